@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.21)
+project(muzero VERSION 0.1.0 LANGUAGES CXX)
+
+option(MUZERO_TESTS "Build the tests, where GoogleTest is found" ON)
+option(MUZERO_TORCH "Build the libtorch module, where PyTorch is found" ON)
+option(MUZERO_ATARI "Build the Atari module, where ALE is found" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# Without contraction, every code path rounds a row's arithmetic alike.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+                    $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+
+find_package(Threads REQUIRED)
+find_package(hwy REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(zstd REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+include(cmake/embed.cmake)
+add_custom_target(product) # everything but the tests
+add_subdirectory(src)
+if(MUZERO_TORCH)
+  add_subdirectory(modules/torch)
+endif()
+if(MUZERO_ATARI)
+  add_subdirectory(modules/atari)
+endif()
+if(MUZERO_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,11 @@
+# Writes OUTPUT as a list of {"name", "text"} initialisers, one for each file that follows.
+function(muzero_embed output)
+  set(entries "")
+  foreach(path IN LISTS ARGN)
+    get_filename_component(name "${path}" NAME_WE)
+    file(READ "${path}" text)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  file(CONFIGURE OUTPUT "${output}" CONTENT "@entries@" @ONLY)
+endfunction()

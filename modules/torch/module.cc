@@ -1,0 +1,49 @@
+#include <ATen/Context.h>
+#include <torch/headeronly/version.h>
+
+#include "core/text.h"
+#include "muzero/error.h"
+#include "torch_learner.h"
+#include "torch_model.h"
+
+// From libtorch's stable C interface, which is safe to call whatever the version.
+extern "C" uint64_t aoti_torch_abi_version();
+
+namespace muzero {
+namespace {
+
+void require(const std::string& device) {
+  const uint64_t loaded = aoti_torch_abi_version();
+  const uint64_t major = loaded >> 56;
+  const uint64_t minor = loaded >> 48 & 0xff;
+  if (major != TORCH_VERSION_MAJOR || minor != TORCH_VERSION_MINOR) {
+    throw Error(concat("muzero was built against PyTorch ", TORCH_VERSION_MAJOR, ".", TORCH_VERSION_MINOR, ", and ",
+                       major, ".", minor, " is installed: build it again"));
+  }
+  if (device == "cpu") return;
+  const at::CUDAHooksInterface& cuda = at::detail::getCUDAHooks();
+  const int cards = cuda.hasCUDA() ? cuda.deviceCount() : 0;
+  if (cards == 0) {
+    throw InputError("there is no CUDA device: that needs an NVIDIA card, its driver and a CUDA build of PyTorch. Use --device cpu");
+  }
+  if (at::Device(device).index() >= cards) throw InputError(concat("there is no CUDA device ", device, ": this machine has ", cards));
+  // cuDNN would round float32 to ten bits, far outside what `muzero check` allows.
+  at::globalContext().setAllowTF32CuDNN(false);
+}
+
+std::vector<float> run_graph(const Graph& graph, const WeightLayout& layout, const Weights& weights, std::span<const float> inputs) {
+  const TorchOptions options;
+  const TorchScope scope(options, false);
+  GraphRunner runner(layout, options, false);
+  runner.load(weights);
+  return to_vector(runner.run(graph, view_of(inputs).view({-1, graph.input_size}))[0]);
+}
+
+}  // namespace
+}  // namespace muzero
+
+extern "C" const void* muzero_module() {
+  using namespace muzero;
+  static const TorchModule module{require, make_torch_model, make_torch_learner, run_graph};
+  return &module;
+}

@@ -1,0 +1,148 @@
+#include "torch_model.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/full_like.h>
+#include <ATen/ops/zeros.h>
+#include <c10/core/StreamGuard.h>
+
+namespace muzero {
+namespace {
+
+/// Each call sends one small tensor to the device, and gets one back.
+class TorchEvaluator final : public Evaluator {
+ public:
+  TorchEvaluator(const Network& network, const GraphRunner& runner, const TorchOptions& options, int rows, int slots)
+      : network_(network), runner_(runner), options_(options), stream_(own_stream(runner.device())), rows_(rows), spare_slot_(slots) {
+    const Call call(*this);
+    const at::TensorOptions on_device(runner.device());
+    host_inputs_ = staging_tensor({rows, network.input.size()}, at::kFloat, runner.device());
+    host_edges_ = staging_tensor({3, rows}, at::kLong, runner.device());
+    host_outputs_ = staging_tensor({rows, kFirstLogit + network.actions}, at::kFloat, runner.device());
+    latents_ = at::zeros({slots + 1, network.latent().size()}, on_device.dtype(at::kFloat));
+    edges_ = at::zeros({3, rows}, on_device.dtype(at::kLong));
+    outputs_ = at::zeros(host_outputs_.sizes(), on_device.dtype(at::kFloat));
+    if (options.cuda_graph) replay_ = record([this] { step(rows_); }, runner.device());
+    wait_for_current_stream(runner.device());
+  }
+
+  void initial(int rows, const float* inputs, Predictions& out) override {
+    const Call call(*this);
+    std::copy_n(inputs, static_cast<size_t>(rows) * network_.input.size(), host_inputs_.data_ptr<float>());
+    const at::Tensor on_device = host_inputs_.narrow(0, 0, rows).to(runner_.device(), at::kFloat, true);
+    const at::Tensor latents = runner_.run(network_.representation, on_device)[0];
+    latents_.narrow(0, 0, rows).copy_(latents);
+    predict(latents, at::zeros({rows, 2}, outputs_.options()));
+    fetch(rows, out);
+  }
+
+  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override {
+    const Call call(*this);
+    const int rows = static_cast<int>(parents.size());
+    auto* staged = host_edges_.data_ptr<int64_t>();
+    // A recorded step always runs every row, so the unused ones go to a spare slot.
+    for (const auto& [column, filler] : {std::pair(parents, 0), {actions, 0}, {children, spare_slot_}}) {
+      staged = std::fill_n(std::ranges::copy(column, staged).out, rows_ - rows, filler);
+    }
+    edges_.copy_(host_edges_, true);
+    if (replay_) {
+      replay_();
+    } else {
+      step(rows);
+    }
+    fetch(rows, out);
+  }
+
+  std::vector<float> latent(int slot) override {
+    const Call call(*this);
+    return to_vector(latents_[slot]);
+  }
+
+ private:
+  static constexpr int kFirstLogit = 3;  // after reward, discount and value
+
+  struct Call {
+    explicit Call(const TorchEvaluator& evaluator) : scope(evaluator.options_, false), stream(evaluator.stream_) {}
+    TorchScope scope;
+    c10::StreamGuard stream;
+  };
+
+  void step(int rows) {
+    const at::Tensor edges = edges_.narrow(1, 0, rows);
+    const std::vector<at::Tensor> next = runner_.run(network_.dynamics, latents_.index_select(0, edges[0]), edges[1]);
+    latents_.index_copy_(0, edges[2], next[Network::kLatent]);
+    const std::vector<at::Tensor> heads = runner_.run(network_.reward, next[Network::kRewardInput]);
+    const at::Tensor reward = decode(network_.reward_support, heads[Network::kReward]);
+    at::Tensor discount = at::full_like(reward, network_.discount);
+    if (network_.predicts_turn()) {
+      const at::Tensor& turn = heads[Network::kTurn];
+      discount = (-discount).where(turn.narrow(1, 0, 1) > turn.narrow(1, 1, 1), discount);
+    }
+    predict(next[Network::kLatent], at::cat({reward, discount}, 1));
+  }
+
+  void predict(const at::Tensor& latents, const at::Tensor& reward_and_discount) {
+    const std::vector<at::Tensor> heads = runner_.run(network_.prediction, latents);
+    const at::Tensor value = decode(network_.value_support, heads[Network::kValue]);
+    outputs_.narrow(0, 0, latents.size(0)).copy_(at::cat({reward_and_discount, value, heads[Network::kPolicy]}, 1));
+  }
+
+  void fetch(int rows, Predictions& out) {
+    host_outputs_.narrow(0, 0, rows).copy_(outputs_.narrow(0, 0, rows), true);
+    wait_for_current_stream(runner_.device());
+    const float* row = host_outputs_.const_data_ptr<float>();
+    for (ptrdiff_t i = 0; i < rows; ++i, row += kFirstLogit + network_.actions) {
+      out.reward[i] = row[0];
+      out.discount[i] = row[1];
+      out.value[i] = row[2];
+      std::copy_n(row + kFirstLogit, network_.actions, &out.logits[i * network_.actions]);
+    }
+  }
+
+  const Network& network_;
+  const GraphRunner& runner_;
+  const TorchOptions& options_;
+  c10::Stream stream_;
+  int rows_;
+  int spare_slot_;
+  at::Tensor host_inputs_, host_edges_, host_outputs_;
+  at::Tensor latents_, edges_, outputs_;
+  std::function<void()> replay_;
+};
+
+class TorchModel final : public Model {
+ public:
+  TorchModel(const Network& network, const TorchOptions& options)
+      : network_(network), options_(options), runner_(network.layout, options, false) {}
+
+  void load(const Weights& weights) override {
+    const TorchScope scope(options_, false);
+    runner_.load(weights);
+  }
+  std::unique_ptr<Evaluator> evaluator(int rows, int slots) const override {
+    return std::make_unique<TorchEvaluator>(network_, runner_, options_, rows, slots);
+  }
+
+ private:
+  const Network& network_;
+  TorchOptions options_;
+  GraphRunner runner_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_torch_model(const Network& network, const TorchOptions& options) {
+  return std::make_unique<TorchModel>(network, options);
+}
+
+at::Tensor decode(const Support& support, const at::Tensor& head) {
+  if (support.scalar()) return head;
+  // In double precision, where the textbook inverse of squash does not cancel.
+  const at::Tensor places = at::arange(support.bins, head.options().dtype(at::kDouble)) - (support.bins - 1) / 2.0;
+  const at::Tensor squashed = (head.softmax(1) * places).sum(1, true) * support.spacing();
+  const at::Tensor root = ((1 + 0.004 * (squashed.abs() + 1.001)).sqrt() - 1) / 0.002;
+  return (squashed.sign() * (root * root - 1)).to(at::kFloat);
+}
+
+}  // namespace muzero

@@ -1,0 +1,45 @@
+add_library(muzero SHARED)
+target_include_directories(muzero PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+
+# One target for each folder. All of them land in the one shared library.
+function(muzero_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(muzero_${name} OBJECT ${sources})
+  target_include_directories(muzero_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include
+                             ${CMAKE_CURRENT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(muzero_${name} PRIVATE ${ARGN})
+  target_link_libraries(muzero PRIVATE muzero_${name})
+endfunction()
+
+set(json nlohmann_json::nlohmann_json)
+if(TARGET zstd::libzstd_shared)
+  set(zstd zstd::libzstd_shared)
+else()
+  set(zstd zstd::libzstd_static)
+endif()
+
+# In dependency order: a folder includes only those above it.
+muzero_folder(core Threads::Threads OpenSSL::Crypto ${zstd} ${CMAKE_DL_LIBS})
+muzero_folder(env)
+muzero_folder(net ${json})
+muzero_folder(search hwy::hwy)
+muzero_folder(cpu hwy::hwy)
+muzero_folder(replay)
+muzero_folder(config tomlplusplus::tomlplusplus)
+muzero_folder(agent ${json})
+muzero_folder(train ${json})
+muzero_folder(bench)
+
+target_compile_definitions(muzero_core PRIVATE MUZERO_VERSION="${PROJECT_VERSION}"
+                           MUZERO_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)
+muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/presets.inc ${presets})
+file(GLOB workloads CONFIGURE_DEPENDS bench/workloads/*.toml)
+muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/workloads.inc ${workloads}
+             ${PROJECT_SOURCE_DIR}/examples/yolov2.toml)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
+add_executable(muzero_cli ${cli_sources})
+set_target_properties(muzero_cli PROPERTIES OUTPUT_NAME muzero)
+target_link_libraries(muzero_cli PRIVATE muzero CLI11::CLI11 ${json})
+add_dependencies(product muzero_cli)

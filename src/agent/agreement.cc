@@ -1,0 +1,91 @@
+#include "agent/agreement.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace muzero {
+namespace {
+
+const std::array<std::string, 5> kTensorNames{"latent", "policy", "value", "reward", "discount"};
+
+/// Each step's tensors, in the order of their names.
+std::vector<std::vector<float>> unroll(const Network& network, const Model& model, std::span<const float> inputs) {
+  const int rows = static_cast<int>(inputs.size() / network.input.size());
+  const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
+  Predictions out(rows, network.actions);
+  Random random(0, Stream::check);
+  std::vector<int> slots(rows);
+  std::vector<int> actions(rows);
+  std::vector<std::vector<float>> tensors;
+  for (int step = 0; step <= kAgreementSteps; ++step) {
+    const std::vector<int> parents = slots;
+    std::iota(slots.begin(), slots.end(), step * rows);
+    if (step == 0) {
+      evaluator->initial(rows, inputs.data(), out);
+    } else {
+      std::ranges::generate(actions, [&] { return random.below(network.actions); });
+      evaluator->recurrent(parents, actions, slots, out);
+    }
+    std::vector<float> latents;
+    for (const int slot : slots) std::ranges::copy(evaluator->latent(slot), std::back_inserter(latents));
+    tensors.insert(tensors.end(), {latents, out.logits, out.value, out.reward, out.discount});
+  }
+  return tensors;
+}
+
+}  // namespace
+
+double relative_error(std::span<const float> tested, std::span<const float> reference) {
+  double difference = 0;
+  double size = 0;
+  for (size_t i = 0; i < reference.size(); ++i) {
+    if (!std::isfinite(tested[i]) || !std::isfinite(reference[i])) return INFINITY;
+    difference = std::max(difference, std::abs(double{tested[i]} - reference[i]));
+    size = std::max(size, std::abs(double{reference[i]}));
+  }
+  return difference == 0 ? 0 : difference / size;
+}
+
+std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout, int rows) {
+  const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);
+  Random random(0, Stream::check);
+  TimeStep step(source.spaces);
+  step.outcome.terminated = true;
+  FrameHistory history(layout);
+  std::vector<float> inputs(static_cast<size_t>(rows) * layout.size());
+  for (size_t row = 0; row < static_cast<size_t>(rows); ++row) {
+    for (int moves = 1 + random.below(10 * layout.history()); moves > 0 || step.outcome.ended(); --moves) {
+      int action = kNoAction;
+      if (step.outcome.ended()) {
+        environment->reset(0, random.next(), step);
+        history.clear();
+      } else {
+        action = random_legal_action(step.legal, random);
+        environment->step({&action, 1}, {&step, 1});
+      }
+      history.push(step.frame, action);
+    }
+    history.write(&inputs[row * layout.size()]);
+  }
+  return inputs;
+}
+
+std::vector<Disagreement> compare_models(const Network& network, const Model& tested, const Model& reference,
+                                         std::span<const float> inputs) {
+  const std::vector<std::vector<float>> got = unroll(network, tested, inputs);
+  const std::vector<std::vector<float>> wanted = unroll(network, reference, inputs);
+  // A tensor is one kind of output over all the steps.
+  std::vector<Disagreement> worst;
+  for (const std::string& name : kTensorNames) {
+    std::vector<float> all_got;
+    std::vector<float> all_wanted;
+    for (size_t i = worst.size(); i < got.size(); i += kTensorNames.size()) {
+      all_got.insert(all_got.end(), got[i].begin(), got[i].end());
+      all_wanted.insert(all_wanted.end(), wanted[i].begin(), wanted[i].end());
+    }
+    worst.push_back({name, relative_error(all_got, all_wanted)});
+  }
+  return worst;
+}
+
+}  // namespace muzero

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "config/settings.h"
+#include "net/torch_module.h"
+
+namespace muzero {
+
+// These turn `auto` into a backend, and refuse one that cannot do the job.
+Backend acting_backend(const Settings& settings);
+Backend learning_backend(const Settings& settings, const Network& network);
+
+/// libtorch on the CPU brings threads of its own, so it takes turns with the pool.
+bool uses_own_threads(Backend backend, const Settings& settings);
+
+/// The settings' thread count, or every core.
+int thread_count(const Settings& settings);
+
+TorchOptions torch_options(const Settings& settings);
+
+/// The network and the pool must outlive what these return.
+std::unique_ptr<Model> make_model(const Settings& settings, const Network& network, ThreadPool& pool);
+std::unique_ptr<Learner> make_learner(const Settings& settings, const Network& network, ThreadPool& pool);
+
+}  // namespace muzero

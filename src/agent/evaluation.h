@@ -1,0 +1,36 @@
+#pragma once
+
+#include "agent/planner.h"
+#include "core/thread_pool.h"
+#include "env/opponents.h"
+
+namespace muzero {
+
+struct EvaluationOptions {
+  int episodes = 100;
+  uint64_t seed = 0;
+  /// 0 sets no limit.
+  int max_steps = 0;
+  /// A game of two players needs one of these two. Seats alternate, the agent first.
+  Opponent scripted = nullptr;
+  const Player* rival = nullptr;
+  /// Asked before every move, from any thread.
+  std::function<bool()> cancelled = nullptr;
+};
+
+struct Evaluation {
+  std::vector<double> returns;  // the agent's
+  std::vector<int> lengths;
+
+  double mean() const;
+  double deviation() const;
+  int wins() const;
+  int losses() const;
+  int draws() const { return static_cast<int>(returns.size()) - wins() - losses(); }
+};
+
+/// Plays without noise. The result does not depend on the pool's size. Nothing if cancelled.
+std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource& source,
+                                   const EvaluationOptions& options, ThreadPool& pool);
+
+}  // namespace muzero

@@ -1,0 +1,87 @@
+#include "agent/snapshot.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/text.h"
+#include "net/safetensors.h"
+
+namespace muzero {
+namespace {
+
+using Json = nlohmann::json;
+constexpr const char* kFormatKey = "muzero_format";
+constexpr const char* kFormat = "1";
+
+const char* type_name(DataType type) { return type == DataType::uint8 ? "uint8" : "float32"; }
+
+Json to_json(const Spaces& spaces) {
+  Json tensors = Json::array();
+  for (const TensorSpec& tensor : spaces.observation) {
+    tensors.push_back({{"name", tensor.name}, {"type", type_name(tensor.type)}, {"shape", tensor.shape}, {"scale", tensor.scale}});
+  }
+  return {{"observation", tensors}, {"actions", spaces.actions}, {"players", spaces.players}, {"alternating", spaces.alternating}};
+}
+
+Spaces spaces_from(const Json& json) {
+  Spaces spaces{{}, json.at("actions"), json.at("players"), json.at("alternating")};
+  for (const Json& tensor : json.at("observation")) {
+    const DataType type = tensor.at("type") == "uint8" ? DataType::uint8 : DataType::float32;
+    spaces.observation.push_back({tensor.at("name"), type, tensor.at("shape"), tensor.at("scale")});
+  }
+  check_spaces(spaces);
+  return spaces;
+}
+
+}  // namespace
+
+void save_snapshot(const Snapshot& snapshot, const Path& path) {
+  const Metadata metadata{{kFormatKey, kFormat},
+                          {"settings", to_toml(snapshot.settings)},
+                          {"spaces", to_json(snapshot.spaces).dump()},
+                          {"env_steps", concat(snapshot.env_steps)},
+                          {"updates", concat(snapshot.updates)}};
+  write_atomically(path, to_safetensors(snapshot.network().layout, snapshot.weights, metadata));
+}
+
+Snapshot load_snapshot(const Path& path, const std::string& which) {
+  if (!std::filesystem::exists(path)) throw InputError("there is no run or weights file " + path.string());
+  const Path file = std::filesystem::is_directory(path) ? path / (which + ".safetensors") : path;
+  if (!std::filesystem::exists(file)) {
+    throw InputError(concat(path.string(), " has no ", file.filename().string(), ": it is not a run, or has not reached a checkpoint"));
+  }
+  const SafetensorsFile stored(file);
+  Metadata metadata = stored.metadata();
+  if (!metadata.contains(kFormatKey)) throw InputError(file.string() + " was not written by muzero");
+  if (metadata[kFormatKey] != kFormat) throw InputError(file.string() + " was written by a later muzero: upgrade to read it");
+  Snapshot snapshot{parse_settings(metadata["settings"], file.string())};
+  try {
+    snapshot.spaces = spaces_from(Json::parse(metadata["spaces"]));
+    snapshot.env_steps = Json::parse(metadata["env_steps"]);
+    snapshot.updates = Json::parse(metadata["updates"]);
+  } catch (const Json::exception& error) {
+    throw InputError(concat("cannot use ", file.string(), ": its description is damaged: ", error.what()));
+  }
+  snapshot.weights = stored.weights(snapshot.network().layout);
+  return snapshot;
+}
+
+std::string spaces_text(const Spaces& spaces) {
+  std::vector<std::string> parts;
+  for (const TensorSpec& tensor : spaces.observation) {
+    parts.push_back(concat(tensor.name, " ", type_name(tensor.type), Json(tensor.shape).dump()));
+  }
+  return concat(join(parts), "; ", spaces.actions, " actions; ", spaces.players == 1 ? "1 player" : "2 players");
+}
+
+void require_same_network(const Settings& wanted, const Settings& trained, const std::string& agent) {
+  std::vector<std::string> changed = differences(wanted, trained);
+  std::erase_if(changed, [](const std::string& key) { return !key.starts_with("network."); });
+  if (!changed.empty()) throw InputError(concat(agent, " was trained with another ", join(changed)));
+}
+
+void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent) {
+  if (trained == offered) return;
+  throw InputError(concat(agent, " was trained on (", spaces_text(trained), "), and this environment has (", spaces_text(offered), ")"));
+}
+
+}  // namespace muzero

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "config/settings.h"
+
+namespace muzero {
+
+/// All that playing needs. It is stored as one safetensors file.
+struct Snapshot {
+  Settings settings;
+  Spaces spaces;
+  Weights weights;
+  int64_t env_steps = 0;
+  int64_t updates = 0;
+
+  Network network() const { return {settings.network, spaces, settings.targets.discount}; }
+};
+
+void save_snapshot(const Snapshot& snapshot, const Path& path);
+
+/// `path` is a weights file, or a run's folder, from which it takes "latest" or "best".
+Snapshot load_snapshot(const Path& path, const std::string& which = "latest");
+
+std::string spaces_text(const Spaces& spaces);
+
+/// Throws unless an agent made for `trained` can play in `offered`.
+void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent);
+
+/// Throws unless weights trained under `trained` fit the network of `wanted`.
+void require_same_network(const Settings& wanted, const Settings& trained, const std::string& agent);
+
+}  // namespace muzero

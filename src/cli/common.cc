@@ -1,0 +1,26 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "config/presets.h"
+#include "core/text.h"
+
+namespace muzero::cli {
+
+void Common::apply_to(Settings& settings) const {
+  std::vector<std::string> all = assignments;
+  if (threads) all.push_back(concat("train.threads=", *threads));
+  if (!device.empty()) all.push_back("train.device=" + device);
+  override_settings(settings, all);
+}
+
+bool names_weights(const std::string& target) {
+  return find_preset(target) == nullptr && (std::filesystem::is_directory(target) || target.ends_with(".safetensors"));
+}
+
+void print_json(const Json& object) {
+  // A path need not be UTF-8.
+  std::cout << object.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+}  // namespace muzero::cli

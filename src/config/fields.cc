@@ -1,0 +1,169 @@
+#include "config/fields.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace muzero {
+namespace {
+
+constexpr Range kShare{0, 1};
+constexpr Range kCount{1, 1e15};
+constexpr Range kCountOrZero{0, 1e15};
+constexpr Range kPositive{1e-12, 1e12};
+constexpr Range kNotNegative{0, 1e12};
+
+template <class Enumeration>
+Choice choice(Enumeration& value, std::vector<std::string> names) {
+  static_assert(sizeof(Enumeration) == 1);
+  return {reinterpret_cast<uint8_t*>(&value), std::move(names)};
+}
+
+std::vector<Field> env_fields(EnvSettings& s) {
+  return {
+      {"env.name", &s.name, {}, "The environment; `muzero list` names them."},
+      {"env.max_steps", &s.max_steps, {0, 1e9}, "Episodes are truncated after this many moves. 0 leaves it to the environment."},
+      {"env.game", &s.game, {}, "Atari: the game, as its ROM is named."},
+      {"env.rom_dir", &s.rom_dir, {}, "Atari: the folder of ROMs. If empty, `$MUZERO_ROM_DIR`, or else `muzero/roms` in the user's cache."},
+      {"env.frame_skip", &s.frame_skip, {1, 100}, "Atari: the frames that each action lasts."},
+      {"env.frame_skip_max", &s.frame_skip_max, {0, 100}, "Atari: unless 0, each action lasts from `frame_skip` to this many frames, at random."},
+      {"env.max_pool", &s.max_pool, {}, "Atari: show the brighter of an action's last two frames, against flicker."},
+      {"env.noop_max", &s.noop_max, {0, 1000}, "Atari: games start with 1 to this many idle frames, and always with one."},
+      {"env.sticky_actions", &s.sticky_actions, kShare, "Atari: the chance, each frame, that the joystick stays where it was."},
+      {"env.life_loss", &s.life_loss, {}, "Atari: a lost life ends a training episode. Evaluation plays whole games."},
+      {"env.clip_rewards", &s.clip_rewards, {}, "Atari: training sees only a reward's sign. Evaluation reports the true score."},
+      {"env.all_actions", &s.all_actions, {}, "Atari: offer all 18 actions, and not just those that the game uses."},
+      {"env.screen_size", &s.screen_size, {2, 256}, "Atari: the side of the square that the screen is resized to."},
+      {"env.screen_top", &s.screen_top, {0, 300}, "Atari: the first row of the screen that is kept."},
+      {"env.screen_bottom", &s.screen_bottom, {0, 300}, "Atari: the row after the last that is kept. 0 keeps the rest."},
+      {"env.color", choice(s.color, {"gray", "red", "rgb"}), {}, "Atari: the channels of a frame."},
+      {"env.resize", choice(s.resize, {"area", "nearest"}), {}, "Atari: average over each pixel's area, or take the pixel at its centre."}};
+}
+
+std::vector<Field> network_fields(NetworkSettings& s) {
+  return {
+      {"network.history", &s.history, {1, 1000}, "How many recent observations the network sees, stacked along the channels."},
+      {"network.action_history", &s.action_history, {}, "Add a plane for the action that led to each of them."},
+      {"network.action_encoding", choice(s.action_encoding, {"one_hot", "index"}), {}, "How dynamics gets the action: a channel for each action, or one that holds its number."},
+      {"network.representation", &s.representation, {}, "From the observations to the latent state."},
+      {"network.dynamics", &s.dynamics, {}, "From the latent state and the action to the next latent state."},
+      {"network.reward_from", &s.reward_from, {}, "The named layer of dynamics that the reward head reads. If empty, the next latent state."},
+      {"network.reward", &s.reward, {}, "The reward head's hidden layers."},
+      {"network.prediction", &s.prediction, {}, "From the latent state to what the policy and value heads share."},
+      {"network.policy", &s.policy, {}, "The policy head's hidden layers."},
+      {"network.value", &s.value, {}, "The value head's hidden layers."},
+      {"network.value_bins", &s.value_bins, {1, 10'001}, "The size of the value's support. 1 makes it a scalar with squared error."},
+      {"network.value_limit", &s.value_limit, {1e-3, 1e12}, "The largest discounted return, of either sign, that the support holds."},
+      {"network.reward_bins", &s.reward_bins, {1, 10'001}, "The size of the reward's support. 1 makes it a scalar with squared error."},
+      {"network.reward_limit", &s.reward_limit, {1e-3, 1e12}, "The largest reward, of either sign, that the support holds."}};
+}
+
+std::vector<Field> search_fields(SearchSettings& s) {
+  return {
+      {"search.algorithm", choice(s.algorithm, {"gumbel", "puct"}), {}, "The selection rule. Gumbel search needs far fewer simulations."},
+      {"search.simulations", &s.simulations, {0, 100'000}, "For each move. 0 is the bare policy, which can play but not train."},
+      {"search.max_depth", &s.max_depth, {0, 100'000}, "The deepest that a tree grows. 0 sets no limit."},
+      {"search.candidates", &s.candidates, {1, 1024}, "Gumbel: how many root actions sequential halving starts with."},
+      {"search.gumbel_visits", &s.gumbel_visits, {0, 1e6}, "Gumbel: rescaled Qs are multiplied by (this + most visits) × `gumbel_scale`."},
+      {"search.gumbel_scale", &s.gumbel_scale, {0, 1e3}, "Gumbel: see `gumbel_visits`."},
+      {"search.puct_init", &s.puct_init, {1e-3, 1e3}, "pUCT: the prior counts (this + ln((N + base + 1) / base)) × √N / (1 + n)."},
+      {"search.puct_base", &s.puct_base, {1, 1e12}, "pUCT: see `puct_init`."},
+      {"search.dirichlet_alpha", &s.dirichlet_alpha, {1e-3, 1e3}, "pUCT: the concentration of the root's noise in training."},
+      {"search.dirichlet_share", &s.dirichlet_share, kShare, "pUCT: the noise's share of the root's prior."},
+      {"search.value_bounds", &s.value_bounds, {-1e12, 1e12}, "pUCT: the least and greatest Q, if known. If empty, those seen in each tree."}};
+}
+
+std::vector<Field> actor_fields(ActorSettings& s) {
+  return {
+      {"actor.games", &s.games, {1, 1e6}, "How many games are played at once, over all threads."},
+      {"actor.moves_per_round", &s.moves_per_round, {1, 10'000}, "The moves that each game makes in a round."},
+      {"actor.publish_updates", &s.publish_updates, kCount, "The actors get new weights at the end of a round once this many updates have passed."},
+      {"actor.temperatures", &s.temperatures, {0, 1e3}, "pUCT: moves are drawn in proportion to visits^(1/T), with these T in turn."},
+      {"actor.temperature_changes", &s.temperature_changes, kShare, "The fractions of `train.env_steps` at which the next temperature starts."},
+      {"actor.random_share", &s.random_share, kShare, "The share of moves made at random. Value targets do not look past such a move."},
+      {"actor.backend", choice(s.backend, {"auto", "simd", "torch"}), {}, "The evaluator. `auto` is SIMD on the CPU in float32, and otherwise libtorch."},
+      {"actor.cuda_graph", &s.cuda_graph, {}, "libtorch: give the recurrent step a fixed shape, and on CUDA replay it as a graph."}};
+}
+
+std::vector<Field> train_fields(TrainSettings& s, TargetSettings& targets) {
+  return {
+      {"train.env_steps", &s.env_steps, kCount, "The run stops after this many moves. Schedules are fractions of it."},
+      {"train.seed", &s.seed, kCountOrZero, "Everything random follows from it."},
+      {"train.threads", &s.threads, {0, 4096}, "0 takes every core. The weights depend on the count, so a run stores it."},
+      {"train.device", &s.device, {}, "`cpu`, `cuda` or `cuda:N`."},
+      {"train.precision", choice(s.precision, {"float32", "bfloat16"}), {}, "Of libtorch's dense and convolution layers. Weights are stored in float32."},
+      {"train.backend", choice(s.backend, {"auto", "simd", "torch"}), {}, "The learner. `auto` is SIMD on the CPU in float32, unless the network has batch norm, pooling or space-to-depth."},
+      {"train.batch_size", &s.batch_size, {2, 1e6}, "The positions in each update."},
+      {"train.updates_per_step", &s.updates_per_step, {1e-9, 1e3}, "The updates for each move played."},
+      {"train.warmup_steps", &s.warmup_steps, kCountOrZero, "The moves played before the first update."},
+      {"train.discount", &targets.discount, kShare, "For each move."},
+      {"train.unroll_steps", &targets.unroll_steps, {1, 100}, "How far the model is unrolled in training."},
+      {"train.td_steps", &targets.td_steps, {1, 1e6}, "The rewards in a value target, before it takes the search's value."},
+      {"train.value_weight", &targets.value_weight, {0, 1e3}, "Of the value's loss, beside the policy's."},
+      {"train.reward_weight", &targets.reward_weight, {0, 1e3}, "Of the reward's loss, beside the policy's."}};
+}
+
+std::vector<Field> optimizer_fields(OptimizerSettings& s) {
+  return {
+      {"optimizer.name", choice(s.name, {"adam", "adamw", "sgd"}), {}, "Each as PyTorch defines it."},
+      {"optimizer.learning_rate", &s.learning_rate, kPositive, "Where the schedule starts."},
+      {"optimizer.schedule", choice(s.schedule, {"constant", "linear", "cosine", "exponential"}), {}, "How the rate falls over `train.env_steps`."},
+      {"optimizer.final_factor", &s.final_factor, kShare, "The last rate over the first."},
+      {"optimizer.warmup", &s.warmup, kShare, "The fraction of `train.env_steps` over which the rate rises from zero."},
+      {"optimizer.weight_decay", &s.weight_decay, {0, 10}, "On every parameter."},
+      {"optimizer.momentum", &s.momentum, {0, 0.9999}, "SGD's momentum, or Adam's β₁."},
+      {"optimizer.beta2", &s.beta2, {0, 0.99999}, "Adam's β₂."},
+      {"optimizer.clip_norm", &s.clip_norm, kNotNegative, "Gradients are scaled down to this norm. 0 leaves them."}};
+}
+
+std::vector<Field> other_fields(Settings& s) {
+  return {
+      {"replay.capacity", &s.replay.capacity, {1, 1e12}, "The most positions kept."},
+      {"replay.memory_mb", &s.replay.memory_mb, {1e-3, 1e12}, "Past this many megabytes the oldest positions go sooner. Episodes in progress always stay."},
+      {"replay.priority_exponent", &s.replay.priority_exponent, {0, 4}, "Positions are drawn in proportion to their value's error to this power. 0 is uniform."},
+      {"replay.importance_exponent", &s.replay.importance_exponent, kShare, "How fully the loss corrects for the priorities."},
+      {"eval.episodes", &s.eval.episodes, {0, 1e6}, "For each evaluation during training, and at its end. With 0, the best weights are judged by self-play."},
+      {"eval.every_steps", &s.eval.every_steps, kCountOrZero, "The moves between evaluations. 0 is a tenth of `train.env_steps`."},
+      {"eval.max_steps", &s.eval.max_steps, {0, 1e9}, "Unless 0, evaluations during training stop an episode after this many moves."},
+      {"eval.opponent", &s.eval.opponent, {}, "In a game of two players: `random`, `perfect` or `mcts:N`. Also the default of `muzero eval`."},
+      {"metrics.every_steps", &s.metrics_every_steps, kCountOrZero, "The moves between lines of metrics. 0 is a two-hundredth of `train.env_steps`."},
+      {"checkpoint.seconds", &s.checkpoint_seconds, kNotNegative, "The time between checkpoints."}};
+}
+
+void require(bool holds, const std::string& problem) {
+  if (!holds) throw InputError(problem);
+}
+
+bool names_a_device(const std::string& name) {
+  return name == "cpu" || name == "cuda" ||
+         (name.starts_with("cuda:") && name.size() > 5 && name.size() < 8 &&
+          name.find_first_not_of("0123456789", 5) == std::string::npos);
+}
+
+}  // namespace
+
+std::vector<Field> fields_of(Settings& s) {
+  std::vector<Field> all;
+  for (const std::vector<Field>& section :
+       {env_fields(s.env), network_fields(s.network), search_fields(s.search), actor_fields(s.actor),
+        train_fields(s.train, s.targets), optimizer_fields(s.optimizer), other_fields(s)}) {
+    all.insert(all.end(), section.begin(), section.end());
+  }
+  return all;
+}
+
+void check_consistency(const Settings& s) {
+  require(s.env.frame_skip_max == 0 || s.env.frame_skip_max >= s.env.frame_skip,
+          "env.frame_skip_max must be 0, or at least env.frame_skip");
+  const std::vector<double>& bounds = s.search.value_bounds;
+  require(bounds.empty() || (bounds.size() == 2 && bounds[0] < bounds[1]),
+          "search.value_bounds must be empty, or a lower and a higher number");
+  require(s.actor.temperatures.size() == s.actor.temperature_changes.size() + 1,
+          "actor.temperatures must have one more entry than actor.temperature_changes");
+  require(std::ranges::is_sorted(s.actor.temperature_changes), "actor.temperature_changes must rise");
+  require(names_a_device(s.train.device), concat("train.device must be cpu, cuda or cuda:N, and is '", s.train.device, "'"));
+  require(s.train.precision == Precision::float32 || s.train.backend != Backend::simd,
+          "train.precision = bfloat16 needs libtorch: set train.backend to auto");
+}
+
+}  // namespace muzero

@@ -1,0 +1,235 @@
+#include "config/settings.h"
+
+#include <algorithm>
+
+#include "config/presets.h"
+#include "config/toml_values.h"
+#include "core/system.h"
+#include "core/text.h"
+
+namespace muzero {
+namespace {
+
+constexpr int kFormat = 1;
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+Field find_field(const std::vector<Field>& fields, const std::string& key, const std::string& place) {
+  const auto found = std::ranges::find(fields, key, &Field::key);
+  if (found != fields.end()) return *found;
+  std::vector<std::string> keys(fields.size());
+  std::ranges::transform(fields, keys.begin(), &Field::key);
+  throw InputError(concat(place, ": there is no setting '", key, "'; ", suggestion(key, keys)));
+}
+
+void read_field(const Field& field, const toml::node& node, const std::string& place) {
+  const std::string what = place + ": " + field.key;
+  std::visit(Overloaded{[&](bool* value) { *value = read_flag(node, what); },
+                        [&](int* value) { *value = static_cast<int>(read_count(node, what, field.range)); },
+                        [&](int64_t* value) { *value = read_count(node, what, field.range); },
+                        [&](double* value) { *value = read_number(node, what, field.range); },
+                        [&](std::string* value) { *value = read_text(node, what); },
+                        [&](Layers* value) { *value = read_layers(node, what); },
+                        [&](const Choice& choice) { *choice.index = read_choice(node, what, choice.names); },
+                        [&](std::vector<double>* values) {
+                          values->clear();
+                          for (const toml::node& item : read_list(node, what, "[0.5, 1]")) {
+                            values->push_back(read_number(item, what, field.range));
+                          }
+                        }},
+             field.value);
+}
+
+std::string written(const Field& field) {
+  return std::visit(Overloaded{[](const bool* value) { return std::string(*value ? "true" : "false"); },
+                               [](const int* value) { return concat(*value); },
+                               [](const int64_t* value) { return concat(*value); },
+                               [](const double* value) { return exact(*value); },
+                               [](const std::string* value) { return toml_string(*value); },
+                               [](const Layers* value) { return toml_layers(*value); },
+                               [](const Choice& choice) { return toml_string(choice.names[*choice.index]); },
+                               [](const std::vector<double>* values) {
+                                 std::vector<std::string> items(values->size());
+                                 std::ranges::transform(*values, items.begin(), exact);
+                                 return "[" + join(items) + "]";
+                               }},
+                    field.value);
+}
+
+std::string allowed_values(const Field& field) {
+  if (const auto* choice = std::get_if<Choice>(&field.value)) return join(choice->names);
+  if (std::holds_alternative<bool*>(field.value)) return "true, false";
+  if (std::holds_alternative<std::string*>(field.value)) return "text";
+  if (std::holds_alternative<Layers*>(field.value)) return "[layers](networks.md)";
+  return (std::holds_alternative<std::vector<double>*>(field.value) ? "list, each " : "") + range_text(field.range);
+}
+
+/// Reads settings over what is already there, following `extends` first.
+class Reader {
+ public:
+  explicit Reader(Settings& settings) : fields_(fields_of(settings)) {}
+
+  void read_source(const std::string& name, const Path& folder, const std::string& place) {
+    constexpr int kLongestChain = 16;
+    if (++depth_ > kLongestChain) throw InputError(place + "these files extend each other in a circle");
+    if (const Preset* preset = find_preset(name)) {
+      read(preset->text, "preset " + name, {});
+      return;
+    }
+    const Path path = folder / name;
+    if (path.extension() != ".toml" && !std::filesystem::exists(path)) {
+      std::vector<std::string> names;
+      for (const Preset& preset : presets()) names.emplace_back(preset.name);
+      throw InputError(concat(place, "there is no preset or file '", name, "'; ", suggestion(name, names)));
+    }
+    read(read_text_file(path, kLargestSettingsFile), path.string(), path.parent_path());
+  }
+
+  void read(std::string_view text, const std::string& origin, const Path& folder) {
+    toml::table table = parse_toml(text, origin);
+    if (const toml::node* format = table.get("format");
+        format != nullptr && read_count(*format, place_of(*format, origin) + ": format", {1, 1e9}) > kFormat) {
+      throw InputError(origin + " was written by a later muzero: upgrade to read it");
+    }
+    if (const toml::node* base = table.get("extends")) {
+      const std::string place = place_of(*base, origin) + ": ";
+      read_source(read_text(*base, place + "extends"), folder, place);
+    }
+    for (const char* key : {"format", "version", "extends"}) table.erase(key);
+    for (const auto& [section, node] : table) {
+      const std::string name(section.str());
+      if (!node.is_table()) {
+        const std::string place = place_of(node, origin);
+        if (name == "extend") throw InputError(place + ": there is no setting 'extend'; did you mean 'extends'?");
+        read_field(find_field(fields_, name, place), node, place);
+        continue;
+      }
+      for (const auto& [key, value] : *node.as_table()) {
+        const std::string place = place_of(value, origin);
+        read_field(find_field(fields_, concat(name, ".", key.str()), place), value, place);
+      }
+    }
+  }
+
+ private:
+  std::vector<Field> fields_;
+  int depth_ = 0;
+};
+
+std::string trimmed(const std::string& text) {
+  const size_t first = text.find_first_not_of(" \t");
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") - first + 1);
+}
+
+/// On a command line text needs no quotes, so whatever is not TOML counts as text.
+toml::table parse_value(const Field& field, const std::string& text) {
+  const bool wants_text = std::holds_alternative<std::string*>(field.value) || std::holds_alternative<Choice>(field.value);
+  try {
+    toml::table table = parse_toml((text.starts_with('.') ? "value = 0" : "value = ") + text, "--set " + field.key);
+    if (table.size() == 1 && (!wants_text || table.get("value")->is_string())) return table;
+  } catch (const InputError&) {
+    if (!wants_text && text.starts_with('[')) throw;
+  }
+  return toml::table{{"value", text}};
+}
+
+}  // namespace
+
+Settings load_settings(const std::string& preset_or_path) {
+  Settings settings;
+  Reader(settings).read_source(preset_or_path, {}, "");
+  if (settings.env.name.empty()) {
+    throw InputError(preset_or_path + R"( names no environment: set env.name, or start it with a line such as extends = "cartpole")");
+  }
+  check_consistency(settings);
+  return settings;
+}
+
+Settings parse_settings(std::string_view text, const std::string& origin) {
+  Settings settings;
+  Reader(settings).read(text, origin, {});
+  check_consistency(settings);
+  return settings;
+}
+
+void override_settings(Settings& settings, const std::vector<std::string>& assignments) {
+  const std::vector<Field> fields = fields_of(settings);
+  for (const std::string& assignment : assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos) throw InputError(concat("--set takes key=value, and got '", assignment, "'"));
+    const Field field = find_field(fields, trimmed(assignment.substr(0, equals)), "--set");
+    read_field(field, *parse_value(field, trimmed(assignment.substr(equals + 1))).get("value"), "--set");
+  }
+  check_consistency(settings);
+}
+
+std::string to_toml(const Settings& settings) {
+  Settings copy = settings;
+  std::string text = concat("format = ", kFormat, "\nversion = ", toml_string(engine_version()), "\n");
+  std::string section;
+  for (const Field& field : fields_of(copy)) {
+    const size_t dot = field.key.find('.');
+    if (field.key.substr(0, dot) != section) {
+      section = field.key.substr(0, dot);
+      text += "\n[" + section + "]\n";
+    }
+    text += field.key.substr(dot + 1) + " = " + written(field) + "\n";
+  }
+  return text;
+}
+
+std::vector<std::string> differences(const Settings& a, const Settings& b) {
+  std::array copies{a, b};
+  const std::vector<Field> first = fields_of(copies[0]);
+  const std::vector<Field> second = fields_of(copies[1]);
+  std::vector<std::string> keys;
+  for (size_t i = 0; i < first.size(); ++i) {
+    if (written(first[i]) != written(second[i])) keys.push_back(first[i].key);
+  }
+  return keys;
+}
+
+bool shapes_checkpoints(const std::string& key) {
+  constexpr std::array kFree{"train.threads", "train.device", "train.precision", "train.backend", "actor.backend",
+                             "actor.cuda_graph", "env.rom_dir", "eval.", "metrics.", "checkpoint."};
+  return std::ranges::none_of(kFree, [&](const char* start) { return key.starts_with(start); });
+}
+
+std::string settings_reference() {
+  Settings defaults;
+  std::string text =
+      "# Settings\n\nGenerated by `muzero list --settings`. [Training](training.md) explains how to give them.\n";
+  std::string section;
+  for (const Field& field : fields_of(defaults)) {
+    if (const std::string own = field.key.substr(0, field.key.find('.')); own != section) {
+      section = own;
+      text += "\n## " + section + "\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
+    }
+    text += concat("| `", field.key, "` | `", written(field), "` | ", allowed_values(field), " | ", field.help, " |\n");
+  }
+  return text;
+}
+
+GraphFile parse_graph_file(std::string_view text, const std::string& origin) {
+  const toml::table table = parse_toml(text, origin);
+  const toml::node* input = table.get("input");
+  const toml::node* layers = table.get("layers");
+  if (input == nullptr || layers == nullptr || table.size() != 2) {
+    throw InputError(origin + ": a network file has the two keys 'input' and 'layers'");
+  }
+  const std::string what = place_of(*input, origin) + ": input";
+  std::vector<int> extents;
+  for (const toml::node& extent : read_list(*input, what, "[416, 416, 3]")) {
+    extents.push_back(static_cast<int>(read_count(extent, what, {1, 1 << 20})));
+  }
+  if (extents.size() == 1) extents.insert(extents.begin(), {1, 1});
+  if (extents.size() != 3) throw InputError(what + " must be [size] or [height, width, channels]");
+  return {{extents[0], extents[1], extents[2]}, read_layers(*layers, place_of(*layers, origin) + ": layers")};
+}
+
+}  // namespace muzero

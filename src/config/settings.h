@@ -1,0 +1,84 @@
+#pragma once
+
+#include "core/files.h"
+#include "env/registry.h"
+#include "replay/sampler.h"
+#include "search/search.h"
+
+namespace muzero {
+
+enum class Backend : uint8_t { automatic, simd, torch };
+enum class Precision : uint8_t { float32, bfloat16 };
+
+// fields.cc documents every setting.
+
+struct ActorSettings {
+  int games = 64;
+  int moves_per_round = 4;
+  int64_t publish_updates = 1;
+  std::vector<double> temperatures{1};
+  std::vector<double> temperature_changes;
+  double random_share = 0;
+  Backend backend = Backend::automatic;
+  bool cuda_graph = false;
+};
+
+struct TrainSettings {
+  int64_t env_steps = 100'000;
+  int64_t seed = 0;
+  int threads = 0;
+  std::string device = "cpu";
+  Precision precision = Precision::float32;
+  Backend backend = Backend::automatic;
+  int batch_size = 128;
+  double updates_per_step = 0.05;
+  int64_t warmup_steps = 1000;
+};
+
+struct EvalSettings {
+  int episodes = 20;
+  int64_t every_steps = 0;
+  int max_steps = 0;
+  std::string opponent = "random";
+};
+
+struct Settings {
+  EnvSettings env;
+  NetworkSettings network;
+  SearchSettings search;
+  ActorSettings actor;
+  TrainSettings train;
+  TargetSettings targets;
+  OptimizerSettings optimizer;
+  ReplaySettings replay;
+  EvalSettings eval;
+  int64_t metrics_every_steps = 0;
+  double checkpoint_seconds = 60;
+};
+
+/// A preset by its name, or a TOML file.
+Settings load_settings(const std::string& preset_or_path);
+/// `origin` names the text in error messages.
+Settings parse_settings(std::string_view text, const std::string& origin);
+/// Applies `key=value` overrides.
+void override_settings(Settings& settings, const std::vector<std::string>& assignments);
+/// Every setting, in a form that parse_settings reads back.
+std::string to_toml(const Settings& settings);
+/// The keys whose values differ.
+std::vector<std::string> differences(const Settings& a, const Settings& b);
+/// False for the settings that say where and how a run is computed or watched, which a resume
+/// may change.
+bool shapes_checkpoints(const std::string& key);
+/// The reference of every setting, in Markdown.
+std::string settings_reference();
+
+/// A lone graph, as `bench network` takes it.
+struct GraphFile {
+  Shape input;
+  Layers layers;
+};
+GraphFile parse_graph_file(std::string_view text, const std::string& origin);
+
+inline constexpr uint64_t kLargestSettingsFile = 1'000'000;
+
+}  // namespace muzero

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <toml++/toml.h>
+
+#include "config/fields.h"
+
+namespace muzero {
+
+// Readers throw an InputError that starts with `what`, which says where the value stands.
+
+toml::table parse_toml(std::string_view text, const std::string& origin);
+/// "origin, line N"
+std::string place_of(const toml::node& node, const std::string& origin);
+
+bool read_flag(const toml::node& node, const std::string& what);
+double read_number(const toml::node& node, const std::string& what, Range range);
+/// Takes 1e5 and 100.0 too.
+int64_t read_count(const toml::node& node, const std::string& what, Range range);
+std::string read_text(const toml::node& node, const std::string& what);
+size_t read_choice(const toml::node& node, const std::string& what, const std::vector<std::string>& names);
+const toml::array& read_list(const toml::node& node, const std::string& what, const char* example);
+Layers read_layers(const toml::node& node, const std::string& what);
+
+std::string toml_string(std::string_view text);
+std::string toml_layers(const Layers& layers);
+std::string range_text(Range range);
+
+}  // namespace muzero

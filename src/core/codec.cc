@@ -1,0 +1,61 @@
+#include "core/codec.h"
+
+#include <openssl/evp.h>
+#include <zstd.h>
+
+#include <array>
+#include <cstring>
+#include <memory>
+
+#include "core/bytes.h"
+
+namespace muzero {
+
+void append_compressed(std::span<const uint8_t> bytes, std::string& out) {
+  constexpr size_t kShortestWorthTrying = 256;
+  if (bytes.size() >= kShortestWorthTrying) {
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
+        ZSTD_createCCtx(), ZSTD_freeCCtx);
+    thread_local std::string packed;
+    packed.resize(ZSTD_compressBound(bytes.size()));
+    const size_t size = ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.data(),
+                                          bytes.size(), 1);
+    if (ZSTD_isError(size) == 0 && size < bytes.size()) {
+      out.append(packed, 0, size);
+      return;
+    }
+  }
+  out.append(bytes_of(bytes));
+}
+
+void decompress(std::string_view stored, std::span<uint8_t> out) {
+  if (stored.size() == out.size()) {
+    std::memcpy(out.data(), stored.data(), out.size());
+    return;
+  }
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  if (ZSTD_decompressDCtx(context.get(), out.data(), out.size(), stored.data(), stored.size()) !=
+      out.size()) {
+    throw Error("a stored frame is damaged");
+  }
+}
+
+std::string sha256(std::initializer_list<std::string_view> parts) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
+                                                                        EVP_MD_CTX_free);
+  std::array<unsigned char, 32> digest{};
+  bool worked = EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
+  for (const std::string_view part : parts) {
+    worked = worked && EVP_DigestUpdate(context.get(), part.data(), part.size()) == 1;
+  }
+  if (!worked || EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
+    throw Error("OpenSSL could not compute a SHA-256");
+  }
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string hex;
+  for (const unsigned char byte : digest) hex += {kDigits[byte >> 4], kDigits[byte & 15]};
+  return hex;
+}
+
+}  // namespace muzero

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace muzero {
+
+/// Appends `bytes` to `out`, compressed where that makes them shorter and as they are where not.
+void append_compressed(std::span<const uint8_t> bytes, std::string& out);
+
+/// Undoes append_compressed. `out` has the original size.
+void decompress(std::string_view stored, std::span<uint8_t> out);
+
+/// The hexadecimal SHA-256 of the parts, one after another.
+std::string sha256(std::initializer_list<std::string_view> parts);
+
+}  // namespace muzero

@@ -1,0 +1,122 @@
+#include "core/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "core/text.h"
+#include "muzero/error.h"
+
+namespace muzero {
+namespace {
+
+void append_utf8(uint32_t point, std::string& out) {
+  const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  constexpr std::array<uint32_t, 4> kLead{0, 0xc0, 0xe0, 0xf0};
+  out += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
+  for (int i = trailing - 1; i >= 0; --i) out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
+}
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  const auto unit = [&](size_t at) -> uint32_t {
+    return static_cast<uint8_t>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
+           static_cast<uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
+  };
+  std::string text;
+  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    uint32_t point = unit(at);
+    if ((point & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
+      at += 2;
+      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(at) & 0x3ff));
+    }
+    append_utf8(point, text);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string read_file(const Path& path, uint64_t most_bytes) {
+  std::ifstream in(path, std::ios::binary);
+  std::string bytes;
+  std::array<char, 1 << 16> block{};
+  while (in) {
+    in.read(block.data(), block.size());
+    bytes.append(block.data(), in.gcount());
+    if (bytes.size() > most_bytes) {
+      throw InputError(concat(path.string(), " is larger than the limit of ",
+                              readable_bytes(static_cast<double>(most_bytes))));
+    }
+  }
+  if (!in.eof()) throw InputError(concat("cannot read ", path.string(), ": ", std::strerror(errno)));
+  return bytes;
+}
+
+std::string read_text_file(const Path& path, uint64_t most_bytes) {
+  const std::string bytes = read_file(path, most_bytes);
+  if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes.substr(2), false);
+  if (bytes.starts_with("\xfe\xff")) return from_utf16(bytes.substr(2), true);
+  return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+void write_atomically(const Path& path, std::string_view bytes) {
+  const Path partial = path.string() + ".partial";
+  try {
+    File file(partial, O_WRONLY | O_CREAT | O_TRUNC);
+    file.write(bytes);
+    file.sync();
+    std::filesystem::rename(partial, path);
+  } catch (...) {
+    std::error_code ignored;
+    std::filesystem::remove(partial, ignored);
+    throw;
+  }
+  File(std::filesystem::absolute(path).parent_path(), O_RDONLY).sync();
+}
+
+File::File(Path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail("open");
+}
+
+File::~File() { ::close(descriptor_); }
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail("write");
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void File::sync() {
+  // Some file systems cannot sync a folder, and say so with EINVAL.
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("write");
+}
+
+uint64_t File::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) fail("read");
+  return status.st_size;
+}
+
+void File::truncate(uint64_t size) {
+  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail("shorten");
+}
+
+bool File::try_lock() {
+  // A file system without locks, as some clusters have, must not keep anyone from training.
+  return ::flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::fail(std::string_view action) const {
+  throw Error(concat("cannot ", action, " ", path_.string(), ": ", std::strerror(errno)));
+}
+
+}  // namespace muzero

@@ -1,0 +1,60 @@
+#include "core/system.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <thread>
+
+#include "core/files.h"
+#include "core/text.h"
+#include "muzero/error.h"
+
+namespace muzero {
+
+std::string_view engine_version() { return MUZERO_VERSION; }
+
+int usable_cores() {
+  int cores = static_cast<int>(std::thread::hardware_concurrency());
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+#endif
+  double quota = 0;
+  double period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
+    cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
+  }
+  return std::max(cores, 1);
+}
+
+double usable_memory() {
+  const double installed =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
+  double limit = 0;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(installed, limit)
+                                                             : installed;
+}
+
+const void* load_module(const std::string& name, std::string_view package) {
+  static const char kInsideThisLibrary = 0;
+  Dl_info engine{};
+  dladdr(&kInsideThisLibrary, &engine);
+  const Path path = Path(engine.dli_fname).parent_path() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
+  if (!std::filesystem::exists(path)) {
+    throw InputError(
+        concat("this build has no ", name, " module: install ", package, " and build again"));
+  }
+  // Local, so that a module's dependencies never capture each other's symbols.
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "muzero_module") : nullptr;
+  if (entry == nullptr) {
+    throw Error(concat("cannot load the ", name, " module, which needs ", package, ": ", dlerror()));
+  }
+  return reinterpret_cast<const void* (*)()>(entry)();
+}
+
+}  // namespace muzero

@@ -1,0 +1,85 @@
+#include "core/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <iomanip>
+#include <numeric>
+
+namespace muzero {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(b[j - 1]));
+      const size_t replaced = diagonal + (same ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
+
+}  // namespace
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string joined;
+  for (size_t i = 0; i < parts.size(); ++i) joined.append(i > 0 ? separator : "").append(parts[i]);
+  return joined;
+}
+
+std::string suggestion(std::string_view typed, const std::vector<std::string>& choices) {
+  constexpr size_t kLongestCompared = 100;
+  constexpr size_t kMostListed = 16;
+  typed = typed.substr(0, kLongestCompared);
+  const std::string* nearest = nullptr;
+  size_t least = kLongestCompared;
+  for (const std::string& choice : choices) {
+    // The right name in the wrong section is a near miss too.
+    const size_t distance = std::min(edit_distance(typed, choice),
+                                     1 + edit_distance(last_part(typed), last_part(choice)));
+    if (distance < least) {
+      least = distance;
+      nearest = &choice;
+    }
+  }
+  const bool near = least <= std::max<size_t>(2, typed.size() / 3);
+  if (nearest != nullptr && (near || choices.size() > kMostListed)) {
+    return concat(near ? "did you mean '" : "the nearest is '", *nearest, near ? "'?" : "'");
+  }
+  return "the choices are " + join(choices);
+}
+
+std::string fixed(double value, int decimals) {
+  return concat(std::fixed, std::setprecision(decimals), value);
+}
+
+std::string with_commas(double count) {
+  std::string digits = fixed(count, 0);
+  const int first = count < 0 ? 1 : 0;
+  for (int at = static_cast<int>(digits.size()) - 3; at > first; at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string readable_bytes(double bytes) {
+  constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB"};
+  size_t unit = 0;
+  for (; bytes >= 1000 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
+  return concat(fixed(bytes, unit > 0 && bytes < 100 ? 1 : 0), " ", kUnits[unit]);
+}
+
+std::string exact(double value) {
+  std::array<char, 32> buffer{};
+  char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
+                            std::chars_format::general).ptr;
+  return {buffer.data(), end};
+}
+
+}  // namespace muzero

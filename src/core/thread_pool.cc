@@ -1,0 +1,122 @@
+#include "core/thread_pool.h"
+
+#include <algorithm>
+#include <chrono>
+#include <exception>
+#include <utility>
+
+#ifdef __SSE2__
+#include <xmmintrin.h>
+#endif
+
+namespace muzero {
+namespace {
+
+thread_local int current_depth = 0;
+
+/// Dead units decay into denormal numbers, which x86 cores multiply many times slower.
+class FlushDenormals {
+#ifdef __SSE2__
+ public:
+  FlushDenormals() { _mm_setcsr(saved_ | kFlushAndTreatAsZero); }
+  ~FlushDenormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushAndTreatAsZero = 0x8040;
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+}  // namespace
+
+struct ThreadPool::Loop {
+  const std::function<void(int)>& task;
+  int count;
+  int depth;
+  std::atomic<int> next = 0;
+  std::atomic<int> helpers = 0;
+  std::atomic<bool> failed = false;
+  std::exception_ptr error = nullptr;
+
+  void work() {
+    [[maybe_unused]] const FlushDenormals flush;
+    const int outer_depth = std::exchange(current_depth, depth + 1);
+    for (int i = next++; i < count && !failed; i = next++) {
+      try {
+        task(i);
+      } catch (...) {
+        if (!failed.exchange(true)) error = std::current_exception();
+      }
+    }
+    current_depth = outer_depth;
+  }
+};
+
+ThreadPool::ThreadPool(int threads) {
+  for (int i = 1; i < threads; ++i) {
+    workers_.emplace_back([this] {
+      for (uint32_t seen = changes_; !closing_; seen = changes_) {
+        if (!help(0)) await_change(seen);
+      }
+    });
+  }
+}
+
+ThreadPool::~ThreadPool() {
+  closing_ = true;
+  announce();
+  for (std::thread& worker : workers_) worker.join();
+}
+
+void ThreadPool::run(int count, const std::function<void(int)>& task) {
+  Loop loop{task, count, current_depth};
+  if (count <= 1 || workers_.empty()) {
+    loop.work();
+  } else {
+    {
+      const std::scoped_lock lock(mutex_);
+      loops_.push_back(&loop);
+    }
+    announce();
+    loop.work();
+    {
+      const std::scoped_lock lock(mutex_);
+      std::erase(loops_, &loop);
+    }
+    // Only deeper loops: an outer task could keep this thread long after its own loop has ended.
+    for (uint32_t seen = changes_; loop.helpers > 0; seen = changes_) {
+      if (!help(loop.depth + 1)) await_change(seen);
+    }
+  }
+  if (loop.error) std::rethrow_exception(loop.error);
+}
+
+bool ThreadPool::help(int least_depth) {
+  Loop* joined = nullptr;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto open = std::ranges::find_if(loops_, [&](const Loop* loop) {
+      return loop->depth >= least_depth && loop->next < loop->count && !loop->failed;
+    });
+    if (open == loops_.end()) return false;
+    joined = *open;
+    ++joined->helpers;
+  }
+  joined->work();
+  if (--joined->helpers == 0) announce();
+  return true;
+}
+
+// Waking a sleeping thread takes longer than the gaps between the loops of one small update.
+void ThreadPool::await_change(uint32_t seen) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  while (changes_ == seen && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+  changes_.wait(seen);
+}
+
+void ThreadPool::announce() {
+  ++changes_;
+  changes_.notify_all();
+}
+
+}  // namespace muzero

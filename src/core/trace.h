@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+namespace muzero {
+
+enum class Phase : uint8_t { environment, select, network, backup, replay, update, checkpoint };
+inline constexpr std::array kPhaseNames{"environment", "select", "network",   "backup",
+                                        "replay",      "update", "checkpoint"};
+using PhaseSeconds = std::array<double, kPhaseNames.size()>;
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// Adds its lifetime to a phase's total, while a PhaseRecording exists. Scopes do not nest, and
+/// hold no wait for the thread pool, so that their sum is the time that threads really worked.
+class TraceScope {
+ public:
+  explicit TraceScope(Phase phase);
+  ~TraceScope();
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+
+  /// Ends the present phase and starts another, with one reading of the clock.
+  void move_to(Phase phase);
+
+ private:
+  Phase phase_;
+  int64_t start_;  // 0 while nothing records
+};
+
+class PhaseRecording {
+ public:
+  PhaseRecording();
+  ~PhaseRecording();
+  PhaseRecording(const PhaseRecording&) = delete;
+  PhaseRecording& operator=(const PhaseRecording&) = delete;
+
+  /// Summed over all threads, since this recording began.
+  PhaseSeconds seconds() const;
+
+ private:
+  PhaseSeconds before_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,155 @@
+#include "cpu/simd_model.h"
+
+#include <cstring>
+
+#include "cpu/program.h"
+
+namespace muzero {
+namespace {
+
+/// How many rows go through a graph together, for its activations to stay in cache.
+int rows_at_once(const Graph& graph, int rows) {
+  constexpr int kMostFloats = 1 << 20;
+  constexpr int kMostRows = 96;
+  int largest = 1;
+  for (const Node& node : graph.nodes) largest = std::max(largest, node.shape.size());
+  const int most = std::clamp(kMostFloats / largest, 1, kMostRows);
+  const int pieces = (rows + most - 1) / most;
+  return (rows + pieces - 1) / pieces;
+}
+
+struct Programs {
+  Programs(const Network& network, const Kernels& kernels, bool cold)
+      : representation(network.representation, kernels, true),
+        dynamics(network.dynamics, kernels, cold),
+        reward(network.reward, kernels, cold),
+        prediction(network.prediction, kernels, cold) {}
+
+  Program representation, dynamics, reward, prediction;
+};
+
+class SimdEvaluator final : public Evaluator {
+ public:
+  SimdEvaluator(const Network& network, const Kernels& kernels, const Programs& programs, int rows, int slots)
+      : network_(network),
+        kernels_(kernels),
+        programs_(programs),
+        latent_size_(network.latent().size()),
+        root_rows_(rows_at_once(network.representation, rows)),
+        leaf_rows_(rows_at_once(network.dynamics, rows)),
+        latents_(latent_size_ * slots),
+        parents_(latent_size_ * leaf_rows_),
+        representation_(programs.representation, root_rows_),
+        dynamics_(programs.dynamics, leaf_rows_),
+        reward_(programs.reward, leaf_rows_),
+        prediction_(programs.prediction, leaf_rows_) {}
+
+  void initial(int rows, const float* inputs, Predictions& out) override {
+    for (ptrdiff_t first = 0; first < rows; first += root_rows_) {
+      const int count = std::min(root_rows_, rows - static_cast<int>(first));
+      programs_.representation.run({count, inputs + first * network_.input.size()}, representation_);
+      std::copy_n(programs_.representation.output(representation_, 0), count * latent_size_, slot(first));
+    }
+    for (int first = 0; first < rows; first += leaf_rows_) {
+      predict(first, std::min(leaf_rows_, rows - first), slot(first), out);
+    }
+  }
+
+  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children,
+                 Predictions& out) override {
+    const int rows = static_cast<int>(parents.size());
+    for (int first = 0; first < rows; first += leaf_rows_) {
+      const int count = std::min(leaf_rows_, rows - first);
+      for (int i = 0; i < count; ++i) {
+        std::copy_n(slot(parents[first + i]), latent_size_, parents_.data() + i * latent_size_);
+      }
+      programs_.dynamics.run({count, parents_.data(), &actions[first]}, dynamics_);
+      const float* next = programs_.dynamics.output(dynamics_, Network::kLatent);
+      predict_edges(first, count, programs_.dynamics.output(dynamics_, Network::kRewardInput), out);
+      predict(first, count, next, out);
+      for (int i = 0; i < count; ++i) {
+        std::copy_n(next + i * latent_size_, latent_size_, slot(children[first + i]));
+      }
+    }
+  }
+
+  std::vector<float> latent(int index) override { return {slot(index), slot(index + 1)}; }
+
+ private:
+  float* slot(size_t index) { return latents_.data() + index * latent_size_; }
+
+  void predict_edges(int first, int count, const float* features, Predictions& out) {
+    programs_.reward.run({count, features}, reward_);
+    decode(network_.reward_support, count, programs_.reward.output(reward_, Network::kReward), &out.reward[first]);
+    std::fill_n(&out.discount[first], count, network_.discount);
+    if (!network_.predicts_turn()) return;
+    const float* turn = programs_.reward.output(reward_, Network::kTurn);
+    for (int i = 0; i < count; ++i, turn += 2) {
+      if (turn[0] > turn[1]) out.discount[first + i] = -network_.discount;
+    }
+  }
+
+  void predict(size_t first, int count, const float* latents, Predictions& out) {
+    programs_.prediction.run({count, latents}, prediction_);
+    std::copy_n(programs_.prediction.output(prediction_, Network::kPolicy), count * network_.actions,
+                &out.logits[first * network_.actions]);
+    decode(network_.value_support, count, programs_.prediction.output(prediction_, Network::kValue), &out.value[first]);
+  }
+
+  void decode(const Support& support, int count, const float* head, float* numbers) const {
+    if (support.scalar()) {
+      std::copy_n(head, count, numbers);
+      return;
+    }
+    kernels_.mean_bin(count, support.bins, head, numbers);
+    support.decode({numbers, static_cast<size_t>(count)});
+  }
+
+  const Network& network_;
+  const Kernels& kernels_;
+  const Programs& programs_;
+  size_t latent_size_;
+  int root_rows_, leaf_rows_;
+  FloatBuffer latents_, parents_;
+  Program::Workspace representation_, dynamics_, reward_, prediction_;
+};
+
+class SimdModel final : public Model {
+ public:
+  SimdModel(const Network& network, ThreadPool* pool, const Kernels& kernels)
+      : network_(network), pool_(pool), kernels_(kernels), programs_(network, kernels, outgrows_cache(network)) {}
+
+  void load(const Weights& weights) override {
+    for (Program* program : {&programs_.representation, &programs_.dynamics, &programs_.reward, &programs_.prediction}) {
+      program->load(weights, pool_);
+    }
+  }
+  std::unique_ptr<Evaluator> evaluator(int rows, int slots) const override {
+    return std::make_unique<SimdEvaluator>(network_, kernels_, programs_, rows, slots);
+  }
+
+ private:
+  static bool outgrows_cache(const Network& network) {
+    constexpr int64_t kCachedFloats = 64 << 10;
+    return Program::packed_size(network.dynamics) + Program::packed_size(network.prediction) > kCachedFloats;
+  }
+
+  const Network& network_;
+  ThreadPool* pool_;
+  const Kernels& kernels_;
+  Programs programs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> make_simd_model(const Network& network, ThreadPool* pool, const Kernels& kernels) {
+  return std::make_unique<SimdModel>(network, pool, kernels);
+}
+
+double simd_model_bytes(const Network& network) {
+  int64_t floats = 0;
+  for (const Graph* graph : network.graphs()) floats += Program::packed_size(*graph);
+  return sizeof(float) * static_cast<double>(floats);
+}
+
+}  // namespace muzero

@@ -1,0 +1,124 @@
+#include "cpu/unroll.h"
+
+namespace muzero {
+
+UnrollWeights::UnrollWeights(const Network& network, const Kernels& kernels, const float* parameters)
+    : representation(network.representation, kernels, parameters),
+      dynamics(network.dynamics, kernels, parameters),
+      reward(network.reward, kernels, parameters),
+      prediction(network.prediction, kernels, parameters) {}
+
+Unroll::Unroll(const Network& network, const Kernels& kernels, const UnrollWeights& weights, int rows, int steps)
+    : network_(network),
+      kernels_(kernels),
+      rows_(rows),
+      steps_(steps),
+      representation_(weights.representation, rows, false),
+      dynamics_(weights.dynamics, rows * steps, true),
+      reward_(weights.reward, rows * steps, true),
+      prediction_(weights.prediction, rows * (steps + 1), true),
+      log_sums_(rows) {}
+
+Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_values, float* gradients) {
+  forward(batch, first_row);
+  const Support& values = network_.value_support;
+  const Support& rewards = network_.reward_support;
+  Losses losses{fit(prediction_, Network::kPolicy, network_.actions, nullptr, batch.policy, batch.rows, first_row),
+                fit(prediction_, Network::kValue, values.bins, &values, batch.value, batch.rows, first_row),
+                fit(reward_, Network::kReward, rewards.bins, &rewards, batch.reward, batch.rows, first_row)};
+  if (network_.predicts_turn()) {
+    losses.reward += fit(reward_, Network::kTurn, 2, nullptr, batch.turn, batch.rows, first_row);
+  }
+  const std::span<float> mine = root_values.subspan(first_row, rows_);
+  if (values.scalar()) {
+    std::copy_n(prediction_.output(Network::kValue), rows_, mine.begin());
+  } else {
+    kernels_.mean_bin(rows_, values.bins, prediction_.output(Network::kValue), mine.data());
+    values.decode(mine);
+  }
+  backward(gradients);
+  return losses;
+}
+
+void Unroll::forward(const Batch& batch, int first_row) {
+  representation_.forward(0, {rows_, &batch.inputs[static_cast<size_t>(first_row) * network_.input.size()]});
+  const float* latents = representation_.output(0);
+  prediction_.forward(0, {rows_, latents});
+  for (int step = 0; step < steps_; ++step) {
+    dynamics_.forward(step * rows_, {rows_, latents, &batch.actions[step * batch.rows + first_row]});
+    latents = dynamics_.output(Network::kLatent, step * rows_);
+  }
+  prediction_.forward(rows_, {rows_ * steps_, dynamics_.output(Network::kLatent)});
+  reward_.forward(0, {rows_ * steps_, dynamics_.output(Network::kRewardInput)});
+}
+
+void Unroll::backward(float* gradients) {
+  prediction_.backward(0, rows_ * (steps_ + 1), gradients);
+  prediction_.add_matrix_gradients(gradients);
+  reward_.backward(0, rows_ * steps_, gradients);
+  reward_.add_matrix_gradients(gradients);
+
+  const size_t latent_floats = static_cast<size_t>(rows_) * network_.latent().size();
+  const size_t feature_floats = static_cast<size_t>(rows_) * network_.reward.input_size;
+  const auto set_latent_gradient = [&](int state, float* out) {
+    const float* from_heads = prediction_.input_gradient(state * rows_);
+    if (state == steps_) {
+      std::copy_n(from_heads, latent_floats, out);
+      return;
+    }
+    const float* from_next_step = dynamics_.input_gradient(state * rows_);
+    for (size_t i = 0; i < latent_floats; ++i) out[i] = from_heads[i] + 0.5F * from_next_step[i];
+  };
+  for (int step = steps_ - 1; step >= 0; --step) {
+    float* latent = dynamics_.output_gradient(Network::kLatent, step * rows_);
+    float* features = dynamics_.output_gradient(Network::kRewardInput, step * rows_);
+    set_latent_gradient(step + 1, latent);
+    if (features == latent) {
+      kernels_.add_rows(1, feature_floats, reward_.input_gradient(step * rows_), features);
+    } else {
+      std::copy_n(reward_.input_gradient(step * rows_), feature_floats, features);
+    }
+    dynamics_.backward(step * rows_, rows_, gradients);
+  }
+  dynamics_.add_matrix_gradients(gradients);
+  set_latent_gradient(0, representation_.output_gradient(0));
+  representation_.backward(0, rows_, gradients);
+  representation_.add_matrix_gradients(gradients);
+}
+
+double Unroll::fit(Tape& tape, int head, int width, const Support* support, const Targets& targets,
+                   int batch_rows, int first_row) {
+  const bool scalar = support != nullptr && support->scalar();
+  double loss = 0;
+  for (int step = 0; step < std::ssize(targets.weights) / batch_rows; ++step) {
+    const float* out = tape.output(head, step * rows_);
+    float* gradient = tape.output_gradient(head, step * rows_);
+    if (!scalar) kernels_.softmax(rows_, width, out, gradient, log_sums_.data());
+    for (int row = 0; row < rows_; ++row, out += width, gradient += width) {
+      const size_t entry = step * batch_rows + first_row + row;
+      const float weight = targets.weights[entry];
+      float own_loss = log_sums_[row];
+      if (scalar) {
+        const float error = *out - targets.values[entry];
+        own_loss = error * error;
+        *gradient = 2 * weight * error;
+      } else if (support != nullptr) {
+        const auto [lower, upper_share] = support->encode(targets.values[entry]);
+        own_loss -= (1 - upper_share) * out[lower] + upper_share * out[lower + 1];
+        for (int i = 0; i < width; ++i) gradient[i] *= weight;
+        gradient[lower] -= weight * (1 - upper_share);
+        gradient[lower + 1] -= weight * upper_share;
+      } else {
+        const float* target = &targets.values[entry * width];
+        for (int i = 0; i < width; ++i) {
+          own_loss -= target[i] * out[i];
+          gradient[i] = weight * (gradient[i] - target[i]);
+        }
+      }
+      loss += weight * own_loss;
+    }
+  }
+  return loss;
+}
+
+}  // namespace muzero

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cpu/tape.h"
+#include "net/learner.h"
+
+namespace muzero {
+
+/// The whole network's packed matrices, which all threads read.
+struct UnrollWeights {
+  UnrollWeights(const Network& network, const Kernels& kernels, const float* parameters);
+
+  TapeWeights representation, dynamics, reward, prediction;
+};
+
+/// Unrolls the model over some rows of a batch, and finds their losses and gradients.
+class Unroll {
+ public:
+  Unroll(const Network& network, const Kernels& kernels, const UnrollWeights& weights, int rows, int steps);
+
+  /// Takes this many rows from `first_row` on, and adds to `gradients`.
+  Losses run(const Batch& batch, int first_row, std::span<float> root_values, float* gradients);
+
+ private:
+  void forward(const Batch& batch, int first_row);
+  void backward(float* gradients);
+  /// Sets one head's gradient, and returns its loss. Without a support, targets are distributions.
+  double fit(Tape& tape, int head, int width, const Support* support, const Targets& targets, int batch_rows, int first_row);
+
+  const Network& network_;
+  const Kernels& kernels_;
+  int rows_;
+  int steps_;
+  Tape representation_, dynamics_, reward_, prediction_;
+  std::vector<float> log_sums_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "env/plain_game.h"
+
+namespace muzero {
+
+struct CartPoleState {
+  double position, velocity, angle, angular_velocity;
+  int64_t steps;
+};
+
+/// Gymnasium's CartPole-v1, step for step.
+class CartPole final : public PlainGame<CartPole, CartPoleState> {
+ public:
+  Spaces spaces() const override;
+  void reset(uint64_t seed) override;
+  Outcome step(int action) override;
+  void observe(std::span<uint8_t> frame) const override;
+};
+
+}  // namespace muzero

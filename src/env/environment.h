@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+
+#include "core/random.h"
+#include "muzero/game.h"
+
+namespace muzero {
+
+/// Where one game stands, in the caller's memory.
+struct TimeStep {
+  explicit TimeStep(const Spaces& spaces) : frame(spaces.frame_bytes()), legal(spaces.actions) {}
+
+  std::vector<uint8_t> frame;
+  std::vector<uint8_t> legal;
+  int player = 0;
+  Outcome outcome;
+};
+
+/// Leaves a game where it is, while the rest of its batch steps.
+inline constexpr int kNoAction = -1;
+
+/// A batch of games. Each actor owns one, so one batch steps while the others search.
+class Environment {
+ public:
+  virtual ~Environment() = default;
+
+  virtual void reset(int game, uint64_t seed, TimeStep& step) = 0;
+  virtual void step(std::span<const int> actions, std::span<TimeStep> steps) = 0;
+  virtual std::optional<std::string> save(int game) const = 0;
+  virtual void restore(int game, std::string_view state) = 0;
+  /// Null where games cannot be copied.
+  virtual std::unique_ptr<Game> clone(int game) const = 0;
+};
+
+/// Evaluation plays whole games for their true score, where training may end at a lost life.
+enum class Purpose : uint8_t { training, evaluation };
+
+/// An environment's description, and the means to make batches of it.
+struct EnvironmentSource {
+  Spaces spaces;
+  std::function<std::unique_ptr<Environment>(int games, Purpose)> make;
+};
+
+using GameMaker = std::function<std::unique_ptr<Game>(Purpose)>;
+
+/// Refuses spaces that the engine cannot train on.
+void check_spaces(const Spaces& spaces);
+
+EnvironmentSource batched(const GameMaker& make_game);
+
+int random_legal_action(std::span<const uint8_t> legal, Random& random);
+
+}  // namespace muzero

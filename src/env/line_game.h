@@ -1,0 +1,77 @@
+#pragma once
+
+#include <bit>
+
+#include "env/plain_game.h"
+
+namespace muzero {
+
+/// Each player's stones as bits, column by column from the bottom, with one spare bit on top of
+/// each column so that no line wraps round.
+using Stones = std::array<uint64_t, 2>;
+
+/// Two players race for `kLine` stones in a row. With gravity an action is a column, and without
+/// it a cell, counted row by row from the top. The frame has the mover's plane, then the other's.
+template <int kRows, int kColumns, int kLine, bool kGravity>
+class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravity>, Stones> {
+ public:
+  Spaces spaces() const override {
+    return {{{"observation", DataType::uint8, {kRows, kColumns, 2}}}, kActions, 2};
+  }
+  void reset(uint64_t /*seed*/) override { this->state_ = {}; }
+  int player() const override { return std::popcount(taken()) % 2; }
+
+  Outcome step(int action) override {
+    const int mover = player();
+    uint64_t& stones = this->state_[mover];
+    // Adding a column's lowest bit carries up to its first free cell.
+    stones |= kGravity ? (taken() + cell(kRows - 1, action)) & ~taken()
+                       : cell(action / kColumns, action % kColumns);
+    Outcome outcome{.terminated = std::popcount(taken()) == kRows * kColumns};
+    if (has_line(stones)) {
+      outcome.terminated = true;
+      outcome.rewards[mover] = 1;
+      outcome.rewards[1 - mover] = -1;
+    }
+    return outcome;
+  }
+
+  void observe(std::span<uint8_t> frame) const override {
+    const int mover = player();
+    size_t at = 0;
+    for (int row = 0; row < kRows; ++row) {
+      for (int column = 0; column < kColumns; ++column) {
+        for (const int side : {mover, 1 - mover}) {
+          frame[at++] = (this->state_[side] & cell(row, column)) != 0 ? 1 : 0;
+        }
+      }
+    }
+  }
+
+  void mask(std::span<uint8_t> legal) const override {
+    for (int action = 0; action < kActions; ++action) {
+      legal[action] = (taken() & cell(action / kColumns, action % kColumns)) == 0 ? 1 : 0;
+    }
+  }
+
+ private:
+  static constexpr int kActions = kGravity ? kColumns : kRows * kColumns;
+
+  static constexpr uint64_t cell(int row, int column) {
+    return uint64_t{1} << (column * (kRows + 1) + kRows - 1 - row);
+  }
+  static bool has_line(uint64_t stones) {
+    for (const int direction : {1, kRows, kRows + 1, kRows + 2}) {
+      uint64_t starts = stones;
+      for (int i = 1; i < kLine; ++i) starts &= stones >> (i * direction);
+      if (starts != 0) return true;
+    }
+    return false;
+  }
+  uint64_t taken() const { return this->state_[0] | this->state_[1]; }
+};
+
+using TicTacToe = LineGame<3, 3, 3, false>;
+using ConnectFour = LineGame<6, 7, 4, true>;
+
+}  // namespace muzero

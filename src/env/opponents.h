@@ -1,0 +1,14 @@
+#pragma once
+
+#include "env/environment.h"
+
+namespace muzero {
+
+/// Picks a move in one game of a batch. Each thread has its own.
+using Opponent =
+    std::function<int(const Environment&, int game, const TimeStep& step, Random& random)>;
+
+/// `random`, `perfect` or `mcts:N`. Empty for any other name, which may be a run's.
+Opponent scripted_opponent(const std::string& name);
+
+}  // namespace muzero

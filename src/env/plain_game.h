@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/bytes.h"
+#include "muzero/game.h"
+
+namespace muzero {
+
+/// Saving, restoring and cloning for a game whose whole state is one plain struct.
+template <class Derived, PlainData State>
+class PlainGame : public Game {
+ public:
+  std::optional<std::string> save() const override {
+    ByteWriter writer;
+    writer(state_);
+    return writer.bytes();
+  }
+  void restore(std::string_view state) override { state_ = ByteReader(state).next<State>(); }
+  std::unique_ptr<Game> clone() const override {
+    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
+  }
+
+ protected:
+  State state_{};
+
+ private:
+  PlainGame() = default;
+  friend Derived;
+};
+
+}  // namespace muzero

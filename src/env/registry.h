@@ -1,0 +1,40 @@
+#pragma once
+
+#include "env/environment.h"
+
+namespace muzero {
+
+enum class ScreenColor : uint8_t { gray, red, rgb };
+enum class Resize : uint8_t { area, nearest };
+
+/// config/fields.cc documents every setting.
+struct EnvSettings {
+  std::string name;
+  int max_steps = 0;
+
+  std::string game = "breakout";
+  std::string rom_dir;
+  int frame_skip = 4;
+  int frame_skip_max = 0;
+  bool max_pool = true;
+  int noop_max = 30;
+  double sticky_actions = 0;
+  bool life_loss = false;
+  bool clip_rewards = false;
+  bool all_actions = false;
+  int screen_size = 84;
+  int screen_top = 0;
+  int screen_bottom = 0;
+  ScreenColor color = ScreenColor::gray;
+  Resize resize = Resize::area;
+};
+
+/// What the Atari module exports.
+struct AtariModule {
+  std::unique_ptr<Game> (*make_game)(const EnvSettings&, const std::string& rom, Purpose);
+};
+
+std::vector<std::string> environment_names();
+EnvironmentSource open_environment(const EnvSettings& settings);
+
+}  // namespace muzero

@@ -1,0 +1,38 @@
+#include "net/graph.h"
+
+#include "core/text.h"
+
+namespace muzero {
+
+std::string Shape::text() const {
+  return pixels() == 1 ? concat(channels) : concat(height, "x", width, "x", channels);
+}
+
+int Graph::fan_in(const Node& node) const {
+  const Shape& in = input_shape(node);
+  return node.op == Op::dense ? in.size() : node.kernel * node.kernel * in.channels;
+}
+
+double Graph::flops(const Node& node) const {
+  return node.is_linear() ? 2.0 * fan_in(node) * node.shape.size() : 0;
+}
+
+double Graph::flops() const {
+  double total = 0;
+  for (const Node& node : nodes) total += flops(node);
+  return total;
+}
+
+int64_t Graph::parameters() const {
+  int64_t total = 0;
+  for (const Node& node : nodes) total += node.parameters;
+  return total;
+}
+
+int64_t Graph::activations() const {
+  int64_t total = 0;
+  for (const Node& node : nodes) total += node.shape.size();
+  return total;
+}
+
+}  // namespace muzero

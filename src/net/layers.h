@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace muzero {
+
+enum class LayerType : uint8_t {
+  dense, conv, residual, batch_norm, layer_norm, rescale, max_pool, avg_pool, space_to_depth, add,
+  concat, relu, leaky_relu, tanh
+};
+inline constexpr std::array kLayerTypeNames{
+    "dense", "conv", "residual", "batch_norm", "layer_norm", "rescale", "max_pool", "avg_pool",
+    "space_to_depth", "add", "concat", "relu", "leaky_relu", "tanh"};
+
+enum class Norm : uint8_t { none, batch, layer };
+inline constexpr std::array kNormNames{"none", "batch", "layer"};
+
+enum class Activation : uint8_t { none, relu, leaky_relu, tanh };
+inline constexpr std::array kActivationNames{"none", "relu", "leaky_relu", "tanh"};
+
+/// A layer as the user describes it; docs/networks.md explains the keys.
+struct Layer {
+  LayerType type = LayerType::dense;
+  std::optional<int> units, kernel, stride, padding, repeat;
+  std::optional<Norm> norm;
+  std::optional<Activation> activation;
+  std::optional<double> slope;
+  std::optional<bool> bias;
+  std::string name;
+  std::vector<std::string> from;
+};
+using Layers = std::vector<Layer>;
+
+enum class ActionEncoding : uint8_t { one_hot, index };
+
+/// config/fields.cc documents every setting.
+struct NetworkSettings {
+  int history = 1;
+  bool action_history = false;
+  ActionEncoding action_encoding = ActionEncoding::one_hot;
+  Layers representation, dynamics, reward, prediction, policy, value;
+  std::string reward_from;
+  int value_bins = 21;
+  double value_limit = 100;
+  int reward_bins = 21;
+  double reward_limit = 10;
+};
+
+}  // namespace muzero

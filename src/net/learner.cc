@@ -1,0 +1,47 @@
+#include "net/learner.h"
+
+#include <algorithm>
+#include <numbers>
+
+namespace muzero {
+
+double OptimizerSettings::rate_at(double progress) const {
+  progress = std::clamp(progress, 0.0, 1.0);
+  const double rate = learning_rate * (progress < warmup ? progress / warmup : 1);
+  switch (schedule) {
+    case Schedule::linear: return rate * std::lerp(1.0, final_factor, progress);
+    case Schedule::cosine:
+      return rate * std::lerp(final_factor, 1.0, (1 + std::cos(std::numbers::pi * progress)) / 2);
+    case Schedule::exponential: return rate * std::pow(final_factor, progress);
+    case Schedule::constant: break;
+  }
+  return rate;
+}
+
+double OptimizerSettings::clip_factor(double norm) const {
+  return clip_norm > 0 && norm > clip_norm ? clip_norm / norm : 1;
+}
+
+Batch::Batch(const Network& network, int rows, int unroll_steps)
+    : rows(rows),
+      unroll_steps(unroll_steps),
+      inputs(static_cast<size_t>(rows) * network.input.size()),
+      actions(static_cast<size_t>(rows) * unroll_steps),
+      reward(actions.size(), 1),
+      turn(actions.size(), 2),
+      policy(actions.size() + rows, network.actions),
+      value(actions.size() + rows, 1) {}
+
+Losses& Losses::operator+=(const Losses& other) {
+  policy += other.policy;
+  value += other.value;
+  reward += other.reward;
+  return *this;
+}
+
+LearnerState LearnerState::starting_from(Weights weights) {
+  const std::vector<float> zeros(weights.parameters.size());
+  return {std::move(weights), zeros, zeros};
+}
+
+}  // namespace muzero

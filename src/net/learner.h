@@ -1,0 +1,84 @@
+#pragma once
+
+#include "net/network.h"
+
+namespace muzero {
+
+enum class OptimizerKind : uint8_t { adam, adamw, sgd };
+enum class Schedule : uint8_t { constant, linear, cosine, exponential };
+
+/// config/fields.cc documents every setting.
+struct OptimizerSettings {
+  OptimizerKind name = OptimizerKind::adamw;
+  double learning_rate = 1e-3;
+  Schedule schedule = Schedule::constant;
+  double final_factor = 0.1;
+  double warmup = 0;
+  double weight_decay = 1e-4;
+  double momentum = 0.9;
+  double beta2 = 0.999;
+  double clip_norm = 5;
+
+  /// `progress` runs from 0 to 1 over train.env_steps.
+  double rate_at(double progress) const;
+  /// What gradients of this norm are multiplied by.
+  double clip_factor(double norm) const;
+};
+inline constexpr double kAdamEpsilon = 1e-8;
+
+/// Targets for one head, step by step: entry step × rows + row. The loss is the sum of weight ×
+/// loss, so the weights hold masks, importance, step scaling and the batch's mean.
+struct Targets {
+  Targets(size_t entries, size_t width) : values(entries * width), weights(entries) {}
+
+  std::vector<float> values;  // one number, or a distribution, for each entry
+  std::vector<float> weights;
+};
+
+struct Batch {
+  Batch(const Network& network, int rows, int unroll_steps);
+
+  int rows;
+  int unroll_steps;
+  std::vector<float> inputs;
+  std::vector<int> actions;  // these three have unroll_steps steps
+  Targets reward, turn;
+  Targets policy, value;  // and these one more, since they start at the root
+};
+
+struct Losses {
+  double policy = 0;
+  double value = 0;
+  double reward = 0;  // with the turn head's
+
+  double total() const { return policy + value + reward; }
+  Losses& operator+=(const Losses& other);
+};
+
+struct LearnerState {
+  Weights weights;
+  std::vector<float> first_moment, second_moment;
+  int64_t steps = 0;
+
+  static LearnerState starting_from(Weights weights);
+};
+
+/// Fits the network to batches of one size. The gradient into each dynamics step is halved.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  /// `root_values` gets the value that the network gave each row's first step.
+  virtual Losses compute_gradients(const Batch& batch, std::span<float> root_values) = 0;
+  /// Flat, laid out as the parameters are.
+  virtual std::vector<float> gradients() const = 0;
+  virtual void set_gradients(std::span<const float> gradients) = 0;
+  /// Returns the norm before clipping, and changes nothing if that is not finite.
+  virtual double apply_gradients(double learning_rate) = 0;
+
+  virtual Weights weights() const = 0;
+  virtual LearnerState state() const = 0;
+  virtual void restore(const LearnerState& state) = 0;
+};
+
+}  // namespace muzero

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace muzero {
+
+/// What a tensor does, which decides how it starts and whether it is trained.
+enum class Role : uint8_t { weight, bias, scale, running_mean, running_variance };
+
+struct TensorInfo {
+  std::string name;
+  std::vector<int64_t> shape;
+  Role role;
+  int64_t offset;  // into Weights::parameters if trainable, and Weights::statistics if not
+  float gain;      // of a weight's first values, over unit variance
+
+  bool trainable() const { return role != Role::running_mean && role != Role::running_variance; }
+  int64_t size() const;
+};
+
+/// Where each named tensor lies in the two flat arrays.
+struct WeightLayout {
+  std::vector<TensorInfo> tensors;
+  int64_t parameters = 0;
+  int64_t statistics = 0;
+
+  /// Returns the new tensor's offset.
+  int64_t add(std::string name, std::vector<int64_t> shape, Role role, float gain = 1);
+};
+
+struct Weights {
+  std::vector<float> parameters;
+  std::vector<float> statistics;
+
+  float* at(const TensorInfo& tensor) {
+    return (tensor.trainable() ? parameters : statistics).data() + tensor.offset;
+  }
+  const float* at(const TensorInfo& tensor) const {
+    return (tensor.trainable() ? parameters : statistics).data() + tensor.offset;
+  }
+  std::string sha256() const;
+};
+
+/// Where training starts. The heads are zero, so the first searches have no preferences.
+Weights initial_weights(const WeightLayout& layout, uint64_t seed);
+
+/// Every tensor at random, statistics too: for checks and benchmarks.
+Weights random_weights(const WeightLayout& layout, uint64_t seed);
+
+}  // namespace muzero

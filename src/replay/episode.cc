@@ -1,0 +1,73 @@
+#include "replay/episode.h"
+
+#include "core/codec.h"
+
+namespace muzero {
+
+void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const float> policy, std::span<const uint8_t> legal) {
+  append_compressed(frame, frames);
+  move.frame_end = frames.size();
+  moves.push_back(move);
+  policies.insert(policies.end(), policy.begin(), policy.end());
+  for (size_t action = 0; action < legal.size(); ++action) {
+    if (action % 8 == 0) legal_bits.push_back(0);
+    if (legal[action] != 0) legal_bits.back() |= 1 << action % 8;
+  }
+}
+
+void Episode::append(const Episode& piece) {
+  for (const Move& move : piece.moves) moves.emplace_back(move).frame_end += frames.size();
+  frames += piece.frames;
+  policies.insert(policies.end(), piece.policies.begin(), piece.policies.end());
+  legal_bits.insert(legal_bits.end(), piece.legal_bits.begin(), piece.legal_bits.end());
+  ending = piece.ending;
+  final_value = piece.final_value;
+  final_player = piece.final_player;
+}
+
+void Episode::cut_short() {
+  const size_t kept = moves.size() - 1;
+  policies.resize(policies.size() / moves.size() * kept);
+  legal_bits.resize(legal_bits.size() / moves.size() * kept);
+  ending = Ending::truncated;
+  final_value = moves.back().value;
+  final_player = moves.back().player;
+  moves.pop_back();
+  frames.resize(moves.empty() ? 0 : moves.back().frame_end);
+}
+
+void Episode::read_frame(int move, std::span<uint8_t> frame) const {
+  const uint64_t begin = move > 0 ? moves[move - 1].frame_end : 0;
+  decompress(std::string_view(frames).substr(begin, moves[move].frame_end - begin), frame);
+}
+
+void Episode::shrink_to_fit() {
+  moves.shrink_to_fit();
+  frames.shrink_to_fit();
+  policies.shrink_to_fit();
+  legal_bits.shrink_to_fit();
+}
+
+size_t Episode::bytes() const {
+  return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() + policies.size() * sizeof(float) + legal_bits.size();
+}
+
+double Episode::total_reward() const {
+  double total = 0;
+  for (const Move& move : moves) total += move.player == 0 ? move.reward : -move.reward;
+  return total;
+}
+
+float Episode::value_target(int move, int steps, float discount) const {
+  const auto side = [&](uint8_t player) { return player == moves[move].player ? 1.0F : -1.0F; };
+  float target = 0;
+  float weight = 1;
+  for (int at = move; at < length(); ++at, weight *= discount) {
+    const Move& later = moves[at];
+    if (at - move == steps || later.explored != 0) return target + weight * side(later.player) * later.value;
+    target += weight * side(later.player) * later.reward;
+  }
+  return ending == Ending::truncated ? target + weight * side(final_player) * final_value : target;
+}
+
+}  // namespace muzero

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace muzero {
+
+/// One move, with what the search made of the position before it.
+struct Move {
+  int32_t action = 0;
+  float reward = 0;  // for the player who moved
+  float value = 0;   // likewise
+  uint8_t player = 0;
+  /// The action was drawn at random, so what followed says nothing of the position's value.
+  uint8_t explored = 0;
+  uint16_t unused = 0;
+  int64_t weights_version = 0;  // the updates behind the weights that searched
+  uint64_t frame_end = 0;
+};
+
+enum class Ending : uint8_t { open, terminated, truncated };
+
+/// An episode, or the piece of one that an actor played in a round.
+struct Episode {
+  int game = 0;
+  int64_t number = 0;  // among that game's episodes
+  std::vector<Move> moves;
+  std::string frames;  // each move's, compressed by itself
+  std::vector<float> policies;
+  std::vector<uint8_t> legal_bits;
+  Ending ending = Ending::open;
+  /// After a truncation: the last observation's value, and whose it is.
+  float final_value = 0;
+  uint8_t final_player = 0;
+
+  int length() const { return static_cast<int>(moves.size()); }
+  void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy, std::span<const uint8_t> legal);
+  void append(const Episode& piece);
+  /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
+  void cut_short();
+  void read_frame(int move, std::span<uint8_t> frame) const;
+  void shrink_to_fit();
+  size_t bytes() const;
+  /// Undiscounted, for the first player.
+  double total_reward() const;
+
+  /// The n-step value of a position, for its player.
+  float value_target(int move, int steps, float discount) const;
+
+  template <class Archive>
+  void transfer(Archive& archive) {
+    archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player);
+  }
+};
+
+}  // namespace muzero

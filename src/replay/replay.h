@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+
+#include "core/bytes.h"
+#include "core/random.h"
+#include "replay/episode.h"
+#include "replay/sum_tree.h"
+
+namespace muzero {
+
+/// config/fields.cc documents every setting.
+struct ReplaySettings {
+  int64_t capacity = 100'000;
+  double memory_mb = 2000;
+  double priority_exponent = 0;
+  double importance_exponent = 0.4;
+};
+
+/// The latest positions played. They are numbered as they come, so that a number never names
+/// another position after its own has been evicted.
+class Replay {
+ public:
+  struct Draw {
+    int64_t position;
+    const Episode* episode;
+    int move;
+    double importance;  // before scaling by the batch's greatest
+  };
+
+  /// A position of an open episode can be drawn once `lookahead` more moves have followed it.
+  Replay(const ReplaySettings& settings, int lookahead);
+
+  /// Adds the next piece of an episode. Returns the whole episode if that was its last piece.
+  const Episode* add(const Episode& piece);
+  /// Drops the oldest positions until the rest fits the memory budget.
+  void trim();
+  /// For games that cannot go on after a resume.
+  void cut_open_episodes();
+
+  int64_t size() const { return end_ - begin_; }
+  size_t bytes() const { return episode_bytes_ + size() * sizeof(Place); }
+
+  Draw draw(Random& random) const;
+  /// Does nothing for an evicted position, an error that is no number, or a uniform replay.
+  void set_error(int64_t position, float error);
+
+  /// Ended episodes never change, so each goes into one chunk, once. Returns the next chunk to
+  /// store under `id`, or nothing if every ended episode is in one.
+  std::string next_chunk(int64_t id);
+  std::vector<int64_t> chunks_in_use() const;
+  /// Everything else: the open episodes, the positions and their priorities.
+  void save(ByteWriter& writer);
+  /// Give it all the chunks in use, and then what `save` wrote.
+  void restore_chunk(int64_t id, std::string_view bytes);
+  void restore(ByteReader& reader);
+
+ private:
+  static constexpr int64_t kNoChunk = -1;
+  using Key = std::pair<int64_t, int64_t>;
+  struct Stored {
+    Episode episode;
+    int placed = 0;  // how many of its positions have been numbered
+    int64_t chunk = kNoChunk;
+  };
+  struct Place {
+    Stored* stored;
+    int move;
+  };
+
+  static Key key_of(const Episode& episode) { return {episode.game, episode.number}; }
+  bool prioritized() const { return settings_.priority_exponent > 0; }
+  size_t slot_of(int64_t position) const { return position % settings_.capacity; }
+  void place_ready_moves(Stored& stored);
+  void evict_oldest();
+
+  ReplaySettings settings_;
+  int lookahead_;
+  std::map<Key, Stored> episodes_;
+  std::vector<Place> places_;
+  SumTree priorities_;
+  double greatest_priority_ = 1;  // new positions get it, so that each is soon drawn
+  int64_t begin_ = 0;
+  int64_t end_ = 0;
+  int64_t ended_episodes_ = 0;
+  size_t episode_bytes_ = 0;
+};
+
+}  // namespace muzero

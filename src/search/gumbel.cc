@@ -1,0 +1,85 @@
+#include "search/gumbel.h"
+
+#include <bit>
+
+namespace muzero {
+namespace {
+
+std::vector<float> halving_schedule(int candidates, int simulations) {
+  const int rounds = std::bit_width(static_cast<unsigned>(candidates - 1));
+  std::vector<float> due;
+  float visits = 0;
+  for (int left = candidates; std::ssize(due) < simulations; left = std::max(2, left / 2)) {
+    const int passes = candidates == 1 ? simulations : std::max(1, simulations / (rounds * left));
+    for (int pass = 0; pass < passes; ++pass) due.insert(due.end(), left, visits++);
+  }
+  return due;
+}
+
+}  // namespace
+
+GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity)
+    : actions_(actions),
+      padded_actions_(padded_to_lanes(actions)),
+      most_candidates_(std::min(settings.candidates, actions)),
+      base_visits_(static_cast<float>(settings.gumbel_visits)),
+      scale_(static_cast<float>(settings.gumbel_scale)),
+      due_visits_(1),
+      candidates_(capacity),
+      root_scores_(capacity * padded_actions_),
+      weights_(padded_actions_) {
+  for (int candidates = 1; candidates <= most_candidates_; ++candidates) {
+    due_visits_.push_back(halving_schedule(candidates, settings.simulations));
+  }
+}
+
+void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random* noise) {
+  std::vector<float>& by_action = weights_;
+  int legal = 0;
+  for (size_t action = 0; action < padded_actions_; ++action) {
+    by_action[action] = kClosed;
+    if (priors[action] < 0) continue;
+    ++legal;
+    by_action[action] = std::log(priors[action]) + (noise != nullptr ? static_cast<float>(noise->gumbel()) : 0);
+  }
+  candidates_[index] = std::min(most_candidates_, legal);
+  tree.plant(value, priors, by_action.data(), candidates_[index]);
+  float* by_edge = &root_scores_[index * padded_actions_];
+  std::fill_n(by_edge, padded_actions_, kClosed);
+  for (int edge = 0; edge < tree.node(0).groups * lanes::kCount; ++edge) {
+    if (const int action = tree.action({0, edge}); action >= 0) by_edge[edge] = by_action[action];
+  }
+}
+
+int GumbelRule::best_with_visits(int index, const Tree& tree, float visits) const {
+  const EdgeGroup* edges = tree.edges(0);
+  const Completion completion = complete(tree.node(0), edges);
+  const float* scores = &root_scores_[index * padded_actions_];
+  return lanes::best_lane(tree.node(0).groups, [&](int group) {
+    const auto due = lanes::hn::Eq(lanes::load(edges[group].visits.data()), lanes::all(visits));
+    const lanes::Floats score = lanes::load(scores + group * lanes::kCount) + completion.sigma(edges[group]);
+    return lanes::hn::IfThenElse(due, score, lanes::all(kClosed));
+  });
+}
+
+void GumbelRule::conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const {
+  const auto most_visits = static_cast<float>(std::ranges::max(result.visits));
+  result.action = tree.action({0, best_with_visits(index, tree, most_visits)});
+
+  const Completion completion = complete(tree.node(0), tree.edges(0));
+  const auto boost = [&](float q) { return std::exp(double{lanes::hn::GetLane(completion.sigma(lanes::all(q)))}); };
+  const double unvisited_boost = boost(completion.unvisited_q);
+  const auto weight = [&](size_t action) {
+    return std::max(priors[action], 0.0F) * (result.visits[action] > 0 ? boost(result.q[action]) : unvisited_boost);
+  };
+  double total = 0;
+  for (size_t action = 0; action < actions_; ++action) total += weight(action);
+  result.target_value = 0;
+  for (size_t action = 0; action < actions_; ++action) {
+    result.policy[action] = static_cast<float>(weight(action) / total);
+    result.target_value +=
+        result.policy[action] * (result.visits[action] > 0 ? result.q[action] : completion.unvisited_q);
+  }
+}
+
+}  // namespace muzero

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "search/tree.h"
+
+namespace muzero {
+
+/// Gumbel search (Danihelka et al., 2022): sequential halving at the root, and below it the action
+/// whose visits lag furthest behind the improved policy. PuctRule explains the calls.
+class GumbelRule {
+ public:
+  GumbelRule(const SearchSettings& settings, int actions, int capacity);
+
+  void plant(int index, Tree& tree, float value, float* priors, Random* noise);
+  int select_at_root(int index, const Tree& tree, int simulation) const {
+    return best_with_visits(index, tree, due_visits_[candidates_[index]][simulation]);
+  }
+
+  HWY_INLINE int select(int /*index*/, const Tree& tree, int at) {
+    namespace hn = lanes::hn;
+    using lanes::all;
+    using lanes::load;
+    const TreeNode& node = tree.node(at);
+    const EdgeGroup* edges = tree.edges(at);
+    if (node.visits == 1) {
+      return lanes::best_lane(node.groups, [&](int group) { return load(edges[group].prior.data()); });
+    }
+    const Completion completion = complete(node, edges);
+    lanes::Floats total = all(0);
+    for (int group = 0; group < node.groups; ++group) {
+      const lanes::Floats weight = load(edges[group].prior.data()) * lanes::decay(completion.sigma(edges[group]));
+      lanes::store(weight, &weights_[group * lanes::kCount]);
+      total = total + hn::Max(weight, all(0));
+    }
+    total = hn::SumOfLanes(lanes::kTag, total);
+    if (tree.opens_lazily()) {
+      total = total + all(node.unopened_prior) * lanes::decay(completion.sigma(all(completion.unvisited_q)));
+    }
+    const lanes::Floats all_visits = all(static_cast<float>(node.visits));
+    return lanes::best_lane(node.groups, [&](int group) {
+      const lanes::Floats weight = load(&weights_[group * lanes::kCount]);
+      const lanes::Floats lag = weight / total - load(edges[group].visits.data()) / all_visits;
+      return hn::IfThenElse(weight < all(0), all(kClosed), lag);
+    });
+  }
+
+  void conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const;
+
+ private:
+  /// A node's completed Qs, and σ of them less its greatest value, which no softmax notices.
+  struct Completion {
+    float unvisited_q;
+    float greatest_q;
+    float factor;
+
+    lanes::Floats sigma(lanes::Floats q) const {
+      return lanes::hn::Min((q - lanes::all(greatest_q)) * lanes::all(factor), lanes::all(0));
+    }
+    lanes::Floats sigma(const EdgeGroup& group) const {
+      const auto visited = lanes::load(group.visits.data()) > lanes::all(0);
+      return sigma(lanes::hn::IfThenElse(visited, lanes::load(group.q.data()), lanes::all(unvisited_q)));
+    }
+  };
+
+  HWY_INLINE Completion complete(const TreeNode& node, const EdgeGroup* edges) const {
+    namespace hn = lanes::hn;
+    using lanes::all;
+    lanes::Floats prior_sum = all(0), weighted_q = all(0), most_visits = all(0);
+    lanes::Floats least = all(INFINITY), greatest = all(-INFINITY);
+    size_t visited_edges = 0;
+    for (const EdgeGroup& group : std::span(edges, node.groups)) {
+      const lanes::Floats visits = lanes::load(group.visits.data());
+      const lanes::Floats q = lanes::load(group.q.data());
+      const auto visited = visits > all(0);
+      const lanes::Floats prior = hn::IfThenElseZero(visited, lanes::load(group.prior.data()));
+      prior_sum = prior_sum + prior;
+      weighted_q = weighted_q + prior * q;
+      most_visits = hn::Max(most_visits, visits);
+      least = hn::Min(least, hn::IfThenElse(visited, q, least));
+      greatest = hn::Max(greatest, hn::IfThenElse(visited, q, greatest));
+      visited_edges += hn::CountTrue(lanes::kTag, visited);
+    }
+    const auto visits = static_cast<float>(node.visits - 1);
+    const float mean_q = visited_edges > 0 ? lanes::sum(weighted_q) / lanes::sum(prior_sum) : 0;
+    const float unvisited_q = (node.network_value + visits * mean_q) / (1 + visits);
+    // As in mctx, an illegal action counts as unvisited here.
+    const float also = visited_edges < actions_ ? unvisited_q : mean_q;
+    const float low = std::min(lanes::least(least), also);
+    const float high = std::max(lanes::greatest(greatest), also);
+    const float scale = (base_visits_ + lanes::greatest(most_visits)) * scale_;
+    return {unvisited_q, high, scale / std::max(high - low, 1e-8F)};
+  }
+
+  /// The root edge with the best gumbel + logit + σ, among those visited that many times.
+  int best_with_visits(int index, const Tree& tree, float visits) const;
+
+  size_t actions_;
+  size_t padded_actions_;
+  int most_candidates_;
+  float base_visits_;
+  float scale_;
+  /// For each number of candidates, how often the action that a simulation takes has been visited.
+  std::vector<std::vector<float>> due_visits_;
+  std::vector<int> candidates_;
+  std::vector<float> root_scores_;  // gumbel + logit for each tree, by edge
+  std::vector<float> weights_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "search/tree.h"
+
+namespace muzero {
+
+/// MuZero's selection rule. A rule plants each root, picks an edge at the root and below it, and
+/// concludes; search.cc has the loop that calls it.
+class PuctRule {
+ public:
+  PuctRule(const SearchSettings& settings, int actions, int capacity);
+
+  /// May change `priors`. `noise` may be null.
+  void plant(int index, Tree& tree, float value, float* priors, Random* noise);
+  /// Called before each simulation's descent.
+  int select_at_root(int index, const Tree& tree, int /*simulation*/) {
+    if (settings_.value_bounds.empty()) scales_[index] = scale_between(tree.least_q(), tree.greatest_q());
+    return select(index, tree, 0);
+  }
+
+  HWY_INLINE int select(int index, const Tree& tree, int at) const {
+    using lanes::all;
+    using lanes::load;
+    const TreeNode& node = tree.node(at);
+    const EdgeGroup* edges = tree.edges(at);
+    const lanes::Floats exploration = all(exploration_[node.visits]);
+    const Scale scale = scales_[index];
+    return lanes::best_lane(node.groups, [&](int group) {
+      const lanes::Floats visits = load(edges[group].visits.data());
+      const lanes::Floats q = (load(edges[group].q.data()) - all(scale.low)) * all(scale.factor);
+      return lanes::hn::IfThenElseZero(visits > all(0), q) +
+             load(edges[group].prior.data()) * exploration / (visits + all(1));
+    });
+  }
+
+  /// Fills action, policy and target_value. `priors` is as plant left it.
+  void conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const;
+
+ private:
+  struct Scale {
+    float low;
+    float factor;
+  };
+  static Scale scale_between(float low, float high) {
+    return high - low > 1e-30F ? Scale{low, 1 / (high - low)} : Scale{0, 0};
+  }
+
+  SearchSettings settings_;
+  std::vector<float> exploration_;  // by the visits of the parent
+  std::vector<Scale> scales_;
+  std::vector<double> draws_;
+};
+
+}  // namespace muzero

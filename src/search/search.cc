@@ -1,0 +1,183 @@
+#include "search/search.h"
+
+#include <numeric>
+#include <utility>
+
+#include "core/trace.h"
+#include "muzero/error.h"
+#include "search/gumbel.h"
+#include "search/puct.h"
+
+namespace muzero {
+namespace {
+
+[[noreturn]] void refuse_prediction() {
+  throw Error("the model gave the search a NaN or an infinity, or left it no legal action");
+}
+
+/// Far beyond any real return, and small enough that sums over a tree stay finite.
+bool is_sane(float number) { return std::abs(number) < 1e25F; }
+
+template <class Rule>
+class BatchedSearch final : public Search {
+ public:
+  BatchedSearch(const SearchSettings& settings, int actions, int capacity)
+      : simulations_(settings.simulations),
+        max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_) : simulations_),
+        actions_(actions),
+        padded_actions_(padded_to_lanes(actions)),
+        capacity_(capacity),
+        rule_(settings, actions, capacity),
+        trees_(capacity, Tree(settings, actions)),
+        walks_(capacity),
+        paths_(static_cast<size_t>(capacity) * max_depth_),
+        walking_(capacity),
+        root_priors_(capacity * padded_actions_),
+        priors_(padded_actions_),
+        parent_slots_(capacity),
+        leaf_actions_(capacity),
+        leaf_slots_(capacity),
+        leaves_(capacity, actions),
+        results_(capacity, {0, std::vector<int>(actions), std::vector<float>(actions), std::vector<float>(actions)}) {}
+
+  std::span<const SearchResult> run(Evaluator& evaluator, int trees, const Predictions& roots,
+                                    std::span<const uint8_t> legal, std::span<Random> noise) override {
+    TraceScope scope(Phase::select);
+    for (int i = 0; i < trees; ++i) {
+      float* priors = &root_priors_[i * padded_actions_];
+      read_priors(roots, legal, i, priors);
+      if (!is_sane(roots.value[i])) refuse_prediction();
+      rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
+    }
+    for (int simulation = 0; simulation < simulations_; ++simulation) {
+      descend(trees, simulation);
+      const size_t requests = request_leaves(trees, simulation + 1);
+      scope.move_to(Phase::network);
+      if (requests > 0) {
+        evaluator.recurrent({parent_slots_.data(), requests}, {leaf_actions_.data(), requests},
+                            {leaf_slots_.data(), requests}, leaves_);
+      }
+      scope.move_to(Phase::backup);
+      expand_and_back_up(trees, simulation + 1);
+      scope.move_to(Phase::select);
+    }
+    for (int i = 0; i < trees; ++i) {
+      trees_[i].summarize(results_[i]);
+      rule_.conclude(i, trees_[i], &root_priors_[i * padded_actions_], results_[i]);
+    }
+    return {results_.data(), static_cast<size_t>(trees)};
+  }
+
+ private:
+  struct Walk {
+    int depth;
+    int node;  // where the last step led; 0 if to an edge not yet expanded
+  };
+
+  Tree::Step* path(int tree) { return &paths_[static_cast<size_t>(tree) * max_depth_]; }
+
+  void take(int tree, int depth, Tree::Step step) {
+    path(tree)[depth] = step;
+    walks_[tree] = {depth + 1, trees_[tree].child(step)};
+  }
+
+  // All trees go down a level together. One tree's steps wait on each other and end
+  // unpredictably, but the steps of different trees overlap in the processor.
+  void descend(int trees, int simulation) {
+    for (int i = 0; i < trees; ++i) take(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
+    std::iota(walking_.begin(), walking_.begin() + trees, 0);
+    for (int depth = 1, count = trees; count > 0; ++depth) {
+      const int before = std::exchange(count, 0);
+      for (const int i : std::span(walking_.data(), before)) {
+        const int node = walks_[i].node;
+        walking_[count] = i;
+        count += static_cast<int>(node != 0) & static_cast<int>(trees_[i].node(node).groups != 0);
+      }
+      for (const int i : std::span(walking_.data(), count)) {
+        const int node = walks_[i].node;
+        take(i, depth, {node, rule_.select(i, trees_[i], node)});
+      }
+    }
+  }
+
+  /// A walk that ended on a terminal node, or at the greatest depth, needs no evaluation.
+  size_t request_leaves(int trees, int new_node) {
+    size_t count = 0;
+    for (int i = 0; i < trees; ++i) {
+      if (walks_[i].node != 0) continue;
+      const Tree::Step last = path(i)[walks_[i].depth - 1];
+      parent_slots_[count] = last.node * capacity_ + i;
+      leaf_actions_[count] = trees_[i].action(last);
+      leaf_slots_[count++] = new_node * capacity_ + i;
+    }
+    return count;
+  }
+
+  void expand_and_back_up(int trees, int new_node) {
+    for (int i = 0, row = 0; i < trees; ++i) {
+      Walk& walk = walks_[i];
+      if (walk.node != 0) continue;
+      const bool terminal = !leaves_.kind.empty() && leaves_.kind[row] == NodeKind::terminal;
+      const bool opens = !terminal && walk.depth < max_depth_;
+      const float value = terminal ? 0 : leaves_.value[row];
+      const float reward = leaves_.reward[row];
+      const float discount = leaves_.discount[row];
+      if (!is_sane(value) || !is_sane(reward) || !(std::abs(discount) <= 1)) refuse_prediction();
+      if (opens) read_priors(leaves_, leaves_.legal, row, priors_.data());
+      trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value, opens ? priors_.data() : nullptr);
+      walk.node = new_node;
+      ++row;
+    }
+    for (int i = 0; i < trees; ++i) trees_[i].back_up(path(i), walks_[i].depth, walks_[i].node);
+  }
+
+  HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row, float* priors) const {
+    const uint8_t* mask = legal.empty() ? nullptr : &legal[row * actions_];
+    if (!to_priors(&from.logits[row * actions_], mask, actions_, priors)) refuse_prediction();
+  }
+
+  int simulations_;
+  int max_depth_;
+  int actions_;
+  size_t padded_actions_;
+  int capacity_;
+  Rule rule_;
+  std::vector<Tree> trees_;
+  std::vector<Walk> walks_;
+  std::vector<Tree::Step> paths_;
+  std::vector<int> walking_;
+  std::vector<float> root_priors_;
+  std::vector<float> priors_;
+  std::vector<int> parent_slots_, leaf_actions_, leaf_slots_;
+  Predictions leaves_;
+  std::vector<SearchResult> results_;
+};
+
+}  // namespace
+
+std::unique_ptr<Search> Search::create(const SearchSettings& settings, int actions, int capacity) {
+  if (settings.algorithm == Algorithm::puct) {
+    return std::make_unique<BatchedSearch<PuctRule>>(settings, actions, capacity);
+  }
+  return std::make_unique<BatchedSearch<GumbelRule>>(settings, actions, capacity);
+}
+
+double Search::bytes_per_tree(const SearchSettings& settings, int actions) {
+  return Tree::bytes(settings, actions);
+}
+
+int sample_action(const SearchResult& result, double temperature, Random& random) {
+  const double most = std::ranges::max(result.visits);
+  if (temperature == 0 || most == 0) return result.action;
+  const auto weight = [&](int visits) { return visits > 0 ? std::pow(visits / most, 1 / temperature) : 0; };
+  double total = 0;
+  for (const int visits : result.visits) total += weight(visits);
+  double left = random.uniform() * total;
+  for (size_t action = 0; action < result.visits.size(); ++action) {
+    left -= weight(result.visits[action]);
+    if (left < 0) return static_cast<int>(action);
+  }
+  return result.action;
+}
+
+}  // namespace muzero

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "core/random.h"
+#include "net/evaluator.h"
+
+namespace muzero {
+
+enum class Algorithm : uint8_t { gumbel, puct };
+
+/// config/fields.cc documents every setting.
+struct SearchSettings {
+  Algorithm algorithm = Algorithm::gumbel;
+  int simulations = 16;
+  int max_depth = 0;
+  int candidates = 16;
+  double gumbel_visits = 50;
+  double gumbel_scale = 0.1;
+  double puct_init = 1.25;
+  double puct_base = 19652;
+  double dirichlet_alpha = 0.25;
+  double dirichlet_share = 0.25;
+  std::vector<double> value_bounds;
+};
+
+struct SearchResult {
+  /// The most visited action; under Gumbel search, the best of the most visited.
+  int action = 0;
+  std::vector<int> visits;
+  /// Zero where an action was not visited.
+  std::vector<float> q;
+  /// The training target: shares of the visits, or Gumbel's improved policy.
+  std::vector<float> policy;
+  /// The mean of the network's value and all the returns backed up.
+  float root_value = 0;
+  /// What value targets bootstrap from. Halving forces visits onto bad moves, so under Gumbel
+  /// search this is the improved policy's expected Q, not the mean.
+  float target_value = 0;
+};
+
+/// Draws in proportion to visits^(1 / temperature). At 0, or with no visits, it is result.action.
+int sample_action(const SearchResult& result, double temperature, Random& random);
+
+/// Grows many trees together, one leaf each for every call of the evaluator. All its memory is
+/// reserved on creation.
+class Search {
+ public:
+  static std::unique_ptr<Search> create(const SearchSettings& settings, int actions, int capacity);
+  /// How many slots the evaluator needs.
+  static int slots(const SearchSettings& settings, int capacity) {
+    return capacity * (settings.simulations + 1);
+  }
+  static double bytes_per_tree(const SearchSettings& settings, int actions);
+
+  virtual ~Search() = default;
+
+  /// Tree i starts from the evaluator's slot i, with row i of `roots` and of `legal`, which may be
+  /// empty. With one random stream for each tree the roots get noise, and with none they do not.
+  /// The results hold until the next run.
+  virtual std::span<const SearchResult> run(Evaluator& evaluator, int trees, const Predictions& roots,
+                                            std::span<const uint8_t> legal, std::span<Random> noise) = 0;
+};
+
+}  // namespace muzero

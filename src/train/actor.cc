@@ -1,0 +1,144 @@
+#include "train/actor.h"
+
+#include "agent/backends.h"
+#include "core/trace.h"
+
+namespace muzero {
+
+Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game, int games)
+    : settings_(settings), first_game_(first_game), planner_(player, games), games_(games),
+      steps_(games, TimeStep(spaces)), histories_(games, FrameHistory(player.network.input)),
+      randoms_(games), actions_(games), pieces_(games) {}
+
+void Actor::start(const EnvironmentSource& source) {
+  environment_ = source.make(static_cast<int>(games_.size()), Purpose::training);
+  for (int i = 0; i < std::ssize(games_); ++i) start_episode(i);
+}
+
+void Actor::start_episode(int i) {
+  Progress& game = games_[i];
+  game.moves = 0;
+  environment_->reset(i, Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next(), steps_[i]);
+  histories_[i].clear();
+  histories_[i].push(steps_[i].frame, kNoAction);
+}
+
+void Actor::play_round(double temperature, int64_t weights_version) {
+  const Stopwatch stopwatch;
+  for (std::vector<Episode>& pieces : pieces_) pieces.clear();
+  for (int move = 0; move < settings_.actor.moves_per_round; ++move) {
+    choose_moves(temperature, weights_version);
+    step_games();
+    finish_episodes();
+  }
+  seconds_ = stopwatch.seconds();
+}
+
+void Actor::choose_moves(double temperature, int64_t weights_version) {
+  {
+    const TraceScope scope(Phase::network);
+    for (int i = 0; i < std::ssize(games_); ++i) {
+      planner_.add(histories_[i], steps_[i].legal);
+      randoms_[i] = Random(settings_.train.seed, Stream::move, first_game_ + i, games_[i].moves_ever++);
+    }
+  }
+  const std::span<const SearchResult> results = planner_.search(randoms_);
+  const TraceScope scope(Phase::replay);
+  // Gumbel search explores through its noise.
+  if (settings_.search.algorithm == Algorithm::gumbel) temperature = 0;
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    const TimeStep& step = steps_[i];
+    const int chosen = sample_action(results[i], temperature, randoms_[i]);
+    const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
+    actions_[i] = explores ? random_legal_action(step.legal, randoms_[i]) : chosen;
+    if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
+      pieces_[i].push_back({first_game_ + i, games_[i].episode});
+    }
+    const Move move{.action = actions_[i], .value = results[i].target_value, .player = static_cast<uint8_t>(step.player),
+                    .explored = static_cast<uint8_t>(actions_[i] != chosen), .weights_version = weights_version};
+    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal);
+  }
+}
+
+void Actor::step_games() {
+  const TraceScope scope(Phase::environment);
+  environment_->step(actions_, steps_);
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    const Outcome& outcome = steps_[i].outcome;
+    Episode& piece = pieces_[i].back();
+    piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
+    histories_[i].push(steps_[i].frame, actions_[i]);
+    const bool out_of_time = ++games_[i].moves == settings_.env.max_steps || outcome.truncated;
+    piece.ending = outcome.terminated ? Ending::terminated : out_of_time ? Ending::truncated : Ending::open;
+    if (piece.ending == Ending::truncated) planner_.add(histories_[i], steps_[i].legal);
+  }
+}
+
+void Actor::finish_episodes() {
+  const float* last_value = planner_.network_values().data();
+  const TraceScope scope(Phase::environment);
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    Episode& piece = pieces_[i].back();
+    if (piece.ending == Ending::truncated) {
+      piece.final_value = *last_value++;
+      piece.final_player = static_cast<uint8_t>(steps_[i].player);
+    }
+    if (piece.ending != Ending::open) start_episode(i);
+  }
+}
+
+template <class Archive>
+void Actor::transfer_game(Archive& archive, int i) {
+  archive(games_[i], steps_[i].frame, steps_[i].legal, steps_[i].player);
+  histories_[i].transfer(archive);
+}
+
+void Actor::save(ByteWriter& writer) {
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    transfer_game(writer, i);
+    const std::optional<std::string> state = environment_->save(i);
+    writer(state.has_value(), state.value_or(""));
+  }
+}
+
+bool Actor::restore(ByteReader& reader) {
+  bool exact = true;
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    transfer_game(reader, i);
+    const bool saved = reader.next<bool>();
+    const auto state = reader.next<std::string>();
+    if (saved) {
+      environment_->restore(i, state);
+    } else {
+      start_episode(i);
+    }
+    exact = exact && saved;
+  }
+  return exact;
+}
+
+Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player, int count, ThreadPool& pool) {
+  const int64_t games = settings.actor.games;
+  actors_.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    const auto first = static_cast<int>(games * i / count);
+    actors_.emplace_back(settings, source.spaces, player, first, static_cast<int>(games * (i + 1) / count) - first);
+  }
+  pool.for_each(count, [&](int i) { actors_[i].start(source); });
+}
+
+int Actors::count_for(const Settings& settings, bool beside_learner) {
+  constexpr int kFewestGames = 6;
+  constexpr int kMostGames = 96;
+  const int games = settings.actor.games;
+  const int threads = thread_count(settings);
+  const Backend backend = acting_backend(settings);
+  if (uses_own_threads(backend, settings)) return 1;
+  // A card wants large batches, and two of them to overlap its work with the trees'.
+  if (backend == Backend::torch) return std::min({games, std::max(threads - 1, 2), 4});
+  const int each = std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
+                            beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);
+  return std::min(threads * each, games);
+}
+
+}  // namespace muzero

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "agent/planner.h"
+#include "config/settings.h"
+
+namespace muzero {
+
+/// Plays a fixed range of the run's games on one thread. What a game does depends on its number,
+/// the seed and the weights, and never on which actor has it.
+class Actor {
+ public:
+  Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game, int games);
+
+  /// Makes the environments, and starts every game's first episode.
+  void start(const EnvironmentSource& source);
+  void play_round(double temperature, int64_t weights_version);
+  /// What the last round played, by game and then by time.
+  const std::vector<std::vector<Episode>>& pieces() const { return pieces_; }
+  /// How long the last round took.
+  double seconds() const { return seconds_; }
+
+  void save(ByteWriter& writer);
+  /// False if the environment keeps no state, and so its games have started new episodes.
+  bool restore(ByteReader& reader);
+
+ private:
+  struct Progress {
+    int64_t episode = 0;
+    int64_t moves_ever = 0;
+    int64_t moves = 0;
+  };
+
+  void start_episode(int i);
+  void choose_moves(double temperature, int64_t weights_version);
+  void step_games();
+  void finish_episodes();
+  template <class Archive>
+  void transfer_game(Archive& archive, int i);
+
+  const Settings& settings_;
+  int first_game_;
+  Planner planner_;
+  std::unique_ptr<Environment> environment_;
+  std::vector<Progress> games_;
+  std::vector<TimeStep> steps_;
+  std::vector<FrameHistory> histories_;
+  std::vector<Random> randoms_;
+  std::vector<int> actions_;
+  std::vector<std::vector<Episode>> pieces_;
+  double seconds_ = 0;
+};
+
+/// All the actors of a run, in the order of their games.
+class Actors {
+ public:
+  /// `count` actors share the games evenly.
+  Actors(const Settings& settings, const EnvironmentSource& source, const Player& player, int count, ThreadPool& pool);
+
+  /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
+  static int count_for(const Settings& settings, bool beside_learner);
+
+  int size() const { return static_cast<int>(actors_.size()); }
+  Actor& operator[](int i) { return actors_[i]; }
+  auto begin() { return actors_.begin(); }
+  auto end() { return actors_.end(); }
+
+ private:
+  std::vector<Actor> actors_;
+};
+
+}  // namespace muzero

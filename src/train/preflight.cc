@@ -1,0 +1,69 @@
+#include "train/preflight.h"
+
+#include "agent/backends.h"
+#include "agent/snapshot.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "train/memory.h"
+#include "train/run_folder.h"
+
+namespace muzero {
+
+void settle_folder(Settings& settings, const TrainOptions& options) {
+  if (!options.resume || !RunFolder::holds_run(options.out)) {
+    RunFolder::require_unused(options.out);
+    settings.train.threads = thread_count(settings);
+    return;
+  }
+  const Settings stored = RunFolder::stored_settings(options.out);
+  if (settings.train.threads == 0) settings.train.threads = thread_count(stored);
+  std::vector<std::string> changed = differences(settings, stored);
+  std::erase_if(changed, [](const std::string& key) { return !shapes_checkpoints(key); });
+  if (!changed.empty()) {
+    throw InputError(concat("the run in ", options.out.string(), " has another ", join(changed),
+                            ": resume it with its own settings, or start a new run with --init-from"));
+  }
+  if (settings.train.threads != stored.train.threads) {
+    options.on_notice(concat("this run used ", stored.train.threads, " threads; with ", settings.train.threads,
+                             " it learns as well, but not bit for bit alike"));
+  }
+}
+
+void check_plan(const Settings& settings, const Network& network, const TrainOptions& options) {
+  if (settings.search.simulations < 1) throw InputError("search.simulations must be at least 1 to train");
+  if (settings.train.device != "cpu") load_torch(settings.train.device);
+  require_memory(estimate_memory(settings, network), usable_memory());
+  if (!options.env_steps) return;
+  const auto planned = static_cast<double>(settings.train.env_steps);
+  const auto asked = static_cast<double>(*options.env_steps);
+  if (asked < planned / 2 || asked > planned * 2) {
+    options.on_notice(concat("stopping at ", with_commas(asked), " steps, though the schedules span train.env_steps = ",
+                             with_commas(planned), "; set that to fit them to the run"));
+  }
+}
+
+Weights starting_weights(const Settings& settings, const Spaces& spaces, const Network& network, const Path& init_from) {
+  if (init_from.empty()) return initial_weights(network.layout, settings.train.seed);
+  Snapshot start = load_snapshot(init_from);
+  require_same_spaces(start.spaces, spaces, init_from.string());
+  require_same_network(settings, start.settings, init_from.string());
+  return std::move(start.weights);
+}
+
+Opponent training_opponent(const Settings& settings, const EnvironmentSource& source) {
+  if (source.spaces.players == 1) return nullptr;
+  Opponent opponent = scripted_opponent(settings.eval.opponent);
+  if (!opponent) {
+    throw InputError(concat("eval.opponent cannot be '", settings.eval.opponent, "'; ",
+                            suggestion(settings.eval.opponent, {"random", "perfect", "mcts:100"})));
+  }
+  // One move now, so that an opponent that cannot play this game fails before any training.
+  const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);
+  TimeStep step(source.spaces);
+  Random random;
+  environment->reset(0, 0, step);
+  opponent(*environment, 0, step, random);
+  return opponent;
+}
+
+}  // namespace muzero

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "train/train.h"
+
+namespace muzero {
+
+/// Refuses a folder that would be overwritten, or a resume with other settings. Fills in the
+/// thread count: the stored one on a resume.
+void settle_folder(Settings& settings, const TrainOptions& options);
+
+/// Refuses settings that cannot train, and points to train.env_steps if the stop is far from it.
+void check_plan(const Settings& settings, const Network& network, const TrainOptions& options);
+
+Weights starting_weights(const Settings& settings, const Spaces& spaces, const Network& network, const Path& init_from);
+
+/// eval.opponent, in a game of two players.
+Opponent training_opponent(const Settings& settings, const EnvironmentSource& source);
+
+}  // namespace muzero

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "net/learner.h"
+#include "replay/episode.h"
+#include "train/events.h"
+
+namespace muzero {
+
+/// What has happened since the last line of metrics.
+struct Tally {
+  double episodes = 0;
+  double returns = 0;
+  double lengths = 0;
+  double updates = 0;
+  Losses losses;
+  double gradient_norms = 0;
+  double learning_rate = 0;
+  double simulations = 0;
+  double acting_seconds = 0;  // summed over threads
+
+  void add_episode(const Episode& episode);
+  void add_update(const Losses& update_losses, double gradient_norm, double rate);
+  /// Appends the means of whatever has happened at all.
+  void report(Scalars& metrics) const;
+};
+
+/// Watches for rewards and returns that the network's supports would clip.
+class SupportWatch {
+ public:
+  /// A warning the first time that each support falls short, and otherwise nothing.
+  std::vector<std::string> inspect(const Episode& episode, const Network& network);
+
+ private:
+  bool warned_of_value_ = false;
+  bool warned_of_reward_ = false;
+};
+
+}  // namespace muzero

@@ -1,0 +1,237 @@
+#include "train/train.h"
+
+#include "agent/backends.h"
+#include "agent/snapshot.h"
+#include "core/text.h"
+#include "train/preflight.h"
+#include "train/run_folder.h"
+
+namespace muzero {
+namespace {
+
+constexpr int kEpisodesForUntil = 100;
+
+/// Surrounds the rounds with evaluations, metrics and checkpoints, and says when to stop.
+class Run {
+ public:
+  Run(const Settings& settings, const EnvironmentSource& source, const Network& network, const TrainOptions& options)
+      : settings_(settings),
+        source_(source),
+        network_(network),
+        options_(options),
+        resuming_(options.resume && RunFolder::holds_run(options.out)),
+        opponent_(training_opponent(settings, source)),
+        pool_(settings.train.threads),
+        rounds_(settings, source, network, starting_weights(settings, source.spaces, network, options.init_from), pool_, options.on_notice),
+        folder_(options.out),
+        checkpoints_(options.out / "checkpoints") {
+    const std::optional<std::string> state = resuming_ ? checkpoints_.load(rounds_.replay(), options.on_notice) : std::nullopt;
+    if (state) restore(*state);
+    folder_.rewind_logs(marks_.logs);
+    folder_.write_settings(settings);
+    // Else a resume before the first checkpoint would lose the weights that it started from.
+    if (!state && !options.init_from.empty()) save_checkpoint();
+  }
+
+  TrainResult finish() {
+    TrainResult result;
+    const PhaseRecording recording;
+    std::optional<Stop> stop;
+    while (!(stop = reason_to_stop())) {
+      rounds_.play_and_learn();
+      evaluate_and_log();
+      if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) save_checkpoint();
+    }
+    save_checkpoint();
+    result.stop = *stop;
+    if (*stop == Stop::time && steps() < settings_.train.env_steps / 2) {
+      options_.on_notice(concat("time ran out at ", with_commas(static_cast<double>(steps())), " steps, though the schedules span train.env_steps = ",
+                                with_commas(static_cast<double>(settings_.train.env_steps)), "; set that to fit them to the run"));
+    }
+    if (evaluated_at_ != steps() && settings_.eval.episodes > 0 && !interrupted()) {
+      options_.on_progress(steps(), latest_metrics());
+      if (run_evaluation(settings_.eval.episodes, [this] { return interrupted(); })) save_checkpoint();
+    }
+    if (evaluated_at_ == steps()) result.evaluation = evaluation_;
+    result.counts = rounds_.counts();
+    result.threads = pool_.size();
+    result.phases = recording.seconds();
+    result.weights_sha256 = rounds_.weights().sha256();
+    result.metrics = latest_metrics();
+    return result;
+  }
+
+ private:
+  /// What a checkpoint holds beside the rounds.
+  struct Marks {
+    int64_t logged_at = 0;
+    int64_t scheduled_evaluations = 0;
+    double best_return = -INFINITY;
+    double seconds = 0;
+    LogSizes logs;
+  };
+
+  int64_t steps() const { return rounds_.counts().env_steps; }
+  int64_t interval(int64_t setting, int64_t parts) const {
+    return setting > 0 ? setting : std::max<int64_t>(settings_.train.env_steps / parts, 1);
+  }
+  bool interrupted() const { return options_.interrupted != nullptr && *options_.interrupted; }
+  bool out_of_time() const { return options_.seconds && stopwatch_.seconds() >= *options_.seconds; }
+
+  std::optional<Stop> reason_to_stop() const {
+    if (interrupted()) return Stop::interrupted;
+    if (reached_return_) return Stop::until;
+    if (steps() >= options_.env_steps.value_or(settings_.train.env_steps)) return Stop::env_steps;
+    if (out_of_time()) return Stop::time;
+    return std::nullopt;
+  }
+
+  void evaluate_and_log() {
+    Scalars line;
+    const int64_t due = steps() / interval(settings_.eval.every_steps, 10);
+    if (due > marks_.scheduled_evaluations && evaluate_on_schedule()) {
+      marks_.scheduled_evaluations = due;
+      line.emplace_back("eval_return", evaluation_.mean());
+    }
+    const int64_t every = interval(settings_.metrics_every_steps, 200);
+    if (!line.empty() || steps() / every > marks_.logged_at / every) log(line);
+    options_.on_progress(steps(), latest_metrics());
+  }
+
+  bool evaluate_on_schedule() {
+    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    const auto looks_done = [&] { return options_.until_return && evaluation_.mean() >= *options_.until_return; };
+    const int episodes = settings_.eval.episodes > 0 || !options_.until_return ? settings_.eval.episodes : kEpisodesForUntil;
+    if (episodes == 0 || !run_evaluation(episodes, cancelled)) return false;
+    if (looks_done() && (episodes == kEpisodesForUntil || run_evaluation(kEpisodesForUntil, cancelled))) reached_return_ = looks_done();
+    return true;
+  }
+
+  bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
+    const Weights weights = rounds_.weights();
+    if (!evaluation_model_) evaluation_model_ = make_model(settings_, network_, pool_);
+    evaluation_model_->load(weights);
+    const int limit = std::min(settings_.env.max_steps, settings_.eval.max_steps);
+    // Its own seeds, so that `muzero eval` plays episodes that training has never seen.
+    const EvaluationOptions options{.episodes = episodes,
+                                    .seed = Random(settings_.train.seed, Stream::training_evaluation, steps()).next(),
+                                    .max_steps = limit > 0 ? limit : std::max(settings_.env.max_steps, settings_.eval.max_steps),
+                                    .scripted = opponent_,
+                                    .cancelled = cancelled};
+    ThreadPool alone(1);
+    ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
+    std::optional<Evaluation> result = evaluate({network_, *evaluation_model_, settings_.search}, source_, options, pool);
+    if (!result) return false;
+    evaluation_ = std::move(*result);
+    evaluated_at_ = steps();
+    offer_as_best(evaluation_.mean());
+    return true;
+  }
+
+  void offer_as_best(double mean_return) {
+    if (mean_return < marks_.best_return) return;
+    marks_.best_return = mean_return;
+    unsaved_best_ = snapshot();
+  }
+
+  Scalars counters() {
+    const auto number = [](auto count) { return static_cast<double>(count); };
+    return {{"updates", number(rounds_.counts().updates)}, {"episodes", number(rounds_.counts().episodes)},
+            {"seconds", earlier_seconds_ + stopwatch_.seconds()}, {"replay_steps", number(rounds_.replay().size())},
+            {"replay_bytes", number(rounds_.replay().bytes())}};
+  }
+
+  void log(const Scalars& extras) {
+    Scalars line = counters();
+    const Tally tally = std::exchange(rounds_.tally(), {});
+    tally.report(line);
+    line.insert(line.end(), extras.begin(), extras.end());
+    folder_.log(steps(), line);
+    marks_.logged_at = steps();
+    for (const auto& [key, value] : line) last_logged_[key] = value;
+    if (settings_.eval.episodes == 0 && !options_.until_return && tally.episodes > 0) offer_as_best(tally.returns / tally.episodes);
+  }
+
+  Scalars latest_metrics() {
+    Scalars metrics = counters();
+    for (const auto& [key, value] : last_logged_) {
+      if (!find_metric(metrics, key)) metrics.emplace_back(key, value);
+    }
+    Scalars fresh;
+    rounds_.tally().report(fresh);
+    for (const auto& [key, value] : fresh) {
+      if (!last_logged_.contains(key)) metrics.emplace_back(key, value);
+    }
+    return metrics;
+  }
+
+  Snapshot snapshot() const { return {settings_, source_.spaces, rounds_.weights(), steps(), rounds_.counts().updates}; }
+
+  void save_checkpoint() {
+    const TraceScope scope(Phase::checkpoint);
+    const Snapshot latest = snapshot();
+    // The best goes first: the checkpoint records that it has been written.
+    if (unsaved_best_ || marks_.best_return == -INFINITY) save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
+    unsaved_best_.reset();
+    marks_.seconds = earlier_seconds_ + stopwatch_.seconds();
+    marks_.logs = folder_.sync_logs();
+    ByteWriter writer;
+    writer(to_toml(settings_), marks_);
+    rounds_.save(writer);
+    checkpoints_.save(rounds_.replay(), writer.bytes());
+    save_snapshot(latest, folder_.path() / "latest.safetensors");
+    since_checkpoint_ = {};
+  }
+
+  void restore(const std::string& state) {
+    ByteReader reader(state);
+    std::vector<std::string> edited = differences(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
+    std::erase_if(edited, [](const std::string& key) { return !shapes_checkpoints(key); });
+    if (!edited.empty()) {
+      throw InputError(concat("config.toml no longer has the checkpoint's ", join(edited), ": undo that edit, or start a new run with --init-from"));
+    }
+    reader(marks_);
+    earlier_seconds_ = marks_.seconds;
+    rounds_.restore(reader);
+  }
+
+  Stopwatch stopwatch_;
+  const Settings& settings_;
+  const EnvironmentSource& source_;
+  const Network& network_;
+  const TrainOptions& options_;
+  bool resuming_;
+  Opponent opponent_;
+  ThreadPool pool_;
+  Rounds rounds_;
+  RunFolder folder_;  // after all that can refuse the settings
+  Checkpoints checkpoints_;
+  Stopwatch since_checkpoint_;
+  Marks marks_;
+  double earlier_seconds_ = 0;
+  std::unique_ptr<Model> evaluation_model_;
+  Evaluation evaluation_;
+  int64_t evaluated_at_ = -1;
+  bool reached_return_ = false;
+  std::optional<Snapshot> unsaved_best_;
+  std::map<std::string, double> last_logged_;
+};
+
+}  // namespace
+
+TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options) {
+  const Stopwatch stopwatch;
+  settle_folder(settings, options);
+  const Network network(settings.network, source.spaces, settings.targets.discount);
+  check_plan(settings, network, options);
+  TrainResult result = Run(settings, source, network, options).finish();
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+std::optional<double> find_metric(const Scalars& metrics, std::string_view key) {
+  const auto found = std::ranges::find(metrics, key, &Scalars::value_type::first);
+  return found != metrics.end() ? std::optional(found->second) : std::nullopt;
+}
+
+}  // namespace muzero

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+
+#include "agent/evaluation.h"
+#include "core/trace.h"
+#include "train/rounds.h"
+
+namespace muzero {
+
+struct TrainOptions {
+  Path out;
+  /// Continue the run in `out`, if there is one.
+  bool resume = false;
+  /// A run or weights file to start from.
+  Path init_from;
+  /// When to stop, in place of or before train.env_steps. None of these changes what is learned.
+  std::optional<double> seconds;
+  std::optional<int64_t> env_steps;
+  std::optional<double> until_return;
+  /// Once it is true, the run saves and returns.
+  const std::atomic<bool>* interrupted = nullptr;
+
+  /// After each round, with the latest value of every metric.
+  std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {};
+  Notify on_notice = [](const std::string&) {};
+};
+
+enum class Stop : uint8_t { env_steps, time, until, interrupted };
+
+struct TrainResult {
+  Stop stop = Stop::env_steps;
+  Rounds::Counts counts;
+  double seconds = 0;  // of this call
+  int threads = 0;
+  PhaseSeconds phases{};
+  std::string weights_sha256;
+  Scalars metrics;
+  /// Of the final weights, unless interrupted or turned off.
+  std::optional<Evaluation> evaluation;
+};
+
+/// Everything is checked before the folder is touched.
+TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options);
+
+/// The metric of that name, if it has been reported.
+std::optional<double> find_metric(const Scalars& metrics, std::string_view key);
+
+}  // namespace muzero
