@@ -88,7 +88,9 @@ class AtariGame final : public Game {
     return {.rewards = {static_cast<float>(reward), 0}, .terminated = over || between_lives_};
   }
 
-  void observe(std::span<uint8_t> frame) const override { std::ranges::copy(frame_, frame.begin()); }
+  void observe(std::span<uint8_t> frame) const override {
+    std::ranges::copy(frame_, frame.begin());
+  }
 
   std::optional<std::string> save() const override {
     ByteWriter writer;

@@ -15,7 +15,8 @@ namespace muzero {
 
 TorchScope::TorchScope(const TorchOptions& options, bool gradients)
     : threads_before_(at::get_num_threads()), gradients_(gradients) {
-  if (options.device == "cpu" && options.threads != threads_before_) at::set_num_threads(options.threads);
+  if (options.device == "cpu" && options.threads != threads_before_)
+    at::set_num_threads(options.threads);
 }
 
 TorchScope::~TorchScope() {
@@ -56,7 +57,8 @@ std::function<void()> record(std::function<void()> work, const at::Device& devic
   graph->capture_end();
   return [graph] { graph->replay(); };
 #else
-  throw InputError("actor.cuda_graph needs a build with CUDA's headers: install them, or turn it off");
+  throw InputError(
+      "actor.cuda_graph needs a build with CUDA's headers: install them, or turn it off");
 #endif
 }
 

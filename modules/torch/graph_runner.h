@@ -17,7 +17,8 @@ class GraphRunner {
   void load(const Weights& weights);
   Weights weights() const { return {to_vector(parameters_), to_vector(statistics_)}; }
 
-  std::vector<at::Tensor> run(const Graph& graph, const at::Tensor& rows, const at::Tensor& actions = {}) const;
+  std::vector<at::Tensor> run(const Graph& graph, const at::Tensor& rows,
+                              const at::Tensor& actions = {}) const;
 
   const at::Device& device() const { return device_; }
   const at::Tensor& flat_parameters() const { return parameters_; }

@@ -17,21 +17,26 @@ void require(const std::string& device) {
   const uint64_t major = loaded >> 56;
   const uint64_t minor = loaded >> 48 & 0xff;
   if (major != TORCH_VERSION_MAJOR || minor != TORCH_VERSION_MINOR) {
-    throw Error(concat("muzero was built against PyTorch ", TORCH_VERSION_MAJOR, ".", TORCH_VERSION_MINOR, ", and ",
-                       major, ".", minor, " is installed: build it again"));
+    throw Error(concat("muzero was built against PyTorch ", TORCH_VERSION_MAJOR, ".",
+                       TORCH_VERSION_MINOR, ", and ", major, ".", minor,
+                       " is installed: build it again"));
   }
   if (device == "cpu") return;
   const at::CUDAHooksInterface& cuda = at::detail::getCUDAHooks();
   const int cards = cuda.hasCUDA() ? cuda.deviceCount() : 0;
   if (cards == 0) {
-    throw InputError("there is no CUDA device: that needs an NVIDIA card, its driver and a CUDA build of PyTorch. Use --device cpu");
+    throw InputError(
+        "there is no CUDA device: that needs an NVIDIA card, its driver and a CUDA build of "
+        "PyTorch. Use --device cpu");
   }
-  if (at::Device(device).index() >= cards) throw InputError(concat("there is no CUDA device ", device, ": this machine has ", cards));
+  if (at::Device(device).index() >= cards)
+    throw InputError(concat("there is no CUDA device ", device, ": this machine has ", cards));
   // cuDNN would round float32 to ten bits, far outside what `muzero check` allows.
   at::globalContext().setAllowTF32CuDNN(false);
 }
 
-std::vector<float> run_graph(const Graph& graph, const WeightLayout& layout, const Weights& weights, std::span<const float> inputs) {
+std::vector<float> run_graph(const Graph& graph, const WeightLayout& layout, const Weights& weights,
+                             std::span<const float> inputs) {
   const TorchOptions options;
   const TorchScope scope(options, false);
   GraphRunner runner(layout, options, false);

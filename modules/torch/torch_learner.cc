@@ -18,13 +18,15 @@ namespace {
 at::Tensor two_hot(const Support& support, const at::Tensor& numbers) {
   const at::Tensor x = numbers.clamp(-support.limit, support.limit);
   const at::Tensor squashed = x.sign() * ((x.abs() + 1).sqrt() - 1) + 0.001 * x;
-  const at::Tensor place = ((squashed - support.lowest()) / support.spacing()).clamp(0, support.bins - 1);
+  const at::Tensor place =
+      ((squashed - support.lowest()) / support.spacing()).clamp(0, support.bins - 1);
   return (1 - (place - at::arange(support.bins, x.options())).abs()).clamp_min(0);
 }
 
 class TorchLearner final : public Learner {
  public:
-  TorchLearner(const Network& network, const OptimizerSettings& optimizer, const TorchOptions& options)
+  TorchLearner(const Network& network, const OptimizerSettings& optimizer,
+               const TorchOptions& options)
       : network_(network),
         optimizer_(optimizer),
         options_(options),
@@ -40,22 +42,27 @@ class TorchLearner final : public Learner {
     const std::vector<at::Tensor> predicted = runner_.run(network_.prediction, latents);
     const std::vector<at::Tensor> edges = runner_.run(network_.reward, features);
     at::Tensor reward_loss = loss(edges[Network::kReward], batch.reward, &network_.reward_support);
-    if (network_.predicts_turn()) reward_loss = reward_loss + loss(edges[Network::kTurn], batch.turn, nullptr);
-    const at::Tensor losses = at::stack({loss(predicted[Network::kPolicy], batch.policy, nullptr),
-                                         loss(predicted[Network::kValue], batch.value, &network_.value_support), reward_loss});
+    if (network_.predicts_turn())
+      reward_loss = reward_loss + loss(edges[Network::kTurn], batch.turn, nullptr);
+    const at::Tensor losses = at::stack(
+        {loss(predicted[Network::kPolicy], batch.policy, nullptr),
+         loss(predicted[Network::kValue], batch.value, &network_.value_support), reward_loss});
     std::vector<at::Tensor> gradients = torch::autograd::grad({losses.sum()}, runner_.leaves());
 
     const c10::AutoGradMode no_gradients(false);
     for (at::Tensor& gradient : gradients) gradient = gradient.reshape(-1);
     at::cat_out(gradients_, gradients);
-    const at::Tensor values = decode(network_.value_support, predicted[Network::kValue].narrow(0, 0, batch.rows));
+    const at::Tensor values =
+        decode(network_.value_support, predicted[Network::kValue].narrow(0, 0, batch.rows));
     const std::vector<float> report = to_vector(at::cat({losses, values.reshape(-1)}));
     std::copy(report.begin() + 3, report.end(), root_values.begin());
     return {report[0], report[1], report[2]};
   }
 
   std::vector<float> gradients() const override { return to_vector(gradients_); }
-  void set_gradients(std::span<const float> gradients) override { gradients_.copy_(view_of(gradients)); }
+  void set_gradients(std::span<const float> gradients) override {
+    gradients_.copy_(view_of(gradients));
+  }
 
   double apply_gradients(double rate) override {
     const TraceScope trace(Phase::update);
@@ -76,13 +83,17 @@ class TorchLearner final : public Learner {
     }
     first_moment_.lerp_(gradients_, 1 - optimizer_.momentum);
     second_moment_.mul_(optimizer_.beta2).addcmul_(gradients_, gradients_, 1 - optimizer_.beta2);
-    const at::Tensor spread = second_moment_.sqrt().div_(std::sqrt(1 - std::pow(optimizer_.beta2, steps))).add_(kAdamEpsilon);
+    const at::Tensor spread = second_moment_.sqrt()
+                                  .div_(std::sqrt(1 - std::pow(optimizer_.beta2, steps)))
+                                  .add_(kAdamEpsilon);
     parameters.addcdiv_(first_moment_, spread, -rate / (1 - std::pow(optimizer_.momentum, steps)));
     return norm;
   }
 
   Weights weights() const override { return runner_.weights(); }
-  LearnerState state() const override { return {weights(), to_vector(first_moment_), to_vector(second_moment_), steps_}; }
+  LearnerState state() const override {
+    return {weights(), to_vector(first_moment_), to_vector(second_moment_), steps_};
+  }
 
   void restore(const LearnerState& state) override {
     const TorchScope scope(options_, false);
@@ -95,18 +106,23 @@ class TorchLearner final : public Learner {
  private:
   /// libtorch keeps its pinned blocks for reuse, each until its copy has finished.
   at::Tensor upload(const at::Tensor& host) const {
-    return runner_.device().is_cuda() ? host.pin_memory().to(runner_.device(), host.scalar_type(), true) : host;
+    return runner_.device().is_cuda()
+               ? host.pin_memory().to(runner_.device(), host.scalar_type(), true)
+               : host;
   }
 
   /// Every step's latent states, and what the reward head reads, each as one batch.
   std::pair<at::Tensor, at::Tensor> unroll(const Batch& batch) const {
-    const at::Tensor actions =
-        upload(at::from_blob(const_cast<int*>(batch.actions.data()), {batch.unroll_steps, batch.rows}, at::kInt));
-    std::vector latents{runner_.run(network_.representation, upload(view_of(batch.inputs)).view({batch.rows, -1}))[0]};
+    const at::Tensor actions = upload(at::from_blob(const_cast<int*>(batch.actions.data()),
+                                                    {batch.unroll_steps, batch.rows}, at::kInt));
+    std::vector latents{runner_.run(network_.representation,
+                                    upload(view_of(batch.inputs)).view({batch.rows, -1}))[0]};
     std::vector<at::Tensor> features;
     for (int step = 0; step < batch.unroll_steps; ++step) {
-      const at::Tensor same_with_half_gradient = at::lerp(latents.back(), latents.back().detach(), 0.5);
-      const std::vector<at::Tensor> next = runner_.run(network_.dynamics, same_with_half_gradient, actions[step]);
+      const at::Tensor same_with_half_gradient =
+          at::lerp(latents.back(), latents.back().detach(), 0.5);
+      const std::vector<at::Tensor> next =
+          runner_.run(network_.dynamics, same_with_half_gradient, actions[step]);
       latents.push_back(next[Network::kLatent]);
       features.push_back(next[Network::kRewardInput]);
     }
@@ -132,7 +148,9 @@ class TorchLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_torch_learner(const Network& network, const OptimizerSettings& optimizer, const TorchOptions& options) {
+std::unique_ptr<Learner> make_torch_learner(const Network& network,
+                                            const OptimizerSettings& optimizer,
+                                            const TorchOptions& options) {
   return std::make_unique<TorchLearner>(network, optimizer, options);
 }
 

@@ -4,6 +4,8 @@
 
 namespace muzero {
 
-std::unique_ptr<Learner> make_torch_learner(const Network& network, const OptimizerSettings& optimizer, const TorchOptions& options);
+std::unique_ptr<Learner> make_torch_learner(const Network& network,
+                                            const OptimizerSettings& optimizer,
+                                            const TorchOptions& options);
 
 }  // namespace muzero

@@ -13,13 +13,20 @@ namespace {
 /// Each call sends one small tensor to the device, and gets one back.
 class TorchEvaluator final : public Evaluator {
  public:
-  TorchEvaluator(const Network& network, const GraphRunner& runner, const TorchOptions& options, int rows, int slots)
-      : network_(network), runner_(runner), options_(options), stream_(own_stream(runner.device())), rows_(rows), spare_slot_(slots) {
+  TorchEvaluator(const Network& network, const GraphRunner& runner, const TorchOptions& options,
+                 int rows, int slots)
+      : network_(network),
+        runner_(runner),
+        options_(options),
+        stream_(own_stream(runner.device())),
+        rows_(rows),
+        spare_slot_(slots) {
     const Call call(*this);
     const at::TensorOptions on_device(runner.device());
     host_inputs_ = staging_tensor({rows, network.input.size()}, at::kFloat, runner.device());
     host_edges_ = staging_tensor({3, rows}, at::kLong, runner.device());
-    host_outputs_ = staging_tensor({rows, kFirstLogit + network.actions}, at::kFloat, runner.device());
+    host_outputs_ =
+        staging_tensor({rows, kFirstLogit + network.actions}, at::kFloat, runner.device());
     latents_ = at::zeros({slots + 1, network.latent().size()}, on_device.dtype(at::kFloat));
     edges_ = at::zeros({3, rows}, on_device.dtype(at::kLong));
     outputs_ = at::zeros(host_outputs_.sizes(), on_device.dtype(at::kFloat));
@@ -29,20 +36,24 @@ class TorchEvaluator final : public Evaluator {
 
   void initial(int rows, const float* inputs, Predictions& out) override {
     const Call call(*this);
-    std::copy_n(inputs, static_cast<size_t>(rows) * network_.input.size(), host_inputs_.data_ptr<float>());
-    const at::Tensor on_device = host_inputs_.narrow(0, 0, rows).to(runner_.device(), at::kFloat, true);
+    std::copy_n(inputs, static_cast<size_t>(rows) * network_.input.size(),
+                host_inputs_.data_ptr<float>());
+    const at::Tensor on_device =
+        host_inputs_.narrow(0, 0, rows).to(runner_.device(), at::kFloat, true);
     const at::Tensor latents = runner_.run(network_.representation, on_device)[0];
     latents_.narrow(0, 0, rows).copy_(latents);
     predict(latents, at::zeros({rows, 2}, outputs_.options()));
     fetch(rows, out);
   }
 
-  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override {
+  void recurrent(std::span<const int> parents, std::span<const int> actions,
+                 std::span<const int> children, Predictions& out) override {
     const Call call(*this);
     const int rows = static_cast<int>(parents.size());
     auto* staged = host_edges_.data_ptr<int64_t>();
     // A recorded step always runs every row, so the unused ones go to a spare slot.
-    for (const auto& [column, filler] : {std::pair(parents, 0), {actions, 0}, {children, spare_slot_}}) {
+    for (const auto& [column, filler] :
+         {std::pair(parents, 0), {actions, 0}, {children, spare_slot_}}) {
       staged = std::fill_n(std::ranges::copy(column, staged).out, rows_ - rows, filler);
     }
     edges_.copy_(host_edges_, true);
@@ -63,14 +74,16 @@ class TorchEvaluator final : public Evaluator {
   static constexpr int kFirstLogit = 3;  // after reward, discount and value
 
   struct Call {
-    explicit Call(const TorchEvaluator& evaluator) : scope(evaluator.options_, false), stream(evaluator.stream_) {}
+    explicit Call(const TorchEvaluator& evaluator)
+        : scope(evaluator.options_, false), stream(evaluator.stream_) {}
     TorchScope scope;
     c10::StreamGuard stream;
   };
 
   void step(int rows) {
     const at::Tensor edges = edges_.narrow(1, 0, rows);
-    const std::vector<at::Tensor> next = runner_.run(network_.dynamics, latents_.index_select(0, edges[0]), edges[1]);
+    const std::vector<at::Tensor> next =
+        runner_.run(network_.dynamics, latents_.index_select(0, edges[0]), edges[1]);
     latents_.index_copy_(0, edges[2], next[Network::kLatent]);
     const std::vector<at::Tensor> heads = runner_.run(network_.reward, next[Network::kRewardInput]);
     const at::Tensor reward = decode(network_.reward_support, heads[Network::kReward]);
@@ -85,7 +98,8 @@ class TorchEvaluator final : public Evaluator {
   void predict(const at::Tensor& latents, const at::Tensor& reward_and_discount) {
     const std::vector<at::Tensor> heads = runner_.run(network_.prediction, latents);
     const at::Tensor value = decode(network_.value_support, heads[Network::kValue]);
-    outputs_.narrow(0, 0, latents.size(0)).copy_(at::cat({reward_and_discount, value, heads[Network::kPolicy]}, 1));
+    outputs_.narrow(0, 0, latents.size(0))
+        .copy_(at::cat({reward_and_discount, value, heads[Network::kPolicy]}, 1));
   }
 
   void fetch(int rows, Predictions& out) {
@@ -139,7 +153,8 @@ std::unique_ptr<Model> make_torch_model(const Network& network, const TorchOptio
 at::Tensor decode(const Support& support, const at::Tensor& head) {
   if (support.scalar()) return head;
   // In double precision, where the textbook inverse of squash does not cancel.
-  const at::Tensor places = at::arange(support.bins, head.options().dtype(at::kDouble)) - (support.bins - 1) / 2.0;
+  const at::Tensor places =
+      at::arange(support.bins, head.options().dtype(at::kDouble)) - (support.bins - 1) / 2.0;
   const at::Tensor squashed = (head.softmax(1) * places).sum(1, true) * support.spacing();
   const at::Tensor root = ((1 + 0.004 * (squashed.abs() + 1.001)).sqrt() - 1) / 0.002;
   return (squashed.sign() * (root * root - 1)).to(at::kFloat);

@@ -9,7 +9,8 @@ namespace {
 const std::array<std::string, 5> kTensorNames{"latent", "policy", "value", "reward", "discount"};
 
 /// Each step's tensors, in the order of their names.
-std::vector<std::vector<float>> unroll(const Network& network, const Model& model, std::span<const float> inputs) {
+std::vector<std::vector<float>> unroll(const Network& network, const Model& model,
+                                       std::span<const float> inputs) {
   const int rows = static_cast<int>(inputs.size() / network.input.size());
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
   Predictions out(rows, network.actions);
@@ -27,7 +28,8 @@ std::vector<std::vector<float>> unroll(const Network& network, const Model& mode
       evaluator->recurrent(parents, actions, slots, out);
     }
     std::vector<float> latents;
-    for (const int slot : slots) std::ranges::copy(evaluator->latent(slot), std::back_inserter(latents));
+    for (const int slot : slots)
+      std::ranges::copy(evaluator->latent(slot), std::back_inserter(latents));
     tensors.insert(tensors.end(), {latents, out.logits, out.value, out.reward, out.discount});
   }
   return tensors;
@@ -46,7 +48,8 @@ double relative_error(std::span<const float> tested, std::span<const float> refe
   return difference == 0 ? 0 : difference / size;
 }
 
-std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout, int rows) {
+std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout,
+                                 int rows) {
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);
   Random random(0, Stream::check);
   TimeStep step(source.spaces);
@@ -54,7 +57,8 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
   FrameHistory history(layout);
   std::vector<float> inputs(static_cast<size_t>(rows) * layout.size());
   for (size_t row = 0; row < static_cast<size_t>(rows); ++row) {
-    for (int moves = 1 + random.below(10 * layout.history()); moves > 0 || step.outcome.ended(); --moves) {
+    for (int moves = 1 + random.below(10 * layout.history()); moves > 0 || step.outcome.ended();
+         --moves) {
       int action = kNoAction;
       if (step.outcome.ended()) {
         environment->reset(0, random.next(), step);
@@ -70,8 +74,8 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
   return inputs;
 }
 
-std::vector<Disagreement> compare_models(const Network& network, const Model& tested, const Model& reference,
-                                         std::span<const float> inputs) {
+std::vector<Disagreement> compare_models(const Network& network, const Model& tested,
+                                         const Model& reference, std::span<const float> inputs) {
   const std::vector<std::vector<float>> got = unroll(network, tested, inputs);
   const std::vector<std::vector<float>> wanted = unroll(network, reference, inputs);
   // A tensor is one kind of output over all the steps.

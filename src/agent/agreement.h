@@ -18,10 +18,11 @@ struct Disagreement {
 double relative_error(std::span<const float> tested, std::span<const float> reference);
 
 /// Rows of network input from random play.
-std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout, int rows);
+std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout,
+                                 int rows);
 
 /// Unrolls two models along the same random actions, and compares each kind of output.
-std::vector<Disagreement> compare_models(const Network& network, const Model& tested, const Model& reference,
-                                         std::span<const float> inputs);
+std::vector<Disagreement> compare_models(const Network& network, const Model& tested,
+                                         const Model& reference, std::span<const float> inputs);
 
 }  // namespace muzero

@@ -21,7 +21,8 @@ Backend acting_backend(const Settings& settings) {
 Backend learning_backend(const Settings& settings, const Network& network) {
   const bool supported = simd_learner_supports(network);
   if (settings.train.backend == Backend::simd && !supported) {
-    throw InputError("the SIMD learner has no batch norm, pooling or space-to-depth: set train.backend to auto");
+    throw InputError(
+        "the SIMD learner has no batch norm, pooling or space-to-depth: set train.backend to auto");
   }
   if (settings.train.backend != Backend::automatic) return settings.train.backend;
   return suits_simd(settings) && supported ? Backend::simd : Backend::torch;
@@ -36,19 +37,24 @@ int thread_count(const Settings& settings) {
 }
 
 TorchOptions torch_options(const Settings& settings) {
-  return {settings.train.device, thread_count(settings), settings.train.precision == Precision::bfloat16, settings.actor.cuda_graph};
+  return {settings.train.device, thread_count(settings),
+          settings.train.precision == Precision::bfloat16, settings.actor.cuda_graph};
 }
 
-std::unique_ptr<Model> make_model(const Settings& settings, const Network& network, ThreadPool& pool) {
+std::unique_ptr<Model> make_model(const Settings& settings, const Network& network,
+                                  ThreadPool& pool) {
   if (acting_backend(settings) == Backend::simd) return make_simd_model(network, &pool);
   return load_torch(settings.train.device).make_model(network, torch_options(settings));
 }
 
-std::unique_ptr<Learner> make_learner(const Settings& settings, const Network& network, ThreadPool& pool) {
+std::unique_ptr<Learner> make_learner(const Settings& settings, const Network& network,
+                                      ThreadPool& pool) {
   if (learning_backend(settings, network) == Backend::simd) {
-    return make_simd_learner(network, settings.optimizer, settings.train.batch_size, settings.targets.unroll_steps, pool);
+    return make_simd_learner(network, settings.optimizer, settings.train.batch_size,
+                             settings.targets.unroll_steps, pool);
   }
-  return load_torch(settings.train.device).make_learner(network, settings.optimizer, torch_options(settings));
+  return load_torch(settings.train.device)
+      .make_learner(network, settings.optimizer, torch_options(settings));
 }
 
 }  // namespace muzero

@@ -18,7 +18,9 @@ int thread_count(const Settings& settings);
 TorchOptions torch_options(const Settings& settings);
 
 /// The network and the pool must outlive what these return.
-std::unique_ptr<Model> make_model(const Settings& settings, const Network& network, ThreadPool& pool);
-std::unique_ptr<Learner> make_learner(const Settings& settings, const Network& network, ThreadPool& pool);
+std::unique_ptr<Model> make_model(const Settings& settings, const Network& network,
+                                  ThreadPool& pool);
+std::unique_ptr<Learner> make_learner(const Settings& settings, const Network& network,
+                                      ThreadPool& pool);
 
 }  // namespace muzero

@@ -16,11 +16,18 @@ constexpr int kMostGamesAtOnce = 48;
 /// depends on its number alone.
 class Table {
  public:
-  Table(const Player& player, const EnvironmentSource& source, const EvaluationOptions& options, int games)
-      : source_(source), options_(options), scripted_(options.scripted), games_(games),
-        steps_(games, TimeStep(source.spaces)), actions_(games) {
+  Table(const Player& player, const EnvironmentSource& source, const EvaluationOptions& options,
+        int games)
+      : source_(source),
+        options_(options),
+        scripted_(options.scripted),
+        games_(games),
+        steps_(games, TimeStep(source.spaces)),
+        actions_(games) {
     for (const Player* seated : {&player, options.rival}) {
-      if (seated != nullptr) sides_.push_back({Planner(*seated, games), std::vector(games, FrameHistory(seated->network.input))});
+      if (seated != nullptr)
+        sides_.push_back(
+            {Planner(*seated, games), std::vector(games, FrameHistory(seated->network.input))});
     }
   }
 
@@ -62,7 +69,8 @@ class Table {
   void start(int i, int episode) {
     games_[i] = {episode < options_.episodes, episode, episode % source_.spaces.players};
     if (!games_[i].playing) return;
-    environment_->reset(i, Random(options_.seed, Stream::evaluation_episode, episode).next(), steps_[i]);
+    environment_->reset(i, Random(options_.seed, Stream::evaluation_episode, episode).next(),
+                        steps_[i]);
     for (Side& side : sides_) {
       side.histories[i].clear();
       side.histories[i].push(steps_[i].frame, kNoAction);
@@ -91,7 +99,8 @@ class Table {
     }
     for (Side& side : sides_) {
       const std::span<const SearchResult> results = side.planner.search();
-      for (size_t row = 0; row < results.size(); ++row) actions_[side.waiting[row]] = results[row].action;
+      for (size_t row = 0; row < results.size(); ++row)
+        actions_[side.waiting[row]] = results[row].action;
       side.waiting.clear();
     }
   }

@@ -17,9 +17,15 @@ const char* type_name(DataType type) { return type == DataType::uint8 ? "uint8" 
 Json to_json(const Spaces& spaces) {
   Json tensors = Json::array();
   for (const TensorSpec& tensor : spaces.observation) {
-    tensors.push_back({{"name", tensor.name}, {"type", type_name(tensor.type)}, {"shape", tensor.shape}, {"scale", tensor.scale}});
+    tensors.push_back({{"name", tensor.name},
+                       {"type", type_name(tensor.type)},
+                       {"shape", tensor.shape},
+                       {"scale", tensor.scale}});
   }
-  return {{"observation", tensors}, {"actions", spaces.actions}, {"players", spaces.players}, {"alternating", spaces.alternating}};
+  return {{"observation", tensors},
+          {"actions", spaces.actions},
+          {"players", spaces.players},
+          {"alternating", spaces.alternating}};
 }
 
 Spaces spaces_from(const Json& json) {
@@ -44,22 +50,27 @@ void save_snapshot(const Snapshot& snapshot, const Path& path) {
 }
 
 Snapshot load_snapshot(const Path& path, const std::string& which) {
-  if (!std::filesystem::exists(path)) throw InputError("there is no run or weights file " + path.string());
+  if (!std::filesystem::exists(path))
+    throw InputError("there is no run or weights file " + path.string());
   const Path file = std::filesystem::is_directory(path) ? path / (which + ".safetensors") : path;
   if (!std::filesystem::exists(file)) {
-    throw InputError(concat(path.string(), " has no ", file.filename().string(), ": it is not a run, or has not reached a checkpoint"));
+    throw InputError(concat(path.string(), " has no ", file.filename().string(),
+                            ": it is not a run, or has not reached a checkpoint"));
   }
   const SafetensorsFile stored(file);
   Metadata metadata = stored.metadata();
-  if (!metadata.contains(kFormatKey)) throw InputError(file.string() + " was not written by muzero");
-  if (metadata[kFormatKey] != kFormat) throw InputError(file.string() + " was written by a later muzero: upgrade to read it");
+  if (!metadata.contains(kFormatKey))
+    throw InputError(file.string() + " was not written by muzero");
+  if (metadata[kFormatKey] != kFormat)
+    throw InputError(file.string() + " was written by a later muzero: upgrade to read it");
   Snapshot snapshot{parse_settings(metadata["settings"], file.string())};
   try {
     snapshot.spaces = spaces_from(Json::parse(metadata["spaces"]));
     snapshot.env_steps = Json::parse(metadata["env_steps"]);
     snapshot.updates = Json::parse(metadata["updates"]);
   } catch (const Json::exception& error) {
-    throw InputError(concat("cannot use ", file.string(), ": its description is damaged: ", error.what()));
+    throw InputError(
+        concat("cannot use ", file.string(), ": its description is damaged: ", error.what()));
   }
   snapshot.weights = stored.weights(snapshot.network().layout);
   return snapshot;
@@ -70,18 +81,22 @@ std::string spaces_text(const Spaces& spaces) {
   for (const TensorSpec& tensor : spaces.observation) {
     parts.push_back(concat(tensor.name, " ", type_name(tensor.type), Json(tensor.shape).dump()));
   }
-  return concat(join(parts), "; ", spaces.actions, " actions; ", spaces.players == 1 ? "1 player" : "2 players");
+  return concat(join(parts), "; ", spaces.actions, " actions; ",
+                spaces.players == 1 ? "1 player" : "2 players");
 }
 
-void require_same_network(const Settings& wanted, const Settings& trained, const std::string& agent) {
+void require_same_network(const Settings& wanted, const Settings& trained,
+                          const std::string& agent) {
   std::vector<std::string> changed = differences(wanted, trained);
   std::erase_if(changed, [](const std::string& key) { return !key.starts_with("network."); });
-  if (!changed.empty()) throw InputError(concat(agent, " was trained with another ", join(changed)));
+  if (!changed.empty())
+    throw InputError(concat(agent, " was trained with another ", join(changed)));
 }
 
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent) {
   if (trained == offered) return;
-  throw InputError(concat(agent, " was trained on (", spaces_text(trained), "), and this environment has (", spaces_text(offered), ")"));
+  throw InputError(concat(agent, " was trained on (", spaces_text(trained),
+                          "), and this environment has (", spaces_text(offered), ")"));
 }
 
 }  // namespace muzero

@@ -26,6 +26,7 @@ std::string spaces_text(const Spaces& spaces);
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent);
 
 /// Throws unless weights trained under `trained` fit the network of `wanted`.
-void require_same_network(const Settings& wanted, const Settings& trained, const std::string& agent);
+void require_same_network(const Settings& wanted, const Settings& trained,
+                          const std::string& agent);
 
 }  // namespace muzero

@@ -15,7 +15,8 @@ void Common::apply_to(Settings& settings) const {
 }
 
 bool names_weights(const std::string& target) {
-  return find_preset(target) == nullptr && (std::filesystem::is_directory(target) || target.ends_with(".safetensors"));
+  return find_preset(target) == nullptr &&
+         (std::filesystem::is_directory(target) || target.ends_with(".safetensors"));
 }
 
 void print_json(const Json& object) {

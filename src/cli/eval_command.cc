@@ -14,7 +14,8 @@ namespace {
 /// A stored agent, ready to play here, whatever machine it was trained on.
 struct Contestant {
   Contestant(const Snapshot& snapshot, ThreadPool& pool)
-      : network(snapshot.network()), model(make_model(snapshot.settings, network, pool)),
+      : network(snapshot.network()),
+        model(make_model(snapshot.settings, network, pool)),
         player{network, *model, snapshot.settings.search} {
     model->load(snapshot.weights);
   }
@@ -26,25 +27,39 @@ struct Contestant {
 
 Snapshot load_for_playing(const std::string& path, const std::string& which) {
   Snapshot snapshot = load_snapshot(path, which);
-  override_settings(snapshot.settings, {"train.device=cpu", "train.threads=0", "train.precision=float32", "actor.backend=auto"});
+  override_settings(snapshot.settings, {"train.device=cpu", "train.threads=0",
+                                        "train.precision=float32", "actor.backend=auto"});
   return snapshot;
 }
 
 void print_result(const Evaluation& result, const std::string& opponent, bool json) {
   const auto episodes = static_cast<double>(result.returns.size());
   if (json) {
-    Json object{{"episodes", result.returns.size()}, {"mean_return", result.mean()}, {"std_return", result.deviation()},
-                {"returns", result.returns}, {"lengths", result.lengths}};
-    if (!opponent.empty()) object.update({{"opponent", opponent}, {"wins", result.wins()}, {"draws", result.draws()}, {"losses", result.losses()}});
+    Json object{{"episodes", result.returns.size()},
+                {"mean_return", result.mean()},
+                {"std_return", result.deviation()},
+                {"returns", result.returns},
+                {"lengths", result.lengths}};
+    if (!opponent.empty())
+      object.update({{"opponent", opponent},
+                     {"wins", result.wins()},
+                     {"draws", result.draws()},
+                     {"losses", result.losses()}});
     print_json(object);
   } else if (!opponent.empty()) {
-    std::cout << "Against " << opponent << ": " << result.wins() << " wins, " << result.draws() << " draws, " << result.losses()
-              << " losses; " << fixed(100 * (result.wins() + 0.5 * result.draws()) / episodes, 1) << "% of the points.\n";
+    std::cout << "Against " << opponent << ": " << result.wins() << " wins, " << result.draws()
+              << " draws, " << result.losses() << " losses; "
+              << fixed(100 * (result.wins() + 0.5 * result.draws()) / episodes, 1)
+              << "% of the points.\n";
   } else {
     const auto [least, most] = std::ranges::minmax(result.returns);
-    std::cout << "Mean return " << fixed(result.mean(), 2) << " ± " << fixed(result.deviation(), 2) << " over " << episodes
-              << " episodes, from " << least << " to " << most << "; mean length "
-              << fixed(std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) / episodes, 1) << ".\n";
+    std::cout << "Mean return " << fixed(result.mean(), 2) << " ± " << fixed(result.deviation(), 2)
+              << " over " << episodes << " episodes, from " << least << " to " << most
+              << "; mean length "
+              << fixed(
+                     std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) / episodes,
+                     1)
+              << ".\n";
   }
 }
 
@@ -60,19 +75,24 @@ int eval_command(const EvalArguments& arguments) {
   const EnvironmentSource source = open_environment(settings.env);
   require_same_spaces(snapshot.spaces, source.spaces, arguments.target);
   if (source.spaces.players == 1 && !arguments.opponent.empty()) {
-    throw InputError("--opponent needs a game of two players, and " + settings.env.name + " has one");
+    throw InputError("--opponent needs a game of two players, and " + settings.env.name +
+                     " has one");
   }
 
-  ThreadPool pool(uses_own_threads(acting_backend(settings), settings) ? 1 : thread_count(settings));
+  ThreadPool pool(uses_own_threads(acting_backend(settings), settings) ? 1
+                                                                       : thread_count(settings));
   const Contestant agent(snapshot, pool);
-  EvaluationOptions options{.episodes = arguments.episodes, .seed = static_cast<uint64_t>(arguments.seed), .max_steps = settings.env.max_steps};
+  EvaluationOptions options{.episodes = arguments.episodes,
+                            .seed = static_cast<uint64_t>(arguments.seed),
+                            .max_steps = settings.env.max_steps};
   std::string opponent;
   std::optional<Contestant> rival;
   if (source.spaces.players == 2) {
     opponent = arguments.opponent.empty() ? settings.eval.opponent : arguments.opponent;
     options.scripted = scripted_opponent(opponent);
     if (!options.scripted && !std::filesystem::exists(opponent)) {
-      throw InputError(concat("there is no opponent or run '", opponent, "'; ", suggestion(opponent, {"random", "perfect", "mcts:100"})));
+      throw InputError(concat("there is no opponent or run '", opponent, "'; ",
+                              suggestion(opponent, {"random", "perfect", "mcts:100"})));
     }
     if (!options.scripted) {
       const Snapshot other = load_for_playing(opponent, "latest");
@@ -80,7 +100,8 @@ int eval_command(const EvalArguments& arguments) {
       options.rival = &rival.emplace(other, pool).player;
     }
   }
-  if (const std::optional<Evaluation> result = evaluate(agent.player, source, options, pool)) print_result(*result, opponent, arguments.json);
+  if (const std::optional<Evaluation> result = evaluate(agent.player, source, options, pool))
+    print_result(*result, opponent, arguments.json);
   return 0;
 }
 

@@ -18,7 +18,8 @@ namespace {
 /// The weights are empty unless the target has some.
 Snapshot load_target(const Common& arguments) {
   const std::string& target = arguments.target;
-  const bool untrained_run = RunFolder::holds_run(target) && !std::filesystem::exists(Path(target) / "latest.safetensors");
+  const bool untrained_run =
+      RunFolder::holds_run(target) && !std::filesystem::exists(Path(target) / "latest.safetensors");
   if (names_weights(target) && !untrained_run) {
     Snapshot snapshot = load_snapshot(target);
     const Settings trained = snapshot.settings;
@@ -36,36 +37,48 @@ std::string operation_text(const Node& node) {
   std::string text = kOpNames[static_cast<size_t>(node.op)];
   if (node.op == Op::conv || node.kernel > 1) text += concat(" ", node.kernel, "x", node.kernel);
   if (node.stride > 1) text += concat(" /", node.stride);
-  if (node.activation != Activation::none) text += concat(", ", kActivationNames[static_cast<size_t>(node.activation)]);
+  if (node.activation != Activation::none)
+    text += concat(", ", kActivationNames[static_cast<size_t>(node.activation)]);
   return text;
 }
 
-void print_row(const std::string& name, const std::string& output, const std::string& parameters, const std::string& flops) {
-  std::cout << std::left << std::setw(34) << name << std::right << std::setw(12) << output << std::setw(14) << parameters << std::setw(18) << flops << '\n';
+void print_row(const std::string& name, const std::string& output, const std::string& parameters,
+               const std::string& flops) {
+  std::cout << std::left << std::setw(34) << name << std::right << std::setw(12) << output
+            << std::setw(14) << parameters << std::setw(18) << flops << '\n';
 }
 
 Json describe_graph(const Graph& graph, bool print) {
-  if (print) print_row(graph.name, "", with_commas(static_cast<double>(graph.parameters())), with_commas(graph.flops()));
+  if (print)
+    print_row(graph.name, "", with_commas(static_cast<double>(graph.parameters())),
+              with_commas(graph.flops()));
   Json layers = Json::array();
   for (const Node& node : graph.nodes) {
     if (print) {
       print_row(concat(std::setw(5), layers.size(), " ", operation_text(node)), node.shape.text(),
-                node.parameters > 0 ? with_commas(static_cast<double>(node.parameters)) : "", node.is_linear() ? with_commas(graph.flops(node)) : "");
+                node.parameters > 0 ? with_commas(static_cast<double>(node.parameters)) : "",
+                node.is_linear() ? with_commas(graph.flops(node)) : "");
     }
-    layers.push_back({{"operation", operation_text(node)}, {"inputs", node.inputs},
+    layers.push_back({{"operation", operation_text(node)},
+                      {"inputs", node.inputs},
                       {"shape", {node.shape.height, node.shape.width, node.shape.channels}},
-                      {"parameters", node.parameters}, {"flops", graph.flops(node)}});
+                      {"parameters", node.parameters},
+                      {"flops", graph.flops(node)}});
   }
   return layers;
 }
 
 /// Appends one comparison to `checks`.
-void compare(const Network& network, const Model& tested, const Model& reference, std::span<const float> inputs,
-             const std::string& evaluator, const char* weights, Json& checks) {
+void compare(const Network& network, const Model& tested, const Model& reference,
+             std::span<const float> inputs, const std::string& evaluator, const char* weights,
+             Json& checks) {
   const std::vector<Disagreement> errors = compare_models(network, tested, reference, inputs);
   const Disagreement worst = std::ranges::max(errors, {}, &Disagreement::error);
-  checks.push_back({{"evaluator", evaluator}, {"weights", weights}, {"worst_tensor", worst.tensor},
-                    {"error", std::min(worst.error, 1e300)}, {"passed", worst.error <= kAgreementTolerance}});
+  checks.push_back({{"evaluator", evaluator},
+                    {"weights", weights},
+                    {"worst_tensor", worst.tensor},
+                    {"error", std::min(worst.error, 1e300)},
+                    {"passed", worst.error <= kAgreementTolerance}});
 }
 
 }  // namespace
@@ -76,11 +89,13 @@ int list_command(bool settings, bool json) {
     std::cout << settings_reference();
   } else if (json) {
     Json object{{"environments", environment_names()}};
-    for (const Preset& preset : presets()) object["presets"].push_back({{"name", preset.name}, {"summary", preset.summary()}});
+    for (const Preset& preset : presets())
+      object["presets"].push_back({{"name", preset.name}, {"summary", preset.summary()}});
     print_json(object);
   } else {
     std::cout << "Presets\n";
-    for (const Preset& preset : presets()) std::cout << "  " << std::left << std::setw(20) << preset.name << preset.summary() << '\n';
+    for (const Preset& preset : presets())
+      std::cout << "  " << std::left << std::setw(20) << preset.name << preset.summary() << '\n';
     std::cout << "Environments\n  " << join(environment_names()) << '\n';
   }
   return 0;
@@ -91,26 +106,35 @@ int describe_command(const Common& arguments) {
   const Network network = target.network();
   const MemoryNeed memory = estimate_memory(target.settings, network);
   const int64_t dynamics_parameters = network.dynamics.parameters() + network.reward.parameters();
-  Json object{{"trainable_parameters", {{"representation", network.representation.parameters()}, {"dynamics", dynamics_parameters},
-                                        {"prediction", network.prediction.parameters()}}},
-              {"flops", {{"representation", network.representation.flops()}, {"dynamics", network.dynamics.flops() + network.reward.flops()},
-                         {"prediction", network.prediction.flops()}}},
+  Json object{{"trainable_parameters",
+               {{"representation", network.representation.parameters()},
+                {"dynamics", dynamics_parameters},
+                {"prediction", network.prediction.parameters()}}},
+              {"flops",
+               {{"representation", network.representation.flops()},
+                {"dynamics", network.dynamics.flops() + network.reward.flops()},
+                {"prediction", network.prediction.flops()}}},
               {"memory_bytes", std::round(memory.total())}};
   if (!arguments.json) {
     std::cout << target.settings.env.name << ": " << spaces_text(target.spaces) << "\n\n";
     print_row("", "output", "parameters", "FLOPs");
   }
-  for (const Graph* graph : network.graphs()) object["layers"][graph->name] = describe_graph(*graph, !arguments.json);
+  for (const Graph* graph : network.graphs())
+    object["layers"][graph->name] = describe_graph(*graph, !arguments.json);
   if (arguments.json) {
     print_json(object);
     return 0;
   }
-  std::cout << "\nTrainable parameters: representation " << with_commas(static_cast<double>(network.representation.parameters()))
-            << ", dynamics with its reward head " << with_commas(static_cast<double>(dynamics_parameters)) << ", prediction "
-            << with_commas(static_cast<double>(network.prediction.parameters())) << ".\nA simulation takes "
-            << with_commas(network.simulation_flops()) << " FLOPs.\nTraining needs about " << readable_bytes(memory.total())
-            << ": weights " << readable_bytes(memory.weights) << ", learner " << readable_bytes(memory.learner) << ", actors "
-            << readable_bytes(memory.actors) << ", replay at most " << readable_bytes(memory.replay) << ".\n";
+  std::cout << "\nTrainable parameters: representation "
+            << with_commas(static_cast<double>(network.representation.parameters()))
+            << ", dynamics with its reward head "
+            << with_commas(static_cast<double>(dynamics_parameters)) << ", prediction "
+            << with_commas(static_cast<double>(network.prediction.parameters()))
+            << ".\nA simulation takes " << with_commas(network.simulation_flops())
+            << " FLOPs.\nTraining needs about " << readable_bytes(memory.total()) << ": weights "
+            << readable_bytes(memory.weights) << ", learner " << readable_bytes(memory.learner)
+            << ", actors " << readable_bytes(memory.actors) << ", replay at most "
+            << readable_bytes(memory.replay) << ".\n";
   return 0;
 }
 
@@ -120,15 +144,19 @@ int check_command(const Common& arguments) {
   const EnvironmentSource source = open_environment(target.settings.env);
   require_same_spaces(target.spaces, source.spaces, arguments.target);
   constexpr double kFlopsToSpend = 2e10;
-  const double row_flops = network.representation.flops() + kAgreementSteps * network.simulation_flops();
-  const std::vector<float> inputs = sample_inputs(source, network.input, static_cast<int>(std::clamp(kFlopsToSpend / row_flops, 2.0, 50.0)));
+  const double row_flops =
+      network.representation.flops() + kAgreementSteps * network.simulation_flops();
+  const std::vector<float> inputs = sample_inputs(
+      source, network.input, static_cast<int>(std::clamp(kFlopsToSpend / row_flops, 2.0, 50.0)));
 
   const std::string device = arguments.device.empty() ? "cpu" : arguments.device;
   const TorchModule& torch = load_torch(device);
   ThreadPool pool(arguments.threads.value_or(thread_count({})));
   const std::unique_ptr<Model> reference = torch.make_model(network, {.threads = pool.size()});
-  std::vector<std::pair<const char*, Weights>> weight_sets{{"random", random_weights(network.layout, 0)}};
-  if (!target.weights.parameters.empty()) weight_sets.emplace_back("trained", std::move(target.weights));
+  std::vector<std::pair<const char*, Weights>> weight_sets{
+      {"random", random_weights(network.layout, 0)}};
+  if (!target.weights.parameters.empty())
+    weight_sets.emplace_back("trained", std::move(target.weights));
   Json checks = Json::array();
   for (const auto& [name, weights] : weight_sets) {
     reference->load(weights);
@@ -136,21 +164,30 @@ int check_command(const Common& arguments) {
       model->load(weights);
       compare(network, *model, *reference, inputs, evaluator, name, checks);
     };
-    for (const Kernels* kernels : supported_kernels()) check(make_simd_model(network, &pool, *kernels), kernels->name);
-    if (device != "cpu") check(torch.make_model(network, {.device = device, .cuda_graph = target.settings.actor.cuda_graph}), device);
+    for (const Kernels* kernels : supported_kernels())
+      check(make_simd_model(network, &pool, *kernels), kernels->name);
+    if (device != "cpu")
+      check(torch.make_model(network,
+                             {.device = device, .cuda_graph = target.settings.actor.cuda_graph}),
+            device);
   }
 
-  const bool passed = std::ranges::all_of(checks, [](const Json& check) { return check["passed"].get<bool>(); });
+  const bool passed =
+      std::ranges::all_of(checks, [](const Json& check) { return check["passed"].get<bool>(); });
   if (arguments.json) {
     print_json({{"passed", passed}, {"tolerance", kAgreementTolerance}, {"checks", checks}});
   } else {
     for (const Json& check : checks) {
-      std::cout << std::left << std::setw(8) << check["evaluator"].get<std::string>() << std::setw(8) << check["weights"].get<std::string>()
-                << "weights: " << (check["passed"].get<bool>() ? "agrees" : "DISAGREES") << " with libtorch, to " << std::setprecision(2)
-                << check["error"].get<double>() << " of the largest " << check["worst_tensor"].get<std::string>() << '\n';
+      std::cout << std::left << std::setw(8) << check["evaluator"].get<std::string>()
+                << std::setw(8) << check["weights"].get<std::string>()
+                << "weights: " << (check["passed"].get<bool>() ? "agrees" : "DISAGREES")
+                << " with libtorch, to " << std::setprecision(2) << check["error"].get<double>()
+                << " of the largest " << check["worst_tensor"].get<std::string>() << '\n';
     }
   }
-  if (!passed) std::cerr << "muzero: an evaluator differs from libtorch by more than " << kAgreementTolerance << '\n';
+  if (!passed)
+    std::cerr << "muzero: an evaluator differs from libtorch by more than " << kAgreementTolerance
+              << '\n';
   return passed ? 0 : 1;
 }
 

@@ -19,7 +19,7 @@ std::atomic<bool> interrupted = false;
 /// schedulers and `timeout` may send SIGTERM twice and mean it once.
 void stop_gently_on_signals() {
   for (const int number : {SIGINT, SIGTERM}) {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) { interrupted = true; };
     action.sa_flags = number == SIGINT ? SA_RESETHAND | SA_RESTART : SA_RESTART;
     sigaction(number, &action, nullptr);
@@ -29,10 +29,12 @@ void stop_gently_on_signals() {
 double parse_duration(const std::string& text) {
   char* unit = nullptr;
   const double amount = std::strtod(text.c_str(), &unit);
-  const std::map<std::string, double> units{{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+  const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
+                                            {"min", 60}, {"h", 3600}, {"d", 86400}};
   const auto found = units.find(unit + (*unit == ' ' ? 1 : 0));
   if (found == units.end() || !std::isfinite(amount) || amount <= 0) {
-    throw InputError(concat("--time takes a duration such as 90s, 30m or 2h, and got '", text, "'"));
+    throw InputError(
+        concat("--time takes a duration such as 90s, 30m or 2h, and got '", text, "'"));
   }
   return amount * found->second;
 }
@@ -47,8 +49,10 @@ std::vector<int64_t> parse_seeds(const std::string& text) {
     uint32_t last = first;
     if (read.ec == std::errc() && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
     at = read.ptr;
-    if (read.ec != std::errc() || (at != end && *at != ',') || last < first || std::ssize(seeds) + last - first >= kMostSeeds) {
-      throw InputError(concat("--seeds takes up to ", kMostSeeds, " seeds, as in 1-5 or 1,3,7, and got '", text, "'"));
+    if (read.ec != std::errc() || (at != end && *at != ',') || last < first ||
+        std::ssize(seeds) + last - first >= kMostSeeds) {
+      throw InputError(concat("--seeds takes up to ", kMostSeeds,
+                              " seeds, as in 1-5 or 1,3,7, and got '", text, "'"));
     }
     for (int64_t seed = first; seed <= last; ++seed) {
       if (std::ranges::count(seeds, seed) == 0) seeds.push_back(seed);
@@ -59,73 +63,100 @@ std::vector<int64_t> parse_seeds(const std::string& text) {
 
 /// With --resume the name must not move, so that a repeated command finds its run.
 Path default_folder(const TrainArguments& arguments) {
-  const std::string name = Path(arguments.target).stem().string() + (arguments.seed ? concat("-seed", *arguments.seed) : "");
+  const std::string name = Path(arguments.target).stem().string() +
+                           (arguments.seed ? concat("-seed", *arguments.seed) : "");
   Path folder = Path("runs") / name;
-  for (int n = 2; !arguments.resume && std::filesystem::exists(folder); ++n) folder = Path("runs") / concat(name, "-", n);
+  for (int n = 2; !arguments.resume && std::filesystem::exists(folder); ++n)
+    folder = Path("runs") / concat(name, "-", n);
   return folder;
 }
 
 TrainOptions options_from(const TrainArguments& arguments) {
-  TrainOptions options{.out = arguments.out, .resume = arguments.resume, .init_from = arguments.init_from,
-                       .until_return = arguments.until, .interrupted = &interrupted};
+  TrainOptions options{.out = arguments.out,
+                       .resume = arguments.resume,
+                       .init_from = arguments.init_from,
+                       .until_return = arguments.until,
+                       .interrupted = &interrupted};
   if (!arguments.time.empty()) options.seconds = parse_duration(arguments.time);
-  if (arguments.until && !std::isfinite(*arguments.until)) throw InputError("--until takes a number");
+  if (arguments.until && !std::isfinite(*arguments.until))
+    throw InputError("--until takes a number");
   if (const std::optional<double> steps = arguments.env_steps) {
-    if (*steps < 1 || *steps > 1e15 || *steps != std::floor(*steps)) throw InputError("--env-steps takes a whole number from 1 to 1e15");
+    if (*steps < 1 || *steps > 1e15 || *steps != std::floor(*steps))
+      throw InputError("--env-steps takes a whole number from 1 to 1e15");
     options.env_steps = static_cast<int64_t>(*steps);
   }
   return options;
 }
 
 std::string shell_word(const std::string& text) {
-  if (text.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./") == std::string::npos) return text;
+  if (text.find_first_not_of(
+          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./") ==
+      std::string::npos)
+    return text;
   std::string word = "'";
   for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
   return word + "'";
 }
 
 double busy_share(const TrainResult& result) {
-  return std::accumulate(result.phases.begin(), result.phases.end(), 0.0) / (result.seconds * result.threads);
+  return std::accumulate(result.phases.begin(), result.phases.end(), 0.0) /
+         (result.seconds * result.threads);
 }
 
-void print_summary(const TrainResult& result, const Settings& settings, int players, const Path& folder) {
+void print_summary(const TrainResult& result, const Settings& settings, int players,
+                   const Path& folder) {
   std::cout << (result.stop == Stop::interrupted ? "Interrupted at " : "Trained to ")
             << with_commas(static_cast<double>(result.counts.env_steps)) << " steps and "
-            << with_commas(static_cast<double>(result.counts.updates)) << " updates in " << fixed(result.seconds, 1) << " s.\n";
+            << with_commas(static_cast<double>(result.counts.updates)) << " updates in "
+            << fixed(result.seconds, 1) << " s.\n";
   std::vector<std::string> shares;
   const double worked = std::accumulate(result.phases.begin(), result.phases.end(), 1e-9);
-  for (size_t i = 0; i < result.phases.size(); ++i) shares.push_back(concat(kPhaseNames[i], " ", fixed(100 * result.phases[i] / worked, 0), "%"));
+  for (size_t i = 0; i < result.phases.size(); ++i)
+    shares.push_back(concat(kPhaseNames[i], " ", fixed(100 * result.phases[i] / worked, 0), "%"));
   std::cout << "Time: " << join(shares) << ".\n";
   if (const std::optional<Evaluation>& played = result.evaluation; played && players == 2) {
-    std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws " << played->draws() << " and loses " << played->losses() << ".\n";
+    std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws "
+              << played->draws() << " and loses " << played->losses() << ".\n";
   } else if (played) {
-    std::cout << "It scores " << fixed(played->mean(), 1) << " ± " << fixed(played->deviation(), 1) << " over " << played->returns.size() << " episodes.\n";
-  } else if (const auto recent = find_metric(result.metrics, "episode_return"); recent && players == 1) {
+    std::cout << "It scores " << fixed(played->mean(), 1) << " ± " << fixed(played->deviation(), 1)
+              << " over " << played->returns.size() << " episodes.\n";
+  } else if (const auto recent = find_metric(result.metrics, "episode_return");
+             recent && players == 1) {
     std::cout << "Its latest training episodes scored " << fixed(*recent, 1) << ".\n";
   }
   const bool unfinished = result.stop == Stop::interrupted || result.stop == Stop::time;
-  std::cout << "The run is in " << folder.string() << ". Next: muzero " << (unfinished ? "train --resume " : "eval ") << shell_word(folder.string()) << '\n';
+  std::cout << "The run is in " << folder.string() << ". Next: muzero "
+            << (unfinished ? "train --resume " : "eval ") << shell_word(folder.string()) << '\n';
 }
 
-Json train_once(const Settings& settings, const EnvironmentSource& source, TrainOptions options, bool json) {
+Json train_once(const Settings& settings, const EnvironmentSource& source, TrainOptions options,
+                bool json) {
   TrainResult result;
   {
     ProgressLine progress(options.env_steps.value_or(settings.train.env_steps));
-    options.on_progress = [&](int64_t steps, const Scalars& metrics) { progress.show(steps, metrics); };
+    options.on_progress = [&](int64_t steps, const Scalars& metrics) {
+      progress.show(steps, metrics);
+    };
     options.on_notice = [&](const std::string& message) { progress.warn(message); };
     result = train(settings, source, options);
   }
   if (!json) print_summary(result, settings, source.spaces.players, options.out);
   constexpr std::array kStops{"env_steps", "time", "until", "interrupted"};
-  Json object{{"run", options.out.string()}, {"env_steps", result.counts.env_steps}, {"updates", result.counts.updates},
-              {"seconds", result.seconds}, {"weights_sha256", result.weights_sha256},
-              {"stopped_by", kStops[static_cast<size_t>(result.stop)]}, {"busy_share", busy_share(result)}};
-  for (size_t i = 0; i < result.phases.size(); ++i) object["phase_seconds"][kPhaseNames[i]] = result.phases[i];
+  Json object{{"run", options.out.string()},
+              {"env_steps", result.counts.env_steps},
+              {"updates", result.counts.updates},
+              {"seconds", result.seconds},
+              {"weights_sha256", result.weights_sha256},
+              {"stopped_by", kStops[static_cast<size_t>(result.stop)]},
+              {"busy_share", busy_share(result)}};
+  for (size_t i = 0; i < result.phases.size(); ++i)
+    object["phase_seconds"][kPhaseNames[i]] = result.phases[i];
   if (result.evaluation) object["mean_return"] = result.evaluation->mean();
   return object;
 }
 
-Json train_each_seed(Settings settings, const EnvironmentSource& source, TrainOptions options, const TrainArguments& arguments) {
+Json train_each_seed(Settings settings, const EnvironmentSource& source, TrainOptions options,
+                     const TrainArguments& arguments) {
   const std::vector<int64_t> seeds = parse_seeds(arguments.seeds);
   const Path parent = options.out;
   const auto folder_of = [&](int64_t seed) { return parent / concat("seed-", seed); };
@@ -148,7 +179,9 @@ int train_command(const TrainArguments& arguments) {
   Settings settings;
   if (names_weights(arguments.target)) {
     if (!arguments.resume || !arguments.out.empty() || !arguments.seeds.empty()) {
-      throw InputError(concat(arguments.target, " is not a preset or a TOML file. To continue a run, give --resume and no --out or --seeds; "
+      throw InputError(concat(arguments.target,
+                              " is not a preset or a TOML file. To continue a run, give --resume "
+                              "and no --out or --seeds; "
                               "to start from its weights, give a preset and --init-from"));
     }
     settings = RunFolder::stored_settings(arguments.target);
@@ -161,8 +194,9 @@ int train_command(const TrainArguments& arguments) {
   settings.train.seed = arguments.seed.value_or(settings.train.seed);
   const EnvironmentSource source = open_environment(settings.env);
   stop_gently_on_signals();
-  const Json result = arguments.seeds.empty() ? train_once(settings, source, options, arguments.json)
-                                              : train_each_seed(settings, source, options, arguments);
+  const Json result = arguments.seeds.empty()
+                          ? train_once(settings, source, options, arguments.json)
+                          : train_each_seed(settings, source, options, arguments);
   if (arguments.json) print_json(result);
   return 0;
 }

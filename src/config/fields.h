@@ -20,7 +20,8 @@ struct Range {
 /// One setting, bound to its place in a Settings.
 struct Field {
   std::string key;
-  std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<double>*, Layers*, Choice> value;
+  std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<double>*, Layers*, Choice>
+      value;
   Range range;
   const char* help;
 };

@@ -19,7 +19,8 @@ struct Overloaded : Cases... {
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
 
-Field find_field(const std::vector<Field>& fields, const std::string& key, const std::string& place) {
+Field find_field(const std::vector<Field>& fields, const std::string& key,
+                 const std::string& place) {
   const auto found = std::ranges::find(fields, key, &Field::key);
   if (found != fields.end()) return *found;
   std::vector<std::string> keys(fields.size());
@@ -29,36 +30,39 @@ Field find_field(const std::vector<Field>& fields, const std::string& key, const
 
 void read_field(const Field& field, const toml::node& node, const std::string& place) {
   const std::string what = place + ": " + field.key;
-  std::visit(Overloaded{[&](bool* value) { *value = read_flag(node, what); },
-                        [&](int* value) { *value = static_cast<int>(read_count(node, what, field.range)); },
-                        [&](int64_t* value) { *value = read_count(node, what, field.range); },
-                        [&](double* value) { *value = read_number(node, what, field.range); },
-                        [&](std::string* value) { *value = read_text(node, what); },
-                        [&](Layers* value) { *value = read_layers(node, what); },
-                        [&](const Choice& choice) { *choice.index = read_choice(node, what, choice.names); },
-                        [&](std::vector<double>* values) {
-                          values->clear();
-                          for (const toml::node& item : read_list(node, what, "[0.5, 1]")) {
-                            values->push_back(read_number(item, what, field.range));
-                          }
-                        }},
-             field.value);
+  std::visit(
+      Overloaded{
+          [&](bool* value) { *value = read_flag(node, what); },
+          [&](int* value) { *value = static_cast<int>(read_count(node, what, field.range)); },
+          [&](int64_t* value) { *value = read_count(node, what, field.range); },
+          [&](double* value) { *value = read_number(node, what, field.range); },
+          [&](std::string* value) { *value = read_text(node, what); },
+          [&](Layers* value) { *value = read_layers(node, what); },
+          [&](const Choice& choice) { *choice.index = read_choice(node, what, choice.names); },
+          [&](std::vector<double>* values) {
+            values->clear();
+            for (const toml::node& item : read_list(node, what, "[0.5, 1]")) {
+              values->push_back(read_number(item, what, field.range));
+            }
+          }},
+      field.value);
 }
 
 std::string written(const Field& field) {
-  return std::visit(Overloaded{[](const bool* value) { return std::string(*value ? "true" : "false"); },
-                               [](const int* value) { return concat(*value); },
-                               [](const int64_t* value) { return concat(*value); },
-                               [](const double* value) { return exact(*value); },
-                               [](const std::string* value) { return toml_string(*value); },
-                               [](const Layers* value) { return toml_layers(*value); },
-                               [](const Choice& choice) { return toml_string(choice.names[*choice.index]); },
-                               [](const std::vector<double>* values) {
-                                 std::vector<std::string> items(values->size());
-                                 std::ranges::transform(*values, items.begin(), exact);
-                                 return "[" + join(items) + "]";
-                               }},
-                    field.value);
+  return std::visit(
+      Overloaded{[](const bool* value) { return std::string(*value ? "true" : "false"); },
+                 [](const int* value) { return concat(*value); },
+                 [](const int64_t* value) { return concat(*value); },
+                 [](const double* value) { return exact(*value); },
+                 [](const std::string* value) { return toml_string(*value); },
+                 [](const Layers* value) { return toml_layers(*value); },
+                 [](const Choice& choice) { return toml_string(choice.names[*choice.index]); },
+                 [](const std::vector<double>* values) {
+                   std::vector<std::string> items(values->size());
+                   std::ranges::transform(*values, items.begin(), exact);
+                   return "[" + join(items) + "]";
+                 }},
+      field.value);
 }
 
 std::string allowed_values(const Field& field) {
@@ -66,7 +70,8 @@ std::string allowed_values(const Field& field) {
   if (std::holds_alternative<bool*>(field.value)) return "true, false";
   if (std::holds_alternative<std::string*>(field.value)) return "text";
   if (std::holds_alternative<Layers*>(field.value)) return "[layers](networks.md)";
-  return (std::holds_alternative<std::vector<double>*>(field.value) ? "list, each " : "") + range_text(field.range);
+  return (std::holds_alternative<std::vector<double>*>(field.value) ? "list, each " : "") +
+         range_text(field.range);
 }
 
 /// Reads settings over what is already there, following `extends` first.
@@ -76,7 +81,8 @@ class Reader {
 
   void read_source(const std::string& name, const Path& folder, const std::string& place) {
     constexpr int kLongestChain = 16;
-    if (++depth_ > kLongestChain) throw InputError(place + "these files extend each other in a circle");
+    if (++depth_ > kLongestChain)
+      throw InputError(place + "these files extend each other in a circle");
     if (const Preset* preset = find_preset(name)) {
       read(preset->text, "preset " + name, {});
       return;
@@ -85,7 +91,8 @@ class Reader {
     if (path.extension() != ".toml" && !std::filesystem::exists(path)) {
       std::vector<std::string> names;
       for (const Preset& preset : presets()) names.emplace_back(preset.name);
-      throw InputError(concat(place, "there is no preset or file '", name, "'; ", suggestion(name, names)));
+      throw InputError(
+          concat(place, "there is no preset or file '", name, "'; ", suggestion(name, names)));
     }
     read(read_text_file(path, kLargestSettingsFile), path.string(), path.parent_path());
   }
@@ -93,7 +100,8 @@ class Reader {
   void read(std::string_view text, const std::string& origin, const Path& folder) {
     toml::table table = parse_toml(text, origin);
     if (const toml::node* format = table.get("format");
-        format != nullptr && read_count(*format, place_of(*format, origin) + ": format", {1, 1e9}) > kFormat) {
+        format != nullptr &&
+        read_count(*format, place_of(*format, origin) + ": format", {1, 1e9}) > kFormat) {
       throw InputError(origin + " was written by a later muzero: upgrade to read it");
     }
     if (const toml::node* base = table.get("extends")) {
@@ -105,7 +113,8 @@ class Reader {
       const std::string name(section.str());
       if (!node.is_table()) {
         const std::string place = place_of(node, origin);
-        if (name == "extend") throw InputError(place + ": there is no setting 'extend'; did you mean 'extends'?");
+        if (name == "extend")
+          throw InputError(place + ": there is no setting 'extend'; did you mean 'extends'?");
         read_field(find_field(fields_, name, place), node, place);
         continue;
       }
@@ -123,14 +132,17 @@ class Reader {
 
 std::string trimmed(const std::string& text) {
   const size_t first = text.find_first_not_of(" \t");
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t") - first + 1);
+  return first == std::string::npos ? ""
+                                    : text.substr(first, text.find_last_not_of(" \t") - first + 1);
 }
 
 /// On a command line text needs no quotes, so whatever is not TOML counts as text.
 toml::table parse_value(const Field& field, const std::string& text) {
-  const bool wants_text = std::holds_alternative<std::string*>(field.value) || std::holds_alternative<Choice>(field.value);
+  const bool wants_text = std::holds_alternative<std::string*>(field.value) ||
+                          std::holds_alternative<Choice>(field.value);
   try {
-    toml::table table = parse_toml((text.starts_with('.') ? "value = 0" : "value = ") + text, "--set " + field.key);
+    toml::table table =
+        parse_toml((text.starts_with('.') ? "value = 0" : "value = ") + text, "--set " + field.key);
     if (table.size() == 1 && (!wants_text || table.get("value")->is_string())) return table;
   } catch (const InputError&) {
     if (!wants_text && text.starts_with('[')) throw;
@@ -144,7 +156,9 @@ Settings load_settings(const std::string& preset_or_path) {
   Settings settings;
   Reader(settings).read_source(preset_or_path, {}, "");
   if (settings.env.name.empty()) {
-    throw InputError(preset_or_path + R"( names no environment: set env.name, or start it with a line such as extends = "cartpole")");
+    throw InputError(
+        preset_or_path +
+        R"( names no environment: set env.name, or start it with a line such as extends = "cartpole")");
   }
   check_consistency(settings);
   return settings;
@@ -161,16 +175,19 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
   const std::vector<Field> fields = fields_of(settings);
   for (const std::string& assignment : assignments) {
     const size_t equals = assignment.find('=');
-    if (equals == std::string::npos) throw InputError(concat("--set takes key=value, and got '", assignment, "'"));
+    if (equals == std::string::npos)
+      throw InputError(concat("--set takes key=value, and got '", assignment, "'"));
     const Field field = find_field(fields, trimmed(assignment.substr(0, equals)), "--set");
-    read_field(field, *parse_value(field, trimmed(assignment.substr(equals + 1))).get("value"), "--set");
+    read_field(field, *parse_value(field, trimmed(assignment.substr(equals + 1))).get("value"),
+               "--set");
   }
   check_consistency(settings);
 }
 
 std::string to_toml(const Settings& settings) {
   Settings copy = settings;
-  std::string text = concat("format = ", kFormat, "\nversion = ", toml_string(engine_version()), "\n");
+  std::string text =
+      concat("format = ", kFormat, "\nversion = ", toml_string(engine_version()), "\n");
   std::string section;
   for (const Field& field : fields_of(copy)) {
     const size_t dot = field.key.find('.');
@@ -195,30 +212,34 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
 }
 
 bool shapes_checkpoints(const std::string& key) {
-  constexpr std::array kFree{"train.threads", "train.device", "train.precision", "train.backend", "actor.backend",
-                             "actor.cuda_graph", "env.rom_dir", "eval.", "metrics.", "checkpoint."};
+  constexpr std::array kFree{
+      "train.threads",    "train.device", "train.precision", "train.backend", "actor.backend",
+      "actor.cuda_graph", "env.rom_dir",  "eval.",           "metrics.",      "checkpoint."};
   return std::ranges::none_of(kFree, [&](const char* start) { return key.starts_with(start); });
 }
 
 std::string settings_reference() {
   Settings defaults;
   std::string text =
-      "# Settings\n\nGenerated by `muzero list --settings`. [Training](training.md) explains how to give them.\n";
+      "# Settings\n\nGenerated by `muzero list --settings`. [Training](training.md) explains how "
+      "to give them.\n";
   std::string section;
   for (const Field& field : fields_of(defaults)) {
     if (const std::string own = field.key.substr(0, field.key.find('.')); own != section) {
       section = own;
       text += "\n## " + section + "\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
     }
-    text += concat("| `", field.key, "` | `", written(field), "` | ", allowed_values(field), " | ", field.help, " |\n");
+    text += concat("| `", field.key, "` | `", written(field), "` | ", allowed_values(field), " | ",
+                   field.help, " |\n");
   }
   return text;
 }
 
-GraphFile parse_graph_file(std::string_view text, const std::string& origin) {
+std::optional<GraphFile> parse_graph_file(std::string_view text, const std::string& origin) {
   const toml::table table = parse_toml(text, origin);
   const toml::node* input = table.get("input");
   const toml::node* layers = table.get("layers");
+  if (input == nullptr && layers == nullptr) return std::nullopt;
   if (input == nullptr || layers == nullptr || table.size() != 2) {
     throw InputError(origin + ": a network file has the two keys 'input' and 'layers'");
   }
@@ -229,7 +250,8 @@ GraphFile parse_graph_file(std::string_view text, const std::string& origin) {
   }
   if (extents.size() == 1) extents.insert(extents.begin(), {1, 1});
   if (extents.size() != 3) throw InputError(what + " must be [size] or [height, width, channels]");
-  return {{extents[0], extents[1], extents[2]}, read_layers(*layers, place_of(*layers, origin) + ": layers")};
+  return GraphFile{{extents[0], extents[1], extents[2]},
+                   read_layers(*layers, place_of(*layers, origin) + ": layers")};
 }
 
 }  // namespace muzero

@@ -77,7 +77,8 @@ struct GraphFile {
   Shape input;
   Layers layers;
 };
-GraphFile parse_graph_file(std::string_view text, const std::string& origin);
+/// Nothing if the text has neither of a network file's keys.
+std::optional<GraphFile> parse_graph_file(std::string_view text, const std::string& origin);
 
 inline constexpr uint64_t kLargestSettingsFile = 1'000'000;
 

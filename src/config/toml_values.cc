@@ -7,7 +7,8 @@
 namespace muzero {
 namespace {
 
-[[noreturn]] void refuse(const toml::node& node, const std::string& what, const std::string& wanted) {
+[[noreturn]] void refuse(const toml::node& node, const std::string& what,
+                         const std::string& wanted) {
   std::string given = node.is_array() ? "a list" : "a table";
   if (node.is_value()) node.visit([&](const auto& value) { given = concat(value).substr(0, 60); });
   throw InputError(concat(what, " must be ", wanted, ", and is ", given));
@@ -20,32 +21,51 @@ std::vector<std::string> listed(const std::array<const char*, kCount>& names) {
 
 std::vector<std::string> keys_of(LayerType type) {
   std::vector<std::string> keys{"type", "name", "from"};
-  const auto add = [&](std::initializer_list<const char*> more) { keys.insert(keys.end(), more.begin(), more.end()); };
+  const auto add = [&](std::initializer_list<const char*> more) {
+    keys.insert(keys.end(), more.begin(), more.end());
+  };
   switch (type) {
-    case LayerType::conv: add({"kernel", "stride", "padding"}); [[fallthrough]];
+    case LayerType::conv:
+      add({"kernel", "stride", "padding"});
+      [[fallthrough]];
     case LayerType::dense:
-    case LayerType::residual: add({"units", "norm", "bias", "repeat"}); [[fallthrough]];
+    case LayerType::residual:
+      add({"units", "norm", "bias", "repeat"});
+      [[fallthrough]];
     case LayerType::batch_norm:
     case LayerType::layer_norm:
-    case LayerType::add: add({"activation"}); [[fallthrough]];
-    case LayerType::leaky_relu: add({"slope"}); break;
+    case LayerType::add:
+      add({"activation"});
+      [[fallthrough]];
+    case LayerType::leaky_relu:
+      add({"slope"});
+      break;
     case LayerType::max_pool:
-    case LayerType::avg_pool: add({"stride", "padding"}); [[fallthrough]];
-    case LayerType::space_to_depth: add({"kernel"}); break;
-    default: break;
+    case LayerType::avg_pool:
+      add({"stride", "padding"});
+      [[fallthrough]];
+    case LayerType::space_to_depth:
+      add({"kernel"});
+      break;
+    default:
+      break;
   }
   return keys;
 }
 
-void read_layer_key(Layer& layer, const std::string& key, const toml::node& node, const std::string& what) {
-  const auto count = [&](double low, double high) { return static_cast<int>(read_count(node, what, {low, high})); };
+void read_layer_key(Layer& layer, const std::string& key, const toml::node& node,
+                    const std::string& what) {
+  const auto count = [&](double low, double high) {
+    return static_cast<int>(read_count(node, what, {low, high}));
+  };
   if (key == "units") layer.units = count(1, 1 << 20);
   if (key == "kernel") layer.kernel = count(1, 1024);
   if (key == "stride") layer.stride = count(1, 1024);
   if (key == "padding") layer.padding = count(0, 1024);
   if (key == "repeat") layer.repeat = count(1, 1000);
   if (key == "norm") layer.norm = static_cast<Norm>(read_choice(node, what, listed(kNormNames)));
-  if (key == "activation") layer.activation = static_cast<Activation>(read_choice(node, what, listed(kActivationNames)));
+  if (key == "activation")
+    layer.activation = static_cast<Activation>(read_choice(node, what, listed(kActivationNames)));
   if (key == "slope") layer.slope = read_number(node, what, {0, 1});
   if (key == "bias") layer.bias = read_flag(node, what);
   if (key == "name") layer.name = read_text(node, what);
@@ -59,14 +79,16 @@ void read_layer_key(Layer& layer, const std::string& key, const toml::node& node
 
 Layer read_layer(const toml::node& node, const std::string& what) {
   const toml::table* table = node.as_table();
-  if (table == nullptr || !table->contains("type")) refuse(node, what, R"(a table with a type, such as { type = "relu" })");
+  if (table == nullptr || !table->contains("type"))
+    refuse(node, what, R"(a table with a type, such as { type = "relu" })");
   Layer layer;
-  layer.type = static_cast<LayerType>(read_choice(*table->get("type"), what + ": type", listed(kLayerTypeNames)));
+  layer.type = static_cast<LayerType>(
+      read_choice(*table->get("type"), what + ": type", listed(kLayerTypeNames)));
   const std::vector<std::string> keys = keys_of(layer.type);
   for (const auto& [key, value] : *table) {
     if (std::ranges::count(keys, key.str()) == 0) {
-      throw InputError(concat(what, ": ", kLayerTypeNames[static_cast<size_t>(layer.type)], " has no key '",
-                              key.str(), "'; ", suggestion(key.str(), keys)));
+      throw InputError(concat(what, ": ", kLayerTypeNames[static_cast<size_t>(layer.type)],
+                              " has no key '", key.str(), "'; ", suggestion(key.str(), keys)));
     }
     read_layer_key(layer, std::string(key.str()), value, concat(what, ": ", key.str()));
   }
@@ -74,13 +96,20 @@ Layer read_layer(const toml::node& node, const std::string& what) {
 }
 
 std::string toml_layer(const Layer& layer) {
-  std::vector<std::string> keys{concat("type = ", toml_string(kLayerTypeNames[static_cast<size_t>(layer.type)]))};
-  for (const auto& [key, count] : {std::pair("units", layer.units), {"kernel", layer.kernel}, {"stride", layer.stride},
-                                   {"padding", layer.padding}, {"repeat", layer.repeat}}) {
+  std::vector<std::string> keys{
+      concat("type = ", toml_string(kLayerTypeNames[static_cast<size_t>(layer.type)]))};
+  for (const auto& [key, count] : {std::pair("units", layer.units),
+                                   {"kernel", layer.kernel},
+                                   {"stride", layer.stride},
+                                   {"padding", layer.padding},
+                                   {"repeat", layer.repeat}}) {
     if (count) keys.push_back(concat(key, " = ", *count));
   }
-  if (layer.norm) keys.push_back("norm = " + toml_string(kNormNames[static_cast<size_t>(*layer.norm)]));
-  if (layer.activation) keys.push_back("activation = " + toml_string(kActivationNames[static_cast<size_t>(*layer.activation)]));
+  if (layer.norm)
+    keys.push_back("norm = " + toml_string(kNormNames[static_cast<size_t>(*layer.norm)]));
+  if (layer.activation)
+    keys.push_back("activation = " +
+                   toml_string(kActivationNames[static_cast<size_t>(*layer.activation)]));
   if (layer.slope) keys.push_back("slope = " + exact(*layer.slope));
   if (layer.bias) keys.emplace_back(*layer.bias ? "bias = true" : "bias = false");
   if (!layer.name.empty()) keys.push_back("name = " + toml_string(layer.name));
@@ -122,12 +151,14 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
   int dots = 0;
   for (const char letter : text) {
     dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
-    if (dots > kMostDotsInLine) throw InputError(concat(origin, ": a line has more than ", kMostDotsInLine, " dots"));
+    if (dots > kMostDotsInLine)
+      throw InputError(concat(origin, ": a line has more than ", kMostDotsInLine, " dots"));
   }
   try {
     return toml::parse(tidied(text));
   } catch (const toml::parse_error& error) {
-    throw InputError(concat(origin, ", line ", error.source().begin.line, ": this is not TOML: ", error.description()));
+    throw InputError(concat(origin, ", line ", error.source().begin.line,
+                            ": this is not TOML: ", error.description()));
   }
 }
 
@@ -142,8 +173,10 @@ bool read_flag(const toml::node& node, const std::string& what) {
 
 double read_number(const toml::node& node, const std::string& what, Range range) {
   if (!node.is_number()) refuse(node, what, "a number");
-  const double number = node.is_integer() ? static_cast<double>(node.as_integer()->get()) : node.as_floating_point()->get();
-  if (std::isnan(number) || number < range.low || number > range.high) refuse(node, what, "from " + range_text(range));
+  const double number = node.is_integer() ? static_cast<double>(node.as_integer()->get())
+                                          : node.as_floating_point()->get();
+  if (std::isnan(number) || number < range.low || number > range.high)
+    refuse(node, what, "from " + range_text(range));
   return number;
 }
 
@@ -159,10 +192,12 @@ std::string read_text(const toml::node& node, const std::string& what) {
   return node.as_string()->get();
 }
 
-size_t read_choice(const toml::node& node, const std::string& what, const std::vector<std::string>& names) {
+size_t read_choice(const toml::node& node, const std::string& what,
+                   const std::vector<std::string>& names) {
   const std::string name = read_text(node, what);
   const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw InputError(concat(what, " cannot be '", name, "'; ", suggestion(name, names)));
+  if (found == names.end())
+    throw InputError(concat(what, " cannot be '", name, "'; ", suggestion(name, names)));
   return found - names.begin();
 }
 
@@ -181,7 +216,8 @@ Layers read_layers(const toml::node& node, const std::string& what) {
 
 std::string toml_string(std::string_view text) {
   std::ostringstream out;
-  out << toml::toml_formatter(toml::value<std::string>(text), toml::format_flags::allow_unicode_strings);
+  out << toml::toml_formatter(toml::value<std::string>(text),
+                              toml::format_flags::allow_unicode_strings);
   return out.str();
 }
 

@@ -17,7 +17,8 @@ double read_number(const toml::node& node, const std::string& what, Range range)
 /// Takes 1e5 and 100.0 too.
 int64_t read_count(const toml::node& node, const std::string& what, Range range);
 std::string read_text(const toml::node& node, const std::string& what);
-size_t read_choice(const toml::node& node, const std::string& what, const std::vector<std::string>& names);
+size_t read_choice(const toml::node& node, const std::string& what,
+                   const std::vector<std::string>& names);
 const toml::array& read_list(const toml::node& node, const std::string& what, const char* example);
 Layers read_layers(const toml::node& node, const std::string& what);
 

@@ -20,7 +20,8 @@ void append_utf8(uint32_t point, std::string& out) {
   const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
   constexpr std::array<uint32_t, 4> kLead{0, 0xc0, 0xe0, 0xf0};
   out += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i) out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
+  for (int i = trailing - 1; i >= 0; --i)
+    out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
 }
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
@@ -54,7 +55,8 @@ std::string read_file(const Path& path, uint64_t most_bytes) {
                               readable_bytes(static_cast<double>(most_bytes))));
     }
   }
-  if (!in.eof()) throw InputError(concat("cannot read ", path.string(), ": ", std::strerror(errno)));
+  if (!in.eof())
+    throw InputError(concat("cannot read ", path.string(), ": ", std::strerror(errno)));
   return bytes;
 }
 
@@ -101,7 +103,7 @@ void File::sync() {
 }
 
 uint64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("read");
   return status.st_size;
 }

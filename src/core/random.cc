@@ -20,7 +20,8 @@ double Random::gamma(double shape) {
     const double x = normal();
     const double root = 1 + x / std::sqrt(9 * d);
     const double v = root * root * root;
-    if (v > 0 && std::log(uniform()) < x * x / 2 + d - d * v + d * std::log(v)) return boost * d * v;
+    if (v > 0 && std::log(uniform()) < x * x / 2 + d - d * v + d * std::log(v))
+      return boost * d * v;
   }
 }
 

@@ -24,7 +24,8 @@ class Random {
  public:
   Random() = default;
   Random(uint64_t seed, Stream purpose, uint64_t first = 0, uint64_t second = 0) : state_(seed) {
-    for (const uint64_t key : {static_cast<uint64_t>(purpose), first, second}) state_ = next() ^ key;
+    for (const uint64_t key : {static_cast<uint64_t>(purpose), first, second})
+      state_ = next() ^ key;
     state_ = next();
   }
 

@@ -43,7 +43,8 @@ const void* load_module(const std::string& name, std::string_view package) {
   static const char kInsideThisLibrary = 0;
   Dl_info engine{};
   dladdr(&kInsideThisLibrary, &engine);
-  const Path path = Path(engine.dli_fname).parent_path() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
+  const Path path =
+      Path(engine.dli_fname).parent_path() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
   if (!std::filesystem::exists(path)) {
     throw InputError(
         concat("this build has no ", name, " module: install ", package, " and build again"));
@@ -52,7 +53,8 @@ const void* load_module(const std::string& name, std::string_view package) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "muzero_module") : nullptr;
   if (entry == nullptr) {
-    throw Error(concat("cannot load the ", name, " module, which needs ", package, ": ", dlerror()));
+    throw Error(
+        concat("cannot load the ", name, " module, which needs ", package, ": ", dlerror()));
   }
   return reinterpret_cast<const void* (*)()>(entry)();
 }

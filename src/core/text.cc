@@ -77,8 +77,9 @@ std::string readable_bytes(double bytes) {
 
 std::string exact(double value) {
   std::array<char, 32> buffer{};
-  char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
-                            std::chars_format::general).ptr;
+  char* end =
+      std::to_chars(buffer.data(), buffer.data() + buffer.size(), value, std::chars_format::general)
+          .ptr;
   return {buffer.data(), end};
 }
 

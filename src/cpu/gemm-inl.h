@@ -102,14 +102,17 @@ void gemm(const Gemm& g) {
     int column = 0;
     // With one or two rows, only wider tiles have enough sums under way.
     if (end - begin == 1) {
-      for (; column + 4 * kPanel <= g.columns; column += 4 * kPanel) multiply_tile<1, 8>(g, begin, column);
+      for (; column + 4 * kPanel <= g.columns; column += 4 * kPanel)
+        multiply_tile<1, 8>(g, begin, column);
     } else if (end - begin == 2) {
-      for (; column + 2 * kPanel <= g.columns; column += 2 * kPanel) multiply_tile<2, 4>(g, begin, column);
+      for (; column + 2 * kPanel <= g.columns; column += 2 * kPanel)
+        multiply_tile<2, 4>(g, begin, column);
     }
     for (; g.columns - column > kLanes; column += kPanel) multiply_panel<2>(g, begin, end, column);
     if (column < g.columns) multiply_panel<1>(g, begin, end, column);
     if (g.finish.activation != Activation::tanh) continue;
-    for (int row = begin; row < end; ++row) activate(Activation::tanh, 0, g.columns, g.c + row * g.c_row);
+    for (int row = begin; row < end; ++row)
+      activate(Activation::tanh, 0, g.columns, g.c + row * g.c_row);
   }
 }
 

@@ -9,9 +9,9 @@
 #include "net/graph.h"
 
 // One target for each vector width that matters. SVE's vectors cannot be array elements.
-#define HWY_DISABLED_TARGETS                                                              \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | \
-   HWY_ALL_SVE | HWY_NEON_BF16 | HWY_RVV)
+#define HWY_DISABLED_TARGETS                                                                       \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | \
+   HWY_NEON_BF16 | HWY_RVV)
 
 // Highway compiles the rest of this file once for each target.
 #undef HWY_TARGET_INCLUDE
@@ -33,12 +33,22 @@ namespace {
 }  // namespace
 
 const Kernels* kernel_table() {
-  static const Kernels table{
-      .name = hwy::TargetName(HWY_TARGET), .panel = kPanel, .gemm = gemm, .to_tiles = to_tiles,
-      .from_tiles = from_tiles, .activate = activate, .activation_gradient = activation_gradient,
-      .layer_norm = layer_norm, .layer_norm_gradient = layer_norm_gradient, .rescale = rescale,
-      .softmax = softmax, .mean_bin = mean_bin, .add_rows = add_rows,
-      .sum_of_squares = sum_of_squares, .optimize = optimize, .exercise = exercise};
+  static const Kernels table{.name = hwy::TargetName(HWY_TARGET),
+                             .panel = kPanel,
+                             .gemm = gemm,
+                             .to_tiles = to_tiles,
+                             .from_tiles = from_tiles,
+                             .activate = activate,
+                             .activation_gradient = activation_gradient,
+                             .layer_norm = layer_norm,
+                             .layer_norm_gradient = layer_norm_gradient,
+                             .rescale = rescale,
+                             .softmax = softmax,
+                             .mean_bin = mean_bin,
+                             .add_rows = add_rows,
+                             .sum_of_squares = sum_of_squares,
+                             .optimize = optimize,
+                             .exercise = exercise};
   return &table;
 }
 

@@ -77,7 +77,8 @@ struct Kernels {
   void (*from_tiles)(const Tiles&, const Finish&, float* images);
 
   void (*activate)(Activation, float slope, size_t count, float* values);
-  void (*activation_gradient)(Activation, float slope, size_t count, const float* outputs, float* gradients);
+  void (*activation_gradient)(Activation, float slope, size_t count, const float* outputs,
+                              float* gradients);
   void (*layer_norm)(const NormRows&, const float* in, float* out);
   /// Adds to the three gradients that it puts out.
   void (*layer_norm_gradient)(const NormRows&, const float* in, const float* out_gradient,

@@ -44,7 +44,8 @@ void in_blocks(int64_t count, int most, ThreadPool* pool, const Task& task) {
   if (pool != nullptr) {
     pool->for_ranges(count, piece, run);
   } else {
-    for (int64_t begin = 0; begin < count; begin += piece) run(begin, std::min(begin + piece, count));
+    for (int64_t begin = 0; begin < count; begin += piece)
+      run(begin, std::min(begin + piece, count));
   }
 }
 
@@ -55,7 +56,8 @@ float* scratch(size_t size) {
 
 }  // namespace
 
-LinearLayer::LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node, const Node* action, bool cold)
+LinearLayer::LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node,
+                         const Node* action, bool cold)
     : kernels_(&kernels),
       node_(&node),
       action_(action),
@@ -73,10 +75,12 @@ LinearLayer::LinearLayer(const Kernels& kernels, const Graph& graph, const Node&
 int64_t LinearLayer::packed_size(const Graph& graph, const Node& node) {
   const int channels = graph.input_shape(node).channels;
   const int tile = choose_tile(node, channels);
-  return int64_t{node.shape.channels} * (tile > 0 ? positions(tile) * channels : graph.fan_in(node));
+  return int64_t{node.shape.channels} *
+         (tile > 0 ? positions(tile) * channels : graph.fan_in(node));
 }
 
-void LinearLayer::load(const float* weights, const std::vector<float>& scale, const std::vector<float>& shift) {
+void LinearLayer::load(const float* weights, const std::vector<float>& scale,
+                       const std::vector<float>& shift) {
   std::ranges::copy(shift, bias_.data());
   if (action_ != nullptr) load_action_table(weights, scale);
   if (tile_ > 0) {
@@ -102,19 +106,23 @@ void LinearLayer::load_winograd(const float* weights, const std::vector<float>& 
     const int width = std::min(kernels_->panel, node_->shape.channels - first);
     for (int in = 0; in < in_.channels; ++in) {
       for (int j = 0; j < width; ++j) {
-        const float* kernel = weights + static_cast<ptrdiff_t>(first + j) * 9 * stored_channels_ + in;
-        for (ptrdiff_t tap = 0; tap < 9; ++tap) taps[tap][j] = double{kernel[tap * stored_channels_]} * scale[first + j];
+        const float* kernel =
+            weights + static_cast<ptrdiff_t>(first + j) * 9 * stored_channels_ + in;
+        for (ptrdiff_t tap = 0; tap < 9; ++tap)
+          taps[tap][j] = double{kernel[tap * stored_channels_]} * scale[first + j];
       }
       for (int y = 0; y < side; ++y) {
         for (int x = 0; x < 3; ++x) {
           for (int j = 0; j < width; ++j) {
-            half[x][j] = filter[y][0] * taps[x][j] + filter[y][1] * taps[3 + x][j] + filter[y][2] * taps[6 + x][j];
+            half[x][j] = filter[y][0] * taps[x][j] + filter[y][1] * taps[3 + x][j] +
+                         filter[y][2] * taps[6 + x][j];
           }
         }
         for (int x = 0; x < side; ++x) {
           float* row = matrices_.panel_row(y * side + x, in, first);
           for (int j = 0; j < width; ++j) {
-            row[j] = static_cast<float>(filter[x][0] * half[0][j] + filter[x][1] * half[1][j] + filter[x][2] * half[2][j]);
+            row[j] = static_cast<float>(filter[x][0] * half[0][j] + filter[x][1] * half[1][j] +
+                                        filter[x][2] * half[2][j]);
           }
         }
       }
@@ -132,12 +140,15 @@ void LinearLayer::load_action_table(const float* weights, const std::vector<floa
     for (int tap = 0; tap < taps_; ++tap) {
       const int y = pixel / node.shape.width * node.stride - node.padding + tap / node.kernel;
       const int x = pixel % node.shape.width * node.stride - node.padding + tap % node.kernel;
-      if (node.op == Op::dense || (y >= 0 && y < in_.height && x >= 0 && x < in_.width)) taps_inside.push_back(tap);
+      if (node.op == Op::dense || (y >= 0 && y < in_.height && x >= 0 && x < in_.width))
+        taps_inside.push_back(tap);
     }
     for (ptrdiff_t action = 0; action < actions_; ++action) {
-      float* row = action_table_.data() + (action * node.shape.pixels() + pixel) * node.shape.channels;
+      float* row =
+          action_table_.data() + (action * node.shape.pixels() + pixel) * node.shape.channels;
       for (ptrdiff_t out = 0; out < node.shape.channels; ++out) {
-        const float* plane = weights + out * taps_ * stored_channels_ + in_.channels + (one_hot ? action : 0);
+        const float* plane =
+            weights + out * taps_ * stored_channels_ + in_.channels + (one_hot ? action : 0);
         float sum = 0;
         for (const ptrdiff_t tap : taps_inside) sum += plane[tap * stored_channels_];
         row[out] = sum * scale[out] * (one_hot ? 1 : static_cast<float>(action));
@@ -150,8 +161,9 @@ void LinearLayer::run(int rows, const float* in, const int* actions, const float
                       const Node& last, float* out, ThreadPool* pool) const {
   const Shape& shape = node_->shape;
   const bool acts = action_ != nullptr;
-  const Finish finish{bias_.data(), acts ? action_table_.data() : residual, shape.size(),
-                      acts ? actions : nullptr, last.activation, last.slope};
+  const Finish finish{bias_.data(),    acts ? action_table_.data() : residual,
+                      shape.size(),    acts ? actions : nullptr,
+                      last.activation, last.slope};
   if (node_->op == Op::dense) {
     matrices_.multiply(rows, in, out, finish);
   } else if (tile_ > 0) {
@@ -167,7 +179,8 @@ void LinearLayer::run(int rows, const float* in, const int* actions, const float
   }
 }
 
-void LinearLayer::run_patches(int64_t first, int count, const float* in, Finish finish, float* out) const {
+void LinearLayer::run_patches(int64_t first, int count, const float* in, Finish finish,
+                              float* out) const {
   const Patches patches(*node_, in_);
   const int pixels = node_->shape.pixels();
   const int channels = node_->shape.channels;
@@ -177,7 +190,8 @@ void LinearLayer::run_patches(int64_t first, int count, const float* in, Finish 
     thread_local std::vector<int> table_rows;
     table_rows.resize(count);
     for (int i = 0; i < count; ++i) {
-      table_rows[i] = finish.addend_rows[(first + i) / pixels] * pixels + static_cast<int>((first + i) % pixels);
+      table_rows[i] = finish.addend_rows[(first + i) / pixels] * pixels +
+                      static_cast<int>((first + i) % pixels);
     }
     finish.addend_rows = table_rows.data();
   } else if (finish.addend != nullptr) {
@@ -192,19 +206,25 @@ void LinearLayer::run_patches(int64_t first, int count, const float* in, Finish 
   matrices_.multiply(count, gathered, out + first * channels, finish);
 }
 
-void LinearLayer::run_tiles(int first, int count, const float* in, const Finish& finish, float* out) const {
+void LinearLayer::run_tiles(int first, int count, const float* in, const Finish& finish,
+                            float* out) const {
   constexpr int kLine = 16;
   const Shape& shape = node_->shape;
   // An odd number of cache lines, so that the planes do not all compete for the same sets.
-  const ptrdiff_t stride = (static_cast<ptrdiff_t>(count) * std::max(in_.channels, shape.channels) / kLine | 1) * kLine;
+  const ptrdiff_t stride =
+      (static_cast<ptrdiff_t>(count) * std::max(in_.channels, shape.channels) / kLine | 1) * kLine;
   // Each product overwrites the plane that the one before has just read, while that is in cache.
   float* products = scratch((positions(tile_) + 1) * stride);
   float* inputs = products + stride;
-  kernels_->to_tiles(in, zeros_.data(), {tile_, shape.height, shape.width, in_.channels, first, count, inputs, stride});
+  kernels_->to_tiles(
+      in, zeros_.data(),
+      {tile_, shape.height, shape.width, in_.channels, first, count, inputs, stride});
   for (int p = 0; p < positions(tile_); ++p) {
     matrices_.multiply(count, inputs + p * stride, products + p * stride, {}, p);
   }
-  kernels_->from_tiles({tile_, shape.height, shape.width, shape.channels, first, count, products, stride}, finish, out);
+  kernels_->from_tiles(
+      {tile_, shape.height, shape.width, shape.channels, first, count, products, stride}, finish,
+      out);
 }
 
 }  // namespace muzero

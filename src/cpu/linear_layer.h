@@ -12,7 +12,8 @@ class LinearLayer {
  public:
   /// With `action` (the with_action node before it) the layer reads the bare latent state, and
   /// looks the action's share up in a table.
-  LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node, const Node* action, bool cold);
+  LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node, const Node* action,
+              bool cold);
 
   /// How many floats a layer's packed weights take.
   static int64_t packed_size(const Graph& graph, const Node& node);
@@ -34,10 +35,10 @@ class LinearLayer {
   const Node* node_;
   const Node* action_;
   int actions_;
-  Shape in_;            // without the action's planes
-  int stored_channels_; // with them
+  Shape in_;             // without the action's planes
+  int stored_channels_;  // with them
   int taps_;
-  int tile_;            // 0 for a direct convolution
+  int tile_;  // 0 for a direct convolution
   PackedMatrices matrices_;
   FloatBuffer bias_;
   FloatBuffer action_table_;

@@ -14,7 +14,8 @@ class PackedMatrices {
       : kernels_(&kernels),
         depth_(depth),
         columns_(columns),
-        size_(static_cast<ptrdiff_t>((columns + kernels.panel - 1) / kernels.panel) * kernels.panel * depth),
+        size_(static_cast<ptrdiff_t>((columns + kernels.panel - 1) / kernels.panel) *
+              kernels.panel * depth),
         cold_(cold),
         values_(size_ * count) {}
 
@@ -36,7 +37,8 @@ class PackedMatrices {
   }
 
   /// out = finish(in × matrix), all rows dense.
-  void multiply(int rows, const float* in, float* out, const Finish& finish = {}, int matrix = 0) const {
+  void multiply(int rows, const float* in, float* out, const Finish& finish = {},
+                int matrix = 0) const {
     const ptrdiff_t panel = kernels_->panel;
     kernels_->gemm({rows, columns_, depth_, in, depth_, 1, values_.data() + matrix * size_, panel,
                     panel * depth_, out, columns_, finish, cold_});

@@ -23,7 +23,11 @@ void copy_line(const float* from, int count, float* to) {
 }  // namespace
 
 Patches::Patches(const Node& convolution, const Shape& in)
-    : in_(in), out_(convolution.shape), kernel_(convolution.kernel), stride_(convolution.stride), padding_(convolution.padding) {}
+    : in_(in),
+      out_(convolution.shape),
+      kernel_(convolution.kernel),
+      stride_(convolution.stride),
+      padding_(convolution.padding) {}
 
 int Patches::block() const { return std::clamp(32 * 1024 / size() / 48, 1, 4) * 48; }
 

@@ -4,18 +4,21 @@
 
 namespace muzero {
 
-Program::Workspace::Workspace(const Program& program, int rows) : values_(program.graph_->nodes.size()) {
+Program::Workspace::Workspace(const Program& program, int rows)
+    : values_(program.graph_->nodes.size()) {
   for (const size_t size : program.buffer_sizes_) buffers_.emplace_back(size * rows);
 }
 
-Program::Program(const Graph& graph, const Kernels& kernels, bool cold) : graph_(&graph), kernels_(&kernels) {
+Program::Program(const Graph& graph, const Kernels& kernels, bool cold)
+    : graph_(&graph), kernels_(&kernels) {
   plan_steps(cold);
   assign_buffers();
 }
 
 int64_t Program::packed_size(const Graph& graph) {
   int64_t size = 0;
-  for (const Node& node : graph.nodes) size += node.is_linear() ? LinearLayer::packed_size(graph, node) : 0;
+  for (const Node& node : graph.nodes)
+    size += node.is_linear() ? LinearLayer::packed_size(graph, node) : 0;
   return size;
 }
 
@@ -28,14 +31,18 @@ void Program::plan_steps(bool cold) {
   for (const int output : graph_->outputs) readers[output].push_back(kNone);
   // The node that alone reads this one's value, where nothing else needs that value.
   const auto follower = [&](int i) {
-    return readers[i].size() == 1 && nodes[i].activation == Activation::none ? readers[i][0] : kNone;
+    return readers[i].size() == 1 && nodes[i].activation == Activation::none ? readers[i][0]
+                                                                             : kNone;
   };
-  const auto followed_by = [&](int i, Op op) { return follower(i) != kNone && nodes[follower(i)].op == op; };
+  const auto followed_by = [&](int i, Op op) {
+    return follower(i) != kNone && nodes[follower(i)].op == op;
+  };
 
   std::vector<bool> fused(nodes.size());
   for (int i = 0; i < std::ssize(nodes); ++i) {
     const Node& node = nodes[i];
-    if (node.op == Op::with_action) fused[i] = followed_by(i, Op::dense) || followed_by(i, Op::conv);
+    if (node.op == Op::with_action)
+      fused[i] = followed_by(i, Op::dense) || followed_by(i, Op::conv);
     if (fused[i]) continue;
     Step& step = steps_.emplace_back(Step{i, i, node.inputs});
     if (!node.is_linear()) continue;
@@ -66,7 +73,8 @@ void Program::assign_buffers() {
   for (size_t s = 0; s < steps_.size(); ++s) {
     const Step& step = steps_[s];
     for (const int read : step.reads) last_read[read] = s;
-    for (size_t i = step.linear ? 1 : 0; i < step.reads.size(); ++i) read_by_vectors[step.reads[i]] = true;
+    for (size_t i = step.linear ? 1 : 0; i < step.reads.size(); ++i)
+      read_by_vectors[step.reads[i]] = true;
   }
   for (const int output : graph_->outputs) {
     last_read[output] = steps_.size();
@@ -79,7 +87,9 @@ void Program::assign_buffers() {
     const Node& node = nodes[step.last];
     const bool whole_input = node.op == Op::input && node.shape.size() == graph_->input_size;
     if (whole_input && !read_by_vectors[step.last]) continue;
-    step.buffer = static_cast<int>(std::ranges::find_if(busy_until, [&](size_t until) { return until < s; }) - busy_until.begin());
+    step.buffer =
+        static_cast<int>(std::ranges::find_if(busy_until, [&](size_t until) { return until < s; }) -
+                         busy_until.begin());
     if (step.buffer == std::ssize(busy_until)) {
       busy_until.push_back(0);
       buffer_sizes_.push_back(0);
@@ -102,13 +112,16 @@ void Program::load_step(Step& step, const Weights& weights) const {
   const float* parameters = weights.parameters.data();
   std::vector<float> scale(channels, 1);
   std::vector<float> shift(channels);
-  if (node.op != Op::batch_norm && node.bias != kNoTensor) std::copy_n(parameters + node.bias, channels, shift.begin());
+  if (node.op != Op::batch_norm && node.bias != kNoTensor)
+    std::copy_n(parameters + node.bias, channels, shift.begin());
   if (node.op == Op::layer_norm) std::copy_n(parameters + node.weight, channels, scale.begin());
   if (node.op == Op::batch_norm || step.folded_norm != kNone) {
     const Node& norm = node.op == Op::batch_norm ? node : graph_->nodes[step.folded_norm];
     for (int c = 0; c < channels; ++c) {
-      scale[c] = parameters[norm.weight + c] / std::sqrt(weights.statistics[norm.variance + c] + kNormEpsilon);
-      shift[c] = (shift[c] - weights.statistics[norm.mean + c]) * scale[c] + parameters[norm.bias + c];
+      scale[c] = parameters[norm.weight + c] /
+                 std::sqrt(weights.statistics[norm.variance + c] + kNormEpsilon);
+      shift[c] =
+          (shift[c] - weights.statistics[norm.mean + c]) * scale[c] + parameters[norm.bias + c];
     }
   }
   if (step.linear) {
@@ -132,7 +145,8 @@ void Program::run(const GraphInput& input, Workspace& workspace, ThreadPool* poo
       const float* residual = step.reads.size() > 1 ? values[step.reads[1]] : nullptr;
       step.linear->run(input.rows, values[step.reads[0]], input.actions, residual, last, out, pool);
     } else {
-      run_simple_op(*kernels_, *graph_, last, input, values, step.scale.data(), step.shift.data(), out);
+      run_simple_op(*kernels_, *graph_, last, input, values, step.scale.data(), step.shift.data(),
+                    out);
     }
     values[step.last] = out;
   }

@@ -38,10 +38,10 @@ class Program {
 
   struct Step {
     int node;
-    int last;                 // the last node fused into it, whose value it computes
-    std::vector<int> reads;   // for a linear layer: its input, then any residual
+    int last;                // the last node fused into it, whose value it computes
+    std::vector<int> reads;  // for a linear layer: its input, then any residual
     int folded_norm = kNone;
-    int buffer = kNone;       // none for an input that is read where it lies
+    int buffer = kNone;  // none for an input that is read where it lies
     std::optional<LinearLayer> linear = std::nullopt;
     FloatBuffer scale = {}, shift = {};
   };

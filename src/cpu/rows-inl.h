@@ -4,16 +4,19 @@ void activate(Activation activation, float slope, size_t count, float* values) {
   if (activation == Activation::none) return;
   for (auto left = static_cast<ptrdiff_t>(count); left > 0; left -= kLanes, values += kLanes) {
     const Vector x = load(values);
-    store_first(activation == Activation::tanh ? hyperbolic_tangent(x) : rectify(x, all(slope)), left, values);
+    store_first(activation == Activation::tanh ? hyperbolic_tangent(x) : rectify(x, all(slope)),
+                left, values);
   }
 }
 
-void activation_gradient(Activation activation, float slope, size_t count, const float* outputs, float* gradients) {
+void activation_gradient(Activation activation, float slope, size_t count, const float* outputs,
+                         float* gradients) {
   if (activation == Activation::none) return;
   for (size_t i = 0; i < count; i += kLanes) {
     const Vector y = load(outputs + i);
-    const Vector derivative = activation == Activation::tanh ? hn::NegMulAdd(y, y, all(1))
-                                                             : hn::IfThenElse(y > all(0), all(1), all(slope));
+    const Vector derivative = activation == Activation::tanh
+                                  ? hn::NegMulAdd(y, y, all(1))
+                                  : hn::IfThenElse(y > all(0), all(1), all(slope));
     store_first(load(gradients + i) * derivative, static_cast<ptrdiff_t>(count - i), gradients + i);
   }
 }
@@ -33,7 +36,8 @@ HWY_INLINE Moments moments_of(const float* row, int size) {
     const Vector centred = keep_first(load(row + i) - mean, size - i, 0);
     squares = hn::MulAdd(centred, centred, squares);
   }
-  return {mean, all(1) / hn::Sqrt(hn::MulAdd(hn::SumOfLanes(kTag, squares), share, all(kNormEpsilon)))};
+  return {mean,
+          all(1) / hn::Sqrt(hn::MulAdd(hn::SumOfLanes(kTag, squares), share, all(kNormEpsilon)))};
 }
 
 void layer_norm(const NormRows& norm, const float* in, float* out) {
@@ -42,7 +46,8 @@ void layer_norm(const NormRows& norm, const float* in, float* out) {
     for (int pixel = 0; pixel < norm.size; pixel += norm.channels) {
       for (int c = 0; c < norm.channels; c += kLanes) {
         const Vector unit = (load(in + pixel + c) - mean) * inverse;
-        store_first(hn::MulAdd(unit, load(norm.scale + c), load(norm.shift + c)), norm.channels - c, out + pixel + c);
+        store_first(hn::MulAdd(unit, load(norm.scale + c), load(norm.shift + c)), norm.channels - c,
+                    out + pixel + c);
       }
     }
   }
@@ -84,23 +89,27 @@ void layer_norm_gradient(const NormRows& norm, const float* in, const float* out
 
 HWY_INLINE Vector greatest_of(const float* row, int size) {
   Vector top = all(-INFINITY);
-  for (int i = 0; i < size; i += kLanes) top = hn::Max(top, keep_first(load(row + i), size - i, -INFINITY));
+  for (int i = 0; i < size; i += kLanes)
+    top = hn::Max(top, keep_first(load(row + i), size - i, -INFINITY));
   return hn::MaxOfLanes(kTag, top);
 }
 
 void rescale(int rows, int size, const float* in, float* out) {
   for (int row = 0; row < rows; ++row, in += size, out += size) {
     Vector low = all(INFINITY);
-    for (int i = 0; i < size; i += kLanes) low = hn::Min(low, keep_first(load(in + i), size - i, INFINITY));
+    for (int i = 0; i < size; i += kLanes)
+      low = hn::Min(low, keep_first(load(in + i), size - i, INFINITY));
     low = hn::MinOfLanes(kTag, low);
     const Vector factor = all(1) / hn::Max(greatest_of(in, size) - low, all(kLeastRescaleRange));
-    for (int i = 0; i < size; i += kLanes) store_first((load(in + i) - low) * factor, size - i, out + i);
+    for (int i = 0; i < size; i += kLanes)
+      store_first((load(in + i) - low) * factor, size - i, out + i);
   }
 }
 
 // Each stage runs over all rows before the next, so that the rows' long chains overlap.
 void softmax(int rows, int size, const float* logits, float* out, float* log_sums) {
-  for (ptrdiff_t row = 0; row < rows; ++row) log_sums[row] = hn::GetLane(greatest_of(logits + row * size, size));
+  for (ptrdiff_t row = 0; row < rows; ++row)
+    log_sums[row] = hn::GetLane(greatest_of(logits + row * size, size));
   constexpr int kRowsAtOnce = 32;
   std::array<float, kRowsAtOnce> sums;
   for (ptrdiff_t first = 0; first < rows; first += kRowsAtOnce) {
@@ -123,7 +132,8 @@ void softmax(int rows, int size, const float* logits, float* out, float* log_sum
 }
 
 void mean_bin(int rows, int size, const float* logits, float* out) {
-  for (ptrdiff_t row = 0; row < rows; ++row) out[row] = hn::GetLane(greatest_of(logits + row * size, size));
+  for (ptrdiff_t row = 0; row < rows; ++row)
+    out[row] = hn::GetLane(greatest_of(logits + row * size, size));
   const float middle = static_cast<float>(size - 1) / 2;
   for (int row = 0; row < rows; ++row, logits += size) {
     Vector sum = all(0);
@@ -165,14 +175,19 @@ void optimize(const OptimizerStep& given, size_t count, const float* gradients, 
   for (size_t i = 0; i < count; i += kLanes) {
     const auto left = static_cast<ptrdiff_t>(count - i);
     const Vector weight = load(parameters + i);
-    const Vector gradient = hn::MulAdd(weight, all(step.penalty), load(gradients + i) * all(step.gradient_factor));
-    Vector change = hn::MulAdd(load(first_moment + i), all(step.beta1), gradient * all(step.adam ? 1 - step.beta1 : 1));
+    const Vector gradient =
+        hn::MulAdd(weight, all(step.penalty), load(gradients + i) * all(step.gradient_factor));
+    Vector change = hn::MulAdd(load(first_moment + i), all(step.beta1),
+                               gradient * all(step.adam ? 1 - step.beta1 : 1));
     store_first(change, left, first_moment + i);
     if (step.adam) {
-      const Vector second = hn::MulAdd(load(second_moment + i), all(step.beta2), gradient * gradient * all(1 - step.beta2));
+      const Vector second = hn::MulAdd(load(second_moment + i), all(step.beta2),
+                                       gradient * gradient * all(1 - step.beta2));
       store_first(second, left, second_moment + i);
-      change = change / hn::MulAdd(hn::Sqrt(second), all(step.second_correction), all(step.epsilon));
+      change =
+          change / hn::MulAdd(hn::Sqrt(second), all(step.second_correction), all(step.epsilon));
     }
-    store_first(hn::NegMulAdd(change, all(step.rate), weight * all(step.shrink)), left, parameters + i);
+    store_first(hn::NegMulAdd(change, all(step.rate), weight * all(step.shrink)), left,
+                parameters + i);
   }
 }

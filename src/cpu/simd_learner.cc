@@ -27,9 +27,12 @@ class SimdLearner final : public Learner {
     const int count = std::clamp(rows / kFewestRows, 1, pool.size());
     for (int i = 0; i < count; ++i) {
       const int first = rows * i / count;
-      shares_.push_back({first, Unroll(network, kernels, packed_, rows * (i + 1) / count - first, steps), FloatBuffer(size_)});
+      shares_.push_back({first,
+                         Unroll(network, kernels, packed_, rows * (i + 1) / count - first, steps),
+                         FloatBuffer(size_)});
     }
-    const std::array tapes{&packed_.representation, &packed_.dynamics, &packed_.reward, &packed_.prediction};
+    const std::array tapes{&packed_.representation, &packed_.dynamics, &packed_.reward,
+                           &packed_.prediction};
     for (size_t g = 0; g < tapes.size(); ++g) {
       const std::vector<Node>& nodes = network.graphs()[g]->nodes;
       for (int i = 0; i < std::ssize(nodes); ++i) {
@@ -99,7 +102,9 @@ class SimdLearner final : public Learner {
   };
 
   float* summed() { return shares_[0].gradients.data(); }
-  std::vector<float> copy_of(const FloatBuffer& buffer) const { return {buffer.data(), buffer.data() + size_}; }
+  std::vector<float> copy_of(const FloatBuffer& buffer) const {
+    return {buffer.data(), buffer.data() + size_};
+  }
 
   template <class Task>
   void over_parameters(const Task& task) {
@@ -151,11 +156,14 @@ class SimdLearner final : public Learner {
 }  // namespace
 
 bool simd_learner_supports(const Network& network) {
-  return std::ranges::all_of(network.graphs(), [](const Graph* graph) { return Tape::supports(*graph); });
+  return std::ranges::all_of(network.graphs(),
+                             [](const Graph* graph) { return Tape::supports(*graph); });
 }
 
-std::unique_ptr<Learner> make_simd_learner(const Network& network, const OptimizerSettings& optimizer,
-                                           int rows, int unroll_steps, ThreadPool& pool, const Kernels& kernels) {
+std::unique_ptr<Learner> make_simd_learner(const Network& network,
+                                           const OptimizerSettings& optimizer, int rows,
+                                           int unroll_steps, ThreadPool& pool,
+                                           const Kernels& kernels) {
   return std::make_unique<SimdLearner>(network, optimizer, rows, unroll_steps, pool, kernels);
 }
 

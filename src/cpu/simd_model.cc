@@ -30,7 +30,8 @@ struct Programs {
 
 class SimdEvaluator final : public Evaluator {
  public:
-  SimdEvaluator(const Network& network, const Kernels& kernels, const Programs& programs, int rows, int slots)
+  SimdEvaluator(const Network& network, const Kernels& kernels, const Programs& programs, int rows,
+                int slots)
       : network_(network),
         kernels_(kernels),
         programs_(programs),
@@ -47,16 +48,18 @@ class SimdEvaluator final : public Evaluator {
   void initial(int rows, const float* inputs, Predictions& out) override {
     for (ptrdiff_t first = 0; first < rows; first += root_rows_) {
       const int count = std::min(root_rows_, rows - static_cast<int>(first));
-      programs_.representation.run({count, inputs + first * network_.input.size()}, representation_);
-      std::copy_n(programs_.representation.output(representation_, 0), count * latent_size_, slot(first));
+      programs_.representation.run({count, inputs + first * network_.input.size()},
+                                   representation_);
+      std::copy_n(programs_.representation.output(representation_, 0), count * latent_size_,
+                  slot(first));
     }
     for (int first = 0; first < rows; first += leaf_rows_) {
       predict(first, std::min(leaf_rows_, rows - first), slot(first), out);
     }
   }
 
-  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children,
-                 Predictions& out) override {
+  void recurrent(std::span<const int> parents, std::span<const int> actions,
+                 std::span<const int> children, Predictions& out) override {
     const int rows = static_cast<int>(parents.size());
     for (int first = 0; first < rows; first += leaf_rows_) {
       const int count = std::min(leaf_rows_, rows - first);
@@ -80,7 +83,8 @@ class SimdEvaluator final : public Evaluator {
 
   void predict_edges(int first, int count, const float* features, Predictions& out) {
     programs_.reward.run({count, features}, reward_);
-    decode(network_.reward_support, count, programs_.reward.output(reward_, Network::kReward), &out.reward[first]);
+    decode(network_.reward_support, count, programs_.reward.output(reward_, Network::kReward),
+           &out.reward[first]);
     std::fill_n(&out.discount[first], count, network_.discount);
     if (!network_.predicts_turn()) return;
     const float* turn = programs_.reward.output(reward_, Network::kTurn);
@@ -91,9 +95,10 @@ class SimdEvaluator final : public Evaluator {
 
   void predict(size_t first, int count, const float* latents, Predictions& out) {
     programs_.prediction.run({count, latents}, prediction_);
-    std::copy_n(programs_.prediction.output(prediction_, Network::kPolicy), count * network_.actions,
-                &out.logits[first * network_.actions]);
-    decode(network_.value_support, count, programs_.prediction.output(prediction_, Network::kValue), &out.value[first]);
+    std::copy_n(programs_.prediction.output(prediction_, Network::kPolicy),
+                count * network_.actions, &out.logits[first * network_.actions]);
+    decode(network_.value_support, count, programs_.prediction.output(prediction_, Network::kValue),
+           &out.value[first]);
   }
 
   void decode(const Support& support, int count, const float* head, float* numbers) const {
@@ -117,10 +122,14 @@ class SimdEvaluator final : public Evaluator {
 class SimdModel final : public Model {
  public:
   SimdModel(const Network& network, ThreadPool* pool, const Kernels& kernels)
-      : network_(network), pool_(pool), kernels_(kernels), programs_(network, kernels, outgrows_cache(network)) {}
+      : network_(network),
+        pool_(pool),
+        kernels_(kernels),
+        programs_(network, kernels, outgrows_cache(network)) {}
 
   void load(const Weights& weights) override {
-    for (Program* program : {&programs_.representation, &programs_.dynamics, &programs_.reward, &programs_.prediction}) {
+    for (Program* program : {&programs_.representation, &programs_.dynamics, &programs_.reward,
+                             &programs_.prediction}) {
       program->load(weights, pool_);
     }
   }
@@ -131,7 +140,8 @@ class SimdModel final : public Model {
  private:
   static bool outgrows_cache(const Network& network) {
     constexpr int64_t kCachedFloats = 64 << 10;
-    return Program::packed_size(network.dynamics) + Program::packed_size(network.prediction) > kCachedFloats;
+    return Program::packed_size(network.dynamics) + Program::packed_size(network.prediction) >
+           kCachedFloats;
   }
 
   const Network& network_;
@@ -142,7 +152,8 @@ class SimdModel final : public Model {
 
 }  // namespace
 
-std::unique_ptr<Model> make_simd_model(const Network& network, ThreadPool* pool, const Kernels& kernels) {
+std::unique_ptr<Model> make_simd_model(const Network& network, ThreadPool* pool,
+                                       const Kernels& kernels) {
   return std::make_unique<SimdModel>(network, pool, kernels);
 }
 

@@ -17,7 +17,8 @@ void slide_window(const Node& node, const Shape& shape, int rows, const float* i
       const int left = pixel % node.shape.width * node.stride - node.padding;
       for (int y = std::max(top, 0); y < std::min(top + node.kernel, shape.height); ++y) {
         for (int x = std::max(left, 0); x < std::min(left + node.kernel, shape.width); ++x) {
-          visit(in + (y * shape.width + x) * shape.channels, (y - top) * node.kernel + x - left, out);
+          visit(in + (y * shape.width + x) * shape.channels, (y - top) * node.kernel + x - left,
+                out);
         }
       }
     }
@@ -27,9 +28,10 @@ void slide_window(const Node& node, const Shape& shape, int rows, const float* i
 void run_window(const Node& node, const Shape& shape, int rows, const float* in, float* out) {
   const int channels = shape.channels;
   if (node.op == Op::max_pool) {
-    slide_window(node, shape, rows, in, out, -INFINITY, [&](const float* from, int, float* __restrict to) {
-      for (int c = 0; c < channels; ++c) to[c] = std::max(to[c], from[c]);
-    });
+    slide_window(node, shape, rows, in, out, -INFINITY,
+                 [&](const float* from, int, float* __restrict to) {
+                   for (int c = 0; c < channels; ++c) to[c] = std::max(to[c], from[c]);
+                 });
   } else if (node.op == Op::avg_pool) {
     const float share = 1 / static_cast<float>(node.kernel * node.kernel);
     slide_window(node, shape, rows, in, out, 0, [&](const float* from, int, float* __restrict to) {
@@ -57,8 +59,9 @@ void write_actions(const Node& node, int latent_channels, const GraphInput& inpu
 
 }  // namespace
 
-void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node, const GraphInput& input,
-                   std::span<const float* const> values, const float* scale, const float* shift, float* out) {
+void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
+                   const GraphInput& input, std::span<const float* const> values,
+                   const float* scale, const float* shift, float* out) {
   const int rows = input.rows;
   const int size = node.shape.size();
   const int channels = node.shape.channels;
@@ -85,15 +88,26 @@ void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
         for (int c = 0; c < channels; ++c) out[at + c] = in[at + c] * scale[c] + shift[c];
       }
       break;
-    case Op::layer_norm: kernels.layer_norm({rows, size, channels, scale, shift}, in, out); break;
-    case Op::rescale: kernels.rescale(rows, size, in, out); break;
+    case Op::layer_norm:
+      kernels.layer_norm({rows, size, channels, scale, shift}, in, out);
+      break;
+    case Op::rescale:
+      kernels.rescale(rows, size, in, out);
+      break;
     case Op::max_pool:
     case Op::avg_pool:
-    case Op::space_to_depth: run_window(node, graph.input_shape(node), rows, in, out); break;
-    case Op::add: std::transform(in, in + count, values[node.inputs[1]], out, std::plus()); break;
-    case Op::identity: std::copy_n(in, count, out); break;
+    case Op::space_to_depth:
+      run_window(node, graph.input_shape(node), rows, in, out);
+      break;
+    case Op::add:
+      std::transform(in, in + count, values[node.inputs[1]], out, std::plus());
+      break;
+    case Op::identity:
+      std::copy_n(in, count, out);
+      break;
     case Op::dense:
-    case Op::conv: break;
+    case Op::conv:
+      break;
   }
   kernels.activate(node.activation, node.slope, count, out);
 }

@@ -33,10 +33,14 @@ class Tape {
 
   /// The input becomes rows `first` and on.
   void forward(int first, const GraphInput& input);
-  const float* output(int which, int first = 0) const { return value(graph_.outputs[which], first); }
+  const float* output(int which, int first = 0) const {
+    return value(graph_.outputs[which], first);
+  }
 
   /// The caller sets these for all outputs before `backward`.
-  float* output_gradient(int which, int first = 0) { return gradient(graph_.outputs[which], first); }
+  float* output_gradient(int which, int first = 0) {
+    return gradient(graph_.outputs[which], first);
+  }
   /// Adds the norms' gradients to `parameter_gradients` on its way.
   void backward(int first, int rows, float* parameter_gradients);
   const float* input_gradient(int first = 0) { return gradient(0, first); }
@@ -44,8 +48,12 @@ class Tape {
   void add_matrix_gradients(float* parameter_gradients);
 
  private:
-  const float* value(int node, ptrdiff_t row) const { return values_[node].data() + row * graph_.nodes[node].shape.size(); }
-  float* gradient(int node, ptrdiff_t row) { return gradients_[node].data() + row * graph_.nodes[node].shape.size(); }
+  const float* value(int node, ptrdiff_t row) const {
+    return values_[node].data() + row * graph_.nodes[node].shape.size();
+  }
+  float* gradient(int node, ptrdiff_t row) {
+    return gradients_[node].data() + row * graph_.nodes[node].shape.size();
+  }
   /// The gradient of `node`, zeroed if nothing has been added to it yet.
   float* gradient_sum(int node, int first, int rows);
   void forward_linear(int index, int rows, const float* in, float* out);

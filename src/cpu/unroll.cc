@@ -2,13 +2,15 @@
 
 namespace muzero {
 
-UnrollWeights::UnrollWeights(const Network& network, const Kernels& kernels, const float* parameters)
+UnrollWeights::UnrollWeights(const Network& network, const Kernels& kernels,
+                             const float* parameters)
     : representation(network.representation, kernels, parameters),
       dynamics(network.dynamics, kernels, parameters),
       reward(network.reward, kernels, parameters),
       prediction(network.prediction, kernels, parameters) {}
 
-Unroll::Unroll(const Network& network, const Kernels& kernels, const UnrollWeights& weights, int rows, int steps)
+Unroll::Unroll(const Network& network, const Kernels& kernels, const UnrollWeights& weights,
+               int rows, int steps)
     : network_(network),
       kernels_(kernels),
       rows_(rows),
@@ -19,13 +21,16 @@ Unroll::Unroll(const Network& network, const Kernels& kernels, const UnrollWeigh
       prediction_(weights.prediction, rows * (steps + 1), true),
       log_sums_(rows) {}
 
-Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_values, float* gradients) {
+Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_values,
+                   float* gradients) {
   forward(batch, first_row);
   const Support& values = network_.value_support;
   const Support& rewards = network_.reward_support;
-  Losses losses{fit(prediction_, Network::kPolicy, network_.actions, nullptr, batch.policy, batch.rows, first_row),
-                fit(prediction_, Network::kValue, values.bins, &values, batch.value, batch.rows, first_row),
-                fit(reward_, Network::kReward, rewards.bins, &rewards, batch.reward, batch.rows, first_row)};
+  Losses losses{
+      fit(prediction_, Network::kPolicy, network_.actions, nullptr, batch.policy, batch.rows,
+          first_row),
+      fit(prediction_, Network::kValue, values.bins, &values, batch.value, batch.rows, first_row),
+      fit(reward_, Network::kReward, rewards.bins, &rewards, batch.reward, batch.rows, first_row)};
   if (network_.predicts_turn()) {
     losses.reward += fit(reward_, Network::kTurn, 2, nullptr, batch.turn, batch.rows, first_row);
   }
@@ -41,11 +46,13 @@ Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_valu
 }
 
 void Unroll::forward(const Batch& batch, int first_row) {
-  representation_.forward(0, {rows_, &batch.inputs[static_cast<size_t>(first_row) * network_.input.size()]});
+  representation_.forward(
+      0, {rows_, &batch.inputs[static_cast<size_t>(first_row) * network_.input.size()]});
   const float* latents = representation_.output(0);
   prediction_.forward(0, {rows_, latents});
   for (int step = 0; step < steps_; ++step) {
-    dynamics_.forward(step * rows_, {rows_, latents, &batch.actions[step * batch.rows + first_row]});
+    dynamics_.forward(step * rows_,
+                      {rows_, latents, &batch.actions[step * batch.rows + first_row]});
     latents = dynamics_.output(Network::kLatent, step * rows_);
   }
   prediction_.forward(rows_, {rows_ * steps_, dynamics_.output(Network::kLatent)});

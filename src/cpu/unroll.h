@@ -15,7 +15,8 @@ struct UnrollWeights {
 /// Unrolls the model over some rows of a batch, and finds their losses and gradients.
 class Unroll {
  public:
-  Unroll(const Network& network, const Kernels& kernels, const UnrollWeights& weights, int rows, int steps);
+  Unroll(const Network& network, const Kernels& kernels, const UnrollWeights& weights, int rows,
+         int steps);
 
   /// Takes this many rows from `first_row` on, and adds to `gradients`.
   Losses run(const Batch& batch, int first_row, std::span<float> root_values, float* gradients);
@@ -24,7 +25,8 @@ class Unroll {
   void forward(const Batch& batch, int first_row);
   void backward(float* gradients);
   /// Sets one head's gradient, and returns its loss. Without a support, targets are distributions.
-  double fit(Tape& tape, int head, int width, const Support* support, const Targets& targets, int batch_rows, int first_row);
+  double fit(Tape& tape, int head, int width, const Support* support, const Targets& targets,
+             int batch_rows, int first_row);
 
   const Network& network_;
   const Kernels& kernels_;

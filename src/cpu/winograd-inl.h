@@ -5,7 +5,8 @@ constexpr WinogradMatrices kMatrices(kSize);
 
 /// Σ coefficients[i] × values[i]. Once unrolled, the coefficients are constants and zeros vanish.
 template <int kCount>
-HWY_INLINE Vector combine(const WinogradMatrices::Row& coefficients, const Vector (&values)[kCount]) {
+HWY_INLINE Vector combine(const WinogradMatrices::Row& coefficients,
+                          const Vector (&values)[kCount]) {
   Vector sum = all(0);
   bool started = false;
   HWY_UNROLL(7)
@@ -47,7 +48,9 @@ void to_tiles_of_size(const float* images, const float* zeros, const Tiles& tile
       for (int y = 0; y < kSide; ++y) {
         const int row = top + y - 1, column = left + x - 1;
         const bool inside = row >= 0 && row < tiles.height && column >= 0 && column < tiles.width;
-        pixels[x][y] = inside ? images + ((image * tiles.height + row) * tiles.width + column) * channels : zeros;
+        pixels[x][y] =
+            inside ? images + ((image * tiles.height + row) * tiles.width + column) * channels
+                   : zeros;
       }
     }
     const int first_x = left == 0 ? 1 : 0;
@@ -64,7 +67,8 @@ void to_tiles_of_size(const float* images, const float* zeros, const Tiles& tile
       float* out = tiles.planes + static_cast<ptrdiff_t>(t) * channels + c;
       for (const auto& row : half) {
         HWY_UNROLL(7)
-        for (int x = 0; x < kSide; ++x, out += plane_stride) store(combine(kMatrices<kSize>.input[x], row), out);
+        for (int x = 0; x < kSide; ++x, out += plane_stride)
+          store(combine(kMatrices<kSize>.input[x], row), out);
       }
     }
   }
@@ -112,11 +116,13 @@ void from_tiles_of_size(const Tiles& tiles, const Finish& finish, float* images)
 }
 
 void to_tiles(const float* images, const float* zeros, const Tiles& tiles) {
-  static constexpr std::array kBySize{to_tiles_of_size<2>, to_tiles_of_size<3>, to_tiles_of_size<4>, to_tiles_of_size<5>};
+  static constexpr std::array kBySize{to_tiles_of_size<2>, to_tiles_of_size<3>, to_tiles_of_size<4>,
+                                      to_tiles_of_size<5>};
   kBySize[tiles.size - kSmallestTile](images, zeros, tiles);
 }
 
 void from_tiles(const Tiles& tiles, const Finish& finish, float* images) {
-  static constexpr std::array kBySize{from_tiles_of_size<2>, from_tiles_of_size<3>, from_tiles_of_size<4>, from_tiles_of_size<5>};
+  static constexpr std::array kBySize{from_tiles_of_size<2>, from_tiles_of_size<3>,
+                                      from_tiles_of_size<4>, from_tiles_of_size<5>};
   kBySize[tiles.size - kSmallestTile](tiles, finish, images);
 }

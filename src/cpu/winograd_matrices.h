@@ -31,7 +31,8 @@ struct WinogradMatrices {
       double at_own_point = 1;
       for (int other = 0; other < last; ++other) {
         if (other == j) continue;
-        for (int i = last; i >= 0; --i) input[j][i] = (i > 0 ? input[j][i - 1] : 0) - kPoints[other] * input[j][i];
+        for (int i = last; i >= 0; --i)
+          input[j][i] = (i > 0 ? input[j][i - 1] : 0) - kPoints[other] * input[j][i];
         at_own_point *= kPoints[j] - kPoints[other];
       }
       double power = 1;

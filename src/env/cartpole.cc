@@ -34,7 +34,8 @@ Outcome CartPole::step(int action) {
   const double sine = std::sin(angle);
   const double cosine = std::cos(angle);
   const double push = action == 1 ? kPush : -kPush;
-  const double drive = (push + kPoleMoment * (angular_velocity * angular_velocity) * sine) / kTotalMass;
+  const double drive =
+      (push + kPoleMoment * (angular_velocity * angular_velocity) * sine) / kTotalMass;
   const double angular_acceleration =
       (kGravity * sine - cosine * drive) /
       (kHalfLength * (4.0 / 3.0 - kPoleMass * (cosine * cosine) / kTotalMass));

@@ -50,14 +50,16 @@ void check_spaces(const Spaces& spaces) {
                             " players, and only one or two are supported"));
   }
   if (spaces.actions < 1 || spaces.actions > kMostActions) {
-    throw InputError(concat("the environment has ", spaces.actions, " actions, and may have from 1 to ", with_commas(kMostActions)));
+    throw InputError(concat("the environment has ", spaces.actions,
+                            " actions, and may have from 1 to ", with_commas(kMostActions)));
   }
   if (spaces.observation.empty()) throw InputError("the environment has no observation");
   for (const TensorSpec& tensor : spaces.observation) {
     double values = 1;
     for (const int extent : tensor.shape) values *= std::max(extent, 0);
     if (values < 1 || values > kMostValues) {
-      throw InputError(concat("the observation '", tensor.name, "' must have from 1 to ", with_commas(kMostValues), " values"));
+      throw InputError(concat("the observation '", tensor.name, "' must have from 1 to ",
+                              with_commas(kMostValues), " values"));
     }
   }
 }

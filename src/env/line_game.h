@@ -11,12 +11,13 @@ namespace muzero {
 using Stones = std::array<uint64_t, 2>;
 
 /// Two players race for `kLine` stones in a row. With gravity an action is a column, and without
-/// it a cell, counted row by row from the top. The frame has the mover's plane, then the other's.
+/// it a cell, counted row by row from the top. The frame has three planes: the mover's stones, the
+/// other's, and the cells that a stone could take now.
 template <int kRows, int kColumns, int kLine, bool kGravity>
 class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravity>, Stones> {
  public:
   Spaces spaces() const override {
-    return {{{"observation", DataType::uint8, {kRows, kColumns, 2}}}, kActions, 2};
+    return {{{"observation", DataType::uint8, {kRows, kColumns, 3}}}, kActions, 2};
   }
   void reset(uint64_t /*seed*/) override { this->state_ = {}; }
   int player() const override { return std::popcount(taken()) % 2; }
@@ -44,6 +45,9 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
         for (const int side : {mover, 1 - mover}) {
           frame[at++] = (this->state_[side] & cell(row, column)) != 0 ? 1 : 0;
         }
+        const bool supported =
+            !kGravity || row == kRows - 1 || (taken() & cell(row + 1, column)) != 0;
+        frame[at++] = supported && (taken() & cell(row, column)) == 0 ? 1 : 0;
       }
     }
   }

@@ -146,14 +146,15 @@ Opponent scripted_opponent(const std::string& name) {
   constexpr int kMostRollouts = 10'000'000;
   const char* end = name.data() + name.size();
   int rollouts = 0;
-  if (name == "mcts" || std::from_chars(name.data() + 5, end, rollouts).ptr != end || rollouts < 1 ||
-      rollouts > kMostRollouts) {
+  if (name == "mcts" || std::from_chars(name.data() + 5, end, rollouts).ptr != end ||
+      rollouts < 1 || rollouts > kMostRollouts) {
     throw InputError(concat("the opponent '", name, "' needs from 1 to ",
                             with_commas(kMostRollouts), " rollouts, as in mcts:100"));
   }
-  return [rollouts](const Environment& environment, int game, const TimeStep& step, Random& random) {
-    return Uct(*copy_of(environment, game), step.legal.size(), random).best_move(rollouts);
-  };
+  return
+      [rollouts](const Environment& environment, int game, const TimeStep& step, Random& random) {
+        return Uct(*copy_of(environment, game), step.legal.size(), random).best_move(rollouts);
+      };
 }
 
 }  // namespace muzero

@@ -17,12 +17,23 @@ struct Shape {
 };
 
 enum class Op : uint8_t {
-  input, with_action, dense, conv, batch_norm, layer_norm, rescale, max_pool, avg_pool,
-  space_to_depth, add, concat, identity
+  input,
+  with_action,
+  dense,
+  conv,
+  batch_norm,
+  layer_norm,
+  rescale,
+  max_pool,
+  avg_pool,
+  space_to_depth,
+  add,
+  concat,
+  identity
 };
 inline constexpr std::array kOpNames{
-    "input", "with_action", "dense", "conv", "batch_norm", "layer_norm", "rescale", "max_pool",
-    "avg_pool", "space_to_depth", "add", "concat", "identity"};
+    "input",    "with_action", "dense",          "conv", "batch_norm", "layer_norm", "rescale",
+    "max_pool", "avg_pool",    "space_to_depth", "add",  "concat",     "identity"};
 
 inline constexpr float kNormEpsilon = 1e-5F;
 inline constexpr float kLeastRescaleRange = 1e-5F;
@@ -38,11 +49,11 @@ struct Node {
   int kernel = 1;
   int stride = 1;
   int padding = 0;
-  int row_offset = 0;                         // input: where it starts in the graph's input row
-  ActionEncoding encoding = {};               // with_action
-  int64_t weight = kNoTensor;                 // [out][kernel][kernel][in], or a norm's scale
+  int row_offset = 0;            // input: where it starts in the graph's input row
+  ActionEncoding encoding = {};  // with_action
+  int64_t weight = kNoTensor;    // [out][kernel][kernel][in], or a norm's scale
   int64_t bias = kNoTensor;
-  int64_t mean = kNoTensor;                   // these two are statistics
+  int64_t mean = kNoTensor;  // these two are statistics
   int64_t variance = kNoTensor;
   int64_t parameters = 0;
 

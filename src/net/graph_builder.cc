@@ -80,18 +80,30 @@ int GraphBuilder::layer(const Layer& layer, const std::vector<int>& sources) {
       if (!layer.units) fail("'units' is missing");
       return activated(linear(layer.type == LayerType::dense ? Op::dense : Op::conv, layer, source,
                               *layer.units, gain_before(activation)));
-    case LayerType::residual: return residual(layer, source);
-    case LayerType::batch_norm: return activated(normalize(Op::batch_norm, source));
-    case LayerType::layer_norm: return activated(normalize(Op::layer_norm, source));
-    case LayerType::rescale: return append({Op::rescale, {source}, shape(source)});
-    case LayerType::max_pool: return window(Op::max_pool, layer, source);
-    case LayerType::avg_pool: return window(Op::avg_pool, layer, source);
-    case LayerType::space_to_depth: return window(Op::space_to_depth, layer, source);
-    case LayerType::add: return activated(add(sources));
-    case LayerType::concat: return concatenate(sources);
-    case LayerType::relu: return activate(source, Activation::relu, layer);
-    case LayerType::leaky_relu: return activate(source, Activation::leaky_relu, layer);
-    case LayerType::tanh: return activate(source, Activation::tanh, layer);
+    case LayerType::residual:
+      return residual(layer, source);
+    case LayerType::batch_norm:
+      return activated(normalize(Op::batch_norm, source));
+    case LayerType::layer_norm:
+      return activated(normalize(Op::layer_norm, source));
+    case LayerType::rescale:
+      return append({Op::rescale, {source}, shape(source)});
+    case LayerType::max_pool:
+      return window(Op::max_pool, layer, source);
+    case LayerType::avg_pool:
+      return window(Op::avg_pool, layer, source);
+    case LayerType::space_to_depth:
+      return window(Op::space_to_depth, layer, source);
+    case LayerType::add:
+      return activated(add(sources));
+    case LayerType::concat:
+      return concatenate(sources);
+    case LayerType::relu:
+      return activate(source, Activation::relu, layer);
+    case LayerType::leaky_relu:
+      return activate(source, Activation::leaky_relu, layer);
+    case LayerType::tanh:
+      return activate(source, Activation::tanh, layer);
   }
   fail("unknown type");
 }
@@ -107,10 +119,17 @@ int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float
     node.stride = layer.stride.value_or(1);
     node.padding = layer.padding.value_or((node.kernel - 1) / 2);
     node.shape = slide(node, in, units);
-    weight_shape = {units, node.kernel, node.kernel, checked_shape(node.kernel, node.kernel, in.channels).channels};
+    weight_shape = {units, node.kernel, node.kernel,
+                    checked_shape(node.kernel, node.kernel, in.channels).channels};
   }
   node.weight = reserve(node, "weight", weight_shape, Role::weight, gain);
-  if (layer.bias.value_or(norm != Norm::batch)) node.bias = reserve(node, "bias", {units}, Role::bias);
+  if (const Node& before = graph_.nodes[source];
+      before.op == Op::with_action && before.encoding == ActionEncoding::one_hot) {
+    layout_.tensors.back().channels = in.channels;
+    layout_.tensors.back().action_channels = graph_.actions;
+  }
+  if (layer.bias.value_or(norm != Norm::batch))
+    node.bias = reserve(node, "bias", {units}, Role::bias);
   const int result = append(node);
   if (norm == Norm::none) return result;
   return normalize(norm == Norm::batch ? Op::batch_norm : Op::layer_norm, result);
@@ -120,8 +139,10 @@ int GraphBuilder::residual(const Layer& layer, int source) {
   const Shape in = shape(source);
   const Op op = in.pixels() > 1 ? Op::conv : Op::dense;
   const Activation activation = layer.activation.value_or(Activation::relu);
-  const int inner = linear(op, layer, source, layer.units.value_or(in.channels), gain_before(activation));
-  const int branch = linear(op, layer, activate(inner, activation, layer), in.channels, kResidualGain);
+  const int inner =
+      linear(op, layer, source, layer.units.value_or(in.channels), gain_before(activation));
+  const int branch =
+      linear(op, layer, activate(inner, activation, layer), in.channels, kResidualGain);
   return activate(add({source, branch}), activation, layer);
 }
 
@@ -182,12 +203,15 @@ int GraphBuilder::concatenate(std::vector<int> sources) {
     fail(concat("it cannot join the images ", first.text(), " and ", misfit->text()));
   }
   // Beside a vector, images are flattened.
-  const Shape joined = has_vector ? checked_shape(1, 1, values)
-                                  : checked_shape(first.height, first.width, values / first.pixels());
+  const Shape joined = has_vector
+                           ? checked_shape(1, 1, values)
+                           : checked_shape(first.height, first.width, values / first.pixels());
   return append({Op::concat, std::move(sources), joined});
 }
 
-int GraphBuilder::head(int source, int outputs) { return linear(Op::dense, {}, source, outputs, 0); }
+int GraphBuilder::head(int source, int outputs) {
+  return linear(Op::dense, {}, source, outputs, 0);
+}
 
 int GraphBuilder::activate(int source, Activation activation, const Layer& layer) {
   if (activation == Activation::none) return source;
@@ -204,7 +228,8 @@ int GraphBuilder::named(const std::string& name, const std::string& setting) con
   if (const auto found = names_.find(name); found != names_.end()) return found->second;
   std::vector<std::string> known;
   for (const auto& entry : names_) known.push_back(entry.first);
-  throw InputError(concat(setting, ": no earlier layer is named '", name, "'; ", suggestion(name, known)));
+  throw InputError(
+      concat(setting, ": no earlier layer is named '", name, "'; ", suggestion(name, known)));
 }
 
 Shape GraphBuilder::slide(const Node& node, const Shape& in, int64_t channels) const {
@@ -251,13 +276,20 @@ Graph GraphBuilder::finish(std::vector<int> outputs) {
   for (size_t i = 0; i < read.size(); ++i) {
     const Node& node = graph_.nodes[i];
     if (read[i] || node.op == Op::input) continue;
-    fail(concat("nothing reads the output of its ", kOpNames[static_cast<size_t>(node.op)], " layer of ",
-                node.shape.text(), "; check the 'from' of the layer after it"));
+    fail(concat("nothing reads the output of its ", kOpNames[static_cast<size_t>(node.op)],
+                " layer of ", node.shape.text(), "; check the 'from' of the layer after it"));
   }
   graph_.outputs = std::move(outputs);
   return std::move(graph_);
 }
 
-void GraphBuilder::fail(const std::string& problem) const { throw InputError(place_ + ": " + problem); }
+Graph build_graph(Shape input, const Layers& layers, WeightLayout& layout) {
+  GraphBuilder builder("layers", layout);
+  return builder.finish({builder.layers("layers", layers, builder.input("input", input))});
+}
+
+void GraphBuilder::fail(const std::string& problem) const {
+  throw InputError(place_ + ": " + problem);
+}
 
 }  // namespace muzero

@@ -36,7 +36,8 @@ class GraphBuilder {
   int activate(int source, Activation activation, const Layer& layer);
   Shape slide(const Node& node, const Shape& in, int64_t channels) const;
   Shape checked_shape(int64_t height, int64_t width, int64_t channels) const;
-  int64_t reserve(Node& node, const char* name, std::vector<int64_t> shape, Role role, float gain = 1);
+  int64_t reserve(Node& node, const char* name, std::vector<int64_t> shape, Role role,
+                  float gain = 1);
   int append(Node node);
   [[noreturn]] void fail(const std::string& problem) const;
 
@@ -46,5 +47,8 @@ class GraphBuilder {
   std::string place_;
   int first_own_node_ = 0;  // earlier nodes may have other readers, so they stay as they are
 };
+
+/// A graph with one input, named "input", and one output.
+Graph build_graph(Shape input, const Layers& layers, WeightLayout& layout);
 
 }  // namespace muzero

@@ -73,7 +73,9 @@ void InputLayout::write(std::span<const Moment> oldest_first, float* row) const 
 }
 
 FrameHistory::FrameHistory(const InputLayout& layout)
-    : layout_(&layout), frames_(layout.history() * layout.frame_bytes()), actions_(layout.history()) {}
+    : layout_(&layout),
+      frames_(layout.history() * layout.frame_bytes()),
+      actions_(layout.history()) {}
 
 void FrameHistory::push(std::span<const uint8_t> frame, int action) {
   const int64_t slot = count_++ % layout_->history();

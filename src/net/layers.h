@@ -9,12 +9,24 @@
 namespace muzero {
 
 enum class LayerType : uint8_t {
-  dense, conv, residual, batch_norm, layer_norm, rescale, max_pool, avg_pool, space_to_depth, add,
-  concat, relu, leaky_relu, tanh
+  dense,
+  conv,
+  residual,
+  batch_norm,
+  layer_norm,
+  rescale,
+  max_pool,
+  avg_pool,
+  space_to_depth,
+  add,
+  concat,
+  relu,
+  leaky_relu,
+  tanh
 };
 inline constexpr std::array kLayerTypeNames{
-    "dense", "conv", "residual", "batch_norm", "layer_norm", "rescale", "max_pool", "avg_pool",
-    "space_to_depth", "add", "concat", "relu", "leaky_relu", "tanh"};
+    "dense",    "conv",           "residual", "batch_norm", "layer_norm", "rescale",    "max_pool",
+    "avg_pool", "space_to_depth", "add",      "concat",     "relu",       "leaky_relu", "tanh"};
 
 enum class Norm : uint8_t { none, batch, layer };
 inline constexpr std::array kNormNames{"none", "batch", "layer"};

@@ -9,11 +9,14 @@ double OptimizerSettings::rate_at(double progress) const {
   progress = std::clamp(progress, 0.0, 1.0);
   const double rate = learning_rate * (progress < warmup ? progress / warmup : 1);
   switch (schedule) {
-    case Schedule::linear: return rate * std::lerp(1.0, final_factor, progress);
+    case Schedule::linear:
+      return rate * std::lerp(1.0, final_factor, progress);
     case Schedule::cosine:
       return rate * std::lerp(final_factor, 1.0, (1 + std::cos(std::numbers::pi * progress)) / 2);
-    case Schedule::exponential: return rate * std::pow(final_factor, progress);
-    case Schedule::constant: break;
+    case Schedule::exponential:
+      return rate * std::pow(final_factor, progress);
+    case Schedule::constant:
+      break;
   }
   return rate;
 }

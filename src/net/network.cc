@@ -22,7 +22,8 @@ Graph build_representation(const Layers& layers, const Spaces& spaces, const Inp
 Graph build_dynamics(const NetworkSettings& settings, const Shape& latent, int actions,
                      WeightLayout& layout) {
   GraphBuilder builder("dynamics", layout);
-  const int source = builder.with_action(builder.input("latent", latent), actions, settings.action_encoding);
+  const int source =
+      builder.with_action(builder.input("latent", latent), actions, settings.action_encoding);
   const int next = builder.layers("network.dynamics", settings.dynamics, source);
   if (builder.shape(next) != latent) {
     throw InputError(concat("network.dynamics ends on ", builder.shape(next).text(),
@@ -33,7 +34,8 @@ Graph build_dynamics(const NetworkSettings& settings, const Shape& latent, int a
   return builder.finish({next, from.empty() ? next : builder.named(from, "network.reward_from")});
 }
 
-Graph build_reward(const NetworkSettings& settings, const Shape& in, bool with_turn, WeightLayout& layout) {
+Graph build_reward(const NetworkSettings& settings, const Shape& in, bool with_turn,
+                   WeightLayout& layout) {
   GraphBuilder builder("reward", layout);
   const int hidden = builder.layers("network.reward", settings.reward, builder.input("input", in));
   std::vector outputs{builder.head(hidden, settings.reward_bins)};
@@ -41,11 +43,15 @@ Graph build_reward(const NetworkSettings& settings, const Shape& in, bool with_t
   return builder.finish(outputs);
 }
 
-Graph build_prediction(const NetworkSettings& settings, const Shape& latent, int actions, WeightLayout& layout) {
+Graph build_prediction(const NetworkSettings& settings, const Shape& latent, int actions,
+                       WeightLayout& layout) {
   GraphBuilder builder("prediction", layout);
-  const int trunk = builder.layers("network.prediction", settings.prediction, builder.input("latent", latent));
-  const int policy = builder.head(builder.layers("network.policy", settings.policy, trunk), actions);
-  const int value = builder.head(builder.layers("network.value", settings.value, trunk), settings.value_bins);
+  const int trunk =
+      builder.layers("network.prediction", settings.prediction, builder.input("latent", latent));
+  const int policy =
+      builder.head(builder.layers("network.policy", settings.policy, trunk), actions);
+  const int value =
+      builder.head(builder.layers("network.value", settings.value, trunk), settings.value_bins);
   return builder.finish({policy, value});
 }
 

@@ -13,7 +13,8 @@ constexpr const char* kMetadataKey = "__metadata__";
 
 }  // namespace
 
-std::string to_safetensors(const WeightLayout& layout, const Weights& weights, const Metadata& metadata) {
+std::string to_safetensors(const WeightLayout& layout, const Weights& weights,
+                           const Metadata& metadata) {
   Json header{{kMetadataKey, metadata}};
   for (const TensorInfo& tensor : layout.tensors) {
     const int64_t first = tensor.offset + (tensor.trainable() ? 0 : layout.parameters);
@@ -25,7 +26,9 @@ std::string to_safetensors(const WeightLayout& layout, const Weights& weights, c
   text.resize((text.size() + 7) / 8 * 8, ' ');
   ByteWriter writer;
   writer(text);
-  return std::string(writer.bytes()).append(bytes_of(weights.parameters)).append(bytes_of(weights.statistics));
+  return std::string(writer.bytes())
+      .append(bytes_of(weights.parameters))
+      .append(bytes_of(weights.statistics));
 }
 
 SafetensorsFile::SafetensorsFile(const Path& path) : path_(path), data_(read_file(path)) {
@@ -57,8 +60,8 @@ Weights SafetensorsFile::weights(const WeightLayout& layout) const {
     if (found == entries_.end()) fail(concat("it lacks the network's tensor ", tensor.name));
     const Entry& entry = found->second;
     if (entry.type != "F32" || entry.shape != tensor.shape) {
-      fail(concat(tensor.name, " is ", entry.type, " ", Json(entry.shape).dump(), ", and the network needs F32 ",
-                  Json(tensor.shape).dump()));
+      fail(concat(tensor.name, " is ", entry.type, " ", Json(entry.shape).dump(),
+                  ", and the network needs F32 ", Json(tensor.shape).dump()));
     }
     if (entry.begin > entry.end || entry.end > data_.size() ||
         entry.end - entry.begin != sizeof(float) * tensor.size()) {

@@ -10,7 +10,8 @@ namespace muzero {
 using Metadata = std::map<std::string, std::string>;
 
 /// The tensor bytes are the parameters and then the statistics, as Weights::sha256 hashes them.
-std::string to_safetensors(const WeightLayout& layout, const Weights& weights, const Metadata& metadata);
+std::string to_safetensors(const WeightLayout& layout, const Weights& weights,
+                           const Metadata& metadata);
 
 class SafetensorsFile {
  public:

@@ -25,7 +25,7 @@ struct Support {
   float limit = 1;
 
   struct TwoHot {
-    int lower;          // the upper bin is the next one
+    int lower;  // the upper bin is the next one
     float upper_share;
   };
 

@@ -18,7 +18,8 @@ struct TorchModule {
   /// Throws unless the libtorch that was loaded fits the module and has the device.
   void (*require)(const std::string& device);
   std::unique_ptr<Model> (*make_model)(const Network&, const TorchOptions&);
-  std::unique_ptr<Learner> (*make_learner)(const Network&, const OptimizerSettings&, const TorchOptions&);
+  std::unique_ptr<Learner> (*make_learner)(const Network&, const OptimizerSettings&,
+                                           const TorchOptions&);
   /// Runs a graph that takes no action, and returns its first output.
   std::vector<float> (*run_graph)(const Graph&, const WeightLayout&, const Weights&,
                                   std::span<const float> inputs);

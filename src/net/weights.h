@@ -15,6 +15,9 @@ struct TensorInfo {
   Role role;
   int64_t offset;  // into Weights::parameters if trainable, and Weights::statistics if not
   float gain;      // of a weight's first values, over unit variance
+  /// Where a weight reads a one-hot action: the last `action_channels` of every `channels`.
+  int channels = 1;
+  int action_channels = 0;
 
   bool trainable() const { return role != Role::running_mean && role != Role::running_variance; }
   int64_t size() const;

@@ -4,7 +4,8 @@
 
 namespace muzero {
 
-void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const float> policy, std::span<const uint8_t> legal) {
+void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
+                  std::span<const uint8_t> legal) {
   append_compressed(frame, frames);
   move.frame_end = frames.size();
   moves.push_back(move);
@@ -49,7 +50,8 @@ void Episode::shrink_to_fit() {
 }
 
 size_t Episode::bytes() const {
-  return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() + policies.size() * sizeof(float) + legal_bits.size();
+  return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() +
+         policies.size() * sizeof(float) + legal_bits.size();
 }
 
 double Episode::total_reward() const {
@@ -64,7 +66,8 @@ float Episode::value_target(int move, int steps, float discount) const {
   float weight = 1;
   for (int at = move; at < length(); ++at, weight *= discount) {
     const Move& later = moves[at];
-    if (at - move == steps || later.explored != 0) return target + weight * side(later.player) * later.value;
+    if (at - move == steps || later.explored != 0)
+      return target + weight * side(later.player) * later.value;
     target += weight * side(later.player) * later.reward;
   }
   return ending == Ending::truncated ? target + weight * side(final_player) * final_value : target;

@@ -36,7 +36,8 @@ struct Episode {
   uint8_t final_player = 0;
 
   int length() const { return static_cast<int>(moves.size()); }
-  void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy, std::span<const uint8_t> legal);
+  void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
+           std::span<const uint8_t> legal);
   void append(const Episode& piece);
   /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
   void cut_short();

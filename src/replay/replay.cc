@@ -7,11 +7,14 @@
 namespace muzero {
 
 Replay::Replay(const ReplaySettings& settings, int lookahead)
-    : settings_(settings), lookahead_(lookahead), places_(settings.capacity),
+    : settings_(settings),
+      lookahead_(lookahead),
+      places_(settings.capacity),
       priorities_(prioritized() ? settings.capacity : 1) {}
 
 const Episode* Replay::add(const Episode& piece) {
-  const auto [entry, is_new] = episodes_.try_emplace(key_of(piece), Stored{{piece.game, piece.number}});
+  const auto [entry, is_new] =
+      episodes_.try_emplace(key_of(piece), Stored{{piece.game, piece.number}});
   Episode& episode = entry->second.episode;
   episode_bytes_ -= is_new ? 0 : episode.bytes();
   episode.append(piece);
@@ -46,7 +49,9 @@ void Replay::evict_oldest() {
 
 void Replay::trim() {
   // Only ended episodes can be freed, and the learner must have something left to draw.
-  while (static_cast<double>(bytes()) > 1e6 * settings_.memory_mb && ended_episodes_ > 0 && size() > 1) evict_oldest();
+  while (static_cast<double>(bytes()) > 1e6 * settings_.memory_mb && ended_episodes_ > 0 &&
+         size() > 1)
+    evict_oldest();
 }
 
 void Replay::cut_open_episodes() {
@@ -73,8 +78,10 @@ Replay::Draw Replay::draw(Random& random) const {
   double importance = 1;
   if (prioritized()) {
     const size_t slot = priorities_.find(random.uniform());
-    position += static_cast<int64_t>(slot + settings_.capacity - slot_of(begin_)) % settings_.capacity;
-    importance = std::pow(count * priorities_.weight(slot) / priorities_.total(), -settings_.importance_exponent);
+    position +=
+        static_cast<int64_t>(slot + settings_.capacity - slot_of(begin_)) % settings_.capacity;
+    importance = std::pow(count * priorities_.weight(slot) / priorities_.total(),
+                          -settings_.importance_exponent);
   } else {
     position += static_cast<int64_t>(random.uniform() * count);
   }
@@ -167,7 +174,9 @@ void Replay::restore(ByteReader& reader) {
     }
   }
   // A chunk stays in use after some of its episodes have been evicted.
-  std::erase_if(episodes_, [](const auto& entry) { return entry.second.chunk != kNoChunk && entry.second.placed == 0; });
+  std::erase_if(episodes_, [](const auto& entry) {
+    return entry.second.chunk != kNoChunk && entry.second.placed == 0;
+  });
   for (const auto& [key, stored] : episodes_) {
     episode_bytes_ += stored.episode.bytes();
     ended_episodes_ += stored.episode.ending == Ending::open ? 0 : 1;

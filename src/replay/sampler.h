@@ -19,8 +19,8 @@ struct TargetSettings {
 
 /// Writes one row of a batch: the input at `move`, and the actions and targets that follow it.
 /// All its losses are multiplied by `weight`.
-void write_row(const Episode& episode, int move, const Network& network, const TargetSettings& settings,
-               float weight, Random& random, int row, Batch& batch);
+void write_row(const Episode& episode, int move, const Network& network,
+               const TargetSettings& settings, float weight, Random& random, int row, Batch& batch);
 
 /// Fills batches from a replay, and reports the learner's errors back to it.
 class Sampler {

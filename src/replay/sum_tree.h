@@ -16,7 +16,8 @@ class SumTree {
 
   void set(size_t slot, double weight) {
     sums_[leaves_ + slot] = weight;
-    for (size_t at = (leaves_ + slot) / 2; at > 0; at /= 2) sums_[at] = sums_[2 * at] + sums_[2 * at + 1];
+    for (size_t at = (leaves_ + slot) / 2; at > 0; at /= 2)
+      sums_[at] = sums_[2 * at] + sums_[2 * at + 1];
   }
 
   /// `share` lies between 0 and 1. Rounding never leads to a slot without weight.

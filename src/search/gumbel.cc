@@ -40,7 +40,8 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
     by_action[action] = kClosed;
     if (priors[action] < 0) continue;
     ++legal;
-    by_action[action] = std::log(priors[action]) + (noise != nullptr ? static_cast<float>(noise->gumbel()) : 0);
+    by_action[action] =
+        std::log(priors[action]) + (noise != nullptr ? static_cast<float>(noise->gumbel()) : 0);
   }
   candidates_[index] = std::min(most_candidates_, legal);
   tree.plant(value, priors, by_action.data(), candidates_[index]);
@@ -57,28 +58,33 @@ int GumbelRule::best_with_visits(int index, const Tree& tree, float visits) cons
   const float* scores = &root_scores_[index * padded_actions_];
   return lanes::best_lane(tree.node(0).groups, [&](int group) {
     const auto due = lanes::hn::Eq(lanes::load(edges[group].visits.data()), lanes::all(visits));
-    const lanes::Floats score = lanes::load(scores + group * lanes::kCount) + completion.sigma(edges[group]);
+    const lanes::Floats score =
+        lanes::load(scores + group * lanes::kCount) + completion.sigma(edges[group]);
     return lanes::hn::IfThenElse(due, score, lanes::all(kClosed));
   });
 }
 
-void GumbelRule::conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const {
+void GumbelRule::conclude(int index, const Tree& tree, const float* priors,
+                          SearchResult& result) const {
   const auto most_visits = static_cast<float>(std::ranges::max(result.visits));
   result.action = tree.action({0, best_with_visits(index, tree, most_visits)});
 
   const Completion completion = complete(tree.node(0), tree.edges(0));
-  const auto boost = [&](float q) { return std::exp(double{lanes::hn::GetLane(completion.sigma(lanes::all(q)))}); };
+  const auto boost = [&](float q) {
+    return std::exp(double{lanes::hn::GetLane(completion.sigma(lanes::all(q)))});
+  };
   const double unvisited_boost = boost(completion.unvisited_q);
   const auto weight = [&](size_t action) {
-    return std::max(priors[action], 0.0F) * (result.visits[action] > 0 ? boost(result.q[action]) : unvisited_boost);
+    return std::max(priors[action], 0.0F) *
+           (result.visits[action] > 0 ? boost(result.q[action]) : unvisited_boost);
   };
   double total = 0;
   for (size_t action = 0; action < actions_; ++action) total += weight(action);
   result.target_value = 0;
   for (size_t action = 0; action < actions_; ++action) {
     result.policy[action] = static_cast<float>(weight(action) / total);
-    result.target_value +=
-        result.policy[action] * (result.visits[action] > 0 ? result.q[action] : completion.unvisited_q);
+    result.target_value += result.policy[action] *
+                           (result.visits[action] > 0 ? result.q[action] : completion.unvisited_q);
   }
 }
 

@@ -22,18 +22,21 @@ class GumbelRule {
     const TreeNode& node = tree.node(at);
     const EdgeGroup* edges = tree.edges(at);
     if (node.visits == 1) {
-      return lanes::best_lane(node.groups, [&](int group) { return load(edges[group].prior.data()); });
+      return lanes::best_lane(node.groups,
+                              [&](int group) { return load(edges[group].prior.data()); });
     }
     const Completion completion = complete(node, edges);
     lanes::Floats total = all(0);
     for (int group = 0; group < node.groups; ++group) {
-      const lanes::Floats weight = load(edges[group].prior.data()) * lanes::decay(completion.sigma(edges[group]));
+      const lanes::Floats weight =
+          load(edges[group].prior.data()) * lanes::decay(completion.sigma(edges[group]));
       lanes::store(weight, &weights_[group * lanes::kCount]);
       total = total + hn::Max(weight, all(0));
     }
     total = hn::SumOfLanes(lanes::kTag, total);
     if (tree.opens_lazily()) {
-      total = total + all(node.unopened_prior) * lanes::decay(completion.sigma(all(completion.unvisited_q)));
+      total = total + all(node.unopened_prior) *
+                          lanes::decay(completion.sigma(all(completion.unvisited_q)));
     }
     const lanes::Floats all_visits = all(static_cast<float>(node.visits));
     return lanes::best_lane(node.groups, [&](int group) {
@@ -57,7 +60,8 @@ class GumbelRule {
     }
     lanes::Floats sigma(const EdgeGroup& group) const {
       const auto visited = lanes::load(group.visits.data()) > lanes::all(0);
-      return sigma(lanes::hn::IfThenElse(visited, lanes::load(group.q.data()), lanes::all(unvisited_q)));
+      return sigma(
+          lanes::hn::IfThenElse(visited, lanes::load(group.q.data()), lanes::all(unvisited_q)));
     }
   };
 

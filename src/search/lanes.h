@@ -6,8 +6,9 @@
 #ifndef HWY_COMPILE_ONLY_STATIC
 #define HWY_COMPILE_ONLY_STATIC
 #endif
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
+
+#include <numbers>
 
 namespace muzero::lanes {
 
@@ -25,7 +26,18 @@ inline float greatest(Floats values) { return hn::ReduceMax(kTag, values); }
 inline float least(Floats values) { return hn::ReduceMin(kTag, values); }
 
 /// e^x for x at most 0. It stops at e^-60, so that no legal action's prior is ever zero.
-inline Floats decay(Floats x) { return hn::Exp(kTag, hn::Max(x, all(-60))); }
+inline Floats decay(Floats x) {
+  // Adding 1.5 × 2^23 rounds to a whole number in the low bits; 127 more makes it an exponent.
+  constexpr float kRounder = 0x1.8p23F + 127;
+  x = hn::Max(x, all(-60));
+  const Floats shifted = x * all(std::numbers::log2e_v<float>) + all(kRounder);
+  const Floats r = x - (shifted - all(kRounder)) * all(std::numbers::ln2_v<float>);
+  const Floats square = r * r;
+  const Floats high = (all(1.0F / 24) + r * all(1.0F / 120)) + square * all(1.0F / 720);
+  const Floats series = (all(1) + r) + square * ((all(0.5F) + r * all(1.0F / 6)) + square * high);
+  const hn::RebindToSigned<decltype(kTag)> bits;
+  return series * hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
+}
 
 /// The first lane with the greatest score, over `groups` groups of lanes, counted through.
 template <class ScoreOfGroup>

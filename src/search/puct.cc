@@ -9,7 +9,8 @@ PuctRule::PuctRule(const SearchSettings& settings, int actions, int capacity)
     exploration_.push_back(static_cast<float>(std::sqrt(visits) * (settings.puct_init + growth)));
   }
   if (const std::vector<double>& bounds = settings.value_bounds; !bounds.empty()) {
-    std::ranges::fill(scales_, scale_between(static_cast<float>(bounds[0]), static_cast<float>(bounds[1])));
+    std::ranges::fill(scales_,
+                      scale_between(static_cast<float>(bounds[0]), static_cast<float>(bounds[1])));
   }
 }
 
@@ -30,11 +31,13 @@ void PuctRule::plant(int /*index*/, Tree& tree, float value, float* priors, Rand
   tree.plant(value, priors, priors, 1);
 }
 
-void PuctRule::conclude(int /*index*/, const Tree& /*tree*/, const float* priors, SearchResult& result) const {
+void PuctRule::conclude(int /*index*/, const Tree& /*tree*/, const float* priors,
+                        SearchResult& result) const {
   const auto simulations = static_cast<float>(settings_.simulations);
   for (size_t action = 0; action < result.policy.size(); ++action) {
-    result.policy[action] = simulations > 0 ? static_cast<float>(result.visits[action]) / simulations
-                                            : std::max(priors[action], 0.0F);
+    result.policy[action] = simulations > 0
+                                ? static_cast<float>(result.visits[action]) / simulations
+                                : std::max(priors[action], 0.0F);
   }
   result.action = static_cast<int>(std::ranges::max_element(result.policy) - result.policy.begin());
   result.target_value = result.root_value;

@@ -14,7 +14,8 @@ class PuctRule {
   void plant(int index, Tree& tree, float value, float* priors, Random* noise);
   /// Called before each simulation's descent.
   int select_at_root(int index, const Tree& tree, int /*simulation*/) {
-    if (settings_.value_bounds.empty()) scales_[index] = scale_between(tree.least_q(), tree.greatest_q());
+    if (settings_.value_bounds.empty())
+      scales_[index] = scale_between(tree.least_q(), tree.greatest_q());
     return select(index, tree, 0);
   }
 

@@ -23,7 +23,8 @@ class BatchedSearch final : public Search {
  public:
   BatchedSearch(const SearchSettings& settings, int actions, int capacity)
       : simulations_(settings.simulations),
-        max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_) : simulations_),
+        max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_)
+                                          : simulations_),
         actions_(actions),
         padded_actions_(padded_to_lanes(actions)),
         capacity_(capacity),
@@ -38,10 +39,12 @@ class BatchedSearch final : public Search {
         leaf_actions_(capacity),
         leaf_slots_(capacity),
         leaves_(capacity, actions),
-        results_(capacity, {0, std::vector<int>(actions), std::vector<float>(actions), std::vector<float>(actions)}) {}
+        results_(capacity, {0, std::vector<int>(actions), std::vector<float>(actions),
+                            std::vector<float>(actions)}) {}
 
   std::span<const SearchResult> run(Evaluator& evaluator, int trees, const Predictions& roots,
-                                    std::span<const uint8_t> legal, std::span<Random> noise) override {
+                                    std::span<const uint8_t> legal,
+                                    std::span<Random> noise) override {
     TraceScope scope(Phase::select);
     for (int i = 0; i < trees; ++i) {
       float* priors = &root_priors_[i * padded_actions_];
@@ -124,14 +127,16 @@ class BatchedSearch final : public Search {
       const float discount = leaves_.discount[row];
       if (!is_sane(value) || !is_sane(reward) || !(std::abs(discount) <= 1)) refuse_prediction();
       if (opens) read_priors(leaves_, leaves_.legal, row, priors_.data());
-      trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value, opens ? priors_.data() : nullptr);
+      trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value,
+                       opens ? priors_.data() : nullptr);
       walk.node = new_node;
       ++row;
     }
     for (int i = 0; i < trees; ++i) trees_[i].back_up(path(i), walks_[i].depth, walks_[i].node);
   }
 
-  HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row, float* priors) const {
+  HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row,
+                              float* priors) const {
     const uint8_t* mask = legal.empty() ? nullptr : &legal[row * actions_];
     if (!to_priors(&from.logits[row * actions_], mask, actions_, priors)) refuse_prediction();
   }
@@ -169,7 +174,9 @@ double Search::bytes_per_tree(const SearchSettings& settings, int actions) {
 int sample_action(const SearchResult& result, double temperature, Random& random) {
   const double most = std::ranges::max(result.visits);
   if (temperature == 0 || most == 0) return result.action;
-  const auto weight = [&](int visits) { return visits > 0 ? std::pow(visits / most, 1 / temperature) : 0; };
+  const auto weight = [&](int visits) {
+    return visits > 0 ? std::pow(visits / most, 1 / temperature) : 0;
+  };
   double total = 0;
   for (const int visits : result.visits) total += weight(visits);
   double left = random.uniform() * total;

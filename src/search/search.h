@@ -56,8 +56,10 @@ class Search {
   /// Tree i starts from the evaluator's slot i, with row i of `roots` and of `legal`, which may be
   /// empty. With one random stream for each tree the roots get noise, and with none they do not.
   /// The results hold until the next run.
-  virtual std::span<const SearchResult> run(Evaluator& evaluator, int trees, const Predictions& roots,
-                                            std::span<const uint8_t> legal, std::span<Random> noise) = 0;
+  virtual std::span<const SearchResult> run(Evaluator& evaluator, int trees,
+                                            const Predictions& roots,
+                                            std::span<const uint8_t> legal,
+                                            std::span<Random> noise) = 0;
 };
 
 }  // namespace muzero

@@ -27,8 +27,9 @@ Tree::Tree(const SearchSettings& settings, int actions)
       unopened_(lazy_ ? nodes_.size() * padded_actions_ : 0) {}
 
 double Tree::bytes(const SearchSettings& settings, int actions) {
-  const size_t per_node = sizeof(TreeNode) + sizeof(Step) + sizeof(float) * actions +
-                          groups_for(settings, actions) * (sizeof(EdgeGroup) + lanes::kCount * sizeof(int));
+  const size_t per_node =
+      sizeof(TreeNode) + sizeof(Step) + sizeof(float) * actions +
+      groups_for(settings, actions) * (sizeof(EdgeGroup) + lanes::kCount * sizeof(int));
   return (settings.simulations + 1.0) * static_cast<double>(per_node);
 }
 
@@ -52,9 +53,10 @@ void Tree::open_more(int index, const float* rank) {
   if (rank == nullptr) rank = priors;
 
   std::array<int, lanes::kCount> best{-1, -1, -1, -1};
-  float threshold = -INFINITY;
+  float threshold = kClosed;
   for (size_t first = 0; first < padded_actions_; first += lanes::kCount) {
-    if (hn::AllFalse(lanes::kTag, lanes::load(rank + first) > lanes::all(threshold))) continue;
+    if (HWY_LIKELY(hn::AllFalse(lanes::kTag, lanes::load(rank + first) > lanes::all(threshold))))
+      continue;
     for (size_t action = first; action < first + lanes::kCount; ++action) {
       if (priors[action] < 0 || rank[action] <= threshold) continue;
       size_t place = best.size() - 1;
@@ -71,7 +73,8 @@ void Tree::open_more(int index, const float* rank) {
   edges_[group] = {};
   for (size_t lane = 0; lane < best.size(); ++lane) {
     edge_actions_[group * lanes::kCount + lane] = best[lane];
-    edges_[group].prior[lane] = best[lane] < 0 ? kClosed : std::exchange(priors[best[lane]], kClosed);
+    edges_[group].prior[lane] =
+        best[lane] < 0 ? kClosed : std::exchange(priors[best[lane]], kClosed);
   }
   lanes::Floats left = lanes::all(0);
   for (size_t first = 0; first < padded_actions_; first += lanes::kCount) {

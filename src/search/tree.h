@@ -25,8 +25,8 @@ struct TreeNode {
   float discount;  // likewise
   float network_value;
   float value_sum;
-  int visits;      // its own expansion counts as one
-  int groups;      // none where the search goes no deeper
+  int visits;  // its own expansion counts as one
+  int groups;  // none where the search goes no deeper
   float unopened_prior;
 };
 
@@ -48,7 +48,8 @@ class Tree {
   const EdgeGroup* edges(int node) const { return &edges_[node * groups_per_node_]; }
   int child(Step step) const { return edges(step.node)[group_of(step)].child[lane_of(step)]; }
   int action(Step step) const {
-    return lazy_ ? edge_actions_[step.node * groups_per_node_ * lanes::kCount + step.edge] : step.edge;
+    return lazy_ ? edge_actions_[step.node * groups_per_node_ * lanes::kCount + step.edge]
+                 : step.edge;
   }
   /// The least and greatest Q that any edge has had.
   float least_q() const { return least_q_; }
@@ -59,7 +60,8 @@ class Tree {
   void plant(float value, const float* priors, const float* rank, int edges);
 
   /// Makes `index` the node that `step` leads to. With no priors it is a leaf for good.
-  void expand(Step step, int index, float reward, float discount, float value, const float* priors) {
+  void expand(Step step, int index, float reward, float discount, float value,
+              const float* priors) {
     edges_[step.node * groups_per_node_ + group_of(step)].child[lane_of(step)] = index;
     nodes_[index] = {reward, discount, value, 0, 0, 0, 0};
     if (priors != nullptr) open(index, priors);
@@ -106,7 +108,8 @@ class Tree {
     }
     nodes_[index].groups = static_cast<int>(groups_per_node_);
     for (size_t i = 0; i < groups_per_node_; ++i, priors += lanes::kCount) {
-      edges_[index * groups_per_node_ + i] = {{priors[0], priors[1], priors[2], priors[3]}, {}, {}, {}};
+      edges_[index * groups_per_node_ + i] = {
+          {priors[0], priors[1], priors[2], priors[3]}, {}, {}, {}};
     }
   }
   void open_more(int index, const float* rank = nullptr);
@@ -133,18 +136,21 @@ inline bool to_priors(const float* logits, const uint8_t* legal, int actions, fl
   using lanes::all;
   const size_t padded = padded_to_lanes(actions);
   lanes::Floats top = all(kClosed);
-  bool numbers = true;
+  auto numbers = top < all(INFINITY);
   for (size_t i = 0; i < padded; i += lanes::kCount) {
-    lanes::Floats group = hn::LoadNOr(all(kClosed), lanes::kTag, logits + i, actions - i);
+    lanes::Floats group = HWY_LIKELY(i + lanes::kCount <= static_cast<size_t>(actions))
+                              ? lanes::load(logits + i)
+                              : hn::LoadNOr(all(kClosed), lanes::kTag, logits + i, actions - i);
     if (legal != nullptr) {
       const hn::Rebind<uint8_t, decltype(lanes::kTag)> bytes;
       const hn::RebindToSigned<decltype(lanes::kTag)> whole;
-      const auto allowed = hn::PromoteTo(whole, hn::LoadN(bytes, legal + i, actions - i)) > hn::Zero(whole);
+      const auto allowed =
+          hn::PromoteTo(whole, hn::LoadN(bytes, legal + i, actions - i)) > hn::Zero(whole);
       // However unlikely, a legal action stays open.
       group = hn::IfThenElse(group < all(kClosed / 2), all(kClosed / 2), group);
       group = hn::IfThenElse(hn::RebindMask(lanes::kTag, allowed), group, all(kClosed));
     }
-    numbers &= hn::AllTrue(lanes::kTag, group < all(INFINITY));
+    numbers = hn::And(numbers, group < all(INFINITY));
     top = hn::Max(top, group);
     lanes::store(group, priors + i);
   }
@@ -152,7 +158,8 @@ inline bool to_priors(const float* logits, const uint8_t* legal, int actions, fl
   lanes::Floats total = all(0);
   for (size_t i = 0; i < padded; i += lanes::kCount) {
     const lanes::Floats group = lanes::load(priors + i);
-    const lanes::Floats weight = hn::IfThenElseZero(group > all(kClosed), lanes::decay(group - top));
+    const lanes::Floats weight =
+        hn::IfThenElseZero(group > all(kClosed), lanes::decay(group - top));
     total = total + weight;
     lanes::store(weight, priors + i);
   }
@@ -161,7 +168,7 @@ inline bool to_priors(const float* logits, const uint8_t* legal, int actions, fl
     const lanes::Floats weight = lanes::load(priors + i);
     lanes::store(hn::IfThenElse(weight > all(0), weight * scale, all(kClosed)), priors + i);
   }
-  return numbers && hn::GetLane(top) > kClosed;
+  return hn::AllTrue(lanes::kTag, numbers) && hn::GetLane(top) > kClosed;
 }
 
 }  // namespace muzero

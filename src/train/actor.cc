@@ -1,14 +1,22 @@
 #include "train/actor.h"
 
 #include "agent/backends.h"
+#include "core/text.h"
 #include "core/trace.h"
 
 namespace muzero {
 
-Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game, int games)
-    : settings_(settings), first_game_(first_game), planner_(player, games), games_(games),
-      steps_(games, TimeStep(spaces)), histories_(games, FrameHistory(player.network.input)),
-      randoms_(games), actions_(games), pieces_(games) {}
+Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
+             int games)
+    : settings_(settings),
+      first_game_(first_game),
+      planner_(player, games),
+      games_(games),
+      steps_(games, TimeStep(spaces)),
+      histories_(games, FrameHistory(player.network.input)),
+      randoms_(games),
+      actions_(games),
+      pieces_(games) {}
 
 void Actor::start(const EnvironmentSource& source) {
   environment_ = source.make(static_cast<int>(games_.size()), Purpose::training);
@@ -18,7 +26,9 @@ void Actor::start(const EnvironmentSource& source) {
 void Actor::start_episode(int i) {
   Progress& game = games_[i];
   game.moves = 0;
-  environment_->reset(i, Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next(), steps_[i]);
+  environment_->reset(
+      i, Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next(),
+      steps_[i]);
   histories_[i].clear();
   histories_[i].push(steps_[i].frame, kNoAction);
 }
@@ -39,7 +49,8 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     const TraceScope scope(Phase::network);
     for (int i = 0; i < std::ssize(games_); ++i) {
       planner_.add(histories_[i], steps_[i].legal);
-      randoms_[i] = Random(settings_.train.seed, Stream::move, first_game_ + i, games_[i].moves_ever++);
+      randoms_[i] =
+          Random(settings_.train.seed, Stream::move, first_game_ + i, games_[i].moves_ever++);
     }
   }
   const std::span<const SearchResult> results = planner_.search(randoms_);
@@ -54,22 +65,34 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
       pieces_[i].push_back({first_game_ + i, games_[i].episode});
     }
-    const Move move{.action = actions_[i], .value = results[i].target_value, .player = static_cast<uint8_t>(step.player),
-                    .explored = static_cast<uint8_t>(actions_[i] != chosen), .weights_version = weights_version};
+    const Move move{.action = actions_[i],
+                    .value = results[i].target_value,
+                    .player = static_cast<uint8_t>(step.player),
+                    .explored = static_cast<uint8_t>(actions_[i] != chosen),
+                    .weights_version = weights_version};
     pieces_[i].back().add(move, step.frame, results[i].policy, step.legal);
   }
 }
 
 void Actor::step_games() {
   const TraceScope scope(Phase::environment);
-  environment_->step(actions_, steps_);
+  try {
+    environment_->step(actions_, steps_);
+  } catch (const std::exception& error) {
+    std::throw_with_nested(
+        Error(concat("the environment failed in the actor of games ", first_game_, " to ",
+                     first_game_ + games_.size() - 1, ", at their move ", games_[0].moves_ever,
+                     ": ", error.what())));
+  }
   for (int i = 0; i < std::ssize(games_); ++i) {
     const Outcome& outcome = steps_[i].outcome;
     Episode& piece = pieces_[i].back();
     piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
     histories_[i].push(steps_[i].frame, actions_[i]);
     const bool out_of_time = ++games_[i].moves == settings_.env.max_steps || outcome.truncated;
-    piece.ending = outcome.terminated ? Ending::terminated : out_of_time ? Ending::truncated : Ending::open;
+    piece.ending = outcome.terminated ? Ending::terminated
+                   : out_of_time      ? Ending::truncated
+                                      : Ending::open;
     if (piece.ending == Ending::truncated) planner_.add(histories_[i], steps_[i].legal);
   }
 }
@@ -117,12 +140,14 @@ bool Actor::restore(ByteReader& reader) {
   return exact;
 }
 
-Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player, int count, ThreadPool& pool) {
+Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
+               int count, ThreadPool& pool) {
   const int64_t games = settings.actor.games;
   actors_.reserve(count);
   for (int i = 0; i < count; ++i) {
     const auto first = static_cast<int>(games * i / count);
-    actors_.emplace_back(settings, source.spaces, player, first, static_cast<int>(games * (i + 1) / count) - first);
+    actors_.emplace_back(settings, source.spaces, player, first,
+                         static_cast<int>(games * (i + 1) / count) - first);
   }
   pool.for_each(count, [&](int i) { actors_[i].start(source); });
 }
@@ -136,8 +161,9 @@ int Actors::count_for(const Settings& settings, bool beside_learner) {
   if (uses_own_threads(backend, settings)) return 1;
   // A card wants large batches, and two of them to overlap its work with the trees'.
   if (backend == Backend::torch) return std::min({games, std::max(threads - 1, 2), 4});
-  const int each = std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
-                            beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);
+  const int each =
+      std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
+               beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);
   return std::min(threads * each, games);
 }
 

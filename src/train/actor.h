@@ -9,7 +9,8 @@ namespace muzero {
 /// the seed and the weights, and never on which actor has it.
 class Actor {
  public:
-  Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game, int games);
+  Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
+        int games);
 
   /// Makes the environments, and starts every game's first episode.
   void start(const EnvironmentSource& source);
@@ -54,7 +55,8 @@ class Actor {
 class Actors {
  public:
   /// `count` actors share the games evenly.
-  Actors(const Settings& settings, const EnvironmentSource& source, const Player& player, int count, ThreadPool& pool);
+  Actors(const Settings& settings, const EnvironmentSource& source, const Player& player, int count,
+         ThreadPool& pool);
 
   /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
   static int count_for(const Settings& settings, bool beside_learner);

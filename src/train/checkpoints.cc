@@ -20,18 +20,22 @@ constexpr const char* kChunk = "replay-";
 
 Checkpoints::Checkpoints(Path folder) : folder_(std::move(folder)) {}
 
-Path Checkpoints::file_of(const char* kind, int64_t number) const { return folder_ / concat(kind, number, ".bin"); }
+Path Checkpoints::file_of(const char* kind, int64_t number) const {
+  return folder_ / concat(kind, number, ".bin");
+}
 
 void Checkpoints::save(Replay& replay, std::string_view state) {
   std::filesystem::create_directories(folder_);
-  std::map<int64_t, std::string> written = generations_.empty() ? decltype(written)() : generations_[0].chunk_sha256s;
+  std::map<int64_t, std::string> written =
+      generations_.empty() ? decltype(written)() : generations_[0].chunk_sha256s;
   for (std::string chunk; !(chunk = replay.next_chunk(next_number_)).empty(); ++next_number_) {
     write_atomically(file_of(kChunk, next_number_), chunk);
     written[next_number_] = sha256({chunk});
   }
   Generation latest{next_number_++, sha256({state})};
   write_atomically(file_of(kState, latest.state), state);
-  for (const int64_t chunk : replay.chunks_in_use()) latest.chunk_sha256s[chunk] = written.at(chunk);
+  for (const int64_t chunk : replay.chunks_in_use())
+    latest.chunk_sha256s[chunk] = written.at(chunk);
   generations_.insert(generations_.begin(), latest);
   generations_.resize(std::min(generations_.size(), kGenerationsKept));
   write_manifest();
@@ -42,7 +46,8 @@ std::optional<std::string> Checkpoints::load(Replay& replay, const Notify& notif
   if (!std::filesystem::exists(folder_ / kManifest)) {
     // The first checkpoint may have been cut off before its manifest, and no later one can.
     if (!std::filesystem::exists(folder_.parent_path() / "latest.safetensors")) return std::nullopt;
-    throw InputError(concat("cannot resume: ", (folder_ / kManifest).string(), " is missing. --init-from starts a new run from these weights"));
+    throw InputError(concat("cannot resume: ", (folder_ / kManifest).string(),
+                            " is missing. --init-from starts a new run from these weights"));
   }
   read_manifest();
   std::vector<std::string> damages;
@@ -53,7 +58,8 @@ std::optional<std::string> Checkpoints::load(Replay& replay, const Notify& notif
       continue;
     }
     if (!damages.empty()) notify(damages[0] + "; resuming from the checkpoint before");
-    for (const auto& [chunk, checksum] : generation.chunk_sha256s) replay.restore_chunk(chunk, read_file(file_of(kChunk, chunk)));
+    for (const auto& [chunk, checksum] : generation.chunk_sha256s)
+      replay.restore_chunk(chunk, read_file(file_of(kChunk, chunk)));
     return read_file(file_of(kState, generation.state));
   }
   throw Error("no checkpoint is whole: " + join(damages, "; "));
@@ -61,7 +67,8 @@ std::optional<std::string> Checkpoints::load(Replay& replay, const Notify& notif
 
 std::string Checkpoints::damage_in(const Generation& generation) const {
   std::map<Path, std::string> files{{file_of(kState, generation.state), generation.state_sha256}};
-  for (const auto& [chunk, checksum] : generation.chunk_sha256s) files[file_of(kChunk, chunk)] = checksum;
+  for (const auto& [chunk, checksum] : generation.chunk_sha256s)
+    files[file_of(kChunk, chunk)] = checksum;
   for (const auto& [file, checksum] : files) {
     if (!std::filesystem::exists(file)) return file.string() + " is missing";
     if (sha256({read_file(file)}) != checksum) return file.string() + " fails its checksum";
@@ -73,9 +80,11 @@ void Checkpoints::read_manifest() {
   const Path path = folder_ / kManifest;
   try {
     const Json manifest = Json::parse(read_file(path));
-    if (manifest.at("format") != kFormat) throw InputError(path.string() + " was written by a later muzero: upgrade to read it");
+    if (manifest.at("format") != kFormat)
+      throw InputError(path.string() + " was written by a later muzero: upgrade to read it");
     for (const Json& entry : manifest.at("generations")) {
-      generations_.push_back({entry.at("state"), entry.at("state_sha256"), entry.at("replay_sha256")});
+      generations_.push_back(
+          {entry.at("state"), entry.at("state_sha256"), entry.at("replay_sha256")});
       next_number_ = std::max(next_number_, generations_.back().state + 1);
     }
   } catch (const Json::exception& error) {
@@ -86,16 +95,20 @@ void Checkpoints::read_manifest() {
 void Checkpoints::write_manifest() const {
   Json generations = Json::array();
   for (const Generation& generation : generations_) {
-    generations.push_back({{"state", generation.state}, {"state_sha256", generation.state_sha256}, {"replay_sha256", generation.chunk_sha256s}});
+    generations.push_back({{"state", generation.state},
+                           {"state_sha256", generation.state_sha256},
+                           {"replay_sha256", generation.chunk_sha256s}});
   }
-  write_atomically(folder_ / kManifest, Json{{"format", kFormat}, {"generations", generations}}.dump(1));
+  write_atomically(folder_ / kManifest,
+                   Json{{"format", kFormat}, {"generations", generations}}.dump(1));
 }
 
 void Checkpoints::remove_unused_files() const {
   std::set<Path> used;
   for (const Generation& generation : generations_) {
     used.insert(file_of(kState, generation.state));
-    for (const auto& [chunk, checksum] : generation.chunk_sha256s) used.insert(file_of(kChunk, chunk));
+    for (const auto& [chunk, checksum] : generation.chunk_sha256s)
+      used.insert(file_of(kChunk, chunk));
   }
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
     const std::string name = entry.path().filename().string();

@@ -27,7 +27,9 @@ std::string varint(uint64_t value) {
   return bytes + static_cast<char>(value);
 }
 
-std::string sized(char field, const std::string& bytes) { return field + varint(bytes.size()) + bytes; }
+std::string sized(char field, const std::string& bytes) {
+  return field + varint(bytes.size()) + bytes;
+}
 
 std::string with_masked_crc32c(const std::string& bytes) {
   uint32_t crc = ~0U;
@@ -51,7 +53,8 @@ std::string events_header() { return record(sized(kFileVersion, "brain.Event:2")
 std::string scalars_event(int64_t step, const Scalars& scalars) {
   std::string summary;
   for (const auto& [tag, value] : scalars) {
-    summary += sized(kSummaryValue, sized(kTag, tag) + kSimpleValue + raw(static_cast<float>(value)));
+    summary +=
+        sized(kSummaryValue, sized(kTag, tag) + kSimpleValue + raw(static_cast<float>(value)));
   }
   return record(kStep + varint(step) + sized(kSummary, summary));
 }

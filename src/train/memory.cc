@@ -19,23 +19,31 @@ MemoryNeed estimate_memory(const Settings& settings, const Network& network) {
   const double steps = settings.targets.unroll_steps;
 
   MemoryNeed need;
-  need.weights = floats(network.layout.parameters) * (kWeightCopies + (simd_learner ? 1 + thread_count(settings) : 0)) +
+  need.weights = floats(network.layout.parameters) *
+                     (kWeightCopies + (simd_learner ? 1 + thread_count(settings) : 0)) +
                  (simd_actors ? simd_model_bytes(network) : 0);
 
-  const double activations = floats(network.representation.activations()) +
-                             steps * floats(network.dynamics.activations() + network.reward.activations()) +
-                             (steps + 1) * floats(network.prediction.activations());
+  const double activations =
+      floats(network.representation.activations()) +
+      steps * floats(network.dynamics.activations() + network.reward.activations()) +
+      (steps + 1) * floats(network.prediction.activations());
   // The SIMD learner keeps a gradient beside each activation, and autograd only a few at a time.
   const double kept = simd_learner ? 2 : on_cpu ? 1 : 0;
-  need.learner = settings.train.batch_size * (floats(network.input.size()) + (steps + 1) * floats(network.actions) + kept * activations);
+  need.learner =
+      settings.train.batch_size *
+      (floats(network.input.size()) + (steps + 1) * floats(network.actions) + kept * activations);
 
-  const double latents = simd_actors || on_cpu ? (settings.search.simulations + 1.0) * floats(network.latent().size()) : 0;
-  need.actors = settings.actor.games * (Search::bytes_per_tree(settings.search, network.actions) + latents +
-                                        2 * floats(network.input.size()) + (settings.env.name == "atari" ? kEmulatorBytes : 0));
+  const double latents = simd_actors || on_cpu
+                             ? (settings.search.simulations + 1.0) * floats(network.latent().size())
+                             : 0;
+  need.actors = settings.actor.games * (Search::bytes_per_tree(settings.search, network.actions) +
+                                        latents + 2 * floats(network.input.size()) +
+                                        (settings.env.name == "atari" ? kEmulatorBytes : 0));
 
   const auto capacity = static_cast<double>(settings.replay.capacity);
   const double positions = std::min(capacity, static_cast<double>(settings.train.env_steps));
-  const double uncompressed = static_cast<double>(network.input.frame_bytes() + sizeof(Move)) + floats(network.actions);
+  const double uncompressed =
+      static_cast<double>(network.input.frame_bytes() + sizeof(Move)) + floats(network.actions);
   need.replay = std::min(positions * uncompressed, 1e6 * settings.replay.memory_mb) +
                 capacity * (settings.replay.priority_exponent > 0 ? 48 : 16);
   return need;
@@ -43,10 +51,12 @@ MemoryNeed estimate_memory(const Settings& settings, const Network& network) {
 
 void require_memory(const MemoryNeed& need, double available) {
   if (need.total() <= available) return;
-  throw InputError(concat("this run needs about ", readable_bytes(need.total()), " of memory, and there is ", readable_bytes(available),
-                          ". The learner takes ", readable_bytes(need.learner), " (lower train.batch_size), the replay ",
-                          readable_bytes(need.replay), " (replay.memory_mb, replay.capacity), the actors ", readable_bytes(need.actors),
-                          " (actor.games, search.simulations) and the weights ", readable_bytes(need.weights)));
+  throw InputError(
+      concat("this run needs about ", readable_bytes(need.total()), " of memory, and there is ",
+             readable_bytes(available), ". The learner takes ", readable_bytes(need.learner),
+             " (lower train.batch_size), the replay ", readable_bytes(need.replay),
+             " (replay.memory_mb, replay.capacity), the actors ", readable_bytes(need.actors),
+             " (actor.games, search.simulations) and the weights ", readable_bytes(need.weights)));
 }
 
 }  // namespace muzero

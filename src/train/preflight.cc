@@ -20,29 +20,34 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
   std::vector<std::string> changed = differences(settings, stored);
   std::erase_if(changed, [](const std::string& key) { return !shapes_checkpoints(key); });
   if (!changed.empty()) {
-    throw InputError(concat("the run in ", options.out.string(), " has another ", join(changed),
-                            ": resume it with its own settings, or start a new run with --init-from"));
+    throw InputError(
+        concat("the run in ", options.out.string(), " has another ", join(changed),
+               ": resume it with its own settings, or start a new run with --init-from"));
   }
   if (settings.train.threads != stored.train.threads) {
-    options.on_notice(concat("this run used ", stored.train.threads, " threads; with ", settings.train.threads,
+    options.on_notice(concat("this run used ", stored.train.threads, " threads; with ",
+                             settings.train.threads,
                              " it learns as well, but not bit for bit alike"));
   }
 }
 
 void check_plan(const Settings& settings, const Network& network, const TrainOptions& options) {
-  if (settings.search.simulations < 1) throw InputError("search.simulations must be at least 1 to train");
+  if (settings.search.simulations < 1)
+    throw InputError("search.simulations must be at least 1 to train");
   if (settings.train.device != "cpu") load_torch(settings.train.device);
   require_memory(estimate_memory(settings, network), usable_memory());
   if (!options.env_steps) return;
   const auto planned = static_cast<double>(settings.train.env_steps);
   const auto asked = static_cast<double>(*options.env_steps);
   if (asked < planned / 2 || asked > planned * 2) {
-    options.on_notice(concat("stopping at ", with_commas(asked), " steps, though the schedules span train.env_steps = ",
+    options.on_notice(concat("stopping at ", with_commas(asked),
+                             " steps, though the schedules span train.env_steps = ",
                              with_commas(planned), "; set that to fit them to the run"));
   }
 }
 
-Weights starting_weights(const Settings& settings, const Spaces& spaces, const Network& network, const Path& init_from) {
+Weights starting_weights(const Settings& settings, const Spaces& spaces, const Network& network,
+                         const Path& init_from) {
   if (init_from.empty()) return initial_weights(network.layout, settings.train.seed);
   Snapshot start = load_snapshot(init_from);
   require_same_spaces(start.spaces, spaces, init_from.string());

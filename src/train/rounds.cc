@@ -9,8 +9,8 @@ namespace {
 
 template <class Archive>
 void transfer(Archive& archive, LearnerState& state, Weights& published) {
-  archive(state.weights.parameters, state.weights.statistics, state.first_moment, state.second_moment, state.steps,
-          published.parameters, published.statistics);
+  archive(state.weights.parameters, state.weights.statistics, state.first_moment,
+          state.second_moment, state.steps, published.parameters, published.statistics);
 }
 
 bool all_finite(const std::vector<float>& numbers) {
@@ -21,17 +21,19 @@ bool all_finite(const std::vector<float>& numbers) {
 
 }  // namespace
 
-Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network, const Weights& weights,
-               ThreadPool& pool, Notify notify)
+Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network,
+               const Weights& weights, ThreadPool& pool, Notify notify)
     : settings_(settings),
       network_(network),
       pool_(pool),
       notify_(std::move(notify)),
-      take_turns_(uses_own_threads(learning_backend(settings, network), settings) || uses_own_threads(acting_backend(settings), settings)),
+      take_turns_(uses_own_threads(learning_backend(settings, network), settings) ||
+                  uses_own_threads(acting_backend(settings), settings)),
       learner_(make_learner(settings, network, pool)),
       model_(make_model(settings, network, pool)),
       published_(weights),
-      actors_(settings, source, {network, *model_, settings.search}, Actors::count_for(settings, !take_turns_), pool),
+      actors_(settings, source, {network, *model_, settings.search},
+              Actors::count_for(settings, !take_turns_), pool),
       replay_(settings.replay, settings.targets.lookahead()),
       sampler_(network, settings.targets, settings.train.batch_size),
       root_values_(settings.train.batch_size) {
@@ -45,17 +47,21 @@ double Rounds::progress() const {
 
 double Rounds::temperature() const {
   const std::vector<double>& changes = settings_.actor.temperature_changes;
-  return settings_.actor.temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
+  return settings_.actor
+      .temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
 }
 
 // This round's share alone: steps played while the replay had nothing to draw earn no updates.
 int64_t Rounds::updates_due() const {
   const auto earned_by = [&](int64_t steps) {
-    const auto counted = static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0));
+    const auto counted =
+        static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0));
     return static_cast<int64_t>(counted * settings_.train.updates_per_step);
   };
   const int64_t round_steps = int64_t{settings_.actor.games} * settings_.actor.moves_per_round;
-  return replay_.size() == 0 ? 0 : earned_by(counts_.env_steps) - earned_by(counts_.env_steps - round_steps);
+  return replay_.size() == 0
+             ? 0
+             : earned_by(counts_.env_steps) - earned_by(counts_.env_steps - round_steps);
 }
 
 void Rounds::play_and_learn() {
@@ -66,9 +72,11 @@ void Rounds::play_and_learn() {
     learn(updates);
   } else {
     // The learner is the longest task, so it starts first. Threads that run out of games join it.
-    pool_.for_each(1 + actors_.size(), [&](int task) { task == 0 ? learn(updates) : act(task - 1); });
+    pool_.for_each(1 + actors_.size(),
+                   [&](int task) { task == 0 ? learn(updates) : act(task - 1); });
   }
-  const bool publishes = counts_.updates - counts_.published_updates >= settings_.actor.publish_updates;
+  const bool publishes =
+      counts_.updates - counts_.published_updates >= settings_.actor.publish_updates;
   pool_.for_each(publishes ? 2 : 1, [&](int task) {
     if (task == 0) {
       commit();
@@ -106,7 +114,8 @@ void Rounds::commit() {
         if (whole == nullptr) continue;
         ++counts_.episodes;
         tally_.add_episode(*whole);
-        for (const std::string& warning : support_watch_.inspect(*whole, network_)) notify_(warning);
+        for (const std::string& warning : support_watch_.inspect(*whole, network_))
+          notify_(warning);
       }
     }
   }
@@ -120,8 +129,9 @@ Weights Rounds::weights() const {
 }
 
 void Rounds::report_divergence() const {
-  throw Error(concat("training diverged: a NaN or an infinity came up at update ", counts_.updates + 1,
-                     ". The last checkpoint is untouched. Lower optimizer.learning_rate or optimizer.clip_norm"));
+  throw Error(concat(
+      "training diverged: a NaN or an infinity came up at update ", counts_.updates + 1,
+      ". The last checkpoint is untouched. Lower optimizer.learning_rate or optimizer.clip_norm"));
 }
 
 void Rounds::save(ByteWriter& writer) {

@@ -19,8 +19,8 @@ class Rounds {
   };
 
   /// The arguments must outlive it, but for the weights.
-  Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network, const Weights& weights,
-         ThreadPool& pool, Notify notify);
+  Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network,
+         const Weights& weights, ThreadPool& pool, Notify notify);
 
   void play_and_learn();
 

@@ -22,8 +22,11 @@ const Path& created(const Path& path) {
 }  // namespace
 
 RunFolder::RunFolder(const Path& path)
-    : path_(created(path)), metrics_(path / kMetrics, kAppending), events_(path / kEvents, kAppending) {
-  if (!metrics_.try_lock()) throw InputError(concat("another muzero is training in ", path.string()));
+    : path_(created(path)),
+      metrics_(path / kMetrics, kAppending),
+      events_(path / kEvents, kAppending) {
+  if (!metrics_.try_lock())
+    throw InputError(concat("another muzero is training in ", path.string()));
 }
 
 bool RunFolder::holds_run(const Path& path) {
@@ -32,27 +35,36 @@ bool RunFolder::holds_run(const Path& path) {
 
 void RunFolder::require_unused(const Path& path) {
   if (holds_run(path)) {
-    throw InputError(concat(path.string(), " already holds a run: add --resume to continue it, or name another --out"));
+    throw InputError(concat(
+        path.string(), " already holds a run: add --resume to continue it, or name another --out"));
   }
-  for (const char* name : {kSettings, kMetrics, "checkpoints", "latest.safetensors", "best.safetensors"}) {
+  for (const char* name :
+       {kSettings, kMetrics, "checkpoints", "latest.safetensors", "best.safetensors"}) {
     std::error_code absent;
     if (std::filesystem::is_empty(path / name, absent) || absent) continue;
-    throw InputError(concat("a run in ", path.string(), " would overwrite its ", name, ": name another --out"));
+    throw InputError(
+        concat("a run in ", path.string(), " would overwrite its ", name, ": name another --out"));
   }
 }
 
 Settings RunFolder::stored_settings(const Path& path) {
-  if (!std::filesystem::exists(path / kSettings)) throw InputError(concat(path.string(), " is not a run: it has no ", kSettings));
+  if (!std::filesystem::exists(path / kSettings))
+    throw InputError(concat(path.string(), " is not a run: it has no ", kSettings));
   return load_settings((path / kSettings).string());
 }
 
-void RunFolder::write_settings(const Settings& settings) { write_atomically(path_ / kSettings, to_toml(settings)); }
+void RunFolder::write_settings(const Settings& settings) {
+  write_atomically(path_ / kSettings, to_toml(settings));
+}
 
 void RunFolder::log(int64_t env_steps, const Scalars& metrics) {
   std::string line = concat("{\"env_steps\": ", env_steps);
   for (const auto& [key, value] : metrics) {
     const bool whole = value == std::floor(value) && std::abs(value) < 1e15;
-    line += concat(", \"", key, "\": ", !std::isfinite(value) ? "null" : whole ? fixed(value, 0) : concat(value));
+    line += concat(", \"", key, "\": ",
+                   !std::isfinite(value) ? "null"
+                   : whole               ? fixed(value, 0)
+                                         : concat(value));
   }
   metrics_.write(line + "}\n");
   if (events_.size() == 0) events_.write(events_header());

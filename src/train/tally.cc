@@ -20,13 +20,19 @@ void Tally::add_update(const Losses& update_losses, double gradient_norm, double
 }
 
 void Tally::report(Scalars& metrics) const {
-  if (episodes > 0) metrics.insert(metrics.end(), {{"episode_return", returns / episodes}, {"episode_length", lengths / episodes}});
+  if (episodes > 0)
+    metrics.insert(metrics.end(), {{"episode_return", returns / episodes},
+                                   {"episode_length", lengths / episodes}});
   if (updates > 0) {
-    metrics.insert(metrics.end(), {{"loss", losses.total() / updates}, {"policy_loss", losses.policy / updates},
-                                   {"value_loss", losses.value / updates}, {"reward_loss", losses.reward / updates},
-                                   {"gradient_norm", gradient_norms / updates}, {"learning_rate", learning_rate}});
+    metrics.insert(metrics.end(), {{"loss", losses.total() / updates},
+                                   {"policy_loss", losses.policy / updates},
+                                   {"value_loss", losses.value / updates},
+                                   {"reward_loss", losses.reward / updates},
+                                   {"gradient_norm", gradient_norms / updates},
+                                   {"learning_rate", learning_rate}});
   }
-  if (acting_seconds > 0) metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);
+  if (acting_seconds > 0)
+    metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);
 }
 
 std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Network& network) {
@@ -39,14 +45,17 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Net
     largest_reward = std::max<double>(largest_reward, std::abs(move.reward));
   }
   std::vector<std::string> warnings;
-  const auto watch = [&](bool& warned, const Support& support, double seen, const char* what, const char* setting) {
+  const auto watch = [&](bool& warned, const Support& support, double seen, const char* what,
+                         const char* setting) {
     if (warned || support.scalar() || seen <= 1.001 * support.limit) return;
     warned = true;
-    warnings.push_back(concat("a ", what, " of size ", seen, " is beyond ", setting, " = ", support.limit,
-                              ", so its targets are clipped: raise that setting"));
+    warnings.push_back(concat("a ", what, " of size ", seen, " is beyond ", setting, " = ",
+                              support.limit, ", so its targets are clipped: raise that setting"));
   };
-  watch(warned_of_value_, network.value_support, largest_gain, "discounted return", "network.value_limit");
-  watch(warned_of_reward_, network.reward_support, largest_reward, "reward", "network.reward_limit");
+  watch(warned_of_value_, network.value_support, largest_gain, "discounted return",
+        "network.value_limit");
+  watch(warned_of_reward_, network.reward_support, largest_reward, "reward",
+        "network.reward_limit");
   return warnings;
 }
 

@@ -14,7 +14,8 @@ constexpr int kEpisodesForUntil = 100;
 /// Surrounds the rounds with evaluations, metrics and checkpoints, and says when to stop.
 class Run {
  public:
-  Run(const Settings& settings, const EnvironmentSource& source, const Network& network, const TrainOptions& options)
+  Run(const Settings& settings, const EnvironmentSource& source, const Network& network,
+      const TrainOptions& options)
       : settings_(settings),
         source_(source),
         network_(network),
@@ -22,10 +23,13 @@ class Run {
         resuming_(options.resume && RunFolder::holds_run(options.out)),
         opponent_(training_opponent(settings, source)),
         pool_(settings.train.threads),
-        rounds_(settings, source, network, starting_weights(settings, source.spaces, network, options.init_from), pool_, options.on_notice),
+        rounds_(settings, source, network,
+                starting_weights(settings, source.spaces, network, options.init_from), pool_,
+                options.on_notice),
         folder_(options.out),
         checkpoints_(options.out / "checkpoints") {
-    const std::optional<std::string> state = resuming_ ? checkpoints_.load(rounds_.replay(), options.on_notice) : std::nullopt;
+    const std::optional<std::string> state =
+        resuming_ ? checkpoints_.load(rounds_.replay(), options.on_notice) : std::nullopt;
     if (state) restore(*state);
     folder_.rewind_logs(marks_.logs);
     folder_.write_settings(settings);
@@ -45,12 +49,15 @@ class Run {
     save_checkpoint();
     result.stop = *stop;
     if (*stop == Stop::time && steps() < settings_.train.env_steps / 2) {
-      options_.on_notice(concat("time ran out at ", with_commas(static_cast<double>(steps())), " steps, though the schedules span train.env_steps = ",
-                                with_commas(static_cast<double>(settings_.train.env_steps)), "; set that to fit them to the run"));
+      options_.on_notice(concat("time ran out at ", with_commas(static_cast<double>(steps())),
+                                " steps, though the schedules span train.env_steps = ",
+                                with_commas(static_cast<double>(settings_.train.env_steps)),
+                                "; set that to fit them to the run"));
     }
     if (evaluated_at_ != steps() && settings_.eval.episodes > 0 && !interrupted()) {
       options_.on_progress(steps(), latest_metrics());
-      if (run_evaluation(settings_.eval.episodes, [this] { return interrupted(); })) save_checkpoint();
+      if (run_evaluation(settings_.eval.episodes, [this] { return interrupted(); }))
+        save_checkpoint();
     }
     if (evaluated_at_ == steps()) result.evaluation = evaluation_;
     result.counts = rounds_.counts();
@@ -100,10 +107,16 @@ class Run {
 
   bool evaluate_on_schedule() {
     const auto cancelled = [this] { return interrupted() || out_of_time(); };
-    const auto looks_done = [&] { return options_.until_return && evaluation_.mean() >= *options_.until_return; };
-    const int episodes = settings_.eval.episodes > 0 || !options_.until_return ? settings_.eval.episodes : kEpisodesForUntil;
+    const auto looks_done = [&] {
+      return options_.until_return && evaluation_.mean() >= *options_.until_return;
+    };
+    const int episodes = settings_.eval.episodes > 0 || !options_.until_return
+                             ? settings_.eval.episodes
+                             : kEpisodesForUntil;
     if (episodes == 0 || !run_evaluation(episodes, cancelled)) return false;
-    if (looks_done() && (episodes == kEpisodesForUntil || run_evaluation(kEpisodesForUntil, cancelled))) reached_return_ = looks_done();
+    if (looks_done() &&
+        (episodes == kEpisodesForUntil || run_evaluation(kEpisodesForUntil, cancelled)))
+      reached_return_ = looks_done();
     return true;
   }
 
@@ -113,14 +126,17 @@ class Run {
     evaluation_model_->load(weights);
     const int limit = std::min(settings_.env.max_steps, settings_.eval.max_steps);
     // Its own seeds, so that `muzero eval` plays episodes that training has never seen.
-    const EvaluationOptions options{.episodes = episodes,
-                                    .seed = Random(settings_.train.seed, Stream::training_evaluation, steps()).next(),
-                                    .max_steps = limit > 0 ? limit : std::max(settings_.env.max_steps, settings_.eval.max_steps),
-                                    .scripted = opponent_,
-                                    .cancelled = cancelled};
+    const EvaluationOptions options{
+        .episodes = episodes,
+        .seed = Random(settings_.train.seed, Stream::training_evaluation, steps()).next(),
+        .max_steps =
+            limit > 0 ? limit : std::max(settings_.env.max_steps, settings_.eval.max_steps),
+        .scripted = opponent_,
+        .cancelled = cancelled};
     ThreadPool alone(1);
     ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
-    std::optional<Evaluation> result = evaluate({network_, *evaluation_model_, settings_.search}, source_, options, pool);
+    std::optional<Evaluation> result =
+        evaluate({network_, *evaluation_model_, settings_.search}, source_, options, pool);
     if (!result) return false;
     evaluation_ = std::move(*result);
     evaluated_at_ = steps();
@@ -136,8 +152,10 @@ class Run {
 
   Scalars counters() {
     const auto number = [](auto count) { return static_cast<double>(count); };
-    return {{"updates", number(rounds_.counts().updates)}, {"episodes", number(rounds_.counts().episodes)},
-            {"seconds", earlier_seconds_ + stopwatch_.seconds()}, {"replay_steps", number(rounds_.replay().size())},
+    return {{"updates", number(rounds_.counts().updates)},
+            {"episodes", number(rounds_.counts().episodes)},
+            {"seconds", earlier_seconds_ + stopwatch_.seconds()},
+            {"replay_steps", number(rounds_.replay().size())},
             {"replay_bytes", number(rounds_.replay().bytes())}};
   }
 
@@ -149,7 +167,8 @@ class Run {
     folder_.log(steps(), line);
     marks_.logged_at = steps();
     for (const auto& [key, value] : line) last_logged_[key] = value;
-    if (settings_.eval.episodes == 0 && !options_.until_return && tally.episodes > 0) offer_as_best(tally.returns / tally.episodes);
+    if (settings_.eval.episodes == 0 && !options_.until_return && tally.episodes > 0)
+      offer_as_best(tally.returns / tally.episodes);
   }
 
   Scalars latest_metrics() {
@@ -165,13 +184,16 @@ class Run {
     return metrics;
   }
 
-  Snapshot snapshot() const { return {settings_, source_.spaces, rounds_.weights(), steps(), rounds_.counts().updates}; }
+  Snapshot snapshot() const {
+    return {settings_, source_.spaces, rounds_.weights(), steps(), rounds_.counts().updates};
+  }
 
   void save_checkpoint() {
     const TraceScope scope(Phase::checkpoint);
     const Snapshot latest = snapshot();
     // The best goes first: the checkpoint records that it has been written.
-    if (unsaved_best_ || marks_.best_return == -INFINITY) save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
+    if (unsaved_best_ || marks_.best_return == -INFINITY)
+      save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
     unsaved_best_.reset();
     marks_.seconds = earlier_seconds_ + stopwatch_.seconds();
     marks_.logs = folder_.sync_logs();
@@ -185,10 +207,12 @@ class Run {
 
   void restore(const std::string& state) {
     ByteReader reader(state);
-    std::vector<std::string> edited = differences(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
+    std::vector<std::string> edited =
+        differences(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
     std::erase_if(edited, [](const std::string& key) { return !shapes_checkpoints(key); });
     if (!edited.empty()) {
-      throw InputError(concat("config.toml no longer has the checkpoint's ", join(edited), ": undo that edit, or start a new run with --init-from"));
+      throw InputError(concat("config.toml no longer has the checkpoint's ", join(edited),
+                              ": undo that edit, or start a new run with --init-from"));
     }
     reader(marks_);
     earlier_seconds_ = marks_.seconds;

@@ -22,7 +22,8 @@ struct TrainOptions {
   const std::atomic<bool>* interrupted = nullptr;
 
   /// After each round, with the latest value of every metric.
-  std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {};
+  std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {
+  };
   Notify on_notice = [](const std::string&) {};
 };
 

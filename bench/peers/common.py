@@ -1,0 +1,78 @@
+"""What the peers' scripts share: muzero's exported weights, and its way of timing."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+ACTIONS = 4
+SIMULATIONS = 50
+DISCOUNT = 0.997
+
+Floats = NDArray[np.float32]
+Layer = tuple[Floats, Floats]
+
+
+@dataclass
+class Exported:
+    """Weights and biases in order, with batch norm folded in as muzero folds it."""
+
+    dynamics: list[Layer]
+    reward: Layer
+    prediction: list[Layer]
+    policy: Layer
+    value: Layer
+    latents: Floats
+    logits: Floats
+    values: Floats
+
+    @property
+    def convolutional(self) -> bool:
+        return self.dynamics[0][0].ndim == 4
+
+
+def folded_layers(tensors: dict[str, Floats], graph: str) -> list[Layer]:
+    layers: list[Layer] = []
+    for node in sorted({int(key.split(".")[1]) for key in tensors if key.startswith(graph + ".")}):
+        name = f"{graph}.{node}."
+        weight = tensors[name + "weight"]
+        bias = tensors.get(name + "bias", np.zeros(len(weight), np.float32))
+        if name + "running_var" in tensors:
+            scale = weight / np.sqrt(tensors[name + "running_var"] + 1e-5)
+            weight = layers.pop()[0] * scale[:, None, None, None]
+            bias = bias - tensors[name + "running_mean"] * scale
+        layers.append((weight, bias))
+    return layers
+
+
+def load(path: str) -> Exported:
+    tensors = load_file(path)
+    *prediction, policy, value = folded_layers(tensors, "prediction")
+    exported = Exported(
+        folded_layers(tensors, "dynamics"),
+        folded_layers(tensors, "reward")[0],
+        prediction,
+        policy,
+        value,
+        tensors["roots.latent"],
+        tensors["roots.logits"],
+        tensors["roots.value"][:, 0],
+    )
+    if exported.convolutional:
+        exported.latents = exported.latents.reshape(-1, 5, 5, 128)
+    return exported
+
+
+def report(work: Callable[[], object], count: int, seconds: float) -> None:
+    """Prints the rate of `work`, which does `count` things, after one call to warm up."""
+    work()
+    calls = 0
+    start = time.perf_counter()
+    while calls == 0 or time.perf_counter() - start < seconds:
+        work()
+        calls += 1
+    print(json.dumps({"rate": calls * count / (time.perf_counter() - start)}), flush=True)

@@ -1,0 +1,105 @@
+"""LightZero's C++ tree with PyTorch: with_lightzero.py WEIGHTS SECONDS BATCH...
+
+LightZero's own loop calls the network twice a simulation. This one calls it once, and keeps the
+latent states in one tensor.
+"""
+
+import importlib.util
+import sys
+import sysconfig
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import torch
+from common import ACTIONS, DISCOUNT, SIMULATIONS, Exported, Layer, load, report
+from torch.nn import functional
+
+
+def load_tree() -> ModuleType:
+    """The extension alone, since importing the package would need all of its dependencies."""
+    folder = Path(sysconfig.get_path("platlib")) / "lzero/mcts/ctree/ctree_muzero"
+    spec = importlib.util.spec_from_file_location("mz_tree", next(folder.glob("mz_tree*.so")))
+    assert spec is not None
+    assert spec.loader is not None
+    tree = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(tree)
+    return tree
+
+
+class Linear:
+    """Takes and gives channels last."""
+
+    def __init__(self, layer: Layer) -> None:
+        self.weight, self.bias = (torch.from_numpy(array) for array in layer)
+        if self.weight.ndim == 4:
+            self.weight = self.weight.permute(0, 3, 1, 2)
+
+    def __call__(self, x: torch.Tensor) -> torch.Tensor:
+        if self.weight.ndim == 2:
+            return functional.linear(x.flatten(1), self.weight, self.bias)
+        image = functional.conv2d(x.permute(0, 3, 1, 2), self.weight, self.bias, padding=1)
+        return image.permute(0, 2, 3, 1)
+
+
+class Network:
+    def __init__(self, model: Exported) -> None:
+        self.convolutional = model.convolutional
+        self.dynamics = [Linear(layer) for layer in model.dynamics]
+        self.prediction = [Linear(layer) for layer in model.prediction]
+        self.reward, self.value = Linear(model.reward), Linear(model.value)
+        self.policy = Linear(model.policy)
+        self.one_hot = torch.eye(ACTIONS)
+
+    def step(self, latent: torch.Tensor, action: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        if self.convolutional:
+            plane = action.float().view(-1, 1, 1, 1).expand(*latent.shape[:3], 1)
+            latent = torch.cat([latent, plane], -1)
+            for layer in self.dynamics:
+                latent = layer(latent).relu_()
+            features = latent
+        else:
+            features = self.dynamics[0](torch.cat([latent, self.one_hot[action]], -1)).relu_()
+            latent = self.dynamics[1](features).tanh_()
+        hidden = latent
+        for layer in self.prediction:
+            hidden = layer(hidden).relu_()
+        return latent, self.reward(features)[:, 0], self.value(hidden)[:, 0], self.policy(hidden)
+
+
+def measure(tree: ModuleType, model: Exported, batch: int, seconds: float) -> None:
+    network = Network(model)
+    latents = torch.zeros((SIMULATIONS + 1) * batch, *model.latents.shape[1:])
+    latents[:batch] = torch.from_numpy(model.latents[:batch])
+    random = np.random.default_rng(0)
+    one_player = [-1] * batch
+
+    def search() -> object:
+        roots = tree.Roots(batch, [list(range(ACTIONS))] * batch)
+        noise = random.dirichlet([0.25] * ACTIONS, batch).tolist()
+        roots.prepare(0.25, noise, [0.0] * batch, model.logits[:batch].tolist(), one_player)
+        bounds = tree.MinMaxStatsList(batch)
+        bounds.set_delta(0.01)
+        for node in range(1, SIMULATIONS + 1):
+            paths = tree.ResultsWrapper(batch)
+            parents, rows, actions, players = tree.batch_traverse(
+                roots, 19652, 1.25, DISCOUNT, bounds, paths, one_player
+            )
+            slots = torch.from_numpy(np.array(parents) * batch + rows)
+            latent, *outputs = network.step(
+                latents.index_select(0, slots), torch.from_numpy(np.array(actions))
+            )
+            latents[node * batch : (node + 1) * batch] = latent
+            lists = [output.tolist() for output in outputs]
+            tree.batch_backpropagate(node, DISCOUNT, *lists, bounds, paths, players)
+        return roots.get_distributions()
+
+    with torch.inference_mode():
+        report(search, batch * SIMULATIONS, seconds)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    extension = load_tree()
+    for size in sys.argv[3:]:
+        measure(extension, load(sys.argv[1]), int(size), float(sys.argv[2]))

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# lint.sh BUILD [FILE.cc…]: all the linters, with clang-tidy over the files given, or over all.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$1
+shift
+sources() { find include src modules tests examples -name '*.cc' -o -name '*.h'; }
+
+sources | xargs clang-format --dry-run --Werror
+ruff check .
+ruff format --check .
+mypy
+{ if [ $# -gt 0 ]; then printf '%s\n' "$@"; else sources | grep '\.cc$'; fi; } |
+  xargs -P "$(getconf _NPROCESSORS_ONLN)" -n 1 clang-tidy --quiet -p "$build" \
+    --extra-arg="-isystem$CONDA_PREFIX/include" 2>&1 | { grep -v 'warnings\? generated' || true; }
+echo "The linters found nothing."

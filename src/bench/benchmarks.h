@@ -1,0 +1,39 @@
+#pragma once
+
+#include "bench/workloads.h"
+
+namespace muzero {
+
+struct BenchOptions {
+  /// Trees, rows or games; for search and network, on each thread. If not given, a good size.
+  std::optional<int> batch;
+  double seconds = 2;
+  Path export_to;
+};
+
+struct Measurement {
+  double rate = 0;
+  std::string unit;
+  int batch = 0;
+  /// For each thing counted, as direct arithmetic would need them.
+  double flops = 0;
+  /// Search only: a hash of the first search's visit counts, and the time outside the evaluator.
+  std::string signature;
+  std::optional<double> tree_seconds;
+};
+
+// All use random weights, and the code that training runs.
+Measurement bench_search(const Settings& settings, const Spaces& spaces,
+                         const BenchOptions& options);
+Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOptions& options);
+Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
+                                 const BenchOptions& options);
+Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& options);
+Measurement bench_selfplay(Settings settings, const BenchOptions& options);
+Measurement bench_replay(const Settings& settings, const Spaces& spaces,
+                         const BenchOptions& options);
+
+/// What the CPU's multiply-add units can do in float32, in FLOP/s.
+double measure_peak(int threads);
+
+}  // namespace muzero

@@ -1,0 +1,227 @@
+#include "agent/agreement.h"
+#include "bench/workloads.h"
+#include "cpu/program.h"
+#include "cpu/simd_learner.h"
+#include "cpu/simd_model.h"
+#include "helpers.h"
+#include "net/graph_builder.h"
+#include "net/torch_module.h"
+#include "random_batch.h"
+
+namespace muzero {
+namespace {
+
+// Odd sizes throughout, so that every kernel meets a partial vector.
+constexpr const char* kWithoutBatchNorm = R"([network]
+value_bins = 11
+reward_bins = 1
+reward_from = "hidden"
+representation = [
+  { type = "conv", units = 5, from = "image", stride = 2, norm = "layer", activation = "leaky_relu", name = "a" },
+  { type = "conv", units = 3, kernel = 1, activation = "tanh" },
+  { type = "concat", from = "a" },
+  { type = "residual" },
+  { type = "concat", from = "extras" },
+  { type = "dense", units = 19, bias = false },
+  { type = "rescale" },
+]
+dynamics = [
+  { type = "dense", units = 70, activation = "leaky_relu", slope = 0.3, name = "hidden" },
+  { type = "dense", units = 19, norm = "layer" },
+  { type = "add", from = "latent", activation = "tanh" },
+]
+prediction = [{ type = "relu" }, { type = "residual", units = 33, norm = "layer" }]
+value = [{ type = "dense", units = 9, activation = "relu" }])";
+
+constexpr const char* kConvolutionalLatent = R"([network]
+history = 2
+action_history = true
+representation = [{ type = "conv", units = 48, from = "image", stride = 2, activation = "relu" }]
+dynamics = [
+  { type = "conv", units = 48, activation = "tanh" },
+  { type = "residual", activation = "leaky_relu" },
+  { type = "rescale" },
+]
+policy = [{ type = "conv", units = 2, kernel = 2, padding = 2 }])";
+
+constexpr const char* kWithEverything = R"([network]
+action_encoding = "index"
+representation = [
+  { type = "batch_norm", from = "image", activation = "tanh" },
+  { type = "conv", units = 6, kernel = 5, norm = "batch", bias = true, activation = "relu" },
+  { type = "max_pool", kernel = 3, stride = 1, padding = 1 },
+  { type = "avg_pool", kernel = 2, stride = 1, padding = 1 },
+  { type = "space_to_depth" },
+  { type = "residual", norm = "batch" },
+]
+dynamics = [
+  { type = "conv", units = 24, norm = "batch" },
+  { type = "add", from = "latent" },
+  { type = "conv", units = 24, kernel = 1 },
+  { type = "add", from = "latent", activation = "relu" },
+]
+reward = [{ type = "avg_pool", kernel = 4 }, { type = "dense", units = 7, norm = "batch" }])";
+
+constexpr const char* kActionAfterANorm = R"([network]
+representation = [{ type = "dense", units = 12 }]
+dynamics = [{ type = "layer_norm" }, { type = "dense", units = 12, activation = "tanh" }]
+reward_from = "latent")";
+
+Network network_of(const char* text) {
+  const Spaces spaces{
+      {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
+  return {parse_settings(text, "test").network, spaces, 0.9};
+}
+
+double worst_error(const Network& network, Model& tested, int rows) {
+  const std::unique_ptr<Model> reference = load_torch("cpu").make_model(network, {});
+  const Weights weights = random_weights(network.layout, 1);
+  tested.load(weights);
+  reference->load(weights);
+  const std::vector<float> inputs =
+      random_numbers(static_cast<size_t>(rows) * network.input.size(), 0);
+  return std::ranges::max(compare_models(network, tested, *reference, inputs), {},
+                          &Disagreement::error)
+      .error;
+}
+
+class EachTarget : public testing::TestWithParam<const Kernels*> {
+ protected:
+  static void expect_graph_agrees(const GraphFile& file, int rows) {
+    WeightLayout layout;
+    const Graph graph = build_graph(file.input, file.layers, layout);
+    const Weights weights = random_weights(layout, 0);
+    const std::vector<float> inputs =
+        random_numbers(static_cast<size_t>(rows) * graph.input_size, 0);
+    ThreadPool pool(2);
+    Program program(graph, *GetParam(), true);
+    program.load(weights, &pool);
+    Program::Workspace workspace(program, rows);
+    program.run({rows, inputs.data()}, workspace, &pool);
+    const std::vector<float> expected = load_torch("cpu").run_graph(graph, layout, weights, inputs);
+    EXPECT_LT(relative_error({program.output(workspace, 0), expected.size()}, expected),
+              kAgreementTolerance)
+        << file.input.text();
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Simd, EachTarget, testing::ValuesIn(supported_kernels()),
+                         [](const auto& info) { return info.param->name; });
+
+TEST_P(EachTarget, EvaluatorAgreesWithLibtorch) {
+  for (const char* text :
+       {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm}) {
+    const Network network = network_of(text);
+    for (const int rows : {1, 2, 7, 101}) {
+      EXPECT_LT(worst_error(network, *make_simd_model(network, nullptr, *GetParam()), rows),
+                kAgreementTolerance)
+          << rows << text;
+    }
+  }
+}
+
+TEST_P(EachTarget, EveryWinogradTileAgreesWithLibtorch) {
+  const Layers layers{{.type = LayerType::residual, .norm = Norm::batch}};
+  for (const auto& [height, width] :
+       {std::pair(2, 2), {3, 6}, {4, 4}, {5, 5}, {6, 7}, {13, 11}, {1, 9}}) {
+    expect_graph_agrees({{height, width, 96}, layers}, 30);
+  }
+}
+
+TEST_P(EachTarget, Yolov2AgreesWithLibtorch) {
+  GraphFile file = load_graph_file("yolov2").value_or(GraphFile());
+  WeightLayout layout;
+  const Graph graph = build_graph(file.input, file.layers, layout);
+  EXPECT_EQ(std::ranges::count(graph.nodes, Op::conv, &Node::op), 23);
+  EXPECT_EQ(std::ranges::count(graph.nodes, Activation::leaky_relu, &Node::activation), 22);
+  EXPECT_EQ(std::ranges::count(graph.nodes, Op::max_pool, &Node::op), 5);
+  EXPECT_EQ(graph.output_shape(0), (Shape{13, 13, 425}));
+  expect_graph_agrees(file, 1);
+}
+
+TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
+  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything}) {
+    const Network network = network_of(text);
+    const std::unique_ptr<Model> model = make_simd_model(network, nullptr, *GetParam());
+    model->load(random_weights(network.layout, 0));
+    const size_t size = network.input.size();
+    const std::vector<float> inputs = random_numbers(20 * size, 0);
+    const auto last_row_among = [&](int rows) {
+      const std::unique_ptr<Evaluator> evaluator = model->evaluator(rows, 2 * rows);
+      Predictions out(rows, network.actions);
+      evaluator->initial(rows, &inputs[(20 - rows) * size], out);
+      std::vector<int> parents(rows), children(rows);
+      for (int i = 0; i < rows; ++i) std::tie(parents[i], children[i]) = std::pair(i, rows + i);
+      evaluator->recurrent(parents, std::vector(rows, 3), children, out);
+      return std::tuple(evaluator->latent(children.back()), out.value.back(), out.reward.back(),
+                        out.logits.back());
+    };
+    for (const int rows : {2, 5, 8, 20}) EXPECT_EQ(last_row_among(rows), last_row_among(1));
+  }
+}
+
+TEST_P(EachTarget, LearnerAgreesWithAutograd) {
+  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kActionAfterANorm}) {
+    const Network network = network_of(text);
+    ThreadPool pool(3);
+    const std::array learners{make_simd_learner(network, {}, 41, 3, pool, *GetParam()),
+                              load_torch("cpu").make_learner(network, {}, {})};
+    std::array<std::vector<float>, 2> root_values{std::vector<float>(41), std::vector<float>(41)};
+    std::array<Losses, 2> losses;
+    for (size_t i = 0; i < 2; ++i) {
+      learners[i]->restore(LearnerState::starting_from(random_weights(network.layout, 0)));
+      // The first batch's gradients must not linger in the second's.
+      for (const int seed : {1, 2})
+        losses[i] =
+            learners[i]->compute_gradients(random_batch(network, 41, 3, seed), root_values[i]);
+    }
+    EXPECT_NEAR(losses[0].total(), losses[1].total(), 1e-5 * losses[1].total());
+    EXPECT_LT(relative_error(root_values[0], root_values[1]), 1e-4);
+    const std::array gradients{learners[0]->gradients(), learners[1]->gradients()};
+    for (const TensorInfo& tensor : network.layout.tensors) {
+      const auto of = [&](size_t i) {
+        return std::span(gradients[i]).subspan(tensor.offset, tensor.size());
+      };
+      EXPECT_LT(relative_error(of(0), of(1)), 1e-3) << tensor.name << text;
+    }
+  }
+}
+
+TEST(Learners, ApplyGradientsFromElsewhereAndRefuseNaNs) {
+  const Network network = network_of(kActionAfterANorm);
+  const OptimizerSettings plain{.name = OptimizerKind::sgd, .weight_decay = 0, .clip_norm = 0};
+  ThreadPool pool(1);
+  for (const auto& learner : {make_simd_learner(network, plain, 4, 1, pool),
+                              load_torch("cpu").make_learner(network, plain, {})}) {
+    learner->restore(
+        LearnerState::starting_from({std::vector<float>(network.layout.parameters, 3), {}}));
+    learner->set_gradients(std::vector<float>(network.layout.parameters, NAN));
+    EXPECT_TRUE(std::isnan(learner->apply_gradients(0.5)));
+    learner->set_gradients(std::vector<float>(network.layout.parameters, 2));
+    learner->apply_gradients(0.5);
+    EXPECT_EQ(learner->weights().parameters, std::vector<float>(network.layout.parameters, 2));
+  }
+}
+
+TEST(TorchEvaluator, FixedShapeStepsChangeNothingAndBfloat16Little) {
+  const Network network = network_of(kConvolutionalLatent);
+  const std::unique_ptr<Model> fixed = load_torch("cpu").make_model(network, {.cuda_graph = true});
+  EXPECT_LT(worst_error(network, *fixed, 6), 1e-6);
+
+  // Fewer rows than were recorded leave every other slot alone.
+  const std::unique_ptr<Evaluator> evaluator = fixed->evaluator(3, 6);
+  Predictions out(3, network.actions);
+  evaluator->initial(3, random_numbers(size_t{3} * network.input.size(), 0).data(), out);
+  const std::vector<float> root = evaluator->latent(0);
+  evaluator->recurrent(std::array{1}, std::array{2}, std::array{4}, out);
+  EXPECT_EQ(evaluator->latent(0), root);
+  EXPECT_EQ(std::ranges::max(evaluator->latent(5)), 0);
+  EXPECT_GT(std::ranges::max(evaluator->latent(4)), 0);
+
+  const double rounded =
+      worst_error(network, *load_torch("cpu").make_model(network, {.bfloat16 = true}), 1);
+  EXPECT_GT(rounded, kAgreementTolerance);
+  EXPECT_LT(rounded, 0.1);
+}
+
+}  // namespace
+}  // namespace muzero

@@ -1,0 +1,264 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "env/cartpole.h"
+#include "env/line_game.h"
+#include "env/opponents.h"
+#include "helpers.h"
+#include "toy_games.h"
+
+namespace muzero {
+namespace {
+
+using Frame = std::vector<uint8_t>;
+
+struct Single {
+  explicit Single(const EnvSettings& settings, Purpose purpose = Purpose::training)
+      : source(open_environment(settings)),
+        environment(source.make(1, purpose)),
+        now(source.spaces) {}
+
+  void reset(uint64_t seed) { environment->reset(0, seed, now); }
+  const Outcome& step(int action) {
+    environment->step({&action, 1}, {&now, 1});
+    return now.outcome;
+  }
+  /// Every frame and reward of random play, to the episode's end or the limit.
+  std::string play(uint64_t seed, int most_moves = 100'000) {
+    Random random(seed, Stream::check);
+    ByteWriter record;
+    for (int move = 0; move < most_moves && !now.outcome.ended(); ++move) {
+      step(random_legal_action(now.legal, random));
+      record(now.frame, now.legal, now.player, now.outcome.rewards);
+    }
+    return record.bytes();
+  }
+
+  EnvironmentSource source;
+  std::unique_ptr<Environment> environment;
+  TimeStep now;
+};
+
+class Conformance : public testing::TestWithParam<std::string> {
+ protected:
+  static EnvSettings settings() {
+    return {.name = GetParam(), .frame_skip_max = 5, .sticky_actions = 0.25};
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Environment, Conformance, testing::ValuesIn(environment_names()),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(Conformance, EpisodesEndAndKeepToTheirSpaces) {
+  Single game(settings());
+  const Spaces& spaces = game.source.spaces;
+  Random random(0, Stream::check);
+  for (int episode = 0; episode < 3; ++episode) {
+    game.reset(episode);
+    for (int move = 0; !game.now.outcome.ended(); ++move) {
+      ASSERT_LT(move, 10'000);
+      ASSERT_EQ(game.now.player, move % spaces.players);
+      const auto [first, second] = game.step(random_legal_action(game.now.legal, random)).rewards;
+      ASSERT_TRUE(std::isfinite(first));
+      ASSERT_EQ(second, spaces.players == 2 ? -first : 0);
+    }
+  }
+}
+
+TEST_P(Conformance, AnEpisodeDependsOnItsSeedAndNotOnTheOneBefore) {
+  Single used(settings());
+  Single fresh(settings());
+  used.reset(1);
+  const std::string first = used.play(1);
+  used.reset(2);
+  fresh.reset(2);
+  EXPECT_EQ(used.now.frame, fresh.now.frame);
+  EXPECT_FALSE(used.now.outcome.ended());
+  const std::string second = used.play(2);
+  EXPECT_TRUE(second == fresh.play(2));
+  EXPECT_TRUE(second != first);
+}
+
+TEST_P(Conformance, ASavedGameGoesOnAlikeInAnotherCopy) {
+  Single original(settings());
+  for (const int moves : {0, 3, 40}) {
+    original.reset(moves);
+    original.play(3, moves);
+    Single copy(settings());
+    copy.environment->restore(0, original.environment->save(0).value_or(""));
+    copy.now = original.now;
+    EXPECT_TRUE(copy.play(4) == original.play(4));
+  }
+}
+
+TEST_P(Conformance, AGameWithoutAnActionStaysPut) {
+  Single game(settings());
+  game.reset(0);
+  const std::optional<std::string> before = game.environment->save(0);
+  game.step(kNoAction);
+  EXPECT_TRUE(game.environment->save(0) == before);
+}
+
+TEST(CartPole, FollowsGymnasiumStepForStep) {
+  for (const auto& episode :
+       nlohmann::json::parse(read_source_file("tests/data/cartpole_gymnasium.json"))) {
+    CartPole game;
+    ByteWriter start;
+    start(episode["start"].get<std::array<double, 4>>(), int64_t{0});
+    game.restore(start.bytes());
+    const std::string actions = episode["actions"];
+    Outcome outcome;
+    for (size_t step = 0; step < actions.size(); ++step) {
+      ASSERT_FALSE(outcome.ended());
+      outcome = game.step(actions[step] - '0');
+      ASSERT_EQ(outcome.rewards[0], 1);
+      std::array<float, 4> seen{};
+      game.observe({reinterpret_cast<uint8_t*>(seen.data()), sizeof seen});
+      // Replayed blindly, a balanced pole magnifies the last bit of a sine, so start each step
+      // anew.
+      const std::array<double, 4> expected = episode["states"][step];
+      for (size_t i = 0; i < 4; ++i) ASSERT_FLOAT_EQ(seen[i], static_cast<float>(expected[i]));
+      ByteWriter next;
+      next(expected, static_cast<int64_t>(step + 1));
+      game.restore(next.bytes());
+    }
+    EXPECT_EQ(outcome.terminated, episode["terminated"].get<bool>());
+    EXPECT_EQ(outcome.truncated, episode["truncated"].get<bool>());
+  }
+}
+
+/// Counts first-player wins, second-player wins, draws, and games still open at `depth`.
+template <class Board>
+void count_games(const Board& game, int depth, std::array<int, 4>& counts) {
+  const Frame legal = legal_moves(game);
+  for (int action = 0; action < std::ssize(legal); ++action) {
+    if (legal[action] == 0) continue;
+    Board next = game;
+    const Outcome outcome = next.step(action);
+    if (outcome.terminated) {
+      ++counts[outcome.rewards[0] > 0 ? 0 : outcome.rewards[0] < 0 ? 1 : 2];
+    } else if (depth == 1) {
+      ++counts[3];
+    } else {
+      count_games(next, depth - 1, counts);
+    }
+  }
+}
+
+TEST(LineGames, HaveTheKnownNumbersOfGames) {
+  std::array<int, 4> counts{};
+  count_games(TicTacToe(), 9, counts);
+  EXPECT_EQ(counts, (std::array{131'184, 77'904, 46'080, 0}));
+  counts = {};
+  count_games(ConnectFour(), 8, counts);
+  EXPECT_EQ(counts[0], 13'032);
+  EXPECT_EQ(counts[1] + counts[3], 5'673'234);
+}
+
+TEST(LineGames, ConnectFourSeesBothDiagonalsAndTheMoversSide) {
+  for (const bool mirrored : {false, true}) {
+    ConnectFour game;
+    Outcome outcome;
+    for (const int column : {0, 1, 1, 2, 2, 3, 2, 3, 3, 6, 3}) {
+      ASSERT_FALSE(outcome.ended());
+      outcome = game.step(mirrored ? 6 - column : column);
+    }
+    EXPECT_EQ(outcome.rewards[0], 1);
+  }
+  ConnectFour game;
+  game.step(2);
+  Frame frame(126), expected(126);
+  game.observe(frame);
+  expected[(5 * 7 + 2) * 3 + 1] = 1;
+  for (int column = 0; column < 7; ++column)
+    expected[((column == 2 ? 4 : 5) * 7 + column) * 3 + 2] = 1;
+  EXPECT_EQ(frame, expected);
+}
+
+/// The first opponent's results over games with alternating seats: losses, draws, wins.
+std::array<int, 3> match(const char* name, const std::array<Opponent, 2>& players, int games) {
+  Single game({.name = name});
+  Random random(0, Stream::check);
+  std::array<int, 3> results{};
+  for (int i = 0; i < games; ++i) {
+    for (game.reset(i); !game.now.outcome.ended();)
+      game.step(players[(game.now.player + i) % 2](*game.environment, 0, game.now, random));
+    ++results[1 + static_cast<int>(game.now.outcome.rewards[i % 2])];
+  }
+  return results;
+}
+
+TEST(Opponents, PlayAsWellAsTheirNames) {
+  const Opponent perfect = scripted_opponent("perfect");
+  EXPECT_EQ(match("tictactoe", {perfect, scripted_opponent("random")}, 300)[0], 0);
+  EXPECT_EQ(match("tictactoe", {perfect, scripted_opponent("mcts:5000")}, 20)[1], 20);
+  EXPECT_GE(match("connect4", {scripted_opponent("mcts:100"), scripted_opponent("random")}, 50)[2],
+            48);
+  EXPECT_GE(
+      match("connect4", {scripted_opponent("mcts:1000"), scripted_opponent("mcts:50")}, 20)[2], 16);
+}
+
+TEST(Opponents, PerfectVariesItsMovesAndRefusesLargeGames) {
+  const Opponent perfect = scripted_opponent("perfect");
+  Single game({.name = "tictactoe"});
+  game.reset(0);
+  Random random(0, Stream::check);
+  std::set<int> openings;
+  for (int i = 0; i < 200; ++i) openings.insert(perfect(*game.environment, 0, game.now, random));
+  EXPECT_EQ(openings.size(), 9);
+  EXPECT_REFUSED(match("connect4", {perfect, perfect}, 1), "use mcts:N");
+  for (const char* name : {"mcts", "mcts:", "mcts:0", "mcts:5x"})
+    EXPECT_REFUSED(scripted_opponent(name), "as in mcts:100");
+}
+
+TEST(Atari, ALostLifeEndsATrainingEpisodeAndNotAnEvaluation) {
+  const EnvSettings settings{.name = "atari", .noop_max = 0, .life_loss = true};
+  const auto moves_until_end = [](Single& game) {
+    game.reset(0);
+    int moves = 1;
+    while (!game.step(1).terminated) ++moves;
+    return moves;
+  };
+  Single training(settings);
+  Single evaluation(settings, Purpose::evaluation);
+  int five_lives = 0;
+  for (int life = 0; life < 5; ++life) five_lives += moves_until_end(training);
+  EXPECT_EQ(five_lives, moves_until_end(evaluation));
+}
+
+TEST(Atari, OnlyTrainingRewardsAreClipped) {
+  for (const Purpose purpose : {Purpose::training, Purpose::evaluation}) {
+    Single game({.name = "atari", .game = "SpaceInvaders", .clip_rewards = true}, purpose);
+    game.reset(0);
+    float reward = 0;
+    while (reward == 0) reward = game.step(1).rewards[0];
+    EXPECT_EQ(reward, purpose == Purpose::training ? 1 : 5);
+  }
+}
+
+TEST(Atari, AStepIsItsFramesPooledAndFullStickinessHoldsTheJoystick) {
+  const auto frames_of = [](EnvSettings settings, int action, int moves) {
+    settings.name = "atari";
+    settings.noop_max = 0;
+    settings.screen_size = 160;
+    settings.resize = Resize::nearest;
+    Single game(settings);
+    game.reset(0);
+    std::vector<Frame> frames;
+    for (int i = 0; i < moves; ++i, frames.push_back(game.now.frame)) game.step(action);
+    return frames;
+  };
+  const std::vector<Frame> single = frames_of({.frame_skip = 1}, 3, 12);
+  EXPECT_EQ(frames_of({.max_pool = false}, 3, 3)[2], single[11]);
+  Frame brighter = single[11];
+  for (size_t i = 0; i < brighter.size(); ++i) brighter[i] = std::max(brighter[i], single[10][i]);
+  EXPECT_NE(brighter, single[11]);
+  EXPECT_EQ(frames_of({}, 3, 3)[2], brighter);
+  EXPECT_EQ(frames_of({.sticky_actions = 1}, 3, 3), frames_of({}, 0, 3));
+}
+
+TEST(Environment, MoreThanTwoPlayersAreRefused) {
+  EXPECT_REFUSED(check_spaces({{{"observation", DataType::uint8, {1}}}, 2, 3}), "3 players");
+}
+
+}  // namespace
+}  // namespace muzero

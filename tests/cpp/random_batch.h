@@ -1,0 +1,31 @@
+#pragma once
+
+#include "bench/measuring.h"
+#include "net/learner.h"
+
+namespace muzero {
+
+/// Random targets, some beyond the supports, with some weights zero.
+inline Batch random_batch(const Network& network, int rows, int steps, uint64_t seed) {
+  Batch batch(network, rows, steps);
+  Random random(seed, Stream::sample);
+  batch.inputs = random_numbers(batch.inputs.size(), seed);
+  for (int& action : batch.actions) action = random.below(network.actions);
+  for (Targets* targets : {&batch.reward, &batch.value, &batch.turn, &batch.policy}) {
+    const size_t width = targets->values.size() / targets->weights.size();
+    for (size_t entry = 0; entry < targets->weights.size(); ++entry) {
+      targets->weights[entry] = static_cast<float>(std::max(random.uniform(-0.2, 1), 0.0) / rows);
+      const std::span<float> values(&targets->values[entry * width], width);
+      const auto share = static_cast<float>(random.uniform());
+      if (width == 1) {
+        values[0] = 24 * share - 12;
+      } else {
+        values[random.below(static_cast<int>(width))] += share;
+        values[0] += 1 - share;
+      }
+    }
+  }
+  return batch;
+}
+
+}  // namespace muzero

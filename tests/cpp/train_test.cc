@@ -1,0 +1,185 @@
+#include "train/train.h"
+
+#include <set>
+
+#include "agent/snapshot.h"
+#include "cpu/simd_model.h"
+#include "helpers.h"
+#include "toy_games.h"
+
+namespace muzero {
+namespace {
+
+/// Pays the same for ever, and is cut after ten steps. It cannot save its state.
+class Annuity final : public Game {
+ public:
+  explicit Annuity(float reward = 1, int fails_at = 0) : reward_(reward), fails_at_(fails_at) {}
+
+  Spaces spaces() const override { return {{{"nothing", DataType::uint8, {1}}}, 2}; }
+  void reset(uint64_t /*seed*/) override { steps_ = 0; }
+  void observe(std::span<uint8_t> frame) const override { frame[0] = 1; }
+  Outcome step(int /*action*/) override {
+    if (++steps_ == fails_at_) throw std::runtime_error("the simulator died");
+    return {.rewards = {reward_, 0}, .truncated = steps_ == 10};
+  }
+
+ private:
+  float reward_;
+  int fails_at_;
+  int steps_ = 0;
+};
+
+template <class Toy, class... Arguments>
+EnvironmentSource source_of(Arguments... arguments) {
+  return batched([=](Purpose) { return std::make_unique<Toy>(arguments...); });
+}
+
+/// What a stored agent makes of a game's position.
+SearchResult plan(const Path& run, const Game& game) {
+  const Snapshot snapshot = load_snapshot(run);
+  const Network network = snapshot.network();
+  const std::unique_ptr<Model> model = make_simd_model(network);
+  model->load(snapshot.weights);
+  std::vector<uint8_t> frame(snapshot.spaces.frame_bytes());
+  game.observe(frame);
+  FrameHistory history(network.input);
+  history.push(frame, kNoAction);
+  Planner planner({network, *model, snapshot.settings.search}, 1);
+  planner.add(history, legal_moves(game));
+  return planner.search()[0];
+}
+
+TEST(Training, ATimeLimitIsNotAnEnd) {
+  const TemporaryFolder folder;
+  train(settings_with("cartpole", {"train.discount=0.9", "train.env_steps=30000",
+                                   "replay.capacity=3000", "train.threads=2"}),
+        source_of<Annuity>(), {.out = folder / "run"});
+  EXPECT_NEAR(plan(folder / "run", Annuity()).root_value, 1 / (1 - 0.9), 0.3);
+}
+
+TEST(Training, ALearnedModelAgreesWithMinimaxWhereTurnsRepeat) {
+  const TemporaryFolder folder;
+  train(settings_with("tictactoe",
+                      {"train.env_steps=40000", "train.threads=2", "search.gumbel_scale=0.3"}),
+        source_of<ExtraTurns>(), {.out = folder / "run"});
+  std::set<float> values;
+  for (int seed = 0; seed < ExtraTurns::kMostStones; ++seed) {
+    ExtraTurns game;
+    game.reset(seed);
+    const SearchResult result = plan(folder / "run", game);
+    for (int action = 0; action < (seed == 0 ? 1 : 2); ++action) {
+      EXPECT_NEAR(result.q[action], minimax(game, action), 0.4)
+          << seed + 1 << " stones, action " << action;
+      values.insert(minimax(game, action));
+    }
+    EXPECT_EQ(minimax(game, result.action), minimax(game));
+  }
+  EXPECT_EQ(values.size(), 2);
+}
+
+std::string notices_of(const Settings& settings, const EnvironmentSource& source,
+                       TrainOptions options) {
+  std::string notices;
+  options.on_notice = [&](const std::string& notice) { notices += notice + "\n"; };
+  train(settings, source, options);
+  return notices;
+}
+
+TEST(Training, WarnsOfWhatTheSupportsWouldClip) {
+  const TemporaryFolder folder;
+  const Settings settings = settings_with("cartpole", {"train.env_steps=2000"});
+  EXPECT_EQ(notices_of(settings, source_of<Annuity>(), {.out = folder / "fits"}), "");
+  const std::string notices =
+      notices_of(settings, source_of<Annuity>(-50.0F), {.out = folder / "clips"});
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.value_limit = 110", notices);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.reward_limit = 1", notices);
+  EXPECT_EQ(std::ranges::count(notices, '\n'), 2);
+}
+
+TEST(Training, AGameThatCannotSaveResumesWithANotice) {
+  const TemporaryFolder folder;
+  const Settings settings = settings_with("cartpole", {"train.env_steps=3000"});
+  train(settings, source_of<Annuity>(), {.out = folder / "run", .env_steps = 1500});
+  EXPECT_PRED_FORMAT2(
+      testing::IsSubstring, "cut short",
+      notices_of(settings, source_of<Annuity>(), {.out = folder / "run", .resume = true}));
+  EXPECT_GE(load_snapshot(folder / "run").env_steps, 3000);
+}
+
+TEST(Training, ADeadWorkerFailsTheRunAndIsNamed) {
+  const TemporaryFolder folder;
+  const Settings settings = settings_with("cartpole", {"train.threads=1"});
+  EXPECT_REFUSED(train(settings, source_of<Annuity>(1.0F, 3), {.out = folder / "run"}),
+                 "actor of games 0 to 47, at their move 3: the simulator died");
+}
+
+/// Keeps what the actor showed it, and otherwise knows nothing.
+struct Spy final : Model {
+  struct Eye final : Evaluator {
+    explicit Eye(const Spy& spy) : spy(spy) {}
+    void initial(int /*rows*/, const float* inputs, Predictions& /*out*/) override {
+      spy.seen.emplace_back(inputs, inputs + spy.size);
+    }
+    void recurrent(std::span<const int>, std::span<const int>, std::span<const int>,
+                   Predictions&) override {}
+    std::vector<float> latent(int /*slot*/) override { return {}; }
+    const Spy& spy;
+  };
+  void load(const Weights& /*weights*/) override {}
+  std::unique_ptr<Evaluator> evaluator(int /*rows*/, int /*slots*/) const override {
+    return std::make_unique<Eye>(*this);
+  }
+
+  int size = 0;
+  mutable std::vector<std::vector<float>> seen;
+};
+
+TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
+  for (const char* preset : {"cartpole", "breakout"}) {
+    const Settings settings = settings_with(
+        preset, {"network.history=3", "network.action_history=true", "actor.moves_per_round=200"});
+    const EnvironmentSource source = open_environment(settings.env);
+    const Network network(settings.network, source.spaces, 1);
+    Spy spy;
+    spy.size = network.input.size();
+    Actor actor(settings, source.spaces, {network, spy, settings.search}, 0, 1);
+    actor.start(source);
+    actor.play_round(1, 0);
+    EXPECT_GT(actor.pieces()[0].size(), 2);
+    Batch batch(network, 1, settings.targets.unroll_steps);
+    Random random;
+    auto seen = spy.seen.begin();
+    for (const Episode& episode : actor.pieces()[0]) {
+      for (int move = 0; move < episode.length(); ++move) {
+        write_row(episode, move, network, settings.targets, 1, random, 0, batch);
+        ASSERT_TRUE(batch.inputs == *seen++)
+            << preset << ", episode " << episode.number << ", move " << move;
+      }
+    }
+  }
+}
+
+TEST(Actor, GamesDifferFromEachOtherAndNotWithTheirActor) {
+  const Settings settings = settings_with("cartpole", {"actor.games=12"});
+  const EnvironmentSource source = open_environment(settings.env);
+  const Network network(settings.network, source.spaces, 1);
+  const std::unique_ptr<Model> model = make_simd_model(network);
+  model->load(random_weights(network.layout, 0));
+  const auto games_with = [&](int count) {
+    ThreadPool pool(count);
+    Actors actors(settings, source, {network, *model, settings.search}, count, pool);
+    pool.for_each(count, [&](int i) { actors[i].play_round(1, 0); });
+    std::vector<std::string> games;
+    for (const Actor& actor : actors) {
+      for (const std::vector<Episode>& pieces : actor.pieces())
+        games.push_back(pieces[0].frames + std::string(bytes_of(pieces[0].policies)));
+    }
+    return games;
+  };
+  const std::vector<std::string> games = games_with(1);
+  EXPECT_EQ(std::set(games.begin(), games.end()).size(), 12);
+  EXPECT_TRUE(games == games_with(5));
+}
+
+}  // namespace
+}  // namespace muzero

@@ -1,0 +1,51 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(*words, status=0, **options):
+    done = subprocess.run(
+        ["muzero", *map(str, words)], capture_output=True, text=True, check=False, **options
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def report(*words, **options):
+    return json.loads(run(*words, "--json", **options).stdout)
+
+
+def sets(*assignments):
+    return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def metrics_of(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def contents_of(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def trained(factory, preset):
+    folder = factory.mktemp(preset) / "my run é"
+    return folder, report("train", preset, "--out", folder, "--threads", 2)
+
+
+@pytest.fixture(scope="session")
+def cartpole(tmp_path_factory):
+    return trained(tmp_path_factory, "cartpole")
+
+
+@pytest.fixture(scope="session")
+def tictactoe(tmp_path_factory):
+    return trained(tmp_path_factory, "tictactoe")

@@ -1,0 +1,37 @@
+import pytest
+from conftest import ROOT, report, run, sets
+
+QUICK = ("--seconds", 0)
+
+
+@pytest.mark.parametrize(
+    ("work", "net", "unit"),
+    [
+        ("search", "mlp", "simulations/s"),
+        ("search", "notebook", "simulations/s"),
+        ("learner", "mlp", "updates/s"),
+        ("learner", "notebook", "updates/s"),
+        ("network", "tictactoe", "passes/s"),
+        ("network", ROOT / "examples/yolov2.toml", "passes/s"),
+        ("selfplay", "connect4", "simulations/s"),
+        ("replay", "cartpole", "draws/s"),
+    ],
+)
+def test_every_benchmark_reports_a_rate(work, net, unit):
+    result = report("bench", work, "--net", net, "--batch", 2, *QUICK)
+    assert (result["unit"], result["batch"]) == (unit, 2)
+    assert result["rate"] > 0
+    assert result["cpu_peak_gflops"] > 0
+
+
+@pytest.mark.parametrize(("net", "flops"), [("mlp", 25e3), ("notebook", 34e6), ("yolov2", 29e9)])
+def test_workloads_have_their_stated_size(net, flops):
+    result = report("bench", "network", "--net", net, "--batch", 1, *QUICK)
+    assert 1e9 * result["gflops"] / result["rate"] == pytest.approx(flops, 0.04)
+
+
+def test_the_signature_follows_the_search_and_nothing_else():
+    signature = report("bench", "search", *QUICK)["signature"]
+    assert signature in run("bench", "search", "--threads", 2, "--seconds", 0.05).stdout
+    other = report("bench", "search", *QUICK, *sets("search.puct_init=1.3"))
+    assert other["signature"] != signature

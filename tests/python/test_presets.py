@@ -1,0 +1,64 @@
+import pytest
+from conftest import metrics_of, report, run, sets
+
+PRESETS = [preset["name"] for preset in report("list")["presets"]]
+BRIEF = sets(
+    "actor.games=2",
+    "actor.moves_per_round=1",
+    "env.max_steps=2",
+    "search.simulations=2",
+    "train.env_steps=8",
+    "train.warmup_steps=2",
+    "train.updates_per_step=0.5",
+    "train.batch_size=2",
+    "replay.capacity=100",
+    "metrics.every_steps=1",
+    "eval.episodes=0",
+)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_preset_updates_and_its_evaluator_agrees_with_libtorch(preset, tmp_path):
+    assert report("train", preset, "--out", "run", *BRIEF)["updates"] == 2
+    assert metrics_of(tmp_path / "run")[-1]["gradient_norm"] > 0
+    checks = report("check", "run")["checks"]
+    assert {check["weights"] for check in checks} == {"random", "trained"}
+    assert all(0 < check["error"] <= 1e-4 for check in checks)
+
+
+def test_cartpole_learns(cartpole):
+    result = report("eval", cartpole[0])
+    assert result["episodes"] == len(result["returns"]) == 100
+    assert result["returns"] == result["lengths"]
+    assert result["mean_return"] >= 475
+    assert report("check", cartpole[0])["passed"]
+
+
+@pytest.mark.parametrize(("opponent", "games"), [("perfect", 200), ("random", 1000)])
+def test_tictactoe_never_loses(tictactoe, opponent, games):
+    result = report("eval", tictactoe[0], "--opponent", opponent, "--episodes", games)
+    assert result["losses"] == 0
+    assert result["wins"] + result["draws"] == games
+
+
+def test_the_notebook_network_has_its_published_size():
+    assert report("describe", "breakout-notebook")["trainable_parameters"] == {
+        "representation": 480_256,
+        "dynamics": 595_201,
+        "prediction": 96_357,
+    }
+    text = run("describe", "breakout-notebook").stdout
+    assert "conv 3x3 /2" in text
+    assert "Training needs about" in text
+
+
+def test_any_atari_game_by_name():
+    described = report("describe", "breakout", *sets("env.game=pong"))
+    assert [1, 1, 6] in [layer["shape"] for layer in described["layers"]["prediction"]]
+
+
+def test_check_fails_when_an_evaluator_strays():
+    # So deep a random stack is chaotic, and magnifies any difference in rounding.
+    layers = '[{type="dense",units=32,norm="layer",activation="tanh",repeat=900,name="hidden"}]'
+    done = run("check", "cartpole", *sets(f"network.dynamics={layers}"), status=1)
+    assert "DISAGREES" in done.stdout
