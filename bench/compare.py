@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +29,7 @@ class Row:
     label: str
     work: str
     net: str
-    batches: dict[str, Sequence[int]]  # for each contestant, the sizes to try
+    batches: Mapping[str, Sequence[int]]  # for each contestant, the sizes to try
     settings: Sequence[str] = ()
 
 

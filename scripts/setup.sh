@@ -68,7 +68,7 @@ configure_and_build() {
     CXX=$prefix/bin/c++ cmake -S "$root" --preset release -DCMAKE_PREFIX_PATH="$prefix" \
       -DPython_EXECUTABLE="$prefix/bin/python" >"$log" 2>&1 || { cat "$log"; return 1; }
   fi
-  ninja -C "$build" "$1" 2>&1 | { grep --line-buffered -Ev '^ninja: (Entering|no work)' || true; }
+  ninja -C "$build" "$1" 2>&1 | { grep --line-buffered -Ev '^ninja: (Entering|no work)|Re-checking globbed' || true; }
 }
 
 build_targets() { exclusively configure_and_build "$1"; }

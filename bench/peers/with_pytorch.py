@@ -74,7 +74,7 @@ def channels_last(x: Tensor) -> Tensor:
 
 def update_of(model: Mlp | Notebook) -> Callable[[], object]:
     """The usual unrolled loop. Targets come ready-made, which spares PyTorch their encoding."""
-    model.to(memory_format=torch.channels_last)
+    nn.utils.convert_conv2d_weight_memory_format(model, torch.channels_last)
     optimizer = model.optimizer()
     inputs = channels_last(torch.rand(model.rows, *model.inputs) * 2 - 1)
     actions = torch.randint(model.actions, (UNROLL, model.rows))
@@ -124,7 +124,7 @@ def yolov2_pass() -> Callable[[], object]:
                 if index not in convolutions:
                     kernel = layer.get("kernel", 3)
                     made = nn.Conv2d(x.shape[1], layer["units"], kernel, padding=kernel // 2)
-                    convolutions[index] = made.to(memory_format=torch.channels_last)
+                    convolutions[index] = nn.utils.convert_conv2d_weight_memory_format(made, torch.channels_last)
                 x = convolutions[index](x)
                 if "activation" in layer:
                     x = functional.leaky_relu_(x, 0.1)

@@ -17,7 +17,7 @@ namespace {
 
 at::Tensor two_hot(const Support& support, const at::Tensor& numbers) {
   const at::Tensor x = numbers.clamp(-support.limit, support.limit);
-  const at::Tensor squashed = x.sign() * ((x.abs() + 1).sqrt() - 1) + 0.001 * x;
+  const at::Tensor squashed = x / ((x.abs() + 1).sqrt() + 1) + 0.001 * x;
   const at::Tensor place =
       ((squashed - support.lowest()) / support.spacing()).clamp(0, support.bins - 1);
   return (1 - (place - at::arange(support.bins, x.options())).abs()).clamp_min(0);

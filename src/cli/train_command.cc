@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <charconv>
 #include <csignal>
 #include <iostream>
@@ -15,15 +17,22 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-/// The first signal asks for a checkpoint. A second Ctrl-C ends the process at once, but
-/// schedulers and `timeout` may send SIGTERM twice and mean it once.
+/// The first signal asks for a checkpoint, and a later Ctrl-C ends the process at once. Not within
+/// a second, though: `timeout` and schedulers send a signal twice and mean it once.
+void on_signal(int number) {
+  static std::atomic<int64_t> first_second = 0;
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  if (!interrupted) first_second = now.tv_sec;
+  interrupted = true;
+  if (number == SIGINT && now.tv_sec > first_second + 1) _exit(128 + SIGINT);
+}
+
 void stop_gently_on_signals() {
-  for (const int number : {SIGINT, SIGTERM}) {
-    struct sigaction action{};
-    action.sa_handler = [](int) { interrupted = true; };
-    action.sa_flags = number == SIGINT ? SA_RESETHAND | SA_RESTART : SA_RESTART;
-    sigaction(number, &action, nullptr);
-  }
+  struct sigaction action {};
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
+  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
 }
 
 double parse_duration(const std::string& text) {

@@ -116,16 +116,14 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        {1, 10'001},
        "The size of the value's support. 1 makes it a scalar with squared error."},
       {"network.value_limit",
-       &s.value_limit,
-       {1e-3, 1e12},
+       &s.value_limit, kPositive,
        "The largest discounted return, of either sign, that the support holds."},
       {"network.reward_bins",
        &s.reward_bins,
        {1, 10'001},
        "The size of the reward's support. 1 makes it a scalar with squared error."},
       {"network.reward_limit",
-       &s.reward_limit,
-       {1e-3, 1e12},
+       &s.reward_limit, kPositive,
        "The largest reward, of either sign, that the support holds."}};
 }
 

@@ -165,6 +165,8 @@ Settings load_settings(const std::string& preset_or_path) {
 }
 
 Settings parse_settings(std::string_view text, const std::string& origin) {
+  // A weights file from elsewhere must not get to read this machine's files.
+  if (parse_toml(text, origin).contains("extends")) throw InputError(origin + ": stored settings cannot extend others");
   Settings settings;
   Reader(settings).read(text, origin, {});
   check_consistency(settings);

@@ -58,7 +58,7 @@ struct Settings {
 
 /// A preset by its name, or a TOML file.
 Settings load_settings(const std::string& preset_or_path);
-/// `origin` names the text in error messages.
+/// Settings that stand alone. `origin` names the text in error messages.
 Settings parse_settings(std::string_view text, const std::string& origin);
 /// Applies `key=value` overrides.
 void override_settings(Settings& settings, const std::vector<std::string>& assignments);

@@ -60,6 +60,8 @@ class Run {
         save_checkpoint();
     }
     if (evaluated_at_ == steps()) result.evaluation = evaluation_;
+    // After the last checkpoint, so that a resume drops this line and goes on with its tally.
+    if (marks_.logged_at != steps()) log(result.evaluation ? Scalars{{"eval_return", evaluation_.mean()}} : Scalars());
     result.counts = rounds_.counts();
     result.threads = pool_.size();
     result.phases = recording.seconds();

@@ -58,6 +58,10 @@ TEST(Bytes, AShortReadIsAnError) {
       "ends too early");
 }
 
+TEST(Settings, StoredOnesReadNoFiles) {
+  EXPECT_REFUSED(parse_settings("extends = 'private.toml'", "weights"), "cannot extend");
+}
+
 TEST(Settings, WhatIsWrittenReadsBackAlike) {
   const Settings given = settings_with(
       "atari-paper",

@@ -60,6 +60,21 @@ TEST(Network, LayersThatDoNotFitAreNamed) {
                  "more than the limit");
 }
 
+TEST(Network, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
+  const Settings settings = load_settings("connect4");
+  const Network network(settings.network, open_environment(settings.env).spaces, 1);
+  const std::vector<float> weights = initial_weights(network.layout, 0).parameters;
+  const Node& first = network.dynamics.nodes[2];
+  const int inputs = network.dynamics.fan_in(first);
+  double state = 0, action = 0;
+  for (int i = 0; i < inputs * first.shape.channels; ++i) {
+    (i % inputs < network.latent().size() ? state : action) += std::pow(weights[first.weight + i], 2);
+  }
+  EXPECT_NEAR(action / network.actions / state, 1, 0.15);
+  const Node& head = network.reward.nodes.back();
+  EXPECT_EQ(std::count(&weights[head.weight], &weights[head.bias], 0.0F), head.bias - head.weight);
+}
+
 TEST(Optimizer, SchedulesSpanTheRun) {
   OptimizerSettings settings{.learning_rate = 2, .final_factor = 0.25};
   for (const auto& [schedule, middle, last] : {std::tuple(Schedule::constant, 2.0, 2.0),

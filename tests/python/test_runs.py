@@ -81,6 +81,7 @@ def test_a_signal_loses_nothing(number, cartpole, tmp_path):
     wait_for_metrics(tmp_path / "run", 60)
     assert "another muzero is training" in run("train", *command, status=2).stderr
     process.send_signal(number)
+    process.send_signal(number)
     summary = process.communicate()[0]
     if number != signal.SIGKILL:
         assert process.returncode == 0
@@ -143,6 +144,13 @@ def test_until_and_time_only_say_when_to_stop():
 def test_init_from_starts_with_a_runs_weights(cartpole):
     result = report("train", "cartpole", "--init-from", cartpole[0], "--env-steps", 1)
     assert result["weights_sha256"] == cartpole[1]["weights_sha256"]
+
+
+def test_even_the_shortest_run_ends_with_a_line_of_metrics(tmp_path):
+    result = report("train", "cartpole", "--env-steps", 1, "--out", "run")
+    [line] = metrics_of(tmp_path / "run")
+    assert line["env_steps"] == result["env_steps"]
+    assert line["eval_return"] == pytest.approx(result["mean_return"])
 
 
 def test_a_used_folder_is_never_touched(cartpole):
