@@ -32,6 +32,12 @@ find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 
+if(APPLE)
+  set(origin @loader_path)
+else()
+  set(origin $ORIGIN)
+endif()
+
 include(cmake/embed.cmake)
 add_custom_target(product) # everything but the tests
 add_subdirectory(src)
@@ -41,7 +47,10 @@ endif()
 if(MUZERO_ATARI)
   add_subdirectory(modules/atari)
 endif()
+add_subdirectory(python)
+include(cmake/install.cmake)
 if(MUZERO_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  add_subdirectory(examples/cpp EXCLUDE_FROM_ALL) # for the linter
 endif()

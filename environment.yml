@@ -13,6 +13,11 @@ dependencies:
   - cli11=2.7
   - tomlplusplus=3.3
   - nlohmann_json=3.12
+  - libzip=1.12
+  - libdeflate=1.25
+  - libpng=1.6
+  - simdjson=4.6
+  - openmpi=5.0
   - numpy=2.4
   - gymnasium=1.2
   # Building
@@ -21,6 +26,7 @@ dependencies:
   - ninja=1.13
   - ccache=4.14
   - pip=26.2
+  - nanobind=2.12
   # Tests and linters
   - gtest=1.18
   - pytest=9.1
@@ -30,3 +36,6 @@ dependencies:
   - clang-22=22.1
   - ruff=0.16
   - mypy=2.3
+  - pip:
+      - pettingzoo==1.25.0
+      - minatar==1.0.15

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,9 +10,9 @@ from rattler import VirtualPackage, install, solve
 
 
 def list_under(heading: str, text: str) -> list[str]:
-    """The items of one top-level list in environment.yml, which holds nothing more nested."""
+    """The items of one top-level list in environment.yml, without the nested list for pip."""
     block = re.split(r"^\w", text.split(f"{heading}:\n", 1)[1], flags=re.MULTILINE)[0]
-    return re.findall(r"^\s+- (\S+)", block, flags=re.MULTILINE)
+    return re.findall(r"^  - (\S+)(?<!:)$", block, flags=re.MULTILINE)
 
 
 async def create(spec: Path, prefix: Path) -> None:
@@ -22,6 +23,8 @@ async def create(spec: Path, prefix: Path) -> None:
         virtual_packages=VirtualPackage.detect(),
     )
     await install(records, target_prefix=prefix, show_progress=False)
+    if for_pip := re.findall(r"^      - (\S+)", text, flags=re.MULTILINE):
+        subprocess.run([prefix / "bin/python", "-m", "pip", "install", "-q", *for_pip], check=True)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,21 @@ create_with_python() {
   local solver=$root/.cache/solver
   python3 -m venv "$solver" &&
     "$solver/bin/python" -m pip install --quiet py-rattler &&
-    "$solver/bin/python" "$root/scripts/create_environment.py" "$1" "$prefix"
+    "$solver/bin/python" "$root/scripts/create_environment.py" "$1" "$2"
+}
+
+# solve SPEC PREFIX
+solve() {
+  if command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$2" --file "$1"
+  elif command -v mamba >/dev/null; then
+    mamba env create --yes --quiet --prefix "$2" --file "$1"
+  elif command -v conda >/dev/null; then
+    conda env create --quiet --prefix "$2" --file "$1"
+  elif ! create_with_python "$1" "$2"; then
+    echo "Install micromamba (or mamba, or conda), put it on the PATH and run this again." >&2
+    return 1
+  fi
 }
 
 environment_is_current() {
@@ -42,16 +56,7 @@ create_environment() {
   printf '%s\n' "$1" >"$spec"
   echo "Creating the environment in $prefix (a minute or two, once)"
   rm -rf "$prefix" "$build"
-  if command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$prefix" --file "$spec"
-  elif command -v mamba >/dev/null; then
-    mamba env create --yes --quiet --prefix "$prefix" --file "$spec"
-  elif command -v conda >/dev/null; then
-    conda env create --quiet --prefix "$prefix" --file "$spec"
-  elif ! create_with_python "$spec"; then
-    echo "Install micromamba (or mamba, or conda), put it on the PATH and run this again." >&2
-    return 1
-  fi
+  solve "$spec" "$prefix" || { echo "Could not create the environment. To see why: micromamba create -p $prefix -f $spec"; return 1; }
   cp "$spec" "$prefix/muzero.yml"
 }
 
@@ -59,6 +64,21 @@ set_up_environment() {
   local wanted
   wanted=$(wanted_environment)
   environment_is_current "$wanted" || exclusively create_environment "$wanted"
+}
+
+# What only the tests need, so that a user's first run does not wait for it.
+install_test_tools() {
+  local pip=("$prefix/bin/python" -m pip install --quiet) browser=$root/.cache/browser
+  if ! cmp -s "$root/tests/requirements.txt" "$prefix/muzero-tests.txt"; then
+    "${pip[@]}" -r "$root/tests/requirements.txt"
+    "${pip[@]}" --no-deps maze-dataset==1.4.2 # which would bring all of Jupyter along
+    cp "$root/tests/requirements.txt" "$prefix/muzero-tests.txt"
+  fi
+  if ! cmp -s "$root/tests/browser.yml" "$browser/muzero.yml"; then
+    rm -rf "$browser"
+    solve "$root/tests/browser.yml" "$browser"
+    cp "$root/tests/browser.yml" "$browser/muzero.yml"
+  fi
 }
 
 configure_and_build() {

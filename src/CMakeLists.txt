@@ -1,5 +1,8 @@
 add_library(muzero SHARED)
-target_include_directories(muzero PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+add_library(muzero::muzero ALIAS muzero)
+target_compile_features(muzero PUBLIC cxx_std_20)
+target_include_directories(muzero PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:include>)
 
 # One target for each folder. All of them land in the one shared library.
 function(muzero_folder name)
@@ -38,8 +41,12 @@ file(GLOB workloads CONFIGURE_DEPENDS bench/workloads/*.toml)
 muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/workloads.inc ${workloads}
              ${PROJECT_SOURCE_DIR}/examples/yolov2.toml)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cc)
-add_executable(muzero_cli ${cli_sources})
+# The commands are a library, so that the Python package can run them with its environments.
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cc)
+list(FILTER commands EXCLUDE REGEX "/main.cc$")
+add_library(muzero_commands STATIC ${commands})
+target_link_libraries(muzero_commands PUBLIC muzero PRIVATE CLI11::CLI11 ${json})
+add_executable(muzero_cli cli/main.cc)
 set_target_properties(muzero_cli PROPERTIES OUTPUT_NAME muzero)
-target_link_libraries(muzero_cli PRIVATE muzero CLI11::CLI11 ${json})
+target_link_libraries(muzero_cli PRIVATE muzero_commands)
 add_dependencies(product muzero_cli)

@@ -124,7 +124,9 @@ def yolov2_pass() -> Callable[[], object]:
                 if index not in convolutions:
                     kernel = layer.get("kernel", 3)
                     made = nn.Conv2d(x.shape[1], layer["units"], kernel, padding=kernel // 2)
-                    convolutions[index] = nn.utils.convert_conv2d_weight_memory_format(made, torch.channels_last)
+                    convolutions[index] = nn.utils.convert_conv2d_weight_memory_format(
+                        made, torch.channels_last
+                    )
                 x = convolutions[index](x)
                 if "activation" in layer:
                     x = functional.leaky_relu_(x, 0.1)

@@ -16,4 +16,10 @@ class InputError : public Error {
   using Error::Error;
 };
 
+/// An environment threw, or broke its own description. What it threw is nested inside.
+class EnvironmentError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace muzero

@@ -37,6 +37,8 @@ struct Spaces {
   int players = 1;
   /// False if a player may move twice in a row. The model then learns who moves next.
   bool alternating = true;
+  /// Kept with the weights and never read by the engine. Python stores its spaces here.
+  std::string notes = {};
 
   /// A frame is the observation's tensors, one after another, without padding.
   size_t frame_bytes() const {
@@ -44,7 +46,6 @@ struct Spaces {
     for (const TensorSpec& tensor : observation) bytes += tensor.bytes();
     return bytes;
   }
-  bool operator==(const Spaces&) const = default;
 };
 
 /// What an action led to.
@@ -83,3 +84,9 @@ class Game {
 };
 
 }  // namespace muzero
+
+/// Put this in a shared library, and `muzero train --env LIBRARY.so` trains on that game.
+#define MUZERO_EXPORT_GAME(GameType)                                         \
+  extern "C" [[gnu::visibility("default")]] muzero::Game* muzero_game_v1() { \
+    return new GameType();                                                   \
+  }

@@ -57,8 +57,8 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
   FrameHistory history(layout);
   std::vector<float> inputs(static_cast<size_t>(rows) * layout.size());
   for (size_t row = 0; row < static_cast<size_t>(rows); ++row) {
-    for (int moves = 1 + random.below(10 * layout.history()); moves > 0 || step.outcome.ended();
-         --moves) {
+    for (int moves = 1 + random.below(10 * layout.history());
+         moves > 0 || step.outcome.ended() || step.starting; --moves) {
       int action = kNoAction;
       if (step.outcome.ended()) {
         environment->reset(0, random.next(), step);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "core/trace.h"
 
@@ -42,6 +43,10 @@ class Table {
       for (int i = 0; i < std::ssize(games_); ++i) {
         Progress& game = games_[i];
         if (!game.playing) continue;
+        if (std::exchange(game.starting, false)) {
+          see_first_frame(i);
+          continue;
+        }
         game.total += steps_[i].outcome.rewards[game.seat];
         for (Side& side : sides_) side.histories[i].push(steps_[i].frame, actions_[i]);
         if (++game.moves != options_.max_steps && !steps_[i].outcome.ended()) continue;
@@ -59,6 +64,7 @@ class Table {
     int seat = 0;
     int moves = 0;
     double total = 0;
+    bool starting = false;
   };
   struct Side {
     Planner planner;
@@ -71,6 +77,11 @@ class Table {
     if (!games_[i].playing) return;
     environment_->reset(i, Random(options_.seed, Stream::evaluation_episode, episode).next(),
                         steps_[i]);
+    games_[i].starting = steps_[i].starting;
+    see_first_frame(i);
+  }
+
+  void see_first_frame(int i) {
     for (Side& side : sides_) {
       side.histories[i].clear();
       side.histories[i].push(steps_[i].frame, kNoAction);

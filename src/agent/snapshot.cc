@@ -25,11 +25,13 @@ Json to_json(const Spaces& spaces) {
   return {{"observation", tensors},
           {"actions", spaces.actions},
           {"players", spaces.players},
-          {"alternating", spaces.alternating}};
+          {"alternating", spaces.alternating},
+          {"notes", spaces.notes}};
 }
 
 Spaces spaces_from(const Json& json) {
-  Spaces spaces{{}, json.at("actions"), json.at("players"), json.at("alternating")};
+  Spaces spaces{
+      {}, json.at("actions"), json.at("players"), json.at("alternating"), json.at("notes")};
   for (const Json& tensor : json.at("observation")) {
     const DataType type = tensor.at("type") == "uint8" ? DataType::uint8 : DataType::float32;
     spaces.observation.push_back({tensor.at("name"), type, tensor.at("shape"), tensor.at("scale")});
@@ -94,7 +96,10 @@ void require_same_network(const Settings& wanted, const Settings& trained,
 }
 
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent) {
-  if (trained == offered) return;
+  // Whether turns alternate only shapes the model, and not what the agent sees or does.
+  if (trained.observation == offered.observation && trained.actions == offered.actions &&
+      trained.players == offered.players)
+    return;
   throw InputError(concat(agent, " was trained on (", spaces_text(trained),
                           "), and this environment has (", spaces_text(offered), ")"));
 }

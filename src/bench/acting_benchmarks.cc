@@ -166,7 +166,7 @@ Measurement bench_selfplay(Settings settings, const BenchOptions& options) {
   const EnvironmentSource source = open_environment(settings.env);
   RandomModel made(settings, source.spaces, games);
   Actors actors(settings, source, {made.network, *made.model, settings.search},
-                Actors::count_for(settings, false), made.pool);
+                Actors::count_for(settings, source, false), made.pool);
   const double rounds = calls_per_second(options.seconds, [&] {
     made.pool.for_each(actors.size(), [&](int i) { actors[i].play_round(1, 0); });
   });

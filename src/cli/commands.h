@@ -3,7 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
-#include "config/settings.h"
+#include "train/recipe.h"
 
 namespace muzero::cli {
 
@@ -15,9 +15,17 @@ struct Common {
   std::vector<std::string> assignments;
   std::optional<int> threads;
   std::string device;
+  std::string env;
   bool json = false;
+  PythonOpener python;
 
+  /// What --set, --threads and --device say, as `key=value`.
+  std::vector<std::string> overrides() const;
   void apply_to(Settings& settings) const;
+  /// For settings from a run: takes --env, and refuses code that only the run names.
+  EnvironmentSource open_stored(Settings& settings) const;
+  /// For a target that is a preset, a TOML file or `gym:ID`, or empty beside --env.
+  Recipe recipe() const;
 };
 
 struct TrainArguments : Common {

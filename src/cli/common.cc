@@ -7,12 +7,22 @@
 
 namespace muzero::cli {
 
-void Common::apply_to(Settings& settings) const {
+std::vector<std::string> Common::overrides() const {
   std::vector<std::string> all = assignments;
   if (threads) all.push_back(concat("train.threads=", *threads));
   if (!device.empty()) all.push_back("train.device=" + device);
-  override_settings(settings, all);
+  return all;
 }
+
+void Common::apply_to(Settings& settings) const { override_settings(settings, overrides()); }
+
+EnvironmentSource Common::open_stored(Settings& settings) const {
+  if (!env.empty()) settings.env.name = env;
+  if (env.empty()) require_no_code(settings.env.name, "--env");
+  return open_environment(settings.env, python);
+}
+
+Recipe Common::recipe() const { return {target, env, overrides(), python}; }
 
 bool names_weights(const std::string& target) {
   return find_preset(target) == nullptr &&

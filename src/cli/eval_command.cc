@@ -2,35 +2,12 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "agent/backends.h"
-#include "agent/evaluation.h"
-#include "agent/snapshot.h"
+#include "agent/policy.h"
 #include "cli/commands.h"
 #include "core/text.h"
 
 namespace muzero::cli {
 namespace {
-
-/// A stored agent, ready to play here, whatever machine it was trained on.
-struct Contestant {
-  Contestant(const Snapshot& snapshot, ThreadPool& pool)
-      : network(snapshot.network()),
-        model(make_model(snapshot.settings, network, pool)),
-        player{network, *model, snapshot.settings.search} {
-    model->load(snapshot.weights);
-  }
-
-  Network network;
-  std::unique_ptr<Model> model;
-  Player player;
-};
-
-Snapshot load_for_playing(const std::string& path, const std::string& which) {
-  Snapshot snapshot = load_snapshot(path, which);
-  override_settings(snapshot.settings, {"train.device=cpu", "train.threads=0",
-                                        "train.precision=float32", "actor.backend=auto"});
-  return snapshot;
-}
 
 void print_result(const Evaluation& result, const std::string& opponent, bool json) {
   const auto episodes = static_cast<double>(result.returns.size());
@@ -72,21 +49,18 @@ int eval_command(const EvalArguments& arguments) {
   arguments.apply_to(settings);
   require_same_network(settings, trained, arguments.target);
   settings.search.simulations = arguments.simulations.value_or(settings.search.simulations);
-  const EnvironmentSource source = open_environment(settings.env);
+  const EnvironmentSource source = arguments.open_stored(settings);
   require_same_spaces(snapshot.spaces, source.spaces, arguments.target);
   if (source.spaces.players == 1 && !arguments.opponent.empty()) {
     throw InputError("--opponent needs a game of two players, and " + settings.env.name +
                      " has one");
   }
 
-  ThreadPool pool(uses_own_threads(acting_backend(settings), settings) ? 1
-                                                                       : thread_count(settings));
-  const Contestant agent(snapshot, pool);
+  const Policy agent(snapshot);
   EvaluationOptions options{.episodes = arguments.episodes,
-                            .seed = static_cast<uint64_t>(arguments.seed),
-                            .max_steps = settings.env.max_steps};
+                            .seed = static_cast<uint64_t>(arguments.seed)};
   std::string opponent;
-  std::optional<Contestant> rival;
+  std::optional<Policy> rival;
   if (source.spaces.players == 2) {
     opponent = arguments.opponent.empty() ? settings.eval.opponent : arguments.opponent;
     options.scripted = scripted_opponent(opponent);
@@ -97,10 +71,10 @@ int eval_command(const EvalArguments& arguments) {
     if (!options.scripted) {
       const Snapshot other = load_for_playing(opponent, "latest");
       require_same_spaces(other.spaces, source.spaces, opponent);
-      options.rival = &rival.emplace(other, pool).player;
+      options.rival = &rival.emplace(other).player();
     }
   }
-  if (const std::optional<Evaluation> result = evaluate(agent.player, source, options, pool))
+  if (const std::optional<Evaluation> result = agent.evaluate(source, options))
     print_result(*result, opponent, arguments.json);
   return 0;
 }

@@ -7,30 +7,35 @@
 #include "agent/snapshot.h"
 #include "cli/commands.h"
 #include "config/presets.h"
+#include "core/system.h"
 #include "core/text.h"
 #include "cpu/simd_model.h"
+#include "env/probe.h"
 #include "train/memory.h"
 #include "train/run_folder.h"
 
 namespace muzero::cli {
 namespace {
 
-/// The weights are empty unless the target has some.
-Snapshot load_target(const Common& arguments) {
+/// The weights are empty unless the target has some. Stored weights need no environment.
+std::pair<Snapshot, std::optional<EnvironmentSource>> load_target(const Common& arguments) {
   const std::string& target = arguments.target;
-  const bool untrained_run =
-      RunFolder::holds_run(target) && !std::filesystem::exists(Path(target) / "latest.safetensors");
-  if (names_weights(target) && !untrained_run) {
-    Snapshot snapshot = load_snapshot(target);
-    const Settings trained = snapshot.settings;
-    arguments.apply_to(snapshot.settings);
-    require_same_network(snapshot.settings, trained, target);
-    return snapshot;
+  if (!names_weights(target)) {
+    const auto [settings, source] = prepare(arguments.recipe(), [](const std::string&) {});
+    return {{settings, source.spaces}, source};
   }
-  Snapshot snapshot{untrained_run ? RunFolder::stored_settings(target) : load_settings(target)};
+  if (RunFolder::holds_run(target) &&
+      !std::filesystem::exists(Path(target) / "latest.safetensors")) {
+    Settings settings = RunFolder::stored_settings(target);
+    arguments.apply_to(settings);
+    const EnvironmentSource source = arguments.open_stored(settings);
+    return {{settings, source.spaces}, source};
+  }
+  Snapshot snapshot = load_snapshot(target);
+  const Settings trained = snapshot.settings;
   arguments.apply_to(snapshot.settings);
-  snapshot.spaces = open_environment(snapshot.settings.env).spaces;
-  return snapshot;
+  require_same_network(snapshot.settings, trained, target);
+  return {snapshot, std::nullopt};
 }
 
 std::string operation_text(const Node& node) {
@@ -102,7 +107,7 @@ int list_command(bool settings, bool json) {
 }
 
 int describe_command(const Common& arguments) {
-  const Snapshot target = load_target(arguments);
+  const Snapshot target = load_target(arguments).first;
   const Network network = target.network();
   const MemoryNeed memory = estimate_memory(target.settings, network);
   const int64_t dynamics_parameters = network.dynamics.parameters() + network.reward.parameters();
@@ -139,10 +144,22 @@ int describe_command(const Common& arguments) {
 }
 
 int check_command(const Common& arguments) {
-  Snapshot target = load_target(arguments);
+  auto [target, opened] = load_target(arguments);
   const Network network = target.network();
-  const EnvironmentSource source = open_environment(target.settings.env);
+  const EnvironmentSource source = opened ? *opened : arguments.open_stored(target.settings);
   require_same_spaces(target.spaces, source.spaces, arguments.target);
+  const std::vector<std::string> findings = examine(source);
+  if (!arguments.json) {
+    std::cout << target.settings.env.name << " keeps to its spaces: " << spaces_text(source.spaces)
+              << '\n';
+    for (const std::string& finding : findings) std::cout << "  " << finding << '\n';
+  }
+  if (!has_module("torch")) {
+    if (arguments.json)
+      print_json({{"passed", true}, {"environment", findings}, {"checks", Json::array()}});
+    std::cerr << "warning: this build has no libtorch, so only the environment was checked\n";
+    return 0;
+  }
   constexpr double kFlopsToSpend = 2e10;
   const double row_flops =
       network.representation.flops() + kAgreementSteps * network.simulation_flops();
@@ -175,7 +192,10 @@ int check_command(const Common& arguments) {
   const bool passed =
       std::ranges::all_of(checks, [](const Json& check) { return check["passed"].get<bool>(); });
   if (arguments.json) {
-    print_json({{"passed", passed}, {"tolerance", kAgreementTolerance}, {"checks", checks}});
+    print_json({{"passed", passed},
+                {"tolerance", kAgreementTolerance},
+                {"environment", findings},
+                {"checks", checks}});
   } else {
     for (const Json& check : checks) {
       std::cout << std::left << std::setw(8) << check["evaluator"].get<std::string>()

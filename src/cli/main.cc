@@ -1,148 +1,20 @@
-#include <CLI/CLI.hpp>
+#include <unistd.h>
+
+#include <cstring>
 #include <iostream>
 
-#include "cli/commands.h"
-#include "core/system.h"
-#include "core/text.h"
-
-namespace muzero::cli {
-namespace {
-
-constexpr int kFailure = 1;
-constexpr int kBadInput = 2;
-constexpr int64_t kLargestSeed = 1'000'000'000'000'000;
-
-CLI::App* add_command(CLI::App& app, const char* name, const char* summary, const char* target,
-                      Common& common, const char* examples) {
-  CLI::App* command =
-      app.add_subcommand(name, summary)->footer(std::string("Examples:\n") + examples);
-  command->add_option(target, common.target)->required()->type_name("");
-  command->add_option("--set", common.assignments, "Change a setting; may be repeated")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false);
-  command->add_option("--threads", common.threads, "How many threads to use")
-      ->check(CLI::Range(1, 4096));
-  command->add_option("--device", common.device, "cpu, cuda or cuda:N");
-  command->add_flag("--json", common.json, "Print one JSON object, and nothing else, on stdout");
-  return command;
-}
-
-CLI::App* add_train(CLI::App& app, TrainArguments& a) {
-  CLI::App* command = add_command(
-      app, "train", "Train from a preset or a TOML file, or resume a run", "PRESET|FILE|DIR", a,
-      "  muzero train cartpole\n  muzero train breakout --set env.game=pong --out runs/pong\n  "
-      "muzero train --resume runs/pong --time 30m");
-  command->add_option("--out", a.out, "The run's folder; runs/PRESET by default");
-  CLI::Option* seed = command->add_option("--seed", a.seed, "The run's seed")
-                          ->check(CLI::Range(int64_t{0}, kLargestSeed));
-  command->add_option("--seeds", a.seeds, "Train once for each seed, as in 1-5 or 1,3,7")
-      ->excludes(seed);
-  command->add_option("--init-from", a.init_from, "Start from this run's weights");
-  command->add_flag("--resume", a.resume,
-                    "Continue the run; beside a preset, start it if it is not there");
-  command->add_option("--time", a.time, "Stop after this long, as in 90s, 30m or 2h");
-  command->add_option("--env-steps", a.env_steps, "Stop at this many steps, counted across resumes")
-      ->type_name("N");
-  command->add_option("--until", a.until,
-                      "Stop once 100 evaluation episodes have this mean return");
-  return command;
-}
-
-CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
-  CLI::App* command = add_command(app, "eval", "Measure how well a run plays", "RUN", a,
-                                  "  muzero eval runs/cartpole\n  muzero eval runs/connect4 "
-                                  "--opponent mcts:1000 --simulations 200");
-  command->add_option("--episodes", a.episodes, "How many to play")
-      ->check(CLI::Range(1, 10'000'000))
-      ->capture_default_str();
-  command->add_option("--seed", a.seed, "The episodes' seed")
-      ->check(CLI::Range(int64_t{0}, kLargestSeed));
-  command->add_option("--opponent", a.opponent, "random, perfect, mcts:N or another run");
-  command->add_option("--simulations", a.simulations, "For each move; 0 is the bare policy")
-      ->check(CLI::Range(0, 100'000));
-  command->add_option("--weights", a.weights, "Which of the run's weights")
-      ->check(CLI::IsMember({"latest", "best"}));
-  return command;
-}
-
-CLI::App* add_bench(CLI::App& app, BenchArguments& a) {
-  CLI::App* command =
-      add_command(app, "bench",
-                  "Time search, learner, network or selfplay, on one thread unless told", "WORK", a,
-                  "  muzero bench search --net notebook\n  muzero bench network --net "
-                  "examples/yolov2.toml\n  muzero bench selfplay --net connect4 --threads 2");
-  command->get_option("WORK")->check(
-      CLI::IsMember({"search", "learner", "network", "selfplay", "replay"}));
-  command->add_option("--net", a.net, "mlp, notebook, yolov2, a preset or a TOML file")
-      ->capture_default_str();
-  command->add_option("--batch", a.batch, "Trees, rows or games at once")
-      ->check(CLI::Range(1, 1'000'000));
-  command->add_option("--actions", a.actions, "Give mlp or notebook this many actions")
-      ->check(CLI::Range(1, 100'000));
-  command->add_option("--seconds", a.seconds, "How long to measure")
-      ->check(CLI::Range(0.0, 3600.0))
-      ->capture_default_str();
-  command->add_option("--export", a.export_to,
-                      "search: write the weights and root states as safetensors, for a peer");
-  return command;
-}
-
-int run(int count, char** words) {
-  CLI::App app("MuZero: learns to plan in Atari, board games and your own environment.", "muzero");
-  app.set_version_flag("--version", std::string(engine_version()));
-  app.require_subcommand(0, 1);
-  TrainArguments train;
-  EvalArguments eval;
-  BenchArguments bench;
-  Common target;
-  bool list_settings = false;
-  const CLI::App* training = add_train(app, train);
-  const CLI::App* evaluating = add_eval(app, eval);
-  CLI::App* listing = app.add_subcommand("list", "List the presets and environments")
-                          ->footer("Examples:\n  muzero list --settings");
-  listing->add_flag("--settings", list_settings, "List every setting instead");
-  listing->add_flag("--json", target.json, "Print one JSON object");
-  const CLI::App* describing =
-      add_command(app, "describe", "Show a network's layers, parameters, FLOPs and memory",
-                  "PRESET|RUN", target, "  muzero describe breakout-notebook");
-  const CLI::App* checking = add_command(app, "check", "Hold the evaluator against libtorch",
-                                         "PRESET|RUN", target, "  muzero check runs/connect4");
-  const CLI::App* benching = add_bench(app, bench);
-
-  if (count > 1 && words[1][0] != '-' && app.get_subcommand_no_throw(words[1]) == nullptr) {
-    std::vector<std::string> names;
-    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
-    throw InputError(concat("there is no command '", words[1], "'; ", suggestion(words[1], names)));
-  }
-  try {
-    app.parse(count, words);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadInput;
-  }
-  if (training->parsed()) return train_command(train);
-  if (evaluating->parsed()) return eval_command(eval);
-  if (listing->parsed()) return list_command(list_settings, target.json);
-  if (describing->parsed()) return describe_command(target);
-  if (checking->parsed()) return check_command(target);
-  if (benching->parsed()) return bench_command(bench);
-  std::cerr << app.help();
-  return kBadInput;
-}
-
-}  // namespace
-}  // namespace muzero::cli
+#include "cli/arguments.h"
 
 int main(int count, char** words) {
-  using namespace muzero;
   try {
-    return cli::run(count, words);
-  } catch (const std::bad_alloc&) {
-    std::cerr << "muzero: out of memory\n";
-    return cli::kFailure;
-  } catch (const std::exception& error) {
-    // libtorch appends a stack trace.
-    const std::string_view message = error.what();
-    std::cerr << "muzero: " << message.substr(0, message.find("\nException raised from")) << '\n';
-    return dynamic_cast<const InputError*>(&error) != nullptr ? cli::kBadInput : cli::kFailure;
+    return muzero::cli::run_command({words + 1, words + count}, nullptr);
+  } catch (const muzero::NeedsPython& error) {
+    // Nothing has been written yet, so the package can run the same command from the start.
+    std::vector<const char*> command{"python3", "-P", "-m", "muzero"};
+    command.insert(command.end(), words + 1, words + count + 1);
+    execvp(command[0], const_cast<char* const*>(command.data()));
+    std::cerr << "muzero: " << error.what()
+              << ", and python3 does not start: " << std::strerror(errno) << '\n';
+    return 2;
   }
 }

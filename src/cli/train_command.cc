@@ -29,7 +29,7 @@ void on_signal(int number) {
 }
 
 void stop_gently_on_signals() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
@@ -68,16 +68,6 @@ std::vector<int64_t> parse_seeds(const std::string& text) {
     }
   }
   return seeds;
-}
-
-/// With --resume the name must not move, so that a repeated command finds its run.
-Path default_folder(const TrainArguments& arguments) {
-  const std::string name = Path(arguments.target).stem().string() +
-                           (arguments.seed ? concat("-seed", *arguments.seed) : "");
-  Path folder = Path("runs") / name;
-  for (int n = 2; !arguments.resume && std::filesystem::exists(folder); ++n)
-    folder = Path("runs") / concat(name, "-", n);
-  return folder;
 }
 
 TrainOptions options_from(const TrainArguments& arguments) {
@@ -185,7 +175,7 @@ Json train_each_seed(Settings settings, const EnvironmentSource& source, TrainOp
 
 int train_command(const TrainArguments& arguments) {
   TrainOptions options = options_from(arguments);
-  Settings settings;
+  Recipe recipe = arguments.recipe();
   if (names_weights(arguments.target)) {
     if (!arguments.resume || !arguments.out.empty() || !arguments.seeds.empty()) {
       throw InputError(concat(arguments.target,
@@ -193,15 +183,16 @@ int train_command(const TrainArguments& arguments) {
                               "and no --out or --seeds; "
                               "to start from its weights, give a preset and --init-from"));
     }
-    settings = RunFolder::stored_settings(arguments.target);
     options.out = arguments.target;
+    recipe.preset.clear();
+    recipe.continues = options.out;
   } else {
-    settings = load_settings(arguments.target);
-    if (options.out.empty()) options.out = default_folder(arguments);
+    if (options.out.empty()) options.out = default_folder(recipe, arguments.seed, arguments.resume);
+    if (arguments.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
   }
-  arguments.apply_to(settings);
-  settings.train.seed = arguments.seed.value_or(settings.train.seed);
-  const EnvironmentSource source = open_environment(settings.env);
+  if (arguments.seed) recipe.overrides.push_back(concat("train.seed=", *arguments.seed));
+  const auto [settings, source] =
+      prepare(recipe, [](const std::string& text) { std::cerr << text << '\n'; });
   stop_gently_on_signals();
   const Json result = arguments.seeds.empty()
                           ? train_once(settings, source, options, arguments.json)

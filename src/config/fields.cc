@@ -21,11 +21,18 @@ Choice choice(Enumeration& value, std::vector<std::string> names) {
 
 std::vector<Field> env_fields(EnvSettings& s) {
   return {
-      {"env.name", &s.name, {}, "The environment; `muzero list` names them."},
+      {"env.name",
+       &s.name,
+       {},
+       "One that `muzero list` names, `gym:ID`, `py:FILE.py:FACTORY` or `LIBRARY.so`."},
       {"env.max_steps",
        &s.max_steps,
        {0, 1e9},
        "Episodes are truncated after this many moves. 0 leaves it to the environment."},
+      {"env.workers",
+       &s.workers,
+       {0, 4096},
+       "Python: step the games in this many processes. 0 steps them in this one."},
       {"env.game", &s.game, {}, "Atari: the game, as its ROM is named."},
       {"env.rom_dir",
        &s.rom_dir,
@@ -88,6 +95,15 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        &s.action_history,
        {},
        "Add a plane for the action that led to each of them."},
+      {"network.input_mean",
+       &s.input_mean,
+       {-1e38, 1e38},
+       "Subtracted from each channel of the observation's float tensors, in order. Inferred "
+       "settings fill it."},
+      {"network.input_scale",
+       &s.input_scale,
+       {0, 1e38},
+       "What each of those channels is then multiplied by."},
       {"network.action_encoding",
        choice(s.action_encoding, {"one_hot", "index"}),
        {},
@@ -115,15 +131,13 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        &s.value_bins,
        {1, 10'001},
        "The size of the value's support. 1 makes it a scalar with squared error."},
-      {"network.value_limit",
-       &s.value_limit, kPositive,
+      {"network.value_limit", &s.value_limit, kPositive,
        "The largest discounted return, of either sign, that the support holds."},
       {"network.reward_bins",
        &s.reward_bins,
        {1, 10'001},
        "The size of the reward's support. 1 makes it a scalar with squared error."},
-      {"network.reward_limit",
-       &s.reward_limit, kPositive,
+      {"network.reward_limit", &s.reward_limit, kPositive,
        "The largest reward, of either sign, that the support holds."}};
 }
 

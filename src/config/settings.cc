@@ -60,6 +60,9 @@ std::string written(const Field& field) {
                  [](const std::vector<double>* values) {
                    std::vector<std::string> items(values->size());
                    std::ranges::transform(*values, items.begin(), exact);
+                   constexpr size_t kPerLine = 8;
+                   for (size_t i = kPerLine; i < items.size(); i += kPerLine)
+                     items[i].insert(0, "\n  ");
                    return "[" + join(items) + "]";
                  }},
       field.value);
@@ -152,21 +155,16 @@ toml::table parse_value(const Field& field, const std::string& text) {
 
 }  // namespace
 
-Settings load_settings(const std::string& preset_or_path) {
-  Settings settings;
+Settings load_settings(const std::string& preset_or_path, Settings settings) {
   Reader(settings).read_source(preset_or_path, {}, "");
-  if (settings.env.name.empty()) {
-    throw InputError(
-        preset_or_path +
-        R"( names no environment: set env.name, or start it with a line such as extends = "cartpole")");
-  }
   check_consistency(settings);
   return settings;
 }
 
 Settings parse_settings(std::string_view text, const std::string& origin) {
   // A weights file from elsewhere must not get to read this machine's files.
-  if (parse_toml(text, origin).contains("extends")) throw InputError(origin + ": stored settings cannot extend others");
+  if (parse_toml(text, origin).contains("extends"))
+    throw InputError(origin + ": stored settings cannot extend others");
   Settings settings;
   Reader(settings).read(text, origin, {});
   check_consistency(settings);
@@ -213,11 +211,19 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
   return keys;
 }
 
-bool shapes_checkpoints(const std::string& key) {
-  constexpr std::array kFree{
-      "train.threads",    "train.device", "train.precision", "train.backend", "actor.backend",
-      "actor.cuda_graph", "env.rom_dir",  "eval.",           "metrics.",      "checkpoint."};
-  return std::ranges::none_of(kFree, [&](const char* start) { return key.starts_with(start); });
+std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
+  std::vector<std::string> free{"train.threads", "train.device",  "train.precision",
+                                "train.backend", "actor.backend", "actor.cuda_graph",
+                                "env.rom_dir",   "env.workers",   "eval.",
+                                "metrics.",      "checkpoint."};
+  // The user's code may have moved.
+  if (names_code(stored.env.name) && names_code(wanted.env.name)) free.emplace_back("env.name");
+  std::vector<std::string> keys = differences(wanted, stored);
+  std::erase_if(keys, [&](const std::string& key) {
+    return std::ranges::any_of(free,
+                               [&](const std::string& start) { return key.starts_with(start); });
+  });
+  return keys;
 }
 
 std::string settings_reference() {

@@ -56,8 +56,8 @@ struct Settings {
   double checkpoint_seconds = 60;
 };
 
-/// A preset by its name, or a TOML file.
-Settings load_settings(const std::string& preset_or_path);
+/// Reads a preset by its name, or a TOML file, over `settings`.
+Settings load_settings(const std::string& preset_or_path, Settings settings = {});
 /// Settings that stand alone. `origin` names the text in error messages.
 Settings parse_settings(std::string_view text, const std::string& origin);
 /// Applies `key=value` overrides.
@@ -66,9 +66,8 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
 std::string to_toml(const Settings& settings);
 /// The keys whose values differ.
 std::vector<std::string> differences(const Settings& a, const Settings& b);
-/// False for the settings that say where and how a run is computed or watched, which a resume
-/// may change.
-bool shapes_checkpoints(const std::string& key);
+/// The differences that forbid a resume: all but where and how a run is computed or watched.
+std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored);
 /// The reference of every setting, in Markdown.
 std::string settings_reference();
 

@@ -39,13 +39,22 @@ double usable_memory() {
                                                              : installed;
 }
 
-const void* load_module(const std::string& name, std::string_view package) {
+namespace {
+
+Path module_path(const std::string& name) {
   static const char kInsideThisLibrary = 0;
   Dl_info engine{};
   dladdr(&kInsideThisLibrary, &engine);
-  const Path path =
-      Path(engine.dli_fname).parent_path() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
-  if (!std::filesystem::exists(path)) {
+  return Path(engine.dli_fname).parent_path() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
+}
+
+}  // namespace
+
+bool has_module(const std::string& name) { return std::filesystem::exists(module_path(name)); }
+
+const void* load_module(const std::string& name, std::string_view package) {
+  const Path path = module_path(name);
+  if (!has_module(name)) {
     throw InputError(
         concat("this build has no ", name, " module: install ", package, " and build again"));
   }

@@ -13,6 +13,8 @@ int usable_cores();
 /// The machine's memory in bytes, or its container's limit if that is less.
 double usable_memory();
 
+bool has_module(const std::string& name);
+
 /// Loads the module `name` from beside the engine's library, and returns its `muzero_module`
 /// object. `package` is what to install where the module was left out of the build.
 const void* load_module(const std::string& name, std::string_view package);

@@ -103,8 +103,9 @@ void Program::assign_buffers() {
 
 void Program::load(const Weights& weights, ThreadPool* pool) {
   const auto load_one = [&](int s) {
- const TraceScope scope(Phase::network);
- load_step(steps_[s], weights); };
+    const TraceScope scope(Phase::network);
+    load_step(steps_[s], weights);
+  };
   ThreadPool alone(1);
   (pool != nullptr ? *pool : alone).for_each(static_cast<int>(steps_.size()), load_one);
 }

@@ -15,6 +15,9 @@ struct TimeStep {
   std::vector<uint8_t> legal;
   int player = 0;
   Outcome outcome;
+  /// After a reset: there is no position yet. The next step ignores its action and brings the
+  /// first one, as vector environments that reset on the next step do.
+  bool starting = false;
 };
 
 /// Leaves a game where it is, while the rest of its batch steps.
@@ -40,6 +43,10 @@ enum class Purpose : uint8_t { training, evaluation };
 struct EnvironmentSource {
   Spaces spaces;
   std::function<std::unique_ptr<Environment>(int games, Purpose)> make;
+  /// Batches waste nothing if their size is a multiple of this.
+  int group = 1;
+  /// Unless 0, more batches than this would only wait for each other.
+  int most_batches = 0;
 };
 
 using GameMaker = std::function<std::unique_ptr<Game>(Purpose)>;
@@ -48,6 +55,12 @@ using GameMaker = std::function<std::unique_ptr<Game>(Purpose)>;
 void check_spaces(const Spaces& spaces);
 
 EnvironmentSource batched(const GameMaker& make_game);
+
+/// What is wrong with a position, or nothing. An ended episode needs no legal action.
+std::string problem_with(const TimeStep& step, const Spaces& spaces);
+
+/// The same source, but for an EnvironmentError at the first step that breaks its spaces.
+EnvironmentSource guarded(EnvironmentSource source);
 
 int random_legal_action(std::span<const uint8_t> legal, Random& random);
 

@@ -1,5 +1,7 @@
 #include "env/registry.h"
 
+#include <dlfcn.h>
+
 #include <map>
 
 #include "core/system.h"
@@ -22,6 +24,20 @@ GameMaker atari(const EnvSettings& settings) {
   return [=](Purpose purpose) { return module->make_game(settings, rom, purpose); };
 }
 
+bool names_library(const std::string& name) {
+  return name.ends_with(".so") || name.ends_with(".dylib");
+}
+
+EnvironmentSource from_library(const std::string& path) {
+  // Never closed, since exceptions and games may outlive any owner.
+  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw InputError(concat("cannot load the environment: ", dlerror()));
+  const auto make = reinterpret_cast<Game* (*)()>(dlsym(library, "muzero_game_v1"));
+  if (make == nullptr)
+    throw InputError(path + " exports no game: add MUZERO_EXPORT_GAME(YourGame) to it");
+  return batched([make](Purpose) { return std::unique_ptr<Game>(make()); });
+}
+
 const auto& registry() {
   static const std::map<std::string, GameMaker (*)(const EnvSettings&)> makers{
       {"atari", atari},
@@ -39,7 +55,23 @@ std::vector<std::string> environment_names() {
   return names;
 }
 
-EnvironmentSource open_environment(const EnvSettings& settings) {
+bool names_code(const std::string& environment) {
+  return names_library(environment) || environment == "python" || environment.starts_with("py:") ||
+         (environment.starts_with("gym:") && environment.find(':', 4) != std::string::npos);
+}
+
+EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpener& python) {
+  const std::string& name = settings.name;
+  if (name.empty()) {
+    throw InputError(
+        R"(this names no environment: give --env, set env.name, or start with a line such as extends = "cartpole")");
+  }
+  if (name.starts_with("gym:") || name.starts_with("py:") || name == "python") {
+    if (!python) throw NeedsPython(name + " needs muzero's Python package");
+    return guarded(python(settings));
+  }
+  if (settings.workers > 0) throw InputError("env.workers is for environments written in Python");
+  if (names_library(name)) return guarded(from_library(name));
   const auto found = registry().find(settings.name);
   if (found == registry().end()) {
     throw InputError(concat("env.name: there is no environment '", settings.name, "'; ",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "env/environment.h"
+#include "muzero/error.h"
 
 namespace muzero {
 
@@ -11,6 +12,7 @@ enum class Resize : uint8_t { area, nearest };
 struct EnvSettings {
   std::string name;
   int max_steps = 0;
+  int workers = 0;
 
   std::string game = "breakout";
   std::string rom_dir;
@@ -35,6 +37,20 @@ struct AtariModule {
 };
 
 std::vector<std::string> environment_names();
-EnvironmentSource open_environment(const EnvSettings& settings);
+
+/// Opens `gym:…` and `py:…`, and `python`, which is a factory passed in by the caller.
+using PythonOpener = std::function<EnvironmentSource(const EnvSettings&)>;
+
+/// The environment is written in Python, and there was no opener.
+class NeedsPython : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+EnvironmentSource open_environment(const EnvSettings& settings,
+                                   const PythonOpener& python = nullptr);
+
+/// Whether opening it would run code that the name points to. A stored run may not ask for that.
+bool names_code(const std::string& environment);
 
 }  // namespace muzero

@@ -9,27 +9,23 @@
 namespace muzero {
 namespace {
 
-Shape shape_of(const TensorSpec& tensor) {
-  if (tensor.shape.size() == 2) return {tensor.shape[0], tensor.shape[1], 1};
-  if (tensor.shape.size() == 3) return {tensor.shape[0], tensor.shape[1], tensor.shape[2]};
-  return {1, 1, static_cast<int>(tensor.values())};
-}
-
 /// Pixel by pixel, so that the output is written once, in order.
 template <class T>
 void interleave(std::span<const InputLayout::Moment> moments, size_t offset, const Shape& frame,
-                float scale, int out_channels, float* out) {
+                const InputLayout::Scaling& scaling, int out_channels, float* out) {
   constexpr int kPixelsAtOnce = 64;
   for (int first = 0; first < frame.pixels(); first += kPixelsAtOnce) {
     const int last = std::min(first + kPixelsAtOnce, frame.pixels());
     float* plane = out;
     for (const InputLayout::Moment& moment : moments) {
       for (int channel = 0; channel < frame.channels; ++channel, ++plane) {
+        const float mean = scaling.mean[channel];
+        const float scale = scaling.scale[channel];
         for (int pixel = first; pixel < last; ++pixel) {
           T value{};
           const size_t at = offset + sizeof(T) * (pixel * frame.channels + channel);
           if (moment.frame != nullptr) std::memcpy(&value, moment.frame + at, sizeof(T));
-          plane[pixel * out_channels] = scale * static_cast<float>(value);
+          plane[pixel * out_channels] = scale * (static_cast<float>(value) - mean);
         }
       }
     }
@@ -38,18 +34,40 @@ void interleave(std::span<const InputLayout::Moment> moments, size_t offset, con
 
 }  // namespace
 
-InputLayout::InputLayout(const Spaces& spaces, int history, bool action_history)
-    : spaces_(spaces), history_(history), action_history_(action_history) {
+Shape InputLayout::shape_of(const TensorSpec& tensor) {
+  if (tensor.shape.size() == 2) return {tensor.shape[0], tensor.shape[1], 1};
+  if (tensor.shape.size() == 3) return {tensor.shape[0], tensor.shape[1], tensor.shape[2]};
+  return {1, 1, static_cast<int>(tensor.values())};
+}
+
+InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
+    : spaces_(spaces), history_(settings.history), action_history_(settings.action_history) {
+  size_t float_channels = 0;
   constexpr size_t kMostValues = size_t{1} << 28;
   for (const TensorSpec& tensor : spaces.observation) {
-    if (size_ + tensor.values() * history > kMostValues) {
+    if (size_ + tensor.values() * history_ > kMostValues) {
       throw InputError(concat("the observation times network.history has more than the limit of ",
                               with_commas(kMostValues), " values"));
     }
     Shape shape = shape_of(tensor);
-    shape.channels = history * (shape.channels + (action_history && shapes_.empty() ? 1 : 0));
+    Scaling& scaling = scalings_.emplace_back(
+        Scaling{std::vector<float>(shape.channels), std::vector(shape.channels, tensor.scale)});
+    for (int c = 0; tensor.type == DataType::float32 && c < shape.channels; ++c, ++float_channels) {
+      if (float_channels < settings.input_mean.size())
+        scaling.mean[c] = static_cast<float>(settings.input_mean[float_channels]);
+      if (float_channels < settings.input_scale.size())
+        scaling.scale[c] *= static_cast<float>(settings.input_scale[float_channels]);
+    }
+    shape.channels = history_ * (shape.channels + (action_history_ && shapes_.empty() ? 1 : 0));
     shapes_.push_back(shape);
     size_ += shape.size();
+  }
+  for (const size_t given : {settings.input_mean.size(), settings.input_scale.size()}) {
+    if (given == 0 || given == float_channels) continue;
+    throw InputError(
+        concat("network.input_mean and network.input_scale must be empty, or have an entry for "
+               "each of the observation's ",
+               float_channels, " float channels"));
   }
 }
 
@@ -59,7 +77,7 @@ void InputLayout::write(std::span<const Moment> oldest_first, float* row) const 
   for (size_t i = 0; i < shapes_.size(); ++i) {
     const TensorSpec& tensor = spaces_.observation[i];
     const auto copy = tensor.type == DataType::uint8 ? interleave<uint8_t> : interleave<float>;
-    copy(oldest_first, offset, shape_of(tensor), tensor.scale, shapes_[i].channels, out);
+    copy(oldest_first, offset, shape_of(tensor), scalings_[i], shapes_[i].channels, out);
     offset += tensor.bytes();
     out += shapes_[i].size();
   }

@@ -18,12 +18,20 @@ class InputLayout {
   };
 
   InputLayout() = default;
-  InputLayout(const Spaces& spaces, int history, bool action_history);
+  InputLayout(const Spaces& spaces, const NetworkSettings& settings);
+
+  /// The shape of one frame of a tensor.
+  static Shape shape_of(const TensorSpec& tensor);
 
   int history() const { return history_; }
   size_t frame_bytes() const { return spaces_.frame_bytes(); }
   int size() const { return size_; }
   const std::vector<Shape>& shapes() const { return shapes_; }
+  /// The network sees (value − mean) × scale, by the channel of one frame.
+  struct Scaling {
+    std::vector<float> mean, scale;
+  };
+  const std::vector<Scaling>& scalings() const { return scalings_; }
 
   void write(std::span<const Moment> oldest_first, float* row) const;
 
@@ -32,6 +40,7 @@ class InputLayout {
   int history_ = 1;
   bool action_history_ = false;
   std::vector<Shape> shapes_;
+  std::vector<Scaling> scalings_;
   int size_ = 0;
 };
 

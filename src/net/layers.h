@@ -53,6 +53,7 @@ enum class ActionEncoding : uint8_t { one_hot, index };
 struct NetworkSettings {
   int history = 1;
   bool action_history = false;
+  std::vector<double> input_mean, input_scale;
   ActionEncoding action_encoding = ActionEncoding::one_hot;
   Layers representation, dynamics, reward, prediction, policy, value;
   std::string reward_from;

@@ -58,7 +58,7 @@ Graph build_prediction(const NetworkSettings& settings, const Shape& latent, int
 }  // namespace
 
 Network::Network(const NetworkSettings& settings, const Spaces& spaces, double discount)
-    : input(spaces, settings.history, settings.action_history),
+    : input(spaces, settings),
       representation(build_representation(settings.representation, spaces, input, layout)),
       dynamics(build_dynamics(settings, latent(), spaces.actions, layout)),
       reward(build_reward(settings, dynamics.output_shape(kRewardInput),

@@ -7,9 +7,7 @@
 namespace muzero {
 
 /// h(x) = sign(x)(√(|x| + 1) − 1) + 0.001x, in the form that keeps tiny numbers precise.
-inline float squash(float x) {
-  return x / (std::sqrt(std::abs(x) + 1) + 1) + 0.001F * x;
-}
+inline float squash(float x) { return x / (std::sqrt(std::abs(x) + 1) + 1) + 0.001F * x; }
 
 /// The inverse of squash, in the form that does not cancel in single precision.
 inline float unsquash(float y) {

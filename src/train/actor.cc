@@ -16,6 +16,7 @@ Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& playe
       histories_(games, FrameHistory(player.network.input)),
       randoms_(games),
       actions_(games),
+      moved_(games),
       pieces_(games) {}
 
 void Actor::start(const EnvironmentSource& source) {
@@ -23,12 +24,24 @@ void Actor::start(const EnvironmentSource& source) {
   for (int i = 0; i < std::ssize(games_); ++i) start_episode(i);
 }
 
+template <class Call>
+void Actor::call_environment(const Call& call) {
+  try {
+    call();
+  } catch (const std::exception& error) {
+    std::throw_with_nested(
+        EnvironmentError(concat("the environment failed in the actor of games ", first_game_,
+                                " to ", first_game_ + games_.size() - 1, ", at their move ",
+                                games_[0].moves_ever, ": ", error.what())));
+  }
+}
+
 void Actor::start_episode(int i) {
   Progress& game = games_[i];
   game.moves = 0;
-  environment_->reset(
-      i, Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next(),
-      steps_[i]);
+  const uint64_t seed =
+      Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next();
+  call_environment([&] { environment_->reset(i, seed, steps_[i]); });
   histories_[i].clear();
   histories_[i].push(steps_[i].frame, kNoAction);
 }
@@ -62,6 +75,8 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     const int chosen = sample_action(results[i], temperature, randoms_[i]);
     const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
     actions_[i] = explores ? random_legal_action(step.legal, randoms_[i]) : chosen;
+    moved_[i] = !step.starting;
+    if (step.starting) continue;
     if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
       pieces_[i].push_back({first_game_ + i, games_[i].episode});
     }
@@ -76,15 +91,13 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
 
 void Actor::step_games() {
   const TraceScope scope(Phase::environment);
-  try {
-    environment_->step(actions_, steps_);
-  } catch (const std::exception& error) {
-    std::throw_with_nested(
-        Error(concat("the environment failed in the actor of games ", first_game_, " to ",
-                     first_game_ + games_.size() - 1, ", at their move ", games_[0].moves_ever,
-                     ": ", error.what())));
-  }
+  call_environment([&] { environment_->step(actions_, steps_); });
   for (int i = 0; i < std::ssize(games_); ++i) {
+    if (!moved_[i]) {
+      histories_[i].clear();
+      histories_[i].push(steps_[i].frame, kNoAction);
+      continue;
+    }
     const Outcome& outcome = steps_[i].outcome;
     Episode& piece = pieces_[i].back();
     piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
@@ -101,6 +114,7 @@ void Actor::finish_episodes() {
   const float* last_value = planner_.network_values().data();
   const TraceScope scope(Phase::environment);
   for (int i = 0; i < std::ssize(games_); ++i) {
+    if (!moved_[i]) continue;
     Episode& piece = pieces_[i].back();
     if (piece.ending == Ending::truncated) {
       piece.final_value = *last_value++;
@@ -112,14 +126,15 @@ void Actor::finish_episodes() {
 
 template <class Archive>
 void Actor::transfer_game(Archive& archive, int i) {
-  archive(games_[i], steps_[i].frame, steps_[i].legal, steps_[i].player);
+  archive(games_[i], steps_[i].frame, steps_[i].legal, steps_[i].player, steps_[i].starting);
   histories_[i].transfer(archive);
 }
 
-void Actor::save(ByteWriter& writer) {
+void Actor::save(ByteWriter& writer, bool with_environment) {
   for (int i = 0; i < std::ssize(games_); ++i) {
     transfer_game(writer, i);
-    const std::optional<std::string> state = environment_->save(i);
+    const std::optional<std::string> state =
+        with_environment ? environment_->save(i) : std::nullopt;
     writer(state.has_value(), state.value_or(""));
   }
 }
@@ -143,28 +158,33 @@ bool Actor::restore(ByteReader& reader) {
 Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
                int count, ThreadPool& pool) {
   const int64_t games = settings.actor.games;
+  const int64_t groups = (games + source.group - 1) / source.group;
+  const auto first_of = [&](int actor) {
+    return static_cast<int>(std::min(groups * actor / count * source.group, games));
+  };
   actors_.reserve(count);
-  for (int i = 0; i < count; ++i) {
-    const auto first = static_cast<int>(games * i / count);
-    actors_.emplace_back(settings, source.spaces, player, first,
-                         static_cast<int>(games * (i + 1) / count) - first);
-  }
+  for (int i = 0; i < count; ++i)
+    actors_.emplace_back(settings, source.spaces, player, first_of(i),
+                         first_of(i + 1) - first_of(i));
   pool.for_each(count, [&](int i) { actors_[i].start(source); });
 }
 
-int Actors::count_for(const Settings& settings, bool beside_learner) {
+int Actors::count_for(const Settings& settings, const EnvironmentSource& source,
+                      bool beside_learner) {
   constexpr int kFewestGames = 6;
   constexpr int kMostGames = 96;
   const int games = settings.actor.games;
   const int threads = thread_count(settings);
+  const int most = std::min((games + source.group - 1) / source.group,
+                            source.most_batches > 0 ? source.most_batches : games);
   const Backend backend = acting_backend(settings);
   if (uses_own_threads(backend, settings)) return 1;
   // A card wants large batches, and two of them to overlap its work with the trees'.
-  if (backend == Backend::torch) return std::min({games, std::max(threads - 1, 2), 4});
+  if (backend == Backend::torch) return std::min({most, std::max(threads - 1, 2), 4});
   const int each =
       std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
                beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);
-  return std::min(threads * each, games);
+  return std::min(threads * each, most);
 }
 
 }  // namespace muzero

@@ -20,7 +20,8 @@ class Actor {
   /// How long the last round took.
   double seconds() const { return seconds_; }
 
-  void save(ByteWriter& writer);
+  /// After a failed round the environment's state must be left out.
+  void save(ByteWriter& writer, bool with_environment);
   /// False if the environment keeps no state, and so its games have started new episodes.
   bool restore(ByteReader& reader);
 
@@ -31,6 +32,8 @@ class Actor {
     int64_t moves = 0;
   };
 
+  template <class Call>
+  void call_environment(const Call& call);
   void start_episode(int i);
   void choose_moves(double temperature, int64_t weights_version);
   void step_games();
@@ -47,6 +50,7 @@ class Actor {
   std::vector<FrameHistory> histories_;
   std::vector<Random> randoms_;
   std::vector<int> actions_;
+  std::vector<bool> moved_;  // false for a game that was only starting
   std::vector<std::vector<Episode>> pieces_;
   double seconds_ = 0;
 };
@@ -59,7 +63,8 @@ class Actors {
          ThreadPool& pool);
 
   /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
-  static int count_for(const Settings& settings, bool beside_learner);
+  static int count_for(const Settings& settings, const EnvironmentSource& source,
+                       bool beside_learner);
 
   int size() const { return static_cast<int>(actors_.size()); }
   Actor& operator[](int i) { return actors_[i]; }

@@ -17,8 +17,7 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
   }
   const Settings stored = RunFolder::stored_settings(options.out);
   if (settings.train.threads == 0) settings.train.threads = thread_count(stored);
-  std::vector<std::string> changed = differences(settings, stored);
-  std::erase_if(changed, [](const std::string& key) { return !shapes_checkpoints(key); });
+  const std::vector<std::string> changed = resume_conflicts(settings, stored);
   if (!changed.empty()) {
     throw InputError(
         concat("the run in ", options.out.string(), " has another ", join(changed),

@@ -33,7 +33,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       model_(make_model(settings, network, pool)),
       published_(weights),
       actors_(settings, source, {network, *model_, settings.search},
-              Actors::count_for(settings, !take_turns_), pool),
+              Actors::count_for(settings, source, !take_turns_), pool),
       replay_(settings.replay, settings.targets.lookahead()),
       sampler_(network, settings.targets, settings.train.batch_size),
       root_values_(settings.train.batch_size) {
@@ -52,20 +52,19 @@ double Rounds::temperature() const {
 }
 
 // This round's share alone: steps played while the replay had nothing to draw earn no updates.
-int64_t Rounds::updates_due() const {
+int64_t Rounds::take_updates_due() {
   const auto earned_by = [&](int64_t steps) {
     const auto counted =
         static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0));
     return static_cast<int64_t>(counted * settings_.train.updates_per_step);
   };
-  const int64_t round_steps = int64_t{settings_.actor.games} * settings_.actor.moves_per_round;
-  return replay_.size() == 0
-             ? 0
-             : earned_by(counts_.env_steps) - earned_by(counts_.env_steps - round_steps);
+  const int64_t paced = std::exchange(counts_.paced_steps, counts_.env_steps);
+  return replay_.size() == 0 ? 0 : earned_by(counts_.env_steps) - earned_by(paced);
 }
 
 void Rounds::play_and_learn() {
-  const int64_t updates = updates_due();
+  in_round_ = true;
+  const int64_t updates = take_updates_due();
   const auto act = [&](int i) { actors_[i].play_round(temperature(), counts_.published_updates); };
   if (take_turns_) {
     pool_.for_each(actors_.size(), act);
@@ -86,6 +85,7 @@ void Rounds::play_and_learn() {
     model_->load(published_);
     counts_.published_updates = counts_.updates;
   });
+  in_round_ = false;
 }
 
 void Rounds::learn(int64_t updates) {
@@ -140,7 +140,7 @@ void Rounds::save(ByteWriter& writer) {
   writer(counts_, tally_);
   transfer(writer, state, older);
   replay_.save(writer);
-  for (Actor& actor : actors_) actor.save(writer);
+  for (Actor& actor : actors_) actor.save(writer, !in_round_);
 }
 
 void Rounds::restore(ByteReader& reader) {
@@ -155,7 +155,7 @@ void Rounds::restore(ByteReader& reader) {
   for (Actor& actor : actors_) exact = actor.restore(reader) && exact;
   if (exact) return;
   replay_.cut_open_episodes();
-  notify_("this environment cannot save its state, so the episodes in progress were cut short");
+  notify_("the environment's state was not saved, so the episodes in progress were cut short");
 }
 
 }  // namespace muzero

@@ -15,6 +15,7 @@ class Rounds {
     int64_t env_steps = 0;
     int64_t updates = 0;
     int64_t episodes = 0;
+    int64_t paced_steps = 0;        // whose updates have been made
     int64_t published_updates = 0;  // behind the actors' weights
   };
 
@@ -37,7 +38,7 @@ class Rounds {
  private:
   double progress() const;
   double temperature() const;
-  int64_t updates_due() const;
+  int64_t take_updates_due();
   void learn(int64_t updates);
   void commit();
   [[noreturn]] void report_divergence() const;
@@ -47,6 +48,7 @@ class Rounds {
   ThreadPool& pool_;
   Notify notify_;
   bool take_turns_;
+  bool in_round_ = false;  // still set if a round failed, and the games are ahead of the replay
   std::unique_ptr<Learner> learner_;
   std::unique_ptr<Model> model_;
   Weights published_;

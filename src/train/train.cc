@@ -42,7 +42,12 @@ class Run {
     const PhaseRecording recording;
     std::optional<Stop> stop;
     while (!(stop = reason_to_stop())) {
-      rounds_.play_and_learn();
+      try {
+        rounds_.play_and_learn();
+      } catch (const EnvironmentError&) {
+        save_checkpoint();
+        throw;
+      }
       evaluate_and_log();
       if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) save_checkpoint();
     }
@@ -61,7 +66,8 @@ class Run {
     }
     if (evaluated_at_ == steps()) result.evaluation = evaluation_;
     // After the last checkpoint, so that a resume drops this line and goes on with its tally.
-    if (marks_.logged_at != steps()) log(result.evaluation ? Scalars{{"eval_return", evaluation_.mean()}} : Scalars());
+    if (marks_.logged_at != steps())
+      log(result.evaluation ? Scalars{{"eval_return", evaluation_.mean()}} : Scalars());
     result.counts = rounds_.counts();
     result.threads = pool_.size();
     result.phases = recording.seconds();
@@ -137,8 +143,14 @@ class Run {
         .cancelled = cancelled};
     ThreadPool alone(1);
     ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
-    std::optional<Evaluation> result =
-        evaluate({network_, *evaluation_model_, settings_.search}, source_, options, pool);
+    std::optional<Evaluation> result;
+    try {
+      result = evaluate({network_, *evaluation_model_, settings_.search},
+                        options_.evaluation_source.value_or(source_), options, pool);
+    } catch (...) {
+      save_checkpoint();
+      throw;
+    }
     if (!result) return false;
     evaluation_ = std::move(*result);
     evaluated_at_ = steps();
@@ -168,6 +180,7 @@ class Run {
     line.insert(line.end(), extras.begin(), extras.end());
     folder_.log(steps(), line);
     marks_.logged_at = steps();
+    options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
     if (settings_.eval.episodes == 0 && !options_.until_return && tally.episodes > 0)
       offer_as_best(tally.returns / tally.episodes);
@@ -200,7 +213,7 @@ class Run {
     marks_.seconds = earlier_seconds_ + stopwatch_.seconds();
     marks_.logs = folder_.sync_logs();
     ByteWriter writer;
-    writer(to_toml(settings_), marks_);
+    writer(to_toml(settings_), spaces_text(source_.spaces), marks_);
     rounds_.save(writer);
     checkpoints_.save(rounds_.replay(), writer.bytes());
     save_snapshot(latest, folder_.path() / "latest.safetensors");
@@ -209,12 +222,15 @@ class Run {
 
   void restore(const std::string& state) {
     ByteReader reader(state);
-    std::vector<std::string> edited =
-        differences(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
-    std::erase_if(edited, [](const std::string& key) { return !shapes_checkpoints(key); });
+    const std::vector<std::string> edited =
+        resume_conflicts(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
     if (!edited.empty()) {
       throw InputError(concat("config.toml no longer has the checkpoint's ", join(edited),
                               ": undo that edit, or start a new run with --init-from"));
+    }
+    if (const auto trained = reader.next<std::string>(); trained != spaces_text(source_.spaces)) {
+      throw InputError(concat("the run was trained on (", trained, "), and this environment has (",
+                              spaces_text(source_.spaces), ")"));
     }
     reader(marks_);
     earlier_seconds_ = marks_.seconds;
@@ -250,9 +266,28 @@ TrainResult train(Settings settings, const EnvironmentSource& source, const Trai
   settle_folder(settings, options);
   const Network network(settings.network, source.spaces, settings.targets.discount);
   check_plan(settings, network, options);
+  if (options.evaluation_source)
+    require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
   TrainResult result = Run(settings, source, network, options).finish();
   result.seconds = stopwatch.seconds();
   return result;
+}
+
+std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars& metrics) {
+  std::string line = concat(100 * env_steps / total_steps, "%  ",
+                            fixed(find_metric(metrics, "seconds").value_or(0), 0), " s  ",
+                            with_commas(static_cast<double>(env_steps)), " steps  ",
+                            with_commas(find_metric(metrics, "updates").value_or(0)), " updates");
+  for (const auto& [key, label] :
+       {std::pair("episode_return", "return"), {"eval_return", "eval"}, {"loss", "loss"}}) {
+    if (const auto value = find_metric(metrics, key))
+      line += concat("  ", label, " ", fixed(*value, std::abs(*value) < 10 ? 2 : 1));
+  }
+  if (const auto rate = find_metric(metrics, "simulations_per_thread_second"))
+    line += "  " + with_commas(*rate) + " sims/s/thread";
+  if (const auto bytes = find_metric(metrics, "replay_bytes"))
+    line += "  replay " + readable_bytes(*bytes);
+  return line;
 }
 
 std::optional<double> find_metric(const Scalars& metrics, std::string_view key) {

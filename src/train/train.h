@@ -14,6 +14,8 @@ struct TrainOptions {
   bool resume = false;
   /// A run or weights file to start from.
   Path init_from;
+  /// For evaluations, in place of the training environment.
+  std::optional<EnvironmentSource> evaluation_source;
   /// When to stop, in place of or before train.env_steps. None of these changes what is learned.
   std::optional<double> seconds;
   std::optional<int64_t> env_steps;
@@ -23,6 +25,9 @@ struct TrainOptions {
 
   /// After each round, with the latest value of every metric.
   std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {
+  };
+  /// With each line of metrics.jsonl.
+  std::function<void(int64_t env_steps, const Scalars&)> on_metrics = [](int64_t, const Scalars&) {
   };
   Notify on_notice = [](const std::string&) {};
 };
@@ -43,6 +48,9 @@ struct TrainResult {
 
 /// Everything is checked before the folder is touched.
 TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options);
+
+/// One line on how a run is going.
+std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars& metrics);
 
 /// The metric of that name, if it has been reported.
 std::optional<double> find_metric(const Scalars& metrics, std::string_view key);

@@ -22,8 +22,8 @@ TEST(Support, RoundTripsOverItsWholeRange) {
 
 TEST(InputLayout, StacksOldestFirstWithZerosBeforeTheStart) {
   const InputLayout layout(
-      {{{"image", DataType::uint8, {1, 2, 1}, 0.5}, {"speed", DataType::float32, {1}}}, 4}, 3,
-      true);
+      {{{"image", DataType::uint8, {1, 2, 1}, 0.5}, {"speed", DataType::float32, {1}}}, 4},
+      {.history = 3, .action_history = true, .input_mean = {1}, .input_scale = {2}});
   FrameHistory history(layout);
   const auto push = [&](uint8_t left, uint8_t right, float speed, int action) {
     std::vector<uint8_t> frame{left, right, 0, 0, 0, 0};
@@ -36,7 +36,7 @@ TEST(InputLayout, StacksOldestFirstWithZerosBeforeTheStart) {
   push(6, 8, 9, 1);
   std::vector<float> row(layout.size(), NAN);
   history.write(row.data());
-  EXPECT_EQ(row, (std::vector<float>{0, 1, 3, 0, 0, 0.5, 0, 2, 4, 0, 0, 0.5, 0, 7, 9}));
+  EXPECT_EQ(row, (std::vector<float>{0, 1, 3, 0, 0, 0.5, 0, 2, 4, 0, 0, 0.5, -2, 12, 16}));
 }
 
 TEST(Network, LayersThatDoNotFitAreNamed) {
@@ -68,7 +68,8 @@ TEST(Network, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
   const int inputs = network.dynamics.fan_in(first);
   double state = 0, action = 0;
   for (int i = 0; i < inputs * first.shape.channels; ++i) {
-    (i % inputs < network.latent().size() ? state : action) += std::pow(weights[first.weight + i], 2);
+    (i % inputs < network.latent().size() ? state : action) +=
+        std::pow(weights[first.weight + i], 2);
   }
   EXPECT_NEAR(action / network.actions / state, 1, 0.15);
   const Node& head = network.reward.nodes.back();

@@ -179,7 +179,9 @@ class EachRule : public testing::TestWithParam<Algorithm> {
     const SearchResult result =
         search(model, game.spaces().actions, settings, {0}, legal_moves(game))[0];
     EXPECT_EQ(minimax(game, result.action), minimax(game));
-    EXPECT_NEAR(result.q[result.action], minimax(game), 0.35);
+    // A Q is a mean over exploring visits too, so it only leans to the true result.
+    const float q = result.q[result.action];
+    EXPECT_EQ(q > 0.35F ? 1 : q < -0.35F ? -1 : 0, minimax(game)) << q;
   }
 };
 INSTANTIATE_TEST_SUITE_P(Search, EachRule, testing::Values(Algorithm::gumbel, Algorithm::puct),

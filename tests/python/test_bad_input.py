@@ -35,6 +35,9 @@ REFUSALS = {
     "train cartpole --set replay.capacity=1e12": "of memory",
     "train connect4 --set eval.opponent=perfect": "use mcts:N",
     "train --resume .": "is not a run",
+    "train": "name a preset",
+    "train --env nowhere.so": "cannot load the environment",
+    "train --env py:nowhere.py:make": "there is no file",
     "eval .": "has no latest.safetensors",
     "bench search --net yolov2": "only bench network",
 }

@@ -1,0 +1,23 @@
+# The modules are found beside the engine's library. In a wheel all of it lies in the package.
+set(libraries muzero)
+foreach(module muzero_torch muzero_atari)
+  if(TARGET ${module})
+    list(APPEND libraries ${module})
+  endif()
+endforeach()
+set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "${origin}" INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(SKBUILD)
+  install(TARGETS ${libraries} LIBRARY DESTINATION muzero)
+  return()
+endif()
+
+include(CMakePackageConfigHelpers)
+list(REMOVE_ITEM libraries muzero)
+set_target_properties(muzero_cli PROPERTIES INSTALL_RPATH "${origin}/../lib")
+install(TARGETS muzero EXPORT muzero LIBRARY DESTINATION lib)
+install(TARGETS muzero_cli ${libraries} RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+install(EXPORT muzero NAMESPACE muzero:: FILE muzeroConfig.cmake DESTINATION lib/cmake/muzero)
+write_basic_package_version_file(muzeroConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/muzeroConfigVersion.cmake DESTINATION lib/cmake/muzero)

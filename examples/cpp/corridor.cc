@@ -1,0 +1,3 @@
+#include "corridor.h"
+
+MUZERO_EXPORT_GAME(Corridor)

@@ -1,0 +1,72 @@
+"""A home-made board game for two: Dots and Boxes on two by two boxes.
+
+./run exec python examples/dots_and_boxes.py
+./run train --env py:examples/dots_and_boxes.py:DotsAndBoxes
+"""
+
+from typing import Any
+
+import muzero
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+LINES = 12  # six across, row by row, and then six down
+BOXES = np.array([[0, 2, 6, 7], [1, 3, 7, 8], [2, 4, 9, 10], [3, 5, 10, 11]])
+
+
+class DotsAndBoxes(AECEnv):
+    """Players draw lines in turn. Whoever closes a box wins it, and moves again."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.possible_agents = ["first", "second"]
+
+    def observation_space(self, agent: str) -> spaces.MultiBinary:
+        return spaces.MultiBinary(LINES)
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return spaces.Discrete(LINES)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        self.agents = list(self.possible_agents)
+        self.agent_selection = "first"
+        self.drawn = np.zeros(LINES, np.bool_)
+        self.rewards = dict.fromkeys(self.agents, 0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+
+    def observe(self, agent: str) -> Any:
+        return self.drawn.copy()
+
+    def action_masks(self) -> Any:
+        return ~self.drawn
+
+    def step(self, action: int) -> None:
+        before = self.drawn[BOXES].all(1).sum()
+        self.drawn[action] = True
+        closed = int(self.drawn[BOXES].all(1).sum() - before)
+        mover = self.agent_selection
+        other = "second" if mover == "first" else "first"
+        self.rewards = {mover: closed, other: -closed}
+        self.terminations = dict.fromkeys(self.agents, bool(self.drawn.all()))
+        self.agent_selection = mover if closed else other
+
+    # With these two, a resumed run goes on exactly as if it had never stopped.
+    def get_state(self) -> Any:
+        return self.drawn, self.agent_selection
+
+    def set_state(self, state: Any) -> None:
+        self.drawn, self.agent_selection = state
+
+
+def main(env_steps: int = 100_000) -> muzero.Evaluation:
+    agent = muzero.train(env=DotsAndBoxes, settings={"train.env_steps": env_steps})
+    result = muzero.evaluate(agent, DotsAndBoxes, episodes=200, opponent="random")
+    print(f"Against random play: {result.wins} wins, {result.draws} draws, {result.losses} losses")
+    return result
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <atomic>
+
+#include "env/registry.h"
+#include "search/search.h"
+
+namespace muzero::python {
+
+namespace nb = nanobind;
+
+/// Asks work on another thread to stop.
+struct StopFlag {
+  std::atomic<bool> raised = false;
+};
+
+/// A Python object that any thread may let go of.
+using Shared = std::shared_ptr<nb::object>;
+Shared share(nb::object object);
+
+/// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
+PythonOpener opener_from(nb::object open);
+EnvironmentSource source_from(nb::object source);
+nb::dict describe_spaces(const Spaces& spaces);
+
+nb::bytes as_bytes(std::string_view bytes);
+/// Rows of action, visits, q, root_value and policy, as bytes.
+nb::tuple pack_results(std::span<const SearchResult> results);
+
+void bind_policy(nb::module_& module);
+void bind_search(nb::module_& module);
+
+}  // namespace muzero::python

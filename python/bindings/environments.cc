@@ -1,0 +1,125 @@
+#include <cstring>
+
+#include "bindings.h"
+#include "core/text.h"
+
+namespace muzero::python {
+namespace {
+
+/// Calls a muzero._batches.Batch, holding the GIL only meanwhile.
+class PythonEnvironment final : public Environment {
+ public:
+  explicit PythonEnvironment(nb::object batch) : batch_(share(std::move(batch))) {}
+
+  void reset(int game, uint64_t seed, TimeStep& step) override {
+    const nb::gil_scoped_acquire gil;
+    // Some environments hand the seed to libraries that take only 31 bits.
+    read(batch_->attr("reset")(game, seed >> 33), step);
+  }
+
+  void step(std::span<const int> actions, std::span<TimeStep> steps) override {
+    const nb::gil_scoped_acquire gil;
+    const nb::object views = batch_->attr("step")(std::vector(actions.begin(), actions.end()));
+    for (size_t i = 0; i < actions.size(); ++i) {
+      if (actions[i] != kNoAction) read(views[i], steps[i]);
+    }
+  }
+
+  std::optional<std::string> save(int game) const override {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<std::optional<std::string>>(batch_->attr("save")(game));
+  }
+
+  void restore(int game, std::string_view state) override {
+    const nb::gil_scoped_acquire gil;
+    batch_->attr("restore")(game, std::string(state));
+  }
+
+  std::unique_ptr<Game> clone(int /*game*/) const override { return nullptr; }
+
+  ~PythonEnvironment() override {
+    const nb::gil_scoped_acquire gil;
+    try {
+      batch_->attr("close")();
+    } catch (nb::python_error& error) {
+      error.discard_as_unraisable("closing an environment");
+    }
+  }
+
+ private:
+  static void copy(nb::handle from, std::vector<uint8_t>& to) {
+    const auto bytes = nb::cast<nb::bytes>(from);
+    if (bytes.size() != to.size())
+      throw EnvironmentError(
+          concat("it gave ", bytes.size(), " bytes where its spaces have ", to.size()));
+    std::memcpy(to.data(), bytes.data(), to.size());
+  }
+
+  static void read(const nb::object& view, TimeStep& step) {
+    step.starting = view.is_none();
+    step.outcome = {};
+    std::ranges::fill(step.legal, 1);
+    if (step.starting) return;
+    copy(view[0], step.frame);
+    if (!view[1].is_none()) copy(view[1], step.legal);
+    step.player = nb::cast<int>(view[2]);
+    step.outcome = {{nb::cast<float>(view[3]), nb::cast<float>(view[4])},
+                    nb::cast<bool>(view[5]),
+                    nb::cast<bool>(view[6])};
+  }
+
+  Shared batch_;
+};
+
+}  // namespace
+
+Shared share(nb::object object) {
+  return {new nb::object(std::move(object)), [](nb::object* held) {
+            const nb::gil_scoped_acquire gil;
+            delete held;
+          }};
+}
+
+EnvironmentSource source_from(nb::object source) {
+  Spaces spaces{{}, nb::cast<int>(source.attr("actions")), nb::cast<int>(source.attr("players"))};
+  spaces.alternating = spaces.players == 1;  // PettingZoo does not promise it
+  spaces.notes = nb::cast<std::string>(source.attr("notes"));
+  for (const nb::handle tensor : source.attr("tensors")) {
+    const DataType type =
+        nb::cast<std::string>(tensor[1]) == "uint8" ? DataType::uint8 : DataType::float32;
+    spaces.observation.push_back({nb::cast<std::string>(tensor[0]), type,
+                                  nb::cast<std::vector<int>>(tensor[2]),
+                                  nb::cast<float>(tensor[3])});
+  }
+  const int group = nb::cast<int>(source.attr("group"));
+  // Two batches let one be searched while the workers step the other.
+  const int most_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
+  const auto make = [held = share(std::move(source))](int games, Purpose) {
+    const nb::gil_scoped_acquire gil;
+    return std::make_unique<PythonEnvironment>(held->attr("make")(games));
+  };
+  return {spaces, make, group, most_batches};
+}
+
+PythonOpener opener_from(nb::object open) {
+  return [held = share(std::move(open))](const EnvSettings& settings) {
+    const nb::gil_scoped_acquire gil;
+    return source_from((*held)(settings.name, settings.workers));
+  };
+}
+
+nb::dict describe_spaces(const Spaces& spaces) {
+  nb::list tensors;
+  for (const TensorSpec& tensor : spaces.observation) {
+    tensors.append(nb::make_tuple(tensor.name, tensor.type == DataType::uint8 ? "uint8" : "float32",
+                                  tensor.shape, tensor.scale));
+  }
+  nb::dict described;
+  described["tensors"] = tensors;
+  described["actions"] = spaces.actions;
+  described["players"] = spaces.players;
+  described["notes"] = spaces.notes;
+  return described;
+}
+
+}  // namespace muzero::python

@@ -1,0 +1,122 @@
+#include <iostream>
+
+#include "bindings.h"
+#include "cli/arguments.h"
+#include "core/system.h"
+#include "train/recipe.h"
+#include "train/run_folder.h"
+#include "train/train.h"
+
+namespace muzero::python {
+namespace {
+
+template <class T>
+T field(nb::handle request, const char* name) {
+  return nb::cast<T>(request.attr(name));
+}
+
+nb::dict metrics_dict(int64_t env_steps, const Scalars& metrics) {
+  nb::dict values;
+  values["env_steps"] = env_steps;
+  for (const auto& [key, value] : metrics) values[key.c_str()] = value;
+  return values;
+}
+
+/// `request` is a muzero._training.Request, and is told of all that happens.
+void train_agent(nb::handle request, const StopFlag& stop) {
+  Recipe recipe{field<std::string>(request, "preset"), field<std::string>(request, "env"),
+                field<std::vector<std::string>>(request, "overrides"),
+                opener_from(request.attr("open"))};
+  TrainOptions options{.out = field<std::string>(request, "out"),
+                       .resume = field<bool>(request, "resume"),
+                       .init_from = field<std::string>(request, "init_from"),
+                       .seconds = field<std::optional<double>>(request, "time"),
+                       .env_steps = field<std::optional<int64_t>>(request, "env_steps"),
+                       .until_return = field<std::optional<double>>(request, "until"),
+                       .interrupted = &stop.raised};
+  if (options.out.empty()) options.out = default_folder(recipe, std::nullopt, options.resume);
+  if (options.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
+  request.attr("out") = options.out.string();
+  const auto evaluation_name = field<std::string>(request, "eval_env");
+  const PythonOpener open_evaluation = opener_from(request.attr("open_for_evaluation"));
+
+  const auto tell = [request](const char* method) {
+    return [request, method](const std::string& text) {
+      const nb::gil_scoped_acquire gil;
+      request.attr(method)(text);
+    };
+  };
+  const nb::gil_scoped_release released;
+  const auto [settings, source] = prepare(recipe, tell("on_inferred"));
+  if (!evaluation_name.empty()) {
+    EnvSettings other = settings.env;
+    other.name = evaluation_name;
+    options.evaluation_source = open_environment(other, open_evaluation);
+  }
+  const int64_t total_steps = options.env_steps.value_or(settings.train.env_steps);
+  Stopwatch since_shown;
+  options.on_notice = tell("on_notice");
+  options.on_progress = [&](int64_t steps, const Scalars& metrics) {
+    if (since_shown.seconds() < 0.25) return;
+    since_shown = {};
+    tell("on_progress")(progress_text(steps, total_steps, metrics));
+  };
+  options.on_metrics = [&](int64_t steps, const Scalars& metrics) {
+    const nb::gil_scoped_acquire gil;
+    request.attr("on_metrics")(metrics_dict(steps, metrics));
+  };
+  train(settings, source, options);
+}
+
+/// What the user's environment raised goes on as itself, with its traceback.
+void translate_environment_error(const std::exception_ptr& thrown, void* type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const EnvironmentError& error) {
+    try {
+      std::rethrow_if_nested(error);
+    } catch (nb::python_error& original) {
+      original.restore();
+      return;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the outer message has it
+    }
+    PyErr_SetString(static_cast<PyObject*>(type), error.what());
+  }
+}
+
+int run_command(std::vector<std::string> words, nb::object open) {
+  const PythonOpener python = [opener = opener_from(std::move(open))](const EnvSettings& settings) {
+    try {
+      return opener(settings);
+    } catch (const nb::python_error& error) {
+      const nb::gil_scoped_acquire gil;
+      if (!error.matches(nb::module_::import_("muzero").attr("InputError"))) throw;
+      throw InputError(nb::str(error.value()).c_str());
+    }
+  };
+  const nb::gil_scoped_release released;
+  const int status = cli::run_command(std::move(words), python);
+  std::cout.flush();
+  return status;
+}
+
+}  // namespace
+
+NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
+  const nb::exception<Error> error(module, "Error", PyExc_RuntimeError);
+  const nb::exception<InputError> input_error(module, "InputError",
+                                              nb::make_tuple(error, nb::handle(PyExc_ValueError)));
+  const nb::exception<EnvironmentError> fault(module, "EnvironmentFault", error);
+  nb::register_exception_translator(translate_environment_error, fault.ptr());
+
+  module.attr("version") = std::string(engine_version());
+  nb::class_<StopFlag>(module, "StopFlag").def(nb::init<>()).def("set", [](StopFlag& flag) {
+    flag.raised = true;
+  });
+  module.def("train", train_agent);
+  module.def("run_command", run_command);
+  bind_policy(module);
+  bind_search(module);
+}
+
+}  // namespace muzero::python

@@ -1,0 +1,147 @@
+#include "agent/policy.h"
+
+#include "bindings.h"
+#include "core/text.h"
+#include "train/recipe.h"
+
+namespace muzero::python {
+namespace {
+
+std::span<const uint8_t> span_of(const nb::bytes& bytes) {
+  return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
+}
+
+/// `episodes` has each row's recent frames, oldest first, with the action that led to each.
+nb::tuple plan(const Policy& policy, const nb::list& episodes, const nb::bytes& masks,
+               std::optional<int> simulations, std::optional<uint64_t> seed) {
+  const Network& network = policy.player().network;
+  std::vector<FrameHistory> histories(episodes.size(), FrameHistory(network.input));
+  std::vector<const FrameHistory*> rows;
+  TimeStep step(policy.snapshot().spaces);
+  if (masks.size() != episodes.size() * step.legal.size())
+    throw InputError("the masks do not fit the batch");
+  for (const nb::handle episode : episodes) {
+    FrameHistory& history = histories[rows.size()];
+    for (const nb::handle moment : episode) {
+      const auto frame = nb::cast<nb::bytes>(moment[0]);
+      if (frame.size() != step.frame.size())
+        throw InputError("the observation does not fit the agent");
+      std::ranges::copy(span_of(frame), step.frame.begin());
+      history.push(step.frame, nb::cast<int>(moment[1]));
+    }
+    std::ranges::copy(span_of(masks).subspan(rows.size() * step.legal.size(), step.legal.size()),
+                      step.legal.begin());
+    if (const std::string problem = problem_with(step, policy.snapshot().spaces); !problem.empty())
+      throw InputError(problem);
+    rows.push_back(&history);
+  }
+  std::vector<SearchResult> results;
+  {
+    const nb::gil_scoped_release released;
+    results = policy.plan(rows, span_of(masks), simulations, seed);
+  }
+  return pack_results(results);
+}
+
+Opponent opponent_from(const nb::object& given) {
+  if (nb::isinstance<nb::str>(given)) {
+    const auto name = nb::cast<std::string>(given);
+    if (Opponent scripted = scripted_opponent(name)) return scripted;
+    throw InputError(concat("there is no opponent '", name, "'; ",
+                            suggestion(name, {"random", "perfect", "mcts:100"})));
+  }
+  return [held = share(given)](const Environment&, int, const TimeStep& step, Random&) {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<int>((*held)(as_bytes(bytes_of(step.frame)), as_bytes(bytes_of(step.legal))));
+  };
+}
+
+nb::object evaluate_policy(const Policy& policy, const std::string& env, const nb::object& open,
+                           int episodes, uint64_t seed, const nb::object& opponent,
+                           const StopFlag& stop) {
+  EnvSettings settings = policy.snapshot().settings.env;
+  if (env.empty()) require_no_code(settings.name, "env=");
+  if (!env.empty()) settings.name = env;
+  const EnvironmentSource source = open_environment(settings, opener_from(open));
+  EvaluationOptions options{
+      .episodes = episodes, .seed = seed, .cancelled = [&] { return stop.raised.load(); }};
+  if (source.spaces.players == 1 && !opponent.is_none())
+    throw InputError("an opponent needs a game of two players");
+  if (nb::isinstance<Policy>(opponent)) {
+    const auto& rival = nb::cast<const Policy&>(opponent);
+    require_same_spaces(rival.snapshot().spaces, source.spaces, "the opponent");
+    options.rival = &rival.player();
+  } else if (source.spaces.players == 2) {
+    options.scripted = opponent_from(
+        opponent.is_none() ? nb::cast(policy.snapshot().settings.eval.opponent) : opponent);
+  }
+  std::optional<Evaluation> result;
+  {
+    const nb::gil_scoped_release released;
+    result = policy.evaluate(source, options);
+  }
+  if (!result) return nb::none();
+  return nb::make_tuple(result->returns, result->lengths);
+}
+
+nb::dict describe_node(const Node& node) {
+  nb::dict described;
+  described["op"] = kOpNames[static_cast<size_t>(node.op)];
+  described["inputs"] = node.inputs;
+  described["shape"] = nb::make_tuple(node.shape.height, node.shape.width, node.shape.channels);
+  described["activation"] = kActivationNames[static_cast<size_t>(node.activation)];
+  described["slope"] = node.slope;
+  described["window"] = nb::make_tuple(node.kernel, node.stride, node.padding);
+  described["one_hot"] = node.encoding == ActionEncoding::one_hot;
+  return described;
+}
+
+nb::dict describe_network(const Policy& policy) {
+  const Network& network = policy.player().network;
+  nb::dict described, tensors;
+  for (const Graph* graph : network.graphs()) {
+    nb::list nodes;
+    for (const Node& node : graph->nodes) nodes.append(describe_node(node));
+    described[graph->name.c_str()] = nb::make_tuple(nodes, graph->outputs);
+  }
+  for (const TensorInfo& tensor : network.layout.tensors) {
+    const std::span values(policy.snapshot().weights.at(tensor), tensor.size());
+    tensors[tensor.name.c_str()] = nb::make_tuple(tensor.shape, as_bytes(bytes_of(values)));
+  }
+  nb::list scalings;
+  for (const InputLayout::Scaling& scaling : network.input.scalings())
+    scalings.append(nb::make_tuple(scaling.mean, scaling.scale));
+  described["tensors"] = tensors;
+  described["scalings"] = scalings;
+  described["history"] = network.input.history();
+  described["value_support"] =
+      nb::make_tuple(network.value_support.bins, network.value_support.lowest());
+  described["reward_support"] =
+      nb::make_tuple(network.reward_support.bins, network.reward_support.lowest());
+  described["discount"] = network.discount;
+  return described;
+}
+
+}  // namespace
+
+void bind_policy(nb::module_& module) {
+  using nb::arg;
+  nb::class_<Policy>(module, "Policy")
+      .def("__init__",
+           [](Policy* policy, const Path& path, const std::string& weights,
+              const std::vector<std::string>& overrides) {
+             const nb::gil_scoped_release released;
+             Snapshot snapshot = load_for_playing(path, weights);
+             override_settings(snapshot.settings, overrides);
+             new (policy) Policy(std::move(snapshot));
+           })
+      .def("spaces", [](const Policy& policy) { return describe_spaces(policy.snapshot().spaces); })
+      .def("history", [](const Policy& policy) { return policy.player().network.input.history(); })
+      .def("save",
+           [](const Policy& policy, const Path& path) { save_snapshot(policy.snapshot(), path); })
+      .def("network", describe_network)
+      .def("plan", plan, arg(), arg(), arg().none(), arg().none())
+      .def("evaluate", evaluate_policy, arg(), arg(), arg(), arg(), arg().none(), arg());
+}
+
+}  // namespace muzero::python

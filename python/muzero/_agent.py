@@ -1,0 +1,181 @@
+import os
+import secrets
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from muzero import _engine
+from muzero._batches import NO_ACTION
+from muzero._engine import InputError
+from muzero._search import SearchResult, unpack_results
+from muzero._spaces import Codec
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Agent:
+    """Trained weights and their search, from `train` or `load`. Threads may share one.
+
+    Observations are as the environment gives them. In a mask, true means allowed; without one,
+    an observation's own `action_mask` entry is used.
+    """
+
+    def __init__(self, policy: _engine.Policy) -> None:
+        self._policy = policy
+        self._codec = Codec.for_agent(policy.spaces())
+
+    def act(
+        self,
+        observation: Any,
+        *,
+        action_mask: ArrayLike | None = None,
+        deterministic: bool = True,
+        simulations: int | None = None,
+    ) -> int:
+        """The action to take. Unless deterministic, it is drawn as in training.
+
+        `simulations=0` is the bare policy, and None is as many as in training.
+        """
+        return self.plan(
+            observation,
+            action_mask=action_mask,
+            deterministic=deterministic,
+            simulations=simulations,
+        ).action
+
+    def plan(
+        self,
+        observation: Any,
+        *,
+        action_mask: ArrayLike | None = None,
+        deterministic: bool = True,
+        simulations: int | None = None,
+    ) -> SearchResult:
+        """As `act`, with all that the search found."""
+        self._require_no_history()
+        return self.session().plan(
+            observation,
+            action_mask=action_mask,
+            deterministic=deterministic,
+            simulations=simulations,
+        )
+
+    def act_batch(
+        self, observations: Any, *, action_mask: ArrayLike | None = None
+    ) -> NDArray[np.int64]:
+        """An action for each observation: a list of them, or arrays with the batch first."""
+        self._require_no_history()
+        rows = self._codec.rows_of(observations)
+        given = [None] * len(rows) if action_mask is None else list(np.atleast_1d(action_mask))
+        if len(given) != len(rows):
+            raise InputError(f"there are {len(rows)} observations and {len(given)} masks")
+        masks = b"".join(self._mask(mask, row) for mask, row in zip(given, rows, strict=True))
+        episodes: list[Sequence[tuple[bytes, int]]] = [
+            [(self._codec.encode(row), NO_ACTION)] for row in rows
+        ]
+        return self._search(episodes, masks, True, None).action
+
+    def session(self) -> "Session":
+        """For one episode at a time, where the network sees several frames."""
+        return Session(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the one safetensors file that `load` needs."""
+        self._policy.save(path)
+
+    def to_torch(self) -> "torch.nn.ModuleDict":
+        """The `representation`, `dynamics` and `prediction` networks as PyTorch modules."""
+        from muzero._torch import modules_of
+
+        return modules_of(self._policy.network(), self._codec.actions)
+
+    def _require_no_history(self) -> None:
+        if (history := self._policy.history()) > 1:
+            raise InputError(
+                f"this agent sees its last {history} observations: use agent.session()"
+            )
+
+    def _mask(self, given: Any, observation: Any) -> bytes:
+        return self._codec.mask(given, observation) or b"\1" * self._codec.actions
+
+    def _search(
+        self,
+        episodes: list[Sequence[tuple[bytes, int]]],
+        masks: bytes,
+        deterministic: bool,
+        simulations: int | None,
+    ) -> SearchResult:
+        packed = self._policy.plan(
+            episodes, masks, simulations, None if deterministic else secrets.randbits(64)
+        )
+        return unpack_results(packed, self._codec.actions, self._codec.first_action)
+
+
+class Session:
+    """One episode's recent frames. Give it every observation in order, from one thread at a time."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._moments: deque[tuple[bytes, int]] = deque(maxlen=agent._policy.history())
+        self._last_action = NO_ACTION
+
+    def act(
+        self,
+        observation: Any,
+        *,
+        action_mask: ArrayLike | None = None,
+        deterministic: bool = True,
+        simulations: int | None = None,
+    ) -> int:
+        """As `Agent.act`."""
+        return self.plan(
+            observation,
+            action_mask=action_mask,
+            deterministic=deterministic,
+            simulations=simulations,
+        ).action
+
+    def plan(
+        self,
+        observation: Any,
+        *,
+        action_mask: ArrayLike | None = None,
+        deterministic: bool = True,
+        simulations: int | None = None,
+    ) -> SearchResult:
+        """As `Agent.plan`."""
+        agent = self._agent
+        moment = (agent._codec.encode(observation), self._last_action)
+        rows = agent._search(
+            [[*self._moments, moment]],
+            agent._mask(action_mask, observation),
+            deterministic,
+            simulations,
+        )
+        self._moments.append(moment)
+        action = int(rows.action[0])
+        self._last_action = action - agent._codec.first_action
+        return SearchResult(
+            action, rows.visits[0], rows.q[0], float(rows.root_value[0]), rows.policy[0]
+        )
+
+    def reset(self) -> None:
+        """Forgets the episode."""
+        self._moments.clear()
+        self._last_action = NO_ACTION
+
+
+def load(
+    path: str | os.PathLike[str], *, weights: str = "latest", device: str = "cpu", threads: int = 1
+) -> Agent:
+    """Loads a run's `latest` or `best` weights, or a saved agent. It runs no code that they name.
+
+    `threads` share the work of `act_batch` and `evaluate`.
+    """
+    return Agent(
+        _engine.Policy(path, weights, [f"train.device={device}", f"train.threads={threads}"])
+    )

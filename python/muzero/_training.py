@@ -1,0 +1,189 @@
+import json
+import math
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from muzero import _engine
+from muzero._agent import Agent, load
+from muzero._background import Job
+from muzero._engine import InputError
+from muzero._sources import EnvArgument, Opener
+
+PathLike = str | os.PathLike[str]
+Callback = Callable[[dict[str, float]], bool | None]
+
+
+def toml_value(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return (
+            "{"
+            + ", ".join(f"{toml_value(key)} = {toml_value(item)}" for key, item in value.items())
+            + "}"
+        )
+    if isinstance(value, list | tuple):
+        return "[" + ",\n".join(map(toml_value, value)) + "]"
+    if isinstance(value, str | os.PathLike | bool):
+        return json.dumps(
+            value if isinstance(value, bool) else os.fspath(value), ensure_ascii=False
+        )
+    if isinstance(value, int | float):
+        return repr(value)
+    raise InputError(f"a setting cannot be {value!r}")
+
+
+def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from assignments(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={toml_value(value)}"
+
+
+@dataclass
+class Request:
+    """The engine reads these fields, and calls these methods from the training thread."""
+
+    preset: str
+    overrides: list[str]
+    open: Opener
+    open_for_evaluation: Opener
+    out: str
+    resume: bool
+    init_from: str
+    time: float | None
+    env_steps: int | None
+    until: float | None
+    callback: Callback | None
+    verbose: int
+    stop: _engine.StopFlag
+    callback_error: BaseException | None = None
+    shown_at: float = field(default_factory=monotonic)
+    line_length: int = 0
+
+    @property
+    def env(self) -> str:
+        return self.open.name
+
+    @property
+    def eval_env(self) -> str:
+        return self.open_for_evaluation.name
+
+    def say(self, text: str) -> None:
+        if self.verbose:
+            print("\n" * (self.line_length > 0) + text, file=sys.stderr)
+            self.line_length = 0
+
+    def on_inferred(self, text: str) -> None:
+        self.say(text)
+
+    def on_notice(self, text: str) -> None:
+        warnings.warn(text, stacklevel=1)
+
+    def on_progress(self, line: str) -> None:
+        if self.verbose and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            print("\r" + line.ljust(self.line_length), end="", file=sys.stderr, flush=True)
+            self.line_length = len(line)
+        elif monotonic() > self.shown_at + 5:
+            self.shown_at = monotonic()
+            self.say(line)
+
+    def on_metrics(self, metrics: dict[str, float]) -> None:
+        if not self.callback:
+            return
+        try:
+            answer = self.callback(metrics)
+            goes_on = answer is None or bool(answer)
+        except BaseException as error:
+            self.callback_error, goes_on = error, False
+        if not goes_on:
+            self.callback = None
+            self.stop.set()
+
+
+def train(
+    preset: PathLike | None = None,
+    *,
+    env: EnvArgument = None,
+    eval_env: EnvArgument = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+    seed: int = 0,
+    env_steps: int | None = None,
+    time: float | None = None,
+    until: float | None = None,
+    resume: bool = False,
+    init_from: PathLike | None = None,
+    device: str = "cpu",
+    threads: int | None = None,
+    callback: Callback | None = None,
+    verbose: int = 1,
+) -> Agent:
+    """Trains an agent, and returns it with its latest weights. Ctrl-C saves and returns it too.
+
+    Args:
+        preset: A preset's name, a TOML file or `gym:ID`. Without a network, one is inferred.
+        env: An id, or a function that makes a Gymnasium or PettingZoo environment.
+        eval_env: The same, for the evaluations during training.
+        settings: Such as `{"search.simulations": 32}`; sections may be nested dicts.
+        out: The run's folder; a new one under `runs/` by default.
+        seed: Unless 0, it takes the place of the settings' own.
+        env_steps: Stop at this many steps, counted across resumes.
+        time: Stop after this many seconds.
+        until: Stop once 100 evaluation episodes have this mean return.
+        resume: Continue the run in `out`, if there is one.
+        init_from: A run or weights file to start from.
+        device: `cpu`, `cuda` or `cuda:N`.
+        threads: Every core by default.
+        callback: Gets each line of metrics, on the training thread. Returning False stops the run.
+        verbose: 0 prints nothing.
+    """
+    if callable(preset):
+        preset, env = None, preset
+    if env_steps is not None and not (1 <= env_steps <= 1e15 and env_steps == int(env_steps)):
+        raise InputError(f"env_steps must be a whole number from 1 to 1e15, and is {env_steps}")
+    if time is not None and not time > 0:
+        raise InputError(f"time must be a positive number of seconds, and is {time}")
+    if until is not None and not math.isfinite(until):
+        raise InputError(f"until must be a return, and is {until}")
+    chosen = {
+        "seed": seed or None,
+        "threads": threads,
+        "device": None if device == "cpu" else device,
+    }
+    overrides = [
+        *assignments(settings or {}),
+        *assignments({"train": {k: v for k, v in chosen.items() if v is not None}}),
+    ]
+    job: Job[None] = Job()
+    request = Request(
+        os.fspath(preset or ""),
+        overrides,
+        Opener(env, job.abandoned),
+        Opener(eval_env, job.abandoned),
+        os.fspath(out or ""),
+        bool(resume),
+        os.fspath(init_from or ""),
+        time,
+        None if env_steps is None else int(env_steps),
+        until,
+        callback,
+        verbose,
+        job.stop,
+    )
+    job.run(lambda: _engine.train(request, job.stop))
+    if request.callback_error:
+        raise request.callback_error
+    if job.interrupted and not Path(request.out, "latest.safetensors").exists():
+        raise KeyboardInterrupt
+    request.say(f"{'Interrupted. ' * job.interrupted}The run is in {request.out}")
+    return load(request.out)

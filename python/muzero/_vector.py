@@ -1,0 +1,123 @@
+"""Gymnasium's vector environments, in each auto-reset mode."""
+
+import threading
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.vector.utils import iterate
+
+from muzero._batches import NO_ACTION, Abandoned, Factory
+from muzero._engine import EnvironmentFault
+from muzero._games import View, view_of
+from muzero._spaces import Codec
+
+
+class Group:
+    """One vector environment. All its games step together, also those that nobody plays."""
+
+    def __init__(self, env: Any) -> None:
+        self.env = env
+        self.size: int = env.num_envs
+        self.codec = Codec.for_spaces(env.single_observation_space, env.single_action_space)
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._hosts_games = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        self._views: list[View] = []  # where each game really stands
+        self._steps = [0] * self.size
+        self._asks_for_masks = False
+
+    def _look(self, observations: Any, info: dict[str, Any]) -> list[tuple[Any, Any]]:
+        masks = (
+            self.env.unwrapped.call("action_masks") if self._asks_for_masks else [None] * self.size
+        )
+        if "action_mask" in info:
+            known = info.get("_action_mask", [True] * self.size)
+            masks = [
+                mask if has else None for mask, has in zip(info["action_mask"], known, strict=True)
+            ]
+        return list(zip(iterate(self.env.observation_space, observations), masks, strict=True))
+
+    def _ended(self, game: int) -> bool:
+        return any(self._views[game][5:])
+
+    def reset(self, game: int, seed: int) -> View | None:
+        if not self._views:
+            observations, info = self.env.reset(seed=seed)
+            self._asks_for_masks = self._hosts_games and all(
+                self.env.unwrapped.call("has_wrapper_attr", "action_masks")
+            )
+            self._views = [view_of(self.codec, 0, *seen) for seen in self._look(observations, info)]
+        if self._ended(game) and self._mode == AutoresetMode.NEXT_STEP:
+            return None
+        if self._steps[game] > 0:
+            self._reset_alone(game)
+        return self._views[game]
+
+    def _reset_alone(self, game: int) -> None:
+        if self._mode != AutoresetMode.DISABLED and not self._hosts_games:
+            raise EnvironmentFault(
+                "this vector environment cannot reset one game before its end: set env.max_steps to 0"
+            )
+        observations, info = self.env.reset(options={"reset_mask": np.arange(self.size) == game})
+        self._steps[game] = 0
+        self._views[game] = view_of(self.codec, 0, *self._look(observations, info)[game])
+
+    def step(self, wanted: list[int]) -> list[View]:
+        actions = [*wanted, *[NO_ACTION] * (self.size - len(wanted))]
+        for game, action in enumerate(actions):
+            if action != NO_ACTION:
+                continue
+            if self._mode == AutoresetMode.DISABLED and self._ended(game):
+                self._reset_alone(game)
+            actions[game] = max((self._views[game][1] or b"").find(1), 0)
+        observations, rewards, terminated, truncated, info = self.env.step(
+            np.array(actions) + self.codec.first_action
+        )
+        views = []
+        for game, seen in enumerate(self._look(observations, info)):
+            self._steps[game] = 0 if self._ended(game) else self._steps[game] + 1
+            outcome = (rewards[game], 0, terminated[game], truncated[game])
+            if self._mode == AutoresetMode.SAME_STEP and any(outcome[2:]):
+                views.append(
+                    view_of(self.codec, self._steps[game], info["final_obs"][game], None, outcome)
+                )
+                self._steps[game] = 0
+                self._views[game] = view_of(self.codec, 0, *seen)
+            else:
+                self._views[game] = view_of(
+                    self.codec, self._steps[game], seen[0], seen[1], outcome
+                )
+                views.append(self._views[game])
+        return views[: len(wanted)]
+
+
+class VectorBatch:
+    def __init__(self, factory: Factory, games: int, abandoned: threading.Event) -> None:
+        self._abandoned = abandoned
+        self._groups = [Group(factory())]
+        self._size = self._groups[0].size
+        self._groups += [Group(factory()) for _ in range(self._size, games, self._size)]
+
+    def reset(self, game: int, seed: int) -> View | None:
+        return self._groups[game // self._size].reset(game % self._size, seed)
+
+    def step(self, actions: list[int]) -> list[View | None]:
+        views: list[View | None] = []
+        for group in self._groups:
+            if self._abandoned.is_set():
+                raise Abandoned
+            own = actions[len(views) : len(views) + self._size]
+            views += group.step(own) if max(own) != NO_ACTION else [None] * len(own)
+        return views
+
+    def save(self, game: int) -> None:
+        return None
+
+    def restore(self, game: int, state: str) -> None:
+        raise EnvironmentFault(
+            "the run saved its games' states, which a vector environment cannot take"
+        )
+
+    def close(self) -> None:
+        for group in self._groups:
+            group.env.close()

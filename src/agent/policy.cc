@@ -1,0 +1,86 @@
+#include "agent/policy.h"
+
+#include "agent/backends.h"
+#include "core/text.h"
+
+namespace muzero {
+
+Snapshot load_for_playing(const Path& path, const std::string& which) {
+  if (which != "latest" && which != "best")
+    throw InputError(concat("the weights are 'latest' or 'best', and not '", which, "'"));
+  Snapshot snapshot = load_snapshot(path, which);
+  override_settings(snapshot.settings,
+                    {"train.device=cpu", "train.threads=0", "train.precision=float32",
+                     "actor.backend=auto", "env.workers=0"});
+  return snapshot;
+}
+
+Policy::Policy(Snapshot snapshot)
+    : snapshot_(std::move(snapshot)),
+      network_(snapshot_.network()),
+      pool_(uses_own_threads(acting_backend(snapshot_.settings), snapshot_.settings)
+                ? 1
+                : thread_count(snapshot_.settings)),
+      model_(make_model(snapshot_.settings, network_, pool_)),
+      player_{network_, *model_, snapshot_.settings.search} {
+  model_->load(snapshot_.weights);
+}
+
+Policy::Spare Policy::take_spare(int rows, int simulations) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto found = std::ranges::find_if(spares_, [&](const Spare& spare) {
+      return spare.rows >= rows && spare.simulations == simulations;
+    });
+    if (found != spares_.end()) {
+      Spare spare = std::move(*found);
+      spares_.erase(found);
+      return spare;
+    }
+  }
+  Player player = player_;
+  player.search.simulations = simulations;
+  return {rows, simulations, Planner(player, rows)};
+}
+
+std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> histories,
+                                       std::span<const uint8_t> legal,
+                                       std::optional<int> simulations,
+                                       std::optional<uint64_t> seed) const {
+  constexpr int kMostSimulations = 100'000;
+  constexpr int64_t kMostRows = 96;
+  constexpr size_t kMostSpares = 64;
+  const int budget = simulations.value_or(player_.search.simulations);
+  if (budget < 0 || budget > kMostSimulations)
+    throw InputError(
+        concat("simulations must be from 0 to ", kMostSimulations, ", and is ", budget));
+  const double temperature = seed && player_.search.algorithm == Algorithm::puct ? 1 : 0;
+  const int64_t count = std::ssize(histories);
+  std::vector<SearchResult> results(count);
+  pool_.for_ranges(
+      count, std::clamp<int64_t>((count + pool_.size() - 1) / pool_.size(), 1, kMostRows),
+      [&](int64_t begin, int64_t end) {
+        Spare spare = take_spare(static_cast<int>(end - begin), budget);
+        std::vector<Random> noise;
+        for (int64_t i = begin; i < end; ++i) {
+          spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions));
+          if (seed) noise.emplace_back(*seed, Stream::move, i);
+        }
+        std::ranges::copy(spare.planner.search(noise), results.begin() + begin);
+        for (size_t i = 0; i < noise.size(); ++i)
+          results[begin + i].action = sample_action(results[begin + i], temperature, noise[i]);
+        const std::scoped_lock lock(mutex_);
+        if (spares_.size() == kMostSpares) spares_.erase(spares_.begin());
+        spares_.push_back(std::move(spare));
+      });
+  return results;
+}
+
+std::optional<Evaluation> Policy::evaluate(const EnvironmentSource& source,
+                                           EvaluationOptions options) const {
+  require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
+  options.max_steps = snapshot_.settings.env.max_steps;
+  return muzero::evaluate(player_, source, options, pool_);
+}
+
+}  // namespace muzero

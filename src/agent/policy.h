@@ -1,0 +1,48 @@
+#pragma once
+
+#include <mutex>
+
+#include "agent/evaluation.h"
+#include "agent/snapshot.h"
+
+namespace muzero {
+
+/// A snapshot to play with on this machine's CPU, whatever it was trained on.
+Snapshot load_for_playing(const Path& path, const std::string& which);
+
+/// A stored agent, ready to play. Any number of threads may call it at once.
+class Policy {
+ public:
+  explicit Policy(Snapshot snapshot);
+
+  const Snapshot& snapshot() const { return snapshot_; }
+  const Player& player() const { return player_; }
+
+  /// `legal` has a row for each history. With a seed the search has noise, and the action is
+  /// drawn as in training.
+  std::vector<SearchResult> plan(std::span<const FrameHistory* const> histories,
+                                 std::span<const uint8_t> legal, std::optional<int> simulations,
+                                 std::optional<uint64_t> seed) const;
+  /// Episodes end at the run's env.max_steps.
+  std::optional<Evaluation> evaluate(const EnvironmentSource& source,
+                                     EvaluationOptions options) const;
+
+ private:
+  /// Planners are kept between calls, since making one costs more than a small search.
+  struct Spare {
+    int rows;
+    int simulations;
+    Planner planner;
+  };
+  Spare take_spare(int rows, int simulations) const;
+
+  Snapshot snapshot_;
+  Network network_;
+  mutable ThreadPool pool_;
+  std::unique_ptr<Model> model_;
+  Player player_;
+  mutable std::mutex mutex_;
+  mutable std::vector<Spare> spares_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "env/registry.h"
+
+namespace muzero::cli {
+
+/// Runs a command line, without the program's name, and returns its exit status. It reports every
+/// error itself, but for NeedsPython.
+int run_command(std::vector<std::string> words, const PythonOpener& python);
+
+}  // namespace muzero::cli

@@ -1,0 +1,79 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/text.h"
+#include "env/environment.h"
+#include "muzero/error.h"
+
+namespace muzero {
+namespace {
+
+class Guard final : public Environment {
+ public:
+  Guard(std::unique_ptr<Environment> inner, Spaces spaces, int games)
+      : inner_(std::move(inner)), spaces_(std::move(spaces)), moves_(games) {}
+
+  void reset(int game, uint64_t seed, TimeStep& step) override {
+    inner_->reset(game, seed, step);
+    moves_[game] = step.starting ? -1 : 0;
+    inspect(game, step);
+  }
+  void step(std::span<const int> actions, std::span<TimeStep> steps) override {
+    inner_->step(actions, steps);
+    for (int game = 0; game < std::ssize(actions); ++game) {
+      if (actions[game] == kNoAction) continue;
+      ++moves_[game];
+      inspect(game, steps[game]);
+    }
+  }
+  std::optional<std::string> save(int game) const override { return inner_->save(game); }
+  void restore(int game, std::string_view state) override { inner_->restore(game, state); }
+  std::unique_ptr<Game> clone(int game) const override { return inner_->clone(game); }
+
+ private:
+  void inspect(int game, const TimeStep& step) const {
+    const std::string problem = problem_with(step, spaces_);
+    if (!problem.empty())
+      throw EnvironmentError(concat("at step ", moves_[game], " of an episode, ", problem));
+  }
+
+  std::unique_ptr<Environment> inner_;
+  Spaces spaces_;
+  std::vector<int64_t> moves_;
+};
+
+}  // namespace
+
+std::string problem_with(const TimeStep& step, const Spaces& spaces) {
+  const uint8_t* bytes = step.frame.data();
+  for (const TensorSpec& tensor : spaces.observation) {
+    for (size_t i = 0; tensor.type == DataType::float32 && i < tensor.values(); ++i) {
+      float value = 0;
+      std::memcpy(&value, bytes + i * sizeof value, sizeof value);
+      if (!std::isfinite(value))
+        return concat("value ", i, " of '", tensor.name, "' is ",
+                      std::isnan(value) ? "NaN" : "infinite");
+    }
+    bytes += tensor.bytes();
+  }
+  for (const float reward : step.outcome.rewards) {
+    if (!std::isfinite(reward))
+      return concat("the reward is ", std::isnan(reward) ? "NaN" : "infinite");
+  }
+  if (step.player < 0 || step.player >= spaces.players)
+    return concat("player ", step.player, " is to move, of ", spaces.players);
+  if (!step.outcome.ended() && std::ranges::max(step.legal) == 0)
+    return "the action mask allows no action";
+  return "";
+}
+
+EnvironmentSource guarded(EnvironmentSource source) {
+  check_spaces(source.spaces);
+  source.make = [make = source.make, spaces = source.spaces](int games, Purpose purpose) {
+    return std::make_unique<Guard>(make(games, purpose), spaces, games);
+  };
+  return source;
+}
+
+}  // namespace muzero

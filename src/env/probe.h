@@ -1,0 +1,14 @@
+#pragma once
+
+#include "env/environment.h"
+
+namespace muzero {
+
+/// Makes about `moves` random moves, the same ones every time, and shows each position to `see`.
+void play_at_random(const EnvironmentSource& source, int moves,
+                    const std::function<void(const TimeStep&)>& see);
+
+/// Tries an environment out. What breaks its spaces throws, and what only limits a run is returned.
+std::vector<std::string> examine(const EnvironmentSource& source);
+
+}  // namespace muzero

@@ -1,0 +1,84 @@
+#include "train/recipe.h"
+
+#include "agent/snapshot.h"
+#include "core/text.h"
+#include "train/inference.h"
+#include "train/run_folder.h"
+
+namespace muzero {
+namespace {
+
+Settings over(Settings base, const Recipe& recipe) {
+  if (!recipe.preset.empty()) base = load_settings(recipe.preset, base);
+  if (!recipe.env.empty()) base.env.name = recipe.env;
+  override_settings(base, recipe.overrides);
+  return base;
+}
+
+std::string explanation(const Settings& s, const Spaces& spaces) {
+  const Network network(s.network, spaces, s.targets.discount);
+  return concat("Inferred for ", s.env.name, " (", spaces_text(spaces), "):\n  a network of ",
+                with_commas(static_cast<double>(network.layout.parameters)),
+                " parameters with a latent state of ", network.latent().text(),
+                s.network.input_mean.empty() ? "" : ", on normalised inputs",
+                "\n  network.reward_limit = ", s.network.reward_limit,
+                ", network.value_limit = ", s.network.value_limit,
+                ", train.discount = ", s.targets.discount,
+                "\n  search.simulations = ", s.search.simulations,
+                ", actor.games = ", s.actor.games, ", train.batch_size = ", s.train.batch_size,
+                ", optimizer.learning_rate = ", s.optimizer.learning_rate,
+                ", train.env_steps = ", s.train.env_steps,
+                "\n  The run's config.toml has every layer and setting.");
+}
+
+}  // namespace
+
+std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+  if (recipe.preset.starts_with("gym:") || recipe.preset.starts_with("py:")) {
+    if (!recipe.env.empty())
+      throw InputError(concat("two environments are named: ", recipe.preset, " and ", recipe.env));
+    recipe.env = std::exchange(recipe.preset, "");
+  }
+  if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
+    throw InputError(
+        "name a preset, a TOML file or an environment; `muzero list` shows the presets");
+  }
+  Settings settings = over({}, recipe);
+  const bool has_network =
+      !settings.network.representation.empty() || !settings.network.dynamics.empty();
+  if (!recipe.continues.empty() && (!has_network || recipe.preset.empty())) {
+    const bool user_named_it = !settings.env.name.empty();
+    settings = over(RunFolder::stored_settings(recipe.continues), recipe);
+    if (!user_named_it) require_no_code(settings.env.name, "--env, or in Python env=");
+    return {settings, open_environment(settings.env, recipe.python)};
+  }
+  EnvironmentSource source = open_environment(settings.env, recipe.python);
+  if (has_network) return {settings, source};
+
+  Settings inferred = infer_settings(source);
+  settings = over(inferred, recipe);
+  inferred.targets.discount = settings.targets.discount;
+  inferred.network.reward_limit = settings.network.reward_limit;
+  fit_value_support(inferred, source.spaces.players);
+  settings = over(inferred, recipe);
+  explain(explanation(settings, source.spaces));
+  return {settings, source};
+}
+
+void require_no_code(const std::string& environment, const char* mend) {
+  if (!names_code(environment)) return;
+  throw InputError(concat("this run's environment is code (", environment,
+                          "), which loading a run never runs: give it with ", mend));
+}
+
+Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume) {
+  const std::string& named = recipe.preset.empty() ? recipe.env : recipe.preset;
+  std::string name = Path(named.substr(named.rfind(':') + 1)).stem().string();
+  if (seed) name += concat("-seed", *seed);
+  Path folder = Path("runs") / name;
+  for (int n = 2; !resume && std::filesystem::exists(folder); ++n)
+    folder = Path("runs") / concat(name, "-", n);
+  return folder;
+}
+
+}  // namespace muzero

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "config/settings.h"
+#include "train/checkpoints.h"
+
+namespace muzero {
+
+/// What the user asked to train, from the command line or from Python.
+struct Recipe {
+  /// A preset, a TOML file or `gym:ID`. It may be empty.
+  std::string preset;
+  /// Takes the place of the preset's environment.
+  std::string env;
+  std::vector<std::string> overrides;
+  PythonOpener python;
+  /// A run being resumed. Its settings stand in for what would be inferred.
+  Path continues = {};
+};
+
+/// Opens the environment and settles the settings. Where the recipe has no network, one is
+/// inferred, and `explain` is told what was chosen.
+std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain);
+
+/// Throws if a stored run's environment would run code. `mend` is how the user can name it.
+void require_no_code(const std::string& environment, const char* mend);
+
+/// A free folder under runs/. To resume the name must not move, so it is not made free.
+Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume);
+
+}  // namespace muzero

@@ -1,0 +1,7 @@
+# The browser in which the tests open the pages.
+name: muzero-browser
+channels:
+  - conda-forge
+dependencies:
+  - firefox
+  - geckodriver

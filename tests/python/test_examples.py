@@ -1,0 +1,83 @@
+import re
+import runpy
+import shutil
+import subprocess
+from pathlib import Path
+
+import muzero
+import numpy as np
+import pytest
+import torch
+from conftest import ROOT, report, run, sets
+from onnx.reference import ReferenceEvaluator
+
+
+def example(name):
+    return runpy.run_path(str(ROOT / "examples" / name))
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text()
+    found = re.findall(rf"```{language}\n(.*?)```", text, flags=re.DOTALL)
+    assert found
+    return found
+
+
+def test_the_python_guide_runs():
+    names = {}
+    for block in blocks("docs/python.md", "python"):
+        exec(block, names)
+    assert names["result"].action.tolist() == [1, 0]
+
+
+def test_the_pages_network_trains(tmp_path):
+    for block in blocks("docs/networks.md", "toml"):
+        (tmp_path / "mine.toml").write_text(block)
+        assert report("train", "mine.toml", "--until", 100)["stopped_by"] == "until"
+
+
+def test_dots_and_boxes_beats_a_random_player():
+    assert example("dots_and_boxes.py")["main"](30_000).wins > 150
+
+
+def test_the_scheduler_beats_the_greedy_rule():
+    ours, greedy = example("scheduling.py")["main"]()
+    assert ours < greedy
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_onnx_files_give_the_agents_value(cartpole, tmp_path):
+    agent = muzero.load(cartpole[0])
+    example("export_onnx.py")["export"](agent, torch.zeros(2, 4), tmp_path)
+
+    def call(name, **inputs):
+        return ReferenceEvaluator(str(tmp_path / f"{name}.onnx")).run(None, inputs)
+
+    observation = np.array([0.1, 0, 0.05, 0], np.float32)
+    plan = agent.plan(observation, simulations=1)
+    [latent] = call("representation", observation=observation[None])
+    latent, reward, discount = call("dynamics", latent=latent, action=np.array([plan.action]))
+    q = reward + discount * call("prediction", latent=latent)[1]
+    assert q[0] == pytest.approx(plan.q[plan.action], rel=1e-4)
+
+
+def test_the_cpp_examples_build_against_an_install(tmp_path):
+    build = Path(shutil.which("muzero")).parents[1]
+    for words in (
+        ["--install", build, "--prefix", "installed"],
+        [
+            "-S",
+            ROOT / "examples/cpp",
+            "-B",
+            "build",
+            f"-DCMAKE_PREFIX_PATH={tmp_path}/installed",
+            "-GNinja",
+        ],
+        ["--build", "build"],
+    ):
+        subprocess.run(["cmake", *words], check=True)
+    (tmp_path / "installed/lib/muzero_torch.so").unlink()
+    command = ["installed/bin/muzero", "train", "--env", "build/libcorridor.so"]
+    subprocess.run([*command, *sets("train.env_steps=30000", "train.discount=0.9")], check=True)
+    assert subprocess.check_output(["build/play_corridor"], text=True) == "<<>>>>> out\n"
+    assert "give it with --env" in run("eval", "runs/libcorridor", status=2).stderr
