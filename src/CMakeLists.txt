@@ -23,6 +23,8 @@ endif()
 
 # In dependency order: a folder includes only those above it.
 muzero_folder(core Threads::Threads OpenSSL::Crypto ${zstd} ${CMAKE_DL_LIBS})
+muzero_folder(maze ${ZIP_LIBRARY} libdeflate::libdeflate_shared simdjson::simdjson PNG::PNG OpenSSL::Crypto ${json})
+target_include_directories(muzero_maze SYSTEM PRIVATE ${ZIP_HEADERS})
 muzero_folder(env)
 muzero_folder(net ${json})
 muzero_folder(search hwy::hwy)
@@ -31,12 +33,16 @@ muzero_folder(replay)
 muzero_folder(config tomlplusplus::tomlplusplus)
 muzero_folder(agent ${json})
 muzero_folder(train ${json})
+muzero_folder(page)
+muzero_folder(profile ZLIB::ZLIB ${json})
 muzero_folder(bench)
 
 target_compile_definitions(muzero_core PRIVATE MUZERO_VERSION="${PROJECT_VERSION}"
                            MUZERO_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)
 muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/presets.inc ${presets})
+file(GLOB assets CONFIGURE_DEPENDS page/assets/*)
+muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/assets.inc ${assets})
 file(GLOB workloads CONFIGURE_DEPENDS bench/workloads/*.toml)
 muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/workloads.inc ${workloads}
              ${PROJECT_SOURCE_DIR}/examples/yolov2.toml)

@@ -1,7 +1,4 @@
-find_package(ZLIB QUIET)
-if(ZLIB_FOUND)
-  find_package(ale QUIET)
-endif()
+find_package(ale QUIET)
 if(NOT ale_FOUND)
   message(STATUS "ALE was not found: building without Atari")
   return()

@@ -57,6 +57,7 @@ class AtariGame final : public Game {
     for (int noops = 1 + random_.below(std::max(settings_.noop_max, 1)); noops > 0; --noops) {
       emulator_->act(held_);
     }
+    serve();
     capture(screen_);
     resizer_.resize(screen_, frame_);
   }
@@ -75,6 +76,7 @@ class AtariGame final : public Game {
       if (random_.uniform() >= settings_.sticky_actions) held_ = actions_[action];
       reward += emulator_->act(held_);
     }
+    if (emulator_->lives() < lives) reward += serve();
     capture(screen_);
     if (pooled) {
       std::ranges::transform(screen_, previous_screen_, screen_.begin(),
@@ -105,6 +107,14 @@ class AtariGame final : public Game {
   }
 
  private:
+  /// Returns the points scored meanwhile.
+  int serve() {
+    int reward = 0;
+    if (!settings_.press_fire || std::ranges::count(actions_, ale::PLAYER_A_FIRE) == 0) return 0;
+    for (int frame = 0; frame < settings_.frame_skip; ++frame) reward += emulator_->act(ale::PLAYER_A_FIRE);
+    return reward;
+  }
+
   void capture(std::vector<uint8_t>& screen) const {
     if (settings_.color == ScreenColor::gray) {
       emulator_->getScreenGrayscale(screen);

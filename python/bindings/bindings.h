@@ -33,6 +33,7 @@ nb::bytes as_bytes(std::string_view bytes);
 /// Rows of action, visits, q, root_value and policy, as bytes.
 nb::tuple pack_results(std::span<const SearchResult> results);
 
+void bind_maze(nb::module_& module);
 void bind_policy(nb::module_& module);
 void bind_search(nb::module_& module);
 

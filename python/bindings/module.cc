@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "cli/arguments.h"
 #include "core/system.h"
+#include "train/summary.h"
 #include "train/recipe.h"
 #include "train/run_folder.h"
 #include "train/train.h"
@@ -65,7 +66,7 @@ void train_agent(nb::handle request, const StopFlag& stop) {
     const nb::gil_scoped_acquire gil;
     request.attr("on_metrics")(metrics_dict(steps, metrics));
   };
-  train(settings, source, options);
+  tell("say")(time_table(train(settings, source, options)));
 }
 
 /// What the user's environment raised goes on as itself, with its traceback.
@@ -115,6 +116,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   });
   module.def("train", train_agent);
   module.def("run_command", run_command);
+  bind_maze(module);
   bind_policy(module);
   bind_search(module);
 }

@@ -1,5 +1,6 @@
 """MuZero that learns in seconds, on your own Gymnasium or PettingZoo environment."""
 
+from muzero import maze
 from muzero._agent import Agent, Session, load
 from muzero._engine import EnvironmentFault, Error, InputError
 from muzero._engine import version as __version__
@@ -19,6 +20,7 @@ __all__ = [
     "__version__",
     "evaluate",
     "load",
+    "maze",
     "search",
     "train",
 ]

@@ -80,7 +80,7 @@ class Request:
 
     def say(self, text: str) -> None:
         if self.verbose:
-            print("\n" * (self.line_length > 0) + text, file=sys.stderr)
+            print("\n" * (self.line_length > 0) + text.rstrip(), file=sys.stderr)
             self.line_length = 0
 
     def on_inferred(self, text: str) -> None:

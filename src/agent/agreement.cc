@@ -37,9 +37,9 @@ std::vector<std::vector<float>> unroll(const Network& network, const Model& mode
 
 }  // namespace
 
-double relative_error(std::span<const float> tested, std::span<const float> reference) {
+double relative_error(std::span<const float> tested, std::span<const float> reference, double least_size) {
   double difference = 0;
-  double size = 0;
+  double size = least_size;
   for (size_t i = 0; i < reference.size(); ++i) {
     if (!std::isfinite(tested[i]) || !std::isfinite(reference[i])) return INFINITY;
     difference = std::max(difference, std::abs(double{tested[i]} - reference[i]));
@@ -87,7 +87,11 @@ std::vector<Disagreement> compare_models(const Network& network, const Model& te
       all_got.insert(all_got.end(), got[i].begin(), got[i].end());
       all_wanted.insert(all_wanted.end(), wanted[i].begin(), wanted[i].end());
     }
-    worst.push_back({name, relative_error(all_got, all_wanted)});
+    // The mean of a balanced distribution is all rounding, however large its bins are.
+    const Support& support = name == "value" ? network.value_support : network.reward_support;
+    const bool binned = (name == "value" || name == "reward") && !support.scalar();
+    const double bin = binned ? unsquash(support.spacing()) : 0;
+    worst.push_back({name, relative_error(all_got, all_wanted, bin / 10)});
   }
   return worst;
 }

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/timeline.h"
 #include "core/trace.h"
 
 namespace muzero {
@@ -12,6 +13,10 @@ namespace {
 /// Two agents without noise would play the same game again and again.
 constexpr int kOpeningMoves = 2;
 constexpr int kMostGamesAtOnce = 48;
+
+uint64_t seed_of(int episode, const EnvironmentSource& source, const EvaluationOptions& options) {
+  return source.puzzles > 0 ? episode : Random(options.seed, Stream::evaluation_episode, episode).next();
+}
 
 /// One thread's games. Each takes the next episode that nobody has started, and an episode
 /// depends on its number alone.
@@ -52,6 +57,7 @@ class Table {
         if (++game.moves != options_.max_steps && !steps_[i].outcome.ended()) continue;
         result.returns[game.episode] = game.total;
         result.lengths[game.episode] = game.moves;
+        record_counter("episode_return", game.total);
         start(i, next_episode++);
       }
     }
@@ -75,7 +81,7 @@ class Table {
   void start(int i, int episode) {
     games_[i] = {episode < options_.episodes, episode, episode % source_.spaces.players};
     if (!games_[i].playing) return;
-    environment_->reset(i, Random(options_.seed, Stream::evaluation_episode, episode).next(),
+    environment_->reset(i, seed_of(episode, source_, options_),
                         steps_[i]);
     games_[i].starting = steps_[i].starting;
     see_first_frame(i);
@@ -139,6 +145,18 @@ double Evaluation::deviation() const {
   return std::sqrt(squares / static_cast<double>(returns.size()));
 }
 
+double Evaluation::solved(double factor) const {
+  double count = 0;
+  for (size_t i = 0; i < fewest_moves.size(); ++i) count += returns[i] > 0 && lengths[i] <= factor * fewest_moves[i] ? 1 : 0;
+  return count / static_cast<double>(returns.size());
+}
+
+double Evaluation::mean_path_ratio() const {
+  double sum = 0;
+  for (size_t i = 0; i < fewest_moves.size(); ++i) sum += returns[i] > 0 ? static_cast<double>(lengths[i]) / fewest_moves[i] : 0;
+  return sum / wins();
+}
+
 int Evaluation::wins() const {
   return static_cast<int>(std::ranges::count_if(returns, [](double total) { return total > 0; }));
 }
@@ -158,6 +176,7 @@ std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource
   std::atomic<int> next_episode = 0;
   pool.for_each(count, [&](int i) { tables[i].play(next_episode, result); });
   if (std::ranges::count(result.lengths, 0) > 0) return std::nullopt;
+  for (int i = 0; source.fewest_moves && i < options.episodes; ++i) result.fewest_moves.push_back(source.fewest_moves(seed_of(i, source, options)));
   return result;
 }
 

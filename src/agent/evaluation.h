@@ -21,9 +21,15 @@ struct EvaluationOptions {
 struct Evaluation {
   std::vector<double> returns;  // the agent's
   std::vector<int> lengths;
+  /// Where episodes have a goal, the length of the shortest way there.
+  std::vector<int> fewest_moves = {};
 
   double mean() const;
   double deviation() const;
+  /// The share that reached the goal within `factor` times the shortest way.
+  double solved(double factor = 1e9) const;
+  /// Length over the shortest, averaged over the episodes that reached the goal.
+  double mean_path_ratio() const;
   int wins() const;
   int losses() const;
   int draws() const { return static_cast<int>(returns.size()) - wins() - losses(); }

@@ -109,7 +109,7 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
   // Apart from the rate, which reading the clock would lower.
   const PhaseRecording recording;
   double searches = 0;
-  calls_per_second(options.seconds / 10, [&] { searches += search(0).empty() ? 0 : 1; });
+  for (const Stopwatch stopwatch; searches == 0 || stopwatch.seconds() < options.seconds / 10; ++searches) search(0);
   const PhaseSeconds phases = recording.seconds();
   const double in_tree =
       phases[static_cast<size_t>(Phase::select)] + phases[static_cast<size_t>(Phase::backup)];
@@ -156,7 +156,9 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
   Program::Workspace workspace(program, rows);
   const std::vector<float> inputs = random_numbers(static_cast<size_t>(rows) * graph.input_size, 0);
   const double calls = calls_per_second(
-      options.seconds, [&] { program.run({rows, inputs.data()}, workspace, &pool); });
+      options.seconds, [&] {
+ const TraceScope scope(Phase::network);
+ program.run({rows, inputs.data()}, workspace, &pool); });
   return {calls * rows, "passes/s", rows, graph.flops()};
 }
 

@@ -33,6 +33,9 @@ Measurement bench_selfplay(Settings settings, const BenchOptions& options);
 Measurement bench_replay(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);
 
+/// Generating and solving 10x10 mazes with gen_dfs.
+Measurement bench_mazes(int threads, const BenchOptions& options);
+
 /// What the CPU's multiply-add units can do in float32, in FLOP/s.
 double measure_peak(int threads);
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/random.h"
+#include "core/timeline.h"
 #include "core/trace.h"
 
 namespace muzero {
@@ -12,6 +13,7 @@ namespace muzero {
 template <class Work>
 double calls_per_second(double seconds, const Work& work) {
   work();
+  restart_timeline();
   const Stopwatch stopwatch;
   for (double calls = 1;; ++calls) {
     work();

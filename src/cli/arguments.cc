@@ -4,6 +4,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/tool_arguments.h"
 #include "core/system.h"
 #include "core/text.h"
 
@@ -32,6 +33,13 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
   return command;
 }
 
+void add_tracing(CLI::App* command, TraceArguments& trace) {
+  CLI::Option* file = command->add_option("--trace", trace.file, "Write a Chrome trace to this file");
+  command->add_flag("--trace-layers", trace.layers, "Trace each layer of the SIMD evaluator too")->needs(file);
+  command->add_option("--trace-limit", trace.most_slices, "Keep about this many of the latest slices")
+      ->check(CLI::Range(10'000, 100'000'000))->capture_default_str()->needs(file);
+}
+
 CLI::App* add_train(CLI::App& app, TrainArguments& a) {
   CLI::App* command = add_command(
       app, "train", "Train from a preset, a TOML file or an environment, or resume a run",
@@ -51,6 +59,7 @@ CLI::App* add_train(CLI::App& app, TrainArguments& a) {
       ->type_name("N");
   command->add_option("--until", a.until,
                       "Stop once 100 evaluation episodes have this mean return");
+  add_tracing(command, a.trace);
   return command;
 }
 
@@ -58,9 +67,8 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
   CLI::App* command = add_command(app, "eval", "Measure how well a run plays", "RUN", a,
                                   "  muzero eval runs/cartpole\n  muzero eval runs/connect4 "
                                   "--opponent mcts:1000 --simulations 200");
-  command->add_option("--episodes", a.episodes, "How many to play")
-      ->check(CLI::Range(1, 10'000'000))
-      ->capture_default_str();
+  command->add_option("--episodes", a.episodes, "How many to play: 100, or each maze of a dataset")
+      ->check(CLI::Range(1, 10'000'000));
   command->add_option("--seed", a.seed, "The episodes' seed")
       ->check(CLI::Range(int64_t{0}, kLargestSeed));
   command->add_option("--opponent", a.opponent, "random, perfect, mcts:N or another run");
@@ -68,17 +76,18 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
       ->check(CLI::Range(0, 100'000));
   command->add_option("--weights", a.weights, "Which of the run's weights")
       ->check(CLI::IsMember({"latest", "best"}));
+  add_tracing(command, a.trace);
   return command;
 }
 
 CLI::App* add_bench(CLI::App& app, BenchArguments& a) {
   CLI::App* command =
       add_command(app, "bench",
-                  "Time search, learner, network or selfplay, on one thread unless told", "WORK", a,
+                  "Time search, learner, network, selfplay, replay or maze, on one thread unless told", "WORK", a,
                   "  muzero bench search --net notebook\n  muzero bench network --net "
                   "examples/yolov2.toml\n  muzero bench selfplay --net connect4 --threads 2");
   command->get_option("WORK")->check(
-      CLI::IsMember({"search", "learner", "network", "selfplay", "replay"}));
+      CLI::IsMember({"search", "learner", "network", "selfplay", "replay", "maze"}));
   command->add_option("--net", a.net, "mlp, notebook, yolov2, a preset or a TOML file")
       ->capture_default_str();
   command->add_option("--batch", a.batch, "Trees, rows or games at once")
@@ -90,6 +99,7 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& a) {
       ->capture_default_str();
   command->add_option("--export", a.export_to,
                       "search: write the weights and root states as safetensors, for a peer");
+  add_tracing(command, a.trace);
   return command;
 }
 
@@ -116,6 +126,9 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
       add_command(app, "check", "Test the environment, and hold the evaluator against libtorch",
                   "PRESET|RUN", target, "  muzero check runs/connect4");
   const CLI::App* benching = add_bench(app, bench);
+  Action tool;
+  add_profile(app, tool);
+  add_maze(app, tool);
 
   if (!words.empty() && !words[0].starts_with('-') &&
       app.get_subcommand_no_throw(words[0]) == nullptr) {
@@ -129,6 +142,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
   }
+  if (tool) return tool();
   if (training->parsed()) return train_command(train);
   if (evaluating->parsed()) return eval_command(eval);
   if (listing->parsed()) return list_command(list_settings, target.json);

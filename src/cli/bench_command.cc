@@ -14,6 +14,7 @@ Measurement measure(const BenchArguments& arguments, int threads, std::string& d
   const BenchOptions options{arguments.batch, arguments.seconds, arguments.export_to};
   if (!arguments.export_to.empty() && work != "search")
     throw InputError("--export belongs to bench search");
+  if (work == "maze") return bench_mazes(threads, options);
   if (const std::optional<GraphFile> file = load_graph_file(arguments.net)) {
     if (work != "network")
       throw InputError(arguments.net + " is a lone network: only bench network takes it");
@@ -47,7 +48,10 @@ Measurement measure(const BenchArguments& arguments, int threads, std::string& d
 int bench_command(const BenchArguments& arguments) {
   const int threads = arguments.threads.value_or(1);
   std::string device = "cpu";
+  TraceFile trace(arguments.trace);
   const Measurement result = measure(arguments, threads, device);
+  record_counter(result.unit, result.rate);
+  trace.write();
   const double gflops = result.rate * result.flops / 1e9;
   const double peak = measure_peak(threads) / 1e9;
   if (arguments.json) {
@@ -60,7 +64,7 @@ int bench_command(const BenchArguments& arguments) {
     print_json(object);
     return 0;
   }
-  std::cout << arguments.target << " " << arguments.net << ", batch " << result.batch << ", "
+  std::cout << arguments.target << (arguments.target == "maze" ? "" : " " + arguments.net) << ", batch " << result.batch << ", "
             << threads << (threads == 1 ? " thread: " : " threads: ")
             << (result.rate < 100 ? fixed(result.rate, 2) : with_commas(result.rate)) << " "
             << result.unit << '\n';

@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
+#include "cli/trace_file.h"
 #include "train/recipe.h"
 
 namespace muzero::cli {
@@ -17,6 +18,7 @@ struct Common {
   std::string device;
   std::string env;
   bool json = false;
+  TraceArguments trace;
   PythonOpener python;
 
   /// What --set, --threads and --device say, as `key=value`.
@@ -36,7 +38,7 @@ struct TrainArguments : Common {
 };
 
 struct EvalArguments : Common {
-  int episodes = 100;
+  std::optional<int> episodes;
   int64_t seed = 0;
   std::string opponent;
   std::optional<int> simulations;
@@ -61,5 +63,8 @@ int bench_command(const BenchArguments& arguments);
 /// Whether a command's target is a run or a weights file, and not a preset or a TOML file.
 bool names_weights(const std::string& target);
 void print_json(const Json& object);
+void require_other_file(const std::string& out, const std::vector<std::string>& inputs);
+/// To a file that is none of `inputs`, or to stdout for "-".
+void write_output(const std::string& out, std::string_view bytes, const std::vector<std::string>& inputs, bool json);
 
 }  // namespace muzero::cli

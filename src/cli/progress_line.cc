@@ -8,6 +8,8 @@
 #include "core/text.h"
 #include "train/train.h"
 
+#include "train/summary.h"
+
 namespace muzero::cli {
 namespace {
 

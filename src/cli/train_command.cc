@@ -4,11 +4,11 @@
 #include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "cli/commands.h"
 #include "cli/progress_line.h"
 #include "core/text.h"
+#include "train/summary.h"
 #include "train/run_folder.h"
 #include "train/train.h"
 
@@ -97,22 +97,13 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
-double busy_share(const TrainResult& result) {
-  return std::accumulate(result.phases.begin(), result.phases.end(), 0.0) /
-         (result.seconds * result.threads);
-}
-
 void print_summary(const TrainResult& result, const Settings& settings, int players,
                    const Path& folder) {
   std::cout << (result.stop == Stop::interrupted ? "Interrupted at " : "Trained to ")
             << with_commas(static_cast<double>(result.counts.env_steps)) << " steps and "
             << with_commas(static_cast<double>(result.counts.updates)) << " updates in "
             << fixed(result.seconds, 1) << " s.\n";
-  std::vector<std::string> shares;
-  const double worked = std::accumulate(result.phases.begin(), result.phases.end(), 1e-9);
-  for (size_t i = 0; i < result.phases.size(); ++i)
-    shares.push_back(concat(kPhaseNames[i], " ", fixed(100 * result.phases[i] / worked, 0), "%"));
-  std::cout << "Time: " << join(shares) << ".\n";
+  std::cout << time_table(result);
   if (const std::optional<Evaluation>& played = result.evaluation; played && players == 2) {
     std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws "
               << played->draws() << " and loses " << played->losses() << ".\n";
@@ -139,6 +130,7 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
     options.on_notice = [&](const std::string& message) { progress.warn(message); };
     result = train(settings, source, options);
   }
+  if (json) std::cerr << time_table(result);
   if (!json) print_summary(result, settings, source.spaces.players, options.out);
   constexpr std::array kStops{"env_steps", "time", "until", "interrupted"};
   Json object{{"run", options.out.string()},
@@ -194,9 +186,11 @@ int train_command(const TrainArguments& arguments) {
   const auto [settings, source] =
       prepare(recipe, [](const std::string& text) { std::cerr << text << '\n'; });
   stop_gently_on_signals();
+  TraceFile trace(arguments.trace);
   const Json result = arguments.seeds.empty()
                           ? train_once(settings, source, options, arguments.json)
                           : train_each_seed(settings, source, options, arguments);
+  trace.write();
   if (arguments.json) print_json(result);
   return 0;
 }

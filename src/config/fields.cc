@@ -58,7 +58,8 @@ std::vector<Field> env_fields(EnvSettings& s) {
        &s.life_loss,
        {},
        "Atari: a lost life ends a training episode. Evaluation plays whole games."},
-      {"env.clip_rewards",
+      {"env.press_fire", &s.press_fire, {}, "Atari: press FIRE when a game or a life starts, in evaluation too, where an agent without noise could wait for ever."},
+{"env.clip_rewards",
        &s.clip_rewards,
        {},
        "Atari: training sees only a reward's sign. Evaluation reports the true score."},
@@ -82,7 +83,11 @@ std::vector<Field> env_fields(EnvSettings& s) {
       {"env.resize",
        choice(s.resize, {"area", "nearest"}),
        {},
-       "Atari: average over each pixel's area, or take the pixel at its centre."}};
+       "Atari: average over each pixel's area, or take the pixel at its centre."},
+{"env.dataset", &s.dataset, {}, "Maze: a `.zanj` file to take the mazes from. If empty, each episode gets a fresh one."},
+{"env.grid", &s.grid, {2, 256}, "Maze: the side of a fresh maze."},
+{"env.generator", choice(s.generator, maze::kGeneratorNames), {}, "Maze: what makes a fresh maze."},
+{"env.percolation", &s.percolation, {0.01, 1}, "Maze: the percolation generators' `p`."}};
 }
 
 std::vector<Field> network_fields(NetworkSettings& s) {

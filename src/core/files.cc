@@ -14,34 +14,6 @@
 #include "muzero/error.h"
 
 namespace muzero {
-namespace {
-
-void append_utf8(uint32_t point, std::string& out) {
-  const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  constexpr std::array<uint32_t, 4> kLead{0, 0xc0, 0xe0, 0xf0};
-  out += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i)
-    out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<uint8_t>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t point = unit(at);
-    if ((point & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(point, text);
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string read_file(const Path& path, uint64_t most_bytes) {
   std::ifstream in(path, std::ios::binary);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -26,5 +28,14 @@ std::string readable_bytes(double bytes);
 
 /// The shortest text that reads back as the same number.
 std::string exact(double value);
+/// Nothing unless the whole text is one finite number.
+std::optional<double> parse_number(std::string_view text);
+
+void append_utf8(uint32_t point, std::string& out);
+std::string from_utf16(std::string_view bytes, bool big_endian);
+std::string valid_utf8(std::string_view text);
+/// Safe on a terminal: control characters are spelled out.
+std::string printable(std::string_view text);
+std::string json_string(std::string_view text);
 
 }  // namespace muzero

@@ -5,6 +5,8 @@
 #include <exception>
 #include <utility>
 
+#include "core/timeline.h"
+
 #ifdef __SSE2__
 #include <xmmintrin.h>
 #endif
@@ -54,7 +56,8 @@ struct ThreadPool::Loop {
 
 ThreadPool::ThreadPool(int threads) {
   for (int i = 1; i < threads; ++i) {
-    workers_.emplace_back([this] {
+    workers_.emplace_back([this, i] {
+      name_this_thread("worker " + std::to_string(i));
       for (uint32_t seen = changes_; !closing_; seen = changes_) {
         if (!help(0)) await_change(seen);
       }

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "core/timeline.h"
+
 namespace muzero {
 namespace {
 
@@ -13,9 +15,13 @@ std::array<Totals, 256> all_totals;
 std::atomic<size_t> threads_seen = 0;
 std::atomic<int> recordings = 0;
 
-int64_t now() {
-  const auto time = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::nanoseconds>(time).count();
+SliceName name_of(Phase phase) {
+  static const auto names = [] {
+    std::array<SliceName, kPhaseNames.size()> all{};
+    for (size_t i = 0; i < all.size(); ++i) all[i] = slice_name(kPhaseNames[i], "phase");
+    return all;
+  }();
+  return names[static_cast<size_t>(phase)];
 }
 
 PhaseSeconds total_seconds() {
@@ -31,15 +37,16 @@ PhaseSeconds total_seconds() {
 }  // namespace
 
 TraceScope::TraceScope(Phase phase)
-    : phase_(phase), start_(recordings.load(std::memory_order_relaxed) > 0 ? now() : 0) {}
+    : phase_(phase), start_(recordings.load(std::memory_order_relaxed) > 0 ? clock_nanoseconds() : 0) {}
 
 TraceScope::~TraceScope() { move_to(phase_); }
 
 void TraceScope::move_to(Phase phase) {
   if (start_ == 0) return;
   thread_local Totals& mine = all_totals[threads_seen++ % all_totals.size()];
-  const int64_t end = now();
+  const int64_t end = clock_nanoseconds();
   mine.nanoseconds[static_cast<size_t>(phase_)].fetch_add(end - start_, std::memory_order_relaxed);
+  if (timeline_detail.load(std::memory_order_relaxed) != Detail::nothing) record_slice(name_of(phase_), start_, end);
   phase_ = phase;
   start_ = end;
 }

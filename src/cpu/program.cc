@@ -15,6 +15,7 @@ Program::Program(const Graph& graph, const Kernels& kernels, bool cold)
     : graph_(&graph), kernels_(&kernels) {
   plan_steps(cold);
   assign_buffers();
+  for (Step& step : steps_) step.traced_as = slice_name(graph.node_text(step.node), "layer");
 }
 
 int64_t Program::packed_size(const Graph& graph) {
@@ -144,6 +145,7 @@ void Program::run(const GraphInput& input, Workspace& workspace, ThreadPool* poo
       values[step.last] = input.values;
       continue;
     }
+    const LayerScope scope(step.traced_as);
     float* out = workspace.buffers_[step.buffer].data();
     const Node& last = graph_->nodes[step.last];
     if (step.linear) {

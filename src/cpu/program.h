@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/timeline.h"
 #include "cpu/linear_layer.h"
 #include "cpu/simple_ops.h"
 #include "net/weights.h"
@@ -44,6 +45,7 @@ class Program {
     int buffer = kNone;  // none for an input that is read where it lies
     std::optional<LinearLayer> linear = std::nullopt;
     FloatBuffer scale = {}, shift = {};
+    SliceName traced_as = 0;
   };
 
   void plan_steps(bool cold);

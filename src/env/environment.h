@@ -47,6 +47,10 @@ struct EnvironmentSource {
   int group = 1;
   /// Unless 0, more batches than this would only wait for each other.
   int most_batches = 0;
+  /// Unless 0, a seed picks one of this many episodes, and evaluation takes them in order.
+  int64_t puzzles = 0;
+  /// Where an episode has a goal: the shortest way there, for an evaluation's seed.
+  std::function<int(uint64_t seed)> fewest_moves = nullptr;
 };
 
 using GameMaker = std::function<std::unique_ptr<Game>(Purpose)>;

@@ -8,20 +8,21 @@
 #include "core/text.h"
 #include "env/cartpole.h"
 #include "env/line_game.h"
+#include "env/maze_game.h"
 #include "env/roms.h"
 
 namespace muzero {
 namespace {
 
 template <class NativeGame>
-GameMaker native(const EnvSettings& /*settings*/) {
-  return [](Purpose) { return std::make_unique<NativeGame>(); };
+EnvironmentSource native(const EnvSettings& /*settings*/) {
+  return batched([](Purpose) { return std::make_unique<NativeGame>(); });
 }
 
-GameMaker atari(const EnvSettings& settings) {
+EnvironmentSource atari(const EnvSettings& settings) {
   const auto* module = static_cast<const AtariModule*>(load_module("atari", "ale-py 0.9"));
   const std::string rom = find_rom(settings.game, settings.rom_dir).string();
-  return [=](Purpose purpose) { return module->make_game(settings, rom, purpose); };
+  return batched([=](Purpose purpose) { return module->make_game(settings, rom, purpose); });
 }
 
 bool names_library(const std::string& name) {
@@ -39,11 +40,12 @@ EnvironmentSource from_library(const std::string& path) {
 }
 
 const auto& registry() {
-  static const std::map<std::string, GameMaker (*)(const EnvSettings&)> makers{
+  static const std::map<std::string, EnvironmentSource (*)(const EnvSettings&)> makers{
       {"atari", atari},
       {"cartpole", native<CartPole>},
       {"connect4", native<ConnectFour>},
-      {"tictactoe", native<TicTacToe>}};
+      {"maze", maze_source},
+{"tictactoe", native<TicTacToe>}};
   return makers;
 }
 
@@ -77,7 +79,7 @@ EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpen
     throw InputError(concat("env.name: there is no environment '", settings.name, "'; ",
                             suggestion(settings.name, environment_names())));
   }
-  return batched(found->second(settings));
+  return found->second(settings);
 }
 
 }  // namespace muzero

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "env/environment.h"
+#include "maze/carver.h"
 #include "muzero/error.h"
 
 namespace muzero {
@@ -22,6 +23,7 @@ struct EnvSettings {
   int noop_max = 30;
   double sticky_actions = 0;
   bool life_loss = false;
+  bool press_fire = false;
   bool clip_rewards = false;
   bool all_actions = false;
   int screen_size = 84;
@@ -29,6 +31,10 @@ struct EnvSettings {
   int screen_bottom = 0;
   ScreenColor color = ScreenColor::gray;
   Resize resize = Resize::area;
+  std::string dataset;
+  int grid = 5;
+  maze::Generator generator = maze::Generator::dfs;
+  double percolation = 0.4;
 };
 
 /// What the Atari module exports.

@@ -8,6 +8,14 @@ std::string Shape::text() const {
   return pixels() == 1 ? concat(channels) : concat(height, "x", width, "x", channels);
 }
 
+std::string Graph::node_text(int index) const {
+  const Node& node = nodes[index];
+  std::string text = kOpNames[static_cast<size_t>(node.op)];
+  if (node.op == Op::conv) text += concat(" ", node.kernel, "x", node.kernel, " ", input_shape(node).channels, "->", node.shape.channels);
+  if (node.op == Op::dense) text += concat(" ", fan_in(node), "->", node.shape.channels);
+  return concat(text, " (", name, ".", index, ")");
+}
+
 int Graph::fan_in(const Node& node) const {
   const Shape& in = input_shape(node);
   return node.op == Op::dense ? in.size() : node.kernel * node.kernel * in.channels;

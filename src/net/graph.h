@@ -72,6 +72,8 @@ struct Graph {
     return nodes[node.inputs[which]].shape;
   }
   const Shape& output_shape(size_t which) const { return nodes[outputs[which]].shape; }
+  /// Such as "conv 3x3 64->128 (dynamics.2)".
+  std::string node_text(int node) const;
   /// How many values each output of a dense or convolution node sums over.
   int fan_in(const Node& node) const;
   /// Two for each product of a dense layer or a direct convolution, for one row.

@@ -113,12 +113,14 @@ void design_network(const Spaces& spaces, NetworkSettings& network) {
 
 }  // namespace
 
-Settings infer_settings(const EnvironmentSource& source) {
+Inference infer_settings(const EnvironmentSource& source) {
   const Spaces& spaces = source.spaces;
   ChannelStatistics statistics(spaces);
   double largest_reward = 0;
+  double all_rewards = 0;
   play_at_random(source, kProbeMoves, [&](const TimeStep& step) {
     statistics.add(step.frame.data());
+    all_rewards += std::abs(step.outcome.rewards[0]);
     for (const float reward : step.outcome.rewards)
       largest_reward = std::max<double>(largest_reward, std::abs(reward));
   });
@@ -130,29 +132,33 @@ Settings infer_settings(const EnvironmentSource& source) {
   s.network.reward_limit = std::clamp(2 * (largest_reward > 0 ? largest_reward : 1), 1e-12, 1e12);
   s.network.value_bins = spaces.players == 2 ? 31 : 95;
   s.env.max_steps = kLongestEpisode;
-  s.search.gumbel_scale = 0.05;
+  s.search.gumbel_scale = 0.02;
   s.actor.games = (48 + source.group - 1) / source.group * source.group;
   s.actor.random_share = spaces.players == 2 ? 0.15 : 0.02;
-  s.train.env_steps = 400'000;
+  s.train.env_steps = 1'000'000;
   s.train.batch_size = 256;
   s.train.updates_per_step = 0.025;
   s.train.warmup_steps = 2000;
   s.targets = {.discount = 0.99,
                .unroll_steps = 3,
-               .td_steps = spaces.players == 2 ? 3 : 10,
+               .td_steps = spaces.players == 2 ? 3 : 50,
                .value_weight = 2,
                .reward_weight = 2};
   s.optimizer.weight_decay = 0.02;
-  fit_value_support(s, spaces.players);
-  return s;
+  s.replay.capacity = 200'000;
+  // Rewards may come far more often once the agent plays well.
+  const double frequency = largest_reward > 0 ? 8 * all_rewards / largest_reward / kProbeMoves : 0;
+  Inference inference{s, spaces.players == 2 ? 0 : std::min(frequency, 1.0)};
+  inference.fit_value_support();
+  return inference;
 }
 
-void fit_value_support(Settings& settings, int players) {
-  // The most that rewards could add up to; two players' mostly cancel.
-  const double horizon =
-      std::min(players == 2 ? 10.0 : 1000.0, 1 / std::max(1 - settings.targets.discount, 1e-9));
-  settings.network.value_limit = std::min(
-      std::stod(concat(0.6 * settings.network.reward_limit * std::max(horizon, 2.0))), 1e12);
+void Inference::fit_value_support() {
+  // A support far wider than the returns would drown small differences between them.
+  constexpr double kFewestRewards = 8;
+  const double horizon = 1 / std::max(1 - settings.targets.discount, 1e-3);
+  const double rewards = std::clamp(reward_frequency * horizon, kFewestRewards, std::max(horizon, kFewestRewards));
+  settings.network.value_limit = std::min(std::stod(concat(0.6 * settings.network.reward_limit * rewards)), 1e12);
 }
 
 }  // namespace muzero

@@ -55,12 +55,12 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   EnvironmentSource source = open_environment(settings.env, recipe.python);
   if (has_network) return {settings, source};
 
-  Settings inferred = infer_settings(source);
-  settings = over(inferred, recipe);
-  inferred.targets.discount = settings.targets.discount;
-  inferred.network.reward_limit = settings.network.reward_limit;
-  fit_value_support(inferred, source.spaces.players);
-  settings = over(inferred, recipe);
+  Inference inferred = infer_settings(source);
+  settings = over(inferred.settings, recipe);
+  inferred.settings.targets.discount = settings.targets.discount;
+  inferred.settings.network.reward_limit = settings.network.reward_limit;
+  inferred.fit_value_support();
+  settings = over(inferred.settings, recipe);
   explain(explanation(settings, source.spaces));
   return {settings, source};
 }

@@ -3,6 +3,7 @@
 #include "agent/backends.h"
 #include "agent/snapshot.h"
 #include "core/text.h"
+#include "core/timeline.h"
 #include "train/preflight.h"
 #include "train/run_folder.h"
 
@@ -179,6 +180,8 @@ class Run {
     tally.report(line);
     line.insert(line.end(), extras.begin(), extras.end());
     folder_.log(steps(), line);
+    record_counter("env_steps", static_cast<double>(steps()));
+    for (const auto& [key, value] : line) record_counter(key, value);
     marks_.logged_at = steps();
     options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
@@ -271,23 +274,6 @@ TrainResult train(Settings settings, const EnvironmentSource& source, const Trai
   TrainResult result = Run(settings, source, network, options).finish();
   result.seconds = stopwatch.seconds();
   return result;
-}
-
-std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars& metrics) {
-  std::string line = concat(100 * env_steps / total_steps, "%  ",
-                            fixed(find_metric(metrics, "seconds").value_or(0), 0), " s  ",
-                            with_commas(static_cast<double>(env_steps)), " steps  ",
-                            with_commas(find_metric(metrics, "updates").value_or(0)), " updates");
-  for (const auto& [key, label] :
-       {std::pair("episode_return", "return"), {"eval_return", "eval"}, {"loss", "loss"}}) {
-    if (const auto value = find_metric(metrics, key))
-      line += concat("  ", label, " ", fixed(*value, std::abs(*value) < 10 ? 2 : 1));
-  }
-  if (const auto rate = find_metric(metrics, "simulations_per_thread_second"))
-    line += "  " + with_commas(*rate) + " sims/s/thread";
-  if (const auto bytes = find_metric(metrics, "replay_bytes"))
-    line += "  replay " + readable_bytes(*bytes);
-  return line;
 }
 
 std::optional<double> find_metric(const Scalars& metrics, std::string_view key) {

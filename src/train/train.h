@@ -49,8 +49,6 @@ struct TrainResult {
 /// Everything is checked before the folder is touched.
 TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options);
 
-/// One line on how a run is going.
-std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars& metrics);
 
 /// The metric of that name, if it has been reported.
 std::optional<double> find_metric(const Scalars& metrics, std::string_view key);

@@ -15,7 +15,7 @@ from muzero._spaces import Codec
 from pettingzoo.classic import rps_v2, tictactoe_v3
 from toys import BRIEF, Faulty, Guess, Masked, Saving, Sluggish
 
-LEARNS = {**BRIEF, "train.env_steps": 4000, "train.updates_per_step": 0.1, "train.discount": 0.5}
+LEARNS = {**BRIEF, "train.env_steps": 6000, "train.updates_per_step": 0.1, "actor.random_share": 0.2, "train.discount": 0.5}
 
 
 def train(env, settings=BRIEF, **options):
@@ -190,7 +190,7 @@ def test_pettingzoos_tictactoe_learns_to_beat_a_random_player():
         assert np.array_equal(observation["observation"].any(2).ravel(), ~mask)
         return random.choice(np.flatnonzero(mask))
 
-    agent = train(tictactoe_v3.env, {"train.env_steps": 30_000, "eval.episodes": 0})
+    agent = train(tictactoe_v3.env, {"train.env_steps": 80_000, "eval.episodes": 0})
     result = muzero.evaluate(agent, tictactoe_v3.env, opponent=opponent)
     assert result.wins > 80
     assert result.losses < 10

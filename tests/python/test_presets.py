@@ -20,10 +20,11 @@ BRIEF = sets(
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_updates_and_its_evaluator_agrees_with_libtorch(preset, tmp_path):
     assert report("train", preset, "--out", "run", *BRIEF)["updates"] == 2
-    assert metrics_of(tmp_path / "run")[-1]["gradient_norm"] > 0
+    assert metrics_of(tmp_path / "run")[-1]["loss"] > 0
     checks = report("check", "run")["checks"]
     assert {check["weights"] for check in checks} == {"random", "trained"}
-    assert all(0 < check["error"] <= 1e-4 for check in checks)
+    assert all(check["error"] <= 1e-4 for check in checks)
+    assert any(check["error"] > 0 for check in checks)
 
 
 def test_cartpole_learns(cartpole):

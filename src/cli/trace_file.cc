@@ -1,0 +1,47 @@
+#include "cli/trace_file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "core/files.h"
+#include "core/text.h"
+#include "muzero/error.h"
+
+namespace muzero::cli {
+
+TraceFile::TraceFile(TraceArguments arguments) : arguments_(std::move(arguments)) {
+  if (arguments_.file.empty()) return;
+  // The folder may be the run's own, which does not exist yet.
+  Path folder = std::filesystem::absolute(arguments_.file).parent_path();
+  while (!std::filesystem::exists(folder)) folder = folder.parent_path();
+  if (std::filesystem::is_directory(arguments_.file) || !std::filesystem::is_directory(folder) || access(folder.c_str(), W_OK) != 0) {
+    throw InputError("--trace cannot write " + arguments_.file);
+  }
+  phases_.emplace();
+  timeline_.emplace(arguments_.layers ? Detail::layers : Detail::phases, arguments_.most_slices);
+}
+
+TraceFile::~TraceFile() {
+  try {
+    if (timeline_ && phases_->seconds() != PhaseSeconds()) write();
+  } catch (const std::exception& error) {
+    std::cerr << "warning: " << error.what() << '\n';
+  }
+}
+
+void TraceFile::write() {
+  if (!timeline_) return;
+  const std::string events = timeline_->events(1, "muzero");
+  const double dropped = timeline_->seconds_dropped();
+  timeline_.reset();
+  std::filesystem::create_directories(std::filesystem::absolute(arguments_.file).parent_path());
+  File file(arguments_.file, O_WRONLY | O_CREAT | O_TRUNC);
+  file.write("{\"traceEvents\":[\n");
+  file.write(std::string_view(events).substr(0, events.rfind(',')));
+  file.write("\n]}\n");
+  if (dropped > 0) std::cerr << "warning: the trace leaves out its first " << fixed(dropped, 1) << " s; --trace-limit keeps more\n";
+}
+
+}  // namespace muzero::cli

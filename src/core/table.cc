@@ -1,0 +1,31 @@
+#include "core/table.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace muzero {
+
+std::string aligned(const Table& table) {
+  std::vector<size_t> widths(table[0].size());
+  for (const std::vector<std::string>& row : table) {
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : table) {
+    for (size_t i = 0; i + 1 < row.size(); ++i) text.append(widths[i] - row[i].size(), ' ').append(row[i]).append("  ");
+    text += printable(row.back()) + '\n';
+  }
+  return text;
+}
+
+std::string csv_text(const std::string& text) {
+  const std::string safe = printable(text);
+  const size_t first = safe.find_first_not_of(' ');
+  const bool formula = first != std::string::npos && std::string_view("=+-@").find(safe[first]) != std::string_view::npos;
+  std::string field = formula ? "\"'" : "\"";
+  for (const char letter : safe) field.append(letter == '"' ? 2 : 1, letter);
+  return field + '"';
+}
+
+}  // namespace muzero

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "profile/profile.h"
+
+namespace muzero::profile {
+
+struct Finding {
+  std::string rule;
+  double seconds;  // at stake
+  std::string title, evidence, remedy;
+};
+
+/// A few findings, the costliest first. A healthy profile has none.
+std::vector<Finding> explain(const Profile& profile);
+
+// The rules, by what they look at. Each appends what it finds.
+void explain_calls(const Profile& profile, std::vector<Finding>& findings);
+void explain_threads(const Profile& profile, std::vector<Finding>& findings);
+
+std::string duration_text(double seconds);
+/// "9.01 s of 11.6 s (78%)"
+std::string share_text(double seconds, const Profile& profile);
+
+}  // namespace muzero::profile
