@@ -5,3 +5,6 @@ channels:
 dependencies:
   - firefox
   - geckodriver
+  - gtk3
+  - alsa-lib
+  - xorg-libxtst

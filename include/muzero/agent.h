@@ -14,6 +14,8 @@ struct Plan {
   std::vector<float> q;
   std::vector<float> policy;
   float root_value = 0;
+  /// A continuous action. The entries above are then for the sampled actions.
+  std::vector<float> vector = {};
 };
 
 /// Holds one episode's recent frames. Each belongs to one thread at a time.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,14 @@ struct TensorSpec {
   bool operator==(const TensorSpec&) const = default;
 };
 
+/// A way to turn or mirror the game that changes nothing in it. Each list says where an entry goes.
+struct Symmetry {
+  /// The values of the observation, which must be one tensor.
+  std::vector<int> values;
+  std::vector<int> actions;
+  std::vector<int> outcomes = {};
+};
+
 struct Spaces {
   std::vector<TensorSpec> observation;
   int actions = 0;
@@ -39,6 +48,12 @@ struct Spaces {
   bool alternating = true;
   /// Kept with the weights and never read by the engine. Python stores its spaces here.
   std::string notes = {};
+  /// The bounds of a continuous action's numbers. With these, `actions` is 1.
+  std::vector<float> low = {}, high = {};
+  /// How many values Outcome::chance takes, if the game labels its luck.
+  int chance_outcomes = 0;
+  /// But for the identity.
+  std::vector<Symmetry> symmetries = {};
 
   /// A frame is the observation's tensors, one after another, without padding.
   size_t frame_bytes() const {
@@ -56,6 +71,7 @@ struct Outcome {
   bool terminated = false;
   /// Cut short by a time limit.
   bool truncated = false;
+  int chance = 0;
 
   bool ended() const { return terminated || truncated; }
 };
@@ -68,7 +84,9 @@ class Game {
   virtual Spaces spaces() const = 0;
   /// Starts an episode. All randomness should follow from `seed`.
   virtual void reset(uint64_t seed) = 0;
-  virtual Outcome step(int action) = 0;
+  /// A game has one of these two, as its actions are discrete or continuous.
+  virtual Outcome step(int /*action*/) { throw std::logic_error("this game has no step()"); }
+  virtual Outcome steer(std::span<const float> /*action*/) { throw std::logic_error("this game has no steer()"); }
   /// Writes the frame, as the player to move sees it.
   virtual void observe(std::span<uint8_t> frame) const = 0;
 
@@ -79,8 +97,10 @@ class Game {
   /// With these two a run resumes exactly. Without, its open episodes are cut short.
   virtual std::optional<std::string> save() const { return std::nullopt; }
   virtual void restore(std::string_view /*state*/) {}
-  /// Needed by the opponents that search the real rules.
+  /// Needed by all that searches the real rules.
   virtual std::unique_ptr<Game> clone() const { return nullptr; }
+  /// Takes the position that a frame shows, if a frame is enough for that.
+  virtual bool set_position(std::span<const uint8_t> /*frame*/) { return false; }
 };
 
 }  // namespace muzero

@@ -35,8 +35,9 @@ at::Tensor shaped(const at::Tensor& x, const Shape& shape) {
 
 at::Tensor with_action(const Graph& graph, const Node& node, const at::Tensor& latent,
                        const at::Tensor& actions) {
-  at::Tensor code = actions.unsqueeze(1);
-  if (node.encoding == ActionEncoding::one_hot)
+  // Continuous actions and learned codes come as rows already.
+  at::Tensor code = actions.dim() == 2 ? actions : actions.unsqueeze(1);
+  if (node.encoding == ActionEncoding::one_hot && actions.dim() == 1)
     code = code == at::arange(graph.actions, actions.options());
   code = code.to(latent.scalar_type());
   if (latent.dim() == 2) return at::cat({latent, code}, 1);
@@ -126,6 +127,12 @@ at::Tensor GraphRunner::apply(const Graph& graph, const Node& node,
                  : rows.narrow(1, node.row_offset, node.shape.size());
     case Op::with_action:
       return with_action(graph, node, in, actions);
+    case Op::lstm_cell: {
+      const std::vector<at::Tensor> gates = in.to(at::kFloat).chunk(4, 1);
+      return gates[1].sigmoid() * values[node.inputs[1]] + gates[0].sigmoid() * gates[2].tanh();
+    }
+    case Op::lstm_output:
+      return in.to(at::kFloat).chunk(4, 1)[3].sigmoid() * values[node.inputs[1]].tanh();
     case Op::dense:
     case Op::conv:
       return linear(node, in);

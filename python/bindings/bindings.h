@@ -27,10 +27,12 @@ Shared share(nb::object object);
 /// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
 PythonOpener opener_from(nb::object open);
 EnvironmentSource source_from(nb::object source);
+/// From a muzero._games.View.
+void read_view(const nb::object& view, TimeStep& step);
 nb::dict describe_spaces(const Spaces& spaces);
 
 nb::bytes as_bytes(std::string_view bytes);
-/// Rows of action, visits, q, root_value and policy, as bytes.
+/// Rows of action, visits, q, root_value, policy and samples, as bytes.
 nb::tuple pack_results(std::span<const SearchResult> results);
 
 void bind_maze(nb::module_& module);

@@ -6,22 +6,65 @@
 namespace muzero::python {
 namespace {
 
+void copy(nb::handle from, std::vector<uint8_t>& to) {
+    const auto bytes = nb::cast<nb::bytes>(from);
+    if (bytes.size() != to.size())
+      throw EnvironmentError(
+          concat("it gave ", bytes.size(), " bytes where its spaces have ", to.size()));
+    std::memcpy(to.data(), bytes.data(), to.size());
+  }
+
+/// A game that is only a saved state, and steps on a muzero._batches.Scratch.
+class PythonCopy final : public Game {
+ public:
+  PythonCopy(Shared scratch, std::shared_ptr<const Spaces> spaces, std::string state, TimeStep now)
+      : scratch_(std::move(scratch)), spaces_(std::move(spaces)), state_(std::move(state)), now_(std::move(now)) {}
+
+  Spaces spaces() const override { return *spaces_; }
+  void reset(uint64_t /*seed*/) override { throw Error("a copy of a Python game cannot be reset"); }
+  Outcome step(int action) override {
+    const nb::gil_scoped_acquire gil;
+    const nb::object result = scratch_->attr("step")(state_, action);
+    read_view(result[0], now_);
+    state_ = nb::cast<std::string>(result[1]);
+    return now_.outcome;
+  }
+  void observe(std::span<uint8_t> frame) const override { std::ranges::copy(now_.frame, frame.begin()); }
+  void mask(std::span<uint8_t> legal) const override { std::ranges::copy(now_.legal, legal.begin()); }
+  int player() const override { return now_.player; }
+  std::unique_ptr<Game> clone() const override { return std::make_unique<PythonCopy>(*this); }
+
+ private:
+  Shared scratch_;
+  std::shared_ptr<const Spaces> spaces_;
+  std::string state_;
+  TimeStep now_;
+};
+
 /// Calls a muzero._batches.Batch, holding the GIL only meanwhile.
 class PythonEnvironment final : public Environment {
  public:
-  explicit PythonEnvironment(nb::object batch) : batch_(share(std::move(batch))) {}
+  PythonEnvironment(Shared source, const Spaces& spaces, int games)
+ : source_(std::move(source)), batch_(share(source_->attr("make")(games))), spaces_(std::make_shared<Spaces>(spaces)), latest_(games, TimeStep(spaces)) {}
 
   void reset(int game, uint64_t seed, TimeStep& step) override {
     const nb::gil_scoped_acquire gil;
     // Some environments hand the seed to libraries that take only 31 bits.
-    read(batch_->attr("reset")(game, seed >> 33), step);
+    read_view(batch_->attr("reset")(game, seed >> 33), step);
+    latest_[game] = step;
   }
 
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
     const nb::gil_scoped_acquire gil;
-    const nb::object views = batch_->attr("step")(std::vector(actions.begin(), actions.end()));
+    nb::list given;
     for (size_t i = 0; i < actions.size(); ++i) {
-      if (actions[i] != kNoAction) read(views[i], steps[i]);
+      steps[i].control.empty() || actions[i] == kNoAction ? given.append(actions[i]) : given.append(steps[i].control);
+    }
+    const nb::object views = batch_->attr("step")(given);
+    for (size_t i = 0; i < actions.size(); ++i) {
+      if (actions[i] == kNoAction) continue;
+      read_view(views[i], steps[i]);
+      latest_[i] = steps[i];
     }
   }
 
@@ -35,7 +78,13 @@ class PythonEnvironment final : public Environment {
     batch_->attr("restore")(game, std::string(state));
   }
 
-  std::unique_ptr<Game> clone(int /*game*/) const override { return nullptr; }
+  std::unique_ptr<Game> clone(int game) const override {
+    std::optional<std::string> state = save(game);
+    if (!state) return nullptr;
+    const nb::gil_scoped_acquire gil;
+    if (!scratch_) scratch_ = share(source_->attr("scratch")());
+    return std::make_unique<PythonCopy>(scratch_, spaces_, std::move(*state), latest_[game]);
+  }
 
   ~PythonEnvironment() override {
     const nb::gil_scoped_acquire gil;
@@ -47,15 +96,15 @@ class PythonEnvironment final : public Environment {
   }
 
  private:
-  static void copy(nb::handle from, std::vector<uint8_t>& to) {
-    const auto bytes = nb::cast<nb::bytes>(from);
-    if (bytes.size() != to.size())
-      throw EnvironmentError(
-          concat("it gave ", bytes.size(), " bytes where its spaces have ", to.size()));
-    std::memcpy(to.data(), bytes.data(), to.size());
-  }
+  Shared source_, batch_;
+  mutable Shared scratch_;
+  std::shared_ptr<const Spaces> spaces_;
+  std::vector<TimeStep> latest_;
+};
 
-  static void read(const nb::object& view, TimeStep& step) {
+}  // namespace
+
+void read_view(const nb::object& view, TimeStep& step) {
     step.starting = view.is_none();
     step.outcome = {};
     std::ranges::fill(step.legal, 1);
@@ -65,13 +114,8 @@ class PythonEnvironment final : public Environment {
     step.player = nb::cast<int>(view[2]);
     step.outcome = {{nb::cast<float>(view[3]), nb::cast<float>(view[4])},
                     nb::cast<bool>(view[5]),
-                    nb::cast<bool>(view[6])};
+                    nb::cast<bool>(view[6]), nb::cast<int>(view[7])};
   }
-
-  Shared batch_;
-};
-
-}  // namespace
 
 Shared share(nb::object object) {
   return {new nb::object(std::move(object)), [](nb::object* held) {
@@ -84,6 +128,9 @@ EnvironmentSource source_from(nb::object source) {
   Spaces spaces{{}, nb::cast<int>(source.attr("actions")), nb::cast<int>(source.attr("players"))};
   spaces.alternating = spaces.players == 1;  // PettingZoo does not promise it
   spaces.notes = nb::cast<std::string>(source.attr("notes"));
+  spaces.low = nb::cast<std::vector<float>>(source.attr("low"));
+  spaces.high = nb::cast<std::vector<float>>(source.attr("high"));
+  spaces.chance_outcomes = nb::cast<int>(source.attr("chance_outcomes"));
   for (const nb::handle tensor : source.attr("tensors")) {
     const DataType type =
         nb::cast<std::string>(tensor[1]) == "uint8" ? DataType::uint8 : DataType::float32;
@@ -94,9 +141,9 @@ EnvironmentSource source_from(nb::object source) {
   const int group = nb::cast<int>(source.attr("group"));
   // Two batches let one be searched while the workers step the other.
   const int most_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
-  const auto make = [held = share(std::move(source))](int games, Purpose) {
+  const auto make = [held = share(std::move(source)), spaces](int games, Purpose) {
     const nb::gil_scoped_acquire gil;
-    return std::make_unique<PythonEnvironment>(held->attr("make")(games));
+    return std::make_unique<PythonEnvironment>(held, spaces, games);
   };
   return {spaces, make, group, most_batches};
 }
@@ -118,6 +165,8 @@ nb::dict describe_spaces(const Spaces& spaces) {
   described["tensors"] = tensors;
   described["actions"] = spaces.actions;
   described["players"] = spaces.players;
+  described["low"] = spaces.low;
+  described["high"] = spaces.high;
   described["notes"] = spaces.notes;
   return described;
 }

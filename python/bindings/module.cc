@@ -1,8 +1,12 @@
+#include <nanobind/ndarray.h>
+
 #include <iostream>
 
 #include "bindings.h"
 #include "cli/arguments.h"
 #include "core/system.h"
+#include "cpu/truncated_normal.h"
+#include "train/logged_episodes.h"
 #include "train/summary.h"
 #include "train/recipe.h"
 #include "train/run_folder.h"
@@ -21,6 +25,31 @@ nb::dict metrics_dict(int64_t env_steps, const Scalars& metrics) {
   values["env_steps"] = env_steps;
   for (const auto& [key, value] : metrics) values[key.c_str()] = value;
   return values;
+}
+
+std::vector<Episode> logged_episodes(nb::handle request, const Settings& settings, const Spaces& spaces) {
+  const Network network(settings.network, spaces, settings.targets.discount);
+  const nb::gil_scoped_acquire gil;
+  std::vector<Episode> episodes;
+  for (const nb::handle episode : request.attr("encoded_episodes")(describe_spaces(spaces), settings.network.chance == Chance::labels)) {
+    std::vector<LoggedMove> moves;
+    for (const nb::handle move : episode) {
+      TimeStep& step = moves.emplace_back(TimeStep(spaces), nb::cast<int>(move[1])).step;
+      read_view(move[0], step);
+      step.control = nb::cast<std::vector<float>>(move[2]);
+    }
+    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, network, settings.search));
+  }
+  return episodes;
+}
+
+template <class T>
+using Column = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+void truncated_normal(const std::vector<Column<const double>>& columns, const Column<double>& draws, uint64_t seed) {
+  const auto column = [&](size_t i) { return std::span(columns.at(i).data(), columns[i].size()); };
+  const nb::gil_scoped_release released;
+  draw_truncated_normals({column(0), column(1), column(2), column(3)}, {}, seed, {draws.data(), draws.size()});
 }
 
 /// `request` is a muzero._training.Request, and is told of all that happens.
@@ -49,6 +78,7 @@ void train_agent(nb::handle request, const StopFlag& stop) {
   };
   const nb::gil_scoped_release released;
   const auto [settings, source] = prepare(recipe, tell("on_inferred"));
+  options.episodes = logged_episodes(request, settings, source.spaces);
   if (!evaluation_name.empty()) {
     EnvSettings other = settings.env;
     other.name = evaluation_name;
@@ -115,6 +145,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
     flag.raised = true;
   });
   module.def("train", train_agent);
+  module.def("truncated_normal", truncated_normal);
   module.def("run_command", run_command);
   bind_maze(module);
   bind_policy(module);

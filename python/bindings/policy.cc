@@ -118,6 +118,9 @@ nb::dict describe_network(const Policy& policy) {
       nb::make_tuple(network.value_support.bins, network.value_support.lowest());
   described["reward_support"] =
       nb::make_tuple(network.reward_support.bins, network.reward_support.lowest());
+  described["choices"] = network.dynamics.actions;
+  described["memory"] = network.memory;
+  described["real_rules"] = network.real_rules;
   described["discount"] = network.discount;
   return described;
 }

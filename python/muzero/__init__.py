@@ -5,6 +5,7 @@ from muzero._agent import Agent, Session, load
 from muzero._engine import EnvironmentFault, Error, InputError
 from muzero._engine import version as __version__
 from muzero._evaluation import Evaluation, evaluate
+from muzero._sampler import truncated_normal
 from muzero._search import SearchResult, StepOutput, search
 from muzero._training import train
 
@@ -23,4 +24,5 @@ __all__ = [
     "maze",
     "search",
     "train",
+    "truncated_normal",
 ]

@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import secrets
 from collections import deque
@@ -35,7 +36,7 @@ class Agent:
         action_mask: ArrayLike | None = None,
         deterministic: bool = True,
         simulations: int | None = None,
-    ) -> int:
+    ) -> Any:
         """The action to take. Unless deterministic, it is drawn as in training.
 
         `simulations=0` is the bare policy, and None is as many as in training.
@@ -66,7 +67,7 @@ class Agent:
 
     def act_batch(
         self, observations: Any, *, action_mask: ArrayLike | None = None
-    ) -> NDArray[np.int64]:
+    ) -> NDArray[Any]:
         """An action for each observation: a list of them, or arrays with the batch first."""
         self._require_no_history()
         rows = self._codec.rows_of(observations)
@@ -91,7 +92,7 @@ class Agent:
         """The `representation`, `dynamics` and `prediction` networks as PyTorch modules."""
         from muzero._torch import modules_of
 
-        return modules_of(self._policy.network(), self._codec.actions)
+        return modules_of(self._policy.network())
 
     def _require_no_history(self) -> None:
         if (history := self._policy.history()) > 1:
@@ -112,7 +113,12 @@ class Agent:
         packed = self._policy.plan(
             episodes, masks, simulations, None if deterministic else secrets.randbits(64)
         )
-        return unpack_results(packed, self._codec.actions, self._codec.first_action)
+        if not self._codec.box or not episodes:
+            return unpack_results(packed, self._codec.actions, self._codec.first_action)
+        controls = np.frombuffer(packed[5], np.float32).reshape(len(episodes), -1, *self._codec.low.shape)
+        samples = self._codec.within_bounds(controls)
+        rows = unpack_results(packed, samples.shape[1])
+        return dataclasses.replace(rows, action=samples[np.arange(len(episodes)), rows.action], samples=samples)
 
 
 class Session:
@@ -130,7 +136,7 @@ class Session:
         action_mask: ArrayLike | None = None,
         deterministic: bool = True,
         simulations: int | None = None,
-    ) -> int:
+    ) -> Any:
         """As `Agent.act`."""
         return self.plan(
             observation,
@@ -157,6 +163,8 @@ class Session:
             simulations,
         )
         self._moments.append(moment)
+        if rows.samples is not None:
+            return SearchResult(rows.action[0], rows.visits[0], rows.q[0], float(rows.root_value[0]), rows.policy[0], rows.samples[0])
         action = int(rows.action[0])
         self._last_action = action - agent._codec.first_action
         return SearchResult(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from muzero._games import View, game_of
+from muzero._spaces import Action
 
 Factory = Callable[[], Any]
 NO_ACTION = -1
@@ -18,10 +19,22 @@ class Batch(Protocol):
     def reset(self, game: int, seed: int) -> View | None:
         """None if the first position comes only with the next step."""
 
-    def step(self, actions: list[int]) -> list[View | None]: ...
+    def step(self, actions: list[Action]) -> list[View | None]: ...
     def save(self, game: int) -> str | None: ...
     def restore(self, game: int, state: str) -> None: ...
     def close(self) -> None: ...
+
+
+class Scratch:
+    """One spare game, on which copies take their steps. A copy is no more than a saved state."""
+
+    def __init__(self, factory: Factory) -> None:
+        self._game = game_of(factory())
+        self._game.reset(0)
+
+    def step(self, state: str, action: int) -> tuple[View, str | None]:
+        self._game.restore(state)
+        return self._game.step(action), self._game.save()
 
 
 class LocalBatch:
@@ -37,7 +50,7 @@ class LocalBatch:
         self._go_on()
         return self._games[game].reset(seed)
 
-    def step(self, actions: list[int]) -> list[View | None]:
+    def step(self, actions: list[Action]) -> list[View | None]:
         views: list[View | None] = []
         for game, action in zip(self._games, actions, strict=True):
             self._go_on()

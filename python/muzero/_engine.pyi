@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 version: str
 
-_Results: TypeAlias = tuple[bytes, bytes, bytes, bytes, bytes]
+_Results: TypeAlias = tuple[bytes, ...]
 _Opener: TypeAlias = Callable[[str, int], object]
 
 class Error(RuntimeError):
@@ -40,6 +40,7 @@ class Policy:
     ) -> tuple[list[float], list[int]] | None: ...
 
 def train(request: object, stop: StopFlag, /) -> None: ...
+def truncated_normal(columns: list[Any], draws: Any, seed: int, /) -> None: ...
 def run_command(words: list[str], open: _Opener, /) -> int: ...
 def search(
     overrides: list[str],

@@ -6,10 +6,10 @@ from typing import Any
 
 from muzero import _state
 from muzero._engine import EnvironmentFault, InputError
-from muzero._spaces import Codec
+from muzero._spaces import Action, Codec
 
-# Frame, mask, player to move, each player's reward, terminated, truncated.
-View = tuple[bytes, bytes | None, int, float, float, bool, bool]
+# Frame, mask, player to move, each player's reward, terminated, truncated, chance outcome.
+View = tuple[bytes, bytes | None, int, float, float, bool, bool, int]
 
 
 def view_of(
@@ -18,7 +18,7 @@ def view_of(
     observation: Any,
     mask: Any,
     outcome: tuple[Any, ...] = (0, 0, False, False),
-    player: int = 0,
+    player: int = 0, chance: int = 0,
 ) -> View:
     first, second, terminated, truncated = outcome
     try:
@@ -30,7 +30,7 @@ def view_of(
             _number(first),
             _number(second),
             bool(terminated),
-            bool(truncated),
+            bool(truncated), int(chance),
         )
     except (ValueError, TypeError) as problem:
         raise EnvironmentFault(f"at step {step} of an episode, {problem}") from None
@@ -58,6 +58,7 @@ class Game(ABC):
     def __init__(self, env: Any) -> None:
         self.env = env
         self.steps = 0
+        self.chance_outcomes = int(getattr(env.unwrapped, "chance_outcomes", 0))
         self._action_masks, self._get_state, self._set_state = (
             next((getattr(layer, name) for layer in _layers(env) if hasattr(layer, name)), None)
             for name in ("action_masks", "get_state", "set_state")
@@ -67,12 +68,12 @@ class Game(ABC):
     def reset(self, seed: int) -> View: ...
 
     @abstractmethod
-    def _step(self, action: int) -> View: ...
+    def _step(self, action: Any) -> View: ...
 
-    def step(self, action: int) -> View:
+    def step(self, action: Action) -> View:
         self.steps += 1
         try:
-            return self._step(action + self.codec.first_action)
+            return self._step(self.codec.decode_action(action))
         except Exception as error:
             error.add_note(f"muzero was at step {self.steps} of an episode")
             raise
@@ -80,6 +81,11 @@ class Game(ABC):
     def _mask(self, info: dict[str, Any]) -> Any:
         mask = info.get("action_mask")
         return self._action_masks() if mask is None and self._action_masks else mask
+
+    def _chance(self, info: dict[str, Any]) -> int:
+        if self.chance_outcomes and "chance" not in info:
+            raise EnvironmentFault("the environment has chance_outcomes, and its info has no 'chance'")
+        return info["chance"] if self.chance_outcomes else 0
 
     def _surroundings(self) -> Any:
         """What belongs to the state, though the environment's author would not think of it."""
@@ -115,14 +121,14 @@ class GymGame(Game):
         observation, info = self.env.reset(seed=seed)
         return view_of(self.codec, 0, observation, self._mask(info))
 
-    def _step(self, action: int) -> View:
+    def _step(self, action: Any) -> View:
         observation, reward, terminated, truncated, info = self.env.step(action)
         return view_of(
             self.codec,
             self.steps,
             observation,
             self._mask(info),
-            (reward, 0, terminated, truncated),
+            (reward, 0, terminated, truncated), chance=self._chance(info),
         )
 
     def _surroundings(self) -> Any:
@@ -159,11 +165,12 @@ class TurnBasedGame(Game):
         self.env.reset(seed=seed)
         return self._view((0, 0, False, False))
 
-    def _step(self, action: int) -> View:
+    def _step(self, action: Any) -> View:
         env = self.env
         env.step(action)
         rewards = [env.rewards.get(agent, 0) for agent in self.agents]
-        return self._view((*rewards, any(env.terminations.values()), any(env.truncations.values())))
+        view = self._view((*rewards, any(env.terminations.values()), any(env.truncations.values())))
+        return (*view[:7], int(self._chance(env.infos.get(env.agent_selection, {}))))
 
     def _view(self, outcome: tuple[Any, ...]) -> View:
         agent = self.env.agent_selection

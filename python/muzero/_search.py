@@ -20,6 +20,7 @@ class SearchResult:
         q: For each action, and zero where it was not visited.
         root_value: The mean of the model's value and all the returns backed up.
         policy: The training target: shares of the visits, or Gumbel's improved policy.
+        samples: With continuous actions, those that `visits`, `q` and `policy` are for.
     """
 
     action: Any
@@ -27,6 +28,7 @@ class SearchResult:
     q: NDArray[np.float32]
     root_value: Any
     policy: NDArray[np.float32]
+    samples: NDArray[Any] | None = None
 
 
 class StepOutput(NamedTuple):
@@ -45,7 +47,7 @@ class StepOutput(NamedTuple):
 
 
 def unpack_results(packed: tuple[bytes, ...], actions: int, first_action: int = 0) -> SearchResult:
-    action, visits, q, root_value, policy = map(bytearray, packed)
+    action, visits, q, root_value, policy = map(bytearray, packed[:5])
     return SearchResult(
         np.frombuffer(action, np.int32).astype(np.int64) + first_action,
         np.frombuffer(visits, np.int32).reshape(-1, actions),

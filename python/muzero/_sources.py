@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from muzero._batches import Batch, Factory, LocalBatch
+from muzero._batches import Batch, Factory, LocalBatch, Scratch
 from muzero._engine import InputError
 from muzero._games import game_of
 
@@ -30,17 +30,23 @@ class Source:
             raise InputError(
                 "env.workers is for single environments; AsyncVectorEnv has workers of its own"
             )
+        self.chance_outcomes = 0
         if self._vectorized:
             codec, self.players, self.group = Group(sample).codec, 1, int(sample.num_envs)
         else:
             game = game_of(sample)
             codec, self.players, self.group = game.codec, game.players, 1
+            self.chance_outcomes = game.chance_outcomes
         sample.close()
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
+        self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
         self.notes = codec.notes
         self.workers = workers
         self._workers = Workers(factory, workers, abandoned) if workers else None
+
+    def scratch(self) -> Scratch:
+        return Scratch(self._factory)
 
     def make(self, games: int) -> Batch:
         from muzero._vector import VectorBatch
@@ -86,7 +92,7 @@ def _full_name(name: str) -> str:
     """Gymnasium's ids have a capital or a version, and the engine's own names have neither."""
     if name.startswith(("gym:", "py:")) or name.endswith((".so", ".dylib")):
         return name
-    return name if name.isalnum() and name.islower() else f"gym:{name}"
+    return name if name.isalnum() and name == name.lower() else f"gym:{name}"
 
 
 def _gym_factory(name: str) -> Factory:
@@ -97,6 +103,9 @@ def _gym_factory(name: str) -> Factory:
         if module:
             sys.path.append(str(Path.cwd()))
             importlib.import_module(module)
+        if identifier.startswith("MinAtar/") and identifier not in gymnasium.registry:
+            # Gymnasium no longer runs the hook by which that package registers its games.
+            importlib.import_module("minatar.gym").register_envs()
         with gymnasium.make(identifier) as sample:
             # The spec takes a registration along to worker processes.
             spec = gymnasium.spec(sample.spec.id if sample.spec else identifier)

@@ -50,10 +50,10 @@ def layer_of(node: Node, weights: dict[str, Tensor]) -> nn.Module:
 
 
 class Graph(nn.Module):
-    def __init__(self, network: dict[str, Any], name: str, actions: int) -> None:
+    def __init__(self, network: dict[str, Any], name: str) -> None:
         super().__init__()
         self.nodes, self.outputs = network[name]
-        self.actions = actions
+        self.actions = network["choices"]
         self.layers = nn.ModuleDict()
         for index, node in enumerate(self.nodes):
             weights = {
@@ -90,11 +90,16 @@ class Graph(nn.Module):
                 if node["one_hot"]
                 else action[:, None]
             )
-            code = code.to(x.dtype)
+            code = (action if action.dim() == 2 else code).to(x.dtype)
             return torch.cat(
                 [x, code if x.dim() == 2 else code[:, :, None, None].expand(-1, -1, height, width)],
                 1,
             )
+        if op.startswith("lstm"):
+            entering, kept, candidate, shown = x.chunk(4, 1)
+            if op == "lstm_output":
+                return shown.sigmoid() * sources[1].tanh()
+            return kept.sigmoid() * sources[1] + entering.sigmoid() * candidate.tanh()
         if op == "rescale":
             low, high = flat(x).amin(1, True), flat(x).amax(1, True)
             return (flat(x) - low) / (high - low).clamp_min(1e-5)
@@ -119,9 +124,9 @@ def decode(head: Tensor, bins: int, lowest: float) -> Tensor:
 class Representation(nn.Module):
     """From one tensor for each part of the observation, with images channels last, to latents."""
 
-    def __init__(self, network: dict[str, Any], actions: int) -> None:
+    def __init__(self, network: dict[str, Any]) -> None:
         super().__init__()
-        self.graph = Graph(network, "representation", actions)
+        self.graph = Graph(network, "representation")
         for part, (mean, scale) in enumerate(network["scalings"]):
             action_planes = self.graph.nodes[part]["shape"][2] - len(mean) * network["history"]
             self.register_buffer(
@@ -142,10 +147,10 @@ class Representation(nn.Module):
 class Dynamics(nn.Module):
     """From latents and actions, counted from 0, to next latents, rewards and discounts."""
 
-    def __init__(self, network: dict[str, Any], actions: int) -> None:
+    def __init__(self, network: dict[str, Any]) -> None:
         super().__init__()
-        self.graph = Graph(network, "dynamics", actions)
-        self.head = Graph(network, "reward", actions)
+        self.graph = Graph(network, "dynamics")
+        self.head = Graph(network, "reward")
         self.support = network["reward_support"]
         self.discount = network["discount"]
 
@@ -159,12 +164,27 @@ class Dynamics(nn.Module):
         return next_latent, reward, discount
 
 
+class PrefixDynamics(nn.Module):
+    """From latents, actions and the LSTM's memory to next latents, value prefixes and memory."""
+
+    def __init__(self, network: dict[str, Any]) -> None:
+        super().__init__()
+        self.graph = Graph(network, "dynamics")
+        self.head = Graph(network, "reward")
+        self.support = network["reward_support"]
+
+    def forward(self, latent: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        next_latent, features = self.graph([latent], action)
+        head, memory = self.head([features, *memory.chunk(2, 1)])
+        return next_latent, decode(head, *self.support), memory
+
+
 class Prediction(nn.Module):
     """From latents to policy logits and values."""
 
-    def __init__(self, network: dict[str, Any], actions: int) -> None:
+    def __init__(self, network: dict[str, Any]) -> None:
         super().__init__()
-        self.graph = Graph(network, "prediction", actions)
+        self.graph = Graph(network, "prediction")
         self.support = network["value_support"]
 
     def forward(self, latent: Tensor) -> tuple[Tensor, Tensor]:
@@ -172,6 +192,8 @@ class Prediction(nn.Module):
         return logits, decode(head, *self.support)
 
 
-def modules_of(network: dict[str, Any], actions: int) -> nn.ModuleDict:
-    kinds = {"representation": Representation, "dynamics": Dynamics, "prediction": Prediction}
-    return nn.ModuleDict({name: kind(network, actions) for name, kind in kinds.items()}).eval()
+def modules_of(network: dict[str, Any]) -> nn.ModuleDict:
+    kinds: dict[str, type[nn.Module]] = {"representation": Representation, "prediction": Prediction}
+    if not network["real_rules"]:
+        kinds["dynamics"] = PrefixDynamics if network["memory"] else Dynamics
+    return nn.ModuleDict({name: kind(network) for name, kind in kinds.items()}).eval()

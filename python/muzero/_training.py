@@ -3,7 +3,7 @@ import math
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -15,6 +15,7 @@ from muzero import _engine
 from muzero._agent import Agent, load
 from muzero._background import Job
 from muzero._engine import InputError
+from muzero._logged import LoggedEpisode, encode_episode
 from muzero._sources import EnvArgument, Opener
 
 PathLike = str | os.PathLike[str]
@@ -66,6 +67,7 @@ class Request:
     callback: Callback | None
     verbose: int
     stop: _engine.StopFlag
+    episodes: Iterable[LoggedEpisode]
     callback_error: BaseException | None = None
     shown_at: float = field(default_factory=monotonic)
     line_length: int = 0
@@ -77,6 +79,9 @@ class Request:
     @property
     def eval_env(self) -> str:
         return self.open_for_evaluation.name
+
+    def encoded_episodes(self, spaces: Mapping[str, Any], labels: bool) -> Iterator[object]:
+        return (encode_episode(episode, number, spaces, labels) for number, episode in enumerate(self.episodes))
 
     def say(self, text: str) -> None:
         if self.verbose:
@@ -127,6 +132,7 @@ def train(
     threads: int | None = None,
     callback: Callback | None = None,
     verbose: int = 1,
+    episodes: Iterable[LoggedEpisode] | None = None,
 ) -> Agent:
     """Trains an agent, and returns it with its latest weights. Ctrl-C saves and returns it too.
 
@@ -146,6 +152,8 @@ def train(
         threads: Every core by default.
         callback: Gets each line of metrics, on the training thread. Returning False stops the run.
         verbose: 0 prints nothing.
+        episodes: Your own, to start the replay with: dicts of `observations`, `actions` and
+            `rewards`. docs/variants.md has the other keys.
     """
     if callable(preset):
         preset, env = None, preset
@@ -179,6 +187,7 @@ def train(
         callback,
         verbose,
         job.stop,
+        () if episodes is None else episodes,
     )
     job.run(lambda: _engine.train(request, job.stop))
     if request.callback_error:

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import iterate
 from muzero._batches import NO_ACTION, Abandoned, Factory
 from muzero._engine import EnvironmentFault
 from muzero._games import View, view_of
-from muzero._spaces import Codec
+from muzero._spaces import Action, Codec
 
 
 class Group:
@@ -38,7 +38,7 @@ class Group:
         return list(zip(iterate(self.env.observation_space, observations), masks, strict=True))
 
     def _ended(self, game: int) -> bool:
-        return any(self._views[game][5:])
+        return any(self._views[game][5:7])
 
     def reset(self, game: int, seed: int) -> View | None:
         if not self._views:
@@ -62,16 +62,16 @@ class Group:
         self._steps[game] = 0
         self._views[game] = view_of(self.codec, 0, *self._look(observations, info)[game])
 
-    def step(self, wanted: list[int]) -> list[View]:
-        actions = [*wanted, *[NO_ACTION] * (self.size - len(wanted))]
+    def step(self, wanted: list[Action]) -> list[View]:
+        actions: list[Action] = [*wanted, *[NO_ACTION] * (self.size - len(wanted))]
         for game, action in enumerate(actions):
             if action != NO_ACTION:
                 continue
             if self._mode == AutoresetMode.DISABLED and self._ended(game):
                 self._reset_alone(game)
-            actions[game] = max((self._views[game][1] or b"").find(1), 0)
+            actions[game] = [0.0] * self.codec.low.size or max((self._views[game][1] or b"").find(1), 0)
         observations, rewards, terminated, truncated, info = self.env.step(
-            np.array(actions) + self.codec.first_action
+            np.array([self.codec.decode_action(action) for action in actions])
         )
         views = []
         for game, seen in enumerate(self._look(observations, info)):
@@ -101,13 +101,13 @@ class VectorBatch:
     def reset(self, game: int, seed: int) -> View | None:
         return self._groups[game // self._size].reset(game % self._size, seed)
 
-    def step(self, actions: list[int]) -> list[View | None]:
+    def step(self, actions: list[Action]) -> list[View | None]:
         views: list[View | None] = []
         for group in self._groups:
             if self._abandoned.is_set():
                 raise Abandoned
             own = actions[len(views) : len(views) + self._size]
-            views += group.step(own) if max(own) != NO_ACTION else [None] * len(own)
+            views += group.step(own) if own.count(NO_ACTION) < len(own) else [None] * len(own)
         return views
 
     def save(self, game: int) -> None:

@@ -17,6 +17,7 @@ import cloudpickle
 from muzero._batches import NO_ACTION, Abandoned, Factory
 from muzero._engine import EnvironmentFault
 from muzero._games import Game, View, game_of
+from muzero._spaces import Action
 
 # The game's number, a method's name and its arguments.
 Call = tuple[int, str, tuple[Any, ...]]
@@ -148,7 +149,7 @@ class WorkerBatch:
     def reset(self, game: int, seed: int) -> View:
         return self._ask(game, "reset", seed)
 
-    def step(self, actions: list[int]) -> list[View | None]:
+    def step(self, actions: list[Action]) -> list[View | None]:
         pairs = zip(self._numbers, actions, strict=True)
         views = iter(
             self._workers.call(

@@ -13,18 +13,22 @@ std::vector<std::vector<float>> unroll(const Network& network, const Model& mode
                                        std::span<const float> inputs) {
   const int rows = static_cast<int>(inputs.size() / network.input.size());
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
-  Predictions out(rows, network.actions);
+  Predictions out(rows, network.policy_width());
   Random random(0, Stream::check);
   std::vector<int> slots(rows);
   std::vector<int> actions(rows);
   std::vector<std::vector<float>> tensors;
-  for (int step = 0; step <= kAgreementSteps; ++step) {
+  for (int step = 0; step <= (network.real_rules ? 0 : kAgreementSteps); ++step) {
     const std::vector<int> parents = slots;
     std::iota(slots.begin(), slots.end(), step * rows);
     if (step == 0) {
       evaluator->initial(rows, inputs.data(), out);
+    } else if (network.controls > 0) {
+      std::vector<float> vectors(static_cast<size_t>(rows) * network.controls);
+      std::ranges::generate(vectors, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+      evaluator->recurrent_by_vectors(parents, vectors, slots, out);
     } else {
-      std::ranges::generate(actions, [&] { return random.below(network.actions); });
+      std::ranges::generate(actions, [&] { return random.below(network.policy_width()); });
       evaluator->recurrent(parents, actions, slots, out);
     }
     std::vector<float> latents;
@@ -64,7 +68,7 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
         environment->reset(0, random.next(), step);
         history.clear();
       } else {
-        action = random_legal_action(step.legal, random);
+        action = random_action(step, random);
         environment->step({&action, 1}, {&step, 1});
       }
       history.push(step.frame, action);

@@ -106,7 +106,7 @@ class Table {
         actions_[i] = random_legal_action(steps_[i].legal, random);
       } else if (agents_turn || options_.rival != nullptr) {
         Side& side = sides_[agents_turn ? 0 : 1];
-        side.planner.add(side.histories[i], steps_[i].legal);
+        side.planner.add(side.histories[i], steps_[i], *environment_, i);
         side.waiting.push_back(i);
       } else {
         const TraceScope scope(Phase::environment);
@@ -117,7 +117,7 @@ class Table {
     for (Side& side : sides_) {
       const std::span<const SearchResult> results = side.planner.search();
       for (size_t row = 0; row < results.size(); ++row)
-        actions_[side.waiting[row]] = results[row].action;
+        actions_[side.waiting[row]] = action_of(results[row], results[row].action, steps_[side.waiting[row]].control);
       side.waiting.clear();
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "net/network.h"
+#include "agent/variants.h"
+#include "env/environment.h"
 #include "search/search.h"
 
 namespace muzero {
@@ -12,6 +13,12 @@ struct Player {
   SearchSettings search;
 };
 
+/// How many actions are sampled at each node, or 0 where all are searched.
+int samples_for(const Network& network, const SearchSettings& search);
+
+/// The action behind one of a result's edges. A continuous one goes into `control`, and is 0.
+int action_of(const SearchResult& result, int edge, std::span<float> control);
+
 /// Takes a batch of positions from frames to search results, on one thread.
 class Planner {
  public:
@@ -19,17 +26,26 @@ class Planner {
 
   /// Adds a position to the next batch.
   void add(const FrameHistory& history, std::span<const uint8_t> legal);
+  /// The same, for a search that may use the real rules.
+  void add(const FrameHistory& history, const TimeStep& step, const Environment& environment, int game);
+  /// The same again, from any position of the game `rules`, if it can be set up from a frame.
+  void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules);
+
   /// Each of these two uses up the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();
 
  private:
-  size_t input_size_;
+  const Network* network_;
+  size_t width_;  // the edges of a node
   std::unique_ptr<Evaluator> evaluator_;
+  RulesEvaluator* rules_ = nullptr;
+  SampledEvaluator* sampled_ = nullptr;
   std::unique_ptr<Search> search_;
   std::vector<float> inputs_;
   std::vector<uint8_t> legal_;
   Predictions roots_;
+  std::vector<SearchResult> results_;
   int rows_ = 0;
 };
 

@@ -4,6 +4,20 @@
 #include "core/text.h"
 
 namespace muzero {
+namespace {
+
+SearchResult by_action(const SearchResult& by_edge, size_t actions) {
+  SearchResult result{action_of(by_edge, by_edge.action, {}), std::vector<int>(actions), std::vector<float>(actions), std::vector<float>(actions), by_edge.root_value, by_edge.target_value};
+  for (int edge = 0; edge < std::ssize(by_edge.visits); ++edge) {
+    const int action = action_of(by_edge, edge, {});
+    result.visits[action] += by_edge.visits[edge];
+    result.q[action] += by_edge.q[edge];
+    result.policy[action] += by_edge.policy[edge];
+  }
+  return result;
+}
+
+}  // namespace
 
 Snapshot load_for_playing(const Path& path, const std::string& which) {
   if (which != "latest" && which != "best")
@@ -24,6 +38,8 @@ Policy::Policy(Snapshot snapshot)
       model_(make_model(snapshot_.settings, network_, pool_)),
       player_{network_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);
+  if (!network_.real_rules || std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0) return;
+  rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
 }
 
 Policy::Spare Policy::take_spare(int rows, int simulations) const {
@@ -63,7 +79,7 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         Spare spare = take_spare(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions));
+          spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions), rules_.get());
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(spare.planner.search(noise), results.begin() + begin);
@@ -73,6 +89,9 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         if (spares_.size() == kMostSpares) spares_.erase(spares_.begin());
         spares_.push_back(std::move(spare));
       });
+  if (network_.controls == 0 && player_.search.samples > 0) {
+    for (SearchResult& result : results) result = by_action(result, network_.actions);
+  }
   return results;
 }
 

@@ -19,7 +19,7 @@ class Policy {
   const Player& player() const { return player_; }
 
   /// `legal` has a row for each history. With a seed the search has noise, and the action is
-  /// drawn as in training.
+  /// drawn as in training. Discrete results are by action, even if sampled.
   std::vector<SearchResult> plan(std::span<const FrameHistory* const> histories,
                                  std::span<const uint8_t> legal, std::optional<int> simulations,
                                  std::optional<uint64_t> seed) const;
@@ -41,6 +41,7 @@ class Policy {
   mutable ThreadPool pool_;
   std::unique_ptr<Model> model_;
   Player player_;
+  std::unique_ptr<Game> rules_;
   mutable std::mutex mutex_;
   mutable std::vector<Spare> spares_;
 };

@@ -34,6 +34,12 @@ struct RandomModel {
   std::unique_ptr<Model> model;
 };
 
+void require_plain_model(const Settings& settings, const Spaces& spaces) {
+  if (settings.network.real_rules || settings.network.chance != Chance::none || settings.search.samples > 0 || !spaces.low.empty()) {
+    throw InputError("real rules, chance and sampled actions are timed by bench selfplay");
+  }
+}
+
 int good_batch(const Settings& settings) { return settings.train.device == "cpu" ? 48 : 1024; }
 
 /// An evaluator whose first slots hold roots.
@@ -80,6 +86,7 @@ double rate_over_threads(ThreadPool& pool, double seconds, const Task& task) {
 
 Measurement bench_search(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options) {
+  require_plain_model(settings, spaces);
   const int trees = options.batch.value_or(good_batch(settings));
   RandomModel made(settings, spaces, int64_t{trees} * thread_count(settings));
   struct Searcher {
@@ -123,6 +130,7 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
 
 Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
                                  const BenchOptions& options) {
+  require_plain_model(settings, spaces);
   const int rows = options.batch.value_or(good_batch(settings));
   RandomModel made(settings, spaces, int64_t{rows} * thread_count(settings));
   std::vector<Roots> roots;

@@ -33,6 +33,8 @@ Measurement bench_selfplay(Settings settings, const BenchOptions& options);
 Measurement bench_replay(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);
 
+/// Truncated normals, each with parameters of its own.
+Measurement bench_sampler(const BenchOptions& options);
 /// Generating and solving 10x10 mazes with gen_dfs.
 Measurement bench_mazes(int threads, const BenchOptions& options);
 

@@ -1,9 +1,21 @@
 #include "bench/benchmarks.h"
 #include "bench/measuring.h"
 #include "core/text.h"
+#include "cpu/truncated_normal.h"
 #include "maze/generate.h"
 
 namespace muzero {
+
+Measurement bench_sampler(const BenchOptions& options) {
+  const int count = options.batch.value_or(100'000);
+  std::vector<double> mean(count), scale(count), low(count), high(count), draws(count);
+  Random random(0, Stream::check);
+  for (int i = 0; i < count; ++i) {
+    std::tie(mean[i], scale[i], low[i]) = std::tuple(random.normal(), random.uniform(0.1, 2), random.uniform(-3, 2));
+    high[i] = low[i] + random.uniform(0.1, 4);
+  }
+  return {count * calls_per_second(options.seconds, [&] { draw_truncated_normals({mean, scale, low, high}, {}, random.next(), draws); }), "draws/s", count};
+}
 
 Measurement bench_mazes(int threads, const BenchOptions& options) {
   const int count = options.batch.value_or(10'000);

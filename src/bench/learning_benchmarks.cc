@@ -14,6 +14,7 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
   Random random(0, Stream::check);
   std::vector<uint8_t> frame(spaces.frame_bytes());
   const std::vector<float> policy(spaces.actions, 1 / static_cast<float>(spaces.actions));
+  const std::vector<float> control(spaces.low.size());
   const std::vector<uint8_t> legal(spaces.actions, 1);
   for (int64_t number = 0; number * kEpisodeLength < positions; ++number) {
     Episode episode{.number = number, .ending = Ending::terminated};
@@ -24,7 +25,7 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
       episode.add({.action = random.below(spaces.actions),
                    .reward = static_cast<float>(random.uniform(0, 0.1)),
                    .value = static_cast<float>(random.uniform())},
-                  frame, policy, legal);
+                  frame, policy, legal, control, control);
     }
     replay.add(episode);
     replay.trim();
@@ -55,7 +56,7 @@ Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOp
       throw Error("the learner's gradients are not finite");
   });
   const double forward = network.representation.flops() + network.prediction.flops() +
-                         settings.targets.unroll_steps * network.simulation_flops();
+                         network.steps_for(settings.targets.unroll_steps) * network.simulation_flops();
   return {rate, "updates/s", rows, 3 * rows * forward};
 }
 

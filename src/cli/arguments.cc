@@ -83,11 +83,11 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
 CLI::App* add_bench(CLI::App& app, BenchArguments& a) {
   CLI::App* command =
       add_command(app, "bench",
-                  "Time search, learner, network, selfplay, replay or maze, on one thread unless told", "WORK", a,
+                  "Time search, learner, network, selfplay, replay, sampler or maze, on one thread unless told", "WORK", a,
                   "  muzero bench search --net notebook\n  muzero bench network --net "
                   "examples/yolov2.toml\n  muzero bench selfplay --net connect4 --threads 2");
   command->get_option("WORK")->check(
-      CLI::IsMember({"search", "learner", "network", "selfplay", "replay", "maze"}));
+      CLI::IsMember({"search", "learner", "network", "selfplay", "replay", "sampler", "maze"}));
   command->add_option("--net", a.net, "mlp, notebook, yolov2, a preset or a TOML file")
       ->capture_default_str();
   command->add_option("--batch", a.batch, "Trees, rows or games at once")

@@ -14,6 +14,8 @@ Measurement measure(const BenchArguments& arguments, int threads, std::string& d
   const BenchOptions options{arguments.batch, arguments.seconds, arguments.export_to};
   if (!arguments.export_to.empty() && work != "search")
     throw InputError("--export belongs to bench search");
+  if (work == "sampler" && threads > 1) throw InputError("the sampler works on one thread");
+  if (work == "sampler") return bench_sampler(options);
   if (work == "maze") return bench_mazes(threads, options);
   if (const std::optional<GraphFile> file = load_graph_file(arguments.net)) {
     if (work != "network")
@@ -64,7 +66,7 @@ int bench_command(const BenchArguments& arguments) {
     print_json(object);
     return 0;
   }
-  std::cout << arguments.target << (arguments.target == "maze" ? "" : " " + arguments.net) << ", batch " << result.batch << ", "
+  std::cout << arguments.target << (arguments.target == "maze" || arguments.target == "sampler" ? "" : " " + arguments.net) << ", batch " << result.batch << ", "
             << threads << (threads == 1 ? " thread: " : " threads: ")
             << (result.rate < 100 ? fixed(result.rate, 2) : with_commas(result.rate)) << " "
             << result.unit << '\n';

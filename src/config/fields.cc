@@ -143,7 +143,17 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        {1, 10'001},
        "The size of the reward's support. 1 makes it a scalar with squared error."},
       {"network.reward_limit", &s.reward_limit, kPositive,
-       "The largest reward, of either sign, that the support holds."}};
+       "The largest reward, of either sign, that the support holds."},
+{"network.real_rules", &s.real_rules, {}, "AlphaZero: search copies of the game, and learn no dynamics."},
+{"network.chance", choice(s.chance, {"none", "labels", "learned"}), {}, "Stochastic MuZero: model chance by the environment's own labels, or by learned codes."},
+{"network.chance_codes", &s.chance_codes, {1, 10'000}, "How many codes are learned."},
+{"network.chance_encoder", &s.chance_encoder, {}, "The hidden layers from two successive observations to a learned code."},
+{"network.prefix_units", &s.prefix_units, {0, 100'000}, "Unless 0, an LSTM of this size follows `network.reward`, and predicts the value prefix."},
+{"network.prefix_horizon", &s.prefix_horizon, {1, 100}, "The steps after which that LSTM starts afresh."},
+{"network.prefix", &s.prefix, {}, "The hidden layers after that LSTM."},
+{"network.projector", &s.projector, {}, "Unless empty, adds the consistency loss: from a latent state to what is compared."},
+{"network.predictor", &s.predictor, {}, "From the projection of a foreseen state to a guess at that of the one seen."},
+{"network.least_scale", &s.least_scale, {1e-3, 10}, "Continuous actions: the narrowest policy, where the bounds are −1 and 1."}};
 }
 
 std::vector<Field> search_fields(SearchSettings& s) {
@@ -182,7 +192,9 @@ std::vector<Field> search_fields(SearchSettings& s) {
           {"search.value_bounds",
            &s.value_bounds,
            {-1e12, 1e12},
-           "pUCT: the least and greatest Q, if known. If empty, those seen in each tree."}};
+           "pUCT: the least and greatest Q, if known. If empty, those seen in each tree."},
+{"search.prior_temperature", &s.prior_temperature, {1, 100}, "In training, the root's logits are divided by this. Above 1 the policy can never become certain, and so keeps exploring."},
+{"search.samples", &s.samples, {0, 1024}, "Sampled MuZero: the actions drawn at each node. 0 searches all discrete actions, and draws 8 continuous ones."}};
 }
 
 std::vector<Field> actor_fields(ActorSettings& s) {
@@ -228,8 +240,7 @@ std::vector<Field> train_fields(TrainSettings& s, TargetSettings& targets) {
           {"train.backend",
            choice(s.backend, {"auto", "simd", "torch"}),
            {},
-           "The learner. `auto` is SIMD on the CPU in float32, unless the network has batch norm, "
-           "pooling or space-to-depth."},
+           "The learner. `auto` is SIMD on the CPU in float32, unless the network has batch norm, max-pooling, space-to-depth, a value prefix, consistency or learned codes."},
           {"train.batch_size", &s.batch_size, {2, 1e6}, "The positions in each update."},
           {"train.updates_per_step",
            &s.updates_per_step,
@@ -253,7 +264,14 @@ std::vector<Field> train_fields(TrainSettings& s, TargetSettings& targets) {
           {"train.reward_weight",
            &targets.reward_weight,
            {0, 1e3},
-           "Of the reward's loss, beside the policy's."}};
+           "Of the reward's loss, beside the policy's."},
+{"train.consistency_weight", &targets.consistency_weight, {0, 1e3}, "Of the consistency loss, where there is a `network.projector`."},
+{"train.td_shrink_updates", &targets.td_shrink_updates, kCountOrZero, "Unless 0, a position loses one of its `td_steps` for each this many updates of its age."},
+{"train.search_value_after", &targets.search_value_after, kCountOrZero, "Unless 0, from this update on, old positions take the search's value as their target."},
+{"train.search_value_age", &targets.search_value_age, kCountOrZero, "The age, in updates, from which a position is old for that."},
+{"train.symmetries", &targets.symmetries, {}, "Turn or mirror each sampled position at random, as its game allows."},
+{"train.augment_shift", &targets.augment_shift, {0, 100}, "Shift each sampled image by up to this many pixels."},
+{"train.augment_intensity", &targets.augment_intensity, {0, 0.5}, "The deviation of a random factor on each sampled image's brightness."}};
 }
 
 std::vector<Field> optimizer_fields(OptimizerSettings& s) {
@@ -290,7 +308,9 @@ std::vector<Field> other_fields(Settings& s) {
        "Positions are drawn in proportion to their value's error to this power. 0 is uniform."},
       {"replay.importance_exponent", &s.replay.importance_exponent, kShare,
        "How fully the loss corrects for the priorities."},
-      {"eval.episodes",
+      {"reanalyse.share", &s.reanalyse.share, {0, 0.9999}, "Of all searches, those that refresh a stored position's policy and value."},
+{"reanalyse.target_updates", &s.reanalyse.target_updates, kCount, "The updates after which those searches get new weights."},
+{"eval.episodes",
        &s.eval.episodes,
        {0, 1e6},
        "For each evaluation during training, and at its end. With 0, the best weights are judged "

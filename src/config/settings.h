@@ -35,6 +35,11 @@ struct TrainSettings {
   int64_t warmup_steps = 1000;
 };
 
+struct ReanalyseSettings {
+  double share = 0;
+  int64_t target_updates = 100;
+};
+
 struct EvalSettings {
   int episodes = 20;
   int64_t every_steps = 0;
@@ -51,6 +56,7 @@ struct Settings {
   TargetSettings targets;
   OptimizerSettings optimizer;
   ReplaySettings replay;
+  ReanalyseSettings reanalyse;
   EvalSettings eval;
   int64_t metrics_every_steps = 0;
   double checkpoint_seconds = 60;

@@ -16,6 +16,7 @@ enum class Stream : uint8_t {
   environment = 7,
   check = 8,
   training_evaluation = 9,
+  reanalysis = 10,
 };
 
 /// SplitMix64. Streams are keyed, not shared, so no result depends on which thread ran first.

@@ -19,6 +19,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include <hwy/contrib/math/math-inl.h>
+
 HWY_BEFORE_NAMESPACE();
 namespace muzero::HWY_NAMESPACE {
 namespace {
@@ -28,6 +30,7 @@ namespace {
 #include "cpu/rows-inl.h"
 #include "cpu/gemm-inl.h"
 #include "cpu/winograd-inl.h"
+#include "cpu/truncated_normal-inl.h"
 // clang-format on
 
 }  // namespace
@@ -48,7 +51,7 @@ const Kernels* kernel_table() {
                              .add_rows = add_rows,
                              .sum_of_squares = sum_of_squares,
                              .optimize = optimize,
-                             .exercise = exercise};
+                             .try_truncated_normal = try_truncated_normal, .exercise = exercise};
   return &table;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include "net/layers.h"
@@ -65,6 +66,14 @@ struct OptimizerStep {
   float epsilon;
 };
 
+/// A block of truncated normals still to be drawn.
+struct Attempts {
+  static constexpr int kSize = 512;
+  using Column = std::array<double, kSize>;
+  Column mean, scale, low, high, draws;
+  std::array<uint64_t, kSize> keys;
+};
+
 /// The vectorised routines for one instruction set.
 struct Kernels {
   const char* name;
@@ -94,6 +103,8 @@ struct Kernels {
   void (*optimize)(const OptimizerStep&, size_t count, const float* gradients, float* parameters,
                    float* first_moment, float* second_moment);
 
+  /// Fills `draws`, with NaN where this turn's attempt was rejected.
+  void (*try_truncated_normal)(Attempts&, int count, uint64_t turn);
   /// Multiplies and adds in registers alone, and returns how many operations it did.
   double (*exercise)(int repeats);
 };

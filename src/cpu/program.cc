@@ -44,7 +44,7 @@ void Program::plan_steps(bool cold) {
   std::vector<bool> fused(nodes.size());
   for (int i = 0; i < std::ssize(nodes); ++i) {
     const Node& node = nodes[i];
-    if (node.op == Op::with_action)
+    if (node.op == Op::with_action && node.encoding != ActionEncoding::vector)
       fused[i] = followed_by(i, Op::dense) || followed_by(i, Op::conv);
     if (fused[i]) continue;
     Step& step = steps_.emplace_back(Step{i, i, node.inputs});

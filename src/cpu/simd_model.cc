@@ -1,8 +1,11 @@
 #include "cpu/simd_model.h"
 
+#include <utility>
+
 #include <cstring>
 
 #include "cpu/program.h"
+#include "net/prefixes.h"
 
 namespace muzero {
 namespace {
@@ -20,7 +23,7 @@ int rows_at_once(const Graph& graph, int rows) {
 
 struct Programs {
   Programs(const Network& network, const Kernels& kernels, bool cold)
-      : representation(network.representation, kernels, true),
+      : representation(network.representation, kernels, !network.real_rules || network.representation.parameters() > 1 << 16),
         dynamics(network.dynamics, kernels, cold),
         reward(network.reward, kernels, cold),
         prediction(network.prediction, kernels, cold) {}
@@ -39,13 +42,14 @@ class SimdEvaluator final : public Evaluator {
         root_rows_(rows_at_once(network.representation, rows)),
         leaf_rows_(rows_at_once(network.dynamics, rows)),
         latents_(latent_size_ * slots),
-        parents_(latent_size_ * leaf_rows_),
+        parents_(latent_size_ * leaf_rows_), memories_(static_cast<size_t>(network.memory) * slots), prefixes_(network.prefix_horizon, slots),
         representation_(programs.representation, root_rows_),
         dynamics_(programs.dynamics, leaf_rows_),
         reward_(programs.reward, leaf_rows_),
         prediction_(programs.prediction, leaf_rows_) {}
 
   void initial(int rows, const float* inputs, Predictions& out) override {
+    prefixes_.plant(rows);
     for (ptrdiff_t first = 0; first < rows; first += root_rows_) {
       const int count = std::min(root_rows_, rows - static_cast<int>(first));
       programs_.representation.run({count, inputs + first * network_.input.size()},
@@ -58,28 +62,51 @@ class SimdEvaluator final : public Evaluator {
     }
   }
 
-  void recurrent(std::span<const int> parents, std::span<const int> actions,
-                 std::span<const int> children, Predictions& out) override {
-    const int rows = static_cast<int>(parents.size());
-    for (int first = 0; first < rows; first += leaf_rows_) {
-      const int count = std::min(leaf_rows_, rows - first);
-      for (int i = 0; i < count; ++i) {
-        std::copy_n(slot(parents[first + i]), latent_size_, parents_.data() + i * latent_size_);
-      }
-      programs_.dynamics.run({count, parents_.data(), &actions[first]}, dynamics_);
-      const float* next = programs_.dynamics.output(dynamics_, Network::kLatent);
-      predict_edges(first, count, programs_.dynamics.output(dynamics_, Network::kRewardInput), out);
-      predict(first, count, next, out);
-      for (int i = 0; i < count; ++i) {
-        std::copy_n(next + i * latent_size_, latent_size_, slot(children[first + i]));
-      }
-    }
+  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override {
+    step(parents, actions, {}, children, out);
+  }
+
+  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors, std::span<const int> children, Predictions& out) override {
+    step(parents, {}, vectors, children, out);
   }
 
   std::vector<float> latent(int index) override { return {slot(index), slot(index + 1)}; }
 
  private:
   float* slot(size_t index) { return latents_.data() + index * latent_size_; }
+
+  void step(std::span<const int> parents, std::span<const int> actions, std::span<const float> vectors, std::span<const int> children, Predictions& out) {
+    const int rows = static_cast<int>(parents.size());
+    for (int first = 0; first < rows; first += leaf_rows_) {
+      const int count = std::min(leaf_rows_, rows - first);
+      for (int i = 0; i < count; ++i) std::copy_n(slot(parents[first + i]), latent_size_, parents_.data() + i * latent_size_);
+      programs_.dynamics.run({count, parents_.data(), actions.empty() ? nullptr : &actions[first], vectors.data() + first * network_.controls}, dynamics_);
+      const float* next = programs_.dynamics.output(dynamics_, Network::kLatent);
+      const float* features = programs_.dynamics.output(dynamics_, Network::kRewardInput);
+      predict_edges(first, count, network_.memory > 0 ? with_memory(parents.subspan(first, count), features) : features, out);
+      if (network_.memory > 0) remember(parents.subspan(first, count), &children[first], &out.reward[first]);
+      predict(first, count, next, out);
+      for (int i = 0; i < count; ++i) std::copy_n(next + i * latent_size_, latent_size_, slot(children[first + i]));
+    }
+  }
+
+  const float* with_memory(std::span<const int> parents, const float* features) {
+    const size_t size = network_.reward.input_size - network_.memory;
+    float* row = reward_input_.grow_to(static_cast<size_t>(leaf_rows_) * network_.reward.input_size);
+    for (const size_t parent : parents) {
+      row = std::copy_n(std::exchange(features, features + size), size, row);
+      row = prefixes_.starts_afresh(parent) ? std::fill_n(row, network_.memory, 0.0F) : std::copy_n(&memories_[parent * network_.memory], network_.memory, row);
+    }
+    return reward_input_.data();
+  }
+
+  void remember(std::span<const int> parents, const int* children, float* rewards) {
+    const size_t size = network_.memory;
+    for (size_t i = 0; i < parents.size(); ++i) {
+      std::copy_n(programs_.reward.output(reward_, Network::kMemory) + i * size, size, &memories_[children[i] * size]);
+      rewards[i] = prefixes_.reward(parents[i], children[i], rewards[i]);
+    }
+  }
 
   void predict_edges(int first, int count, const float* features, Predictions& out) {
     programs_.reward.run({count, features}, reward_);
@@ -96,7 +123,7 @@ class SimdEvaluator final : public Evaluator {
   void predict(size_t first, int count, const float* latents, Predictions& out) {
     programs_.prediction.run({count, latents}, prediction_);
     std::copy_n(programs_.prediction.output(prediction_, Network::kPolicy),
-                count * network_.actions, &out.logits[first * network_.actions]);
+                count * network_.policy_width(), &out.logits[first * network_.policy_width()]);
     decode(network_.value_support, count, programs_.prediction.output(prediction_, Network::kValue),
            &out.value[first]);
   }
@@ -115,7 +142,9 @@ class SimdEvaluator final : public Evaluator {
   const Programs& programs_;
   size_t latent_size_;
   int root_rows_, leaf_rows_;
-  FloatBuffer latents_, parents_;
+  FloatBuffer latents_, parents_, reward_input_;
+  std::vector<float> memories_;
+  Prefixes prefixes_;
   Program::Workspace representation_, dynamics_, reward_, prediction_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cmath>
 
 namespace muzero {
 namespace {
@@ -57,6 +58,24 @@ void write_actions(const Node& node, int latent_channels, const GraphInput& inpu
   }
 }
 
+void write_vectors(const Node& node, int latent_channels, const GraphInput& input, float* out) {
+  const ptrdiff_t size = node.shape.channels - latent_channels;
+  for (ptrdiff_t pixel = 0; pixel < static_cast<ptrdiff_t>(input.rows) * node.shape.pixels(); ++pixel) {
+    std::copy_n(input.vectors + pixel / node.shape.pixels() * size, size, out + pixel * node.shape.channels + latent_channels);
+  }
+}
+
+void run_lstm(const Node& node, int rows, const float* gates, const float* cells, float* out) {
+  const auto sigmoid = [](float x) { return 1 / (1 + std::exp(-x)); };
+  const ptrdiff_t size = node.shape.channels;
+  for (int row = 0; row < rows; ++row, gates += 4 * size, cells += size, out += size) {
+    for (ptrdiff_t i = 0; i < size; ++i) {
+      out[i] = node.op == Op::lstm_output ? sigmoid(gates[3 * size + i]) * std::tanh(cells[i])
+                                          : sigmoid(gates[size + i]) * cells[i] + sigmoid(gates[i]) * std::tanh(gates[2 * size + i]);
+    }
+  }
+}
+
 }  // namespace
 
 void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
@@ -74,7 +93,7 @@ void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
       }
       break;
     case Op::with_action:
-      write_actions(node, graph.input_shape(node).channels, input, out);
+      (node.encoding == ActionEncoding::vector ? write_vectors : write_actions)(node, graph.input_shape(node).channels, input, out);
       [[fallthrough]];
     case Op::concat:
       for (size_t part = 0; part < node.inputs.size(); ++part) {
@@ -82,6 +101,10 @@ void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
           std::copy_n(values[node.inputs[part]] + from, length, out + to);
         });
       }
+      break;
+    case Op::lstm_cell:
+    case Op::lstm_output:
+      run_lstm(node, rows, in, values[node.inputs[1]], out);
       break;
     case Op::batch_norm:
       for (size_t at = 0; at < count; at += channels) {

@@ -12,6 +12,7 @@ struct GraphInput {
   int rows;
   const float* values;
   const int* actions = nullptr;
+  const float* vectors = nullptr;  // continuous actions
 };
 
 /// Runs a node that multiplies no matrix, with its activation. `values` has the earlier nodes'

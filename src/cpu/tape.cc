@@ -28,6 +28,22 @@ void add_rescale_gradient(int size, const float* in, const float* out, const flo
   in_gradient[high - in] -= weighted;
 }
 
+void add_average_gradient(const Node& node, const Shape& in, int rows, const float* out_gradient, float* in_gradient) {
+  const float share = 1 / static_cast<float>(node.kernel * node.kernel);
+  for (int row = 0; row < rows; ++row, in_gradient += in.size()) {
+    for (int pixel = 0; pixel < node.shape.pixels(); ++pixel, out_gradient += in.channels) {
+      const int top = pixel / node.shape.width * node.stride - node.padding;
+      const int left = pixel % node.shape.width * node.stride - node.padding;
+      for (int y = std::max(top, 0); y < std::min(top + node.kernel, in.height); ++y) {
+        for (int x = std::max(left, 0); x < std::min(left + node.kernel, in.width); ++x) {
+          float* sum = in_gradient + (y * in.width + x) * in.channels;
+          for (int c = 0; c < in.channels; ++c) sum[c] += share * out_gradient[c];
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 TapeWeights::TapeWeights(const Graph& graph, const Kernels& kernels, const float* parameters)
@@ -58,7 +74,7 @@ void TapeWeights::refresh(int node) {
 
 bool Tape::supports(const Graph& graph) {
   return std::ranges::none_of(graph.nodes, [](const Node& node) {
-    return node.op == Op::batch_norm || node.op == Op::max_pool || node.op == Op::avg_pool ||
+    return node.op == Op::batch_norm || node.op == Op::max_pool ||
            node.op == Op::space_to_depth;
   });
 }
@@ -186,6 +202,8 @@ void Tape::backward_simple(int index, int first, int rows, float* parameter_grad
         add_rescale_gradient(size, value(source, row), value(index, row), gradient(index, row),
                              gradient(source, row));
       }
+    } else if (node.op == Op::avg_pool) {
+      add_average_gradient(node, graph_.input_shape(node), rows, out_gradient, in_gradient);
     } else if (node.op == Op::concat || node.op == Op::with_action) {
       for_each_piece(graph_, node, part, rows, [&](ptrdiff_t from, ptrdiff_t to, int length) {
         kernels_.add_rows(1, length, out_gradient + from, in_gradient + to);

@@ -1,5 +1,7 @@
 #include "cpu/unroll.h"
 
+#include "net/control_policy.h"
+
 namespace muzero {
 
 UnrollWeights::UnrollWeights(const Network& network, const Kernels& kernels,
@@ -27,7 +29,7 @@ Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_valu
   const Support& values = network_.value_support;
   const Support& rewards = network_.reward_support;
   Losses losses{
-      fit(prediction_, Network::kPolicy, network_.actions, nullptr, batch.policy, batch.rows,
+      network_.controls > 0 ? fit_controls(batch, first_row) : fit(prediction_, Network::kPolicy, network_.policy_width(), nullptr, batch.policy, batch.rows,
           first_row),
       fit(prediction_, Network::kValue, values.bins, &values, batch.value, batch.rows, first_row),
       fit(reward_, Network::kReward, rewards.bins, &rewards, batch.reward, batch.rows, first_row)};
@@ -51,10 +53,11 @@ void Unroll::forward(const Batch& batch, int first_row) {
   const float* latents = representation_.output(0);
   prediction_.forward(0, {rows_, latents});
   for (int step = 0; step < steps_; ++step) {
-    dynamics_.forward(step * rows_,
-                      {rows_, latents, &batch.actions[step * batch.rows + first_row]});
+    const size_t entry = step * batch.rows + first_row;
+    dynamics_.forward(step * rows_, {rows_, latents, &batch.actions[entry], batch.controls.data() + entry * network_.controls});
     latents = dynamics_.output(Network::kLatent, step * rows_);
   }
+  if (steps_ == 0) return;
   prediction_.forward(rows_, {rows_ * steps_, dynamics_.output(Network::kLatent)});
   reward_.forward(0, {rows_ * steps_, dynamics_.output(Network::kRewardInput)});
 }
@@ -62,7 +65,7 @@ void Unroll::forward(const Batch& batch, int first_row) {
 void Unroll::backward(float* gradients) {
   prediction_.backward(0, rows_ * (steps_ + 1), gradients);
   prediction_.add_matrix_gradients(gradients);
-  reward_.backward(0, rows_ * steps_, gradients);
+  if (steps_ > 0) reward_.backward(0, rows_ * steps_, gradients);
   reward_.add_matrix_gradients(gradients);
 
   const size_t latent_floats = static_cast<size_t>(rows_) * network_.latent().size();
@@ -91,6 +94,24 @@ void Unroll::backward(float* gradients) {
   set_latent_gradient(0, representation_.output_gradient(0));
   representation_.backward(0, rows_, gradients);
   representation_.add_matrix_gradients(gradients);
+}
+
+double Unroll::fit_controls(const Batch& batch, int first_row) {
+  const float* out = prediction_.output(Network::kPolicy);
+  float* gradient = prediction_.output_gradient(Network::kPolicy);
+  double loss = 0;
+  for (int i = 0; i < (steps_ + 1) * rows_; ++i) {
+    const size_t entry = i / rows_ * batch.rows + first_row + i % rows_;
+    const float weight = batch.policy.weights[entry];
+    const float* moments = &batch.policy.values[entry * network_.policy_width()];
+    for (int d = 0; d < network_.controls; ++d, out += 2, moments += 2) {
+      const ControlPolicy::Fit fitted = ControlPolicy(out[0], out[1], network_.least_scale).fit(moments[0], moments[1]);
+      loss += weight * fitted.loss;
+      *gradient++ = weight * fitted.raw_mean_gradient;
+      *gradient++ = weight * fitted.raw_scale_gradient;
+    }
+  }
+  return loss;
 }
 
 double Unroll::fit(Tape& tape, int head, int width, const Support* support, const Targets& targets,

@@ -24,6 +24,7 @@ class Unroll {
  private:
   void forward(const Batch& batch, int first_row);
   void backward(float* gradients);
+  double fit_controls(const Batch& batch, int first_row);
   /// Sets one head's gradient, and returns its loss. Without a support, targets are distributions.
   double fit(Tape& tape, int head, int width, const Support* support, const Targets& targets,
              int batch_rows, int first_row);

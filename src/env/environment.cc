@@ -1,6 +1,8 @@
 #include "env/environment.h"
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "core/text.h"
 #include "muzero/error.h"
@@ -13,7 +15,7 @@ constexpr int kMostValues = 1 << 26;
 
 class GameBatch final : public Environment {
  public:
-  GameBatch(const GameMaker& make_game, int games, Purpose purpose) {
+  GameBatch(const GameMaker& make_game, Spaces spaces, int games, Purpose purpose) : spaces_(std::move(spaces)) {
     for (int i = 0; i < games; ++i) games_.push_back(make_game(purpose));
   }
 
@@ -23,7 +25,9 @@ class GameBatch final : public Environment {
   }
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
     for (size_t i = 0; i < games_.size(); ++i) {
-      if (actions[i] != kNoAction) report(*games_[i], games_[i]->step(actions[i]), steps[i]);
+      if (actions[i] == kNoAction) continue;
+      Game& game = *games_[i];
+      report(game, spaces_.low.empty() ? game.step(actions[i]) : game.steer(within_bounds(steps[i].control, spaces_)), steps[i]);
     }
   }
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
@@ -39,8 +43,27 @@ class GameBatch final : public Environment {
     game.mask(step.legal);
   }
 
+  Spaces spaces_;
   std::vector<std::unique_ptr<Game>> games_;
 };
+
+bool is_permutation_of(std::vector<int> places, size_t size) {
+  std::ranges::sort(places);
+  return std::ranges::equal(places, std::views::iota(0, static_cast<int>(size)));
+}
+
+void check_extras(const Spaces& spaces) {
+  const auto bounded = [](float low, float high) { return std::isfinite(low) && std::isfinite(high) && low <= high; };
+  if (!std::ranges::equal(spaces.low, spaces.high, bounded) || (!spaces.low.empty() && (spaces.actions != 1 || spaces.players != 1))) {
+    throw InputError("a continuous action needs finite bounds in order, one player, and a count of actions of 1");
+  }
+  if (spaces.chance_outcomes < 0 || spaces.chance_outcomes > UINT16_MAX) throw InputError("the environment may have at most 65,535 chance outcomes");
+  for (const Symmetry& symmetry : spaces.symmetries) {
+    if (spaces.observation.size() == 1 && spaces.low.empty() && is_permutation_of(symmetry.values, spaces.observation[0].values()) &&
+        is_permutation_of(symmetry.actions, spaces.actions) && is_permutation_of(symmetry.outcomes, spaces.chance_outcomes)) continue;
+    throw InputError("a symmetry must rearrange all the values of a single tensor, all the discrete actions and all the chance outcomes");
+  }
+}
 
 }  // namespace
 
@@ -62,14 +85,26 @@ void check_spaces(const Spaces& spaces) {
                               with_commas(kMostValues), " values"));
     }
   }
+  check_extras(spaces);
 }
 
 EnvironmentSource batched(const GameMaker& make_game) {
   const Spaces spaces = make_game(Purpose::training)->spaces();
   check_spaces(spaces);
-  return {spaces, [make_game](int games, Purpose purpose) {
-            return std::make_unique<GameBatch>(make_game, games, purpose);
+  return {spaces, [make_game, spaces](int games, Purpose purpose) {
+            return std::make_unique<GameBatch>(make_game, spaces, games, purpose);
           }};
+}
+
+std::vector<float> within_bounds(std::span<const float> control, const Spaces& spaces) {
+  std::vector<float> action(control.size());
+  for (size_t i = 0; i < control.size(); ++i) action[i] = std::lerp(spaces.low[i], spaces.high[i], (control[i] + 1) / 2);
+  return action;
+}
+
+int random_action(TimeStep& step, Random& random) {
+  for (float& number : step.control) number = static_cast<float>(random.uniform(-1, 1));
+  return random_legal_action(step.legal, random);
 }
 
 int random_legal_action(std::span<const uint8_t> legal, Random& random) {

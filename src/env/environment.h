@@ -9,10 +9,12 @@ namespace muzero {
 
 /// Where one game stands, in the caller's memory.
 struct TimeStep {
-  explicit TimeStep(const Spaces& spaces) : frame(spaces.frame_bytes()), legal(spaces.actions) {}
+  explicit TimeStep(const Spaces& spaces) : frame(spaces.frame_bytes()), legal(spaces.actions), control(spaces.low.size()) {}
 
   std::vector<uint8_t> frame;
   std::vector<uint8_t> legal;
+  /// A continuous action, each number from −1 to 1, which the caller sets before a step.
+  std::vector<float> control;
   int player = 0;
   Outcome outcome;
   /// After a reset: there is no position yet. The next step ignores its action and brings the
@@ -66,6 +68,11 @@ std::string problem_with(const TimeStep& step, const Spaces& spaces);
 /// The same source, but for an EnvironmentError at the first step that breaks its spaces.
 EnvironmentSource guarded(EnvironmentSource source);
 
+/// A control in the units of the spaces' bounds.
+std::vector<float> within_bounds(std::span<const float> control, const Spaces& spaces);
+
+/// It sets a continuous one in `step`.
+int random_action(TimeStep& step, Random& random);
 int random_legal_action(std::span<const uint8_t> legal, Random& random);
 
 }  // namespace muzero

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "env/plain_game.h"
+#include "env/symmetry.h"
 
 namespace muzero {
 
@@ -17,7 +18,14 @@ template <int kRows, int kColumns, int kLine, bool kGravity>
 class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravity>, Stones> {
  public:
   Spaces spaces() const override {
-    return {{{"observation", DataType::uint8, {kRows, kColumns, 3}}}, kActions, 2};
+    Spaces spaces{{{"observation", DataType::uint8, {kRows, kColumns, 3}}}, kActions, 2};
+    for (int bits = 1; bits < (kGravity ? 2 : kRows == kColumns ? 8 : 4); ++bits) {
+      const Reflection reflection{bits, kRows, kColumns};
+      std::vector<int> actions = reflection.entries(1);
+      actions.resize(kActions);
+      spaces.symmetries.push_back({reflection.entries(3), actions});
+    }
+    return spaces;
   }
   void reset(uint64_t /*seed*/) override { this->state_ = {}; }
   int player() const override { return std::popcount(taken()) % 2; }
@@ -50,6 +58,15 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
         frame[at++] = supported && (taken() & cell(row, column)) == 0 ? 1 : 0;
       }
     }
+  }
+
+  bool set_position(std::span<const uint8_t> frame) override {
+    Stones seen{};
+    for (int i = 0; i < kRows * kColumns; ++i) {
+      for (const int side : {0, 1}) seen[side] |= frame[3 * i + side] != 0 ? cell(i / kColumns, i % kColumns) : 0;
+    }
+    this->state_ = std::popcount(seen[0] | seen[1]) % 2 == 0 ? seen : Stones{seen[1], seen[0]};
+    return true;
   }
 
   void mask(std::span<uint8_t> legal) const override {

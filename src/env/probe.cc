@@ -1,6 +1,7 @@
 #include "env/probe.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/bytes.h"
 #include "core/text.h"
@@ -21,7 +22,7 @@ struct Trial {
     Random random(0, Stream::check);
     ByteWriter record;
     for (; moves > 0 && !now.outcome.ended(); --moves) {
-      const int action = random_legal_action(now.legal, random);
+      const int action = random_action(now, random);
       environment->step({&action, 1}, {&now, 1});
       record(now.frame, now.outcome.rewards);
     }
@@ -33,6 +34,27 @@ struct Trial {
 };
 
 }  // namespace
+
+double share_of_surprises(const EnvironmentSource& source, int moves) {
+  constexpr double kFewestRepeats = 20;
+  const std::hash<std::string_view> hash;
+  Trial trial(source);
+  Random random(0, Stream::check);
+  std::map<std::pair<size_t, int>, size_t> results;
+  double repeats = 0;
+  double surprises = 0;
+  for (TimeStep& now = trial.now; moves > 0 && source.spaces.low.empty(); --moves) {
+    if (now.outcome.ended()) trial.environment->reset(0, random.next(), now);
+    const bool starting = now.starting;
+    const std::pair cause(hash(bytes_of(now.frame)), random_action(now, random));
+    trial.environment->step({&cause.second, 1}, {&now, 1});
+    if (starting) continue;
+    const auto [earlier, is_new] = results.try_emplace(cause, hash(bytes_of(now.frame)));
+    repeats += is_new ? 0 : 1;
+    surprises += earlier->second != hash(bytes_of(now.frame)) ? 1 : 0;
+  }
+  return surprises / std::max(repeats, kFewestRepeats);
+}
 
 void play_at_random(const EnvironmentSource& source, int moves,
                     const std::function<void(const TimeStep&)>& see) {
@@ -48,7 +70,7 @@ void play_at_random(const EnvironmentSource& source, int moves,
         environment->reset(i, random.next(), steps[i]);
         if (!steps[i].starting) see(steps[i]);
       }
-      actions[i] = random_legal_action(steps[i].legal, random);
+      actions[i] = random_action(steps[i], random);
     }
     environment->step(actions, steps);
     std::ranges::for_each(steps, see);

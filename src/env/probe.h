@@ -8,6 +8,9 @@ namespace muzero {
 void play_at_random(const EnvironmentSource& source, int moves,
                     const std::function<void(const TimeStep&)>& see);
 
+/// Of the random moves that repeat an earlier observation and action, the share that led elsewhere.
+double share_of_surprises(const EnvironmentSource& source, int moves);
+
 /// Tries an environment out. What breaks its spaces throws, and what only limits a run is returned.
 std::vector<std::string> examine(const EnvironmentSource& source);
 

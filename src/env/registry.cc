@@ -9,7 +9,9 @@
 #include "env/cartpole.h"
 #include "env/line_game.h"
 #include "env/maze_game.h"
+#include "env/pendulum.h"
 #include "env/roms.h"
+#include "env/twenty_forty_eight.h"
 
 namespace muzero {
 namespace {
@@ -41,7 +43,7 @@ EnvironmentSource from_library(const std::string& path) {
 
 const auto& registry() {
   static const std::map<std::string, EnvironmentSource (*)(const EnvSettings&)> makers{
-      {"atari", atari},
+      {"2048", native<TwentyFortyEight>}, {"pendulum", native<Pendulum>}, {"atari", atari},
       {"cartpole", native<CartPole>},
       {"connect4", native<ConnectFour>},
       {"maze", maze_source},

@@ -16,7 +16,7 @@
 namespace muzero::maze {
 namespace {
 
-constexpr int kLevel = 5;
+constexpr int kLevel = 7;  // the least that always beats zlib's default here
 constexpr double kMostDeflateCanShrink = 1032;
 
 template <class T, class Free>

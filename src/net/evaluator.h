@@ -2,12 +2,14 @@
 
 #include <memory>
 #include <span>
+#include <stdexcept>
 
 #include "net/weights.h"
 
 namespace muzero {
 
-enum class NodeKind : uint8_t { decision, terminal };
+/// A terminal node is worth nothing. A horizon keeps its value, and the search goes no deeper.
+enum class NodeKind : uint8_t { decision, chance, terminal, horizon };
 
 /// What an evaluator says of each leaf, in memory that the caller owns.
 struct Predictions {
@@ -33,6 +35,10 @@ class Evaluator {
   /// Takes actions[i] from slot parents[i] to slot children[i].
   virtual void recurrent(std::span<const int> parents, std::span<const int> actions,
                          std::span<const int> children, Predictions& out) = 0;
+  /// The same for continuous actions, which follow each other in `vectors`.
+  virtual void recurrent_by_vectors(std::span<const int> /*parents*/, std::span<const float> /*vectors*/, std::span<const int> /*children*/, Predictions& /*out*/) {
+    throw std::logic_error("this evaluator takes no continuous actions");
+  }
   /// A copy of one state, for comparing evaluators.
   virtual std::vector<float> latent(int slot) = 0;
 };

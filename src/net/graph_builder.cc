@@ -37,7 +37,7 @@ int GraphBuilder::input(const std::string& name, Shape shape) {
 int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) {
   const Shape in = shape(source);
   graph_.actions = actions;
-  const int planes = encoding == ActionEncoding::one_hot ? actions : 1;
+  const int planes = encoding == ActionEncoding::index ? 1 : actions;
   return append({.op = Op::with_action,
                  .inputs = {source},
                  .shape = checked_shape(in.height, in.width, in.channels + planes),
@@ -124,7 +124,7 @@ int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float
   }
   node.weight = reserve(node, "weight", weight_shape, Role::weight, gain);
   if (const Node& before = graph_.nodes[source];
-      before.op == Op::with_action && before.encoding == ActionEncoding::one_hot) {
+      before.op == Op::with_action && before.encoding != ActionEncoding::index) {
     layout_.tensors.back().channels = in.channels;
     layout_.tensors.back().action_channels = graph_.actions;
   }
@@ -211,6 +211,13 @@ int GraphBuilder::concatenate(std::vector<int> sources) {
 
 int GraphBuilder::head(int source, int outputs) {
   return linear(Op::dense, {}, source, outputs, 0);
+}
+
+std::pair<int, int> GraphBuilder::lstm(int source, int earlier_output, int earlier_cell) {
+  const Shape state = shape(earlier_cell);
+  const int gates = linear(Op::dense, {}, concatenate({source, earlier_output}), 4 * state.channels, 1);
+  const int cell = append({Op::lstm_cell, {gates, earlier_cell}, state});
+  return {append({Op::lstm_output, {gates, cell}, state}), cell};
 }
 
 int GraphBuilder::activate(int source, Activation activation, const Layer& layer) {

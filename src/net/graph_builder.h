@@ -21,6 +21,8 @@ class GraphBuilder {
   int concatenate(std::vector<int> sources);
   /// A dense layer that starts at zero.
   int head(int source, int outputs);
+  /// The new output and cell. The gates are in PyTorch's order: input, forget, candidate, output.
+  std::pair<int, int> lstm(int source, int earlier_output, int earlier_cell);
   int named(const std::string& name, const std::string& setting) const;
   const Shape& shape(int node) const { return graph_.nodes[node].shape; }
 

@@ -47,7 +47,8 @@ struct Layer {
 };
 using Layers = std::vector<Layer>;
 
-enum class ActionEncoding : uint8_t { one_hot, index };
+enum class ActionEncoding : uint8_t { one_hot, index, vector };
+enum class Chance : uint8_t { none, labels, learned };
 
 /// config/fields.cc documents every setting.
 struct NetworkSettings {
@@ -61,6 +62,13 @@ struct NetworkSettings {
   double value_limit = 100;
   int reward_bins = 21;
   double reward_limit = 10;
+  bool real_rules = false;
+  Chance chance = Chance::none;
+  int chance_codes = 32;
+  int prefix_units = 0;
+  int prefix_horizon = 5;
+  double least_scale = 0.05;
+  Layers chance_encoder, prefix, projector, predictor;
 };
 
 }  // namespace muzero

@@ -25,20 +25,25 @@ double OptimizerSettings::clip_factor(double norm) const {
   return clip_norm > 0 && norm > clip_norm ? clip_norm / norm : 1;
 }
 
-Batch::Batch(const Network& network, int rows, int unroll_steps)
+Batch::Batch(const Network& network, int rows, int moves)
     : rows(rows),
-      unroll_steps(unroll_steps),
+      unroll_steps(network.steps_for(moves)),
       inputs(static_cast<size_t>(rows) * network.input.size()),
       actions(static_cast<size_t>(rows) * unroll_steps),
       reward(actions.size(), 1),
       turn(actions.size(), 2),
-      policy(actions.size() + rows, network.actions),
-      value(actions.size() + rows, 1) {}
+      policy(actions.size() + rows, network.policy_width()),
+      value(actions.size() + rows, 1), controls(actions.size() * network.controls) {
+  if (!network.has_consistency() && !network.learns_codes()) return;
+  later_inputs.resize(inputs.size() * moves);
+  later_weights.resize(static_cast<size_t>(rows) * moves);
+}
 
 Losses& Losses::operator+=(const Losses& other) {
   policy += other.policy;
   value += other.value;
   reward += other.reward;
+  consistency += other.consistency;
   return *this;
 }
 

@@ -24,6 +24,8 @@ struct OptimizerSettings {
   /// What gradients of this norm are multiplied by.
   double clip_factor(double norm) const;
 };
+/// Of the loss that pulls a chance encoder towards the code that it chose.
+inline constexpr double kCommitmentWeight = 0.1;
 inline constexpr double kAdamEpsilon = 1e-8;
 
 /// Targets for one head, step by step: entry step × rows + row. The loss is the sum of weight ×
@@ -36,14 +38,17 @@ struct Targets {
 };
 
 struct Batch {
-  Batch(const Network& network, int rows, int unroll_steps);
+  Batch(const Network& network, int rows, int moves);
 
   int rows;
-  int unroll_steps;
+  int unroll_steps;  // of the dynamics: see Network::steps_for
   std::vector<float> inputs;
   std::vector<int> actions;  // these three have unroll_steps steps
   Targets reward, turn;
   Targets policy, value;  // and these one more, since they start at the root
+  std::vector<float> controls;  // in place of `actions`
+  /// After each move, for consistency and learned codes. The weights are the consistency loss's.
+  std::vector<float> later_inputs, later_weights;
 };
 
 struct Losses {
@@ -51,7 +56,9 @@ struct Losses {
   double value = 0;
   double reward = 0;  // with the turn head's
 
-  double total() const { return policy + value + reward; }
+  double consistency = 0;
+
+  double total() const { return policy + value + reward + consistency; }
   Losses& operator+=(const Losses& other);
 };
 

@@ -1,11 +1,21 @@
 #include "replay/episode.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/codec.h"
 
 namespace muzero {
+namespace {
+
+constexpr std::array kColumns{&Episode::policies, &Episode::samples, &Episode::controls};
+
+}  // namespace
 
 void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
-                  std::span<const uint8_t> legal) {
+                  std::span<const uint8_t> legal, std::span<const float> sampled, std::span<const float> control) {
+  samples.insert(samples.end(), sampled.begin(), sampled.end());
+  controls.insert(controls.end(), control.begin(), control.end());
   append_compressed(frame, frames);
   move.frame_end = frames.size();
   moves.push_back(move);
@@ -19,7 +29,8 @@ void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const flo
 void Episode::append(const Episode& piece) {
   for (const Move& move : piece.moves) moves.emplace_back(move).frame_end += frames.size();
   frames += piece.frames;
-  policies.insert(policies.end(), piece.policies.begin(), piece.policies.end());
+  for (const auto column : kColumns) (this->*column).insert((this->*column).end(), (piece.*column).begin(), (piece.*column).end());
+  last_frame = piece.last_frame;
   legal_bits.insert(legal_bits.end(), piece.legal_bits.begin(), piece.legal_bits.end());
   ending = piece.ending;
   final_value = piece.final_value;
@@ -28,7 +39,7 @@ void Episode::append(const Episode& piece) {
 
 void Episode::cut_short() {
   const size_t kept = moves.size() - 1;
-  policies.resize(policies.size() / moves.size() * kept);
+  for (const auto column : kColumns) (this->*column).resize((this->*column).size() / moves.size() * kept);
   legal_bits.resize(legal_bits.size() / moves.size() * kept);
   ending = Ending::truncated;
   final_value = moves.back().value;
@@ -38,20 +49,37 @@ void Episode::cut_short() {
 }
 
 void Episode::read_frame(int move, std::span<uint8_t> frame) const {
+  if (move == length()) {
+    decompress(last_frame, frame);
+    return;
+  }
   const uint64_t begin = move > 0 ? moves[move - 1].frame_end : 0;
   decompress(std::string_view(frames).substr(begin, moves[move].frame_end - begin), frame);
+}
+
+void Episode::read_legal(int move, std::span<uint8_t> legal) const {
+  const uint8_t* bits = &legal_bits[move * ((legal.size() + 7) / 8)];
+  for (size_t action = 0; action < legal.size(); ++action) legal[action] = bits[action / 8] >> action % 8 & 1;
+}
+
+void Episode::revise(int move, float value, std::span<const float> policy, std::span<const float> sampled) {
+  moves[move].value = value;
+  std::ranges::copy(policy, policies.data() + move * policy.size());
+  std::ranges::copy(sampled, samples.data() + move * sampled.size());
+  // The value past a time limit is never searched again, so targets now stop short of it.
+  if (ending == Ending::truncated && move + 1 == length()) moves[move].explored = 1;
 }
 
 void Episode::shrink_to_fit() {
   moves.shrink_to_fit();
   frames.shrink_to_fit();
-  policies.shrink_to_fit();
+  for (const auto column : kColumns) (this->*column).shrink_to_fit();
   legal_bits.shrink_to_fit();
 }
 
 size_t Episode::bytes() const {
   return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() +
-         policies.size() * sizeof(float) + legal_bits.size();
+         (policies.size() + samples.size() + controls.size()) * sizeof(float) + last_frame.size() + legal_bits.size();
 }
 
 double Episode::total_reward() const {
@@ -60,13 +88,13 @@ double Episode::total_reward() const {
   return total;
 }
 
-float Episode::value_target(int move, int steps, float discount) const {
+float Episode::value_target(int move, int steps, float discount, bool of_action) const {
   const auto side = [&](uint8_t player) { return player == moves[move].player ? 1.0F : -1.0F; };
   float target = 0;
   float weight = 1;
   for (int at = move; at < length(); ++at, weight *= discount) {
     const Move& later = moves[at];
-    if (at - move == steps || later.explored != 0)
+    if ((at - move >= steps || later.explored != 0) && (at > move || !of_action))
       return target + weight * side(later.player) * later.value;
     target += weight * side(later.player) * later.reward;
   }

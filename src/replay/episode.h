@@ -13,9 +13,9 @@ struct Move {
   float reward = 0;  // for the player who moved
   float value = 0;   // likewise
   uint8_t player = 0;
-  /// The action was drawn at random, so what followed says nothing of the position's value.
+  /// Value targets stop here: the action was drawn at random, or what followed is not known.
   uint8_t explored = 0;
-  uint16_t unused = 0;
+  uint16_t chance = 0;
   int64_t weights_version = 0;  // the updates behind the weights that searched
   uint64_t frame_end = 0;
 };
@@ -34,25 +34,37 @@ struct Episode {
   /// After a truncation: the last observation's value, and whose it is.
   float final_value = 0;
   uint8_t final_player = 0;
+  /// Where actions are sampled: those that each policy is over. And the continuous ones taken.
+  std::vector<float> samples = {}, controls = {};
+  /// What the last move led to, compressed, where the learner looks at later frames.
+  std::string last_frame = {};
 
   int length() const { return static_cast<int>(moves.size()); }
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
-           std::span<const uint8_t> legal);
+           std::span<const uint8_t> legal, std::span<const float> sampled = {}, std::span<const float> control = {});
   void append(const Episode& piece);
   /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
   void cut_short();
   void read_frame(int move, std::span<uint8_t> frame) const;
+  void read_legal(int move, std::span<uint8_t> legal) const;
+  std::span<const float> policy(int move) const { return share_of(policies, move); }
+  std::span<const float> samples_of(int move) const { return share_of(samples, move); }
+  std::span<const float> share_of(const std::vector<float>& all, int move) const {
+    const size_t size = all.size() / moves.size();
+    return {all.data() + move * size, size};
+  }
+  void revise(int move, float value, std::span<const float> policy, std::span<const float> sampled);
   void shrink_to_fit();
   size_t bytes() const;
   /// Undiscounted, for the first player.
   double total_reward() const;
 
-  /// The n-step value of a position, for its player.
-  float value_target(int move, int steps, float discount) const;
+  /// The n-step value of a position, for its player, or that of the action taken there.
+  float value_target(int move, int steps, float discount, bool of_action = false) const;
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player);
+    archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player, samples, controls, last_frame);
   }
 };
 

@@ -97,6 +97,12 @@ void Replay::set_error(int64_t position, float error) {
   greatest_priority_ = std::max(greatest_priority_, priority);
 }
 
+void Replay::revise(int64_t position, float value, std::span<const float> policy, std::span<const float> samples) {
+  const Place& place = places_[slot_of(position)];
+  place.stored->episode.revise(place.move, value, policy, samples);
+  place.stored->revised = place.stored->chunk != kNoChunk;
+}
+
 std::string Replay::next_chunk(int64_t id) {
   constexpr size_t kChunkBytes = 64 << 20;
   ByteWriter writer;
@@ -131,6 +137,10 @@ void Replay::save(ByteWriter& writer) {
   for (auto& [key, stored] : episodes_) {
     if (stored.episode.ending == Ending::open) stored.episode.transfer(writer);
   }
+  writer(std::ranges::count_if(episodes_, [](const auto& entry) { return entry.second.revised; }));
+  for (const auto& [key, stored] : episodes_) {
+    if (stored.revised) writer(key.first, key.second, stored.episode.moves, stored.episode.policies, stored.episode.samples);
+  }
   std::vector<Run> runs;
   std::vector<double> priorities;
   for (int64_t position = begin_; position < end_; ++position) {
@@ -160,6 +170,11 @@ void Replay::restore(ByteReader& reader) {
     const Key key = key_of(episode);
     const int placed = std::max(episode.length() - lookahead_, 0);
     episodes_[key] = {std::move(episode), placed};
+  }
+  for (auto revised = reader.next<int64_t>(); revised > 0; --revised) {
+    Stored& stored = episodes_.at({reader.next<int64_t>(), reader.next<int64_t>()});
+    reader(stored.episode.moves, stored.episode.policies, stored.episode.samples);
+    stored.revised = true;
   }
   std::vector<Run> runs;
   std::vector<double> priorities;

@@ -45,11 +45,14 @@ class Replay {
   /// Does nothing for an evicted position, an error that is no number, or a uniform replay.
   void set_error(int64_t position, float error);
 
-  /// Ended episodes never change, so each goes into one chunk, once. Returns the next chunk to
+  /// Replaces what a search made of a position.
+  void revise(int64_t position, float value, std::span<const float> policy, std::span<const float> samples);
+
+  /// But for revisions, ended episodes never change, so each goes into one chunk, once. Returns the next chunk to
   /// store under `id`, or nothing if every ended episode is in one.
   std::string next_chunk(int64_t id);
   std::vector<int64_t> chunks_in_use() const;
-  /// Everything else: the open episodes, the positions and their priorities.
+  /// Everything else: the open episodes, the revisions, the positions and their priorities.
   void save(ByteWriter& writer);
   /// Give it all the chunks in use, and then what `save` wrote.
   void restore_chunk(int64_t id, std::string_view bytes);
@@ -62,6 +65,7 @@ class Replay {
     Episode episode;
     int placed = 0;  // how many of its positions have been numbered
     int64_t chunk = kNoChunk;
+    bool revised = false;  // since it went into its chunk
   };
   struct Place {
     Stored* stored;

@@ -18,6 +18,12 @@ namespace {
 /// Far beyond any real return, and small enough that sums over a tree stay finite.
 bool is_sane(float number) { return std::abs(number) < 1e25F; }
 
+void flatten(std::span<float> priors, float exponent) {
+  float total = 0;
+  for (float& prior : priors) total += prior > 0 ? prior = std::pow(prior, exponent) : 0;
+  for (float& prior : priors) prior /= prior > 0 ? total : 1;
+}
+
 template <class Rule>
 class BatchedSearch final : public Search {
  public:
@@ -27,7 +33,7 @@ class BatchedSearch final : public Search {
                                           : simulations_),
         actions_(actions),
         padded_actions_(padded_to_lanes(actions)),
-        capacity_(capacity),
+        capacity_(capacity), prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
         rule_(settings, actions, capacity),
         trees_(capacity, Tree(settings, actions)),
         walks_(capacity),
@@ -49,6 +55,7 @@ class BatchedSearch final : public Search {
     for (int i = 0; i < trees; ++i) {
       float* priors = &root_priors_[i * padded_actions_];
       read_priors(roots, legal, i, priors);
+      if (!noise.empty() && prior_exponent_ != 1) flatten({priors, padded_actions_}, prior_exponent_);
       if (!is_sane(roots.value[i])) refuse_prediction();
       rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
     }
@@ -98,7 +105,7 @@ class BatchedSearch final : public Search {
       }
       for (const int i : std::span(walking_.data(), count)) {
         const int node = walks_[i].node;
-        take(i, depth, {node, rule_.select(i, trees_[i], node)});
+        take(i, depth, {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node) : rule_.select(i, trees_[i], node)});
       }
     }
   }
@@ -120,15 +127,16 @@ class BatchedSearch final : public Search {
     for (int i = 0, row = 0; i < trees; ++i) {
       Walk& walk = walks_[i];
       if (walk.node != 0) continue;
-      const bool terminal = !leaves_.kind.empty() && leaves_.kind[row] == NodeKind::terminal;
-      const bool opens = !terminal && walk.depth < max_depth_;
+      const NodeKind kind = leaves_.kind.empty() ? NodeKind::decision : leaves_.kind[row];
+      const bool terminal = kind == NodeKind::terminal;
+      const bool opens = !terminal && kind != NodeKind::horizon && walk.depth < max_depth_;
       const float value = terminal ? 0 : leaves_.value[row];
       const float reward = leaves_.reward[row];
       const float discount = leaves_.discount[row];
       if (!is_sane(value) || !is_sane(reward) || !(std::abs(discount) <= 1)) refuse_prediction();
       if (opens) read_priors(leaves_, leaves_.legal, row, priors_.data());
       trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value,
-                       opens ? priors_.data() : nullptr);
+                       opens ? priors_.data() : nullptr, kind == NodeKind::chance);
       walk.node = new_node;
       ++row;
     }
@@ -146,6 +154,7 @@ class BatchedSearch final : public Search {
   int actions_;
   size_t padded_actions_;
   int capacity_;
+  float prior_exponent_;
   Rule rule_;
   std::vector<Tree> trees_;
   std::vector<Walk> walks_;

@@ -20,6 +20,8 @@ struct SearchSettings {
   double dirichlet_alpha = 0.25;
   double dirichlet_share = 0.25;
   std::vector<double> value_bounds;
+  int samples = 0;
+  double prior_temperature = 1;
 };
 
 struct SearchResult {
@@ -35,6 +37,8 @@ struct SearchResult {
   /// What value targets bootstrap from. Halving forces visits onto bad moves, so under Gumbel
   /// search this is the improved policy's expected Q, not the mean.
   float target_value = 0;
+  /// Where actions were sampled, all the above are by edge, and this has each edge's action.
+  std::vector<float> samples = {};
 };
 
 /// Draws in proportion to visits^(1 / temperature). At 0, or with no visits, it is result.action.

@@ -28,6 +28,7 @@ struct TreeNode {
   int visits;  // its own expansion counts as one
   int groups;  // none where the search goes no deeper
   float unopened_prior;
+  bool chance = false;
 };
 
 /// One search tree in flat arrays. With few actions, edge i of a node is action i. With many, a
@@ -60,12 +61,19 @@ class Tree {
   void plant(float value, const float* priors, const float* rank, int edges);
 
   /// Makes `index` the node that `step` leads to. With no priors it is a leaf for good.
-  void expand(Step step, int index, float reward, float discount, float value,
-              const float* priors) {
+  void expand(Step step, int index, float reward, float discount, float value, const float* priors, bool chance) {
     edges_[step.node * groups_per_node_ + group_of(step)].child[lane_of(step)] = index;
-    nodes_[index] = {reward, discount, value, 0, 0, 0, 0};
+    nodes_[index] = {reward, discount, value, 0, 0, 0, 0, chance};
     if (priors != nullptr) open(index, priors);
     if (lazy_ && step.edge + 1 == nodes_[step.node].groups * lanes::kCount) open_more(step.node);
+  }
+
+  /// The outcome that lags furthest behind its probability, so that visits follow it without noise.
+  int select_outcome(int at) const {
+    const EdgeGroup* groups = edges(at);
+    return lanes::best_lane(nodes_[at].groups, [&](int group) {
+      return lanes::load(groups[group].prior.data()) / (lanes::load(groups[group].visits.data()) + lanes::all(0.5F));
+    });
   }
 
   /// Backs the network's value of `leaf` up the path that led to it.

@@ -1,6 +1,7 @@
 #include "train/actor.h"
 
 #include "agent/backends.h"
+#include "core/codec.h"
 #include "core/text.h"
 #include "core/trace.h"
 
@@ -9,7 +10,7 @@ namespace muzero {
 Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
              int games)
     : settings_(settings),
-      first_game_(first_game),
+      first_game_(first_game), keeps_last_frames_(player.network.has_consistency() || player.network.learns_codes()),
       planner_(player, games),
       games_(games),
       steps_(games, TimeStep(spaces)),
@@ -61,7 +62,7 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
   {
     const TraceScope scope(Phase::network);
     for (int i = 0; i < std::ssize(games_); ++i) {
-      planner_.add(histories_[i], steps_[i].legal);
+      planner_.add(histories_[i], steps_[i], *environment_, i);
       randoms_[i] =
           Random(settings_.train.seed, Stream::move, first_game_ + i, games_[i].moves_ever++);
     }
@@ -71,10 +72,10 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
   // Gumbel search explores through its noise.
   if (settings_.search.algorithm == Algorithm::gumbel) temperature = 0;
   for (int i = 0; i < std::ssize(games_); ++i) {
-    const TimeStep& step = steps_[i];
-    const int chosen = sample_action(results[i], temperature, randoms_[i]);
+    TimeStep& step = steps_[i];
+    const int chosen = action_of(results[i], sample_action(results[i], temperature, randoms_[i]), step.control);
     const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
-    actions_[i] = explores ? random_legal_action(step.legal, randoms_[i]) : chosen;
+    actions_[i] = explores ? random_action(step, randoms_[i]) : chosen;
     moved_[i] = !step.starting;
     if (step.starting) continue;
     if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
@@ -83,9 +84,9 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     const Move move{.action = actions_[i],
                     .value = results[i].target_value,
                     .player = static_cast<uint8_t>(step.player),
-                    .explored = static_cast<uint8_t>(actions_[i] != chosen),
+                    .explored = static_cast<uint8_t>(actions_[i] != chosen || (explores && !step.control.empty())),
                     .weights_version = weights_version};
-    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal);
+    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples, step.control);
   }
 }
 
@@ -101,11 +102,13 @@ void Actor::step_games() {
     const Outcome& outcome = steps_[i].outcome;
     Episode& piece = pieces_[i].back();
     piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
+    piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const bool out_of_time = ++games_[i].moves == settings_.env.max_steps || outcome.truncated;
     piece.ending = outcome.terminated ? Ending::terminated
                    : out_of_time      ? Ending::truncated
                                       : Ending::open;
+    if (piece.ending != Ending::open && keeps_last_frames_) append_compressed(steps_[i].frame, piece.last_frame);
     if (piece.ending == Ending::truncated) planner_.add(histories_[i], steps_[i].legal);
   }
 }

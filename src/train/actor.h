@@ -43,6 +43,7 @@ class Actor {
 
   const Settings& settings_;
   int first_game_;
+  bool keeps_last_frames_;
   Planner planner_;
   std::unique_ptr<Environment> environment_;
   std::vector<Progress> games_;

@@ -113,7 +113,7 @@ void design_network(const Spaces& spaces, NetworkSettings& network) {
 
 }  // namespace
 
-Inference infer_settings(const EnvironmentSource& source) {
+Inference infer_settings(const EnvironmentSource& source, bool models_chance) {
   const Spaces& spaces = source.spaces;
   ChannelStatistics statistics(spaces);
   double largest_reward = 0;
@@ -132,7 +132,12 @@ Inference infer_settings(const EnvironmentSource& source) {
   s.network.reward_limit = std::clamp(2 * (largest_reward > 0 ? largest_reward : 1), 1e-12, 1e12);
   s.network.value_bins = spaces.players == 2 ? 31 : 95;
   s.env.max_steps = kLongestEpisode;
-  s.search.gumbel_scale = 0.02;
+  s.search.gumbel_scale = 0.03;
+  // Where rewards are rare, a policy that became certain too soon would never find them.
+  s.search.prior_temperature = 1.25;
+  // In the replay a later action betrays the luck before it. A model without chance nodes would
+  // learn that, and a deeper search would pick actions as if that brought the luck.
+  if (!models_chance && spaces.players == 1 && share_of_surprises(source, kProbeMoves / 4) > 0.2) s.search.max_depth = 1;
   s.actor.games = (48 + source.group - 1) / source.group * source.group;
   s.actor.random_share = spaces.players == 2 ? 0.15 : 0.02;
   s.train.env_steps = 1'000'000;
@@ -145,6 +150,8 @@ Inference infer_settings(const EnvironmentSource& source) {
                .value_weight = 2,
                .reward_weight = 2};
   s.optimizer.weight_decay = 0.02;
+  // Continuous control mostly pays at every step, so short targets do.
+  if (!spaces.low.empty()) s.targets.td_steps = 5;
   s.replay.capacity = 200'000;
   // Rewards may come far more often once the agent plays well.
   const double frequency = largest_reward > 0 ? 8 * all_rewards / largest_reward / kProbeMoves : 0;

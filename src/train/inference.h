@@ -14,6 +14,7 @@ struct Inference {
 };
 
 /// A network and settings for an environment, from its spaces and a little random play.
-Inference infer_settings(const EnvironmentSource& source);
+/// `models_chance` says that the user has asked for chance nodes.
+Inference infer_settings(const EnvironmentSource& source, bool models_chance);
 
 }  // namespace muzero

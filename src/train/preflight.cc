@@ -30,9 +30,19 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
   }
 }
 
-void check_plan(const Settings& settings, const Network& network, const TrainOptions& options) {
+void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network, const TrainOptions& options) {
   if (settings.search.simulations < 1)
     throw InputError("search.simulations must be at least 1 to train");
+  if (settings.targets.symmetries && network.symmetries.empty()) throw InputError("train.symmetries needs an environment that states its symmetries");
+  if (network.real_rules) {
+    const std::unique_ptr<Environment> environment = source.make(1, Purpose::training);
+    TimeStep step(source.spaces);
+    environment->reset(0, 0, step);
+    if (!environment->clone(0)) throw InputError("network.real_rules needs an environment whose games can be copied; in Python, one with get_state() and set_state()");
+  }
+  int64_t logged = 0;
+  for (const Episode& episode : options.episodes) logged += episode.length();
+  if (logged > settings.replay.capacity) throw InputError(concat("the logged episodes have ", logged, " steps: raise replay.capacity to hold them"));
   if (settings.train.device != "cpu") load_torch(settings.train.device);
   require_memory(estimate_memory(settings, network), usable_memory());
   if (!options.env_steps) return;

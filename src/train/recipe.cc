@@ -24,7 +24,7 @@ std::string explanation(const Settings& s, const Spaces& spaces) {
                 "\n  network.reward_limit = ", s.network.reward_limit,
                 ", network.value_limit = ", s.network.value_limit,
                 ", train.discount = ", s.targets.discount,
-                "\n  search.simulations = ", s.search.simulations,
+                "\n  search.simulations = ", s.search.simulations, s.search.max_depth == 1 ? ", search.max_depth = 1 (moves have chance outcomes)" : "",
                 ", actor.games = ", s.actor.games, ", train.batch_size = ", s.train.batch_size,
                 ", optimizer.learning_rate = ", s.optimizer.learning_rate,
                 ", train.env_steps = ", s.train.env_steps,
@@ -55,7 +55,7 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   EnvironmentSource source = open_environment(settings.env, recipe.python);
   if (has_network) return {settings, source};
 
-  Inference inferred = infer_settings(source);
+  Inference inferred = infer_settings(source, settings.network.chance != Chance::none);
   settings = over(inferred.settings, recipe);
   inferred.settings.targets.discount = settings.targets.discount;
   inferred.settings.network.reward_limit = settings.network.reward_limit;

@@ -39,6 +39,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       root_values_(settings.train.batch_size) {
   learner_->restore(LearnerState::starting_from(weights));
   model_->load(weights);
+  if (settings.reanalyse.share > 0) reanalysis_.emplace(settings, source, network, weights, pool);
 }
 
 double Rounds::progress() const {
@@ -64,14 +65,16 @@ int64_t Rounds::take_updates_due() {
 
 void Rounds::play_and_learn() {
   in_round_ = true;
+  if (reanalysis_) reanalysis_->draw(replay_, counts_.paced_steps, counts_.env_steps);
+  const int searchers = actors_.size() + (reanalysis_ ? reanalysis_->tasks() : 0);
   const int64_t updates = take_updates_due();
-  const auto act = [&](int i) { actors_[i].play_round(temperature(), counts_.published_updates); };
+  const auto act = [&](int i) { i < actors_.size() ? actors_[i].play_round(temperature(), counts_.published_updates) : reanalysis_->search(i - actors_.size()); };
   if (take_turns_) {
-    pool_.for_each(actors_.size(), act);
+    pool_.for_each(searchers, act);
     learn(updates);
   } else {
     // The learner is the longest task, so it starts first. Threads that run out of games join it.
-    pool_.for_each(1 + actors_.size(),
+    pool_.for_each(1 + searchers,
                    [&](int task) { task == 0 ? learn(updates) : act(task - 1); });
   }
   const bool publishes =
@@ -85,6 +88,7 @@ void Rounds::play_and_learn() {
     model_->load(published_);
     counts_.published_updates = counts_.updates;
   });
+  if (reanalysis_ && reanalysis_->wants_weights(counts_.updates)) reanalysis_->take_weights(weights(), counts_.updates);
   in_round_ = false;
 }
 
@@ -104,6 +108,7 @@ void Rounds::learn(int64_t updates) {
 
 void Rounds::commit() {
   const TraceScope scope(Phase::replay);
+  if (reanalysis_) tally_.reanalysed += static_cast<double>(reanalysis_->commit(replay_));
   for (const Actor& actor : actors_) {
     tally_.acting_seconds += actor.seconds();
     for (const std::vector<Episode>& pieces : actor.pieces()) {
@@ -139,6 +144,7 @@ void Rounds::save(ByteWriter& writer) {
   Weights older = counts_.published_updates == counts_.updates ? Weights() : published_;
   writer(counts_, tally_);
   transfer(writer, state, older);
+  if (reanalysis_) reanalysis_->save(writer);
   replay_.save(writer);
   for (Actor& actor : actors_) actor.save(writer, !in_round_);
 }
@@ -150,6 +156,7 @@ void Rounds::restore(ByteReader& reader) {
   if (counts_.published_updates == counts_.updates) published_ = state.weights;
   learner_->restore(state);
   model_->load(published_);
+  if (reanalysis_) reanalysis_->restore(reader);
   replay_.restore(reader);
   bool exact = true;
   for (Actor& actor : actors_) exact = actor.restore(reader) && exact;

@@ -2,6 +2,7 @@
 
 #include "train/actor.h"
 #include "train/checkpoints.h"
+#include "train/reanalysis.h"
 #include "train/tally.h"
 
 namespace muzero {
@@ -53,6 +54,7 @@ class Rounds {
   std::unique_ptr<Model> model_;
   Weights published_;
   Actors actors_;
+  std::optional<Reanalysis> reanalysis_;
   Replay replay_;
   Sampler sampler_;
   std::vector<float> root_values_;

@@ -31,6 +31,8 @@ void Tally::report(Scalars& metrics) const {
                                    {"gradient_norm", gradient_norms / updates},
                                    {"learning_rate", learning_rate}});
   }
+  if (losses.consistency != 0) metrics.emplace_back("consistency_loss", losses.consistency / updates);
+  if (reanalysed > 0) metrics.emplace_back("reanalysed", reanalysed);
   if (acting_seconds > 0)
     metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);
 }
@@ -54,6 +56,7 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Net
   };
   watch(warned_of_value_, network.value_support, largest_gain, "discounted return",
         "network.value_limit");
+  if (network.real_rules) return warnings;
   watch(warned_of_reward_, network.reward_support, largest_reward, "reward",
         "network.reward_limit");
   return warnings;

@@ -16,6 +16,7 @@ struct Tally {
   double gradient_norms = 0;
   double learning_rate = 0;
   double simulations = 0;
+  double reanalysed = 0;
   double acting_seconds = 0;  // summed over threads
 
   void add_episode(const Episode& episode);

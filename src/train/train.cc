@@ -32,10 +32,11 @@ class Run {
     const std::optional<std::string> state =
         resuming_ ? checkpoints_.load(rounds_.replay(), options.on_notice) : std::nullopt;
     if (state) restore(*state);
+    for (const Episode& episode : state ? std::span<const Episode>() : options.episodes) rounds_.replay().add(episode);
     folder_.rewind_logs(marks_.logs);
     folder_.write_settings(settings);
-    // Else a resume before the first checkpoint would lose the weights that it started from.
-    if (!state && !options.init_from.empty()) save_checkpoint();
+    // Else a resume before the first checkpoint would lose what the run started from.
+    if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
   }
 
   TrainResult finish() {
@@ -268,7 +269,7 @@ TrainResult train(Settings settings, const EnvironmentSource& source, const Trai
   const Stopwatch stopwatch;
   settle_folder(settings, options);
   const Network network(settings.network, source.spaces, settings.targets.discount);
-  check_plan(settings, network, options);
+  check_plan(settings, source, network, options);
   if (options.evaluation_source)
     require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
   TrainResult result = Run(settings, source, network, options).finish();

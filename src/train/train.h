@@ -14,6 +14,8 @@ struct TrainOptions {
   bool resume = false;
   /// A run or weights file to start from.
   Path init_from;
+  /// Put into the replay of a new run.
+  std::vector<Episode> episodes = {};
   /// For evaluations, in place of the training environment.
   std::optional<EnvironmentSource> evaluation_source;
   /// When to stop, in place of or before train.env_steps. None of these changes what is learned.

@@ -28,7 +28,7 @@ struct Single {
     Random random(seed, Stream::check);
     ByteWriter record;
     for (int move = 0; move < most_moves && !now.outcome.ended(); ++move) {
-      step(random_legal_action(now.legal, random));
+      step(random_action(now, random));
       record(now.frame, now.legal, now.player, now.outcome.rewards);
     }
     return record.bytes();
@@ -57,7 +57,7 @@ TEST_P(Conformance, EpisodesEndAndKeepToTheirSpaces) {
     for (int move = 0; !game.now.outcome.ended(); ++move) {
       ASSERT_LT(move, 10'000);
       ASSERT_EQ(game.now.player, move % spaces.players);
-      const auto [first, second] = game.step(random_legal_action(game.now.legal, random)).rewards;
+      const auto [first, second] = game.step(random_action(game.now, random)).rewards;
       ASSERT_TRUE(std::isfinite(first));
       ASSERT_EQ(second, spaces.players == 2 ? -first : 0);
     }

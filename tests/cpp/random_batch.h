@@ -12,6 +12,7 @@ inline Batch random_batch(const Network& network, int rows, int steps, uint64_t 
   batch.inputs = random_numbers(batch.inputs.size(), seed);
   for (int& action : batch.actions) action = random.below(network.actions);
   for (Targets* targets : {&batch.reward, &batch.value, &batch.turn, &batch.policy}) {
+    if (targets->weights.empty()) continue;
     const size_t width = targets->values.size() / targets->weights.size();
     for (size_t entry = 0; entry < targets->weights.size(); ++entry) {
       targets->weights[entry] = static_cast<float>(std::max(random.uniform(-0.2, 1), 0.0) / rows);

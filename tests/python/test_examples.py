@@ -81,3 +81,10 @@ def test_the_cpp_examples_build_against_an_install(tmp_path):
     subprocess.run([*command, *sets("train.env_steps=30000", "train.discount=0.9")], check=True)
     assert subprocess.check_output(["build/play_corridor"], text=True) == "<<>>>>> out\n"
     assert "give it with --env" in run("eval", "runs/libcorridor", status=2).stderr
+
+
+def test_the_posterior_predictive_replicas_look_like_the_data():
+    data, replicas = example("posterior_predictive.py")["main"]()
+    assert replicas.shape == (8000, len(data))
+    assert replicas.mean() == pytest.approx(data.mean(), abs=0.05)
+    assert replicas.std() == pytest.approx(data.std(), abs=0.05)

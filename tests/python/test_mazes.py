@@ -15,6 +15,7 @@ from scipy import sparse, stats
 import muzero
 from muzero import maze
 
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:maze_dataset")
 FILES = ROOT / "tests/data/mazes"
 EXPECTED = json.loads((FILES / "expected.json").read_text())
 FORMS = ["full", "minimal", "minimal_soln_cat"]

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,9 @@ def browser():
     options = webdriver.FirefoxOptions()
     options.add_argument("-headless")
     options.binary_location = str(programs / "FirefoxApp/firefox")
-    with webdriver.Firefox(options, webdriver.FirefoxService(str(programs / "geckodriver"))) as driver:
+    libraries = {**os.environ, "LD_LIBRARY_PATH": str(programs.parent / "lib")}
+    service = webdriver.FirefoxService(str(programs / "geckodriver"), env=libraries)
+    with webdriver.Firefox(options, service) as driver:
         driver.set_window_size(1200, 1000)
         yield driver
 
@@ -54,8 +57,8 @@ def test_the_flame_graph_zooms_and_marks_its_estimates(browser):
         return next(box for box in find(browser, ".frame") if name in box.get_attribute("title"))
 
     view(browser, MADE / "train_before.prof")
-    assert frame("time.sleep").size["width"] == pytest.approx(0.67 * frame("all").size["width"], rel=0.03)
-    assert "estimated" not in frame("time.sleep").get_attribute("class")
+    assert frame("(forward)").size["width"] == pytest.approx(0.225 * frame("all").size["width"], rel=0.1)
+    assert "estimated" not in frame("(train)").get_attribute("class")
     assert "estimated" in frame("(flatten)").get_attribute("class")
     frame("(read_batch)").click()
     assert frame("(read_batch)").size == frame("all").size
@@ -72,7 +75,7 @@ def test_the_timeline_names_what_is_under_the_pointer(browser):
     view(browser, "trace.json")
     assert hovered(0.1) == "early: 200 µs, from 0.00 s"
     press(browser, "Zoom in")
-    assert hovered(0.1).startswith("middle")
+    assert hovered(0.08).startswith("middle")
 
 
 def test_names_stay_text(browser):

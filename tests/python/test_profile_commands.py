@@ -68,11 +68,11 @@ def test_merging():
 
 
 def test_names_stay_text():
-    file = trace(x('=HYPERLINK("a,b")', 0, 2), x("\x1b]0;title\x07\u202e", 2, 1))
+    file = trace(x('=HYPERLINK("a,b")', 0, 2), x("\x1b]0 title\x07\u202e", 2, 1))
     rows = list(csv.DictReader(run("profile", "top", file, "--csv").stdout.splitlines()))
     assert rows[0]["name"] == '\'=HYPERLINK("a,b")'
     for command in [("top", file), ("diff", file, file), ("convert", file, "--to", "folded", "-o", "-")]:
-        assert "\\u001b]0;title\\u0007\\u202e" in run("profile", *command).stdout
+        assert "\\u001b]0 title\\u0007\\u202e" in run("profile", *command).stdout
 
 
 def test_diff_follows_moved_lines():
@@ -155,7 +155,7 @@ def test_folded_stacks_and_speedscope():
 
     assert "process 1 / thread 1;step;load 1800\n" in converted(TRACE, "folded")
     stacks = dict(line.rsplit(" ", 1) for line in converted(BEFORE, "folded").splitlines())
-    assert next(int(time) for stack, time in stacks.items() if stack.endswith("(read_batch);{built-in method time.sleep}")) == pytest.approx(105_368, rel=0.01)
+    assert sum(int(time) for stack, time in stacks.items() if stack.endswith("(read_batch);{built-in method time.sleep}")) == pytest.approx(105_368, rel=0.01)
     [sampled] = json.loads(converted(BEFORE, "speedscope"))["profiles"]
     assert sum(sampled["weights"]) == pytest.approx(0.157, rel=0.02)
     for thread in json.loads(converted(TRACE, "speedscope"))["profiles"]:

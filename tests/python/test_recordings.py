@@ -1,4 +1,4 @@
-"""The C++ tests replay a recording of Gymnasium's CartPole. Run this file to record it anew."""
+"""The C++ tests replay recordings of Gymnasium's games. Run this file to record them anew."""
 
 import json
 from pathlib import Path
@@ -7,6 +7,7 @@ import gymnasium
 import numpy as np
 
 RECORDING = Path(__file__).resolve().parents[1] / "data/cartpole_gymnasium.json"
+PENDULUM = RECORDING.with_name("pendulum_gymnasium.json")
 # One falls over, one rolls off the track, and one balances until the time limit.
 POLICIES = [
     lambda state: 1,
@@ -45,5 +46,26 @@ def test_the_recording_is_gymnasiums():
         assert kept["actions"][:100] == fresh["actions"][:100]
 
 
+def record_pendulum():
+    environment = gymnasium.make("Pendulum-v1")
+    environment.reset(seed=0)
+    recording = {"states": [environment.unwrapped.state.tolist()], "torques": [], "rewards": []}
+    for step in range(200):
+        # It pumps the swing up to the speed limit, and past the torque's.
+        torque = np.float32([np.sign(recording["states"][-1][1]) * (1.5 + step % 7 / 6)])
+        recording["rewards"].append(environment.step(torque)[1].item())
+        recording["torques"].append(torque.item())
+        recording["states"].append(environment.unwrapped.state.tolist())
+    return recording
+
+
+def test_the_pendulums_recording_is_gymnasiums():
+    stored = json.loads(PENDULUM.read_text())
+    assert np.abs(stored["states"])[:, 1].max() == 8
+    for key, fresh in record_pendulum().items():
+        np.testing.assert_allclose(stored[key][:60], fresh[:60], atol=1e-9)
+
+
 if __name__ == "__main__":
     RECORDING.write_text(json.dumps(list(record()), separators=(",", ":")) + "\n")
+    PENDULUM.write_text(json.dumps(record_pendulum(), separators=(",", ":")) + "\n")

@@ -1,0 +1,171 @@
+#include "agent/variants.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "cpu/truncated_normal.h"
+#include "muzero/error.h"
+#include "net/control_policy.h"
+
+namespace muzero {
+
+void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) {
+  inner_->recurrent(parents, actions, children, out);
+  const size_t width = network_.policy_width();
+  out.kind.resize(out.value.size());
+  out.legal.resize(out.logits.size());
+  for (size_t row = 0; row < actions.size(); ++row) {
+    const bool afterstate = actions[row] < network_.actions;
+    out.kind[row] = afterstate ? NodeKind::chance : NodeKind::decision;
+    std::fill_n(std::fill_n(&out.legal[row * width], network_.actions, afterstate ? 0 : 1), network_.outcomes, afterstate ? 1 : 0);
+    if (!afterstate) continue;
+    out.reward[row] = 0;
+    out.discount[row] = 1;
+  }
+}
+
+RulesEvaluator::RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows, int slots)
+    : WrappedEvaluator(network, std::move(inner)),
+      positions_(slots),
+      histories_(network.input.history() > 1 ? slots : 1, FrameHistory(network.input)),
+      frame_(network.input.frame_bytes()),
+      inputs_(static_cast<size_t>(rows) * network.input.size()),
+      judged_(rows, network.actions) {}
+
+void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history) {
+  positions_[slot] = {std::move(game), player};
+  if (histories_.size() > 1) histories_[slot] = history;
+}
+
+void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) {
+  const size_t width = network_.actions;
+  out.kind.resize(out.value.size());
+  out.legal.assign(out.logits.size(), 1);
+  size_t open = 0;
+  for (size_t row = 0; row < parents.size(); ++row) {
+    const Position& parent = positions_[parents[row]];
+    auto& [game, player] = positions_[children[row]];
+    game = parent.game->clone();
+    // A time limit is no end, so past one the game is judged like any other.
+    const Outcome outcome = game->step(actions[row]);
+    player = game->player();
+    out.reward[row] = outcome.rewards[parent.player];
+    out.discount[row] = player == parent.player ? std::abs(network_.discount) : network_.discount;
+    out.kind[row] = outcome.terminated ? NodeKind::terminal : outcome.truncated ? NodeKind::horizon : NodeKind::decision;
+    if (outcome.terminated) continue;
+    game->mask({&out.legal[row * width], width});
+    game->observe(frame_);
+    FrameHistory& history = histories_.size() > 1 ? histories_[children[row]] = histories_[parents[row]] : histories_[0];
+    history.push(frame_, actions[row]);
+    history.write(&inputs_[open++ * network_.input.size()]);
+  }
+  if (open > 0) inner_->initial(static_cast<int>(open), inputs_.data(), judged_);
+  for (size_t row = 0, from = 0; row < parents.size(); ++row) {
+    if (out.kind[row] == NodeKind::terminal) continue;
+    out.value[row] = judged_.value[from];
+    std::copy_n(&judged_.logits[from++ * width], width, &out.logits[row * width]);
+  }
+}
+
+SampledEvaluator::SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int samples, int rows, int slots)
+    : WrappedEvaluator(network, std::move(inner)),
+      count_(samples),
+      per_slot_(count_ * std::max(network.controls, 1)),
+      samples_(slots * per_slot_),
+      keys_(slots),
+      raw_(rows, network.policy_width()) {}
+
+void SampledEvaluator::initial(int rows, const float* inputs, Predictions& out) {
+  inner_->initial(rows, inputs, raw_);
+  std::copy_n(raw_.value.begin(), rows, out.value.begin());
+}
+
+void SampledEvaluator::open_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise, Predictions& out) {
+  greedy_ = noise.empty();
+  numbers_.resize(rows);
+  std::iota(numbers_.begin(), numbers_.end(), 0);
+  for (int row = 0; row < rows; ++row) keys_[row] = greedy_ ? 0 : noise[row].next();
+  open(numbers_, legal, out);
+}
+
+void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const int> edges, std::span<const int> children, Predictions& out) {
+  const size_t size = per_slot_ / count_;
+  vectors_.resize(parents.size() * size);
+  for (size_t row = 0; row < parents.size(); ++row) {
+    std::copy_n(&samples_of(parents[row])[edges[row] * size], size, &vectors_[row * size]);
+    keys_[children[row]] = Random(keys_[parents[row]], Stream::move, edges[row]).next();
+  }
+  if (network_.controls > 0) {
+    inner_->recurrent_by_vectors(parents, vectors_, children, raw_);
+  } else {
+    numbers_.assign(vectors_.begin(), vectors_.end());
+    inner_->recurrent(parents, numbers_, children, raw_);
+  }
+  for (const auto column : {&Predictions::reward, &Predictions::discount, &Predictions::value}) std::copy_n((raw_.*column).begin(), parents.size(), (out.*column).begin());
+  open(children, {}, out);
+}
+
+// The samples already follow the policy, so each counts alike in the prior.
+void SampledEvaluator::open(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out) {
+  std::fill_n(out.logits.begin(), slots.size() * count_, 0.0F);
+  if (network_.controls > 0) {
+    draw_vectors(slots);
+    return;
+  }
+  out.legal.assign(out.logits.size(), 0);
+  for (size_t row = 0; row < slots.size(); ++row) draw_actions(row, slots[row], legal.empty() ? nullptr : &legal[row * network_.actions], out);
+}
+
+void SampledEvaluator::draw_vectors(std::span<const int> slots) {
+  const size_t controls = network_.controls;
+  for (std::vector<double>* column : {&means_, &scales_, &draws_}) column->resize(slots.size() * per_slot_);
+  draw_keys_.resize(draws_.size());
+  for (size_t row = 0; row < slots.size(); ++row) {
+    Random random(keys_[slots[row]], Stream::sample);
+    for (size_t d = 0; d < controls; ++d) {
+      const float* head = &raw_.logits[2 * (row * controls + d)];
+      const ControlPolicy policy(head[0], head[1], network_.least_scale);
+      for (size_t at = row * per_slot_ + d; at < (row + 1) * per_slot_; at += controls) {
+        std::tie(means_[at], scales_[at], draw_keys_[at]) = std::tuple(policy.mean, policy.scale, random.next());
+      }
+    }
+  }
+  constexpr double kLow = -1, kHigh = 1;
+  draw_truncated_normals({means_, scales_, {&kLow, 1}, {&kHigh, 1}}, draw_keys_, 0, draws_);
+  for (size_t row = 0; row < slots.size(); ++row) {
+    float* samples = &samples_[slots[row] * per_slot_];
+    std::copy_n(&draws_[row * per_slot_], per_slot_, samples);
+    if (greedy_) std::copy_n(&means_[row * per_slot_], controls, samples);
+  }
+}
+
+// An action drawn several times gets one edge, with a prior to match.
+void SampledEvaluator::draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out) {
+  const float* logits = &raw_.logits[row * network_.actions];
+  const auto allowed = [&](int action) { return legal == nullptr || legal[action] != 0; };
+  int mode = -1;
+  for (int action = 0; action < network_.actions; ++action) {
+    if (allowed(action) && (mode < 0 || logits[action] > logits[mode])) mode = action;
+  }
+  std::vector<double>& sums = draws_;
+  sums.resize(network_.actions);
+  double total = 0;
+  for (int action = 0; action < network_.actions; ++action) sums[action] = total += allowed(action) ? std::exp(logits[action] - logits[mode]) : 0;
+  if (!(total >= 1)) throw Error("the model gave the search a NaN or an infinity");
+  const std::span<float> samples(&samples_[slot * per_slot_], count_);
+  std::ranges::fill(samples, static_cast<float>(mode));
+  float* counts = &out.logits[row * count_];
+  Random random(keys_[slot], Stream::sample);
+  size_t distinct = 0;
+  for (size_t i = 0; i < count_; ++i) {
+    const auto action = static_cast<float>(greedy_ && i == 0 ? mode : std::ranges::lower_bound(sums, random.uniform() * total) - sums.begin());
+    const size_t edge = std::ranges::find(samples.first(distinct), action) - samples.begin();
+    distinct = std::max(distinct, edge + 1);
+    samples[edge] = action;
+    ++counts[edge];
+  }
+  for (size_t edge = 0; edge < distinct; ++edge) counts[edge] = std::log(counts[edge]);
+  std::fill_n(&out.legal[row * count_], distinct, 1);
+}
+
+}  // namespace muzero

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "env/plain_game.h"
+
+namespace muzero {
+
+struct PendulumState {
+  double angle, angular_velocity;
+  int64_t steps;
+};
+
+/// Gymnasium's Pendulum-v1, step for step.
+class Pendulum final : public PlainGame<Pendulum, PendulumState> {
+ public:
+  Spaces spaces() const override;
+  void reset(uint64_t seed) override;
+  Outcome steer(std::span<const float> action) override;
+  void observe(std::span<uint8_t> frame) const override;
+};
+
+}  // namespace muzero

@@ -1,0 +1,89 @@
+#include "env/twenty_forty_eight.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "env/symmetry.h"
+
+namespace muzero {
+namespace {
+
+using Board = std::array<uint8_t, 16>;
+constexpr int kPlanes = 16;
+
+/// The `place`th cell of a line, counted from the edge that the action slides towards.
+int cell_of(int action, int line, int place) {
+  const int along = action % 2 == 0 ? place : 3 - place;
+  return action < 2 ? 4 * along + line : 4 * line + along;
+}
+
+/// Returns the points.
+int slide(Board& board, int action) {
+  int points = 0;
+  for (int line = 0; line < 4; ++line) {
+    int filled = 0;
+    uint8_t waiting = 0;  // the last tile placed, unless it came of a merge
+    for (int place = 0; place < 4; ++place) {
+      const uint8_t power = std::exchange(board[cell_of(action, line, place)], 0);
+      if (power == 0) continue;
+      if (power == waiting) {
+        points += 1 << ++board[cell_of(action, line, filled - 1)];
+        waiting = 0;
+      } else {
+        waiting = board[cell_of(action, line, filled++)] = power;
+      }
+    }
+  }
+  return points;
+}
+
+bool can_slide(const Board& board, int action) {
+  Board slid = board;
+  slide(slid, action);
+  return slid != board;
+}
+
+}  // namespace
+
+Spaces TwentyFortyEight::spaces() const {
+  Spaces spaces{.observation = {{"observation", DataType::uint8, {4, 4, kPlanes}}}, .actions = 4, .chance_outcomes = 32};
+  for (int bits = 1; bits < 8; ++bits) {
+    const Reflection reflection{bits, 4, 4};
+    std::vector<int> actions(4);
+    for (int action = 0; action < 4; ++action) actions[action] = action ^ (bits >> (action < 2 ? 1 : 0) & 1) ^ (bits >> 1 & 2);
+    spaces.symmetries.push_back({reflection.entries(kPlanes), actions, reflection.entries(2)});
+  }
+  return spaces;
+}
+
+void TwentyFortyEight::reset(uint64_t seed) {
+  state_ = {{}, Random(seed, Stream::environment)};
+  add_tile();
+  add_tile();
+}
+
+int TwentyFortyEight::add_tile() {
+  int cell = -1;
+  for (int skip = state_.random.below(static_cast<int>(std::ranges::count(state_.powers, 0))); skip >= 0;) skip -= state_.powers[++cell] == 0 ? 1 : 0;
+  const int four = state_.random.uniform() < 0.1 ? 1 : 0;
+  state_.powers[cell] = 1 + four;
+  return 2 * cell + four;
+}
+
+Outcome TwentyFortyEight::step(int action) {
+  if (!can_slide(state_.powers, action)) return {};
+  Outcome outcome{.rewards = {static_cast<float>(slide(state_.powers, action)), 0}, .chance = add_tile()};
+  outcome.terminated = std::ranges::none_of(std::array{0, 1, 2, 3}, [&](int next) { return can_slide(state_.powers, next); });
+  return outcome;
+}
+
+void TwentyFortyEight::observe(std::span<uint8_t> frame) const {
+  std::ranges::fill(frame, 0);
+  for (int cell = 0; cell < 16; ++cell) frame[cell * kPlanes + std::min<int>(state_.powers[cell], kPlanes - 1)] = 1;
+}
+
+void TwentyFortyEight::mask(std::span<uint8_t> legal) const {
+  for (int action = 0; action < 4; ++action) legal[action] = can_slide(state_.powers, action) ? 1 : 0;
+}
+
+}  // namespace muzero

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/random.h"
+#include "env/plain_game.h"
+
+namespace muzero {
+
+struct Tiles2048 {
+  std::array<uint8_t, 16> powers;  // of two, row by row; 0 is empty
+  Random random;
+};
+
+/// 2048. The actions are up, down, left and right, and a merge pays the new tile. The frame has a
+/// plane for each power. A chance outcome is twice the new tile's cell, plus 1 for a four.
+class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
+ public:
+  Spaces spaces() const override;
+  void reset(uint64_t seed) override;
+  Outcome step(int action) override;
+  void observe(std::span<uint8_t> frame) const override;
+  void mask(std::span<uint8_t> legal) const override;
+
+ private:
+  int add_tile();
+};
+
+}  // namespace muzero

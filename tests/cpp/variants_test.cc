@@ -1,0 +1,239 @@
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "agent/agreement.h"
+#include "agent/planner.h"
+#include "cpu/simd_model.h"
+#include "env/pendulum.h"
+#include "env/twenty_forty_eight.h"
+#include "helpers.h"
+#include "net/torch_module.h"
+#include "random_batch.h"
+#include "replay/targets.h"
+#include "toy_games.h"
+#include "cpu/simd_learner.h"
+
+namespace muzero {
+namespace {
+
+using Floats = std::vector<float>;
+
+template <class State>
+std::string saved(const State& state) {
+  ByteWriter writer;
+  writer(state);
+  return writer.bytes();
+}
+
+struct Variant {
+  explicit Variant(const char* preset, const std::vector<std::string>& assignments = {})
+      : settings(settings_with(preset, assignments)), source(open_environment(settings.env)),
+        network(settings.network, source.spaces, settings.targets.discount), model(make_simd_model(network)) {
+    model->load(random_weights(network.layout, 0));
+  }
+
+  Settings settings;
+  EnvironmentSource source;
+  Network network;
+  std::unique_ptr<Model> model;
+};
+
+TEST(Pendulum, FollowsGymnasiumStepForStep) {
+  const auto recording = nlohmann::json::parse(read_source_file("tests/data/pendulum_gymnasium.json"));
+  Pendulum game;
+  for (int64_t step = 0; step < 200; ++step) {
+    // From each recorded state, since a swing magnifies the last bit of a sine.
+    const auto& states = recording["states"];
+    game.restore(saved(PendulumState{states[step][0], states[step][1], step}));
+    const Outcome outcome = game.steer(Floats{recording["torques"][step]});
+    const auto state = ByteReader(game.save().value_or("")).next<PendulumState>();
+    EXPECT_NEAR(state.angle, states[step + 1][0], 1e-12);
+    EXPECT_NEAR(state.angular_velocity, states[step + 1][1], 1e-12);
+    EXPECT_FLOAT_EQ(outcome.rewards[0], recording["rewards"][step]);
+    EXPECT_EQ(outcome.truncated, step == 199);
+  }
+}
+
+TEST(TwentyFortyEight, ATileMergesOnceAndTheOutcomeNamesTheNewOne) {
+  TwentyFortyEight game;
+  game.restore(saved(Tiles2048{{1, 1, 2, 0, 1, 1, 1, 1, 3, 0, 3, 3, 1, 2, 1, 2}}));
+  const Outcome outcome = game.step(2);
+  std::array<uint8_t, 16> expected{2, 2, 0, 0, 2, 2, 0, 0, 4, 3, 0, 0, 1, 2, 1, 2};
+  ASSERT_EQ(expected[outcome.chance / 2], 0);
+  expected[outcome.chance / 2] = 1 + outcome.chance % 2;
+  EXPECT_EQ(ByteReader(game.save().value_or("")).next<Tiles2048>().powers, expected);
+  EXPECT_EQ(outcome.rewards[0], 4 + 8 + 16);
+  game.restore(saved(Tiles2048{{1, 2, 3, 4}}));
+  EXPECT_EQ(legal_moves(game), (std::vector<uint8_t>{0, 1, 0, 0}));
+}
+
+TEST(TwentyFortyEight, ItsSymmetriesCommuteWithItsMoves) {
+  const Tiles2048 start{{1, 1, 2, 0, 0, 1, 5, 0, 3, 0, 5, 3, 0, 0, 1, 3}};
+  const auto mapped = [](const Tiles2048& tiles, const Symmetry& symmetry) {
+    Tiles2048 result{};
+    for (int cell = 0; cell < 16; ++cell) result.powers[symmetry.outcomes[2 * cell] / 2] = tiles.powers[cell];
+    return result;
+  };
+  const auto afterstate = [](const Tiles2048& tiles, int action) {
+    TwentyFortyEight game;
+    game.restore(saved(tiles));
+    const int chance = game.step(action).chance;
+    auto after = ByteReader(game.save().value_or("")).next<Tiles2048>();
+    after.powers[chance / 2] = 0;
+    return after;
+  };
+  const std::vector<Symmetry> symmetries = TwentyFortyEight().spaces().symmetries;
+  ASSERT_EQ(symmetries.size(), 7);
+  for (const Symmetry& symmetry : symmetries) {
+    for (int action = 0; action < 4; ++action) {
+      EXPECT_EQ(afterstate(mapped(start, symmetry), symmetry.actions[action]).powers, mapped(afterstate(start, action), symmetry).powers);
+    }
+  }
+}
+
+TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
+  for (const auto& [preset, assignment] : {std::pair("pendulum", "search.algorithm=gumbel"), {"pendulum", "search.algorithm=puct"}, {"2048", "search.simulations=50"},
+                                           {"2048", "search.algorithm=puct"}, {"connect4-alphazero", "network.history=2"}, {"connect4", "search.samples=3"},
+                                           {"cartpole", "network.prefix_units=8"}}) {
+    const Variant variant(preset, {assignment});
+    constexpr int kGames = 5;
+    const std::unique_ptr<Environment> environment = variant.source.make(kGames, Purpose::training);
+    Planner planner({variant.network, *variant.model, variant.settings.search}, kGames);
+    const auto search = [&](const std::vector<int>& games) {
+      std::vector<Random> noise;
+      for (const int game : games) {
+        TimeStep step(variant.source.spaces);
+        environment->reset(game, game, step);
+        FrameHistory history(variant.network.input);
+        history.push(step.frame, kNoAction);
+        planner.add(history, step, *environment, game);
+        noise.emplace_back(0, Stream::move, game);
+      }
+      const SearchResult result = planner.search(noise)[std::ranges::find(games, 2) - games.begin()];
+      EXPECT_EQ(result.policy.size(), variant.settings.search.samples > 0 ? variant.settings.search.samples : variant.network.actions);
+      return std::tuple(result.visits, result.q, result.policy, result.samples);
+    };
+    EXPECT_EQ(search({4, 0, 2, 1, 3}), search({2})) << preset << " " << assignment;
+  }
+}
+
+TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
+  /// After action a, outcome c pays a × c, and is the likelier the higher it is.
+  struct Lottery final : Evaluator {
+    void initial(int /*rows*/, const float* /*inputs*/, Predictions& /*out*/) override {}
+    void recurrent(std::span<const int> parents, std::span<const int> taken, std::span<const int> children, Predictions& out) override {
+      last[children[0]] = taken[0];
+      out.reward[0] = taken[0] < 4 ? 99 : static_cast<float>(last[parents[0]] * (taken[0] - 4));
+      out.discount[0] = 0;
+      for (int i = 0; i < 36; ++i) out.logits[i] = i < 4 ? 0 : std::log(static_cast<float>(i - 3));
+    }
+    std::vector<float> latent(int /*slot*/) override { return {}; }
+    std::vector<int> last = std::vector<int>(5000);
+  };
+  const Variant variant("2048");
+  ChanceEvaluator evaluator(variant.network, std::make_unique<Lottery>());
+  std::vector<uint8_t> legal(36);
+  std::fill_n(legal.begin(), 4, 1);
+  const std::unique_ptr<Search> search = Search::create({.simulations = 4000}, 36, 1);
+  const SearchResult& result = search->run(evaluator, 1, Predictions(1, 36), legal, {})[0];
+  EXPECT_EQ(result.action, 3);
+  for (int action = 0; action < 4; ++action) EXPECT_NEAR(result.q[action], action * 62.0 / 3, 0.6);
+}
+
+TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
+  for (const auto& [preset, assignment] : {std::pair("cartpole", "network.prefix_units=8"), {"pendulum", "network.prefix_units=8"}}) {
+    const Variant variant(preset, {assignment, "network.prefix_horizon=2"});
+    for (const bool fixed_shape : {false, true}) {
+      const std::unique_ptr<Model> reference = load_torch("cpu").make_model(variant.network, {.cuda_graph = fixed_shape});
+      reference->load(random_weights(variant.network.layout, 0));
+      for (const auto& [tensor, error] : compare_models(variant.network, *variant.model, *reference, random_numbers(size_t{7} * variant.network.input.size(), 0))) {
+        EXPECT_LT(error, kAgreementTolerance) << preset << " " << tensor;
+      }
+    }
+  }
+}
+
+TEST(Variants, TheSimdLearnersGradientsAreAutograds) {
+  for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
+    const Variant variant(preset);
+    const Network& network = variant.network;
+    ThreadPool pool(2);
+    Batch batch = random_batch(network, 30, 2, 0);
+    batch.controls = random_numbers(batch.controls.size(), 1);
+    std::vector<Floats> gradients;
+    Floats root_values(30);
+    for (const auto& learner : {make_simd_learner(network, {}, 30, 2, pool), load_torch("cpu").make_learner(network, {}, {})}) {
+      learner->restore(LearnerState::starting_from(random_weights(network.layout, 0)));
+      learner->compute_gradients(batch, root_values);
+      gradients.push_back(learner->gradients());
+    }
+    EXPECT_LT(relative_error(gradients[0], gradients[1]), 1e-3) << preset;
+  }
+}
+
+/// Pays 1, 2, 3, … and was searched to 10, 20, 30, …
+Episode chain(const Variant& variant, int length) {
+  Episode episode{.ending = Ending::terminated};
+  const int actions = variant.network.actions;
+  for (int i = 0; i < length; ++i) {
+    std::vector<uint8_t> frame(variant.network.input.frame_bytes());
+    frame[0] = 1;
+    Floats policy(actions);
+    policy[0] = 1;
+    episode.add({.reward = static_cast<float>(i + 1), .value = static_cast<float>(10 * i + 10), .chance = static_cast<uint16_t>(20 + i)}, frame, policy, std::vector<uint8_t>(actions, 1));
+  }
+  return episode;
+}
+
+Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0, uint64_t seed = 0) {
+  Batch batch(variant.network, 1, variant.settings.targets.unroll_steps);
+  Random random(seed, Stream::sample);
+  write_row(episode, 0, variant.network, variant.settings.targets, 1, random, 0, batch, updates);
+  return batch;
+}
+
+TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
+  const Variant variant("2048", {"train.discount=1", "train.td_steps=1", "train.unroll_steps=2", "train.symmetries=false"});
+  Episode episode = chain(variant, 5);
+  episode.moves[0].explored = 1;
+  const Batch batch = row_of(variant, episode);
+  EXPECT_EQ(batch.actions, (std::vector{0, 24, 0, 25}));
+  EXPECT_EQ(batch.value.values, (Floats{10, 21, 32, 32, 43}));
+  EXPECT_EQ(batch.reward.values, (Floats{0, 1, 0, 2}));
+  EXPECT_EQ(batch.reward.weights[0], 0);
+  EXPECT_EQ(batch.policy.values[36 + 24], 1);
+}
+
+TEST(VariantTargets, PrefixesAddUpAndOldTargetsShorten) {
+  const Variant variant("cartpole", {"train.discount=1", "train.td_steps=3", "network.prefix_units=4", "network.prefix_horizon=3", "train.td_shrink_updates=10",
+                                     "train.search_value_after=50", "train.search_value_age=60"});
+  const Episode episode = chain(variant, 9);
+  EXPECT_EQ(row_of(variant, episode).reward.values, (Floats{1, 3, 6, 4, 9}));
+  for (const auto& [updates, target] : {std::pair(9, 46), {10, 33}, {59, 21}, {60, 10}}) EXPECT_EQ(row_of(variant, episode, updates).value.values[0], target);
+}
+
+TEST(VariantTargets, ASymmetryMovesTheBoardThePolicyAndTheActionTogether) {
+  const Variant variant("tictactoe", {"train.symmetries=true"});
+  std::set<int> corners;
+  for (int seed = 0; seed < 50; ++seed) {
+    const Batch batch = row_of(variant, chain(variant, 3), 0, seed);
+    const size_t corner = batch.actions[0];
+    EXPECT_EQ(batch.inputs[3 * corner], 1);
+    EXPECT_EQ(batch.policy.values[corner], 1);
+    corners.insert(batch.actions[0]);
+  }
+  EXPECT_EQ(corners, (std::set{0, 2, 6, 8}));
+}
+
+TEST(VariantTargets, AugmentationShiftsAndDimsAndRepeatsTheEdge) {
+  const Variant variant("tictactoe", {"train.augment_shift=1", "train.augment_intensity=0.1"});
+  std::set<int64_t> lit_counts;
+  for (int seed = 0; seed < 50; ++seed) {
+    const Floats inputs = row_of(variant, chain(variant, 3), 0, seed).inputs;
+    lit_counts.insert(std::ranges::count_if(inputs, [](float value) { return value > 0.79 && value < 1.21 && value != 1; }));
+  }
+  EXPECT_EQ(lit_counts, (std::set<int64_t>{0, 1, 2, 4}));
+}
+
+}  // namespace
+}  // namespace muzero
