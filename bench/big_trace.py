@@ -29,9 +29,17 @@ def write_trace(path: Path, size: float) -> None:
             thread, start = generator.randrange(4), now
             for _ in range(3):
                 length = generator.uniform(1, 50)
-                written += file.write(EVENT.format(f"aten::op{generator.randrange(280)}", thread, now + 0.5, length, written))
+                written += file.write(
+                    EVENT.format(
+                        f"aten::op{generator.randrange(280)}", thread, now + 0.5, length, written
+                    )
+                )
                 now += length + 1
-            written += file.write(EVENT.format(f"module{generator.randrange(20)}", thread, start, now - start - 0.1, written))
+            written += file.write(
+                EVENT.format(
+                    f"module{generator.randrange(20)}", thread, start, now - start - 0.1, written
+                )
+            )
         file.write("{}]}")
 
 
@@ -42,7 +50,9 @@ def measure(label: str, command: list[str], size: int) -> float:
     seconds = time.perf_counter() - start
     if status != 0:
         sys.exit(f"{label} failed")
-    print(f"{label}: {seconds:.2f} s, {size / seconds / 1e6:.0f} MB/s, {usage.ru_maxrss * 1024 / 1e6:.0f} MB of memory")
+    print(
+        f"{label}: {seconds:.2f} s, {size / seconds / 1e6:.0f} MB/s, {usage.ru_maxrss * 1024 / 1e6:.0f} MB of memory"
+    )
     return seconds
 
 

@@ -15,9 +15,8 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 from maze_dataset import MazeDataset, MazeDatasetConfig
-from zanj import ZANJ
-
 from muzero import maze
+from zanj import ZANJ
 
 FORMS = ("full", "minimal", "minimal_soln_cat")
 Times = dict[str, tuple[float, float]]  # for each piece of work, theirs and ours
@@ -34,7 +33,9 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def compare_form(form: str, theirs: Any, folder: Path, times: Times) -> None:
-    def both(work: str, their_way: Callable[[], Any], our_way: Callable[[], Any]) -> tuple[Any, Any]:
+    def both(
+        work: str, their_way: Callable[[], Any], our_way: Callable[[], Any]
+    ) -> tuple[Any, Any]:
         (their_time, their_result), (our_time, our_result) = timed(their_way), timed(our_way)
         times[f"{work} {form}"] = their_time, our_time
         return their_result, our_result
@@ -59,19 +60,31 @@ def compare(count: int) -> Times:
         for form in FORMS:
             compare_form(form, theirs, Path(folder), times)
     for work, (their_time, our_time) in times.items():
-        print(f"  {work:28}{their_time:10.4f} s{our_time:10.5f} s{their_time / our_time:8.1f}x", flush=True)
+        print(
+            f"  {work:28}{their_time:10.4f} s{our_time:10.5f} s{their_time / our_time:8.1f}x",
+            flush=True,
+        )
     return times
 
 
 def plot(results: dict[int, Times], path: Path) -> None:
-    figure, axes = plt.subplots(2, 5, figsize=(14, 6), sharex=True, sharey="row", layout="constrained")
+    figure, axes = plt.subplots(
+        2, 5, figsize=(14, 6), sharex=True, sharey="row", layout="constrained"
+    )
     counts = list(results)
-    for (upper, lower), step in zip(axes.T, ("generate", "serialise", "load", "save", "read"), strict=True):
+    for (upper, lower), step in zip(
+        axes.T, ("generate", "serialise", "load", "save", "read"), strict=True
+    ):
         works = [work for work in results[counts[0]] if work.startswith(step)]
         for index, work in enumerate(works):
             theirs, ours = zip(*(results[count][work] for count in counts), strict=True)
             upper.loglog(counts, ours, f"C{index}o-", counts, theirs, f"C{index}o:")
-            lower.loglog(counts, [a / b for a, b in zip(theirs, ours, strict=True)], "o-", label=work.split()[-1])
+            lower.loglog(
+                counts,
+                [a / b for a, b in zip(theirs, ours, strict=True)],
+                "o-",
+                label=work.split()[-1],
+            )
         upper.set_title(step)
         lower.set_xlabel("mazes")
         lower.grid()
@@ -84,7 +97,9 @@ def plot(results: dict[int, Times], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--counts", type=int, nargs="+", default=[100, 1000, 10_000, 100_000])
-    parser.add_argument("--plot", type=Path, default=Path(__file__).parent.parent / "docs/images/mazes.png")
+    parser.add_argument(
+        "--plot", type=Path, default=Path(__file__).parent.parent / "docs/images/mazes.png"
+    )
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     plot({count: compare(count) for count in arguments.counts}, arguments.plot)

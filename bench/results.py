@@ -27,21 +27,35 @@ def with_bare_policy(*evaluations: str) -> tuple[str, ...]:
     return (*evaluations, evaluations[0].split(" --simulations")[0] + " --simulations 0")
 
 
-STRONG = with_bare_policy("--episodes 200 --opponent mcts:1000 --simulations 200", "--episodes 1000 --opponent mcts:100")
+STRONG = with_bare_policy(
+    "--episodes 200 --opponent mcts:1000 --simulations 200", "--episodes 1000 --opponent mcts:100"
+)
 MAZES = with_bare_policy("--episodes 1000")
 HUNDRED = with_bare_policy("--episodes 100")
 ROWS = {
     "cartpole": Row("cartpole", (1, 2, 3, 4, 5), HUNDRED),
     "pendulum": Row("pendulum", (1, 2, 3), HUNDRED),
-    "tictactoe": Row("tictactoe", (1, 2, 3), with_bare_policy("--episodes 1000 --opponent perfect", "--episodes 10000 --opponent random")),
+    "tictactoe": Row(
+        "tictactoe",
+        (1, 2, 3),
+        with_bare_policy(
+            "--episodes 1000 --opponent perfect", "--episodes 10000 --opponent random"
+        ),
+    ),
     "connect4": Row("connect4", (0,), STRONG),
     "connect4-alphazero": Row("connect4-alphazero", (0,), STRONG),
     "2048": Row("2048", (0,), HUNDRED),
     "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED),
     "breakout": Row("breakout", (0,), with_bare_policy("--episodes 30")),
     "maze": Row("maze", (0,), MAZES),
-    **{name: Row(f"gym:{name}", (0,), ("--episodes 1000",)) for name in ("CartPole-v1", "Acrobot-v1", "FrozenLake-v1")},
-    **{path.stem: Row(str(path), (1, 2, 3), MAZES if "maze" in path.stem else HUNDRED) for path in sorted((ROOT / "bench/results").glob("*.toml"))},
+    **{
+        name: Row(f"gym:{name}", (0,), ("--episodes 1000",))
+        for name in ("CartPole-v1", "Acrobot-v1", "FrozenLake-v1")
+    },
+    **{
+        path.stem: Row(str(path), (1, 2, 3), MAZES if "maze" in path.stem else HUNDRED)
+        for path in sorted((ROOT / "bench/results").glob("*.toml"))
+    },
 }
 
 
@@ -52,7 +66,9 @@ def muzero(*words: object) -> dict[str, Any]:
 def score_text(result: dict[str, Any]) -> str:
     if "wins" in result:
         points = (result["wins"] + result["draws"] / 2) / result["episodes"]
-        return f"{points:.1%} ({result['wins']} won, {result['draws']} drawn, {result['losses']} lost)"
+        return (
+            f"{points:.1%} ({result['wins']} won, {result['draws']} drawn, {result['losses']} lost)"
+        )
     if "solved" in result:
         return f"{result['solved_within_twice_shortest']:.1%} within twice the shortest, {result['solved']:.1%} at all"
     return f"{result['mean_return']:.2f} ± {result['std_return']:.2f}"
@@ -66,9 +82,13 @@ def rerun(name: str, runs: Path) -> None:
     for seed in ROWS[name].seeds:
         folder = runs / name / f"seed-{seed}"
         trained = muzero("train", ROWS[name].train, "--seed", seed, "--out", folder)
-        print(f"{name}, seed {seed}: {trained['env_steps']:,} steps in {trained['seconds']:.1f} s, {trained['busy_share']:.0%} busy")
+        print(
+            f"{name}, seed {seed}: {trained['env_steps']:,} steps in {trained['seconds']:.1f} s, {trained['busy_share']:.0%} busy"
+        )
         for options in ROWS[name].evaluations:
-            print(f"  {options}: {score_text(muzero('eval', folder, *options.split()))}", flush=True)
+            print(
+                f"  {options}: {score_text(muzero('eval', folder, *options.split()))}", flush=True
+            )
 
 
 def draw_curves(runs: Path, path: Path) -> None:
@@ -79,7 +99,11 @@ def draw_curves(runs: Path, path: Path) -> None:
     for index, name in enumerate(names):
         axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel="environment steps")
         for folder in sorted((runs / name).iterdir()):
-            points = [(line["env_steps"], line["eval_return"]) for line in metrics_of(folder) if "eval_return" in line]
+            points = [
+                (line["env_steps"], line["eval_return"])
+                for line in metrics_of(folder)
+                if "eval_return" in line
+            ]
             axes.plot(*zip(*points, strict=True), ".-")
         axes.ticklabel_format(axis="x", scilimits=(0, 4))
         axes.grid(alpha=0.3)

@@ -2,11 +2,10 @@
 
 import time
 
+import muzero
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
-
-import muzero
 
 LOW, HIGH = 0.0, 5.0
 DRAWS = 8000
@@ -15,8 +14,12 @@ Floats = NDArray[np.float64]
 
 def posterior(data: Floats) -> tuple[Floats, Floats]:
     """Draws of the mean and the scale, from a grid under a flat prior."""
-    means, scales = (grid.reshape(-1, 1) for grid in np.meshgrid(np.linspace(-1, 3, 80), np.linspace(0.5, 3, 80)))
-    likelihood = stats.truncnorm.logpdf(data, (LOW - means) / scales, (HIGH - means) / scales, means, scales).sum(1)
+    means, scales = (
+        grid.reshape(-1, 1) for grid in np.meshgrid(np.linspace(-1, 3, 80), np.linspace(0.5, 3, 80))
+    )
+    likelihood = stats.truncnorm.logpdf(
+        data, (LOW - means) / scales, (HIGH - means) / scales, means, scales
+    ).sum(1)
     weights = np.exp(likelihood - likelihood.max())
     chosen = np.random.default_rng(0).choice(len(weights), DRAWS, p=weights / weights.sum())
     return means[chosen], scales[chosen]
@@ -29,7 +32,9 @@ def main() -> tuple[Floats, Floats]:
     replicas = muzero.truncated_normal(means, scales, LOW, HIGH, size=(DRAWS, len(data)), seed=1)
     print(f"{replicas.size:,} draws in {time.perf_counter() - start:.3f} s")
     low, high = np.percentile(replicas.mean(1), [5, 95])
-    print(f"The data's mean is {data.mean():.2f}, and 90% of the replicas' lie from {low:.2f} to {high:.2f}")
+    print(
+        f"The data's mean is {data.mean():.2f}, and 90% of the replicas' lie from {low:.2f} to {high:.2f}"
+    )
     return data, replicas
 
 

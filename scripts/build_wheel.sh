@@ -13,5 +13,6 @@ python3 -m venv "$scratch/tools"
 export PATH=$scratch/tools/bin:$PATH
 pip install --quiet auditwheel patchelf
 CMAKE_PREFIX_PATH=$prefix pip wheel --quiet --no-deps --wheel-dir "$scratch" "$root" \
-  --config-settings cmake.define.MUZERO_TORCH=OFF --config-settings cmake.define.MUZERO_ATARI=OFF
+  --config-settings cmake.define.MUZERO_TORCH=OFF --config-settings cmake.define.MUZERO_ATARI=OFF \
+  --config-settings cmake.define.MUZERO_MPI=OFF
 auditwheel repair --wheel-dir "$out" "$scratch"/muzero-*.whl

@@ -7,7 +7,7 @@ build=build/gpu
 runs=$(mktemp -d)
 trap 'rm -rf "$runs"' EXIT
 
-cmake -S . -B $build -DMUZERO_ATARI=OFF -DMUZERO_TESTS=OFF -DPython_EXECUTABLE="$(command -v python3)"
+cmake -S . -B $build -DMUZERO_ATARI=OFF -DMUZERO_MPI=OFF -DMUZERO_TESTS=OFF -DPython_EXECUTABLE="$(command -v python3)"
 cmake --build $build --parallel "$(getconf _NPROCESSORS_ONLN)"
 
 muzero() { $build/bin/muzero "$@" --device "$device" --set actor.backend=torch --set train.backend=torch; }

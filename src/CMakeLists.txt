@@ -23,6 +23,7 @@ endif()
 
 # In dependency order: a folder includes only those above it.
 muzero_folder(core Threads::Threads OpenSSL::Crypto ${zstd} ${CMAKE_DL_LIBS})
+muzero_folder(cluster)
 muzero_folder(maze ${ZIP_LIBRARY} libdeflate::libdeflate_shared simdjson::simdjson PNG::PNG OpenSSL::Crypto ${json})
 target_include_directories(muzero_maze SYSTEM PRIVATE ${ZIP_HEADERS})
 muzero_folder(env)

@@ -86,7 +86,9 @@ class Game {
   virtual void reset(uint64_t seed) = 0;
   /// A game has one of these two, as its actions are discrete or continuous.
   virtual Outcome step(int /*action*/) { throw std::logic_error("this game has no step()"); }
-  virtual Outcome steer(std::span<const float> /*action*/) { throw std::logic_error("this game has no steer()"); }
+  virtual Outcome steer(std::span<const float> /*action*/) {
+    throw std::logic_error("this game has no steer()");
+  }
   /// Writes the frame, as the player to move sees it.
   virtual void observe(std::span<uint8_t> frame) const = 0;
 

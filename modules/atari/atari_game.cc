@@ -111,7 +111,8 @@ class AtariGame final : public Game {
   int serve() {
     int reward = 0;
     if (!settings_.press_fire || std::ranges::count(actions_, ale::PLAYER_A_FIRE) == 0) return 0;
-    for (int frame = 0; frame < settings_.frame_skip; ++frame) reward += emulator_->act(ale::PLAYER_A_FIRE);
+    for (int frame = 0; frame < settings_.frame_skip; ++frame)
+      reward += emulator_->act(ale::PLAYER_A_FIRE);
     return reward;
   }
 

@@ -22,6 +22,7 @@ class GraphRunner {
 
   const at::Device& device() const { return device_; }
   const at::Tensor& flat_parameters() const { return parameters_; }
+  const at::Tensor& flat_statistics() const { return statistics_; }
   /// In the layout's order and shapes.
   const std::vector<at::Tensor>& leaves() const { return leaves_; }
 

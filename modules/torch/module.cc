@@ -12,6 +12,11 @@ extern "C" uint64_t aoti_torch_abi_version();
 namespace muzero {
 namespace {
 
+int count_cards() {
+  const at::CUDAHooksInterface& cuda = at::detail::getCUDAHooks();
+  return cuda.hasCUDA() ? cuda.deviceCount() : 0;
+}
+
 void require(const std::string& device) {
   const uint64_t loaded = aoti_torch_abi_version();
   const uint64_t major = loaded >> 56;
@@ -22,8 +27,7 @@ void require(const std::string& device) {
                        " is installed: build it again"));
   }
   if (device == "cpu") return;
-  const at::CUDAHooksInterface& cuda = at::detail::getCUDAHooks();
-  const int cards = cuda.hasCUDA() ? cuda.deviceCount() : 0;
+  const int cards = count_cards();
   if (cards == 0) {
     throw InputError(
         "there is no CUDA device: that needs an NVIDIA card, its driver and a CUDA build of "
@@ -49,6 +53,7 @@ std::vector<float> run_graph(const Graph& graph, const WeightLayout& layout, con
 
 extern "C" const void* muzero_module() {
   using namespace muzero;
-  static const TorchModule module{require, make_torch_model, make_torch_learner, run_graph};
+  static const TorchModule module{require, count_cards, make_torch_model, make_torch_learner,
+                                  run_graph};
   return &module;
 }

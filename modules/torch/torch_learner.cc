@@ -10,9 +10,8 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "core/trace.h"
-#include "torch_model.h"
-
 #include "net/control_policy.h"
+#include "torch_model.h"
 
 namespace muzero {
 namespace {
@@ -27,11 +26,16 @@ at::Tensor two_hot(const Support& support, const at::Tensor& numbers) {
 
 /// As ControlPolicy::fit. Along the last dimension, the two numbers of each control alternate.
 at::Tensor control_losses(const at::Tensor& head, const at::Tensor& moments, float least_scale) {
-  const auto every_other = [](const at::Tensor& x, int first) { return x.slice(-1, first, std::nullopt, 2); };
+  const auto every_other = [](const at::Tensor& x, int first) {
+    return x.slice(-1, first, std::nullopt, 2);
+  };
   const at::Tensor mean = every_other(head, 0).tanh();
-  const at::Tensor scale = least_scale + ControlPolicy::kScaleRange * every_other(head, 1).sigmoid();
-  const at::Tensor mass = at::special_ndtr((1 - mean) / scale) - at::special_ndtr((-1 - mean) / scale);
-  const at::Tensor squares = every_other(moments, 1) - 2 * mean * every_other(moments, 0) + mean.square();
+  const at::Tensor scale =
+      least_scale + ControlPolicy::kScaleRange * every_other(head, 1).sigmoid();
+  const at::Tensor mass =
+      at::special_ndtr((1 - mean) / scale) - at::special_ndtr((-1 - mean) / scale);
+  const at::Tensor squares =
+      every_other(moments, 1) - 2 * mean * every_other(moments, 0) + mean.square();
   return squares / (2 * scale.square()) + (scale * mass).log();
 }
 
@@ -51,12 +55,14 @@ class TorchLearner final : public Learner {
     const TraceScope trace(Phase::update);
     const TorchScope scope(options_, true);
     const Unrolled unrolled = unroll(batch);
-    const std::vector<at::Tensor> predicted = runner_.run(network_.prediction, at::cat(unrolled.latents));
+    const std::vector<at::Tensor> predicted =
+        runner_.run(network_.prediction, at::cat(unrolled.latents));
     const at::Tensor nothing = at::zeros({}, gradients_.options());
-    const at::Tensor losses = at::stack({policy_loss(predicted[Network::kPolicy], batch, unrolled),
-                                         loss(predicted[Network::kValue], batch.value, &network_.value_support),
-                                         network_.real_rules ? nothing : reward_loss(unrolled.features, batch),
-                                         network_.has_consistency() ? consistency_loss(unrolled, batch) : nothing});
+    const at::Tensor losses =
+        at::stack({policy_loss(predicted[Network::kPolicy], batch, unrolled),
+                   loss(predicted[Network::kValue], batch.value, &network_.value_support),
+                   network_.real_rules ? nothing : reward_loss(unrolled.features, batch),
+                   network_.has_consistency() ? consistency_loss(unrolled, batch) : nothing});
     std::vector<at::Tensor> gradients = torch::autograd::grad({losses.sum()}, runner_.leaves());
 
     const c10::AutoGradMode no_gradients(false);
@@ -100,6 +106,9 @@ class TorchLearner final : public Learner {
     return norm;
   }
 
+  void set_statistics(std::span<const float> statistics) override {
+    runner_.flat_statistics().copy_(view_of(statistics));
+  }
   Weights weights() const override { return runner_.weights(); }
   LearnerState state() const override {
     return {weights(), to_vector(first_moment_), to_vector(second_moment_), steps_};
@@ -124,60 +133,85 @@ class TorchLearner final : public Learner {
   struct Unrolled {
     std::vector<at::Tensor> latents, features;
     at::Tensor later_inputs;
-    /// Learned codes, by move: the encoder's beliefs, and its choices as rows of the policy's width.
+    /// Learned codes, by move: the encoder's beliefs, and its choices as rows of the policy's
+    /// width.
     at::Tensor beliefs, codes;
   };
 
   /// A code is one-hot going forward, and passes its gradient straight on to the encoder.
   void encode_chance(const at::Tensor& inputs, Unrolled& unrolled) const {
     const at::Tensor& later = unrolled.later_inputs;
-    const at::Tensor earlier = at::cat({inputs, later.narrow(0, 0, later.size(0) - inputs.size(0))});
-    unrolled.beliefs = runner_.run(network_.chance_encoder, at::cat({earlier, later}, 1))[0].softmax(1);
-    const at::Tensor chosen = at::one_hot(unrolled.beliefs.argmax(1), network_.outcomes).to(at::kFloat);
-    unrolled.codes = at::constant_pad_nd(chosen + (unrolled.beliefs - unrolled.beliefs.detach()), {network_.actions, 0}).view({-1, inputs.size(0), network_.policy_width()});
+    const at::Tensor earlier =
+        at::cat({inputs, later.narrow(0, 0, later.size(0) - inputs.size(0))});
+    unrolled.beliefs =
+        runner_.run(network_.chance_encoder, at::cat({earlier, later}, 1))[0].softmax(1);
+    const at::Tensor chosen =
+        at::one_hot(unrolled.beliefs.argmax(1), network_.outcomes).to(at::kFloat);
+    unrolled.codes = at::constant_pad_nd(chosen + (unrolled.beliefs - unrolled.beliefs.detach()),
+                                         {network_.actions, 0})
+                         .view({-1, inputs.size(0), network_.policy_width()});
   }
 
   Unrolled unroll(const Batch& batch) const {
     const at::Tensor inputs = upload(view_of(batch.inputs)).view({batch.rows, -1});
     Unrolled unrolled{runner_.run(network_.representation, inputs)};
     if (batch.unroll_steps == 0) return unrolled;
-    const at::Tensor actions = network_.controls > 0 ? upload(view_of(batch.controls)).view({batch.unroll_steps, batch.rows, -1})
-                                                     : upload(at::from_blob(const_cast<int*>(batch.actions.data()), {batch.unroll_steps, batch.rows}, at::kInt));
-    if (!batch.later_inputs.empty()) unrolled.later_inputs = upload(view_of(batch.later_inputs)).view({-1, inputs.size(1)});
+    const at::Tensor actions =
+        network_.controls > 0
+            ? upload(view_of(batch.controls)).view({batch.unroll_steps, batch.rows, -1})
+            : upload(at::from_blob(const_cast<int*>(batch.actions.data()),
+                                   {batch.unroll_steps, batch.rows}, at::kInt));
+    if (!batch.later_inputs.empty())
+      unrolled.later_inputs = upload(view_of(batch.later_inputs)).view({-1, inputs.size(1)});
     if (network_.learns_codes()) encode_chance(inputs, unrolled);
     for (int step = 0; step < batch.unroll_steps; ++step) {
-      const at::Tensor same_with_half_gradient = at::lerp(unrolled.latents.back(), unrolled.latents.back().detach(), 0.5);
+      const at::Tensor same_with_half_gradient =
+          at::lerp(unrolled.latents.back(), unrolled.latents.back().detach(), 0.5);
       const bool by_code = network_.learns_codes() && step % 2 == 1;
-      const std::vector<at::Tensor> next = runner_.run(network_.dynamics, same_with_half_gradient, by_code ? unrolled.codes[step / 2] : actions[step]);
+      const std::vector<at::Tensor> next =
+          runner_.run(network_.dynamics, same_with_half_gradient,
+                      by_code ? unrolled.codes[step / 2] : actions[step]);
       unrolled.latents.push_back(next[Network::kLatent]);
       unrolled.features.push_back(next[Network::kRewardInput]);
     }
     return unrolled;
   }
 
-  at::Tensor policy_loss(const at::Tensor& head, const Batch& batch, const Unrolled& unrolled) const {
-    if (network_.controls == 0 && !network_.learns_codes()) return loss(head, batch.policy, nullptr);
+  at::Tensor policy_loss(const at::Tensor& head, const Batch& batch,
+                         const Unrolled& unrolled) const {
+    if (network_.controls == 0 && !network_.learns_codes())
+      return loss(head, batch.policy, nullptr);
     const at::Tensor weights = upload(view_of(batch.policy.weights)).view({-1, batch.rows, 1});
-    const at::Tensor targets = upload(view_of(batch.policy.values)).view({weights.size(0), batch.rows, -1}).clone();
-    if (network_.controls > 0) return (weights * control_losses(head.view_as(targets), targets, network_.least_scale)).sum();
-    const auto at_afterstates = [](const at::Tensor& steps) { return steps.slice(0, 1, std::nullopt, 2); };
+    const at::Tensor targets =
+        upload(view_of(batch.policy.values)).view({weights.size(0), batch.rows, -1}).clone();
+    if (network_.controls > 0)
+      return (weights * control_losses(head.view_as(targets), targets, network_.least_scale)).sum();
+    const auto at_afterstates = [](const at::Tensor& steps) {
+      return steps.slice(0, 1, std::nullopt, 2);
+    };
     const at::Tensor codes = unrolled.codes.detach();
     at_afterstates(targets).copy_(codes);
-    const at::Tensor strays = unrolled.beliefs.view({-1, batch.rows, network_.outcomes}) - codes.narrow(2, network_.actions, network_.outcomes);
-    return kCommitmentWeight * (at_afterstates(weights) * strays.square()).sum() - (head.view_as(targets).log_softmax(2) * targets * weights).sum();
+    const at::Tensor strays = unrolled.beliefs.view({-1, batch.rows, network_.outcomes}) -
+                              codes.narrow(2, network_.actions, network_.outcomes);
+    return kCommitmentWeight * (at_afterstates(weights) * strays.square()).sum() -
+           (head.view_as(targets).log_softmax(2) * targets * weights).sum();
   }
 
   at::Tensor reward_loss(const std::vector<at::Tensor>& features, const Batch& batch) const {
     if (network_.memory == 0) {
       const std::vector<at::Tensor> edges = runner_.run(network_.reward, at::cat(features));
-      const at::Tensor rewards = loss(edges[Network::kReward], batch.reward, &network_.reward_support);
-      return network_.predicts_turn() ? rewards + loss(edges[Network::kTurn], batch.turn, nullptr) : rewards;
+      const at::Tensor rewards =
+          loss(edges[Network::kReward], batch.reward, &network_.reward_support);
+      return network_.predicts_turn() ? rewards + loss(edges[Network::kTurn], batch.turn, nullptr)
+                                      : rewards;
     }
     std::vector<at::Tensor> prefixes;
     at::Tensor memory;
     for (const at::Tensor& step : features) {
-      if (prefixes.size() % network_.prefix_horizon == 0) memory = at::zeros({batch.rows, network_.memory}, step.options());
-      const std::vector<at::Tensor> outputs = runner_.run(network_.reward, at::cat({step, memory}, 1));
+      if (prefixes.size() % network_.prefix_horizon == 0)
+        memory = at::zeros({batch.rows, network_.memory}, step.options());
+      const std::vector<at::Tensor> outputs =
+          runner_.run(network_.reward, at::cat({step, memory}, 1));
       prefixes.push_back(outputs[Network::kReward]);
       memory = outputs[Network::kMemory];
     }
@@ -188,11 +222,14 @@ class TorchLearner final : public Learner {
   at::Tensor consistency_loss(const Unrolled& unrolled, const Batch& batch) const {
     const size_t stride = network_.steps_for(1);
     std::vector<at::Tensor> foreseen;
-    for (size_t step = stride; step < unrolled.latents.size(); step += stride) foreseen.push_back(unrolled.latents[step]);
-    const at::Tensor guess = runner_.run(network_.predictor, runner_.run(network_.projector, at::cat(foreseen))[0])[0];
+    for (size_t step = stride; step < unrolled.latents.size(); step += stride)
+      foreseen.push_back(unrolled.latents[step]);
+    const at::Tensor guess =
+        runner_.run(network_.predictor, runner_.run(network_.projector, at::cat(foreseen))[0])[0];
     const at::Tensor seen = [&] {
       const c10::AutoGradMode no_gradients(false);
-      return runner_.run(network_.projector, runner_.run(network_.representation, unrolled.later_inputs)[0])[0];
+      return runner_.run(network_.projector,
+                         runner_.run(network_.representation, unrolled.later_inputs)[0])[0];
     }();
     return ((1 - at::cosine_similarity(guess, seen)) * upload(view_of(batch.later_weights))).sum();
   }

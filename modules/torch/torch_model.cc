@@ -22,7 +22,8 @@ class TorchEvaluator final : public Evaluator {
         options_(options),
         stream_(own_stream(runner.device())),
         rows_(rows),
-        spare_slot_(slots), prefixes_(network.prefix_horizon, slots) {
+        spare_slot_(slots),
+        prefixes_(network.prefix_horizon, slots) {
     const Call call(*this);
     const at::TensorOptions on_device(runner.device());
     host_inputs_ = staging_tensor({rows, network.input.size()}, at::kFloat, runner.device());
@@ -35,7 +36,8 @@ class TorchEvaluator final : public Evaluator {
     host_vectors_ = staging_tensor({rows, network.controls}, at::kFloat, runner.device()).zero_();
     vectors_ = at::zeros(host_vectors_.sizes(), latents_.options());
     memories_ = at::zeros({slots + 2, network.memory}, latents_.options());
-    if (options.cuda_graph && !network.real_rules) replay_ = record([this] { step(rows_); }, runner.device());
+    if (options.cuda_graph && !network.real_rules)
+      replay_ = record([this] { step(rows_); }, runner.device());
     wait_for_current_stream(runner.device());
   }
 
@@ -52,23 +54,30 @@ class TorchEvaluator final : public Evaluator {
     fetch(rows, out);
   }
 
-  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override {
+  void recurrent(std::span<const int> parents, std::span<const int> actions,
+                 std::span<const int> children, Predictions& out) override {
     const Call call(*this);
     const int rows = static_cast<int>(parents.size());
     auto* staged = host_edges_.data_ptr<int64_t>();
     // A recorded step always runs every row, so the unused ones go to a spare slot.
-    for (const auto& [column, filler] : {std::pair(parents, 0), {actions, 0}, {children, spare_slot_}}) {
+    for (const auto& [column, filler] :
+         {std::pair(parents, 0), {actions, 0}, {children, spare_slot_}}) {
       staged = std::fill_n(std::ranges::copy(column, staged).out, rows_ - column.size(), filler);
     }
     // The slot after the spare one holds an empty memory.
-    for (int i = 0; i < rows_; ++i) staged[i] = network_.memory == 0 || i >= rows || prefixes_.starts_afresh(parents[i]) ? spare_slot_ + 1 : parents[i];
+    for (int i = 0; i < rows_; ++i)
+      staged[i] = network_.memory == 0 || i >= rows || prefixes_.starts_afresh(parents[i])
+                      ? spare_slot_ + 1
+                      : parents[i];
     edges_.copy_(host_edges_, true);
     replay_ ? replay_() : step(rows);
     fetch(rows, out);
-    for (int i = 0; network_.memory > 0 && i < rows; ++i) out.reward[i] = prefixes_.reward(parents[i], children[i], out.reward[i]);
+    for (int i = 0; network_.memory > 0 && i < rows; ++i)
+      out.reward[i] = prefixes_.reward(parents[i], children[i], out.reward[i]);
   }
 
-  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors, std::span<const int> children, Predictions& out) override {
+  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors,
+                            std::span<const int> children, Predictions& out) override {
     const Call call(*this);
     std::ranges::copy(vectors, host_vectors_.data_ptr<float>());
     vectors_.copy_(host_vectors_, true);
@@ -93,10 +102,14 @@ class TorchEvaluator final : public Evaluator {
   void step(int rows) {
     const at::Tensor edges = edges_.narrow(1, 0, rows);
     const std::vector<at::Tensor> next =
-        runner_.run(network_.dynamics, latents_.index_select(0, edges[0]), network_.controls > 0 ? vectors_.narrow(0, 0, rows) : edges[1]);
+        runner_.run(network_.dynamics, latents_.index_select(0, edges[0]),
+                    network_.controls > 0 ? vectors_.narrow(0, 0, rows) : edges[1]);
     latents_.index_copy_(0, edges[2], next[Network::kLatent]);
     const at::Tensor& features = next[Network::kRewardInput];
-    const std::vector<at::Tensor> heads = runner_.run(network_.reward, network_.memory > 0 ? at::cat({features, memories_.index_select(0, edges[3])}, 1) : features);
+    const std::vector<at::Tensor> heads = runner_.run(
+        network_.reward, network_.memory > 0
+                             ? at::cat({features, memories_.index_select(0, edges[3])}, 1)
+                             : features);
     if (network_.memory > 0) memories_.index_copy_(0, edges[2], heads[Network::kMemory]);
     const at::Tensor reward = decode(network_.reward_support, heads[Network::kReward]);
     at::Tensor discount = at::full_like(reward, network_.discount);
@@ -122,7 +135,8 @@ class TorchEvaluator final : public Evaluator {
       out.reward[i] = row[0];
       out.discount[i] = row[1];
       out.value[i] = row[2];
-      std::copy_n(row + kFirstLogit, network_.policy_width(), &out.logits[i * network_.policy_width()]);
+      std::copy_n(row + kFirstLogit, network_.policy_width(),
+                  &out.logits[i * network_.policy_width()]);
     }
   }
 

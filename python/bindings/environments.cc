@@ -7,18 +7,21 @@ namespace muzero::python {
 namespace {
 
 void copy(nb::handle from, std::vector<uint8_t>& to) {
-    const auto bytes = nb::cast<nb::bytes>(from);
-    if (bytes.size() != to.size())
-      throw EnvironmentError(
-          concat("it gave ", bytes.size(), " bytes where its spaces have ", to.size()));
-    std::memcpy(to.data(), bytes.data(), to.size());
-  }
+  const auto bytes = nb::cast<nb::bytes>(from);
+  if (bytes.size() != to.size())
+    throw EnvironmentError(
+        concat("it gave ", bytes.size(), " bytes where its spaces have ", to.size()));
+  std::memcpy(to.data(), bytes.data(), to.size());
+}
 
 /// A game that is only a saved state, and steps on a muzero._batches.Scratch.
 class PythonCopy final : public Game {
  public:
   PythonCopy(Shared scratch, std::shared_ptr<const Spaces> spaces, std::string state, TimeStep now)
-      : scratch_(std::move(scratch)), spaces_(std::move(spaces)), state_(std::move(state)), now_(std::move(now)) {}
+      : scratch_(std::move(scratch)),
+        spaces_(std::move(spaces)),
+        state_(std::move(state)),
+        now_(std::move(now)) {}
 
   Spaces spaces() const override { return *spaces_; }
   void reset(uint64_t /*seed*/) override { throw Error("a copy of a Python game cannot be reset"); }
@@ -29,8 +32,12 @@ class PythonCopy final : public Game {
     state_ = nb::cast<std::string>(result[1]);
     return now_.outcome;
   }
-  void observe(std::span<uint8_t> frame) const override { std::ranges::copy(now_.frame, frame.begin()); }
-  void mask(std::span<uint8_t> legal) const override { std::ranges::copy(now_.legal, legal.begin()); }
+  void observe(std::span<uint8_t> frame) const override {
+    std::ranges::copy(now_.frame, frame.begin());
+  }
+  void mask(std::span<uint8_t> legal) const override {
+    std::ranges::copy(now_.legal, legal.begin());
+  }
   int player() const override { return now_.player; }
   std::unique_ptr<Game> clone() const override { return std::make_unique<PythonCopy>(*this); }
 
@@ -45,7 +52,10 @@ class PythonCopy final : public Game {
 class PythonEnvironment final : public Environment {
  public:
   PythonEnvironment(Shared source, const Spaces& spaces, int games)
- : source_(std::move(source)), batch_(share(source_->attr("make")(games))), spaces_(std::make_shared<Spaces>(spaces)), latest_(games, TimeStep(spaces)) {}
+      : source_(std::move(source)),
+        batch_(share(source_->attr("make")(games))),
+        spaces_(std::make_shared<Spaces>(spaces)),
+        latest_(games, TimeStep(spaces)) {}
 
   void reset(int game, uint64_t seed, TimeStep& step) override {
     const nb::gil_scoped_acquire gil;
@@ -58,7 +68,8 @@ class PythonEnvironment final : public Environment {
     const nb::gil_scoped_acquire gil;
     nb::list given;
     for (size_t i = 0; i < actions.size(); ++i) {
-      steps[i].control.empty() || actions[i] == kNoAction ? given.append(actions[i]) : given.append(steps[i].control);
+      steps[i].control.empty() || actions[i] == kNoAction ? given.append(actions[i])
+                                                          : given.append(steps[i].control);
     }
     const nb::object views = batch_->attr("step")(given);
     for (size_t i = 0; i < actions.size(); ++i) {
@@ -105,17 +116,18 @@ class PythonEnvironment final : public Environment {
 }  // namespace
 
 void read_view(const nb::object& view, TimeStep& step) {
-    step.starting = view.is_none();
-    step.outcome = {};
-    std::ranges::fill(step.legal, 1);
-    if (step.starting) return;
-    copy(view[0], step.frame);
-    if (!view[1].is_none()) copy(view[1], step.legal);
-    step.player = nb::cast<int>(view[2]);
-    step.outcome = {{nb::cast<float>(view[3]), nb::cast<float>(view[4])},
-                    nb::cast<bool>(view[5]),
-                    nb::cast<bool>(view[6]), nb::cast<int>(view[7])};
-  }
+  step.starting = view.is_none();
+  step.outcome = {};
+  std::ranges::fill(step.legal, 1);
+  if (step.starting) return;
+  copy(view[0], step.frame);
+  if (!view[1].is_none()) copy(view[1], step.legal);
+  step.player = nb::cast<int>(view[2]);
+  step.outcome = {{nb::cast<float>(view[3]), nb::cast<float>(view[4])},
+                  nb::cast<bool>(view[5]),
+                  nb::cast<bool>(view[6]),
+                  nb::cast<int>(view[7])};
+}
 
 Shared share(nb::object object) {
   return {new nb::object(std::move(object)), [](nb::object* held) {

@@ -25,13 +25,15 @@ struct Serialized {
 };
 
 /// Python has checked that the sizes agree.
-Dataset from_arrays(const std::string& config, int grid, const nb::bytes& passages, const nb::bytes& cells, const std::vector<size_t>& lengths) {
+Dataset from_arrays(const std::string& config, int grid, const nb::bytes& passages,
+                    const nb::bytes& cells, const std::vector<size_t>& lengths) {
   maze::check_grid(grid);
   Dataset dataset{.grid = grid, .config = maze::completed_config(config, lengths.size())};
   maze::Walls walls{grid, static_cast<const uint8_t*>(passages.data())};
   const auto* next = static_cast<const Cell*>(cells.data());
   for (const size_t length : lengths) {
-    const std::string problem = maze::problem_with_walls(walls) + maze::problem_with_path(walls, {next, length});
+    const std::string problem =
+        maze::problem_with_walls(walls) + maze::problem_with_path(walls, {next, length});
     if (!problem.empty()) throw InputError(concat("maze ", dataset.size(), ": ", problem));
     dataset.add(walls, {next, length});
     walls.passages += walls.size();
@@ -42,7 +44,8 @@ Dataset from_arrays(const std::string& config, int grid, const nb::bytes& passag
 
 std::vector<std::string> drawing(const Dataset& dataset, size_t index, const nb::bytes& path) {
   const std::span cells(static_cast<const Cell*>(path.data()), path.size() / sizeof(Cell));
-  const std::string problem = cells.empty() ? "" : maze::problem_with_path(dataset.walls(index), cells);
+  const std::string problem =
+      cells.empty() ? "" : maze::problem_with_path(dataset.walls(index), cells);
   if (!problem.empty()) throw InputError("this path does not fit the maze: " + problem);
   return maze::draw(dataset.walls(index), cells, dataset.solution(index).back());
 }
@@ -51,12 +54,17 @@ std::vector<std::string> drawing(const Dataset& dataset, size_t index, const nb:
 
 void bind_maze(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> without_gil;
-  nb::class_<Serialized>(module, "SerializedMazes").def("load", [](const Serialized& given) { return maze::deserialize(given.members); });
+  nb::class_<Serialized>(module, "SerializedMazes").def("load", [](const Serialized& given) {
+    return maze::deserialize(given.members);
+  });
   nb::class_<Dataset>(module, "Mazes")
-      .def_static("generate", [](const std::string& config, bool held_out, int threads) {
-        ThreadPool pool(threads > 0 ? threads : usable_cores());
-        return maze::generate(config, held_out, pool);
-      }, without_gil)
+      .def_static(
+          "generate",
+          [](const std::string& config, bool held_out, int threads) {
+            ThreadPool pool(threads > 0 ? threads : usable_cores());
+            return maze::generate(config, held_out, pool);
+          },
+          without_gil)
       .def_static("read", maze::read, without_gil)
       .def_static("from_arrays", from_arrays)
       .def_ro("grid", &Dataset::grid)
@@ -68,14 +76,21 @@ void bind_maze(nb::module_& module) {
       .def("info", maze::info_json, without_gil)
       .def("filtered", maze::filtered, without_gil)
       .def("draw", drawing)
-      .def("pixels", [](const Dataset& dataset, size_t index, const nb::bytes& path) { return as_bytes(bytes_of(maze::to_pixels(drawing(dataset, index, path), 1))); })
-      .def("serialize", [](const Dataset& dataset, const std::string& form) {
-        std::vector<std::string> notices;
-        return Serialized{maze::serialize(dataset, {form}, notices)};
-      })
-      .def("save", [](const Dataset& dataset, const Path& path, const std::string& form, const std::string& arrays, bool old_tag) {
-        return maze::save(dataset, path, {form, arrays, old_tag});
-      }, without_gil);
+      .def("pixels",
+           [](const Dataset& dataset, size_t index, const nb::bytes& path) {
+             return as_bytes(bytes_of(maze::to_pixels(drawing(dataset, index, path), 1)));
+           })
+      .def("serialize",
+           [](const Dataset& dataset, const std::string& form) {
+             std::vector<std::string> notices;
+             return Serialized{maze::serialize(dataset, {form}, notices)};
+           })
+      .def(
+          "save",
+          [](const Dataset& dataset, const Path& path, const std::string& form,
+             const std::string& arrays,
+             bool old_tag) { return maze::save(dataset, path, {form, arrays, old_tag}); },
+          without_gil);
 }
 
 }  // namespace muzero::python

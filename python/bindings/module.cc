@@ -7,9 +7,9 @@
 #include "core/system.h"
 #include "cpu/truncated_normal.h"
 #include "train/logged_episodes.h"
-#include "train/summary.h"
 #include "train/recipe.h"
 #include "train/run_folder.h"
+#include "train/summary.h"
 #include "train/train.h"
 
 namespace muzero::python {
@@ -27,11 +27,13 @@ nb::dict metrics_dict(int64_t env_steps, const Scalars& metrics) {
   return values;
 }
 
-std::vector<Episode> logged_episodes(nb::handle request, const Settings& settings, const Spaces& spaces) {
+std::vector<Episode> logged_episodes(nb::handle request, const Settings& settings,
+                                     const Spaces& spaces) {
   const Network network(settings.network, spaces, settings.targets.discount);
   const nb::gil_scoped_acquire gil;
   std::vector<Episode> episodes;
-  for (const nb::handle episode : request.attr("encoded_episodes")(describe_spaces(spaces), settings.network.chance == Chance::labels)) {
+  for (const nb::handle episode : request.attr("encoded_episodes")(
+           describe_spaces(spaces), settings.network.chance == Chance::labels)) {
     std::vector<LoggedMove> moves;
     for (const nb::handle move : episode) {
       TimeStep& step = moves.emplace_back(TimeStep(spaces), nb::cast<int>(move[1])).step;
@@ -46,10 +48,12 @@ std::vector<Episode> logged_episodes(nb::handle request, const Settings& setting
 template <class T>
 using Column = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-void truncated_normal(const std::vector<Column<const double>>& columns, const Column<double>& draws, uint64_t seed) {
+void truncated_normal(const std::vector<Column<const double>>& columns, const Column<double>& draws,
+                      uint64_t seed) {
   const auto column = [&](size_t i) { return std::span(columns.at(i).data(), columns[i].size()); };
   const nb::gil_scoped_release released;
-  draw_truncated_normals({column(0), column(1), column(2), column(3)}, {}, seed, {draws.data(), draws.size()});
+  draw_truncated_normals({column(0), column(1), column(2), column(3)}, {}, seed,
+                         {draws.data(), draws.size()});
 }
 
 /// `request` is a muzero._training.Request, and is told of all that happens.

@@ -65,9 +65,7 @@ class Agent:
             simulations=simulations,
         )
 
-    def act_batch(
-        self, observations: Any, *, action_mask: ArrayLike | None = None
-    ) -> NDArray[Any]:
+    def act_batch(self, observations: Any, *, action_mask: ArrayLike | None = None) -> NDArray[Any]:
         """An action for each observation: a list of them, or arrays with the batch first."""
         self._require_no_history()
         rows = self._codec.rows_of(observations)
@@ -115,10 +113,14 @@ class Agent:
         )
         if not self._codec.box or not episodes:
             return unpack_results(packed, self._codec.actions, self._codec.first_action)
-        controls = np.frombuffer(packed[5], np.float32).reshape(len(episodes), -1, *self._codec.low.shape)
+        controls = np.frombuffer(packed[5], np.float32).reshape(
+            len(episodes), -1, *self._codec.low.shape
+        )
         samples = self._codec.within_bounds(controls)
         rows = unpack_results(packed, samples.shape[1])
-        return dataclasses.replace(rows, action=samples[np.arange(len(episodes)), rows.action], samples=samples)
+        return dataclasses.replace(
+            rows, action=samples[np.arange(len(episodes)), rows.action], samples=samples
+        )
 
 
 class Session:
@@ -164,7 +166,14 @@ class Session:
         )
         self._moments.append(moment)
         if rows.samples is not None:
-            return SearchResult(rows.action[0], rows.visits[0], rows.q[0], float(rows.root_value[0]), rows.policy[0], rows.samples[0])
+            return SearchResult(
+                rows.action[0],
+                rows.visits[0],
+                rows.q[0],
+                float(rows.root_value[0]),
+                rows.policy[0],
+                rows.samples[0],
+            )
         action = int(rows.action[0])
         self._last_action = action - agent._codec.first_action
         return SearchResult(

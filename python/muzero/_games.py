@@ -18,7 +18,8 @@ def view_of(
     observation: Any,
     mask: Any,
     outcome: tuple[Any, ...] = (0, 0, False, False),
-    player: int = 0, chance: int = 0,
+    player: int = 0,
+    chance: int = 0,
 ) -> View:
     first, second, terminated, truncated = outcome
     try:
@@ -30,7 +31,8 @@ def view_of(
             _number(first),
             _number(second),
             bool(terminated),
-            bool(truncated), int(chance),
+            bool(truncated),
+            int(chance),
         )
     except (ValueError, TypeError) as problem:
         raise EnvironmentFault(f"at step {step} of an episode, {problem}") from None
@@ -84,7 +86,9 @@ class Game(ABC):
 
     def _chance(self, info: dict[str, Any]) -> int:
         if self.chance_outcomes and "chance" not in info:
-            raise EnvironmentFault("the environment has chance_outcomes, and its info has no 'chance'")
+            raise EnvironmentFault(
+                "the environment has chance_outcomes, and its info has no 'chance'"
+            )
         return info["chance"] if self.chance_outcomes else 0
 
     def _surroundings(self) -> Any:
@@ -128,7 +132,8 @@ class GymGame(Game):
             self.steps,
             observation,
             self._mask(info),
-            (reward, 0, terminated, truncated), chance=self._chance(info),
+            (reward, 0, terminated, truncated),
+            chance=self._chance(info),
         )
 
     def _surroundings(self) -> Any:

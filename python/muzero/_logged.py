@@ -24,7 +24,9 @@ def _column(episode: LoggedEpisode, key: str, steps: int) -> Any:
     return column
 
 
-def _moves(episode: LoggedEpisode, codec: Codec, needs: list[str]) -> list[tuple[View, int, list[float]]]:
+def _moves(
+    episode: LoggedEpisode, codec: Codec, needs: list[str]
+) -> list[tuple[View, int, list[float]]]:
     if not isinstance(episode, Mapping):
         raise InputError(f"it must be a dict, and is a {type(episode).__name__}")
     for key in (*REQUIRED, *needs):
@@ -39,12 +41,27 @@ def _moves(episode: LoggedEpisode, codec: Codec, needs: list[str]) -> list[tuple
     terminated = bool(np.any(episode.get("terminated", not np.any(episode.get("truncated")))))
     columns = [_column(given, key, steps) for key in (*REQUIRED, *OPTIONAL)]
     return [
-        (view_of(codec, step, observation, mask, (reward, 0, terminated and step + 1 == steps, False), int(player), int(chance)), *codec.encode_action(action))
-        for step, (observation, action, reward, mask, player, chance) in enumerate(zip(*columns, strict=False))
+        (
+            view_of(
+                codec,
+                step,
+                observation,
+                mask,
+                (reward, 0, terminated and step + 1 == steps, False),
+                int(player),
+                int(chance),
+            ),
+            *codec.encode_action(action),
+        )
+        for step, (observation, action, reward, mask, player, chance) in enumerate(
+            zip(*columns, strict=False)
+        )
     ]
 
 
-def encode_episode(episode: LoggedEpisode, number: int, spaces: Mapping[str, Any], labels: bool) -> list[tuple[View, int, list[float]]]:
+def encode_episode(
+    episode: LoggedEpisode, number: int, spaces: Mapping[str, Any], labels: bool
+) -> list[tuple[View, int, list[float]]]:
     """For each step: the position with the mover's reward, the action's number and its controls."""
     needs = ["players"] * (spaces["players"] == 2) + ["chances"] * labels
     try:

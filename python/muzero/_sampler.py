@@ -9,7 +9,14 @@ from muzero import _engine
 from muzero._engine import InputError
 
 
-def truncated_normal(loc: ArrayLike, scale: ArrayLike, low: ArrayLike, high: ArrayLike, size: int | tuple[int, ...] | None = None, seed: int | None = None) -> Any:
+def truncated_normal(
+    loc: ArrayLike,
+    scale: ArrayLike,
+    low: ArrayLike,
+    high: ArrayLike,
+    size: int | tuple[int, ...] | None = None,
+    seed: int | None = None,
+) -> Any:
     """Draws from normals cut off at `low` and `high`, which are absolute and may be infinite.
 
     The parameters broadcast against each other and `size`. The result is an array of float64, or
@@ -19,10 +26,19 @@ def truncated_normal(loc: ArrayLike, scale: ArrayLike, low: ArrayLike, high: Arr
         raise InputError(f"seed must be from 0 to 2**64 - 1, and is {seed}")
     try:
         given = [np.asarray(part, np.float64) for part in (loc, scale, low, high)]
-        draws = np.empty(np.broadcast_shapes(*(part.shape for part in given)) if size is None else size)
+        draws = np.empty(
+            np.broadcast_shapes(*(part.shape for part in given)) if size is None else size
+        )
         views = [np.broadcast_to(part, draws.shape) for part in given]
     except (ValueError, TypeError) as error:
-        raise InputError(f"loc, scale, low and high must be numbers that broadcast to the size: {error}") from None
-    columns = [np.ravel(part if math.prod(part.shape) == 1 else view) for part, view in zip(given, views, strict=True)]
-    _engine.truncated_normal(columns, draws.reshape(-1), secrets.randbits(64) if seed is None else int(seed))
+        raise InputError(
+            f"loc, scale, low and high must be numbers that broadcast to the size: {error}"
+        ) from None
+    columns = [
+        np.ravel(part if math.prod(part.shape) == 1 else view)
+        for part, view in zip(given, views, strict=True)
+    ]
+    _engine.truncated_normal(
+        columns, draws.reshape(-1), secrets.randbits(64) if seed is None else int(seed)
+    )
     return float(draws) if size is None and draws.ndim == 0 else draws

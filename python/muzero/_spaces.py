@@ -131,11 +131,20 @@ def leaves_of(described: Description, path: tuple[str | int, ...] = ()) -> Itera
 class Codec:
     """Turns observations into frames and back, and knows how actions are numbered."""
 
-    def __init__(self, observation: Description, actions: int, first_action: int = 0, box: Description | None = None) -> None:
+    def __init__(
+        self,
+        observation: Description,
+        actions: int,
+        first_action: int = 0,
+        box: Description | None = None,
+    ) -> None:
         """`box` describes a continuous action: its `low`, `high` and `dtype`."""
         self.observation = observation
         self.box = box
-        self.low, self.high = (np.array(box[key] if box else [], box["dtype"] if box else None) for key in ("low", "high"))
+        self.low, self.high = (
+            np.array(box[key] if box else [], box["dtype"] if box else None)
+            for key in ("low", "high")
+        )
         self.actions = actions
         self.first_action = first_action
         self.leaves = list(leaves_of(observation))
@@ -144,11 +153,21 @@ class Codec:
     def for_spaces(cls, observation_space: Any, action_space: Any) -> "Codec":
         from gymnasium import spaces
 
-        if isinstance(action_space, spaces.Box) and action_space.is_bounded() and np.dtype(action_space.dtype).kind == "f":
-            box = {"low": action_space.low.tolist(), "high": action_space.high.tolist(), "dtype": str(action_space.dtype)}
+        if (
+            isinstance(action_space, spaces.Box)
+            and action_space.is_bounded()
+            and np.dtype(action_space.dtype).kind == "f"
+        ):
+            box = {
+                "low": action_space.low.tolist(),
+                "high": action_space.high.tolist(),
+                "dtype": str(action_space.dtype),
+            }
             return cls(describe(observation_space), 1, box=box)
         if not isinstance(action_space, spaces.Discrete):
-            raise InputError(f"the action space {action_space} is unsupported: use Discrete, or a Box of floats with finite bounds")
+            raise InputError(
+                f"the action space {action_space} is unsupported: use Discrete, or a Box of floats with finite bounds"
+            )
         return cls(describe(observation_space), int(action_space.n), int(action_space.start))
 
     @classmethod
@@ -159,12 +178,18 @@ class Codec:
             [name, {"shape": shape, "type": dtype, "scale": scale, "channels_first": False}]
             for name, dtype, shape, scale in stored["tensors"]
         ]
-        box = {"low": stored["low"], "high": stored["high"], "dtype": "float32"} if stored["low"] else None
+        box = (
+            {"low": stored["low"], "high": stored["high"], "dtype": "float32"}
+            if stored["low"]
+            else None
+        )
         return cls(parts[0][1] if len(parts) == 1 else {"dict": parts}, stored["actions"], box=box)
 
     @property
     def notes(self) -> str:
-        return json.dumps({"observation": self.observation, "first_action": self.first_action, "box": self.box})
+        return json.dumps(
+            {"observation": self.observation, "first_action": self.first_action, "box": self.box}
+        )
 
     def decode_action(self, action: Action) -> Any:
         if isinstance(action, int):
@@ -183,7 +208,9 @@ class Codec:
         numbers = np.reshape(action, self.low.shape).astype(self.low.dtype)
         if not ((numbers >= self.low) & (numbers <= self.high)).all():
             raise InputError(f"the action {action} is outside its bounds")
-        return 0, np.ravel(2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1).tolist()
+        return 0, np.ravel(
+            2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1
+        ).tolist()
 
     def encode(self, observation: Any) -> bytes:
         return b"".join([leaf.encode(observation) for leaf in self.leaves])

@@ -173,7 +173,9 @@ class PrefixDynamics(nn.Module):
         self.head = Graph(network, "reward")
         self.support = network["reward_support"]
 
-    def forward(self, latent: Tensor, action: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, latent: Tensor, action: Tensor, memory: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         next_latent, features = self.graph([latent], action)
         head, memory = self.head([features, *memory.chunk(2, 1)])
         return next_latent, decode(head, *self.support), memory

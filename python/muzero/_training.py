@@ -81,7 +81,10 @@ class Request:
         return self.open_for_evaluation.name
 
     def encoded_episodes(self, spaces: Mapping[str, Any], labels: bool) -> Iterator[object]:
-        return (encode_episode(episode, number, spaces, labels) for number, episode in enumerate(self.episodes))
+        return (
+            encode_episode(episode, number, spaces, labels)
+            for number, episode in enumerate(self.episodes)
+        )
 
     def say(self, text: str) -> None:
         if self.verbose:

@@ -14,20 +14,31 @@ from muzero._engine import InputError, Mazes
 
 __all__ = ["Dataset", "from_arrays", "generate", "read"]
 
-_ENDPOINT_RULES = ("allowed_start", "allowed_end", "deadend_start", "deadend_end", "endpoints_not_equal", "except_on_no_valid_endpoint")
+_ENDPOINT_RULES = (
+    "allowed_start",
+    "allowed_end",
+    "deadend_start",
+    "deadend_end",
+    "endpoints_not_equal",
+    "except_on_no_valid_endpoint",
+)
 
 
 def _as_json(value: Any) -> str:
     try:
         return json.dumps(value, default=lambda array: array.tolist(), allow_nan=False)
     except (AttributeError, ValueError) as error:
-        raise InputError(f"parameters must be finite numbers, flags or lists of cells: {error}") from None
+        raise InputError(
+            f"parameters must be finite numbers, flags or lists of cells: {error}"
+        ) from None
 
 
 def _as_cells(path: ArrayLike, what: str) -> NDArray[np.int16]:
     cells = np.asarray(path)
     if cells.ndim != 2 or cells.shape[1] != 2 or cells.dtype.kind not in "iu":
-        raise InputError(f"{what} must be whole numbers of shape (length, 2), and is {cells.dtype} of shape {cells.shape}")
+        raise InputError(
+            f"{what} must be whole numbers of shape (length, 2), and is {cells.dtype} of shape {cells.shape}"
+        )
     return cells.astype(np.int64).clip(-(2**15), 2**15 - 1).astype(np.int16)
 
 
@@ -55,7 +66,9 @@ class Dataset:
     @cached_property
     def connection_lists(self) -> NDArray[np.bool_]:
         """[maze, 0, row, column] opens the passage down from a cell, and [maze, 1, …] rightwards."""
-        return np.frombuffer(self._mazes.passages(), np.bool_).reshape(-1, 2, self.grid_n, self.grid_n)
+        return np.frombuffer(self._mazes.passages(), np.bool_).reshape(
+            -1, 2, self.grid_n, self.grid_n
+        )
 
     @cached_property
     def _cells(self) -> NDArray[np.int16]:
@@ -107,12 +120,23 @@ class Dataset:
         """One maze as text. A `path`, such as an agent's, takes the solution's place."""
         return "\n".join(self._mazes.draw(*self._path(index, solution, path)))
 
-    def pixels(self, index: int, *, solution: bool = True, path: ArrayLike | None = None) -> NDArray[np.uint8]:
+    def pixels(
+        self, index: int, *, solution: bool = True, path: ArrayLike | None = None
+    ) -> NDArray[np.uint8]:
         """As `ascii`, in RGB."""
         side = 2 * self.grid_n + 1
-        return np.frombuffer(self._mazes.pixels(*self._path(index, solution, path)), np.uint8).reshape(side, side, 3)
+        return np.frombuffer(
+            self._mazes.pixels(*self._path(index, solution, path)), np.uint8
+        ).reshape(side, side, 3)
 
-    def save(self, path: str | os.PathLike[str], *, form: str = "auto", arrays: str = "auto", old_tag: bool = False) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        form: str = "auto",
+        arrays: str = "auto",
+        old_tag: bool = False,
+    ) -> None:
         """Writes a `.zanj`, and warns of anything that it cannot keep.
 
         Args:
@@ -125,7 +149,17 @@ class Dataset:
             warnings.warn(notice, stacklevel=2)
 
 
-def generate(grid_n: int, n_mazes: int, generator: str = "gen_dfs", *, seed: int = 42, name: str = "mazes", held_out: bool = False, threads: int | None = None, **parameters: Any) -> Dataset:
+def generate(
+    grid_n: int,
+    n_mazes: int,
+    generator: str = "gen_dfs",
+    *,
+    seed: int = 42,
+    name: str = "mazes",
+    held_out: bool = False,
+    threads: int | None = None,
+    **parameters: Any,
+) -> Dataset:
     """Solved mazes, the same for a seed at any number of threads.
 
     `parameters` are the generator's and the endpoint rules, by maze-dataset's names. `held_out`
@@ -134,7 +168,15 @@ def generate(grid_n: int, n_mazes: int, generator: str = "gen_dfs", *, seed: int
     if threads is not None and not 1 <= threads <= 4096:
         raise InputError(f"threads must be from 1 to 4096, and is {threads}")
     rules = {key: parameters.pop(key) for key in _ENDPOINT_RULES if key in parameters}
-    config = {"name": name, "grid_n": grid_n, "n_mazes": n_mazes, "seed": seed, "maze_ctor": {"__name__": str(generator)}, "maze_ctor_kwargs": parameters, "endpoint_kwargs": rules}
+    config = {
+        "name": name,
+        "grid_n": grid_n,
+        "n_mazes": n_mazes,
+        "seed": seed,
+        "maze_ctor": {"__name__": str(generator)},
+        "maze_ctor_kwargs": parameters,
+        "endpoint_kwargs": rules,
+    }
     return Dataset(Mazes.generate(_as_json(config), held_out, threads or 0))
 
 
@@ -143,13 +185,29 @@ def read(path: str | os.PathLike[str]) -> Dataset:
     return Dataset(Mazes.read(path))
 
 
-def from_arrays(connection_lists: ArrayLike, solutions: Sequence[ArrayLike], *, name: str = "mazes") -> Dataset:
+def from_arrays(
+    connection_lists: ArrayLike, solutions: Sequence[ArrayLike], *, name: str = "mazes"
+) -> Dataset:
     """Your own mazes. Rows of -1 at the end of a solution are padding."""
     walls = np.asarray(connection_lists)
-    if walls.ndim != 4 or walls.shape != (len(solutions), 2, walls.shape[3], walls.shape[3]) or not np.isin(walls, (0, 1)).all():
-        raise InputError(f"connection_lists must be booleans of shape ({len(solutions)}, 2, n, n), and has the shape {walls.shape}")
+    if (
+        walls.ndim != 4
+        or walls.shape != (len(solutions), 2, walls.shape[3], walls.shape[3])
+        or not np.isin(walls, (0, 1)).all()
+    ):
+        raise InputError(
+            f"connection_lists must be booleans of shape ({len(solutions)}, 2, n, n), and has the shape {walls.shape}"
+        )
     paths = [_as_cells(path, f"solution {i}") for i, path in enumerate(solutions)]
     paths = [path[: len(np.trim_zeros((path != -1).any(1), "b"))] for path in paths]
     config = _as_json({"name": name, "grid_n": walls.shape[3]})
     cells = b"".join(path.tobytes() for path in paths)
-    return Dataset(Mazes.from_arrays(config, walls.shape[3], walls.astype(np.bool_).tobytes(), cells, [len(path) for path in paths]))
+    return Dataset(
+        Mazes.from_arrays(
+            config,
+            walls.shape[3],
+            walls.astype(np.bool_).tobytes(),
+            cells,
+            [len(path) for path in paths],
+        )
+    )

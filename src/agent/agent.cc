@@ -36,8 +36,9 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   SearchResult result =
       state_->policy->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
   state_->last_action = action_of(result, result.action, step.control);
-  return {result.action, std::move(result.visits), std::move(result.q), std::move(result.policy),
-          result.root_value, within_bounds(step.control, spaces)};
+  return {result.action,       std::move(result.visits),
+          std::move(result.q), std::move(result.policy),
+          result.root_value,   within_bounds(step.control, spaces)};
 }
 
 void Session::reset() {

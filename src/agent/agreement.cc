@@ -41,7 +41,8 @@ std::vector<std::vector<float>> unroll(const Network& network, const Model& mode
 
 }  // namespace
 
-double relative_error(std::span<const float> tested, std::span<const float> reference, double least_size) {
+double relative_error(std::span<const float> tested, std::span<const float> reference,
+                      double least_size) {
   double difference = 0;
   double size = least_size;
   for (size_t i = 0; i < reference.size(); ++i) {

@@ -15,7 +15,8 @@ struct Disagreement {
   double error = 0;
 };
 
-double relative_error(std::span<const float> tested, std::span<const float> reference, double least_size = 0);
+double relative_error(std::span<const float> tested, std::span<const float> reference,
+                      double least_size = 0);
 
 /// Rows of network input from random play.
 std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout,

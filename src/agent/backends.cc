@@ -22,7 +22,8 @@ Backend learning_backend(const Settings& settings, const Network& network) {
   const bool supported = simd_learner_supports(network);
   if (settings.train.backend == Backend::simd && !supported) {
     throw InputError(
-        "the SIMD learner has no batch norm, max-pooling, space-to-depth, value prefix, consistency or learned codes: set train.backend to auto");
+        "the SIMD learner has no batch norm, max-pooling, space-to-depth, value prefix, "
+        "consistency or learned codes: set train.backend to auto");
   }
   if (settings.train.backend != Backend::automatic) return settings.train.backend;
   return suits_simd(settings) && supported ? Backend::simd : Backend::torch;

@@ -15,7 +15,8 @@ constexpr int kOpeningMoves = 2;
 constexpr int kMostGamesAtOnce = 48;
 
 uint64_t seed_of(int episode, const EnvironmentSource& source, const EvaluationOptions& options) {
-  return source.puzzles > 0 ? episode : Random(options.seed, Stream::evaluation_episode, episode).next();
+  return source.puzzles > 0 ? episode
+                            : Random(options.seed, Stream::evaluation_episode, episode).next();
 }
 
 /// One thread's games. Each takes the next episode that nobody has started, and an episode
@@ -81,8 +82,7 @@ class Table {
   void start(int i, int episode) {
     games_[i] = {episode < options_.episodes, episode, episode % source_.spaces.players};
     if (!games_[i].playing) return;
-    environment_->reset(i, seed_of(episode, source_, options_),
-                        steps_[i]);
+    environment_->reset(i, seed_of(episode, source_, options_), steps_[i]);
     games_[i].starting = steps_[i].starting;
     see_first_frame(i);
   }
@@ -117,7 +117,8 @@ class Table {
     for (Side& side : sides_) {
       const std::span<const SearchResult> results = side.planner.search();
       for (size_t row = 0; row < results.size(); ++row)
-        actions_[side.waiting[row]] = action_of(results[row], results[row].action, steps_[side.waiting[row]].control);
+        actions_[side.waiting[row]] =
+            action_of(results[row], results[row].action, steps_[side.waiting[row]].control);
       side.waiting.clear();
     }
   }
@@ -147,13 +148,15 @@ double Evaluation::deviation() const {
 
 double Evaluation::solved(double factor) const {
   double count = 0;
-  for (size_t i = 0; i < fewest_moves.size(); ++i) count += returns[i] > 0 && lengths[i] <= factor * fewest_moves[i] ? 1 : 0;
+  for (size_t i = 0; i < fewest_moves.size(); ++i)
+    count += returns[i] > 0 && lengths[i] <= factor * fewest_moves[i] ? 1 : 0;
   return count / static_cast<double>(returns.size());
 }
 
 double Evaluation::mean_path_ratio() const {
   double sum = 0;
-  for (size_t i = 0; i < fewest_moves.size(); ++i) sum += returns[i] > 0 ? static_cast<double>(lengths[i]) / fewest_moves[i] : 0;
+  for (size_t i = 0; i < fewest_moves.size(); ++i)
+    sum += returns[i] > 0 ? static_cast<double>(lengths[i]) / fewest_moves[i] : 0;
   return sum / wins();
 }
 
@@ -176,7 +179,8 @@ std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource
   std::atomic<int> next_episode = 0;
   pool.for_each(count, [&](int i) { tables[i].play(next_episode, result); });
   if (std::ranges::count(result.lengths, 0) > 0) return std::nullopt;
-  for (int i = 0; source.fewest_moves && i < options.episodes; ++i) result.fewest_moves.push_back(source.fewest_moves(seed_of(i, source, options)));
+  for (int i = 0; source.fewest_moves && i < options.episodes; ++i)
+    result.fewest_moves.push_back(source.fewest_moves(seed_of(i, source, options)));
   return result;
 }
 

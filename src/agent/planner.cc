@@ -10,7 +10,8 @@ namespace muzero {
 
 int samples_for(const Network& network, const SearchSettings& search) {
   constexpr int kUsualSamples = 8;
-  if (search.samples > 0 && (network.outcomes > 0 || network.real_rules)) throw InputError("search.samples does not go with network.chance or network.real_rules");
+  if (search.samples > 0 && (network.outcomes > 0 || network.real_rules))
+    throw InputError("search.samples does not go with network.chance or network.real_rules");
   return search.samples == 0 && network.controls > 0 ? kUsualSamples : search.samples;
 }
 
@@ -22,7 +23,8 @@ int action_of(const SearchResult& result, int edge, std::span<float> control) {
 
 Planner::Planner(const Player& player, int capacity)
     : network_(&player.network),
-      width_(samples_for(*network_, player.search) > 0 ? samples_for(*network_, player.search) : network_->policy_width()),
+      width_(samples_for(*network_, player.search) > 0 ? samples_for(*network_, player.search)
+                                                       : network_->policy_width()),
       search_(Search::create(player.search, static_cast<int>(width_), capacity)),
       inputs_(static_cast<size_t>(network_->input.size()) * capacity),
       legal_(static_cast<size_t>(network_->actions + network_->outcomes) * capacity),
@@ -33,10 +35,12 @@ Planner::Planner(const Player& player, int capacity)
   if (network_->outcomes > 0) {
     evaluator_ = std::make_unique<ChanceEvaluator>(*network_, std::move(evaluator_));
   } else if (network_->real_rules && player.search.simulations > 0) {
-    evaluator_ = std::make_unique<RulesEvaluator>(*network_, std::move(evaluator_), capacity, slots);
+    evaluator_ =
+        std::make_unique<RulesEvaluator>(*network_, std::move(evaluator_), capacity, slots);
     rules_ = static_cast<RulesEvaluator*>(evaluator_.get());
   } else if (samples_for(*network_, player.search) > 0) {
-    evaluator_ = std::make_unique<SampledEvaluator>(*network_, std::move(evaluator_), width_, capacity, slots);
+    evaluator_ = std::make_unique<SampledEvaluator>(*network_, std::move(evaluator_), width_,
+                                                    capacity, slots);
     sampled_ = static_cast<SampledEvaluator*>(evaluator_.get());
   }
 }
@@ -47,10 +51,12 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal) {
   ++rows_;
 }
 
-void Planner::add(const FrameHistory& history, const TimeStep& step, const Environment& environment, int game) {
+void Planner::add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
+                  int game) {
   if (rules_ != nullptr) {
     std::unique_ptr<Game> copy = environment.clone(game);
-    if (!copy) throw InputError("network.real_rules needs an environment whose games can be copied");
+    if (!copy)
+      throw InputError("network.real_rules needs an environment whose games can be copied");
     rules_->plant(rows_, std::move(copy), step.player, history);
   }
   add(history, step.legal);
@@ -60,7 +66,9 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, c
   if (rules_ != nullptr) {
     std::unique_ptr<Game> copy = rules != nullptr ? rules->clone() : nullptr;
     if (!copy || !copy->set_position(history.latest())) {
-      throw InputError("this agent searches the real rules, and its game cannot be set up from an observation: use evaluate, or no simulations and no reanalyse");
+      throw InputError(
+          "this agent searches the real rules, and its game cannot be set up from an observation: "
+          "use evaluate, or no simulations and no reanalyse");
     }
     const int player = copy->player();
     rules_->plant(rows_, std::move(copy), player, history);
@@ -78,7 +86,9 @@ std::span<const float> Planner::network_values() {
 std::span<const SearchResult> Planner::search(std::span<Random> noise) {
   const size_t rows = network_values().size();
   if (sampled_ != nullptr) sampled_->open_roots(static_cast<int>(rows), legal_, noise, roots_);
-  const std::span<const SearchResult> found = search_->run(*evaluator_, static_cast<int>(rows), roots_, sampled_ != nullptr ? roots_.legal : legal_, noise);
+  const std::span<const SearchResult> found =
+      search_->run(*evaluator_, static_cast<int>(rows), roots_,
+                   sampled_ != nullptr ? roots_.legal : legal_, noise);
   if (sampled_ == nullptr && network_->outcomes == 0) return found;
   for (size_t row = 0; row < rows; ++row) {
     SearchResult& result = results_[row] = found[row];

@@ -27,7 +27,8 @@ class Planner {
   /// Adds a position to the next batch.
   void add(const FrameHistory& history, std::span<const uint8_t> legal);
   /// The same, for a search that may use the real rules.
-  void add(const FrameHistory& history, const TimeStep& step, const Environment& environment, int game);
+  void add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
+           int game);
   /// The same again, from any position of the game `rules`, if it can be set up from a frame.
   void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules);
 

@@ -7,7 +7,12 @@ namespace muzero {
 namespace {
 
 SearchResult by_action(const SearchResult& by_edge, size_t actions) {
-  SearchResult result{action_of(by_edge, by_edge.action, {}), std::vector<int>(actions), std::vector<float>(actions), std::vector<float>(actions), by_edge.root_value, by_edge.target_value};
+  SearchResult result{action_of(by_edge, by_edge.action, {}),
+                      std::vector<int>(actions),
+                      std::vector<float>(actions),
+                      std::vector<float>(actions),
+                      by_edge.root_value,
+                      by_edge.target_value};
   for (int edge = 0; edge < std::ssize(by_edge.visits); ++edge) {
     const int action = action_of(by_edge, edge, {});
     result.visits[action] += by_edge.visits[edge];
@@ -38,7 +43,9 @@ Policy::Policy(Snapshot snapshot)
       model_(make_model(snapshot_.settings, network_, pool_)),
       player_{network_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);
-  if (!network_.real_rules || std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0) return;
+  if (!network_.real_rules ||
+      std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0)
+    return;
   rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
 }
 
@@ -79,7 +86,8 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         Spare spare = take_spare(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions), rules_.get());
+          spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions),
+                            rules_.get());
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(spare.planner.search(noise), results.begin() + begin);

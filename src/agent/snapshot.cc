@@ -22,16 +22,21 @@ Json to_json(const Spaces& spaces) {
                        {"shape", tensor.shape},
                        {"scale", tensor.scale}});
   }
-  return {{"observation", tensors},
-          {"actions", spaces.actions},
-          {"players", spaces.players},
-          {"alternating", spaces.alternating},
-          {"notes", spaces.notes}, {"low", spaces.low}, {"high", spaces.high}, {"chance_outcomes", spaces.chance_outcomes}};
+  return {{"observation", tensors},    {"actions", spaces.actions},
+          {"players", spaces.players}, {"alternating", spaces.alternating},
+          {"notes", spaces.notes},     {"low", spaces.low},
+          {"high", spaces.high},       {"chance_outcomes", spaces.chance_outcomes}};
 }
 
 Spaces spaces_from(const Json& json) {
-  Spaces spaces{
-      {}, json.at("actions"), json.at("players"), json.at("alternating"), json.at("notes"), json.at("low"), json.at("high"), json.at("chance_outcomes")};
+  Spaces spaces{{},
+                json.at("actions"),
+                json.at("players"),
+                json.at("alternating"),
+                json.at("notes"),
+                json.at("low"),
+                json.at("high"),
+                json.at("chance_outcomes")};
   for (const Json& tensor : json.at("observation")) {
     const DataType type = tensor.at("type") == "uint8" ? DataType::uint8 : DataType::float32;
     spaces.observation.push_back({tensor.at("name"), type, tensor.at("shape"), tensor.at("scale")});
@@ -83,8 +88,11 @@ std::string spaces_text(const Spaces& spaces) {
   for (const TensorSpec& tensor : spaces.observation) {
     parts.push_back(concat(tensor.name, " ", type_name(tensor.type), Json(tensor.shape).dump()));
   }
-  return concat(join(parts), "; ", spaces.low.empty() ? concat(spaces.actions, " actions") : concat("actions from ", Json(spaces.low).dump(), " to ", Json(spaces.high).dump()), "; ",
-                spaces.players == 1 ? "1 player" : "2 players");
+  return concat(join(parts), "; ",
+                spaces.low.empty() ? concat(spaces.actions, " actions")
+                                   : concat("actions from ", Json(spaces.low).dump(), " to ",
+                                            Json(spaces.high).dump()),
+                "; ", spaces.players == 1 ? "1 player" : "2 players");
 }
 
 void require_same_network(const Settings& wanted, const Settings& trained,
@@ -98,7 +106,8 @@ void require_same_network(const Settings& wanted, const Settings& trained,
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent) {
   // Whether turns alternate only shapes the model, and not what the agent sees or does.
   if (trained.observation == offered.observation && trained.actions == offered.actions &&
-      trained.players == offered.players && trained.low == offered.low && trained.high == offered.high)
+      trained.players == offered.players && trained.low == offered.low &&
+      trained.high == offered.high)
     return;
   throw InputError(concat(agent, " was trained on (", spaces_text(trained),
                           "), and this environment has (", spaces_text(offered), ")"));

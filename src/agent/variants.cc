@@ -9,7 +9,8 @@
 
 namespace muzero {
 
-void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) {
+void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
+                                std::span<const int> children, Predictions& out) {
   inner_->recurrent(parents, actions, children, out);
   const size_t width = network_.policy_width();
   out.kind.resize(out.value.size());
@@ -17,14 +18,16 @@ void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const in
   for (size_t row = 0; row < actions.size(); ++row) {
     const bool afterstate = actions[row] < network_.actions;
     out.kind[row] = afterstate ? NodeKind::chance : NodeKind::decision;
-    std::fill_n(std::fill_n(&out.legal[row * width], network_.actions, afterstate ? 0 : 1), network_.outcomes, afterstate ? 1 : 0);
+    std::fill_n(std::fill_n(&out.legal[row * width], network_.actions, afterstate ? 0 : 1),
+                network_.outcomes, afterstate ? 1 : 0);
     if (!afterstate) continue;
     out.reward[row] = 0;
     out.discount[row] = 1;
   }
 }
 
-RulesEvaluator::RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows, int slots)
+RulesEvaluator::RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows,
+                               int slots)
     : WrappedEvaluator(network, std::move(inner)),
       positions_(slots),
       histories_(network.input.history() > 1 ? slots : 1, FrameHistory(network.input)),
@@ -32,12 +35,14 @@ RulesEvaluator::RulesEvaluator(const Network& network, std::unique_ptr<Evaluator
       inputs_(static_cast<size_t>(rows) * network.input.size()),
       judged_(rows, network.actions) {}
 
-void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history) {
+void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player,
+                           const FrameHistory& history) {
   positions_[slot] = {std::move(game), player};
   if (histories_.size() > 1) histories_[slot] = history;
 }
 
-void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) {
+void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
+                               std::span<const int> children, Predictions& out) {
   const size_t width = network_.actions;
   out.kind.resize(out.value.size());
   out.legal.assign(out.logits.size(), 1);
@@ -51,11 +56,15 @@ void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int
     player = game->player();
     out.reward[row] = outcome.rewards[parent.player];
     out.discount[row] = player == parent.player ? std::abs(network_.discount) : network_.discount;
-    out.kind[row] = outcome.terminated ? NodeKind::terminal : outcome.truncated ? NodeKind::horizon : NodeKind::decision;
+    out.kind[row] = outcome.terminated  ? NodeKind::terminal
+                    : outcome.truncated ? NodeKind::horizon
+                                        : NodeKind::decision;
     if (outcome.terminated) continue;
     game->mask({&out.legal[row * width], width});
     game->observe(frame_);
-    FrameHistory& history = histories_.size() > 1 ? histories_[children[row]] = histories_[parents[row]] : histories_[0];
+    FrameHistory& history = histories_.size() > 1
+                                ? histories_[children[row]] = histories_[parents[row]]
+                                : histories_[0];
     history.push(frame_, actions[row]);
     history.write(&inputs_[open++ * network_.input.size()]);
   }
@@ -67,7 +76,8 @@ void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int
   }
 }
 
-SampledEvaluator::SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int samples, int rows, int slots)
+SampledEvaluator::SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner,
+                                   int samples, int rows, int slots)
     : WrappedEvaluator(network, std::move(inner)),
       count_(samples),
       per_slot_(count_ * std::max(network.controls, 1)),
@@ -80,7 +90,8 @@ void SampledEvaluator::initial(int rows, const float* inputs, Predictions& out) 
   std::copy_n(raw_.value.begin(), rows, out.value.begin());
 }
 
-void SampledEvaluator::open_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise, Predictions& out) {
+void SampledEvaluator::open_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise,
+                                  Predictions& out) {
   greedy_ = noise.empty();
   numbers_.resize(rows);
   std::iota(numbers_.begin(), numbers_.end(), 0);
@@ -88,7 +99,8 @@ void SampledEvaluator::open_roots(int rows, std::span<const uint8_t> legal, std:
   open(numbers_, legal, out);
 }
 
-void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const int> edges, std::span<const int> children, Predictions& out) {
+void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const int> edges,
+                                 std::span<const int> children, Predictions& out) {
   const size_t size = per_slot_ / count_;
   vectors_.resize(parents.size() * size);
   for (size_t row = 0; row < parents.size(); ++row) {
@@ -101,24 +113,28 @@ void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const i
     numbers_.assign(vectors_.begin(), vectors_.end());
     inner_->recurrent(parents, numbers_, children, raw_);
   }
-  for (const auto column : {&Predictions::reward, &Predictions::discount, &Predictions::value}) std::copy_n((raw_.*column).begin(), parents.size(), (out.*column).begin());
+  for (const auto column : {&Predictions::reward, &Predictions::discount, &Predictions::value})
+    std::copy_n((raw_.*column).begin(), parents.size(), (out.*column).begin());
   open(children, {}, out);
 }
 
 // The samples already follow the policy, so each counts alike in the prior.
-void SampledEvaluator::open(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out) {
+void SampledEvaluator::open(std::span<const int> slots, std::span<const uint8_t> legal,
+                            Predictions& out) {
   std::fill_n(out.logits.begin(), slots.size() * count_, 0.0F);
   if (network_.controls > 0) {
     draw_vectors(slots);
     return;
   }
   out.legal.assign(out.logits.size(), 0);
-  for (size_t row = 0; row < slots.size(); ++row) draw_actions(row, slots[row], legal.empty() ? nullptr : &legal[row * network_.actions], out);
+  for (size_t row = 0; row < slots.size(); ++row)
+    draw_actions(row, slots[row], legal.empty() ? nullptr : &legal[row * network_.actions], out);
 }
 
 void SampledEvaluator::draw_vectors(std::span<const int> slots) {
   const size_t controls = network_.controls;
-  for (std::vector<double>* column : {&means_, &scales_, &draws_}) column->resize(slots.size() * per_slot_);
+  for (std::vector<double>* column : {&means_, &scales_, &draws_})
+    column->resize(slots.size() * per_slot_);
   draw_keys_.resize(draws_.size());
   for (size_t row = 0; row < slots.size(); ++row) {
     Random random(keys_[slots[row]], Stream::sample);
@@ -126,7 +142,8 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
       const float* head = &raw_.logits[2 * (row * controls + d)];
       const ControlPolicy policy(head[0], head[1], network_.least_scale);
       for (size_t at = row * per_slot_ + d; at < (row + 1) * per_slot_; at += controls) {
-        std::tie(means_[at], scales_[at], draw_keys_[at]) = std::tuple(policy.mean, policy.scale, random.next());
+        std::tie(means_[at], scales_[at], draw_keys_[at]) =
+            std::tuple(policy.mean, policy.scale, random.next());
       }
     }
   }
@@ -150,7 +167,8 @@ void SampledEvaluator::draw_actions(size_t row, int slot, const uint8_t* legal, 
   std::vector<double>& sums = draws_;
   sums.resize(network_.actions);
   double total = 0;
-  for (int action = 0; action < network_.actions; ++action) sums[action] = total += allowed(action) ? std::exp(logits[action] - logits[mode]) : 0;
+  for (int action = 0; action < network_.actions; ++action)
+    sums[action] = total += allowed(action) ? std::exp(logits[action] - logits[mode]) : 0;
   if (!(total >= 1)) throw Error("the model gave the search a NaN or an infinity");
   const std::span<float> samples(&samples_[slot * per_slot_], count_);
   std::ranges::fill(samples, static_cast<float>(mode));
@@ -158,7 +176,10 @@ void SampledEvaluator::draw_actions(size_t row, int slot, const uint8_t* legal, 
   Random random(keys_[slot], Stream::sample);
   size_t distinct = 0;
   for (size_t i = 0; i < count_; ++i) {
-    const auto action = static_cast<float>(greedy_ && i == 0 ? mode : std::ranges::lower_bound(sums, random.uniform() * total) - sums.begin());
+    const auto action = static_cast<float>(
+        greedy_ && i == 0
+            ? mode
+            : std::ranges::lower_bound(sums, random.uniform() * total) - sums.begin());
     const size_t edge = std::ranges::find(samples.first(distinct), action) - samples.begin();
     distinct = std::max(distinct, edge + 1);
     samples[edge] = action;

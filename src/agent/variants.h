@@ -10,9 +10,12 @@ namespace muzero {
 
 class WrappedEvaluator : public Evaluator {
  public:
-  WrappedEvaluator(const Network& network, std::unique_ptr<Evaluator> inner) : network_(network), inner_(std::move(inner)) {}
+  WrappedEvaluator(const Network& network, std::unique_ptr<Evaluator> inner)
+      : network_(network), inner_(std::move(inner)) {}
 
-  void initial(int rows, const float* inputs, Predictions& out) override { inner_->initial(rows, inputs, out); }
+  void initial(int rows, const float* inputs, Predictions& out) override {
+    inner_->initial(rows, inputs, out);
+  }
   std::vector<float> latent(int slot) override { return inner_->latent(slot); }
 
  protected:
@@ -24,7 +27,8 @@ class WrappedEvaluator : public Evaluator {
 class ChanceEvaluator final : public WrappedEvaluator {
  public:
   using WrappedEvaluator::WrappedEvaluator;
-  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override;
+  void recurrent(std::span<const int> parents, std::span<const int> actions,
+                 std::span<const int> children, Predictions& out) override;
 };
 
 /// AlphaZero: each slot holds a copy of the game, and the network only judges positions.
@@ -33,7 +37,8 @@ class RulesEvaluator final : public WrappedEvaluator {
   RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows, int slots);
 
   void plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history);
-  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override;
+  void recurrent(std::span<const int> parents, std::span<const int> actions,
+                 std::span<const int> children, Predictions& out) override;
 
  private:
   struct Position {
@@ -51,15 +56,20 @@ class RulesEvaluator final : public WrappedEvaluator {
 /// Sampled MuZero: a node's edges are draws from its policy, and the search numbers those.
 class SampledEvaluator final : public WrappedEvaluator {
  public:
-  SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int samples, int rows, int slots);
+  SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int samples, int rows,
+                   int slots);
 
   /// Fills only the values. `open_roots` must follow before a search.
   void initial(int rows, const float* inputs, Predictions& out) override;
   /// Without noise the first sample is the policy's mode. `out.legal` gets the roots' masks.
-  void open_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise, Predictions& out);
-  void recurrent(std::span<const int> parents, std::span<const int> edges, std::span<const int> children, Predictions& out) override;
+  void open_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise,
+                  Predictions& out);
+  void recurrent(std::span<const int> parents, std::span<const int> edges,
+                 std::span<const int> children, Predictions& out) override;
   /// Vectors, or the numbers of actions.
-  std::span<const float> samples_of(size_t slot) const { return {&samples_[slot * per_slot_], per_slot_}; }
+  std::span<const float> samples_of(size_t slot) const {
+    return {&samples_[slot * per_slot_], per_slot_};
+  }
 
  private:
   void open(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out);
@@ -69,7 +79,8 @@ class SampledEvaluator final : public WrappedEvaluator {
   size_t count_, per_slot_;
   bool greedy_ = false;
   std::vector<float> samples_;
-  std::vector<uint64_t> keys_;  // by slot, from the path to it, so that no tree's draws depend on another
+  std::vector<uint64_t>
+      keys_;  // by slot, from the path to it, so that no tree's draws depend on another
   Predictions raw_;
   std::vector<int> numbers_;
   std::vector<float> vectors_;

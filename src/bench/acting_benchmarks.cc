@@ -35,7 +35,8 @@ struct RandomModel {
 };
 
 void require_plain_model(const Settings& settings, const Spaces& spaces) {
-  if (settings.network.real_rules || settings.network.chance != Chance::none || settings.search.samples > 0 || !spaces.low.empty()) {
+  if (settings.network.real_rules || settings.network.chance != Chance::none ||
+      settings.search.samples > 0 || !spaces.low.empty()) {
     throw InputError("real rules, chance and sampled actions are timed by bench selfplay");
   }
 }
@@ -116,7 +117,9 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
   // Apart from the rate, which reading the clock would lower.
   const PhaseRecording recording;
   double searches = 0;
-  for (const Stopwatch stopwatch; searches == 0 || stopwatch.seconds() < options.seconds / 10; ++searches) search(0);
+  for (const Stopwatch stopwatch; searches == 0 || stopwatch.seconds() < options.seconds / 10;
+       ++searches)
+    search(0);
   const PhaseSeconds phases = recording.seconds();
   const double in_tree =
       phases[static_cast<size_t>(Phase::select)] + phases[static_cast<size_t>(Phase::backup)];
@@ -163,10 +166,10 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
   program.load(random_weights(layout, 0), &pool);
   Program::Workspace workspace(program, rows);
   const std::vector<float> inputs = random_numbers(static_cast<size_t>(rows) * graph.input_size, 0);
-  const double calls = calls_per_second(
-      options.seconds, [&] {
- const TraceScope scope(Phase::network);
- program.run({rows, inputs.data()}, workspace, &pool); });
+  const double calls = calls_per_second(options.seconds, [&] {
+    const TraceScope scope(Phase::network);
+    program.run({rows, inputs.data()}, workspace, &pool);
+  });
   return {calls * rows, "passes/s", rows, graph.flops()};
 }
 
@@ -175,8 +178,8 @@ Measurement bench_selfplay(Settings settings, const BenchOptions& options) {
       options.batch.value_or(good_batch(settings) * thread_count(settings));
   const EnvironmentSource source = open_environment(settings.env);
   RandomModel made(settings, source.spaces, games);
-  Actors actors(settings, source, {made.network, *made.model, settings.search},
-                Actors::count_for(settings, source, false), made.pool);
+  Actors actors(settings, source, {made.network, *made.model, settings.search}, {0, games},
+                Actors::count_for(settings, source, games, false), made.pool);
   const double rounds = calls_per_second(options.seconds, [&] {
     made.pool.for_each(actors.size(), [&](int i) { actors[i].play_round(1, 0); });
   });

@@ -55,8 +55,9 @@ Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOp
     if (!std::isfinite(learner->apply_gradients(1e-5)))
       throw Error("the learner's gradients are not finite");
   });
-  const double forward = network.representation.flops() + network.prediction.flops() +
-                         network.steps_for(settings.targets.unroll_steps) * network.simulation_flops();
+  const double forward =
+      network.representation.flops() + network.prediction.flops() +
+      network.steps_for(settings.targets.unroll_steps) * network.simulation_flops();
   return {rate, "updates/s", rows, 3 * rows * forward};
 }
 

@@ -34,10 +34,15 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
 }
 
 void add_tracing(CLI::App* command, TraceArguments& trace) {
-  CLI::Option* file = command->add_option("--trace", trace.file, "Write a Chrome trace to this file");
-  command->add_flag("--trace-layers", trace.layers, "Trace each layer of the SIMD evaluator too")->needs(file);
-  command->add_option("--trace-limit", trace.most_slices, "Keep about this many of the latest slices")
-      ->check(CLI::Range(10'000, 100'000'000))->capture_default_str()->needs(file);
+  CLI::Option* file =
+      command->add_option("--trace", trace.file, "Write a Chrome trace to this file");
+  command->add_flag("--trace-layers", trace.layers, "Trace each layer of the SIMD evaluator too")
+      ->needs(file);
+  command
+      ->add_option("--trace-limit", trace.most_slices, "Keep about this many of the latest slices")
+      ->check(CLI::Range(10'000, 100'000'000))
+      ->capture_default_str()
+      ->needs(file);
 }
 
 CLI::App* add_train(CLI::App& app, TrainArguments& a) {
@@ -81,11 +86,12 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
 }
 
 CLI::App* add_bench(CLI::App& app, BenchArguments& a) {
-  CLI::App* command =
-      add_command(app, "bench",
-                  "Time search, learner, network, selfplay, replay, sampler or maze, on one thread unless told", "WORK", a,
-                  "  muzero bench search --net notebook\n  muzero bench network --net "
-                  "examples/yolov2.toml\n  muzero bench selfplay --net connect4 --threads 2");
+  CLI::App* command = add_command(
+      app, "bench",
+      "Time search, learner, network, selfplay, replay, sampler or maze, on one thread unless told",
+      "WORK", a,
+      "  muzero bench search --net notebook\n  muzero bench network --net "
+      "examples/yolov2.toml\n  muzero bench selfplay --net connect4 --threads 2");
   command->get_option("WORK")->check(
       CLI::IsMember({"search", "learner", "network", "selfplay", "replay", "sampler", "maze"}));
   command->add_option("--net", a.net, "mlp, notebook, yolov2, a preset or a TOML file")

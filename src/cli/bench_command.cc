@@ -66,8 +66,11 @@ int bench_command(const BenchArguments& arguments) {
     print_json(object);
     return 0;
   }
-  std::cout << arguments.target << (arguments.target == "maze" || arguments.target == "sampler" ? "" : " " + arguments.net) << ", batch " << result.batch << ", "
-            << threads << (threads == 1 ? " thread: " : " threads: ")
+  std::cout << arguments.target
+            << (arguments.target == "maze" || arguments.target == "sampler" ? ""
+                                                                            : " " + arguments.net)
+            << ", batch " << result.batch << ", " << threads
+            << (threads == 1 ? " thread: " : " threads: ")
             << (result.rate < 100 ? fixed(result.rate, 2) : with_commas(result.rate)) << " "
             << result.unit << '\n';
   if (result.flops > 0) {

@@ -65,6 +65,7 @@ bool names_weights(const std::string& target);
 void print_json(const Json& object);
 void require_other_file(const std::string& out, const std::vector<std::string>& inputs);
 /// To a file that is none of `inputs`, or to stdout for "-".
-void write_output(const std::string& out, std::string_view bytes, const std::vector<std::string>& inputs, bool json);
+void write_output(const std::string& out, std::string_view bytes,
+                  const std::vector<std::string>& inputs, bool json);
 
 }  // namespace muzero::cli

@@ -32,11 +32,13 @@ bool names_weights(const std::string& target) {
 void require_other_file(const std::string& out, const std::vector<std::string>& inputs) {
   for (const std::string& input : inputs) {
     std::error_code absent;
-    if (std::filesystem::equivalent(input, out, absent)) throw InputError(concat("writing ", out, " would overwrite the input: name another file"));
+    if (std::filesystem::equivalent(input, out, absent))
+      throw InputError(concat("writing ", out, " would overwrite the input: name another file"));
   }
 }
 
-void write_output(const std::string& out, std::string_view bytes, const std::vector<std::string>& inputs, bool json) {
+void write_output(const std::string& out, std::string_view bytes,
+                  const std::vector<std::string>& inputs, bool json) {
   if (out == "-") {
     if (json) throw InputError("with --json the output needs a file");
     std::cout << bytes;
@@ -44,7 +46,8 @@ void write_output(const std::string& out, std::string_view bytes, const std::vec
   }
   require_other_file(out, inputs);
   write_atomically(out, bytes);
-  json ? print_json({{"out", out}, {"bytes", bytes.size()}}) : void(std::cout << "Wrote " << out << '\n');
+  json ? print_json({{"out", out}, {"bytes", bytes.size()}})
+       : void(std::cout << "Wrote " << out << '\n');
 }
 
 void print_json(const Json& object) {

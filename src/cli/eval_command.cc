@@ -23,12 +23,19 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
                      {"draws", result.draws()},
                      {"losses", result.losses()}});
     if (!result.fewest_moves.empty()) {
-      object.update({{"solved", result.solved()}, {"solved_within_twice_shortest", result.solved(2)}, {"mean_path_ratio", result.mean_path_ratio()}, {"shortest_lengths", result.fewest_moves}});
+      object.update({{"solved", result.solved()},
+                     {"solved_within_twice_shortest", result.solved(2)},
+                     {"mean_path_ratio", result.mean_path_ratio()},
+                     {"shortest_lengths", result.fewest_moves}});
     }
     print_json(object);
   } else if (!result.fewest_moves.empty()) {
-    std::cout << "Solved " << fixed(100 * result.solved(), 1) << "% of " << episodes << ", and " << fixed(100 * result.solved(2), 1) << "% within twice the shortest path";
-    std::cout << (result.wins() > 0 ? "; its paths are " + fixed(result.mean_path_ratio(), 3) + " times the shortest" : "") << ".\n";
+    std::cout << "Solved " << fixed(100 * result.solved(), 1) << "% of " << episodes << ", and "
+              << fixed(100 * result.solved(2), 1) << "% within twice the shortest path";
+    std::cout << (result.wins() > 0 ? "; its paths are " + fixed(result.mean_path_ratio(), 3) +
+                                          " times the shortest"
+                                    : "")
+              << ".\n";
   } else if (!opponent.empty()) {
     std::cout << "Against " << opponent << ": " << result.wins() << " wins, " << result.draws()
               << " draws, " << result.losses() << " losses; "
@@ -63,7 +70,8 @@ int eval_command(const EvalArguments& arguments) {
   }
 
   const Policy agent(snapshot);
-  EvaluationOptions options{.episodes = arguments.episodes.value_or(source.puzzles > 0 ? static_cast<int>(source.puzzles) : 100),
+  EvaluationOptions options{.episodes = arguments.episodes.value_or(
+                                source.puzzles > 0 ? static_cast<int>(source.puzzles) : 100),
                             .seed = static_cast<uint64_t>(arguments.seed)};
   std::string opponent;
   std::optional<Policy> rival;
@@ -83,8 +91,7 @@ int eval_command(const EvalArguments& arguments) {
   TraceFile trace(arguments.trace);
   const std::optional<Evaluation> result = agent.evaluate(source, options);
   trace.write();
-  if (result)
-    print_result(*result, opponent, arguments.json);
+  if (result) print_result(*result, opponent, arguments.json);
   return 0;
 }
 

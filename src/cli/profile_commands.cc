@@ -17,13 +17,16 @@ using profile::Profile;
 std::vector<Profile> ProfileArguments::read() const {
   std::vector<Profile> all;
   for (const std::string& file : files) {
-    profile::Reading reading = profile::read_profiles([&] { return profile::open_source(file); }, file == "-" ? "standard input" : file);
-    for (const std::string& warning : reading.warnings) std::cerr << "warning: " << printable(warning) << '\n';
+    profile::Reading reading = profile::read_profiles([&] { return profile::open_source(file); },
+                                                      file == "-" ? "standard input" : file);
+    for (const std::string& warning : reading.warnings)
+      std::cerr << "warning: " << printable(warning) << '\n';
     std::ranges::move(reading.profiles, std::back_inserter(all));
   }
   std::vector<Profile> picked;
   for (const int pick : picks) {
-    if (pick > std::ssize(all)) throw InputError(concat("--pick ", pick, " is past the ", all.size(), " profiles found"));
+    if (pick > std::ssize(all))
+      throw InputError(concat("--pick ", pick, " is past the ", all.size(), " profiles found"));
     picked.push_back(all[pick - 1]);
   }
   if (picks.empty()) picked = std::move(all);
@@ -34,23 +37,36 @@ std::vector<Profile> ProfileArguments::read() const {
 }
 
 Json row_json(const profile::Row& row) {
-  return {{"name", row.name}, {"calls", row.calls}, {"primitive_calls", row.primitive_calls},
-          {"self_seconds", row.self_seconds}, {"total_seconds", row.total_seconds}};
+  return {{"name", row.name},
+          {"calls", row.calls},
+          {"primitive_calls", row.primitive_calls},
+          {"self_seconds", row.self_seconds},
+          {"total_seconds", row.total_seconds}};
 }
 
 int profile_explain(const ProfileArguments& arguments) {
   Json all = Json::array();
   for (const Profile& profile : arguments.read()) {
-    if (!arguments.json) std::cout << (all.empty() ? "" : "\n") << printable(profile.title) << ": " << summary_text(profile) << '\n';
+    if (!arguments.json)
+      std::cout << (all.empty() ? "" : "\n") << printable(profile.title) << ": "
+                << summary_text(profile) << '\n';
     Json findings = Json::array();
     for (const auto& [rule, seconds, title, evidence, remedy] : explain(profile)) {
-      findings.push_back({{"rule", rule}, {"seconds", seconds}, {"title", title}, {"evidence", evidence}, {"remedy", remedy}});
+      findings.push_back({{"rule", rule},
+                          {"seconds", seconds},
+                          {"title", title},
+                          {"evidence", evidence},
+                          {"remedy", remedy}});
       if (arguments.json) continue;
-      std::cout << '\n' << findings.size() << ". " << printable(title) << " (" << profile::duration_text(seconds) << " at stake)\n   "
-                << printable(evidence) << "\n   Remedy: " << remedy << '\n';
+      std::cout << '\n'
+                << findings.size() << ". " << printable(title) << " ("
+                << profile::duration_text(seconds) << " at stake)\n   " << printable(evidence)
+                << "\n   Remedy: " << remedy << '\n';
     }
     if (findings.empty() && !arguments.json) std::cout << "No findings.\n";
-    all.push_back({{"title", profile.title}, {"total_seconds", profile.total_seconds}, {"findings", findings}});
+    all.push_back({{"title", profile.title},
+                   {"total_seconds", profile.total_seconds},
+                   {"findings", findings}});
   }
   if (arguments.json) print_json({{"profiles", all}});
   return 0;
@@ -62,15 +78,24 @@ int profile_view(const ProfileArguments& arguments) {
 }
 
 int profile_convert(const ProfileArguments& arguments) {
-  const std::map<std::string, std::string> by_ending{{".prof", "pstats"}, {".pstats", "pstats"}, {".folded", "folded"}, {".txt", "folded"}, {".json", "speedscope"}};
+  const std::map<std::string, std::string> by_ending{{".prof", "pstats"},
+                                                     {".pstats", "pstats"},
+                                                     {".folded", "folded"},
+                                                     {".txt", "folded"},
+                                                     {".json", "speedscope"}};
   const auto implied = by_ending.find(Path(arguments.out).extension());
   if (arguments.format.empty() && implied == by_ending.end()) {
-    throw InputError("give --to pstats, folded or speedscope, or name the output .prof, .folded or .json");
+    throw InputError(
+        "give --to pstats, folded or speedscope, or name the output .prof, .folded or .json");
   }
   const std::string& format = arguments.format.empty() ? implied->second : arguments.format;
   const std::vector<Profile> profiles = arguments.read();
-  if (profiles.size() > 1) throw InputError(concat("there are ", profiles.size(), " profiles: choose one with --pick N, or --merge them"));
-  const auto convert = format == "pstats" ? profile::to_dump : format == "folded" ? profile::to_folded : profile::to_speedscope;
+  if (profiles.size() > 1)
+    throw InputError(concat("there are ", profiles.size(),
+                            " profiles: choose one with --pick N, or --merge them"));
+  const auto convert = format == "pstats"   ? profile::to_dump
+                       : format == "folded" ? profile::to_folded
+                                            : profile::to_speedscope;
   write_output(arguments.out, convert(profiles[0]), arguments.files, arguments.json);
   return 0;
 }

@@ -6,9 +6,8 @@
 #include <iostream>
 
 #include "core/text.h"
-#include "train/train.h"
-
 #include "train/summary.h"
+#include "train/train.h"
 
 namespace muzero::cli {
 namespace {

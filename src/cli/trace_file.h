@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "cluster/transport.h"
 #include "core/timeline.h"
 #include "core/trace.h"
 
@@ -16,7 +17,8 @@ struct TraceArguments {
 /// Records while it lives, if a file was named. The trace is written even after a failure.
 class TraceFile {
  public:
-  explicit TraceFile(TraceArguments arguments);
+  /// In a job every rank has one, and the coordinator's file gets them all.
+  explicit TraceFile(TraceArguments arguments, Transport* job = nullptr);
   ~TraceFile();
   TraceFile(const TraceFile&) = delete;
   TraceFile& operator=(const TraceFile&) = delete;
@@ -25,6 +27,7 @@ class TraceFile {
 
  private:
   TraceArguments arguments_;
+  Transport* job_;
   std::optional<PhaseRecording> phases_;
   std::optional<TimelineRecording> timeline_;
 };

@@ -7,9 +7,11 @@
 
 #include "cli/commands.h"
 #include "cli/progress_line.h"
+#include "cli/ranks.h"
+#include "config/presets.h"
 #include "core/text.h"
-#include "train/summary.h"
 #include "train/run_folder.h"
+#include "train/summary.h"
 #include "train/train.h"
 
 namespace muzero::cli {
@@ -163,35 +165,82 @@ Json train_each_seed(Settings settings, const EnvironmentSource& source, TrainOp
   return {{"run", parent.string()}, {"runs", runs}};
 }
 
-}  // namespace
+/// Only the process that has the run's folder may look at it.
+Recipe settle_recipe(const TrainArguments& arguments, Recipe recipe, TrainOptions& options) {
+  if (!recipe.continues.empty()) {
+    options.out = recipe.continues;
+    return recipe;
+  }
+  if (options.out.empty()) options.out = default_folder(recipe, arguments.seed, arguments.resume);
+  if (arguments.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
+  return recipe;
+}
 
-int train_command(const TrainArguments& arguments) {
-  TrainOptions options = options_from(arguments);
+Recipe given_recipe(const TrainArguments& arguments) {
   Recipe recipe = arguments.recipe();
-  if (names_weights(arguments.target)) {
+  // Another rank need not have the folder, so there a name that is nothing else must be it.
+  const std::string& target = arguments.target;
+  const bool elsewhere = launched_as_rank() && arguments.resume && !target.empty() &&
+                         find_preset(target) == nullptr && !target.ends_with(".toml") &&
+                         !target.starts_with("gym:") && !target.starts_with("py:") &&
+                         !std::filesystem::exists(target);
+  if (names_weights(target) || elsewhere) {
     if (!arguments.resume || !arguments.out.empty() || !arguments.seeds.empty()) {
-      throw InputError(concat(arguments.target,
+      throw InputError(concat(target,
                               " is not a preset or a TOML file. To continue a run, give --resume "
                               "and no --out or --seeds; "
                               "to start from its weights, give a preset and --init-from"));
     }
-    options.out = arguments.target;
-    recipe.preset.clear();
-    recipe.continues = options.out;
-  } else {
-    if (options.out.empty()) options.out = default_folder(recipe, arguments.seed, arguments.resume);
-    if (arguments.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
+    recipe.continues = std::exchange(recipe.preset, "");
   }
   if (arguments.seed) recipe.overrides.push_back(concat("train.seed=", *arguments.seed));
+  return recipe;
+}
+
+void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
+              TrainOptions options) {
+  const Notify explain = [](const std::string& text) { std::cerr << text << '\n'; };
+  const auto settled = [&] { return settle_recipe(arguments, given, options); };
   const auto [settings, source] =
-      prepare(recipe, [](const std::string& text) { std::cerr << text << '\n'; });
+      job != nullptr ? prepare_ranks(*job, given, settled, explain) : prepare(settled(), explain);
+  options.job = job;
   stop_gently_on_signals();
-  TraceFile trace(arguments.trace);
+  TraceFile trace(arguments.trace, job);
+  if (job != nullptr && job->rank() > 0) {
+    options.on_notice = [&](const std::string& message) {
+      std::cerr << concat("warning: rank ", job->rank(), ": ", message, "\n");
+    };
+    train(settings, source, options);
+    trace.write();
+    return;
+  }
   const Json result = arguments.seeds.empty()
                           ? train_once(settings, source, options, arguments.json)
                           : train_each_seed(settings, source, options, arguments);
   trace.write();
   if (arguments.json) print_json(result);
+}
+
+}  // namespace
+
+int train_command(const TrainArguments& arguments) {
+  const TrainOptions options = options_from(arguments);
+  const Recipe given = given_recipe(arguments);
+  if (!launched_as_rank()) {
+    train_as(nullptr, arguments, given, options);
+    return 0;
+  }
+  if (!arguments.seeds.empty()) throw InputError("under MPI a job trains one seed: give --seed");
+  require_python_early(given);
+  const std::unique_ptr<Job> job = join_job();
+  try {
+    train_as(job.get(), arguments, given, options);
+  } catch (const std::exception& error) {
+    job->abort(concat("rank ", job->rank(), ": ", error.what()),
+               dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1);
+  }
+  std::cout.flush();
+  job->leave();
   return 0;
 }
 

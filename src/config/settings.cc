@@ -214,8 +214,8 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
   std::vector<std::string> free{"train.threads", "train.device",  "train.precision",
                                 "train.backend", "actor.backend", "actor.cuda_graph",
-                                "env.rom_dir",   "env.workers",   "eval.",
-                                "metrics.",      "checkpoint."};
+                                "env.rom_dir",   "env.workers",   "cluster.",
+                                "eval.",         "metrics.",      "checkpoint."};
   // The user's code may have moved.
   if (names_code(stored.env.name) && names_code(wanted.env.name)) free.emplace_back("env.name");
   std::vector<std::string> keys = differences(wanted, stored);

@@ -40,6 +40,12 @@ struct ReanalyseSettings {
   int64_t target_updates = 100;
 };
 
+struct ClusterSettings {
+  int learners = 1;
+  int lag = 1;
+  double timeout = 20;
+};
+
 struct EvalSettings {
   int episodes = 20;
   int64_t every_steps = 0;
@@ -57,6 +63,7 @@ struct Settings {
   OptimizerSettings optimizer;
   ReplaySettings replay;
   ReanalyseSettings reanalyse;
+  ClusterSettings cluster;
   EvalSettings eval;
   int64_t metrics_every_steps = 0;
   double checkpoint_seconds = 60;

@@ -13,7 +13,8 @@ std::string aligned(const Table& table) {
   }
   std::string text;
   for (const std::vector<std::string>& row : table) {
-    for (size_t i = 0; i + 1 < row.size(); ++i) text.append(widths[i] - row[i].size(), ' ').append(row[i]).append("  ");
+    for (size_t i = 0; i + 1 < row.size(); ++i)
+      text.append(widths[i] - row[i].size(), ' ').append(row[i]).append("  ");
     text += printable(row.back()) + '\n';
   }
   return text;
@@ -22,7 +23,8 @@ std::string aligned(const Table& table) {
 std::string csv_text(const std::string& text) {
   const std::string safe = printable(text);
   const size_t first = safe.find_first_not_of(' ');
-  const bool formula = first != std::string::npos && std::string_view("=+-@").find(safe[first]) != std::string_view::npos;
+  const bool formula = first != std::string::npos &&
+                       std::string_view("=+-@").find(safe[first]) != std::string_view::npos;
   std::string field = formula ? "\"'" : "\"";
   for (const char letter : safe) field.append(letter == '"' ? 2 : 1, letter);
   return field + '"';

@@ -102,7 +102,8 @@ std::string metadata(const char* kind, int process, size_t thread, const std::st
 SliceName slice_name(const std::string& name, const char* category) {
   Store& s = store();
   const std::scoped_lock lock(s.mutex);
-  const std::string opening = concat(R"({"ph":"X","cat":")", category, R"(","name":)", json_string(name));
+  const std::string opening =
+      concat(R"({"ph":"X","cat":")", category, R"(","name":)", json_string(name));
   const auto [entry, is_new] = s.names.try_emplace(opening, s.openings.size());
   if (is_new) s.openings.push_back(opening);
   return entry->second;
@@ -116,7 +117,8 @@ int64_t clock_nanoseconds() {
 void record_slice(SliceName name, int64_t start, int64_t end) {
   thread_local Writer writer;
   Writer& mine = writer;
-  if (mine.generation != store().generation || mine.chunk->slices.size() == kChunkSlices) take_chunk(mine);
+  if (mine.generation != store().generation || mine.chunk->slices.size() == kChunkSlices)
+    take_chunk(mine);
   mine.chunk->slices.push_back({start, end, name});
 }
 
@@ -160,23 +162,29 @@ std::string TimelineRecording::events(int process, const std::string& process_na
   const Store& s = store();
   std::string text = metadata("process_name", process, 0, process_name);
   text.reserve((s.full.size() + s.filling.size()) * kChunkSlices * 100);
-  for (size_t i = 0; i < s.threads.size(); ++i) text += metadata("thread_name", process, i, s.threads[i]);
+  for (size_t i = 0; i < s.threads.size(); ++i)
+    text += metadata("thread_name", process, i, s.threads[i]);
   std::array<char, 80> buffer{};
   for (const std::list<Chunk>* chunks : {&s.full, &s.filling}) {
     for (const Chunk& chunk : *chunks) {
-      const std::string track = concat(R"(,"pid":)", process, R"(,"tid":)", chunk.thread + 1, R"(,"ts":)");
+      const std::string track =
+          concat(R"(,"pid":)", process, R"(,"tid":)", chunk.thread + 1, R"(,"ts":)");
       for (const Slice& slice : chunk.slices) {
         if (slice.start < s.whole_from) continue;
         char* end = write_microseconds(slice.start - s.origin, buffer.data());
         end = write_microseconds(slice.end - slice.start, std::copy_n(R"(,"dur":)", 7, end));
-        text.append(s.openings[slice.name]).append(track).append(buffer.data(), std::copy_n("},\n", 3, end));
+        text.append(s.openings[slice.name])
+            .append(track)
+            .append(buffer.data(), std::copy_n("},\n", 3, end));
       }
     }
   }
   for (const Count& count : s.counts) {
-    const std::string_view time(buffer.data(), write_microseconds(std::max<int64_t>(count.time - s.origin, 0), buffer.data()));
-    text += concat(R"({"ph":"C","name":)", json_string(count.name), R"(,"pid":)", process, R"(,"ts":)", time,
-                   R"(,"args":{"value":)", exact(count.value), "}},\n");
+    const std::string_view time(
+        buffer.data(),
+        write_microseconds(std::max<int64_t>(count.time - s.origin, 0), buffer.data()));
+    text += concat(R"({"ph":"C","name":)", json_string(count.name), R"(,"pid":)", process,
+                   R"(,"ts":)", time, R"(,"args":{"value":)", exact(count.value), "}},\n");
   }
   return text;
 }

@@ -27,7 +27,9 @@ class LayerScope {
  public:
   explicit LayerScope(SliceName name)
       : name_(name),
-        start_(timeline_detail.load(std::memory_order_relaxed) == Detail::layers ? clock_nanoseconds() : 0) {}
+        start_(timeline_detail.load(std::memory_order_relaxed) == Detail::layers
+                   ? clock_nanoseconds()
+                   : 0) {}
   ~LayerScope() {
     if (start_ != 0) record_slice(name_, start_, clock_nanoseconds());
   }

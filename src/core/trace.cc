@@ -37,7 +37,8 @@ PhaseSeconds total_seconds() {
 }  // namespace
 
 TraceScope::TraceScope(Phase phase)
-    : phase_(phase), start_(recordings.load(std::memory_order_relaxed) > 0 ? clock_nanoseconds() : 0) {}
+    : phase_(phase),
+      start_(recordings.load(std::memory_order_relaxed) > 0 ? clock_nanoseconds() : 0) {}
 
 TraceScope::~TraceScope() { move_to(phase_); }
 
@@ -46,7 +47,8 @@ void TraceScope::move_to(Phase phase) {
   thread_local Totals& mine = all_totals[threads_seen++ % all_totals.size()];
   const int64_t end = clock_nanoseconds();
   mine.nanoseconds[static_cast<size_t>(phase_)].fetch_add(end - start_, std::memory_order_relaxed);
-  if (timeline_detail.load(std::memory_order_relaxed) != Detail::nothing) record_slice(name_of(phase_), start_, end);
+  if (timeline_detail.load(std::memory_order_relaxed) != Detail::nothing)
+    record_slice(name_of(phase_), start_, end);
   phase_ = phase;
   start_ = end;
 }

@@ -42,7 +42,6 @@ std::string rewritten(std::string_view text, const Pick& escapes) {
 
 }  // namespace
 
-
 void append_utf8(uint32_t point, std::string& out) {
   const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
   constexpr std::array<uint32_t, 4> kLead{0, 0xc0, 0xe0, 0xf0};
@@ -68,20 +67,23 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
   return text;
 }
 
-
 std::string valid_utf8(std::string_view text) {
   return rewritten(text, [](uint32_t) { return false; });
 }
 
 std::string printable(std::string_view text) {
   return rewritten(text, [](uint32_t point) {
-    const bool reorders = (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+    const bool reorders =
+        (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
     return point < ' ' || (point >= 0x7f && point < 0xa0) || reorders;
   });
 }
 
 std::string json_string(std::string_view text) {
-  return '"' + rewritten(text, [](uint32_t point) { return point < ' ' || point == '"' || point == '\\'; }) + '"';
+  return '"' +
+         rewritten(text,
+                   [](uint32_t point) { return point < ' ' || point == '"' || point == '\\'; }) +
+         '"';
 }
 
 }  // namespace muzero

@@ -16,10 +16,9 @@
 // Highway compiles the rest of this file once for each target.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels.cc"
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-
-#include <hwy/contrib/math/math-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace muzero::HWY_NAMESPACE {
@@ -51,7 +50,8 @@ const Kernels* kernel_table() {
                              .add_rows = add_rows,
                              .sum_of_squares = sum_of_squares,
                              .optimize = optimize,
-                             .try_truncated_normal = try_truncated_normal, .exercise = exercise};
+                             .try_truncated_normal = try_truncated_normal,
+                             .exercise = exercise};
   return &table;
 }
 

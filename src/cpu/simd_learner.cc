@@ -156,7 +156,8 @@ class SimdLearner final : public Learner {
 }  // namespace
 
 bool simd_learner_supports(const Network& network) {
-  return network.memory == 0 && !network.has_consistency() && !network.learns_codes() && std::ranges::all_of(network.graphs(),
+  return network.memory == 0 && !network.has_consistency() && !network.learns_codes() &&
+         std::ranges::all_of(network.graphs(),
                              [](const Graph* graph) { return Tape::supports(*graph); });
 }
 
@@ -164,7 +165,8 @@ std::unique_ptr<Learner> make_simd_learner(const Network& network,
                                            const OptimizerSettings& optimizer, int rows,
                                            int unroll_steps, ThreadPool& pool,
                                            const Kernels& kernels) {
-  return std::make_unique<SimdLearner>(network, optimizer, rows, network.steps_for(unroll_steps), pool, kernels);
+  return std::make_unique<SimdLearner>(network, optimizer, rows, network.steps_for(unroll_steps),
+                                       pool, kernels);
 }
 
 }  // namespace muzero

@@ -1,8 +1,7 @@
 #include "cpu/simd_model.h"
 
-#include <utility>
-
 #include <cstring>
+#include <utility>
 
 #include "cpu/program.h"
 #include "net/prefixes.h"
@@ -23,7 +22,8 @@ int rows_at_once(const Graph& graph, int rows) {
 
 struct Programs {
   Programs(const Network& network, const Kernels& kernels, bool cold)
-      : representation(network.representation, kernels, !network.real_rules || network.representation.parameters() > 1 << 16),
+      : representation(network.representation, kernels,
+                       !network.real_rules || network.representation.parameters() > 1 << 16),
         dynamics(network.dynamics, kernels, cold),
         reward(network.reward, kernels, cold),
         prediction(network.prediction, kernels, cold) {}
@@ -42,7 +42,9 @@ class SimdEvaluator final : public Evaluator {
         root_rows_(rows_at_once(network.representation, rows)),
         leaf_rows_(rows_at_once(network.dynamics, rows)),
         latents_(latent_size_ * slots),
-        parents_(latent_size_ * leaf_rows_), memories_(static_cast<size_t>(network.memory) * slots), prefixes_(network.prefix_horizon, slots),
+        parents_(latent_size_ * leaf_rows_),
+        memories_(static_cast<size_t>(network.memory) * slots),
+        prefixes_(network.prefix_horizon, slots),
         representation_(programs.representation, root_rows_),
         dynamics_(programs.dynamics, leaf_rows_),
         reward_(programs.reward, leaf_rows_),
@@ -62,11 +64,13 @@ class SimdEvaluator final : public Evaluator {
     }
   }
 
-  void recurrent(std::span<const int> parents, std::span<const int> actions, std::span<const int> children, Predictions& out) override {
+  void recurrent(std::span<const int> parents, std::span<const int> actions,
+                 std::span<const int> children, Predictions& out) override {
     step(parents, actions, {}, children, out);
   }
 
-  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors, std::span<const int> children, Predictions& out) override {
+  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors,
+                            std::span<const int> children, Predictions& out) override {
     step(parents, {}, vectors, children, out);
   }
 
@@ -75,27 +79,39 @@ class SimdEvaluator final : public Evaluator {
  private:
   float* slot(size_t index) { return latents_.data() + index * latent_size_; }
 
-  void step(std::span<const int> parents, std::span<const int> actions, std::span<const float> vectors, std::span<const int> children, Predictions& out) {
+  void step(std::span<const int> parents, std::span<const int> actions,
+            std::span<const float> vectors, std::span<const int> children, Predictions& out) {
     const int rows = static_cast<int>(parents.size());
     for (int first = 0; first < rows; first += leaf_rows_) {
       const int count = std::min(leaf_rows_, rows - first);
-      for (int i = 0; i < count; ++i) std::copy_n(slot(parents[first + i]), latent_size_, parents_.data() + i * latent_size_);
-      programs_.dynamics.run({count, parents_.data(), actions.empty() ? nullptr : &actions[first], vectors.data() + first * network_.controls}, dynamics_);
+      for (int i = 0; i < count; ++i)
+        std::copy_n(slot(parents[first + i]), latent_size_, parents_.data() + i * latent_size_);
+      programs_.dynamics.run({count, parents_.data(), actions.empty() ? nullptr : &actions[first],
+                              vectors.data() + first * network_.controls},
+                             dynamics_);
       const float* next = programs_.dynamics.output(dynamics_, Network::kLatent);
       const float* features = programs_.dynamics.output(dynamics_, Network::kRewardInput);
-      predict_edges(first, count, network_.memory > 0 ? with_memory(parents.subspan(first, count), features) : features, out);
-      if (network_.memory > 0) remember(parents.subspan(first, count), &children[first], &out.reward[first]);
+      predict_edges(
+          first, count,
+          network_.memory > 0 ? with_memory(parents.subspan(first, count), features) : features,
+          out);
+      if (network_.memory > 0)
+        remember(parents.subspan(first, count), &children[first], &out.reward[first]);
       predict(first, count, next, out);
-      for (int i = 0; i < count; ++i) std::copy_n(next + i * latent_size_, latent_size_, slot(children[first + i]));
+      for (int i = 0; i < count; ++i)
+        std::copy_n(next + i * latent_size_, latent_size_, slot(children[first + i]));
     }
   }
 
   const float* with_memory(std::span<const int> parents, const float* features) {
     const size_t size = network_.reward.input_size - network_.memory;
-    float* row = reward_input_.grow_to(static_cast<size_t>(leaf_rows_) * network_.reward.input_size);
+    float* row =
+        reward_input_.grow_to(static_cast<size_t>(leaf_rows_) * network_.reward.input_size);
     for (const size_t parent : parents) {
       row = std::copy_n(std::exchange(features, features + size), size, row);
-      row = prefixes_.starts_afresh(parent) ? std::fill_n(row, network_.memory, 0.0F) : std::copy_n(&memories_[parent * network_.memory], network_.memory, row);
+      row = prefixes_.starts_afresh(parent)
+                ? std::fill_n(row, network_.memory, 0.0F)
+                : std::copy_n(&memories_[parent * network_.memory], network_.memory, row);
     }
     return reward_input_.data();
   }
@@ -103,7 +119,8 @@ class SimdEvaluator final : public Evaluator {
   void remember(std::span<const int> parents, const int* children, float* rewards) {
     const size_t size = network_.memory;
     for (size_t i = 0; i < parents.size(); ++i) {
-      std::copy_n(programs_.reward.output(reward_, Network::kMemory) + i * size, size, &memories_[children[i] * size]);
+      std::copy_n(programs_.reward.output(reward_, Network::kMemory) + i * size, size,
+                  &memories_[children[i] * size]);
       rewards[i] = prefixes_.reward(parents[i], children[i], rewards[i]);
     }
   }

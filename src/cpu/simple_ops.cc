@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cmath>
 
 namespace muzero {
 namespace {
@@ -60,8 +59,10 @@ void write_actions(const Node& node, int latent_channels, const GraphInput& inpu
 
 void write_vectors(const Node& node, int latent_channels, const GraphInput& input, float* out) {
   const ptrdiff_t size = node.shape.channels - latent_channels;
-  for (ptrdiff_t pixel = 0; pixel < static_cast<ptrdiff_t>(input.rows) * node.shape.pixels(); ++pixel) {
-    std::copy_n(input.vectors + pixel / node.shape.pixels() * size, size, out + pixel * node.shape.channels + latent_channels);
+  for (ptrdiff_t pixel = 0; pixel < static_cast<ptrdiff_t>(input.rows) * node.shape.pixels();
+       ++pixel) {
+    std::copy_n(input.vectors + pixel / node.shape.pixels() * size, size,
+                out + pixel * node.shape.channels + latent_channels);
   }
 }
 
@@ -71,7 +72,8 @@ void run_lstm(const Node& node, int rows, const float* gates, const float* cells
   for (int row = 0; row < rows; ++row, gates += 4 * size, cells += size, out += size) {
     for (ptrdiff_t i = 0; i < size; ++i) {
       out[i] = node.op == Op::lstm_output ? sigmoid(gates[3 * size + i]) * std::tanh(cells[i])
-                                          : sigmoid(gates[size + i]) * cells[i] + sigmoid(gates[i]) * std::tanh(gates[2 * size + i]);
+                                          : sigmoid(gates[size + i]) * cells[i] +
+                                                sigmoid(gates[i]) * std::tanh(gates[2 * size + i]);
     }
   }
 }
@@ -93,7 +95,8 @@ void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
       }
       break;
     case Op::with_action:
-      (node.encoding == ActionEncoding::vector ? write_vectors : write_actions)(node, graph.input_shape(node).channels, input, out);
+      (node.encoding == ActionEncoding::vector ? write_vectors : write_actions)(
+          node, graph.input_shape(node).channels, input, out);
       [[fallthrough]];
     case Op::concat:
       for (size_t part = 0; part < node.inputs.size(); ++part) {

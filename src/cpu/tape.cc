@@ -28,7 +28,8 @@ void add_rescale_gradient(int size, const float* in, const float* out, const flo
   in_gradient[high - in] -= weighted;
 }
 
-void add_average_gradient(const Node& node, const Shape& in, int rows, const float* out_gradient, float* in_gradient) {
+void add_average_gradient(const Node& node, const Shape& in, int rows, const float* out_gradient,
+                          float* in_gradient) {
   const float share = 1 / static_cast<float>(node.kernel * node.kernel);
   for (int row = 0; row < rows; ++row, in_gradient += in.size()) {
     for (int pixel = 0; pixel < node.shape.pixels(); ++pixel, out_gradient += in.channels) {
@@ -74,8 +75,7 @@ void TapeWeights::refresh(int node) {
 
 bool Tape::supports(const Graph& graph) {
   return std::ranges::none_of(graph.nodes, [](const Node& node) {
-    return node.op == Op::batch_norm || node.op == Op::max_pool ||
-           node.op == Op::space_to_depth;
+    return node.op == Op::batch_norm || node.op == Op::max_pool || node.op == Op::space_to_depth;
   });
 }
 

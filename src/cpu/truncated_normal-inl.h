@@ -13,7 +13,8 @@ HWY_INLINE Doubles uniform_from(const uint64_t* keys, uint64_t turn) {
   auto z = hn::LoadU(tag, keys) + hn::Set(tag, turn * 0x9e3779b97f4a7c15);
   z = hn::Xor(z, hn::ShiftRight<30>(z)) * hn::Set(tag, 0xbf58476d1ce4e5b9);
   z = hn::Xor(z, hn::ShiftRight<27>(z)) * hn::Set(tag, 0x94d049bb133111eb);
-  const auto from_one_to_two = hn::Or(hn::ShiftRight<12>(hn::Xor(z, hn::ShiftRight<31>(z))), hn::Set(tag, 0x3ff0000000000000));
+  const auto from_one_to_two = hn::Or(hn::ShiftRight<12>(hn::Xor(z, hn::ShiftRight<31>(z))),
+                                      hn::Set(tag, 0x3ff0000000000000));
   return hn::BitCast(kDoubles, from_one_to_two) - hn::Set(kDoubles, 1 - 0x1p-53);
 }
 
@@ -36,13 +37,17 @@ void try_truncated_normal(Attempts& attempts, int count, uint64_t turn) {
     const Doubles lower_mass = hn::Neg(hn::Expm1(kDoubles, hn::Neg(rate * below)));
     const Doubles place = uniform_from(&attempts.keys[i], 2 * turn + 1) * (upper_mass + lower_mass);
     const auto upwards = place < upper_mass;
-    const Doubles on_arm = hn::Min(hn::IfThenElse(upwards, place, place - upper_mass), of(1 - 0x1p-53));
+    const Doubles on_arm =
+        hn::Min(hn::IfThenElse(upwards, place, place - upper_mass), of(1 - 0x1p-53));
     const Doubles distance = hn::Neg(hn::Log1p(kDoubles, hn::Neg(on_arm))) * reach;
     // The density over the proposal's is greatest at `reach`, or as near to it as the bounds allow.
     const Doubles best = reach - hn::Min(hn::Max(above, below), reach);
     const Doubles miss = distance - reach;
-    const auto accepted = uniform_from(&attempts.keys[i], 2 * turn + 2) <= hn::Exp(kDoubles, of(0.5) * hn::NegMulAdd(miss, miss, best * best));
-    const Doubles draw = hn::MulAdd(hn::IfThenElse(upwards, distance, hn::Neg(distance)), scale, peak);
-    hn::StoreU(hn::IfThenElse(accepted, hn::Min(hn::Max(draw, low), high), hn::NaN(kDoubles)), kDoubles, &attempts.draws[i]);
+    const auto accepted = uniform_from(&attempts.keys[i], 2 * turn + 2) <=
+                          hn::Exp(kDoubles, of(0.5) * hn::NegMulAdd(miss, miss, best * best));
+    const Doubles draw =
+        hn::MulAdd(hn::IfThenElse(upwards, distance, hn::Neg(distance)), scale, peak);
+    hn::StoreU(hn::IfThenElse(accepted, hn::Min(hn::Max(draw, low), high), hn::NaN(kDoubles)),
+               kDoubles, &attempts.draws[i]);
   }
 }

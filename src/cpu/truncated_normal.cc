@@ -13,7 +13,8 @@ namespace {
 
 void require_valid(const Attempts& block, int count, size_t first) {
   const auto valid = [&](int i) {
-    return static_cast<int>(std::abs(block.mean[i]) < INFINITY) & static_cast<int>(block.scale[i] > 0) & static_cast<int>(block.scale[i] < INFINITY) &
+    return static_cast<int>(std::abs(block.mean[i]) < INFINITY) &
+           static_cast<int>(block.scale[i] > 0) & static_cast<int>(block.scale[i] < INFINITY) &
            static_cast<int>(block.high[i] - block.low[i] >= 0);
   };
   int all = 1;
@@ -21,23 +22,31 @@ void require_valid(const Attempts& block, int count, size_t first) {
   for (int i = 0; all == 0; ++i) {
     if (valid(i) != 0) continue;
     const std::string draw = concat("draw ", first + i, ": ");
-    if (!std::isfinite(block.mean[i])) throw InputError(concat(draw, "loc must be finite, and is ", block.mean[i]));
-    if (!(block.scale[i] > 0 && block.scale[i] < INFINITY)) throw InputError(concat(draw, "scale must be positive and finite, and is ", block.scale[i]));
-    throw InputError(concat(draw, "low must be below high, and they are ", exact(block.low[i]), " and ", exact(block.high[i])));
+    if (!std::isfinite(block.mean[i]))
+      throw InputError(concat(draw, "loc must be finite, and is ", block.mean[i]));
+    if (!(block.scale[i] > 0 && block.scale[i] < INFINITY))
+      throw InputError(concat(draw, "scale must be positive and finite, and is ", block.scale[i]));
+    throw InputError(concat(draw, "low must be below high, and they are ", exact(block.low[i]),
+                            " and ", exact(block.high[i])));
   }
 }
 
 }  // namespace
 
-void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint64_t> keys, uint64_t seed, std::span<double> draws, const Kernels& kernels) {
+void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint64_t> keys,
+                            uint64_t seed, std::span<double> draws, const Kernels& kernels) {
   thread_local Attempts own_block{};
   Attempts& block = own_block;
   std::array<int, Attempts::kSize> places, rejected;
   Random random(seed, Stream::sample);
   for (size_t first = 0; first < draws.size(); first += Attempts::kSize) {
     int count = static_cast<int>(std::min<size_t>(Attempts::kSize, draws.size() - first));
-    for (const auto& [from, to] : {std::pair(given.mean, &block.mean), {given.scale, &block.scale}, {given.low, &block.low}, {given.high, &block.high}}) {
-      from.size() == 1 ? std::fill_n(to->begin(), count, from[0]) : std::copy_n(&from[first], count, to->begin());
+    for (const auto& [from, to] : {std::pair(given.mean, &block.mean),
+                                   {given.scale, &block.scale},
+                                   {given.low, &block.low},
+                                   {given.high, &block.high}}) {
+      from.size() == 1 ? std::fill_n(to->begin(), count, from[0])
+                       : std::copy_n(&from[first], count, to->begin());
     }
     require_valid(block, count, first);
     for (int i = 0; i < count; ++i) {
@@ -54,7 +63,8 @@ void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint6
       }
       for (int i = 0; i < count; ++i) {
         const int from = rejected[i];
-        for (Attempts::Column* column : {&block.mean, &block.scale, &block.low, &block.high}) (*column)[i] = (*column)[from];
+        for (Attempts::Column* column : {&block.mean, &block.scale, &block.low, &block.high})
+          (*column)[i] = (*column)[from];
         block.keys[i] = block.keys[from];
         places[i] = places[from];
       }

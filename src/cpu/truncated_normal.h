@@ -13,7 +13,8 @@ struct TruncatedNormals {
 
 /// A draw depends on its parameters and its key alone. Without `keys`, they follow from `seed` and
 /// the draw's place.
-void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint64_t> keys, uint64_t seed, std::span<double> draws,
+void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint64_t> keys,
+                            uint64_t seed, std::span<double> draws,
                             const Kernels& kernels = default_kernels());
 
 }  // namespace muzero

@@ -29,8 +29,9 @@ Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_valu
   const Support& values = network_.value_support;
   const Support& rewards = network_.reward_support;
   Losses losses{
-      network_.controls > 0 ? fit_controls(batch, first_row) : fit(prediction_, Network::kPolicy, network_.policy_width(), nullptr, batch.policy, batch.rows,
-          first_row),
+      network_.controls > 0 ? fit_controls(batch, first_row)
+                            : fit(prediction_, Network::kPolicy, network_.policy_width(), nullptr,
+                                  batch.policy, batch.rows, first_row),
       fit(prediction_, Network::kValue, values.bins, &values, batch.value, batch.rows, first_row),
       fit(reward_, Network::kReward, rewards.bins, &rewards, batch.reward, batch.rows, first_row)};
   if (network_.predicts_turn()) {
@@ -54,7 +55,8 @@ void Unroll::forward(const Batch& batch, int first_row) {
   prediction_.forward(0, {rows_, latents});
   for (int step = 0; step < steps_; ++step) {
     const size_t entry = step * batch.rows + first_row;
-    dynamics_.forward(step * rows_, {rows_, latents, &batch.actions[entry], batch.controls.data() + entry * network_.controls});
+    dynamics_.forward(step * rows_, {rows_, latents, &batch.actions[entry],
+                                     batch.controls.data() + entry * network_.controls});
     latents = dynamics_.output(Network::kLatent, step * rows_);
   }
   if (steps_ == 0) return;
@@ -105,7 +107,8 @@ double Unroll::fit_controls(const Batch& batch, int first_row) {
     const float weight = batch.policy.weights[entry];
     const float* moments = &batch.policy.values[entry * network_.policy_width()];
     for (int d = 0; d < network_.controls; ++d, out += 2, moments += 2) {
-      const ControlPolicy::Fit fitted = ControlPolicy(out[0], out[1], network_.least_scale).fit(moments[0], moments[1]);
+      const ControlPolicy::Fit fitted =
+          ControlPolicy(out[0], out[1], network_.least_scale).fit(moments[0], moments[1]);
       loss += weight * fitted.loss;
       *gradient++ = weight * fitted.raw_mean_gradient;
       *gradient++ = weight * fitted.raw_scale_gradient;

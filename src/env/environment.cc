@@ -15,7 +15,8 @@ constexpr int kMostValues = 1 << 26;
 
 class GameBatch final : public Environment {
  public:
-  GameBatch(const GameMaker& make_game, Spaces spaces, int games, Purpose purpose) : spaces_(std::move(spaces)) {
+  GameBatch(const GameMaker& make_game, Spaces spaces, int games, Purpose purpose)
+      : spaces_(std::move(spaces)) {
     for (int i = 0; i < games; ++i) games_.push_back(make_game(purpose));
   }
 
@@ -27,7 +28,10 @@ class GameBatch final : public Environment {
     for (size_t i = 0; i < games_.size(); ++i) {
       if (actions[i] == kNoAction) continue;
       Game& game = *games_[i];
-      report(game, spaces_.low.empty() ? game.step(actions[i]) : game.steer(within_bounds(steps[i].control, spaces_)), steps[i]);
+      report(game,
+             spaces_.low.empty() ? game.step(actions[i])
+                                 : game.steer(within_bounds(steps[i].control, spaces_)),
+             steps[i]);
     }
   }
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
@@ -53,15 +57,26 @@ bool is_permutation_of(std::vector<int> places, size_t size) {
 }
 
 void check_extras(const Spaces& spaces) {
-  const auto bounded = [](float low, float high) { return std::isfinite(low) && std::isfinite(high) && low <= high; };
-  if (!std::ranges::equal(spaces.low, spaces.high, bounded) || (!spaces.low.empty() && (spaces.actions != 1 || spaces.players != 1))) {
-    throw InputError("a continuous action needs finite bounds in order, one player, and a count of actions of 1");
+  const auto bounded = [](float low, float high) {
+    return std::isfinite(low) && std::isfinite(high) && low <= high;
+  };
+  if (!std::ranges::equal(spaces.low, spaces.high, bounded) ||
+      (!spaces.low.empty() && (spaces.actions != 1 || spaces.players != 1))) {
+    throw InputError(
+        "a continuous action needs finite bounds in order, one player, and a count of actions of "
+        "1");
   }
-  if (spaces.chance_outcomes < 0 || spaces.chance_outcomes > UINT16_MAX) throw InputError("the environment may have at most 65,535 chance outcomes");
+  if (spaces.chance_outcomes < 0 || spaces.chance_outcomes > UINT16_MAX)
+    throw InputError("the environment may have at most 65,535 chance outcomes");
   for (const Symmetry& symmetry : spaces.symmetries) {
-    if (spaces.observation.size() == 1 && spaces.low.empty() && is_permutation_of(symmetry.values, spaces.observation[0].values()) &&
-        is_permutation_of(symmetry.actions, spaces.actions) && is_permutation_of(symmetry.outcomes, spaces.chance_outcomes)) continue;
-    throw InputError("a symmetry must rearrange all the values of a single tensor, all the discrete actions and all the chance outcomes");
+    if (spaces.observation.size() == 1 && spaces.low.empty() &&
+        is_permutation_of(symmetry.values, spaces.observation[0].values()) &&
+        is_permutation_of(symmetry.actions, spaces.actions) &&
+        is_permutation_of(symmetry.outcomes, spaces.chance_outcomes))
+      continue;
+    throw InputError(
+        "a symmetry must rearrange all the values of a single tensor, all the discrete actions and "
+        "all the chance outcomes");
   }
 }
 
@@ -98,7 +113,8 @@ EnvironmentSource batched(const GameMaker& make_game) {
 
 std::vector<float> within_bounds(std::span<const float> control, const Spaces& spaces) {
   std::vector<float> action(control.size());
-  for (size_t i = 0; i < control.size(); ++i) action[i] = std::lerp(spaces.low[i], spaces.high[i], (control[i] + 1) / 2);
+  for (size_t i = 0; i < control.size(); ++i)
+    action[i] = std::lerp(spaces.low[i], spaces.high[i], (control[i] + 1) / 2);
   return action;
 }
 

@@ -9,7 +9,8 @@ namespace muzero {
 
 /// Where one game stands, in the caller's memory.
 struct TimeStep {
-  explicit TimeStep(const Spaces& spaces) : frame(spaces.frame_bytes()), legal(spaces.actions), control(spaces.low.size()) {}
+  explicit TimeStep(const Spaces& spaces)
+      : frame(spaces.frame_bytes()), legal(spaces.actions), control(spaces.low.size()) {}
 
   std::vector<uint8_t> frame;
   std::vector<uint8_t> legal;

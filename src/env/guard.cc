@@ -61,7 +61,8 @@ std::string problem_with(const TimeStep& step, const Spaces& spaces) {
     if (!std::isfinite(reward))
       return concat("the reward is ", std::isnan(reward) ? "NaN" : "infinite");
   }
-  if (step.outcome.chance < 0 || step.outcome.chance >= std::max(spaces.chance_outcomes, 1)) return concat("the chance outcome is ", step.outcome.chance, ", of ", spaces.chance_outcomes);
+  if (step.outcome.chance < 0 || step.outcome.chance >= std::max(spaces.chance_outcomes, 1))
+    return concat("the chance outcome is ", step.outcome.chance, ", of ", spaces.chance_outcomes);
   if (step.player < 0 || step.player >= spaces.players)
     return concat("player ", step.player, " is to move, of ", spaces.players);
   if (!step.outcome.ended() && std::ranges::max(step.legal) == 0)

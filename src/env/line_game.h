@@ -63,7 +63,8 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
   bool set_position(std::span<const uint8_t> frame) override {
     Stones seen{};
     for (int i = 0; i < kRows * kColumns; ++i) {
-      for (const int side : {0, 1}) seen[side] |= frame[3 * i + side] != 0 ? cell(i / kColumns, i % kColumns) : 0;
+      for (const int side : {0, 1})
+        seen[side] |= frame[3 * i + side] != 0 ? cell(i / kColumns, i % kColumns) : 0;
     }
     this->state_ = std::popcount(seen[0] | seen[1]) % 2 == 0 ? seen : Stones{seen[1], seen[0]};
     return true;

@@ -13,10 +13,15 @@ constexpr int kPlanes = 6;  // the four ways out of a cell, the position and the
 class MazeGame final : public Game {
  public:
   /// Without a dataset, evaluation gets the held-out layouts and training the others.
-  MazeGame(std::shared_ptr<const maze::Dataset> dataset, const maze::Carving& carving, Purpose purpose)
-      : dataset_(std::move(dataset)), carving_(carving), held_out_(purpose == Purpose::evaluation) {}
+  MazeGame(std::shared_ptr<const maze::Dataset> dataset, const maze::Carving& carving,
+           Purpose purpose)
+      : dataset_(std::move(dataset)),
+        carving_(carving),
+        held_out_(purpose == Purpose::evaluation) {}
 
-  Spaces spaces() const override { return {{{"observation", DataType::uint8, {carving_.grid, carving_.grid, kPlanes}}}, 4}; }
+  Spaces spaces() const override {
+    return {{{"observation", DataType::uint8, {carving_.grid, carving_.grid, kPlanes}}}, 4};
+  }
 
   void reset(uint64_t seed) override {
     if (dataset_) {
@@ -32,9 +37,12 @@ class MazeGame final : public Game {
 
   Outcome step(int action) override {
     // Where the start is the goal, any action ends the episode.
-    if (position_ != goal_ && walls().opens(position_, action)) position_ = maze::moved(position_, action);
+    if (position_ != goal_ && walls().opens(position_, action))
+      position_ = maze::moved(position_, action);
     const bool solved = position_ == goal_;
-    return {.rewards = {solved ? 1.0F : 0.0F, 0}, .terminated = solved, .truncated = ++moves_ >= 2 * carving_.grid * carving_.grid && !solved};
+    return {.rewards = {solved ? 1.0F : 0.0F, 0},
+            .terminated = solved,
+            .truncated = ++moves_ >= 2 * carving_.grid * carving_.grid && !solved};
   }
 
   void observe(std::span<uint8_t> frame) const override {
@@ -48,7 +56,8 @@ class MazeGame final : public Game {
   }
 
   void mask(std::span<uint8_t> legal) const override {
-    for (int move = 0; move < 4 && position_ != goal_; ++move) legal[move] = walls().opens(position_, move) ? 1 : 0;
+    for (int move = 0; move < 4 && position_ != goal_; ++move)
+      legal[move] = walls().opens(position_, move) ? 1 : 0;
   }
 
   std::optional<std::string> save() const override {
@@ -56,13 +65,17 @@ class MazeGame final : public Game {
     writer(passages_, position_, goal_, moves_);
     return writer.bytes();
   }
-  void restore(std::string_view state) override { ByteReader{state}(passages_, position_, goal_, moves_); }
+  void restore(std::string_view state) override {
+    ByteReader{state}(passages_, position_, goal_, moves_);
+  }
   std::unique_ptr<Game> clone() const override { return std::make_unique<MazeGame>(*this); }
 
   int fewest_moves() const {
     maze::Solver solver(carving_.grid);
     solver.load(walls());
-    return std::max(static_cast<int>(solver.solve(solver.number(position_), solver.number(goal_)).size()) - 1, 1);
+    return std::max(
+        static_cast<int>(solver.solve(solver.number(position_), solver.number(goal_)).size()) - 1,
+        1);
   }
 
  private:
@@ -82,8 +95,10 @@ class MazeGame final : public Game {
   int moves_ = 0;
 };
 
-EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset, const maze::Carving& carving) {
-  EnvironmentSource source = batched([=](Purpose purpose) { return std::make_unique<MazeGame>(dataset, carving, purpose); });
+EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset,
+                            const maze::Carving& carving) {
+  EnvironmentSource source = batched(
+      [=](Purpose purpose) { return std::make_unique<MazeGame>(dataset, carving, purpose); });
   source.puzzles = dataset ? std::ssize(*dataset) : 0;
   source.fewest_moves = [=](uint64_t seed) {
     MazeGame game(dataset, carving, Purpose::evaluation);
@@ -95,10 +110,15 @@ EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset,
 
 }  // namespace
 
-EnvironmentSource maze_source(std::shared_ptr<const maze::Dataset> dataset) { return source_of(dataset, {.grid = dataset->grid}); }
+EnvironmentSource maze_source(std::shared_ptr<const maze::Dataset> dataset) {
+  return source_of(dataset, {.grid = dataset->grid});
+}
 
 EnvironmentSource maze_source(const EnvSettings& settings) {
-  if (settings.dataset.empty()) return source_of(nullptr, {.grid = settings.grid, .generator = settings.generator, .p = settings.percolation});
+  if (settings.dataset.empty())
+    return source_of(
+        nullptr,
+        {.grid = settings.grid, .generator = settings.generator, .p = settings.percolation});
   const auto dataset = std::make_shared<maze::Dataset>(maze::read(settings.dataset));
   if (dataset->size() == 0) throw InputError(settings.dataset + " holds no mazes");
   return maze_source(dataset);

@@ -20,7 +20,10 @@ constexpr int kTimeLimit = 200;
 }  // namespace
 
 Spaces Pendulum::spaces() const {
-  return {.observation = {{"observation", DataType::float32, {3}}}, .actions = 1, .low = {-kMostTorque}, .high = {kMostTorque}};
+  return {.observation = {{"observation", DataType::float32, {3}}},
+          .actions = 1,
+          .low = {-kMostTorque},
+          .high = {kMostTorque}};
 }
 
 void Pendulum::reset(uint64_t seed) {
@@ -34,13 +37,16 @@ Outcome Pendulum::steer(std::span<const float> action) {
   const float torque = std::clamp(action[0], -kMostTorque, kMostTorque);
   const double tilt = std::remainder(angle, 2 * pi);
   const double cost = tilt * tilt + 0.1 * (speed * speed) + 0.001F * (torque * torque);
-  speed = std::clamp(speed + (1.5 * kGravity * std::sin(angle) + 3 * torque) * kTick, -kMostSpeed, kMostSpeed);
+  speed = std::clamp(speed + (1.5 * kGravity * std::sin(angle) + 3 * torque) * kTick, -kMostSpeed,
+                     kMostSpeed);
   angle += speed * kTick;
   return {.rewards = {static_cast<float>(-cost), 0}, .truncated = ++steps >= kTimeLimit};
 }
 
 void Pendulum::observe(std::span<uint8_t> frame) const {
-  const std::array values{static_cast<float>(std::cos(state_.angle)), static_cast<float>(std::sin(state_.angle)), static_cast<float>(state_.angular_velocity)};
+  const std::array values{static_cast<float>(std::cos(state_.angle)),
+                          static_cast<float>(std::sin(state_.angle)),
+                          static_cast<float>(state_.angular_velocity)};
   std::memcpy(frame.data(), values.data(), sizeof values);
 }
 

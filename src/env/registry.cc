@@ -21,6 +21,12 @@ EnvironmentSource native(const EnvSettings& /*settings*/) {
   return batched([](Purpose) { return std::make_unique<NativeGame>(); });
 }
 
+EnvironmentSource twenty_forty_eight(const EnvSettings& settings) {
+  return batched([clips = settings.clip_rewards](Purpose purpose) {
+    return std::make_unique<TwentyFortyEight>(clips && purpose == Purpose::training);
+  });
+}
+
 EnvironmentSource atari(const EnvSettings& settings) {
   const auto* module = static_cast<const AtariModule*>(load_module("atari", "ale-py 0.9"));
   const std::string rom = find_rom(settings.game, settings.rom_dir).string();
@@ -43,11 +49,9 @@ EnvironmentSource from_library(const std::string& path) {
 
 const auto& registry() {
   static const std::map<std::string, EnvironmentSource (*)(const EnvSettings&)> makers{
-      {"2048", native<TwentyFortyEight>}, {"pendulum", native<Pendulum>}, {"atari", atari},
-      {"cartpole", native<CartPole>},
-      {"connect4", native<ConnectFour>},
-      {"maze", maze_source},
-{"tictactoe", native<TicTacToe>}};
+      {"2048", twenty_forty_eight},    {"pendulum", native<Pendulum>},    {"atari", atari},
+      {"cartpole", native<CartPole>},  {"connect4", native<ConnectFour>}, {"maze", maze_source},
+      {"tictactoe", native<TicTacToe>}};
   return makers;
 }
 

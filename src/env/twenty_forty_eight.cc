@@ -46,11 +46,14 @@ bool can_slide(const Board& board, int action) {
 }  // namespace
 
 Spaces TwentyFortyEight::spaces() const {
-  Spaces spaces{.observation = {{"observation", DataType::uint8, {4, 4, kPlanes}}}, .actions = 4, .chance_outcomes = 32};
+  Spaces spaces{.observation = {{"observation", DataType::uint8, {4, 4, kPlanes}}},
+                .actions = 4,
+                .chance_outcomes = 32};
   for (int bits = 1; bits < 8; ++bits) {
     const Reflection reflection{bits, 4, 4};
     std::vector<int> actions(4);
-    for (int action = 0; action < 4; ++action) actions[action] = action ^ (bits >> (action < 2 ? 1 : 0) & 1) ^ (bits >> 1 & 2);
+    for (int action = 0; action < 4; ++action)
+      actions[action] = action ^ (bits >> (action < 2 ? 1 : 0) & 1) ^ (bits >> 1 & 2);
     spaces.symmetries.push_back({reflection.entries(kPlanes), actions, reflection.entries(2)});
   }
   return spaces;
@@ -64,7 +67,9 @@ void TwentyFortyEight::reset(uint64_t seed) {
 
 int TwentyFortyEight::add_tile() {
   int cell = -1;
-  for (int skip = state_.random.below(static_cast<int>(std::ranges::count(state_.powers, 0))); skip >= 0;) skip -= state_.powers[++cell] == 0 ? 1 : 0;
+  for (int skip = state_.random.below(static_cast<int>(std::ranges::count(state_.powers, 0)));
+       skip >= 0;)
+    skip -= state_.powers[++cell] == 0 ? 1 : 0;
   const int four = state_.random.uniform() < 0.1 ? 1 : 0;
   state_.powers[cell] = 1 + four;
   return 2 * cell + four;
@@ -72,18 +77,25 @@ int TwentyFortyEight::add_tile() {
 
 Outcome TwentyFortyEight::step(int action) {
   if (!can_slide(state_.powers, action)) return {};
-  Outcome outcome{.rewards = {static_cast<float>(slide(state_.powers, action)), 0}, .chance = add_tile()};
-  outcome.terminated = std::ranges::none_of(std::array{0, 1, 2, 3}, [&](int next) { return can_slide(state_.powers, next); });
+  const int64_t empty = std::ranges::count(state_.powers, 0);
+  const int points = slide(state_.powers, action);
+  const int64_t merges = std::ranges::count(state_.powers, 0) - empty;
+  Outcome outcome{.rewards = {static_cast<float>(counts_merges_ ? merges : points), 0},
+                  .chance = add_tile()};
+  outcome.terminated = std::ranges::none_of(
+      std::array{0, 1, 2, 3}, [&](int next) { return can_slide(state_.powers, next); });
   return outcome;
 }
 
 void TwentyFortyEight::observe(std::span<uint8_t> frame) const {
   std::ranges::fill(frame, 0);
-  for (int cell = 0; cell < 16; ++cell) frame[cell * kPlanes + std::min<int>(state_.powers[cell], kPlanes - 1)] = 1;
+  for (int cell = 0; cell < 16; ++cell)
+    frame[cell * kPlanes + std::min<int>(state_.powers[cell], kPlanes - 1)] = 1;
 }
 
 void TwentyFortyEight::mask(std::span<uint8_t> legal) const {
-  for (int action = 0; action < 4; ++action) legal[action] = can_slide(state_.powers, action) ? 1 : 0;
+  for (int action = 0; action < 4; ++action)
+    legal[action] = can_slide(state_.powers, action) ? 1 : 0;
 }
 
 }  // namespace muzero

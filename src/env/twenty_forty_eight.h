@@ -14,6 +14,9 @@ struct Tiles2048 {
 /// plane for each power. A chance outcome is twice the new tile's cell, plus 1 for a four.
 class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
  public:
+  /// With `counts_merges`, each merge pays 1.
+  explicit TwentyFortyEight(bool counts_merges = false) : counts_merges_(counts_merges) {}
+
   Spaces spaces() const override;
   void reset(uint64_t seed) override;
   Outcome step(int action) override;
@@ -22,6 +25,8 @@ class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
 
  private:
   int add_tile();
+
+  bool counts_merges_;
 };
 
 }  // namespace muzero

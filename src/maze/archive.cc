@@ -25,24 +25,32 @@ std::unique_ptr<T, Free> owned(T* pointer, Free free) {
 }
 
 std::string inflated(zip_t* archive, const zip_stat_t& member, libdeflate_decompressor* inflater) {
-  const auto fail = [&](const std::string& problem) { return InputError(concat(printable(member.name), ": ", problem)); };
+  const auto fail = [&](const std::string& problem) {
+    return InputError(concat(printable(member.name), ": ", problem));
+  };
   const bool deflated = member.comp_method == ZIP_CM_DEFLATE;
-  if (!deflated && member.comp_method != ZIP_CM_STORE) throw fail("it is neither deflated nor stored");
+  if (!deflated && member.comp_method != ZIP_CM_STORE)
+    throw fail("it is neither deflated nor stored");
   const auto file = owned(zip_fopen_index(archive, member.index, ZIP_FL_COMPRESSED), zip_fclose);
   if (!file) throw fail(zip_strerror(archive));
   std::string stored(member.comp_size + kPadding, 0);
   stored.resize(member.comp_size);
-  if (zip_fread(file.get(), stored.data(), stored.size()) != std::ssize(stored)) throw fail("it is cut short or damaged");
+  if (zip_fread(file.get(), stored.data(), stored.size()) != std::ssize(stored))
+    throw fail("it is cut short or damaged");
   if (deflated) {
-    if (static_cast<double>(member.size) > kMostDeflateCanShrink * static_cast<double>(stored.size() + 1)) throw fail("its stated size cannot be true");
+    if (static_cast<double>(member.size) >
+        kMostDeflateCanShrink * static_cast<double>(stored.size() + 1))
+      throw fail("its stated size cannot be true");
     std::string bytes(member.size + kPadding, 0);
     bytes.resize(member.size);
-    if (libdeflate_deflate_decompress(inflater, stored.data(), stored.size(), bytes.data(), bytes.size(), nullptr) != LIBDEFLATE_SUCCESS) {
+    if (libdeflate_deflate_decompress(inflater, stored.data(), stored.size(), bytes.data(),
+                                      bytes.size(), nullptr) != LIBDEFLATE_SUCCESS) {
       throw fail("it is damaged, or does not inflate to its stated size");
     }
     stored = std::move(bytes);
   }
-  if (libdeflate_crc32(0, stored.data(), stored.size()) != member.crc) throw fail("it fails its checksum");
+  if (libdeflate_crc32(0, stored.data(), stored.size()) != member.crc)
+    throw fail("it fails its checksum");
   return stored;
 }
 
@@ -79,23 +87,32 @@ struct Deflated {
 Members unzip(std::string_view bytes) {
   zip_error_t error;
   zip_error_init(&error);
-  auto source = owned(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &error), zip_source_free);
+  auto source =
+      owned(zip_source_buffer_create(bytes.data(), bytes.size(), 0, &error), zip_source_free);
   const auto archive = owned(zip_open_from_source(source.get(), ZIP_RDONLY, &error), zip_discard);
   const std::string problem = zip_error_strerror(&error);
   zip_error_fini(&error);
-  if (!archive) throw InputError(bytes.starts_with("PK") ? "the archive is cut short or damaged: " + problem : "it is not a .zanj, which is a zip archive");
+  if (!archive)
+    throw InputError(bytes.starts_with("PK") ? "the archive is cut short or damaged: " + problem
+                                             : "it is not a .zanj, which is a zip archive");
   std::ignore = source.release();  // the archive owns it now
   std::vector<zip_stat_t> listed(zip_get_num_entries(archive.get(), 0));
   double total = 0;
   for (size_t i = 0; i < listed.size(); ++i) {
-    if (zip_stat_index(archive.get(), i, 0, &listed[i]) != 0) throw InputError(zip_strerror(archive.get()));
+    if (zip_stat_index(archive.get(), i, 0, &listed[i]) != 0)
+      throw InputError(zip_strerror(archive.get()));
     total += static_cast<double>(std::max(listed[i].size, listed[i].comp_size));
-    if (total > kMostBytes) throw InputError(concat(printable(listed[i].name), ": with it the archive inflates past the limit of ", readable_bytes(kMostBytes)));
-    if (listed[i].comp_size > bytes.size()) throw InputError(printable(listed[i].name) + ": it is cut short");
+    if (total > kMostBytes)
+      throw InputError(concat(printable(listed[i].name),
+                              ": with it the archive inflates past the limit of ",
+                              readable_bytes(kMostBytes)));
+    if (listed[i].comp_size > bytes.size())
+      throw InputError(printable(listed[i].name) + ": it is cut short");
   }
   const auto inflater = owned(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   Members members;
-  for (const zip_stat_t& member : listed) members[member.name] = inflated(archive.get(), member, inflater.get());
+  for (const zip_stat_t& member : listed)
+    members[member.name] = inflated(archive.get(), member, inflater.get());
   return members;
 }
 
@@ -113,9 +130,13 @@ std::string zip(const Members& members) {
   for (const auto& [name, bytes] : members) {
     const size_t room = libdeflate_deflate_compress_bound(deflater.get(), bytes.size());
     const auto packed = std::make_unique_for_overwrite<char[]>(room);
-    const size_t size = libdeflate_deflate_compress(deflater.get(), bytes.data(), bytes.size(), packed.get(), room);
-    deflated.push_back({{packed.get(), size}, bytes.size(), libdeflate_crc32(0, bytes.data(), bytes.size())});
-    const zip_int64_t index = zip_file_add(archive.get(), name.c_str(), zip_source_function(archive.get(), Deflated::serve, &deflated.back()), 0);
+    const size_t size =
+        libdeflate_deflate_compress(deflater.get(), bytes.data(), bytes.size(), packed.get(), room);
+    deflated.push_back(
+        {{packed.get(), size}, bytes.size(), libdeflate_crc32(0, bytes.data(), bytes.size())});
+    const zip_int64_t index =
+        zip_file_add(archive.get(), name.c_str(),
+                     zip_source_function(archive.get(), Deflated::serve, &deflated.back()), 0);
     require(index >= 0 && zip_file_set_dostime(archive.get(), index, 0, kFirstDayOf1980, 0) == 0);
   }
   require(zip_close(archive.get()) == 0);
@@ -123,7 +144,9 @@ std::string zip(const Members& members) {
   zip_stat_t status;
   zip_source_stat(buffer.get(), &status);
   std::string bytes(status.size, 0);
-  if (zip_source_open(buffer.get()) != 0 || zip_source_read(buffer.get(), bytes.data(), bytes.size()) != std::ssize(bytes)) throw Error("cannot read the archive back");
+  if (zip_source_open(buffer.get()) != 0 ||
+      zip_source_read(buffer.get(), bytes.data(), bytes.size()) != std::ssize(bytes))
+    throw Error("cannot read the archive back");
   return bytes;
 }
 

@@ -16,7 +16,8 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kMostDimensions = 8;
 
 /// What follows `key` in an NPY header, up to `closer`.
-std::string_view header_value(std::string_view header, std::string_view key, char opener, char closer) {
+std::string_view header_value(std::string_view header, std::string_view key, char opener,
+                              char closer) {
   const size_t at = header.find(key);
   const size_t begin = at == std::string_view::npos ? at : header.find(opener, at + key.size());
   const size_t end = begin == std::string_view::npos ? begin : header.find(closer, begin + 1);
@@ -61,13 +62,20 @@ char* write_lists(const Array& array, size_t dimension, size_t& index, char* out
 }  // namespace
 
 const ElementType& ElementType::named(std::string_view name_or_code) {
-  static constexpr std::array<ElementType, 9> kAll{{{"bool", "b1", 1, false}, {"int64", "i8", 8, true}, {"int8", "i1", 1, true}, {"int16", "i2", 2, true},
-                                                    {"int32", "i4", 4, true}, {"uint8", "u1", 1, false}, {"uint16", "u2", 2, false},
-                                                    {"uint32", "u4", 4, false}, {"uint64", "u8", 8, false}}};
+  static constexpr std::array<ElementType, 9> kAll{{{"bool", "b1", 1, false},
+                                                    {"int64", "i8", 8, true},
+                                                    {"int8", "i1", 1, true},
+                                                    {"int16", "i2", 2, true},
+                                                    {"int32", "i4", 4, true},
+                                                    {"uint8", "u1", 1, false},
+                                                    {"uint16", "u2", 2, false},
+                                                    {"uint32", "u4", 4, false},
+                                                    {"uint64", "u8", 8, false}}};
   for (const ElementType& type : kAll) {
     if (name_or_code == type.name || name_or_code == type.code) return type;
   }
-  throw InputError(concat("its type is '", printable(name_or_code.substr(0, 40)), "', and not booleans or little-endian whole numbers"));
+  throw InputError(concat("its type is '", printable(name_or_code.substr(0, 40)),
+                          "', and not booleans or little-endian whole numbers"));
 }
 
 int64_t Array::wide(size_t index) const {
@@ -79,14 +87,17 @@ int64_t Array::wide(size_t index) const {
 
 std::string Array::shape_text() const {
   std::string text = "[";
-  for (const int64_t extent : shape) text.append(text.size() > 1 ? "," : "").append(std::to_string(extent));
+  for (const int64_t extent : shape)
+    text.append(text.size() > 1 ? "," : "").append(std::to_string(extent));
   return text + ']';
 }
 
 void Array::require_whole() const {
   double count = type->width;
   for (const int64_t extent : shape) count *= static_cast<double>(extent);
-  if (count != static_cast<double>(bytes.size())) throw InputError(concat("it has ", size(), " values, which do not fill its shape ", shape_text()));
+  if (count != static_cast<double>(bytes.size()))
+    throw InputError(
+        concat("it has ", size(), " values, which do not fill its shape ", shape_text()));
 }
 
 std::vector<int64_t> extents_in(std::string_view text) {
@@ -98,7 +109,9 @@ std::vector<int64_t> extents_in(std::string_view text) {
       continue;
     }
     const auto [after, error] = std::from_chars(at, end, extents.emplace_back());
-    if (error != std::errc() || extents.back() < 0 || extents.back() > UINT32_MAX || extents.size() > kMostDimensions) throw InputError("its shape is not a short list of sizes");
+    if (error != std::errc() || extents.back() < 0 || extents.back() > UINT32_MAX ||
+        extents.size() > kMostDimensions)
+      throw InputError("its shape is not a short list of sizes");
     at = after;
   }
   if (extents.empty()) throw InputError("it has no shape");
@@ -114,7 +127,8 @@ Array from_npy(std::string_view file, std::string& storage) {
   const std::string_view header = file.substr(8 + length_bytes, length);
   std::string_view code = header_value(header, "'descr'", '\'', '\'');
   if (code.starts_with('<') || code.starts_with('|')) code.remove_prefix(1);
-  Array array{&ElementType::named(code), extents_in(header_value(header, "'shape'", '(', ')')), file.substr(8 + length_bytes + length)};
+  Array array{&ElementType::named(code), extents_in(header_value(header, "'shape'", '(', ')')),
+              file.substr(8 + length_bytes + length)};
   array.require_whole();
   if (header_value(header, "'fortran_order'", ':', ',').ends_with("True")) {
     to_row_major(array, storage);
@@ -125,9 +139,12 @@ Array from_npy(std::string_view file, std::string& storage) {
 
 std::string to_npy(const Array& array) {
   const std::string shape = array.shape_text();
-  std::string header = concat("{'descr': '", array.type->width == 1 ? '|' : '<', array.type->code, "', 'fortran_order': False, 'shape': (", shape.substr(1, shape.size() - 2), ",), }");
+  std::string header =
+      concat("{'descr': '", array.type->width == 1 ? '|' : '<', array.type->code,
+             "', 'fortran_order': False, 'shape': (", shape.substr(1, shape.size() - 2), ",), }");
   header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
-  std::string file = concat(kMagic, '\1', '\0', static_cast<char>(header.size()), static_cast<char>(header.size() >> 8), header);
+  std::string file = concat(kMagic, '\1', '\0', static_cast<char>(header.size()),
+                            static_cast<char>(header.size() >> 8), header);
   file.append(array.bytes);
   return file;
 }
@@ -135,7 +152,10 @@ std::string to_npy(const Array& array) {
 void decode_lists(std::string_view text, const Array& described, std::string& bytes) {
   const int width = described.type->width;
   const size_t dimensions = described.shape.size();
-  const auto misfit = [&] { return InputError("its data is not " + std::string(described.type->name) + " values in the shape " + described.shape_text()); };
+  const auto misfit = [&] {
+    return InputError("its data is not " + std::string(described.type->name) +
+                      " values in the shape " + described.shape_text());
+  };
   std::array<int64_t, kMostDimensions + 1> counts{};
   size_t depth = 0;
   bytes.resize(text.size() * width / 2 + sizeof(int64_t) * 2);
@@ -157,14 +177,21 @@ void decode_lists(std::string_view text, const Array& described, std::string& by
       int64_t value = static_cast<int>(*at == 't');
       if (*at > '9') {
         // Which of the two it is cannot be guessed, so nothing branches on it.
-        if (end - at < 5 || std::memcmp(at + 1 - value, &"alsetrue"[4 * value], 4) != 0) throw misfit();
+        if (end - at < 5 || std::memcmp(at + 1 - value, &"alsetrue"[4 * value], 4) != 0)
+          throw misfit();
         at += 5 - value;
       } else {
         const auto [after, error] = std::from_chars(at, end, value);
-        if (error != std::errc() || (width < 8 && std::abs(static_cast<double>(value)) >= static_cast<double>(int64_t{1} << (8 * width - (described.type->is_signed ? 1 : 0))) + (value < 0 ? 1 : 0))) throw misfit();
+        if (error != std::errc() ||
+            (width < 8 && std::abs(static_cast<double>(value)) >=
+                              static_cast<double>(
+                                  int64_t{1} << (8 * width - (described.type->is_signed ? 1 : 0))) +
+                                  (value < 0 ? 1 : 0)))
+          throw misfit();
         at = after;
       }
-      if (depth != dimensions || at == end || (*at != ',' && *at != ']' && *at > ' ')) throw misfit();
+      if (depth != dimensions || at == end || (*at != ',' && *at != ']' && *at > ' '))
+        throw misfit();
       ++counts[depth];
       std::memcpy(out, &value, sizeof value);
       out += width;
@@ -186,7 +213,11 @@ void encode_lists(const Array& array, std::string& text) {
 
 void decode_base64(std::string_view text, std::string& bytes) {
   bytes.resize(text.size() / 4 * 3 + 3);
-  const int size = text.size() > INT32_MAX ? -1 : EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()), reinterpret_cast<const uint8_t*>(text.data()), static_cast<int>(text.size()));
+  const int size = text.size() > INT32_MAX
+                       ? -1
+                       : EVP_DecodeBlock(reinterpret_cast<uint8_t*>(bytes.data()),
+                                         reinterpret_cast<const uint8_t*>(text.data()),
+                                         static_cast<int>(text.size()));
   if (size < 0) throw InputError("its data is not base64");
   bytes.resize(std::max(size - (text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0), 0));
 }
@@ -195,7 +226,8 @@ void encode_base64(std::string_view bytes, std::string& text) {
   constexpr size_t kPiece = 3 << 10;
   std::array<uint8_t, kPiece / 3 * 4 + 1> encoded;
   for (size_t at = 0; at < bytes.size(); at += kPiece) {
-    const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const uint8_t*>(&bytes[at]), static_cast<int>(std::min(kPiece, bytes.size() - at)));
+    const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const uint8_t*>(&bytes[at]),
+                                     static_cast<int>(std::min(kPiece, bytes.size() - at)));
     text.append(reinterpret_cast<const char*>(encoded.data()), size);
   }
 }
@@ -204,13 +236,16 @@ void decode_hex(std::string_view text, std::string& bytes) {
   bytes.clear();
   for (size_t at = 0; at < text.size(); at += 2) {
     uint8_t byte = 0;
-    if (at + 2 > text.size() || std::from_chars(&text[at], &text[at] + 2, byte, 16).ptr != &text[at] + 2) throw InputError("its data is not hexadecimal");
+    if (at + 2 > text.size() ||
+        std::from_chars(&text[at], &text[at] + 2, byte, 16).ptr != &text[at] + 2)
+      throw InputError("its data is not hexadecimal");
     bytes += static_cast<char>(byte);
   }
 }
 
 void encode_hex(std::string_view bytes, std::string& text) {
-  for (const unsigned char byte : bytes) text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+  for (const unsigned char byte : bytes)
+    text += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
 }
 
 }  // namespace muzero::maze

@@ -26,7 +26,9 @@ struct Array {
   std::string_view bytes;
 
   int64_t operator[](size_t index) const {
-    return type->width == 1 ? (type->is_signed ? int64_t{static_cast<int8_t>(bytes[index])} : int64_t{static_cast<uint8_t>(bytes[index])}) : wide(index);
+    return type->width == 1 ? (type->is_signed ? int64_t{static_cast<int8_t>(bytes[index])}
+                                               : int64_t{static_cast<uint8_t>(bytes[index])})
+                            : wide(index);
   }
   int64_t wide(size_t index) const;
   size_t size() const { return bytes.size() / type->width; }

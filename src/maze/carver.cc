@@ -1,8 +1,8 @@
 #include "maze/carver.h"
 
 #include <algorithm>
-#include <utility>
 #include <numeric>
+#include <utility>
 
 namespace muzero::maze {
 namespace {
@@ -18,23 +18,33 @@ constexpr auto kChoices = [] {
   return choices;
 }();
 
-int one_of(unsigned moves, Random& random) { return kChoices[moves][(random.next() >> 32) * 12 >> 32]; }
+int one_of(unsigned moves, Random& random) {
+  return kChoices[moves][(random.next() >> 32) * 12 >> 32];
+}
 
 }  // namespace
 
 Carver::Carver(const Carving& carving)
-    : carving_(carving), grid_(carving.grid), cells_(grid_ * grid_), steps_{-grid_, grid_, -1, 1}, passages_(size_t{2} * cells_) {
+    : carving_(carving),
+      grid_(carving.grid),
+      cells_(grid_ * grid_),
+      steps_{-grid_, grid_, -1, 1},
+      passages_(size_t{2} * cells_) {
   for (int cell = 0; cell < cells_; ++cell) {
     const int row = cell / grid_;
     const int column = cell % grid_;
-    inside_.push_back((row > 0 ? 1 : 0) | (row + 1 < grid_ ? 2 : 0) | (column > 0 ? 4 : 0) | (column + 1 < grid_ ? 8 : 0));
+    inside_.push_back((row > 0 ? 1 : 0) | (row + 1 < grid_ ? 2 : 0) | (column > 0 ? 4 : 0) |
+                      (column + 1 < grid_ ? 8 : 0));
   }
 }
 
 Walls Carver::carve(Random& random) {
   const Generator generator = carving_.generator;
-  const bool anywhere = generator == Generator::wilson || generator == Generator::kruskal || generator == Generator::recursive_division;
-  const auto place = [&] { return static_cast<int16_t>(random.below(anywhere ? grid_ : grid_ - 1)); };
+  const bool anywhere = generator == Generator::wilson || generator == Generator::kruskal ||
+                        generator == Generator::recursive_division;
+  const auto place = [&] {
+    return static_cast<int16_t>(random.below(anywhere ? grid_ : grid_ - 1));
+  };
   start_ = carving_.start.value_or(Cell{place(), place()});
   spans_grid_ = generator != Generator::percolation;
   std::ranges::fill(passages_, 0);
@@ -42,11 +52,14 @@ Walls Carver::carve(Random& random) {
   if (generator == Generator::kruskal) join_sets(random);
   if (generator == Generator::recursive_division) divide(random);
   if (!anywhere && generator != Generator::percolation) backtrack(random);
-  if (generator == Generator::percolation || generator == Generator::dfs_percolation) percolate(random);
+  if (generator == Generator::percolation || generator == Generator::dfs_percolation)
+    percolate(random);
   return {grid_, passages_.data()};
 }
 
-void Carver::open(int cell, int move) { passages_[(move >> 1) * cells_ + cell + (steps_[move] & ((move & 1) - 1))] = 1; }
+void Carver::open(int cell, int move) {
+  passages_[(move >> 1) * cells_ + cell + (steps_[move] & ((move & 1) - 1))] = 1;
+}
 
 void Carver::backtrack(Random& random) {
   const bool shuffles = carving_.randomized_stack || carving_.generator == Generator::prim;
@@ -61,7 +74,8 @@ void Carver::backtrack(Random& random) {
   for (int64_t size = 1, depth = 1; size > 0 && visited < wanted;) {
     if (shuffles) std::swap(stack_[random.below(static_cast<int>(size))], stack_[size - 1]);
     const int cell = stack_[--size];
-    const unsigned moves = inside_[cell] & (fresh[cell - grid_] | fresh[cell + grid_] << 1 | fresh[cell - 1] << 2 | fresh[cell + 1] << 3);
+    const unsigned moves = inside_[cell] & (fresh[cell - grid_] | fresh[cell + grid_] << 1 |
+                                            fresh[cell - 1] << 2 | fresh[cell + 1] << 3);
     if (moves == 0 || 2 * depth > carving_.max_tree_depth) {
       --depth;
       continue;
@@ -82,7 +96,8 @@ void Carver::erase_loops(Random& random) {
   marks_.assign(cells_, 0);
   marks_[start_.row * grid_ + start_.column] = kInTree;
   for (int first = 0; first < cells_; ++first) {
-    for (int cell = first; marks_[cell] != kInTree; cell += steps_[marks_[cell]]) marks_[cell] = one_of(inside_[cell], random);
+    for (int cell = first; marks_[cell] != kInTree; cell += steps_[marks_[cell]])
+      marks_[cell] = one_of(inside_[cell], random);
     for (int cell = first; marks_[cell] != kInTree;) {
       const int move = std::exchange(marks_[cell], kInTree);
       open(cell, move);
@@ -131,14 +146,17 @@ void Carver::divide(Random& random) {
     } else {
       const int upper = 1 + random.below(height - 1);
       open(corner + upper * grid_ + random.below(width), 0);
-      rooms.insert(rooms.end(), {{corner, upper, width}, {corner + upper * grid_, height - upper, width}});
+      rooms.insert(rooms.end(),
+                   {{corner, upper, width}, {corner + upper * grid_, height - upper, width}});
     }
   }
 }
 
 void Carver::percolate(Random& random) {
   for (int cell = 0; cell < cells_; ++cell) {
-    for (const int move : {1, 3}) passages_[move / 2 * cells_ + cell] |= inside_[cell] >> move & static_cast<int>(random.uniform() < carving_.p);
+    for (const int move : {1, 3})
+      passages_[move / 2 * cells_ + cell] |=
+          inside_[cell] >> move & static_cast<int>(random.uniform() < carving_.p);
   }
 }
 

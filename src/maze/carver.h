@@ -7,8 +7,18 @@
 
 namespace muzero::maze {
 
-enum class Generator : uint8_t { dfs, prim, wilson, kruskal, recursive_division, percolation, dfs_percolation };
-inline const std::vector<std::string> kGeneratorNames{"gen_dfs", "gen_prim", "gen_wilson", "gen_kruskal", "gen_recursive_division", "gen_percolation", "gen_dfs_percolation"};
+enum class Generator : uint8_t {
+  dfs,
+  prim,
+  wilson,
+  kruskal,
+  recursive_division,
+  percolation,
+  dfs_percolation
+};
+inline const std::vector<std::string> kGeneratorNames{
+    "gen_dfs",         "gen_prim",           "gen_wilson", "gen_kruskal", "gen_recursive_division",
+    "gen_percolation", "gen_dfs_percolation"};
 
 struct Carving {
   int grid = 5;

@@ -21,6 +21,7 @@ Plan plan_from(const std::string& config);
 
 /// With all that maze-dataset 1.4.2 needs to load it, and the true count.
 std::string completed_config(const std::string& config, size_t count);
-std::string with_filter(const std::string& config, const std::string& name, const std::string& arguments);
+std::string with_filter(const std::string& config, const std::string& name,
+                        const std::string& arguments);
 
 }  // namespace muzero::maze

@@ -32,7 +32,8 @@ void Dataset::add(Walls walls, std::span<const Cell> solution, uint32_t meta_num
 }
 
 void check_grid(int64_t grid) {
-  if (grid < 2 || grid > kLargestGrid) throw InputError(concat("a grid's side must be from 2 to ", kLargestGrid, ", and is ", grid));
+  if (grid < 2 || grid > kLargestGrid)
+    throw InputError(concat("a grid's side must be from 2 to ", kLargestGrid, ", and is ", grid));
 }
 
 std::string problem_with_walls(Walls walls) {
@@ -41,7 +42,8 @@ std::string problem_with_walls(Walls walls) {
   for (const uint8_t passage : std::span(walls.passages, walls.size())) all |= passage;
   if (all > 1) return "its passages are not all true or false";
   for (int i = 0; i < grid; ++i) {
-    if ((walls.passages[(grid - 1) * grid + i] | walls.passages[(grid + i + 1) * grid - 1]) != 0) return "a passage leads out of the grid";
+    if ((walls.passages[(grid - 1) * grid + i] | walls.passages[(grid + i + 1) * grid - 1]) != 0)
+      return "a passage leads out of the grid";
   }
   return "";
 }
@@ -52,15 +54,21 @@ std::string problem_with_path(Walls walls, std::span<const Cell> path) {
     const Cell to = path[i];
     if (!walls.holds(to)) {
       const bool wrapped = walls.grid > 128 && std::min(to.row, to.column) < 0;
-      return concat("its solution leaves the grid at ", text_of(to), wrapped ? "; maze-dataset's minimal forms wrap coordinates past 127, so save it there in the full form" : "");
+      return concat("its solution leaves the grid at ", text_of(to),
+                    wrapped ? "; maze-dataset's minimal forms wrap coordinates past 127, so save "
+                              "it there in the full form"
+                            : "");
     }
     if (i == 0) continue;
     const Cell from = path[i - 1];
     const int down = std::abs(to.row - from.row);
     const int across = std::abs(to.column - from.column);
-    if (down + across != 1) return concat("its solution jumps from ", text_of(from), " to ", text_of(to));
-    if (walls.passages[(across * walls.grid + std::min(from.row, to.row)) * walls.grid + std::min(from.column, to.column)] == 0) {
-      return concat("its solution goes through the wall between ", text_of(from), " and ", text_of(to));
+    if (down + across != 1)
+      return concat("its solution jumps from ", text_of(from), " to ", text_of(to));
+    if (walls.passages[(across * walls.grid + std::min(from.row, to.row)) * walls.grid +
+                       std::min(from.column, to.column)] == 0) {
+      return concat("its solution goes through the wall between ", text_of(from), " and ",
+                    text_of(to));
     }
   }
   return "";
@@ -69,9 +77,14 @@ std::string problem_with_path(Walls walls, std::span<const Cell> path) {
 std::string info_json(const Dataset& dataset) {
   using Json = nlohmann::ordered_json;
   const Json config = Json::parse(dataset.config);
-  Json info{{"n_mazes", dataset.size()}, {"grid_n", dataset.grid}, {"total_connections", std::ranges::count(dataset.passages, 1)},
-            {"total_solution_cells", dataset.cells.size()}, {"first_start", nullptr}, {"first_end", nullptr},
-            {"name", config["name"]}, {"generator", config.value(Json::json_pointer("/maze_ctor/__name__"), Json())}};
+  Json info{{"n_mazes", dataset.size()},
+            {"grid_n", dataset.grid},
+            {"total_connections", std::ranges::count(dataset.passages, 1)},
+            {"total_solution_cells", dataset.cells.size()},
+            {"first_start", nullptr},
+            {"first_end", nullptr},
+            {"name", config["name"]},
+            {"generator", config.value(Json::json_pointer("/maze_ctor/__name__"), Json())}};
   if (dataset.size() == 0) return info.dump();
   info["first_start"] = {dataset.solution(0).front().row, dataset.solution(0).front().column};
   info["first_end"] = {dataset.solution(0).back().row, dataset.solution(0).back().column};
@@ -84,12 +97,19 @@ std::string info_json(const Dataset& dataset) {
     lengths.push_back(dataset.solution(i).size());
     layouts.emplace(reinterpret_cast<const char*>(walls.passages), walls.size());
     solver.load(walls);
-    for (int cell = 0; cell < dataset.grid * dataset.grid; ++cell) dead_ends += solver.is_dead_end(cell) ? 1 : 0;
+    for (int cell = 0; cell < dataset.grid * dataset.grid; ++cell)
+      dead_ends += solver.is_dead_end(cell) ? 1 : 0;
   }
   std::ranges::sort(lengths);
-  const auto per_maze = [&](auto total) { return static_cast<double>(total) / static_cast<double>(dataset.size()); };
-  info.update({{"shortest_solution", lengths.front()}, {"median_solution", lengths[lengths.size() / 2]}, {"mean_solution", per_maze(dataset.cells.size())},
-               {"longest_solution", lengths.back()}, {"mean_dead_ends", per_maze(dead_ends)}, {"distinct_walls", layouts.size()}});
+  const auto per_maze = [&](auto total) {
+    return static_cast<double>(total) / static_cast<double>(dataset.size());
+  };
+  info.update({{"shortest_solution", lengths.front()},
+               {"median_solution", lengths[lengths.size() / 2]},
+               {"mean_solution", per_maze(dataset.cells.size())},
+               {"longest_solution", lengths.back()},
+               {"mean_dead_ends", per_maze(dead_ends)},
+               {"distinct_walls", layouts.size()}});
   return info.dump();
 }
 

@@ -21,7 +21,8 @@ struct Cell {
 inline constexpr std::array<Cell, 4> kMoves{{{-1, 0}, {1, 0}, {0, -1}, {0, 1}}};
 
 inline Cell moved(Cell from, int move) {
-  return {static_cast<int16_t>(from.row + kMoves[move].row), static_cast<int16_t>(from.column + kMoves[move].column)};
+  return {static_cast<int16_t>(from.row + kMoves[move].row),
+          static_cast<int16_t>(from.column + kMoves[move].column)};
 }
 
 /// One maze's passages, as maze-dataset lays them out: those going down, then those going right.
@@ -30,7 +31,9 @@ struct Walls {
   const uint8_t* passages;
 
   size_t size() const { return size_t{2} * grid * grid; }
-  bool holds(Cell cell) const { return cell.row >= 0 && cell.row < grid && cell.column >= 0 && cell.column < grid; }
+  bool holds(Cell cell) const {
+    return cell.row >= 0 && cell.row < grid && cell.column >= 0 && cell.column < grid;
+  }
   bool opens(Cell from, int move) const {
     const Cell upper = move % 2 == 0 ? moved(from, move) : from;
     return holds(upper) && passages[(move / 2 * grid + upper.row) * grid + upper.column] != 0;

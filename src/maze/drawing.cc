@@ -10,7 +10,9 @@ namespace muzero::maze {
 std::vector<std::string> draw(Walls walls, std::span<const Cell> path, Cell goal) {
   std::vector<std::string> rows(2 * walls.grid + 1, std::string(2 * walls.grid + 1, '#'));
   // Between two neighbours, or on a cell that is given twice.
-  const auto at = [&](Cell a, Cell b) -> char& { return rows[a.row + b.row + 1][a.column + b.column + 1]; };
+  const auto at = [&](Cell a, Cell b) -> char& {
+    return rows[a.row + b.row + 1][a.column + b.column + 1];
+  };
   for (Cell cell; cell.row < walls.grid; ++cell.row) {
     for (cell.column = 0; cell.column < walls.grid; ++cell.column) {
       at(cell, cell) = ' ';
@@ -29,12 +31,15 @@ std::vector<std::string> draw(Walls walls, std::span<const Cell> path, Cell goal
 std::vector<uint8_t> to_pixels(const std::vector<std::string>& drawing, int scale) {
   constexpr size_t kLongestSide = 16'384;
   const size_t side = drawing.size() * scale;
-  if (side > kLongestSide) throw InputError(concat("the picture would be wider than the limit of ", kLongestSide, " pixels: lower --scale"));
+  if (side > kLongestSide)
+    throw InputError(concat("the picture would be wider than the limit of ", kLongestSide,
+                            " pixels: lower --scale"));
   std::vector<uint8_t> pixels;
   pixels.reserve(3 * side * side);
   for (size_t i = 0; i < side * side; ++i) {
     const char letter = drawing[i / side / scale][i % side / scale];
-    for (const char bright : {'E', 'S', 'X'}) pixels.push_back(letter == ' ' || letter == bright ? 255 : 0);
+    for (const char bright : {'E', 'S', 'X'})
+      pixels.push_back(letter == ' ' || letter == bright ? 255 : 0);
   }
   return pixels;
 }
@@ -47,7 +52,8 @@ std::string to_png(const std::vector<std::string>& drawing, int scale) {
   image.format = PNG_FORMAT_RGB;
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::string bytes(size, 0);
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) throw Error(concat("cannot make the PNG: ", image.message));
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
+    throw Error(concat("cannot make the PNG: ", image.message));
   bytes.resize(size);
   return bytes;
 }

@@ -22,7 +22,9 @@ struct Histogram {
     const auto has = [](simdjson::error_code error) { return error == simdjson::SUCCESS; };
     if (has(value["data"].get(data)) && data.is_array()) value = data;
     if (value.is_string() || value.is_bool()) {
-      values[value.is_string() ? std::string(value.get_string().value()) : value.get_bool().value() ? "True" : "False"] += times;
+      values[value.is_string()          ? std::string(value.get_string().value())
+             : value.get_bool().value() ? "True"
+                                        : "False"] += times;
     } else if (!has(value.get(list))) {
       values[simdjson::minify(value)] += times;
     } else if (list.size() == 2 && has(list.at(0).get(row)) && has(list.at(1).get(column))) {
@@ -34,10 +36,13 @@ struct Histogram {
 
   std::string json() const {
     std::map<std::string, int64_t> all = values;
-    for (const auto& [cell, times] : cells) all[concat("(", static_cast<int32_t>(cell >> 32), ", ", static_cast<int32_t>(cell), ")")] += times;
+    for (const auto& [cell, times] : cells)
+      all[concat("(", static_cast<int32_t>(cell >> 32), ", ", static_cast<int32_t>(cell), ")")] +=
+          times;
     std::vector<std::string> members;
     members.reserve(all.size());
-    for (const auto& [value, times] : all) members.push_back(concat(json_string(value), ":", times));
+    for (const auto& [value, times] : all)
+      members.push_back(concat(json_string(value), ":", times));
     return "{" + join(members, ",") + "}";
   }
 };
@@ -58,7 +63,8 @@ std::string histograms_of_meta(const Dataset& dataset) {
   }
   std::vector<std::string> members;
   members.reserve(histograms.size());
-  for (const auto& [key, histogram] : histograms) members.push_back(json_string(key) + ":" + histogram.json());
+  for (const auto& [key, histogram] : histograms)
+    members.push_back(json_string(key) + ":" + histogram.json());
   return "{" + join(members, ",") + "}";
 }
 

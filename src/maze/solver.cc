@@ -4,8 +4,13 @@
 
 namespace muzero::maze {
 
-Solver::Solver(int grid) : grid_(grid), exits_(static_cast<size_t>(grid) * grid), queue_(exits_.size() + 1), came_from_(exits_.size() + 1) {
-  for (int i = 0; i < grid * grid; ++i) cells_.push_back({static_cast<int16_t>(i / grid), static_cast<int16_t>(i % grid)});
+Solver::Solver(int grid)
+    : grid_(grid),
+      exits_(static_cast<size_t>(grid) * grid),
+      queue_(exits_.size() + 1),
+      came_from_(exits_.size() + 1) {
+  for (int i = 0; i < grid * grid; ++i)
+    cells_.push_back({static_cast<int16_t>(i / grid), static_cast<int16_t>(i % grid)});
 }
 
 void Solver::load(Walls walls) {
@@ -31,7 +36,8 @@ std::span<const int> Solver::flood(int start, int goal) {
     const unsigned exits = exits_[from];
     // Without branches, since a maze makes every one of them a guess.
     for (int move = 0; move < 4; ++move) {
-      const int to = nowhere + (-static_cast<int>(exits >> move & 1) & (from + steps[move] - nowhere));
+      const int to =
+          nowhere + (-static_cast<int>(exits >> move & 1) & (from + steps[move] - nowhere));
       const int known = came_from_[to];
       const int is_new = known >> 31;
       came_from_[to] = known ^ ((known ^ from) & is_new);

@@ -18,7 +18,8 @@ struct SaveOptions {
 };
 
 /// `notices` is told of anything that the members do not keep as it was.
-Members serialize(const Dataset& dataset, const SaveOptions& options, std::vector<std::string>& notices);
+Members serialize(const Dataset& dataset, const SaveOptions& options,
+                  std::vector<std::string>& notices);
 Dataset deserialize(const Members& members);
 
 /// Returns the notices.

@@ -36,7 +36,9 @@ class Evaluator {
   virtual void recurrent(std::span<const int> parents, std::span<const int> actions,
                          std::span<const int> children, Predictions& out) = 0;
   /// The same for continuous actions, which follow each other in `vectors`.
-  virtual void recurrent_by_vectors(std::span<const int> /*parents*/, std::span<const float> /*vectors*/, std::span<const int> /*children*/, Predictions& /*out*/) {
+  virtual void recurrent_by_vectors(std::span<const int> /*parents*/,
+                                    std::span<const float> /*vectors*/,
+                                    std::span<const int> /*children*/, Predictions& /*out*/) {
     throw std::logic_error("this evaluator takes no continuous actions");
   }
   /// A copy of one state, for comparing evaluators.

@@ -11,7 +11,9 @@ std::string Shape::text() const {
 std::string Graph::node_text(int index) const {
   const Node& node = nodes[index];
   std::string text = kOpNames[static_cast<size_t>(node.op)];
-  if (node.op == Op::conv) text += concat(" ", node.kernel, "x", node.kernel, " ", input_shape(node).channels, "->", node.shape.channels);
+  if (node.op == Op::conv)
+    text += concat(" ", node.kernel, "x", node.kernel, " ", input_shape(node).channels, "->",
+                   node.shape.channels);
   if (node.op == Op::dense) text += concat(" ", fan_in(node), "->", node.shape.channels);
   return concat(text, " (", name, ".", index, ")");
 }

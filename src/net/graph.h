@@ -33,9 +33,10 @@ enum class Op : uint8_t {
   lstm_cell,   // from the four gates and the earlier cell
   lstm_output  // from the gates and the new cell
 };
-inline constexpr std::array kOpNames{
-    "input",    "with_action", "dense",          "conv", "batch_norm", "layer_norm", "rescale",
-    "max_pool", "avg_pool",    "space_to_depth", "add",  "concat",     "identity", "lstm_cell", "lstm_output"};
+inline constexpr std::array kOpNames{"input",      "with_action",    "dense",      "conv",
+                                     "batch_norm", "layer_norm",     "rescale",    "max_pool",
+                                     "avg_pool",   "space_to_depth", "add",        "concat",
+                                     "identity",   "lstm_cell",      "lstm_output"};
 
 inline constexpr float kNormEpsilon = 1e-5F;
 inline constexpr float kLeastRescaleRange = 1e-5F;

@@ -215,7 +215,8 @@ int GraphBuilder::head(int source, int outputs) {
 
 std::pair<int, int> GraphBuilder::lstm(int source, int earlier_output, int earlier_cell) {
   const Shape state = shape(earlier_cell);
-  const int gates = linear(Op::dense, {}, concatenate({source, earlier_output}), 4 * state.channels, 1);
+  const int gates =
+      linear(Op::dense, {}, concatenate({source, earlier_output}), 4 * state.channels, 1);
   const int cell = append({Op::lstm_cell, {gates, earlier_cell}, state});
   return {append({Op::lstm_output, {gates, cell}, state}), cell};
 }

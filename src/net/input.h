@@ -52,7 +52,10 @@ class FrameHistory {
   void clear() { count_ = 0; }
   void push(std::span<const uint8_t> frame, int action);
   void write(float* row) const;
-  std::span<const uint8_t> latest() const { return std::span(frames_).subspan((count_ - 1) % layout_->history() * layout_->frame_bytes(), layout_->frame_bytes()); }
+  std::span<const uint8_t> latest() const {
+    return std::span(frames_).subspan((count_ - 1) % layout_->history() * layout_->frame_bytes(),
+                                      layout_->frame_bytes());
+  }
 
   template <class Archive>
   void transfer(Archive& archive) {

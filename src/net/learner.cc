@@ -33,7 +33,8 @@ Batch::Batch(const Network& network, int rows, int moves)
       reward(actions.size(), 1),
       turn(actions.size(), 2),
       policy(actions.size() + rows, network.policy_width()),
-      value(actions.size() + rows, 1), controls(actions.size() * network.controls) {
+      value(actions.size() + rows, 1),
+      controls(actions.size() * network.controls) {
   if (!network.has_consistency() && !network.learns_codes()) return;
   later_inputs.resize(inputs.size() * moves);
   later_weights.resize(static_cast<size_t>(rows) * moves);

@@ -45,7 +45,7 @@ struct Batch {
   std::vector<float> inputs;
   std::vector<int> actions;  // these three have unroll_steps steps
   Targets reward, turn;
-  Targets policy, value;  // and these one more, since they start at the root
+  Targets policy, value;        // and these one more, since they start at the root
   std::vector<float> controls;  // in place of `actions`
   /// After each move, for consistency and learned codes. The weights are the consistency loss's.
   std::vector<float> later_inputs, later_weights;
@@ -84,6 +84,8 @@ class Learner {
   virtual double apply_gradients(double learning_rate) = 0;
 
   virtual Weights weights() const = 0;
+  /// Batch norm's, where the network has any.
+  virtual void set_statistics(std::span<const float> /*statistics*/) {}
   virtual LearnerState state() const = 0;
   virtual void restore(const LearnerState& state) = 0;
 };

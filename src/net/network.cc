@@ -13,30 +13,45 @@ void check_variants(const NetworkSettings& settings, const Spaces& spaces) {
   };
   const bool continuous = !spaces.low.empty();
   const bool chance = settings.chance != Chance::none;
-  refuse_if(settings.chance == Chance::labels && spaces.chance_outcomes == 0, "this environment does not label its chance outcomes: set network.chance to learned");
-  refuse_if(chance && settings.action_encoding != ActionEncoding::one_hot, "network.chance needs network.action_encoding = one_hot");
+  refuse_if(settings.chance == Chance::labels && spaces.chance_outcomes == 0,
+            "this environment does not label its chance outcomes: set network.chance to learned");
+  refuse_if(chance && settings.action_encoding != ActionEncoding::one_hot,
+            "network.chance needs network.action_encoding = one_hot");
   refuse_if(continuous && (chance || settings.real_rules || settings.action_history),
-            "continuous actions do not go with network.chance, network.real_rules or network.action_history");
-  refuse_if(settings.prefix_units > 0 && (chance || spaces.players == 2), "network.prefix_units needs one player and no network.chance");
-  refuse_if(settings.real_rules && (chance || settings.prefix_units > 0 || !settings.projector.empty()),
-            "network.real_rules learns no model, so it takes no network.chance, network.prefix_units or network.projector");
-  refuse_if(settings.real_rules && spaces.chance_outcomes > 0, "network.real_rules would let the search foresee this environment's chance: use network.chance");
+            "continuous actions do not go with network.chance, network.real_rules or "
+            "network.action_history");
+  refuse_if(settings.prefix_units > 0 && (chance || spaces.players == 2),
+            "network.prefix_units needs one player and no network.chance");
+  refuse_if(
+      settings.real_rules && (chance || settings.prefix_units > 0 || !settings.projector.empty()),
+      "network.real_rules learns no model, so it takes no network.chance, network.prefix_units or "
+      "network.projector");
+  refuse_if(settings.real_rules && spaces.chance_outcomes > 0,
+            "network.real_rules would let the search foresee this environment's chance: use "
+            "network.chance");
 }
 
-void add_observation(GraphBuilder& builder, const Spaces& spaces, const InputLayout& input, const std::string& prefix, std::vector<int>& inputs) {
-  for (size_t i = 0; i < input.shapes().size(); ++i) inputs.push_back(builder.input(prefix + spaces.observation[i].name, input.shapes()[i]));
+void add_observation(GraphBuilder& builder, const Spaces& spaces, const InputLayout& input,
+                     const std::string& prefix, std::vector<int>& inputs) {
+  for (size_t i = 0; i < input.shapes().size(); ++i)
+    inputs.push_back(builder.input(prefix + spaces.observation[i].name, input.shapes()[i]));
 }
 
 /// `prefixes` has an entry for each observation that the graph sees.
-Graph build_encoder(const std::string& name, const Layers& layers, const std::vector<std::string>& prefixes, const Spaces& spaces, Network& network) {
+Graph build_encoder(const std::string& name, const Layers& layers,
+                    const std::vector<std::string>& prefixes, const Spaces& spaces,
+                    Network& network) {
   GraphBuilder builder(name, network.layout);
   std::vector<int> inputs;
-  for (const std::string& prefix : prefixes) add_observation(builder, spaces, network.input, prefix, inputs);
+  for (const std::string& prefix : prefixes)
+    add_observation(builder, spaces, network.input, prefix, inputs);
   const bool picks_its_input = !layers.empty() && !layers[0].from.empty();
-  return builder.finish({builder.layers("network." + name, layers, picks_its_input ? inputs[0] : builder.concatenate(inputs))});
+  return builder.finish({builder.layers(
+      "network." + name, layers, picks_its_input ? inputs[0] : builder.concatenate(inputs))});
 }
 
-Graph build_chain(const std::string& name, const Layers& layers, const Shape& in, WeightLayout& layout) {
+Graph build_chain(const std::string& name, const Layers& layers, const Shape& in,
+                  WeightLayout& layout) {
   GraphBuilder builder(name, layout);
   return builder.finish({builder.layers("network." + name, layers, builder.input("input", in))});
 }
@@ -46,11 +61,15 @@ Graph build_dynamics(const NetworkSettings& settings, Network& network) {
   const Shape latent = network.latent();
   const int state = builder.input("latent", latent);
   if (network.real_rules) return builder.finish({state, state});
-  const int source = network.controls > 0 ? builder.with_action(state, network.controls, ActionEncoding::vector)
-                                          : builder.with_action(state, network.policy_width(), settings.action_encoding);
+  const int source =
+      network.controls > 0
+          ? builder.with_action(state, network.controls, ActionEncoding::vector)
+          : builder.with_action(state, network.policy_width(), settings.action_encoding);
   const int next = builder.layers("network.dynamics", settings.dynamics, source);
   if (builder.shape(next) != latent) {
-    throw InputError(concat("network.dynamics ends on ", builder.shape(next).text(), ", and must end on the shape that network.representation gives, ", latent.text()));
+    throw InputError(concat("network.dynamics ends on ", builder.shape(next).text(),
+                            ", and must end on the shape that network.representation gives, ",
+                            latent.text()));
   }
   const std::string& from = settings.reward_from;
   return builder.finish({next, from.empty() ? next : builder.named(from, "network.reward_from")});
@@ -64,8 +83,10 @@ Graph build_reward(const NetworkSettings& settings, bool with_turn, Network& net
     const Shape state{1, 1, settings.prefix_units};
     const int earlier_output = builder.input("memory output", state);
     const int earlier_cell = builder.input("memory cell", state);
-    const auto [output, cell] = builder.lstm(builder.layers("network.reward", settings.reward, features), earlier_output, earlier_cell);
-    const int prefix = builder.head(builder.layers("network.prefix", settings.prefix, output), settings.reward_bins);
+    const auto [output, cell] = builder.lstm(
+        builder.layers("network.reward", settings.reward, features), earlier_output, earlier_cell);
+    const int prefix = builder.head(builder.layers("network.prefix", settings.prefix, output),
+                                    settings.reward_bins);
     return builder.finish({prefix, builder.concatenate({output, cell})});
   }
   const int hidden = builder.layers("network.reward", settings.reward, features);
@@ -76,9 +97,12 @@ Graph build_reward(const NetworkSettings& settings, bool with_turn, Network& net
 
 Graph build_prediction(const NetworkSettings& settings, Network& network) {
   GraphBuilder builder("prediction", network.layout);
-  const int trunk = builder.layers("network.prediction", settings.prediction, builder.input("latent", network.latent()));
-  const int policy = builder.head(builder.layers("network.policy", settings.policy, trunk), network.policy_width());
-  const int value = builder.head(builder.layers("network.value", settings.value, trunk), settings.value_bins);
+  const int trunk = builder.layers("network.prediction", settings.prediction,
+                                   builder.input("latent", network.latent()));
+  const int policy = builder.head(builder.layers("network.policy", settings.policy, trunk),
+                                  network.policy_width());
+  const int value =
+      builder.head(builder.layers("network.value", settings.value, trunk), settings.value_bins);
   return builder.finish({policy, value});
 }
 
@@ -87,7 +111,9 @@ Graph build_prediction(const NetworkSettings& settings, Network& network) {
 Network::Network(const NetworkSettings& settings, const Spaces& spaces, double discount)
     : actions(spaces.actions),
       controls(static_cast<int>(spaces.low.size())),
-      outcomes(settings.chance == Chance::labels ? spaces.chance_outcomes : settings.chance == Chance::learned ? settings.chance_codes : 0),
+      outcomes(settings.chance == Chance::labels    ? spaces.chance_outcomes
+               : settings.chance == Chance::learned ? settings.chance_codes
+                                                    : 0),
       memory(2 * settings.prefix_units),
       prefix_horizon(memory > 0 ? settings.prefix_horizon : 0),
       real_rules(settings.real_rules),
@@ -105,7 +131,8 @@ Network::Network(const NetworkSettings& settings, const Spaces& spaces, double d
   if (!settings.projector.empty()) {
     projector = build_chain("projector", settings.projector, latent(), layout);
     predictor = build_chain("predictor", settings.predictor, projector.output_shape(0), layout);
-    if (predictor.output_shape(0) != projector.output_shape(0)) throw InputError("network.predictor must end on the shape that network.projector gives");
+    if (predictor.output_shape(0) != projector.output_shape(0))
+      throw InputError("network.predictor must end on the shape that network.projector gives");
   }
   if (settings.chance == Chance::learned) {
     Layers layers = settings.chance_encoder;
@@ -115,7 +142,8 @@ Network::Network(const NetworkSettings& settings, const Spaces& spaces, double d
 }
 
 std::vector<const Graph*> Network::graphs() const {
-  std::vector all{&representation, &dynamics, &reward, &prediction, &projector, &predictor, &chance_encoder};
+  std::vector all{&representation, &dynamics,  &reward,        &prediction,
+                  &projector,      &predictor, &chance_encoder};
   std::erase_if(all, [](const Graph* graph) { return graph->nodes.empty(); });
   return all;
 }

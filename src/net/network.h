@@ -15,16 +15,19 @@ namespace muzero {
 /// dynamics' input and in the policy head alike.
 struct Network {
   /// Positions in the graphs' outputs.
-  static constexpr int kLatent = 0, kRewardInput = 1;           // dynamics
+  static constexpr int kLatent = 0, kRewardInput = 1;        // dynamics
   static constexpr int kReward = 0, kTurn = 1, kMemory = 1;  // reward; it never has both
-  static constexpr int kPolicy = 0, kValue = 1;                 // prediction
+  static constexpr int kPolicy = 0, kValue = 1;              // prediction
 
   Network(const NetworkSettings& settings, const Spaces& spaces, double discount);
 
   const Shape& latent() const { return representation.output_shape(0); }
   /// The turn head has two logits: the same player moves again, or the other one does.
   bool predicts_turn() const { return memory == 0 && reward.outputs.size() > kTurn; }
-  double simulation_flops() const { return (real_rules ? representation.flops() : dynamics.flops() + reward.flops()) + prediction.flops(); }
+  double simulation_flops() const {
+    return (real_rules ? representation.flops() : dynamics.flops() + reward.flops()) +
+           prediction.flops();
+  }
   int policy_width() const { return controls > 0 ? 2 * controls : actions + outcomes; }
   int steps_for(int moves) const { return real_rules ? 0 : outcomes > 0 ? 2 * moves : moves; }
   bool has_consistency() const { return !projector.nodes.empty(); }

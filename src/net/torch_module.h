@@ -17,6 +17,7 @@ struct TorchOptions {
 struct TorchModule {
   /// Throws unless the libtorch that was loaded fits the module and has the device.
   void (*require)(const std::string& device);
+  int (*cards)();
   std::unique_ptr<Model> (*make_model)(const Network&, const TorchOptions&);
   std::unique_ptr<Learner> (*make_learner)(const Network&, const OptimizerSettings&,
                                            const TorchOptions&);

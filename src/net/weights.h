@@ -44,6 +44,11 @@ struct Weights {
     return (tensor.trainable() ? parameters : statistics).data() + tensor.offset;
   }
   std::string sha256() const;
+
+  template <class Archive>
+  void transfer(Archive& archive) {
+    archive(parameters, statistics);
+  }
 };
 
 /// Where training starts. The heads are zero, so the first searches have no preferences.

@@ -31,7 +31,8 @@ std::string without_markup(const std::string& text, bool in_json) {
 
 }  // namespace
 
-std::string offline_page(const std::string& title, const std::string& json, const std::vector<std::string>& scripts) {
+std::string offline_page(const std::string& title, const std::string& json,
+                         const std::vector<std::string>& scripts) {
   std::string code(asset("shared"));
   for (const std::string& name : scripts) code += asset(name);
   return concat(R"(<!doctype html>
@@ -39,10 +40,13 @@ std::string offline_page(const std::string& title, const std::string& json, cons
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>)", without_markup(printable(title), false), "</title>\n<style>\n", asset("style"), R"(</style>
+<title>)",
+                without_markup(printable(title), false), "</title>\n<style>\n", asset("style"),
+                R"(</style>
 <body>
 <noscript>This page needs JavaScript.</noscript>
-<script type="application/json" id="data">)", without_markup(json, true), "</script>\n<script>\n", code, "</script>\n");
+<script type="application/json" id="data">)",
+                without_markup(json, true), "</script>\n<script>\n", code, "</script>\n");
 }
 
 }  // namespace muzero

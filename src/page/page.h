@@ -7,6 +7,7 @@ namespace muzero {
 
 /// A page that loads nothing from anywhere. It runs the named scripts of assets/, after the shared
 /// one, and they find `json` in the constant DATA.
-std::string offline_page(const std::string& title, const std::string& json, const std::vector<std::string>& scripts);
+std::string offline_page(const std::string& title, const std::string& json,
+                         const std::vector<std::string>& scripts);
 
 }  // namespace muzero

@@ -15,7 +15,8 @@ using Sides = std::array<std::vector<const Row*>, 2>;
 
 std::string without_addresses(std::string name) {
   for (size_t at = 0; (at = name.find("0x", at)) != std::string::npos; at += 2) {
-    const size_t digits = std::min(name.find_first_not_of("0123456789abcdefABCDEF", at + 2), name.size()) - at - 2;
+    const size_t digits =
+        std::min(name.find_first_not_of("0123456789abcdefABCDEF", at + 2), name.size()) - at - 2;
     if (digits >= 6) name.erase(at + 2, digits);
   }
   return name;
@@ -53,9 +54,11 @@ void pair_namesakes(Sides sides, std::vector<Match>& matches) {
     for (const Row* row : after) matches.push_back({row->name, std::nullopt, *row});
   } else if (before.size() == after.size()) {
     const bool unmoved = std::ranges::equal(before, after, {}, line, line);
-    for (size_t i = 0; i < before.size(); ++i) matches.push_back({after[i]->name, *before[i], *after[i], before.size() > 1 && !unmoved});
+    for (size_t i = 0; i < before.size(); ++i)
+      matches.push_back({after[i]->name, *before[i], *after[i], before.size() > 1 && !unmoved});
   } else {
-    Match& sum = matches.emplace_back(after[0]->name, Row{before[0]->name}, Row{after[0]->name}, true);
+    Match& sum =
+        matches.emplace_back(after[0]->name, Row{before[0]->name}, Row{after[0]->name}, true);
     for (const Row* row : before) *sum.before += *row;
     for (const Row* row : after) *sum.after += *row;
   }
@@ -69,7 +72,8 @@ Shifts shifts_in(const std::map<std::string, Sides>& groups) {
   for (const auto& [key, sides] : groups) {
     if (sides[0].size() != 1 || sides[1].size() != 1) continue;
     const Location old = Location::of(sides[0][0]->name);
-    if (!old.built_in() && old.category() != "notebook") shifts[old.base_name()][old.line] = Location::of(sides[1][0]->name).line - old.line;
+    if (!old.built_in() && old.category() != "notebook")
+      shifts[old.base_name()][old.line] = Location::of(sides[1][0]->name).line - old.line;
   }
   return shifts;
 }
@@ -80,9 +84,11 @@ void pair_by_shift(Sides& sides, const Shifts& shifts, std::vector<Match>& match
   std::erase_if(sides[0], [&](const Row* row) {
     const Location old = Location::of(row->name);
     const auto file = shifts.find(old.base_name());
-    if (file == shifts.end() || file->second.upper_bound(old.line) == file->second.begin()) return false;
+    if (file == shifts.end() || file->second.upper_bound(old.line) == file->second.begin())
+      return false;
     const int64_t line = old.line + std::prev(file->second.upper_bound(old.line))->second;
-    const auto moved = std::ranges::find_if(sides[1], [&](const Row* other) { return Location::of(other->name).line == line; });
+    const auto moved = std::ranges::find_if(
+        sides[1], [&](const Row* other) { return Location::of(other->name).line == line; });
     if (moved == sides[1].end()) return false;
     matches.push_back({(*moved)->name, *row, **moved});
     sides[1].erase(moved);
@@ -92,11 +98,14 @@ void pair_by_shift(Sides& sides, const Shifts& shifts, std::vector<Match>& match
 
 using Kinds = std::map<std::string, std::vector<const Slice*>>;
 
-Kinds slices_by_kind(const Timeline& timeline, const std::vector<std::pair<std::string, std::string>>& mappings) {
+Kinds slices_by_kind(const Timeline& timeline,
+                     const std::vector<std::pair<std::string, std::string>>& mappings) {
   Kinds kinds;
   std::vector<std::vector<const Slice*>*> by_label;
   for (const Label& label : timeline.labels) {
-    const auto mapping = std::ranges::find_if(mappings, [&](const auto& pair) { return fits(label.name, pair.first) || fits(label.name, pair.second); });
+    const auto mapping = std::ranges::find_if(mappings, [&](const auto& pair) {
+      return fits(label.name, pair.first) || fits(label.name, pair.second);
+    });
     by_label.push_back(&kinds[mapping == mappings.end() ? label.name : '\0' + mapping->first]);
   }
   for (const Track& track : timeline.tracks) {
@@ -127,7 +136,8 @@ std::vector<Match> match_rows(const Profile& before, const Profile& after) {
         settle(sides);
         continue;
       }
-      for (size_t side = 0; side < 2; ++side) unsettled[side].insert(unsettled[side].end(), sides[side].begin(), sides[side].end());
+      for (size_t side = 0; side < 2; ++side)
+        unsettled[side].insert(unsettled[side].end(), sides[side].begin(), sides[side].end());
     }
     settle(unsettled);
   }
@@ -136,16 +146,19 @@ std::vector<Match> match_rows(const Profile& before, const Profile& after) {
     if (!match.after && !after.partial) match.after = Row{match.name};
   }
   std::ranges::stable_sort(matches, std::greater(), [](const Match& match) {
-    return std::abs(match.before.value_or(Row()).self_seconds - match.after.value_or(Row()).self_seconds);
+    return std::abs(match.before.value_or(Row()).self_seconds -
+                    match.after.value_or(Row()).self_seconds);
   });
   return matches;
 }
 
-Alignment align(const Timeline& before, const Timeline& after, const std::vector<std::pair<std::string, std::string>>& mappings) {
+Alignment align(const Timeline& before, const Timeline& after,
+                const std::vector<std::pair<std::string, std::string>>& mappings) {
   const std::array timelines{&before, &after};
   std::array kinds{slices_by_kind(before, mappings), slices_by_kind(after, mappings)};
   const auto timed = [&](size_t side, const Slice* slice) {
-    return Alignment::Timed{timelines[side]->labels[slice->label].name, seconds(slice->end - slice->start)};
+    return Alignment::Timed{timelines[side]->labels[slice->label].name,
+                            seconds(slice->end - slice->start)};
   };
   Alignment alignment;
   std::vector<std::pair<const Slice*, const Slice*>> pairs;
@@ -155,7 +168,8 @@ Alignment align(const Timeline& before, const Timeline& after, const std::vector
       const std::vector<const Slice*>& others = kinds[1 - side][kind];
       for (size_t i = 0; i < slices.size(); ++i) {
         const auto [name, length] = timed(side, slices[i]);
-        if (i >= others.size()) left_over.try_emplace(name, name).first->second += {"", 1, 1, length, length};
+        if (i >= others.size())
+          left_over.try_emplace(name, name).first->second += {"", 1, 1, length, length};
         if (i < others.size() && side == 0) pairs.emplace_back(slices[i], others[i]);
       }
     }
@@ -163,7 +177,8 @@ Alignment align(const Timeline& before, const Timeline& after, const std::vector
     std::ranges::stable_sort(alignment.left_over[side], std::greater(), &Row::total_seconds);
   }
   std::ranges::stable_sort(pairs, {}, [](const auto& pair) { return pair.first->start; });
-  for (const auto& [first, second] : pairs) alignment.pairs.emplace_back(timed(0, first), timed(1, second));
+  for (const auto& [first, second] : pairs)
+    alignment.pairs.emplace_back(timed(0, first), timed(1, second));
   return alignment;
 }
 

@@ -29,6 +29,7 @@ struct Alignment {
 
 /// Pairs the nth slice of a kind in one trace with the nth in the other. Slices are of one kind if
 /// they share a name, or fit the two patterns of a mapping.
-Alignment align(const Timeline& before, const Timeline& after, const std::vector<std::pair<std::string, std::string>>& mappings);
+Alignment align(const Timeline& before, const Timeline& after,
+                const std::vector<std::pair<std::string, std::string>>& mappings);
 
 }  // namespace muzero::profile

@@ -37,8 +37,10 @@ class Unmarshaller {
 
   /// Null at a dictionary's end.
   const Value* read(int depth = 0) {
-    if (depth > kDeepestNesting) fail(concat("it nests deeper than the limit of ", kDeepestNesting));
-    if (values_.size() > kMostValues) fail(concat("it has more than the limit of ", with_commas(kMostValues), " values"));
+    if (depth > kDeepestNesting)
+      fail(concat("it nests deeper than the limit of ", kDeepestNesting));
+    if (values_.size() > kMostValues)
+      fail(concat("it has more than the limit of ", with_commas(kMostValues), " values"));
     const auto flagged = integer<uint8_t>();
     const char code = static_cast<char>(flagged & ~kRemembered);
     if (code == '0') return nullptr;
@@ -83,12 +85,15 @@ class Unmarshaller {
     const int64_t digits = integer<int32_t>();
     if (std::abs(digits) > 5) fail("a count is too large");
     long double sum = 0;
-    for (int i = 0; i < std::abs(digits); ++i) sum += std::ldexp(static_cast<long double>(integer<uint16_t>()), 15 * i);
+    for (int i = 0; i < std::abs(digits); ++i)
+      sum += std::ldexp(static_cast<long double>(integer<uint16_t>()), 15 * i);
     return digits < 0 ? -sum : sum;
   }
 
   void fill(Value& value, char code, int depth) {
-    const auto among = [&](std::string_view codes) { return codes.find(code) != std::string_view::npos; };
+    const auto among = [&](std::string_view codes) {
+      return codes.find(code) != std::string_view::npos;
+    };
     if (among("iIlgf")) {
       value.kind = Value::number;
       if (code == 'i') value.amount = integer<int32_t>();
@@ -97,14 +102,16 @@ class Unmarshaller {
       if (code == 'g') value.amount = integer<double>();
       if (code == 'f') value.amount = parse_number(take(integer<uint8_t>())).value_or(NAN);
     } else if (among("zZaAuts")) {
-      value = {.kind = Value::text, .bytes = take(among("zZ") ? integer<uint8_t>() : integer<uint32_t>())};
+      value = {.kind = Value::text,
+               .bytes = take(among("zZ") ? integer<uint8_t>() : integer<uint32_t>())};
     } else if (among("([)")) {
       value.kind = Value::list;
       const uint32_t count = code == ')' ? integer<uint8_t>() : integer<uint32_t>();
       for (uint32_t i = 0; i < count; ++i) value.items.push_back(&required(depth + 1));
     } else if (code == '{') {
       value.kind = Value::dictionary;
-      while (const Value* key = read(depth + 1)) value.items.insert(value.items.end(), {key, &required(depth + 1)});
+      while (const Value* key = read(depth + 1))
+        value.items.insert(value.items.end(), {key, &required(depth + 1)});
     } else if (!among("NTF")) {
       fail(concat("'", printable({&code, 1}), "' is no type that a profile holds"));
     }
@@ -126,7 +133,8 @@ class DumpReader {
         profile.sampled = true;
         continue;
       }
-      if (entry.kind != Value::list || entry.items.size() != 5 || entry.items[4]->kind != Value::dictionary) {
+      if (entry.kind != Value::list || entry.items.size() != 5 ||
+          entry.items[4]->kind != Value::dictionary) {
         in_.fail("an entry is not (primitive calls, calls, self time, total time, callers)");
       }
       Row row = row_of(name_of(*key), entry);
@@ -135,7 +143,10 @@ class DumpReader {
       for (size_t i = 0; i < callers.size(); i += 2) {
         const Value& calls = *callers[i + 1];
         const bool timed = calls.kind == Value::list && calls.items.size() == 4;
-        profile.edges.push_back({name_of(*callers[i]), timed ? row_of(name_of(*key), calls) : Row{name_of(*key), count(calls), count(calls)}, timed});
+        profile.edges.push_back(
+            {name_of(*callers[i]),
+             timed ? row_of(name_of(*key), calls) : Row{name_of(*key), count(calls), count(calls)},
+             timed});
       }
       profile.rows.push_back(std::move(row));
     }
@@ -143,7 +154,8 @@ class DumpReader {
 
  private:
   double number(const Value& value) const {
-    if (value.kind != Value::number || !(std::abs(value.amount) < 9e18L)) in_.fail("a count or time is not a number below 9e18");
+    if (value.kind != Value::number || !(std::abs(value.amount) < 9e18L))
+      in_.fail("a count or time is not a number below 9e18");
     return static_cast<double>(value.amount);
   }
   int64_t count(const Value& value) const {
@@ -151,18 +163,23 @@ class DumpReader {
     return static_cast<int64_t>(value.amount);
   }
   Row row_of(std::string name, const Value& tuple) const {
-    return {std::move(name), count(*tuple.items[0]), count(*tuple.items[1]), number(*tuple.items[2]), number(*tuple.items[3])};
+    return {std::move(name), count(*tuple.items[0]), count(*tuple.items[1]),
+            number(*tuple.items[2]), number(*tuple.items[3])};
   }
 
   std::string name_of(const Value& key) {
-    if (key.kind != Value::list || key.items.size() != 3 || key.items[0]->kind != Value::text || key.items[2]->kind != Value::text) {
+    if (key.kind != Value::list || key.items.size() != 3 || key.items[0]->kind != Value::text ||
+        key.items[2]->kind != Value::text) {
       in_.fail("a key is not (file, line, function)");
     }
     // References let a small file repeat a long name without end.
     name_bytes_ += 32 + key.items[0]->bytes.size() + key.items[2]->bytes.size();
-    if (name_bytes_ > kMostNameBytes) in_.fail("its names take more than the limit of " + readable_bytes(kMostNameBytes));
+    if (name_bytes_ > kMostNameBytes)
+      in_.fail("its names take more than the limit of " + readable_bytes(kMostNameBytes));
     const double line = key.items[1]->kind == Value::nothing ? 0 : number(*key.items[1]);
-    return Location{std::string(key.items[0]->bytes), static_cast<int64_t>(line), std::string(key.items[2]->bytes)}.name();
+    return Location{std::string(key.items[0]->bytes), static_cast<int64_t>(line),
+                    std::string(key.items[2]->bytes)}
+        .name();
   }
 
   Unmarshaller& in_;
@@ -191,7 +208,8 @@ class Marshaller {
       return;
     }
     std::string digits;
-    for (uint64_t rest = number < 0 ? -static_cast<uint64_t>(number) : number; rest > 0; rest >>= 15) {
+    for (uint64_t rest = number < 0 ? -static_cast<uint64_t>(number) : number; rest > 0;
+         rest >>= 15) {
       digits += {static_cast<char>(rest & 0xff), static_cast<char>(rest >> 8 & 0x7f)};
     }
     raw('l', static_cast<int32_t>(digits.size() / 2) * (number < 0 ? -1 : 1));
@@ -229,8 +247,10 @@ void read_dumps(std::string_view bytes, Reading& reading) {
     try {
       reader.read_entries(profile);
     } catch (const CutShort&) {
-      if (profile.rows.empty() && reading.profiles.empty()) in.fail("it is cut short before its first function");
-      reading.warnings.push_back(concat("it is cut short after ", profile.rows.size(), " functions"));
+      if (profile.rows.empty() && reading.profiles.empty())
+        in.fail("it is cut short before its first function");
+      reading.warnings.push_back(
+          concat("it is cut short after ", profile.rows.size(), " functions"));
       cut = profile.partial = true;
       profile.has_totals = false;
     }
@@ -251,7 +271,8 @@ std::string to_dump(const Profile& profile) {
     out.bytes += '{';
     for (const Edge* edge : callers[row.name]) {
       out.key(edge->caller);
-      edge->timed ? out.numbers(4, edge->callee.calls, edge->callee.primitive_calls, edge->callee) : out.whole(edge->callee.calls);
+      edge->timed ? out.numbers(4, edge->callee.calls, edge->callee.primitive_calls, edge->callee)
+                  : out.whole(edge->callee.calls);
     }
     out.bytes += '0';
   }

@@ -15,28 +15,34 @@ std::optional<Finding> too_coarse(const Profile& profile) {
   const bool hides_more = profile.partial && profile.total_seconds > 1000 * profile.resolution;
   if (largest >= kFewestSteps * profile.resolution || hides_more) return std::nullopt;
   return Finding{"too_coarse", profile.total_seconds, "The times are too coarse to rank",
-                 concat("The run took ", duration_text(profile.total_seconds), ", times are printed in steps of ",
-                        duration_text(profile.resolution), ", and ", std::ranges::count(profile.rows, 0.0, &Row::self_seconds),
-                        " of ", profile.rows.size(), " rows round to zero."),
-                 "Profile a larger input, or save the binary dump (python -m cProfile -o FILE), which keeps every digit."};
+                 concat("The run took ", duration_text(profile.total_seconds),
+                        ", times are printed in steps of ", duration_text(profile.resolution),
+                        ", and ", std::ranges::count(profile.rows, 0.0, &Row::self_seconds), " of ",
+                        profile.rows.size(), " rows round to zero."),
+                 "Profile a larger input, or save the binary dump (python -m cProfile -o FILE), "
+                 "which keeps every digit."};
 }
 
 }  // namespace
 
 std::string duration_text(double seconds) {
   const double size = std::abs(seconds);
-  const auto [scale, unit] = size >= 1 || size == 0 ? std::pair(1.0, " s") : size >= 1e-3 ? std::pair(1e3, " ms") : std::pair(1e6, " µs");
+  const auto [scale, unit] = size >= 1 || size == 0 ? std::pair(1.0, " s")
+                             : size >= 1e-3         ? std::pair(1e3, " ms")
+                                                    : std::pair(1e6, " µs");
   return fixed(seconds * scale, size * scale >= 100 || size == 0 ? 0 : 1) + unit;
 }
 
 std::string share_text(double seconds, const Profile& profile) {
-  return concat(duration_text(seconds), " of ", duration_text(profile.total_seconds), " (", fixed(100 * seconds / profile.total_seconds, 0), "%)");
+  return concat(duration_text(seconds), " of ", duration_text(profile.total_seconds), " (",
+                fixed(100 * seconds / profile.total_seconds, 0), "%)");
 }
 
 std::vector<Finding> explain(const Profile& profile) {
   constexpr size_t kMostFindings = 5;
   if (profile.rows.empty()) return {};
-  if (const std::optional<Finding> coarse = too_coarse(profile); coarse && profile.resolution > 0) return {*coarse};
+  if (const std::optional<Finding> coarse = too_coarse(profile); coarse && profile.resolution > 0)
+    return {*coarse};
   if (profile.total_seconds <= 0) return {};
   std::vector<Finding> findings;
   explain_calls(profile, findings);

@@ -16,7 +16,9 @@ namespace {
 
 using Json = nlohmann::json;
 
-std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string text_of(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 std::vector<size_t> stack_of(const std::vector<Frame>& frames, size_t frame) {
   std::vector<size_t> stack;
@@ -30,10 +32,14 @@ Json evented(const Track& track, int64_t origin) {
   // Speedscope refuses time that runs backwards, as it would between overlapping siblings.
   int64_t now = 0;
   const auto add = [&](const char* type, const Slice& slice, int64_t time) {
-    events.push_back({{"type", type}, {"frame", slice.label}, {"at", now = std::max(now, time - origin)}});
+    events.push_back(
+        {{"type", type}, {"frame", slice.label}, {"at", now = std::max(now, time - origin)}});
   };
-  walk(track, [&](const Slice& slice) { add("O", slice, slice.start); }, [&](const Slice& slice, int64_t) { add("C", slice, slice.end); });
-  return {{"type", "evented"}, {"name", track.name}, {"unit", "nanoseconds"}, {"startValue", 0}, {"endValue", now}, {"events", std::move(events)}};
+  walk(
+      track, [&](const Slice& slice) { add("O", slice, slice.start); },
+      [&](const Slice& slice, int64_t) { add("C", slice, slice.end); });
+  return {{"type", "evented"}, {"name", track.name}, {"unit", "nanoseconds"},
+          {"startValue", 0},   {"endValue", now},    {"events", std::move(events)}};
 }
 
 Json flame_data(const Profile& profile) {
@@ -57,7 +63,8 @@ Json timeline_data(const Timeline& timeline) {
     for (const Slice& slice : track.slices) lengths.push_back(slice.end - slice.start);
   }
   size_t room = std::min(lengths.size(), kMostSlices);
-  std::ranges::nth_element(lengths, lengths.begin() + static_cast<ptrdiff_t>(room - 1), std::greater());
+  std::ranges::nth_element(lengths, lengths.begin() + static_cast<ptrdiff_t>(room - 1),
+                           std::greater());
   const int64_t shortest = lengths[room - 1];
   room -= std::ranges::count_if(lengths, [&](int64_t length) { return length > shortest; });
   const int64_t origin = timeline.span().first;
@@ -71,7 +78,9 @@ Json timeline_data(const Timeline& timeline) {
       room -= length == shortest ? 1 : 0;
       const auto [entry, is_new] = numbers.try_emplace(slice.label, numbers.size());
       if (is_new) data["names"].push_back(timeline.labels[slice.label].name);
-      for (const int64_t number : {slice.start - origin, length, int64_t{slice.depth}, static_cast<int64_t>(entry->second)}) numbers_in_fours.push_back(number);
+      for (const int64_t number : {slice.start - origin, length, int64_t{slice.depth},
+                                   static_cast<int64_t>(entry->second)})
+        numbers_in_fours.push_back(number);
     }
     data["tracks"].push_back({{"name", track.name}, {"slices", std::move(numbers_in_fours)}});
   }
@@ -83,15 +92,22 @@ Json timeline_data(const Timeline& timeline) {
 std::string summary_text(const Profile& profile) {
   const auto count = [](auto number) { return with_commas(static_cast<double>(number)); };
   if (profile.timeline) {
-    return concat(count(profile.timeline->slices()), " slices on ", profile.timeline->tracks.size(), " threads over ", duration_text(profile.total_seconds), ".");
+    return concat(count(profile.timeline->slices()), " slices on ", profile.timeline->tracks.size(),
+                  " threads over ", duration_text(profile.total_seconds), ".");
   }
-  std::string text = concat(count(profile.total_calls), profile.sampled ? " samples on the stack" : " calls");
-  if (profile.primitive_calls != profile.total_calls) text += concat(" (", count(profile.primitive_calls), profile.sampled ? " direct)" : " primitive)");
+  std::string text =
+      concat(count(profile.total_calls), profile.sampled ? " samples on the stack" : " calls");
+  if (profile.primitive_calls != profile.total_calls)
+    text +=
+        concat(" (", count(profile.primitive_calls), profile.sampled ? " direct)" : " primitive)");
   text += concat(" in ", fixed(profile.total_seconds, 3), " s.");
-  if (!profile.has_totals) return text + " These are the rows' sums: the whole run's totals are not given.";
+  if (!profile.has_totals)
+    return text + " These are the rows' sums: the whole run's totals are not given.";
   if (!profile.partial || profile.total_seconds <= 0) return text;
-  return concat(text, " Its ", profile.rows.size(), profile.rows_before_reduction ? " of " + count(*profile.rows_before_reduction) : "", " rows cover ",
-                fixed(profile.self_seconds(), 3), " s, ", fixed(100 * profile.self_seconds() / profile.total_seconds, 1), "% of the run.");
+  return concat(text, " Its ", profile.rows.size(),
+                profile.rows_before_reduction ? " of " + count(*profile.rows_before_reduction) : "",
+                " rows cover ", fixed(profile.self_seconds(), 3), " s, ",
+                fixed(100 * profile.self_seconds() / profile.total_seconds, 1), "% of the run.");
 }
 
 std::string to_folded(const Profile& profile) {
@@ -101,7 +117,8 @@ std::string to_folded(const Profile& profile) {
     const double microseconds = std::round(1e6 * frames[i].self_seconds);
     if (microseconds <= 0) continue;
     std::vector<std::string> names;
-    for (const size_t frame : stack_of(frames, i)) std::ranges::replace(names.emplace_back(printable(frames[frame].name)), ';', ',');
+    for (const size_t frame : stack_of(frames, i))
+      std::ranges::replace(names.emplace_back(printable(frames[frame].name)), ';', ',');
     text += concat(join(names, ";"), " ", fixed(microseconds, 0), "\n");
   }
   return text;
@@ -120,28 +137,40 @@ std::string to_speedscope(const Profile& profile) {
     Json samples = Json::array();
     Json weights = Json::array();
     for (size_t i = 1; i < frames.size(); ++i) {
-      if (numbers.try_emplace(frames[i].name, numbers.size()).second) names.push_back({{"name", frames[i].name}});
+      if (numbers.try_emplace(frames[i].name, numbers.size()).second)
+        names.push_back({{"name", frames[i].name}});
       if (frames[i].self_seconds <= 0) continue;
       std::vector<size_t> stack = stack_of(frames, i);
       for (size_t& frame : stack) frame = numbers[frames[frame].name];
       samples.push_back(stack);
       weights.push_back(frames[i].self_seconds);
     }
-    profiles.push_back({{"type", "sampled"}, {"name", profile.title}, {"unit", "seconds"}, {"startValue", 0},
-                        {"endValue", frames[0].total_seconds}, {"samples", samples}, {"weights", weights}});
+    profiles.push_back({{"type", "sampled"},
+                        {"name", profile.title},
+                        {"unit", "seconds"},
+                        {"startValue", 0},
+                        {"endValue", frames[0].total_seconds},
+                        {"samples", samples},
+                        {"weights", weights}});
   }
-  return text_of({{"$schema", "https://www.speedscope.app/file-format-schema.json"}, {"name", profile.title},
-                  {"shared", {{"frames", names}}}, {"profiles", std::move(profiles)}});
+  return text_of({{"$schema", "https://www.speedscope.app/file-format-schema.json"},
+                  {"name", profile.title},
+                  {"shared", {{"frames", names}}},
+                  {"profiles", std::move(profiles)}});
 }
 
 std::string to_page(const std::vector<Profile>& profiles) {
   Json all = Json::array();
   for (const Profile& profile : profiles) {
-    Json data{{"title", profile.title}, {"summary", summary_text(profile)}, {"seconds", profile.total_seconds},
-              {"flat", !profile.timeline && profile.edges.empty()}, {"frames", flame_data(profile)},
-              {"rows", Json::array()}, {"findings", Json::array()}};
-    for (const Row& row : profile.rows) data["rows"].push_back({row.name, row.calls, row.self_seconds, row.total_seconds});
-    for (const Finding& finding : explain(profile)) data["findings"].push_back({finding.title, finding.evidence, finding.remedy});
+    Json data{
+        {"title", profile.title},           {"summary", summary_text(profile)},
+        {"seconds", profile.total_seconds}, {"flat", !profile.timeline && profile.edges.empty()},
+        {"frames", flame_data(profile)},    {"rows", Json::array()},
+        {"findings", Json::array()}};
+    for (const Row& row : profile.rows)
+      data["rows"].push_back({row.name, row.calls, row.self_seconds, row.total_seconds});
+    for (const Finding& finding : explain(profile))
+      data["findings"].push_back({finding.title, finding.evidence, finding.remedy});
     if (profile.timeline) data["timeline"] = timeline_data(*profile.timeline);
     all.push_back(std::move(data));
   }

@@ -3,10 +3,10 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <utility>
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "core/text.h"
 #include "muzero/error.h"
@@ -19,14 +19,17 @@ constexpr double kMostInflation = 200;
 constexpr double kInflationAllowance = 64e6;
 
 void check_size(double bytes) {
-  if (bytes > kMostBytes) throw InputError("it is larger than the limit of " + readable_bytes(kMostBytes));
+  if (bytes > kMostBytes)
+    throw InputError("it is larger than the limit of " + readable_bytes(kMostBytes));
 }
 
 /// Works in place, on pieces that may end in the middle of a code.
 class Cleaner {
  public:
   size_t operator()(char* text, size_t size) {
-    if (state_ == State::text && std::memchr(text, '\r', size) == nullptr && std::memchr(text, '\033', size) == nullptr) return size;
+    if (state_ == State::text && std::memchr(text, '\r', size) == nullptr &&
+        std::memchr(text, '\033', size) == nullptr)
+      return size;
     size_t kept = 0;
     for (const char letter : std::string_view(text, size)) {
       const State before = std::exchange(state_, State::text);
@@ -56,7 +59,8 @@ Source from_wide(Input& bytes, bool big_endian) {
     if (ready.empty()) {
       std::string_view units = bytes.ahead(4).substr(0, Input::kWindow / 4);
       units.remove_suffix(units.size() % 2);
-      const bool splits_pair = units.size() > 2 && (units[units.size() - (big_endian ? 2 : 1)] & 0xfc) == 0xd8;
+      const bool splits_pair =
+          units.size() > 2 && (units[units.size() - (big_endian ? 2 : 1)] & 0xfc) == 0xd8;
       units.remove_suffix(splits_pair ? 2 : 0);
       ready = from_utf16(units, big_endian);
       bytes.advance(units.size());
@@ -69,14 +73,21 @@ Source from_wide(Input& bytes, bool big_endian) {
 
 }  // namespace
 
-Input::Input(Source source) : source_(std::move(source)), buffer_(kWindow + 1), at_(buffer_.data()), end_(at_), counted_to_(at_) {}
+Input::Input(Source source)
+    : source_(std::move(source)),
+      buffer_(kWindow + 1),
+      at_(buffer_.data()),
+      end_(at_),
+      counted_to_(at_) {}
 
 void Input::refill(size_t count) {
   if (drained_) return;
   const std::string_view passed(buffer_.data(), at_);
   const size_t last_line = passed.rfind('\n');
   line();
-  columns_passed_ = last_line == std::string_view::npos ? columns_passed_ + std::ssize(passed) : static_cast<int64_t>(passed.size() - last_line - 1);
+  columns_passed_ = last_line == std::string_view::npos
+                        ? columns_passed_ + std::ssize(passed)
+                        : static_cast<int64_t>(passed.size() - last_line - 1);
   end_ = std::copy(at_, end_, buffer_.data());
   counted_to_ = at_ = buffer_.data();
   while (!drained_ && static_cast<size_t>(end_ - at_) < std::min(count, kWindow)) {
@@ -106,7 +117,8 @@ std::string Input::place() const {
   const std::string_view passed(buffer_.data(), at_);
   const size_t last_line = passed.rfind('\n');
   return concat("line ", line(), ", column ",
-                last_line == std::string_view::npos ? 1 + columns_passed_ + passed.size() : passed.size() - last_line);
+                last_line == std::string_view::npos ? 1 + columns_passed_ + passed.size()
+                                                    : passed.size() - last_line);
 }
 
 Source open_source(const Path& path) {
@@ -116,10 +128,12 @@ Source open_source(const Path& path) {
   const std::shared_ptr<std::FILE> file(opened, [piped](std::FILE* done) {
     if (!piped) std::fclose(done);
   });
-  if (!piped && std::filesystem::is_regular_file(path)) check_size(static_cast<double>(std::filesystem::file_size(path)));
+  if (!piped && std::filesystem::is_regular_file(path))
+    check_size(static_cast<double>(std::filesystem::file_size(path)));
   return [file, total = 0.0](char* to, size_t size) mutable {
     const size_t count = std::fread(to, 1, size, file.get());
-    if (std::ferror(file.get()) != 0) throw InputError(concat("cannot read it: ", std::strerror(errno)));
+    if (std::ferror(file.get()) != 0)
+      throw InputError(concat("cannot read it: ", std::strerror(errno)));
     check_size(total += static_cast<double>(count));
     return count;
   };
@@ -132,7 +146,8 @@ Source gunzipped(Input& compressed, bool& cut) {
   });
   constexpr int kWithGzipHeader = 16;
   if (inflateInit2(stream.get(), MAX_WBITS + kWithGzipHeader) != Z_OK) throw std::bad_alloc();
-  return [&compressed, &cut, stream, taken = 0.0, given = 0.0, between_members = false](char* to, size_t size) mutable {
+  return [&compressed, &cut, stream, taken = 0.0, given = 0.0, between_members = false](
+             char* to, size_t size) mutable {
     stream->next_out = reinterpret_cast<Bytef*>(to);
     stream->avail_out = static_cast<uInt>(size);
     while (stream->avail_out == size) {
@@ -148,13 +163,15 @@ Source gunzipped(Input& compressed, bool& cut) {
       cut = status == Z_BUF_ERROR;
       if (cut) break;
       if (status < 0) {
-        throw InputError(concat("its gzip data is damaged before byte ", with_commas(taken), ": ", stream->msg != nullptr ? stream->msg : zError(status)));
+        throw InputError(concat("its gzip data is damaged before byte ", with_commas(taken), ": ",
+                                stream->msg != nullptr ? stream->msg : zError(status)));
       }
     }
     const size_t count = size - stream->avail_out;
     check_size(given += static_cast<double>(count));
     if (given > kInflationAllowance + kMostInflation * taken) {
-      throw InputError(concat("it inflates more than the limit of ", kMostInflation, " times; unpack it first if it really is a profile"));
+      throw InputError(concat("it inflates more than the limit of ", kMostInflation,
+                              " times; unpack it first if it really is a profile"));
     }
     return count;
   };
@@ -165,7 +182,8 @@ Source plain_text(Input& bytes) {
   const bool big_endian = start.starts_with("\xfe\xff");
   const bool wide = big_endian || start.starts_with("\xff\xfe");
   bytes.advance(wide ? 2 : start.starts_with("\xef\xbb\xbf") ? 3 : 0);
-  return [source = wide ? from_wide(bytes, big_endian) : bytes.rest(), clean = Cleaner()](char* to, size_t size) mutable {
+  return [source = wide ? from_wide(bytes, big_endian) : bytes.rest(), clean = Cleaner()](
+             char* to, size_t size) mutable {
     for (size_t count = 0; (count = source(to, size)) > 0;) {
       if (const size_t kept = clean(to, count); kept > 0) return kept;
     }

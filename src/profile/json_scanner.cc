@@ -21,7 +21,8 @@ constexpr std::array<bool, 256> kInWord = [] {
 /// The unit of a \u escape at the start of `text`, or 0x110000.
 uint32_t escaped_unit(std::string_view text) {
   uint32_t unit = 0;
-  const bool whole = text.size() >= 6 && text.starts_with("\\u") && std::from_chars(&text[2], text.data() + 6, unit, 16).ptr == text.data() + 6;
+  const bool whole = text.size() >= 6 && text.starts_with("\\u") &&
+                     std::from_chars(&text[2], text.data() + 6, unit, 16).ptr == text.data() + 6;
   return whole ? unit : 0x110000;
 }
 
@@ -42,7 +43,8 @@ std::string_view JsonScanner::word() {
   const char* last = first;
   while (kInWord[static_cast<unsigned char>(*last)]) ++last;
   if (last == first) fail(concat("expected a value, and found '", printable({first, 1}), "'"));
-  if (static_cast<size_t>(last - first) > kLongestWord) fail(concat("a number is longer than the limit of ", kLongestWord, " bytes"));
+  if (static_cast<size_t>(last - first) > kLongestWord)
+    fail(concat("a number is longer than the limit of ", kLongestWord, " bytes"));
   if (last == in_.end()) throw CutShort();
   in_.advance(last - first);
   return {first, last};
@@ -55,11 +57,14 @@ std::string_view JsonScanner::unusual_string() {
     const std::string_view window = in_.ahead(1);
     if (window.empty()) throw CutShort();
     size_t plain = 0;
-    while (static_cast<unsigned char>(window.data()[plain]) >= ' ' && window[plain] != '"' && window[plain] != '\\') ++plain;
+    while (static_cast<unsigned char>(window.data()[plain]) >= ' ' && window[plain] != '"' &&
+           window[plain] != '\\')
+      ++plain;
     decoded_ += window.substr(0, plain);
     in_.advance(plain);
     if (decoded_.size() > kLongestString) {
-      throw InputError(concat(in_.place(), ": a string is longer than the limit of ", readable_bytes(kLongestString)));
+      throw InputError(concat(in_.place(), ": a string is longer than the limit of ",
+                              readable_bytes(kLongestString)));
     }
     if (plain == window.size()) continue;
     const char letter = window[plain];
@@ -91,7 +96,8 @@ void JsonScanner::read_escape() {
 }
 
 void JsonScanner::skip_value(int depth) {
-  if (depth > kDeepestNesting) throw InputError(concat(in_.place(), ": it nests deeper than the limit of ", kDeepestNesting));
+  if (depth > kDeepestNesting)
+    throw InputError(concat(in_.place(), ": it nests deeper than the limit of ", kDeepestNesting));
   const char first = peek();
   if (first == '{') {
     object([&](std::string_view) { skip_value(depth + 1); });
@@ -102,10 +108,13 @@ void JsonScanner::skip_value(int depth) {
   }
 }
 
-void JsonScanner::fail(const std::string& problem) const { throw SyntaxError(in_.place() + ": " + problem); }
+void JsonScanner::fail(const std::string& problem) const {
+  throw SyntaxError(in_.place() + ": " + problem);
+}
 
 void JsonScanner::fail_expecting(char wanted) const {
-  fail(concat("expected ", wanted == '}' || wanted == ']' ? "',' or '" : "'", wanted, "', and found '", printable({in_.at(), 1}), "'"));
+  fail(concat("expected ", wanted == '}' || wanted == ']' ? "',' or '" : "'", wanted,
+              "', and found '", printable({in_.at(), 1}), "'"));
 }
 
 }  // namespace muzero::profile

@@ -17,20 +17,25 @@ std::string with_slashes(std::string path) {
 }
 
 bool is_cell(std::string_view file) {
-  return file.starts_with("<ipython-input-") || mentions(file, "ipykernel_*.py") || mentions(file, "ipython-input-*.py") ||
-         file.starts_with("Cell In") ||
-         (file.size() > 8 && file.ends_with(".py") && file.find_first_not_of("0123456789") == file.size() - 3);
+  return file.starts_with("<ipython-input-") || mentions(file, "ipykernel_*.py") ||
+         mentions(file, "ipython-input-*.py") || file.starts_with("Cell In") ||
+         (file.size() > 8 && file.ends_with(".py") &&
+          file.find_first_not_of("0123456789") == file.size() - 3);
 }
 
 /// The part of a path below the folder of installed packages, or else of the standard library.
 std::pair<std::string, const char*> below_library(const std::string& file) {
   const std::string path = with_slashes(file);
-  if (const size_t at = path.rfind("-packages/"); at != kNowhere) return {path.substr(at + 10), "installed package"};
+  if (const size_t at = path.rfind("-packages/"); at != kNowhere)
+    return {path.substr(at + 10), "installed package"};
   if (path.starts_with("<frozen ")) return {path.substr(8, path.size() - 9), "standard library"};
   for (const char* folder : {"/lib/python", "/Lib"}) {
     const size_t at = path.rfind(folder);
-    const size_t slash = at == kNowhere ? at : path.find_first_not_of("0123456789.t", at + std::string_view(folder).size());
-    if (slash != kNowhere && path[slash] == '/') return {path.substr(slash + 1), "standard library"};
+    const size_t slash = at == kNowhere ? at
+                                        : path.find_first_not_of(
+                                              "0123456789.t", at + std::string_view(folder).size());
+    if (slash != kNowhere && path[slash] == '/')
+      return {path.substr(slash + 1), "standard library"};
   }
   return {"", nullptr};
 }
@@ -38,11 +43,14 @@ std::pair<std::string, const char*> below_library(const std::string& file) {
 }  // namespace
 
 Location Location::of(std::string_view name) {
-  if (name.starts_with('{') && name.ends_with('}')) return {"~", 0, concat("<", name.substr(1, name.size() - 2), ">")};
-  for (size_t colon = name.size(); name.ends_with(')') && colon > 0 && (colon = name.rfind(':', colon - 1)) != kNowhere;) {
+  if (name.starts_with('{') && name.ends_with('}'))
+    return {"~", 0, concat("<", name.substr(1, name.size() - 2), ">")};
+  for (size_t colon = name.size();
+       name.ends_with(')') && colon > 0 && (colon = name.rfind(':', colon - 1)) != kNowhere;) {
     int64_t line = 0;
     const auto [after, error] = std::from_chars(name.data() + colon + 1, &name.back(), line);
-    if (error == std::errc() && *after == '(') return {std::string(name.substr(0, colon)), line, {after + 1, &name.back()}};
+    if (error == std::errc() && *after == '(')
+      return {std::string(name.substr(0, colon)), line, {after + 1, &name.back()}};
   }
   return {"~", 0, std::string(name)};
 }
@@ -58,12 +66,16 @@ std::string Location::base_name() const {
 }
 
 std::string Location::package() const {
-  const auto first_part = [](const std::string& path) { return path.substr(0, path.find_first_of("./")); };
+  const auto first_part = [](const std::string& path) {
+    return path.substr(0, path.find_first_of("./"));
+  };
   if (built_in()) {
     // <method 'x' of 'numpy.ndarray' objects>, <built-in method time.sleep>, aten::add
-    if (const size_t scope = function.find("::"); scope != kNowhere) return function.substr(0, scope);
+    if (const size_t scope = function.find("::"); scope != kNowhere)
+      return function.substr(0, scope);
     const size_t of = function.find(" of '");
-    const std::string owner = function.substr(of != kNowhere ? of + 5 : function.find_last_of("< ") + 1);
+    const std::string owner =
+        function.substr(of != kNowhere ? of + 5 : function.find_last_of("< ") + 1);
     return owner.find('.') != kNowhere ? first_part(owner) : "builtins";
   }
   if (const auto [below, kind] = below_library(file); kind != nullptr) return first_part(below);
@@ -102,6 +114,8 @@ bool fits(std::string_view text, std::string_view pattern) {
   return pattern.find_first_not_of('*', next) == kNowhere;
 }
 
-bool mentions(std::string_view text, std::string_view pattern) { return fits(text, "*" + std::string(pattern) + "*"); }
+bool mentions(std::string_view text, std::string_view pattern) {
+  return fits(text, "*" + std::string(pattern) + "*");
+}
 
 }  // namespace muzero::profile

@@ -20,7 +20,8 @@ void append(Timeline& whole, Timeline part, const std::string& title) {
   whole.labels.insert(whole.labels.end(), part.labels.begin(), part.labels.end());
   for (Track& track : part.tracks) {
     track.name = title + ": " + track.name;
-    for (Slice& slice : track.slices) slice = {slice.start + shift, slice.end + shift, slice.label + first_label, slice.depth};
+    for (Slice& slice : track.slices)
+      slice = {slice.start + shift, slice.end + shift, slice.label + first_label, slice.depth};
     whole.tracks.push_back(std::move(track));
   }
 }
@@ -68,7 +69,8 @@ void Profile::total_up_rows() {
 Profile merge(std::vector<Profile> profiles) {
   if (profiles.size() == 1) return std::move(profiles[0]);
   Profile whole{.title = concat(profiles.size(), " profiles merged")};
-  if (std::ranges::all_of(profiles, [](const Profile& part) { return part.timeline.has_value(); })) whole.timeline.emplace();
+  if (std::ranges::all_of(profiles, [](const Profile& part) { return part.timeline.has_value(); }))
+    whole.timeline.emplace();
   std::map<std::string, size_t> rows;
   std::map<std::pair<std::string, std::string>, size_t> edges;
   for (Profile& part : profiles) {
@@ -77,8 +79,10 @@ Profile merge(std::vector<Profile> profiles) {
       (is_new ? whole.rows.emplace_back(row.name) : whole.rows[entry->second]) += row;
     }
     for (const Edge& edge : part.edges) {
-      const auto [entry, is_new] = edges.try_emplace({edge.caller, edge.callee.name}, whole.edges.size());
-      Edge& sum = is_new ? whole.edges.emplace_back(edge.caller, Row{edge.callee.name}) : whole.edges[entry->second];
+      const auto [entry, is_new] =
+          edges.try_emplace({edge.caller, edge.callee.name}, whole.edges.size());
+      Edge& sum = is_new ? whole.edges.emplace_back(edge.caller, Row{edge.callee.name})
+                         : whole.edges[entry->second];
       sum.callee += edge.callee;
       sum.timed = sum.timed && edge.timed;
     }

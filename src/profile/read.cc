@@ -39,7 +39,8 @@ class CellReader {
   void search(int number, Reading& reading) {
     read_tables(std::move(source_), concat("cell ", number, ", source, "), reading);
     for (std::string* text : {&printed_, &errors_, &results_}) {
-      read_tables(std::move(*text) + (text == &printed_ ? piece_ : ""), concat("cell ", number, ", output, "), reading);
+      read_tables(std::move(*text) + (text == &printed_ ? piece_ : ""),
+                  concat("cell ", number, ", output, "), reading);
     }
   }
 
@@ -52,7 +53,9 @@ class CellReader {
       } else if (key == "name") {
         to_errors = json.scalar() == "stderr";
       } else if (key == "data") {
-        json.object([&](std::string_view type) { type == "text/plain" ? append_text(json, results_ += '\n') : json.skip_value(); });
+        json.object([&](std::string_view type) {
+          type == "text/plain" ? append_text(json, results_ += '\n') : json.skip_value();
+        });
       } else {
         json.skip_value();
       }
@@ -76,15 +79,19 @@ class TextReader {
     }
     tables_.finish();
     if (!reading_.profiles.empty()) return;
-    throw InputError(!doubt_.empty() ? doubt_ : "it holds no profile: no cProfile dump, no rows that pstats printed and no Chrome trace");
+    throw InputError(!doubt_.empty() ? doubt_
+                                     : "it holds no profile: no cProfile dump, no rows that pstats "
+                                       "printed and no Chrome trace");
   }
 
  private:
   bool at_json() {
     const std::string_view text = in_.ahead(1024).substr(0, 1024);
     const size_t first = text.find_first_not_of(" \t");
-    const size_t second = first == std::string_view::npos ? first : text.find_first_not_of(" \t\n", first + 1);
-    return second != std::string_view::npos && ((text[first] == '{' && text[second] == '"') || (text[first] == '[' && text[second] == '{'));
+    const size_t second =
+        first == std::string_view::npos ? first : text.find_first_not_of(" \t\n", first + 1);
+    return second != std::string_view::npos && ((text[first] == '{' && text[second] == '"') ||
+                                                (text[first] == '[' && text[second] == '{'));
   }
 
   void read_line() {
@@ -94,12 +101,14 @@ class TextReader {
       const std::string_view piece = window.substr(0, window.find('\n'));
       whole = piece.size() < window.size();
       if (piece.find('\0') != std::string_view::npos && reading_.profiles.empty()) {
-        throw InputError(in_.place() + ": it holds binary data, and is no cProfile dump or gzip file");
+        throw InputError(in_.place() +
+                         ": it holds binary data, and is no cProfile dump or gzip file");
       }
       line += piece.substr(0, kLongestLine - line.size());
       in_.advance(piece.size() + (whole ? 1 : 0));
       if ((text_bytes_ += piece.size() + 1) > kMostBytesOutsideJson) {
-        throw InputError("its plain text is longer than the limit of " + readable_bytes(kMostBytesOutsideJson));
+        throw InputError("its plain text is longer than the limit of " +
+                         readable_bytes(kMostBytesOutsideJson));
       }
     }
     tables_.read_line(std::move(line), line_++, whole);
@@ -110,8 +119,10 @@ class TextReader {
     std::optional<TraceReader> trace;
     const bool bare = json.peek() == '[';
     try {
-      bare ? trace.emplace().read_events(json) : json.object([&](std::string_view key) { read_member(json, key, trace); });
-      if (!json.trusted() && doubt_.empty()) doubt_ = "its JSON has no 'traceEvents', no events with a 'ph' and no notebook's 'cells'";
+      bare ? trace.emplace().read_events(json)
+           : json.object([&](std::string_view key) { read_member(json, key, trace); });
+      if (!json.trusted() && doubt_.empty())
+        doubt_ = "its JSON has no 'traceEvents', no events with a 'ph' and no notebook's 'cells'";
     } catch (const SyntaxError& error) {
       if (json.trusted()) throw;
       if (doubt_.empty()) doubt_ = error.what();
@@ -176,7 +187,8 @@ void read_unpacked(Input& bytes, Reading& reading) {
   }
   std::string dump;
   for (std::string_view window; !(window = bytes.ahead(1)).empty(); bytes.advance(window.size())) {
-    if (dump.append(window).size() > kMostBytesOutsideJson) throw InputError("a dump may be at most " + readable_bytes(kMostBytesOutsideJson));
+    if (dump.append(window).size() > kMostBytesOutsideJson)
+      throw InputError("a dump may be at most " + readable_bytes(kMostBytesOutsideJson));
   }
   read_dumps(dump, reading);
 }
@@ -199,7 +211,8 @@ Reading read_profiles(const std::function<Source()>& open, const std::string& na
   }
   if (cut) reading.warnings.emplace_back("its gzip data is cut short");
   for (std::string& warning : reading.warnings) warning.insert(0, name + ": ");
-  for (Profile& profile : reading.profiles) profile.title = profile.title.empty() ? name : name + ", " + profile.title;
+  for (Profile& profile : reading.profiles)
+    profile.title = profile.title.empty() ? name : name + ", " + profile.title;
   return reading;
 }
 

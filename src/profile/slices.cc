@@ -20,7 +20,8 @@ struct Sums {
     total += is_outermost ? slice.end - slice.start : 0;
   }
   Row row(const std::string& name) const {
-    return {name, calls, outermost, static_cast<double>(self) / 1e9, static_cast<double>(total) / 1e9};
+    return {name, calls, outermost, static_cast<double>(self) / 1e9,
+            static_cast<double>(total) / 1e9};
   }
 };
 
@@ -28,14 +29,17 @@ struct Sums {
 
 int64_t nest(std::deque<Slice>& slices) {
   const auto earlier = [](const Slice& a, const Slice& b) {
-    return a.start != b.start ? a.start < b.start : a.end != b.end ? a.end > b.end : a.depth < b.depth;
+    return a.start != b.start ? a.start < b.start
+           : a.end != b.end   ? a.end > b.end
+                              : a.depth < b.depth;
   };
   if (!std::ranges::is_sorted(slices, earlier)) std::ranges::sort(slices, earlier);
   int64_t overlaps = 0;
   std::vector<int64_t> ends;
   for (Slice& slice : slices) {
     bool overlapped = false;
-    for (; !ends.empty() && (ends.back() <= slice.start || ends.back() < slice.end); ends.pop_back()) {
+    for (; !ends.empty() && (ends.back() <= slice.start || ends.back() < slice.end);
+         ends.pop_back()) {
       overlapped = overlapped || ends.back() > slice.start;
     }
     overlaps += overlapped ? 1 : 0;
@@ -57,7 +61,8 @@ std::vector<Row> rows_by(const Timeline& timeline, const SliceKey& key, std::vec
     if (track.asynchronous) continue;
     const auto enter = [&](const Slice& slice) {
       if (known[slice.label].first != &track) {
-        const auto [entry, is_new] = numbers.try_emplace(key(track, timeline.labels[slice.label]), names.size());
+        const auto [entry, is_new] =
+            numbers.try_emplace(key(track, timeline.labels[slice.label]), names.size());
         if (is_new) names.push_back(entry->first);
         sums.resize(names.size());
         known[slice.label] = {&track, entry->second};
@@ -69,7 +74,8 @@ std::vector<Row> rows_by(const Timeline& timeline, const SliceKey& key, std::vec
       stack.pop_back();
       const bool outermost = --sums[number].open == 0;
       sums[number].add(slice, self, outermost);
-      if (edges != nullptr && !stack.empty()) calls[uint64_t{stack.back()} << 32 | number].add(slice, self, outermost);
+      if (edges != nullptr && !stack.empty())
+        calls[uint64_t{stack.back()} << 32 | number].add(slice, self, outermost);
     });
   }
   for (const auto& [pair, sum] : std::map(calls.begin(), calls.end())) {
@@ -82,7 +88,8 @@ std::vector<Row> rows_by(const Timeline& timeline, const SliceKey& key, std::vec
 
 Profile profile_of(Timeline timeline) {
   Profile profile;
-  profile.rows = rows_by(timeline, [](const Track&, const Label& label) { return label.name; }, &profile.edges);
+  profile.rows = rows_by(
+      timeline, [](const Track&, const Label& label) { return label.name; }, &profile.edges);
   profile.total_up_rows();
   const auto [first, last] = timeline.span();
   profile.total_seconds = seconds(last - first);

@@ -19,7 +19,8 @@ void walk(const Track& track, const Enter& enter, const Leave& leave) {
   };
   for (const Slice& slice : track.slices) {
     close_down_to(slice.depth);
-    if (!open.empty()) open.back().second = std::max<int64_t>(open.back().second - (slice.end - slice.start), 0);
+    if (!open.empty())
+      open.back().second = std::max<int64_t>(open.back().second - (slice.end - slice.start), 0);
     open.emplace_back(&slice, slice.end - slice.start);
     enter(slice);
   }
@@ -30,7 +31,8 @@ inline double seconds(int64_t nanoseconds) { return static_cast<double>(nanoseco
 
 using SliceKey = std::function<std::string(const Track&, const Label&)>;
 /// A row for each key. A key nested within itself counts once in its total.
-std::vector<Row> rows_by(const Timeline& timeline, const SliceKey& key, std::vector<Edge>* edges = nullptr);
+std::vector<Row> rows_by(const Timeline& timeline, const SliceKey& key,
+                         std::vector<Edge>* edges = nullptr);
 
 Profile profile_of(Timeline timeline);
 

@@ -1,10 +1,10 @@
 #include "profile/table_reader.h"
 
 #include <algorithm>
-#include <utility>
 #include <charconv>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "core/text.h"
 #include "profile/input.h"
@@ -42,19 +42,24 @@ std::vector<std::string_view> split(std::string_view line) {
 
 std::string joined(Words words) { return join({words.begin(), words.end()}, " "); }
 
-size_t position(Words words, std::string_view word) { return std::ranges::find(words, word) - words.begin(); }
+size_t position(Words words, std::string_view word) {
+  return std::ranges::find(words, word) - words.begin();
+}
 
 std::optional<int64_t> count_in(std::string_view word) {
   int64_t count = 0;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), count);
-  return error == std::errc() && end == word.data() + word.size() && count >= 0 ? std::optional(count) : std::nullopt;
+  return error == std::errc() && end == word.data() + word.size() && count >= 0
+             ? std::optional(count)
+             : std::nullopt;
 }
 
 /// `12` or `12/3`.
 std::optional<Row> counts_in(std::string_view word) {
   const size_t slash = word.find('/');
   const std::optional<int64_t> calls = count_in(word.substr(0, slash));
-  const std::optional<int64_t> primitive = slash == kNowhere ? calls : count_in(word.substr(slash + 1));
+  const std::optional<int64_t> primitive =
+      slash == kNowhere ? calls : count_in(word.substr(slash + 1));
   return calls && primitive ? std::optional(Row{"", *calls, *primitive}) : std::nullopt;
 }
 
@@ -66,7 +71,8 @@ std::optional<Row> summary_in(Words words) {
   std::optional<Row> totals = counts_in(words[at - 1]);
   const Words rest = words.subspan(at + 2);
   const size_t in = position(rest, "in");
-  const std::optional<double> seconds = in + 1 < rest.size() ? parse_number(rest[in + 1]) : std::nullopt;
+  const std::optional<double> seconds =
+      in + 1 < rest.size() ? parse_number(rest[in + 1]) : std::nullopt;
   if (!totals || !seconds) return std::nullopt;
   totals->primitive_calls = count_in(rest[0].substr(1)).value_or(totals->calls);
   totals->self_seconds = *seconds;
@@ -79,7 +85,8 @@ void TableReader::read_line(std::string line, int64_t number, bool whole) {
   line_ = number;
   strip_wrapping(line);
   if (line.empty()) return;
-  if (!wrapped_row_.empty() && !counts_in(split(line + " .")[0])) line.insert(0, wrapped_row_ + " ");
+  if (!wrapped_row_.empty() && !counts_in(split(line + " .")[0]))
+    line.insert(0, wrapped_row_ + " ");
   wrapped_row_.clear();
   const std::vector<std::string_view> words = split(line);
   if (words.empty() || read_heading(words) || read_row(words, whole)) return;
@@ -92,21 +99,27 @@ bool TableReader::read_heading(Words words) {
   if (const std::optional<Row> totals = summary_in(words)) {
     finish();
     next_ = {.totals = totals, .line = line_};
-  } else if (const size_t at = position(words, "reduced"); at + 4 < size && words[at + 1] == "from" && count_in(words[at + 2])) {
+  } else if (const size_t at = position(words, "reduced");
+             at + 4 < size && words[at + 1] == "from" && count_in(words[at + 2])) {
     if (!next_.rows_before_reduction) next_.rows_before_reduction = count_in(words[at + 2]);
     next_.rows_after_reduction = count_in(words[at + 4]);
-  } else if (words[0] == "Function" && size <= 4 && (words.back() == "by..." || words.back() == "called...")) {
+  } else if (words[0] == "Function" && size <= 4 &&
+             (words.back() == "by..." || words.back() == "called...")) {
     listing_ = words.back() == "by..." ? Listing::callers : Listing::callees;
-    if (table_.rows.empty() && table_.edges.empty()) heading_ = {.totals = next_.totals, .line = line_};
+    if (table_.rows.empty() && table_.edges.empty())
+      heading_ = {.totals = next_.totals, .line = line_};
     next_ = {};
   } else if (const bool sampled = position(words, "nsamples") < size;
-             (sampled || position(words, "ncalls") < size) && words.back().starts_with("filename") && size >= 5) {
+             (sampled || position(words, "ncalls") < size) &&
+             words.back().starts_with("filename") && size >= 5) {
     finish();
     next_.has_columns = true;
     next_.sampled = sampled;
     next_.has_shares = position(words, "sample%") < size;
     const std::string all = joined(words);
-    next_.unit = mentions(all, "(ms)") ? 1e-3 : mentions(all, "μs)") || mentions(all, "µs)") || mentions(all, "(us)") ? 1e-6 : 1;
+    next_.unit = mentions(all, "(ms)")                                                   ? 1e-3
+                 : mentions(all, "μs)") || mentions(all, "µs)") || mentions(all, "(us)") ? 1e-6
+                                                                                         : 1;
     if (next_.line == 0) next_.line = line_;
   } else {
     return false;
@@ -119,13 +132,18 @@ bool TableReader::read_row(Words words, bool whole) {
   if (!row) return false;
   const bool announced = next_.line != 0;
   const Heading& heading = announced ? next_ : heading_;
-  const bool expected = announced ? next_.has_columns : listing_ == Listing::rows && heading_.has_columns && !interrupted_;
+  const bool expected = announced
+                            ? next_.has_columns
+                            : listing_ == Listing::rows && heading_.has_columns && !interrupted_;
   std::vector<double> numbers;
-  for (size_t i = 1; i < std::min<size_t>(words.size(), 5) && words[i].find('.') != kNowhere && parse_number(words[i]); ++i) {
+  for (size_t i = 1; i < std::min<size_t>(words.size(), 5) && words[i].find('.') != kNowhere &&
+                     parse_number(words[i]);
+       ++i) {
     numbers.push_back(*parse_number(words[i]));
   }
   // A time per call is blank where there were no calls to divide by.
-  const size_t wanted = heading.has_shares ? 4 : 2 + (row->calls > 0 ? 1 : 0) + (row->primitive_calls > 0 ? 1 : 0);
+  const size_t wanted =
+      heading.has_shares ? 4 : 2 + (row->calls > 0 ? 1 : 0) + (row->primitive_calls > 0 ? 1 : 0);
   row->name = joined(words.subspan(1 + numbers.size()));
   const bool named = is_function(row->name);
   if (numbers.size() >= wanted && row->name.empty() && whole) {
@@ -133,38 +151,52 @@ bool TableReader::read_row(Words words, bool whole) {
     return true;
   }
   if (numbers.size() < wanted || !(named || (expected && whole))) {
-    if (expected && (named || !numbers.empty())) warn(line_, whole ? "this is not a row of ncalls, tottime, percall, cumtime, percall and a name, so it is left out" : "the last row is cut short, and left out");
+    if (expected && (named || !numbers.empty()))
+      warn(line_, whole ? "this is not a row of ncalls, tottime, percall, cumtime, percall and a "
+                          "name, so it is left out"
+                        : "the last row is cut short, and left out");
     return false;
   }
-  if (announced || listing_ != Listing::rows || (interrupted_ && names_.contains(row->name))) finish();
+  if (announced || listing_ != Listing::rows || (interrupted_ && names_.contains(row->name)))
+    finish();
   if (table_.rows.empty()) heading_ = std::exchange(next_, {});
   if (heading_.line == 0) heading_.line = line_;
   interrupted_ = false;
   const size_t self = heading_.has_shares ? 1 : 0;
   row->self_seconds = heading_.unit * numbers[self];
-  row->total_seconds = heading_.unit * numbers[heading_.has_shares ? 3 : numbers.size() == 4 || row->calls > 0 ? 2 : 1];
+  row->total_seconds = heading_.unit * numbers[heading_.has_shares                     ? 3
+                                               : numbers.size() == 4 || row->calls > 0 ? 2
+                                                                                       : 1];
   if (heading_.has_shares) std::swap(row->calls, row->primitive_calls);
   const std::string_view digits = words[1 + self];
-  table_.resolution = heading_.unit * std::pow(10.0, 1 - static_cast<double>(digits.size() - digits.find('.')));
+  table_.resolution =
+      heading_.unit * std::pow(10.0, 1 - static_cast<double>(digits.size() - digits.find('.')));
   names_.insert(row->name);
   table_.rows.push_back(std::move(*row));
   return true;
 }
 
 void TableReader::read_edge(Words words) {
-  if (const size_t arrow = position(words, listing_ == Listing::callers ? "<-" : "->"); arrow < words.size()) {
+  if (const size_t arrow = position(words, listing_ == Listing::callers ? "<-" : "->");
+      arrow < words.size()) {
     subject_ = joined(words.first(arrow));
     words = words.subspan(arrow + 1);
   }
   if (words.size() < 2 || subject_.empty()) return;
   Edge edge;
-  if (const std::optional<Row> counts = counts_in(words[0]); counts && words.size() > 3 && parse_number(words[1]) && parse_number(words[2])) {
-    edge = {joined(words.subspan(3)), {subject_, counts->calls, counts->primitive_calls, *parse_number(words[1]), *parse_number(words[2])}};
+  if (const std::optional<Row> counts = counts_in(words[0]);
+      counts && words.size() > 3 && parse_number(words[1]) && parse_number(words[2])) {
+    edge = {joined(words.subspan(3)),
+            {subject_, counts->calls, counts->primitive_calls, *parse_number(words[1]),
+             *parse_number(words[2])}};
   } else {
     // The `profile` module prints name(count) and a time that is not the edge's.
     const std::string name = joined(words.first(words.size() - 1));
     const size_t bracket = name.rfind('(');
-    const std::optional<int64_t> count = bracket == kNowhere ? std::nullopt : count_in(std::string_view(name).substr(bracket + 1, name.size() - bracket - 2));
+    const std::optional<int64_t> count =
+        bracket == kNowhere
+            ? std::nullopt
+            : count_in(std::string_view(name).substr(bracket + 1, name.size() - bracket - 2));
     if (!count || !parse_number(words.back())) return;
     edge = {name.substr(0, bracket), {subject_, *count, *count}, false};
   }
@@ -193,10 +225,14 @@ void TableReader::finish() {
     table_.has_totals = heading_.totals.has_value();
     table_.total_up_rows();
     const int64_t rows = std::ssize(table_.rows);
-    const bool lacks_rows = heading_.rows_after_reduction ? rows < *heading_.rows_after_reduction
-                                                          : heading_.totals && table_.total_calls < heading_.totals->calls;
-    if (lacks_rows && !table_.partial) warn(heading_.line, concat("this table's ", rows, " rows are not all that its heading promises"));
-    table_.partial = table_.partial || lacks_rows || heading_.rows_before_reduction > rows || !heading_.totals;
+    const bool lacks_rows = heading_.rows_after_reduction
+                                ? rows < *heading_.rows_after_reduction
+                                : heading_.totals && table_.total_calls < heading_.totals->calls;
+    if (lacks_rows && !table_.partial)
+      warn(heading_.line,
+           concat("this table's ", rows, " rows are not all that its heading promises"));
+    table_.partial =
+        table_.partial || lacks_rows || heading_.rows_before_reduction > rows || !heading_.totals;
     if (heading_.totals) {
       table_.total_calls = heading_.totals->calls;
       table_.primitive_calls = heading_.totals->primitive_calls;
@@ -214,7 +250,8 @@ void TableReader::finish() {
 
 void TableReader::warn(int64_t line, const std::string& problem) {
   constexpr size_t kMostWarnings = 20;
-  if (reading_.warnings.size() < kMostWarnings) reading_.warnings.push_back(concat(where_, "line ", line, ": ", problem));
+  if (reading_.warnings.size() < kMostWarnings)
+    reading_.warnings.push_back(concat(where_, "line ", line, ": ", problem));
 }
 
 void read_tables(std::string text, const std::string& where, Reading& reading) {

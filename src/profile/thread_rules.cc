@@ -34,7 +34,8 @@ class Cover {
     }
     spans_.resize(kept);
   }
-  explicit Cover(const Tracks& tracks) : Cover(tracks, [](const Slice& slice) { return slice.depth == 0; }) {}
+  explicit Cover(const Tracks& tracks)
+      : Cover(tracks, [](const Slice& slice) { return slice.depth == 0; }) {}
 
   double length() const {
     int64_t sum = 0;
@@ -64,33 +65,47 @@ auto has_name(const Profile& profile, const std::string& name) {
 
 /// If the row is a wrapper, its threads are taken out of `tracks`.
 std::optional<Finding> wrapper(const Profile& profile, const Row& row, Tracks& tracks) {
-  if (row.self_seconds < 0.5 * profile.total_seconds || row.self_seconds < 0.9 * row.total_seconds) return std::nullopt;
+  if (row.self_seconds < 0.5 * profile.total_seconds || row.self_seconds < 0.9 * row.total_seconds)
+    return std::nullopt;
   const auto is_it = has_name(profile, row.name);
   Tracks others = tracks;
-  std::erase_if(others, [&](const Track* track) { return std::ranges::any_of(track->slices, is_it); });
+  std::erase_if(others,
+                [&](const Track* track) { return std::ranges::any_of(track->slices, is_it); });
   int64_t slices = 0;
   for (const Track* track : others) slices += std::ssize(track->slices);
   const Cover work(others);
   const double inside = Cover(tracks, is_it).enclosed(work);
-  if (slices < 5 * row.calls || inside < 0.9 * work.length() || inside < 0.25 * row.self_seconds) return std::nullopt;
+  if (slices < 5 * row.calls || inside < 0.9 * work.length() || inside < 0.25 * row.self_seconds)
+    return std::nullopt;
   tracks = others;
   // It misleads, and costs only the time in which nothing else runs.
-  return Finding{"wrapper", std::max(row.self_seconds - inside, 0.0), row.name + " is only a wrapper",
-                 concat("It shows ", share_text(row.self_seconds, profile), " of self time, and yet only spans the work of other threads: ",
-                        with_commas(static_cast<double>(slices)), " slices that fill ", duration_text(inside), " of it."),
-                 "It does no work of its own. Pass over it in the table, and look at what runs meanwhile."};
+  return Finding{
+      "wrapper", std::max(row.self_seconds - inside, 0.0), row.name + " is only a wrapper",
+      concat("It shows ", share_text(row.self_seconds, profile),
+             " of self time, and yet only spans the work of other threads: ",
+             with_commas(static_cast<double>(slices)), " slices that fill ", duration_text(inside),
+             " of it."),
+      "It does no work of its own. Pass over it in the table, and look at what runs meanwhile."};
 }
 
 std::optional<Finding> chain(const Profile& profile, const Row& row, const Tracks& tracks) {
-  if (tracks.size() < 2 || row.calls < 5 || row.self_seconds < 0.6 * profile.total_seconds) return std::nullopt;
+  if (tracks.size() < 2 || row.calls < 5 || row.self_seconds < 0.6 * profile.total_seconds)
+    return std::nullopt;
   const double running = Cover(tracks, has_name(profile, row.name)).length();
   if (running < 0.95 * row.total_seconds) return std::nullopt;
-  const std::string links = mentions(row.name, "conv*d") || mentions(row.name, "convolution") ? "convolutions" : row.name + " slices";
-  return Finding{"critical_path", running, concat("A chain of ", links, " takes ", fixed(100 * running / profile.total_seconds, 0), "% of the run"),
-                 concat(with_commas(static_cast<double>(row.calls)), " slices of ", row.name, " run one after another for ", share_text(running, profile),
+  const std::string links = mentions(row.name, "conv*d") || mentions(row.name, "convolution")
+                                ? "convolutions"
+                                : row.name + " slices";
+  return Finding{"critical_path", running,
+                 concat("A chain of ", links, " takes ",
+                        fixed(100 * running / profile.total_seconds, 0), "% of the run"),
+                 concat(with_commas(static_cast<double>(row.calls)), " slices of ", row.name,
+                        " run one after another for ", share_text(running, profile),
                         ", so they are the critical path."),
-                 "Make these operations cheaper: smaller inputs, lower precision, better kernels or an accelerator. "
-                 "A trace does not show an operation's own workers, so it cannot say how many cores they use."};
+                 "Make these operations cheaper: smaller inputs, lower precision, better kernels "
+                 "or an accelerator. "
+                 "A trace does not show an operation's own workers, so it cannot say how many "
+                 "cores they use."};
 }
 
 /// Only threads that carry real work count: a pool may hold many that were barely used.
@@ -103,11 +118,14 @@ std::optional<Finding> idle_threads(const Profile& profile, const Tracks& tracks
   }
   const double even = sum / static_cast<double>(std::max<size_t>(working.size(), 1));
   if (working.size() < 2 || even > 0.65 * profile.total_seconds) return std::nullopt;
-  const auto [least, most] = std::ranges::minmax(working, {}, &std::pair<double, const Track*>::first);
+  const auto [least, most] =
+      std::ranges::minmax(working, {}, &std::pair<double, const Track*>::first);
   return Finding{"idle_threads", profile.total_seconds - even, "Threads stand idle",
-                 concat(working.size(), " threads are busy for ", share_text(even, profile), " on average: from ", duration_text(least.first), " (",
-                        least.second->name, ") to ", duration_text(most.first), " (", most.second->name, ")."),
-                 "Overlap the stages that now take turns, or move work off the busiest thread. Check first whether its operations have workers of their own."};
+                 concat(working.size(), " threads are busy for ", share_text(even, profile),
+                        " on average: from ", duration_text(least.first), " (", least.second->name,
+                        ") to ", duration_text(most.first), " (", most.second->name, ")."),
+                 "Overlap the stages that now take turns, or move work off the busiest thread. "
+                 "Check first whether its operations have workers of their own."};
 }
 
 }  // namespace

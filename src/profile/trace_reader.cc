@@ -31,7 +31,9 @@ std::optional<int64_t> nanoseconds_in(std::string_view microseconds) {
     constexpr std::array kPlaces{100, 10, 1};
     for (size_t place = 0; ++at < microseconds.size() && is_digit(microseconds[at]); ++place) {
       const int digit = microseconds[at] - '0';
-      value += place < kPlaces.size() ? kPlaces[place] * digit : place == kPlaces.size() && digit >= 5 ? 1 : 0;
+      value += place < kPlaces.size()                  ? kPlaces[place] * digit
+               : place == kPlaces.size() && digit >= 5 ? 1
+                                                       : 0;
     }
   }
   if (at == microseconds.size()) return negative ? -value : value;
@@ -59,7 +61,9 @@ void TraceReader::read_event(JsonScanner& json) {
   inside_event_ = true;
   event_.phase = 0;
   event_.time = event_.duration = std::nullopt;
-  for (std::string* text : {&event_.name, &event_.category, &event_.process, &event_.thread, &event_.id, &event_.argument}) text->clear();
+  for (std::string* text : {&event_.name, &event_.category, &event_.process, &event_.thread,
+                            &event_.id, &event_.argument})
+    text->clear();
   json.object([&](std::string_view key) { read_member(json, key); });
   inside_event_ = false;
   if (event_.phase == 0) return;
@@ -85,9 +89,11 @@ void TraceReader::read_member(JsonScanner& json, std::string_view key) {
     read_text(json, event_.category);
   } else if (key == "id") {
     read_text(json, event_.id);
-  } else if (const bool is_id = key == "id2"; (is_id || (key == "args" && event_.phase != 'X')) && json.peek() == '{') {
+  } else if (const bool is_id = key == "id2";
+             (is_id || (key == "args" && event_.phase != 'X')) && json.peek() == '{') {
     json.object([&](std::string_view inner) {
-      is_id || inner == "name" ? read_text(json, is_id ? event_.id : event_.argument) : json.skip_value();
+      is_id || inner == "name" ? read_text(json, is_id ? event_.id : event_.argument)
+                               : json.skip_value();
     });
   } else {
     json.skip_value();
@@ -102,24 +108,30 @@ void TraceReader::keep_event(const JsonScanner& json) {
     return;
   }
   if (std::string_view("XBEbeSF").find(event.phase) == std::string_view::npos) return;
-  if (!event.time) json.fail("the event that ends here needs a 'ts' in microseconds, of at most 4.2e15");
+  if (!event.time)
+    json.fail("the event that ends here needs a 'ts' in microseconds, of at most 4.2e15");
   ++order_;
   if (event.phase == 'X' && event.duration >= 0) {
-    thread_of(event.process, event.thread).track.slices.push_back({*event.time, *event.time + *event.duration, label(), order_});
+    thread_of(event.process, event.thread)
+        .track.slices.push_back({*event.time, *event.time + *event.duration, label(), order_});
   } else if (event.phase == 'X') {
     // Chrome writes a slice that never ended without a duration, and Kineto with -1.
     ++unfinished_;
   } else if (event.phase == 'B' || event.phase == 'E') {
-    thread_of(event.process, event.thread).marks.push_back({*event.time, event.phase == 'B' ? label() : kEnd, order_});
+    thread_of(event.process, event.thread)
+        .marks.push_back({*event.time, event.phase == 'B' ? label() : kEnd, order_});
   } else {
     const bool begins = event.phase == 'b' || event.phase == 'S';
-    asynchronous_[{event.category, event.id}].push_back({*event.time, begins ? label() : kEnd, order_});
+    asynchronous_[{event.category, event.id}].push_back(
+        {*event.time, begins ? label() : kEnd, order_});
   }
-  if (threads_.size() > kMostTracks) json.fail(concat("it has more than the limit of ", with_commas(kMostTracks), " threads"));
+  if (threads_.size() > kMostTracks)
+    json.fail(concat("it has more than the limit of ", with_commas(kMostTracks), " threads"));
 }
 
 TraceReader::Thread& TraceReader::thread_of(const std::string& process, const std::string& thread) {
-  if (last_thread_ != nullptr && last_thread_->thread == thread && last_thread_->process == process) return *last_thread_;
+  if (last_thread_ != nullptr && last_thread_->thread == thread && last_thread_->process == process)
+    return *last_thread_;
   Thread*& known = threads_by_key_[key_.assign(process).append(1, '\0').append(thread)];
   if (known == nullptr) known = &threads_.emplace_back(process, thread);
   return *(last_thread_ = known);
@@ -133,7 +145,9 @@ uint32_t TraceReader::label() {
 }
 
 int64_t TraceReader::pair_marks(std::deque<Mark>& marks, std::deque<Slice>& slices) const {
-  const auto earlier = [](const Mark& a, const Mark& b) { return std::pair(a.time, a.order) < std::pair(b.time, b.order); };
+  const auto earlier = [](const Mark& a, const Mark& b) {
+    return std::pair(a.time, a.order) < std::pair(b.time, b.order);
+  };
   if (!std::ranges::is_sorted(marks, earlier)) std::ranges::sort(marks, earlier);
   int64_t unmatched = 0;
   std::vector<Mark> open;
@@ -161,17 +175,22 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
     overlaps += nest(thread.track.slices);
     const std::string& process = process_names_[thread.process];
     // Threads often share a name, so each keeps its number.
-    thread.track.name = concat(process.empty() ? "process" : process, " ", thread.process, " / ", thread.name.empty() ? "thread" : thread.name, " ", thread.thread);
+    thread.track.name = concat(process.empty() ? "process" : process, " ", thread.process, " / ",
+                               thread.name.empty() ? "thread" : thread.name, " ", thread.thread);
     timeline.tracks.push_back(std::move(thread.track));
   }
   std::map<std::string, std::deque<Slice>> by_category;
   for (auto& [key, marks] : asynchronous_) unmatched += pair_marks(marks, by_category[key.first]);
   for (auto& [category, slices] : by_category) {
     nest(slices);
-    if (!slices.empty()) timeline.tracks.push_back({"asynchronous " + category, std::move(slices), true});
+    if (!slices.empty())
+      timeline.tracks.push_back({"asynchronous " + category, std::move(slices), true});
   }
-  if (unmatched > 0) warnings.push_back(concat(unmatched, " events lack their beginning or end, and are left out"));
-  if (overlaps > 0) warnings.push_back(concat(overlaps, " slices partly overlap another on their thread, and count as its siblings"));
+  if (unmatched > 0)
+    warnings.push_back(concat(unmatched, " events lack their beginning or end, and are left out"));
+  if (overlaps > 0)
+    warnings.push_back(concat(
+        overlaps, " slices partly overlap another on their thread, and count as its siblings"));
   return profile_of(std::move(timeline));
 }
 

@@ -52,7 +52,8 @@ class TraceReader {
   std::unordered_map<std::string, Thread*> threads_by_key_;
   Thread* last_thread_ = nullptr;
   std::map<std::string, std::string> process_names_;
-  std::map<std::pair<std::string, std::string>, std::deque<Mark>> asynchronous_;  // by category and id
+  std::map<std::pair<std::string, std::string>, std::deque<Mark>>
+      asynchronous_;  // by category and id
 };
 
 }  // namespace muzero::profile

@@ -13,7 +13,8 @@ constexpr std::array kColumns{&Episode::policies, &Episode::samples, &Episode::c
 }  // namespace
 
 void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
-                  std::span<const uint8_t> legal, std::span<const float> sampled, std::span<const float> control) {
+                  std::span<const uint8_t> legal, std::span<const float> sampled,
+                  std::span<const float> control) {
   samples.insert(samples.end(), sampled.begin(), sampled.end());
   controls.insert(controls.end(), control.begin(), control.end());
   append_compressed(frame, frames);
@@ -26,10 +27,22 @@ void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const flo
   }
 }
 
+Episode Episode::excerpt(int first, int end) const {
+  const uint64_t begin = first > 0 ? moves[first - 1].frame_end : 0;
+  const size_t mask_bytes = legal_bits.size() / moves.size();
+  Episode part{
+      .moves = {moves.data() + first, moves.data() + end},
+      .frames = frames.substr(begin, moves[end - 1].frame_end - begin),
+      .legal_bits = {legal_bits.data() + first * mask_bytes, legal_bits.data() + end * mask_bytes}};
+  for (Move& move : part.moves) move.frame_end -= begin;
+  return part;
+}
+
 void Episode::append(const Episode& piece) {
   for (const Move& move : piece.moves) moves.emplace_back(move).frame_end += frames.size();
   frames += piece.frames;
-  for (const auto column : kColumns) (this->*column).insert((this->*column).end(), (piece.*column).begin(), (piece.*column).end());
+  for (const auto column : kColumns)
+    (this->*column).insert((this->*column).end(), (piece.*column).begin(), (piece.*column).end());
   last_frame = piece.last_frame;
   legal_bits.insert(legal_bits.end(), piece.legal_bits.begin(), piece.legal_bits.end());
   ending = piece.ending;
@@ -39,7 +52,8 @@ void Episode::append(const Episode& piece) {
 
 void Episode::cut_short() {
   const size_t kept = moves.size() - 1;
-  for (const auto column : kColumns) (this->*column).resize((this->*column).size() / moves.size() * kept);
+  for (const auto column : kColumns)
+    (this->*column).resize((this->*column).size() / moves.size() * kept);
   legal_bits.resize(legal_bits.size() / moves.size() * kept);
   ending = Ending::truncated;
   final_value = moves.back().value;
@@ -59,10 +73,12 @@ void Episode::read_frame(int move, std::span<uint8_t> frame) const {
 
 void Episode::read_legal(int move, std::span<uint8_t> legal) const {
   const uint8_t* bits = &legal_bits[move * ((legal.size() + 7) / 8)];
-  for (size_t action = 0; action < legal.size(); ++action) legal[action] = bits[action / 8] >> action % 8 & 1;
+  for (size_t action = 0; action < legal.size(); ++action)
+    legal[action] = bits[action / 8] >> action % 8 & 1;
 }
 
-void Episode::revise(int move, float value, std::span<const float> policy, std::span<const float> sampled) {
+void Episode::revise(int move, float value, std::span<const float> policy,
+                     std::span<const float> sampled) {
   moves[move].value = value;
   std::ranges::copy(policy, policies.data() + move * policy.size());
   std::ranges::copy(sampled, samples.data() + move * sampled.size());
@@ -79,7 +95,8 @@ void Episode::shrink_to_fit() {
 
 size_t Episode::bytes() const {
   return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() +
-         (policies.size() + samples.size() + controls.size()) * sizeof(float) + last_frame.size() + legal_bits.size();
+         (policies.size() + samples.size() + controls.size()) * sizeof(float) + last_frame.size() +
+         legal_bits.size();
 }
 
 double Episode::total_reward() const {

@@ -41,7 +41,10 @@ struct Episode {
 
   int length() const { return static_cast<int>(moves.size()); }
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
-           std::span<const uint8_t> legal, std::span<const float> sampled = {}, std::span<const float> control = {});
+           std::span<const uint8_t> legal, std::span<const float> sampled = {},
+           std::span<const float> control = {});
+  /// Those moves with their frames and masks alone.
+  Episode excerpt(int first, int end) const;
   void append(const Episode& piece);
   /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
   void cut_short();
@@ -64,7 +67,8 @@ struct Episode {
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player, samples, controls, last_frame);
+    archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player,
+            samples, controls, last_frame);
   }
 };
 

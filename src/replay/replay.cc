@@ -12,9 +12,9 @@ Replay::Replay(const ReplaySettings& settings, int lookahead)
       places_(settings.capacity),
       priorities_(prioritized() ? settings.capacity : 1) {}
 
-const Episode* Replay::add(const Episode& piece) {
+const Episode* Replay::add(const Episode& piece, int first_move) {
   const auto [entry, is_new] =
-      episodes_.try_emplace(key_of(piece), Stored{{piece.game, piece.number}});
+      episodes_.try_emplace(key_of(piece), Stored{{piece.game, piece.number}, first_move});
   Episode& episode = entry->second.episode;
   episode_bytes_ -= is_new ? 0 : episode.bytes();
   episode.append(piece);
@@ -54,10 +54,19 @@ void Replay::trim() {
     evict_oldest();
 }
 
-void Replay::cut_open_episodes() {
+std::vector<Replay::Held> Replay::release() && {
+  for (int64_t position = end_; position-- > begin_;)
+    places_[slot_of(position)].stored->placed = places_[slot_of(position)].move;
+  std::vector<Held> held;
+  held.reserve(episodes_.size());
+  for (auto& [key, stored] : episodes_) held.push_back({std::move(stored.episode), stored.placed});
+  return held;
+}
+
+void Replay::cut_open_episodes(const std::function<bool(int game)>& of_game) {
   std::vector<Key> open;
   for (const auto& [key, stored] : episodes_) {
-    if (stored.episode.ending == Ending::open) open.push_back(key);
+    if (stored.episode.ending == Ending::open && of_game(stored.episode.game)) open.push_back(key);
   }
   for (const Key& key : open) {
     Stored& stored = episodes_.at(key);
@@ -97,7 +106,9 @@ void Replay::set_error(int64_t position, float error) {
   greatest_priority_ = std::max(greatest_priority_, priority);
 }
 
-void Replay::revise(int64_t position, float value, std::span<const float> policy, std::span<const float> samples) {
+void Replay::revise(int64_t position, float value, std::span<const float> policy,
+                    std::span<const float> samples) {
+  if (position < begin_) return;
   const Place& place = places_[slot_of(position)];
   place.stored->episode.revise(place.move, value, policy, samples);
   place.stored->revised = place.stored->chunk != kNoChunk;
@@ -139,7 +150,9 @@ void Replay::save(ByteWriter& writer) {
   }
   writer(std::ranges::count_if(episodes_, [](const auto& entry) { return entry.second.revised; }));
   for (const auto& [key, stored] : episodes_) {
-    if (stored.revised) writer(key.first, key.second, stored.episode.moves, stored.episode.policies, stored.episode.samples);
+    if (stored.revised)
+      writer(key.first, key.second, stored.episode.moves, stored.episode.policies,
+             stored.episode.samples);
   }
   std::vector<Run> runs;
   std::vector<double> priorities;

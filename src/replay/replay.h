@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "core/bytes.h"
@@ -32,11 +33,19 @@ class Replay {
   Replay(const ReplaySettings& settings, int lookahead);
 
   /// Adds the next piece of an episode. Returns the whole episode if that was its last piece.
-  const Episode* add(const Episode& piece);
+  /// Its positions before `first_move` are never drawn.
+  const Episode* add(const Episode& piece, int first_move = 0);
   /// Drops the oldest positions until the rest fits the memory budget.
   void trim();
-  /// For games that cannot go on after a resume.
-  void cut_open_episodes();
+  /// For games that cannot go on after a resume, or whose actor has died.
+  void cut_open_episodes(const std::function<bool(int game)>& of_game);
+
+  struct Held {
+    Episode episode;
+    int first_move;
+  };
+  /// All that it holds, for another replay to add.
+  std::vector<Held> release() &&;
 
   int64_t size() const { return end_ - begin_; }
   size_t bytes() const { return episode_bytes_ + size() * sizeof(Place); }
@@ -45,11 +54,12 @@ class Replay {
   /// Does nothing for an evicted position, an error that is no number, or a uniform replay.
   void set_error(int64_t position, float error);
 
-  /// Replaces what a search made of a position.
-  void revise(int64_t position, float value, std::span<const float> policy, std::span<const float> samples);
+  /// Replaces what a search made of a position, unless that has been evicted.
+  void revise(int64_t position, float value, std::span<const float> policy,
+              std::span<const float> samples);
 
-  /// But for revisions, ended episodes never change, so each goes into one chunk, once. Returns the next chunk to
-  /// store under `id`, or nothing if every ended episode is in one.
+  /// But for revisions, ended episodes never change, so each goes into one chunk, once. Returns the
+  /// next chunk to store under `id`, or nothing if every ended episode is in one.
   std::string next_chunk(int64_t id);
   std::vector<int64_t> chunks_in_use() const;
   /// Everything else: the open episodes, the revisions, the positions and their priorities.

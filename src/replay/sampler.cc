@@ -17,9 +17,10 @@ void prefetch(const Replay::Draw& draw, int lookahead) {
 
 }  // namespace
 
-Sampler::Sampler(const Network& network, const TargetSettings& settings, int rows)
+Sampler::Sampler(const Network& network, const TargetSettings& settings, int rows, int first_row)
     : network_(network),
       settings_(settings),
+      first_row_(first_row),
       batch_(network, rows, settings.unroll_steps),
       draws_(rows),
       randoms_(rows) {}
@@ -30,11 +31,10 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
   pool.for_ranges(batch_.rows, rows_per_task, [&](int64_t begin, int64_t end) {
     const TraceScope scope(Phase::replay);
     for (int64_t row = begin; row < end; ++row) {
-      randoms_[row] = Random(seed, Stream::sample, update, row);
+      randoms_[row] = Random(seed, Stream::sample, update, first_row_ + row);
       draws_[row] = replay.draw(randoms_[row]);
     }
-    for (int64_t row = begin; row < end; ++row)
-      prefetch(draws_[row], settings_.lookahead());
+    for (int64_t row = begin; row < end; ++row) prefetch(draws_[row], settings_.lookahead());
   });
   const double scale =
       batch_.rows * std::ranges::max(draws_, {}, &Replay::Draw::importance).importance;

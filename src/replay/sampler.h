@@ -10,7 +10,8 @@ namespace muzero {
 /// Fills batches from a replay, and reports the learner's errors back to it.
 class Sampler {
  public:
-  Sampler(const Network& network, const TargetSettings& settings, int rows);
+  /// `first_row` is where its rows start in a batch that several learners share.
+  Sampler(const Network& network, const TargetSettings& settings, int rows, int first_row = 0);
 
   /// The rows depend on the seed and the update's number, and not on the pool.
   const Batch& sample(const Replay& replay, uint64_t seed, int64_t update, ThreadPool& pool);
@@ -19,6 +20,7 @@ class Sampler {
  private:
   const Network& network_;
   TargetSettings settings_;
+  int first_row_;
   Batch batch_;
   std::vector<Replay::Draw> draws_;
   std::vector<Random> randoms_;

@@ -12,25 +12,37 @@ void augment(const InputLayout& layout, const TargetSettings& settings, Random r
   thread_local std::vector<float> original;
   const int down = random.below(2 * settings.augment_shift + 1) - settings.augment_shift;
   const int across = random.below(2 * settings.augment_shift + 1) - settings.augment_shift;
-  const auto brightness = static_cast<float>(1 + settings.augment_intensity * std::clamp(random.normal(), -2.0, 2.0));
+  const auto brightness =
+      static_cast<float>(1 + settings.augment_intensity * std::clamp(random.normal(), -2.0, 2.0));
   for (size_t part = 0; part < layout.shapes().size(); row += layout.shapes()[part++].size()) {
     const Shape& shape = layout.shapes()[part];
     if (shape.pixels() == 1) continue;
-    const int seen = layout.history() * static_cast<int>(layout.scalings()[part].mean.size());  // the rest are actions
+    const int seen = layout.history() *
+                     static_cast<int>(layout.scalings()[part].mean.size());  // the rest are actions
     original.assign(row, row + shape.size());
     for (int pixel = 0; pixel < shape.pixels(); ++pixel) {
-      const int from = std::clamp(pixel / shape.width + down, 0, shape.height - 1) * shape.width + std::clamp(pixel % shape.width + across, 0, shape.width - 1);
-      for (int c = 0; c < seen; ++c) row[pixel * shape.channels + c] = brightness * original[from * shape.channels + c];
+      const int from = std::clamp(pixel / shape.width + down, 0, shape.height - 1) * shape.width +
+                       std::clamp(pixel % shape.width + across, 0, shape.width - 1);
+      for (int c = 0; c < seen; ++c)
+        row[pixel * shape.channels + c] = brightness * original[from * shape.channels + c];
     }
   }
 }
 
 class RowWriter {
  public:
-  RowWriter(const Episode& episode, const Network& network, const TargetSettings& settings, Random& random, int row, Batch& batch, int64_t updates)
-      : episode_(episode), network_(network), settings_(settings), random_(random), row_(row), batch_(batch), updates_(updates) {
+  RowWriter(const Episode& episode, const Network& network, const TargetSettings& settings,
+            Random& random, int row, Batch& batch, int64_t updates)
+      : episode_(episode),
+        network_(network),
+        settings_(settings),
+        random_(random),
+        row_(row),
+        batch_(batch),
+        updates_(updates) {
     const int symmetries = settings.symmetries ? static_cast<int>(network.symmetries.size()) : 0;
-    if (const int chosen = symmetries > 0 ? random.below(symmetries + 1) : 0; chosen > 0) symmetry_ = &network.symmetries[chosen - 1];
+    if (const int chosen = symmetries > 0 ? random.below(symmetries + 1) : 0; chosen > 0)
+      symmetry_ = &network.symmetries[chosen - 1];
   }
 
   void write(int move, float weight) {
@@ -54,7 +66,9 @@ class RowWriter {
   bool played(int at) const { return at < episode_.length(); }
   // Past a true end all is known to be zero. Past a time limit nothing is known.
   bool known(int at) const { return played(at) || episode_.ending == Ending::terminated; }
-  int seen_action(int action) const { return symmetry_ != nullptr ? symmetry_->actions[action] : action; }
+  int seen_action(int action) const {
+    return symmetry_ != nullptr ? symmetry_->actions[action] : action;
+  }
 
   void write_observation(int at, float* row) const {
     write_input(episode_, at, network_.input, row, symmetry_);
@@ -63,9 +77,12 @@ class RowWriter {
 
   void write_value(int at, int step, float weight, bool of_action) {
     float target = 0;
-    if (played(at)) target = episode_.value_target(at, settings_.steps_for(episode_.moves[at], updates_), static_cast<float>(settings_.discount), of_action);
+    if (played(at))
+      target = episode_.value_target(at, settings_.steps_for(episode_.moves[at], updates_),
+                                     static_cast<float>(settings_.discount), of_action);
     batch_.value.values[entry(step)] = target;
-    batch_.value.weights[entry(step)] = known(at) ? weight * static_cast<float>(settings_.value_weight) : 0;
+    batch_.value.weights[entry(step)] =
+        known(at) ? weight * static_cast<float>(settings_.value_weight) : 0;
   }
 
   float* cleared_policy(int step, float weight) {
@@ -83,7 +100,9 @@ class RowWriter {
     const std::span<const float> samples = episode_.samples_of(at);
     const size_t controls = network_.controls;
     for (size_t i = 0; i < policy.size(); ++i) {
-      if (controls == 0) target[seen_action(samples.empty() ? static_cast<int>(i) : static_cast<int>(samples[i]))] += policy[i];
+      if (controls == 0)
+        target[seen_action(samples.empty() ? static_cast<int>(i) : static_cast<int>(samples[i]))] +=
+            policy[i];
       // A normal's likelihood needs only the samples' first two moments.
       for (size_t d = 0; d < controls; ++d) {
         target[2 * d] += policy[i] * samples[i * controls + d];
@@ -93,10 +112,13 @@ class RowWriter {
   }
 
   void write_action(int at, int step) {
-    batch_.actions[entry(step)] = played(at) ? seen_action(episode_.moves[at].action) : random_.below(network_.actions);
+    batch_.actions[entry(step)] =
+        played(at) ? seen_action(episode_.moves[at].action) : random_.below(network_.actions);
     const size_t controls = network_.controls;
     for (size_t d = 0; d < controls; ++d) {
-      batch_.controls[entry(step) * controls + d] = played(at) ? episode_.controls[at * controls + d] : static_cast<float>(random_.uniform(-1, 1));
+      batch_.controls[entry(step) * controls + d] =
+          played(at) ? episode_.controls[at * controls + d]
+                     : static_cast<float>(random_.uniform(-1, 1));
     }
   }
 
@@ -113,9 +135,11 @@ class RowWriter {
 
   void write_reward(int at, int step, float reward, float weight) {
     batch_.reward.values[entry(step)] = reward;
-    batch_.reward.weights[entry(step)] = known(at) ? weight * static_cast<float>(settings_.reward_weight) : 0;
+    batch_.reward.weights[entry(step)] =
+        known(at) ? weight * static_cast<float>(settings_.reward_weight) : 0;
     if (!network_.predicts_turn()) return;
-    const bool passes = played(at + 1) && episode_.moves[at + 1].player != episode_.moves[at].player;
+    const bool passes =
+        played(at + 1) && episode_.moves[at + 1].player != episode_.moves[at].player;
     batch_.turn.values[2 * entry(step)] = passes ? 0 : 1;
     batch_.turn.values[2 * entry(step) + 1] = passes ? 1 : 0;
     batch_.turn.weights[entry(step)] = played(at + 1) ? weight : 0;
@@ -123,8 +147,10 @@ class RowWriter {
 
   void write_later(int at, int unrolled, float weight) {
     const int last = episode_.length() - (episode_.last_frame.empty() ? 1 : 0);
-    write_observation(std::min(at, last), &batch_.later_inputs[entry(unrolled) * network_.input.size()]);
-    batch_.later_weights[entry(unrolled)] = at <= last ? weight * static_cast<float>(settings_.consistency_weight) : 0;
+    write_observation(std::min(at, last),
+                      &batch_.later_inputs[entry(unrolled) * network_.input.size()]);
+    batch_.later_weights[entry(unrolled)] =
+        at <= last ? weight * static_cast<float>(settings_.consistency_weight) : 0;
   }
 
   const Episode& episode_;
@@ -136,7 +162,9 @@ class RowWriter {
   int64_t updates_;
   const Symmetry* symmetry_ = nullptr;
   /// One augmentation for the whole row, since the model could not foresee a change in it.
-  Random look_ = settings_.augment_shift > 0 || settings_.augment_intensity > 0 ? Random(random_.next(), Stream::sample) : Random();
+  Random look_ = settings_.augment_shift > 0 || settings_.augment_intensity > 0
+                     ? Random(random_.next(), Stream::sample)
+                     : Random();
 };
 
 }  // namespace
@@ -144,10 +172,13 @@ class RowWriter {
 int TargetSettings::steps_for(const Move& move, int64_t updates) const {
   const int64_t age = updates - move.weights_version;
   if (search_value_after > 0 && updates >= search_value_after && age >= search_value_age) return 0;
-  return td_shrink_updates > 0 ? static_cast<int>(std::max<int64_t>(td_steps - age / td_shrink_updates, 1)) : td_steps;
+  return td_shrink_updates > 0
+             ? static_cast<int>(std::max<int64_t>(td_steps - age / td_shrink_updates, 1))
+             : td_steps;
 }
 
-void write_input(const Episode& episode, int move, const InputLayout& layout, float* row, const Symmetry* symmetry) {
+void write_input(const Episode& episode, int move, const InputLayout& layout, float* row,
+                 const Symmetry* symmetry) {
   thread_local std::vector<uint8_t> frames;
   thread_local std::vector<InputLayout::Moment> moments;
   const size_t bytes = layout.frame_bytes();
@@ -162,14 +193,18 @@ void write_input(const Episode& episode, int move, const InputLayout& layout, fl
     if (at > 0) moments[i].action = symmetry->actions[moments[i].action];
     const bool in_bytes = symmetry->values.size() == bytes;
     for (size_t from = 0; const size_t to : symmetry->values) {
-      in_bytes ? void(frame[to] = spare[from]) : void(std::memcpy(frame + to * sizeof(float), spare + from * sizeof(float), sizeof(float)));
+      in_bytes ? void(frame[to] = spare[from])
+               : void(std::memcpy(frame + to * sizeof(float), spare + from * sizeof(float),
+                                  sizeof(float)));
       ++from;
     }
   }
   layout.write(moments, row);
 }
 
-void write_row(const Episode& episode, int move, const Network& network, const TargetSettings& settings, float weight, Random& random, int row, Batch& batch, int64_t updates) {
+void write_row(const Episode& episode, int move, const Network& network,
+               const TargetSettings& settings, float weight, Random& random, int row, Batch& batch,
+               int64_t updates) {
   RowWriter(episode, network, settings, random, row, batch, updates).write(move, weight);
 }
 

@@ -22,16 +22,19 @@ struct TargetSettings {
   double augment_intensity = 0;
 
   int lookahead() const { return unroll_steps + td_steps; }
-  /// How many rewards go into a move's value target, after so many updates. 0 is the search's value.
+  /// How many rewards go into a move's value target, after so many updates. 0 is the search's
+  /// value.
   int steps_for(const Move& move, int64_t updates) const;
 };
 
 /// What the network saw at `move`, or would have in the symmetric position.
-void write_input(const Episode& episode, int move, const InputLayout& layout, float* row, const Symmetry* symmetry = nullptr);
+void write_input(const Episode& episode, int move, const InputLayout& layout, float* row,
+                 const Symmetry* symmetry = nullptr);
 
 /// Writes one row of a batch: the input at `move`, and the actions and targets that follow it.
 /// All its losses are multiplied by `weight`.
-void write_row(const Episode& episode, int move, const Network& network, const TargetSettings& settings, float weight, Random& random,
-               int row, Batch& batch, int64_t updates = 0);
+void write_row(const Episode& episode, int move, const Network& network,
+               const TargetSettings& settings, float weight, Random& random, int row, Batch& batch,
+               int64_t updates = 0);
 
 }  // namespace muzero

@@ -33,7 +33,8 @@ class BatchedSearch final : public Search {
                                           : simulations_),
         actions_(actions),
         padded_actions_(padded_to_lanes(actions)),
-        capacity_(capacity), prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
+        capacity_(capacity),
+        prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
         rule_(settings, actions, capacity),
         trees_(capacity, Tree(settings, actions)),
         walks_(capacity),
@@ -55,7 +56,8 @@ class BatchedSearch final : public Search {
     for (int i = 0; i < trees; ++i) {
       float* priors = &root_priors_[i * padded_actions_];
       read_priors(roots, legal, i, priors);
-      if (!noise.empty() && prior_exponent_ != 1) flatten({priors, padded_actions_}, prior_exponent_);
+      if (!noise.empty() && prior_exponent_ != 1)
+        flatten({priors, padded_actions_}, prior_exponent_);
       if (!is_sane(roots.value[i])) refuse_prediction();
       rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
     }
@@ -105,7 +107,9 @@ class BatchedSearch final : public Search {
       }
       for (const int i : std::span(walking_.data(), count)) {
         const int node = walks_[i].node;
-        take(i, depth, {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node) : rule_.select(i, trees_[i], node)});
+        take(i, depth,
+             {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node)
+                                                              : rule_.select(i, trees_[i], node)});
       }
     }
   }

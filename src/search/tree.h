@@ -61,7 +61,8 @@ class Tree {
   void plant(float value, const float* priors, const float* rank, int edges);
 
   /// Makes `index` the node that `step` leads to. With no priors it is a leaf for good.
-  void expand(Step step, int index, float reward, float discount, float value, const float* priors, bool chance) {
+  void expand(Step step, int index, float reward, float discount, float value, const float* priors,
+              bool chance) {
     edges_[step.node * groups_per_node_ + group_of(step)].child[lane_of(step)] = index;
     nodes_[index] = {reward, discount, value, 0, 0, 0, 0, chance};
     if (priors != nullptr) open(index, priors);
@@ -72,7 +73,8 @@ class Tree {
   int select_outcome(int at) const {
     const EdgeGroup* groups = edges(at);
     return lanes::best_lane(nodes_[at].groups, [&](int group) {
-      return lanes::load(groups[group].prior.data()) / (lanes::load(groups[group].visits.data()) + lanes::all(0.5F));
+      return lanes::load(groups[group].prior.data()) /
+             (lanes::load(groups[group].visits.data()) + lanes::all(0.5F));
     });
   }
 

@@ -10,7 +10,8 @@ namespace muzero {
 Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
              int games)
     : settings_(settings),
-      first_game_(first_game), keeps_last_frames_(player.network.has_consistency() || player.network.learns_codes()),
+      first_game_(first_game),
+      keeps_last_frames_(player.network.has_consistency() || player.network.learns_codes()),
       planner_(player, games),
       games_(games),
       steps_(games, TimeStep(spaces)),
@@ -73,7 +74,8 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
   if (settings_.search.algorithm == Algorithm::gumbel) temperature = 0;
   for (int i = 0; i < std::ssize(games_); ++i) {
     TimeStep& step = steps_[i];
-    const int chosen = action_of(results[i], sample_action(results[i], temperature, randoms_[i]), step.control);
+    const int chosen =
+        action_of(results[i], sample_action(results[i], temperature, randoms_[i]), step.control);
     const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
     actions_[i] = explores ? random_action(step, randoms_[i]) : chosen;
     moved_[i] = !step.starting;
@@ -84,9 +86,11 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     const Move move{.action = actions_[i],
                     .value = results[i].target_value,
                     .player = static_cast<uint8_t>(step.player),
-                    .explored = static_cast<uint8_t>(actions_[i] != chosen || (explores && !step.control.empty())),
+                    .explored = static_cast<uint8_t>(actions_[i] != chosen ||
+                                                     (explores && !step.control.empty())),
                     .weights_version = weights_version};
-    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples, step.control);
+    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
+                          step.control);
   }
 }
 
@@ -108,7 +112,8 @@ void Actor::step_games() {
     piece.ending = outcome.terminated ? Ending::terminated
                    : out_of_time      ? Ending::truncated
                                       : Ending::open;
-    if (piece.ending != Ending::open && keeps_last_frames_) append_compressed(steps_[i].frame, piece.last_frame);
+    if (piece.ending != Ending::open && keeps_last_frames_)
+      append_compressed(steps_[i].frame, piece.last_frame);
     if (piece.ending == Ending::truncated) planner_.add(histories_[i], steps_[i].legal);
   }
 }
@@ -133,50 +138,48 @@ void Actor::transfer_game(Archive& archive, int i) {
   histories_[i].transfer(archive);
 }
 
-void Actor::save(ByteWriter& writer, bool with_environment) {
+void Actor::save(std::vector<std::string>& games, bool with_environment) {
+  const TraceScope scope(Phase::checkpoint);
   for (int i = 0; i < std::ssize(games_); ++i) {
+    ByteWriter writer;
     transfer_game(writer, i);
     const std::optional<std::string> state =
         with_environment ? environment_->save(i) : std::nullopt;
-    writer(state.has_value(), state.value_or(""));
+    if (state) writer(*state);
+    games.push_back(writer.bytes());
   }
 }
 
-bool Actor::restore(ByteReader& reader) {
-  bool exact = true;
-  for (int i = 0; i < std::ssize(games_); ++i) {
-    transfer_game(reader, i);
-    const bool saved = reader.next<bool>();
-    const auto state = reader.next<std::string>();
-    if (saved) {
-      environment_->restore(i, state);
-    } else {
-      start_episode(i);
-    }
-    exact = exact && saved;
+void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
+                    std::string& restarted) {
+  for (int i = 0; i < std::ssize(games_); ++i, games = games.subspan(1)) {
+    ByteReader reader(games[0]);
+    // A game lost with its rank has not played this many episodes or moves, so none is repeated.
+    games_[i] = {env_steps + 1, env_steps};
+    if (!reader.at_end()) transfer_game(reader, i);
+    restarted += static_cast<char>(reader.at_end());
+    reader.at_end() ? start_episode(i) : environment_->restore(i, reader.next<std::string>());
   }
-  return exact;
 }
 
 Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
-               int count, ThreadPool& pool) {
-  const int64_t games = settings.actor.games;
+               GameRange range, int count, ThreadPool& pool) {
+  const int64_t games = range.count;
   const int64_t groups = (games + source.group - 1) / source.group;
   const auto first_of = [&](int actor) {
     return static_cast<int>(std::min(groups * actor / count * source.group, games));
   };
   actors_.reserve(count);
   for (int i = 0; i < count; ++i)
-    actors_.emplace_back(settings, source.spaces, player, first_of(i),
+    actors_.emplace_back(settings, source.spaces, player, range.first + first_of(i),
                          first_of(i + 1) - first_of(i));
   pool.for_each(count, [&](int i) { actors_[i].start(source); });
 }
 
-int Actors::count_for(const Settings& settings, const EnvironmentSource& source,
+int Actors::count_for(const Settings& settings, const EnvironmentSource& source, int games,
                       bool beside_learner) {
   constexpr int kFewestGames = 6;
   constexpr int kMostGames = 96;
-  const int games = settings.actor.games;
   const int threads = thread_count(settings);
   const int most = std::min((games + source.group - 1) / source.group,
                             source.most_batches > 0 ? source.most_batches : games);

@@ -17,13 +17,14 @@ class Actor {
   void play_round(double temperature, int64_t weights_version);
   /// What the last round played, by game and then by time.
   const std::vector<std::vector<Episode>>& pieces() const { return pieces_; }
+  std::vector<std::vector<Episode>>& pieces() { return pieces_; }
   /// How long the last round took.
   double seconds() const { return seconds_; }
 
-  /// After a failed round the environment's state must be left out.
-  void save(ByteWriter& writer, bool with_environment);
-  /// False if the environment keeps no state, and so its games have started new episodes.
-  bool restore(ByteReader& reader);
+  /// Appends each game's state. After a failed round the environment's must be left out.
+  void save(std::vector<std::string>& games, bool with_environment);
+  /// Takes its games off the front. `restarted` gets a 1 for each that had to start a new episode.
+  void restore(std::span<const std::string>& games, int64_t env_steps, std::string& restarted);
 
  private:
   struct Progress {
@@ -56,15 +57,19 @@ class Actor {
   double seconds_ = 0;
 };
 
-/// All the actors of a run, in the order of their games.
+struct GameRange {
+  int first, count;
+};
+
+/// All the actors of a process, in the order of their games.
 class Actors {
  public:
   /// `count` actors share the games evenly.
-  Actors(const Settings& settings, const EnvironmentSource& source, const Player& player, int count,
-         ThreadPool& pool);
+  Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
+         GameRange range, int count, ThreadPool& pool);
 
   /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
-  static int count_for(const Settings& settings, const EnvironmentSource& source,
+  static int count_for(const Settings& settings, const EnvironmentSource& source, int games,
                        bool beside_learner);
 
   int size() const { return static_cast<int>(actors_.size()); }

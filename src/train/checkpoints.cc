@@ -5,6 +5,7 @@
 
 #include "core/codec.h"
 #include "core/text.h"
+#include "muzero/error.h"
 
 namespace muzero {
 namespace {
@@ -24,25 +25,28 @@ Path Checkpoints::file_of(const char* kind, int64_t number) const {
   return folder_ / concat(kind, number, ".bin");
 }
 
-void Checkpoints::save(Replay& replay, std::string_view state) {
+void Checkpoints::add_chunk(int64_t id, std::string_view bytes) {
   std::filesystem::create_directories(folder_);
-  std::map<int64_t, std::string> written =
-      generations_.empty() ? decltype(written)() : generations_[0].chunk_sha256s;
-  for (std::string chunk; !(chunk = replay.next_chunk(next_number_)).empty(); ++next_number_) {
-    write_atomically(file_of(kChunk, next_number_), chunk);
-    written[next_number_] = sha256({chunk});
-  }
+  write_atomically(file_of(kChunk, id), bytes);
+  chunk_sha256s_[id] = sha256({bytes});
+  next_number_ = std::max(next_number_, id + 1);
+}
+
+std::string Checkpoints::chunk(int64_t id) const { return read_file(file_of(kChunk, id)); }
+
+void Checkpoints::save(const std::vector<int64_t>& chunks, std::string_view state) {
+  std::filesystem::create_directories(folder_);
   Generation latest{next_number_++, sha256({state})};
   write_atomically(file_of(kState, latest.state), state);
-  for (const int64_t chunk : replay.chunks_in_use())
-    latest.chunk_sha256s[chunk] = written.at(chunk);
+  for (const int64_t id : chunks) latest.chunk_sha256s[id] = chunk_sha256s_.at(id);
+  chunk_sha256s_ = latest.chunk_sha256s;
   generations_.insert(generations_.begin(), latest);
   generations_.resize(std::min(generations_.size(), kGenerationsKept));
   write_manifest();
   remove_unused_files();
 }
 
-std::optional<std::string> Checkpoints::load(Replay& replay, const Notify& notify) {
+std::optional<std::string> Checkpoints::load(const Notify& notify) {
   if (!std::filesystem::exists(folder_ / kManifest)) {
     // The first checkpoint may have been cut off before its manifest, and no later one can.
     if (!std::filesystem::exists(folder_.parent_path() / "latest.safetensors")) return std::nullopt;
@@ -58,8 +62,7 @@ std::optional<std::string> Checkpoints::load(Replay& replay, const Notify& notif
       continue;
     }
     if (!damages.empty()) notify(damages[0] + "; resuming from the checkpoint before");
-    for (const auto& [chunk, checksum] : generation.chunk_sha256s)
-      replay.restore_chunk(chunk, read_file(file_of(kChunk, chunk)));
+    chunk_sha256s_ = generation.chunk_sha256s;
     return read_file(file_of(kState, generation.state));
   }
   throw Error("no checkpoint is whole: " + join(damages, "; "));

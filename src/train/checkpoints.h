@@ -3,9 +3,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
 #include "core/files.h"
-#include "replay/replay.h"
 
 namespace muzero {
 
@@ -17,12 +17,14 @@ class Checkpoints {
  public:
   explicit Checkpoints(Path folder);
 
-  /// Writes the replay's new chunks and `state`, and removes what no checkpoint needs any more.
-  void save(Replay& replay, std::string_view state);
-
-  /// Gives the replay the chunks of the latest checkpoint that is whole, and returns its state.
-  /// Nothing if there has been no checkpoint.
-  std::optional<std::string> load(Replay& replay, const Notify& notify);
+  /// No file has this number, or a higher one.
+  int64_t next_number() const { return next_number_; }
+  void add_chunk(int64_t id, std::string_view bytes);
+  /// Makes a checkpoint of `state` and those chunks, and removes what none needs any more.
+  void save(const std::vector<int64_t>& chunks, std::string_view state);
+  /// The state of the latest checkpoint that is whole. Nothing if there has been none.
+  std::optional<std::string> load(const Notify& notify);
+  std::string chunk(int64_t id) const;
 
  private:
   struct Generation {
@@ -39,7 +41,8 @@ class Checkpoints {
   void remove_unused_files() const;
 
   Path folder_;
-  std::vector<Generation> generations_;  // latest first
+  std::vector<Generation> generations_;           // latest first
+  std::map<int64_t, std::string> chunk_sha256s_;  // of the latest, and of those added since
   int64_t next_number_ = 1;
 };
 

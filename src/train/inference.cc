@@ -137,7 +137,8 @@ Inference infer_settings(const EnvironmentSource& source, bool models_chance) {
   s.search.prior_temperature = 1.25;
   // In the replay a later action betrays the luck before it. A model without chance nodes would
   // learn that, and a deeper search would pick actions as if that brought the luck.
-  if (!models_chance && spaces.players == 1 && share_of_surprises(source, kProbeMoves / 4) > 0.2) s.search.max_depth = 1;
+  if (!models_chance && spaces.players == 1 && share_of_surprises(source, kProbeMoves / 4) > 0.2)
+    s.search.max_depth = 1;
   s.actor.games = (48 + source.group - 1) / source.group * source.group;
   s.actor.random_share = spaces.players == 2 ? 0.15 : 0.02;
   s.train.env_steps = 1'000'000;
@@ -164,8 +165,10 @@ void Inference::fit_value_support() {
   // A support far wider than the returns would drown small differences between them.
   constexpr double kFewestRewards = 8;
   const double horizon = 1 / std::max(1 - settings.targets.discount, 1e-3);
-  const double rewards = std::clamp(reward_frequency * horizon, kFewestRewards, std::max(horizon, kFewestRewards));
-  settings.network.value_limit = std::min(std::stod(concat(0.6 * settings.network.reward_limit * rewards)), 1e12);
+  const double rewards =
+      std::clamp(reward_frequency * horizon, kFewestRewards, std::max(horizon, kFewestRewards));
+  settings.network.value_limit =
+      std::min(std::stod(concat(0.6 * settings.network.reward_limit * rewards)), 1e12);
 }
 
 }  // namespace muzero

@@ -13,6 +13,7 @@ struct LoggedMove {
 
 /// An episode that no search played. Until it is reanalysed, its policies are the actions taken
 /// and its values the returns that followed. `number` counts from 0, and names it in errors.
-Episode episode_from(const std::vector<LoggedMove>& moves, int64_t number, const Spaces& spaces, const Network& network, const SearchSettings& search);
+Episode episode_from(const std::vector<LoggedMove>& moves, int64_t number, const Spaces& spaces,
+                     const Network& network, const SearchSettings& search);
 
 }  // namespace muzero

@@ -18,7 +18,8 @@ MemoryNeed estimate_memory(const Settings& settings, const Network& network) {
   const bool simd_learner = learning_backend(settings, network) == Backend::simd;
   const bool simd_actors = acting_backend(settings) == Backend::simd;
   const double steps = network.steps_for(settings.targets.unroll_steps);
-  const double inputs = network.has_consistency() || network.learns_codes() ? 1 + settings.targets.unroll_steps : 1;
+  const double inputs =
+      network.has_consistency() || network.learns_codes() ? 1 + settings.targets.unroll_steps : 1;
   const int samples = samples_for(network, settings.search);
 
   MemoryNeed need;
@@ -33,20 +34,25 @@ MemoryNeed estimate_memory(const Settings& settings, const Network& network) {
   // The SIMD learner keeps a gradient beside each activation, and autograd only a few at a time.
   const double kept = simd_learner ? 2 : on_cpu ? 1 : 0;
   need.learner =
-      settings.train.batch_size *
-      (inputs * floats(network.input.size()) + (steps + 1) * floats(network.actions) + kept * activations);
+      settings.train.batch_size * (inputs * floats(network.input.size()) +
+                                   (steps + 1) * floats(network.actions) + kept * activations);
 
-  const double latents = simd_actors || on_cpu
-                             ? (settings.search.simulations + 1.0) * floats(network.real_rules ? 0 : network.latent().size() + network.memory)
-                             : 0;
-  need.actors = settings.actor.games * (Search::bytes_per_tree(settings.search, samples > 0 ? samples : network.policy_width()) +
-                                        latents + 2 * floats(network.input.size()) +
-                                        (settings.env.name == "atari" ? kEmulatorBytes : 0));
+  const double latents =
+      simd_actors || on_cpu
+          ? (settings.search.simulations + 1.0) *
+                floats(network.real_rules ? 0 : network.latent().size() + network.memory)
+          : 0;
+  need.actors =
+      settings.actor.games *
+      (Search::bytes_per_tree(settings.search, samples > 0 ? samples : network.policy_width()) +
+       latents + 2 * floats(network.input.size()) +
+       (settings.env.name == "atari" ? kEmulatorBytes : 0));
 
   const auto capacity = static_cast<double>(settings.replay.capacity);
   const double positions = std::min(capacity, static_cast<double>(settings.train.env_steps));
   const double uncompressed =
-      static_cast<double>(network.input.frame_bytes() + sizeof(Move)) + floats(samples > 0 ? samples * (2 + network.controls) : network.actions);
+      static_cast<double>(network.input.frame_bytes() + sizeof(Move)) +
+      floats(samples > 0 ? samples * (2 + network.controls) : network.actions);
   need.replay = std::min(positions * uncompressed, 1e6 * settings.replay.memory_mb) +
                 capacity * (settings.replay.priority_exponent > 0 ? 48 : 16);
   return need;

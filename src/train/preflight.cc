@@ -23,28 +23,40 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
         concat("the run in ", options.out.string(), " has another ", join(changed),
                ": resume it with its own settings, or start a new run with --init-from"));
   }
-  if (settings.train.threads != stored.train.threads) {
+  if (stored.train.threads > 0 && settings.train.threads != stored.train.threads &&
+      options.job == nullptr) {
     options.on_notice(concat("this run used ", stored.train.threads, " threads; with ",
                              settings.train.threads,
                              " it learns as well, but not bit for bit alike"));
   }
 }
 
-void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network, const TrainOptions& options) {
+void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network,
+                const TrainOptions& options) {
   if (settings.search.simulations < 1)
     throw InputError("search.simulations must be at least 1 to train");
-  if (settings.targets.symmetries && network.symmetries.empty()) throw InputError("train.symmetries needs an environment that states its symmetries");
+  if (settings.targets.symmetries && network.symmetries.empty())
+    throw InputError("train.symmetries needs an environment that states its symmetries");
   if (network.real_rules) {
     const std::unique_ptr<Environment> environment = source.make(1, Purpose::training);
     TimeStep step(source.spaces);
     environment->reset(0, 0, step);
-    if (!environment->clone(0)) throw InputError("network.real_rules needs an environment whose games can be copied; in Python, one with get_state() and set_state()");
+    if (!environment->clone(0))
+      throw InputError(
+          "network.real_rules needs an environment whose games can be copied; in Python, one with "
+          "get_state() and set_state()");
   }
   int64_t logged = 0;
   for (const Episode& episode : options.episodes) logged += episode.length();
-  if (logged > settings.replay.capacity) throw InputError(concat("the logged episodes have ", logged, " steps: raise replay.capacity to hold them"));
+  if (logged > settings.replay.capacity)
+    throw InputError(
+        concat("the logged episodes have ", logged, " steps: raise replay.capacity to hold them"));
   if (settings.train.device != "cpu") load_torch(settings.train.device);
-  require_memory(estimate_memory(settings, network), usable_memory());
+  MemoryNeed need = estimate_memory(settings, network);
+  if (options.job != nullptr)
+    need = {need.weights, need.learner / settings.cluster.learners, 0,
+            need.replay / settings.cluster.learners};
+  require_memory(need, usable_memory());
   if (!options.env_steps) return;
   const auto planned = static_cast<double>(settings.train.env_steps);
   const auto asked = static_cast<double>(*options.env_steps);

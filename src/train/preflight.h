@@ -9,7 +9,8 @@ namespace muzero {
 void settle_folder(Settings& settings, const TrainOptions& options);
 
 /// Refuses settings that cannot train, and points to train.env_steps if the stop is far from it.
-void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network, const TrainOptions& options);
+void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network,
+                const TrainOptions& options);
 
 Weights starting_weights(const Settings& settings, const Spaces& spaces, const Network& network,
                          const Path& init_from);

@@ -17,28 +17,38 @@ Settings over(Settings base, const Recipe& recipe) {
 
 std::string explanation(const Settings& s, const Spaces& spaces) {
   const Network network(s.network, spaces, s.targets.discount);
-  return concat("Inferred for ", s.env.name, " (", spaces_text(spaces), "):\n  a network of ",
-                with_commas(static_cast<double>(network.layout.parameters)),
-                " parameters with a latent state of ", network.latent().text(),
-                s.network.input_mean.empty() ? "" : ", on normalised inputs",
-                "\n  network.reward_limit = ", s.network.reward_limit,
-                ", network.value_limit = ", s.network.value_limit,
-                ", train.discount = ", s.targets.discount,
-                "\n  search.simulations = ", s.search.simulations, s.search.max_depth == 1 ? ", search.max_depth = 1 (moves have chance outcomes)" : "",
-                ", actor.games = ", s.actor.games, ", train.batch_size = ", s.train.batch_size,
-                ", optimizer.learning_rate = ", s.optimizer.learning_rate,
-                ", train.env_steps = ", s.train.env_steps,
-                "\n  The run's config.toml has every layer and setting.");
+  return concat(
+      "Inferred for ", s.env.name, " (", spaces_text(spaces), "):\n  a network of ",
+      with_commas(static_cast<double>(network.layout.parameters)),
+      " parameters with a latent state of ", network.latent().text(),
+      s.network.input_mean.empty() ? "" : ", on normalised inputs",
+      "\n  network.reward_limit = ", s.network.reward_limit,
+      ", network.value_limit = ", s.network.value_limit, ", train.discount = ", s.targets.discount,
+      "\n  search.simulations = ", s.search.simulations,
+      s.search.max_depth == 1 ? ", search.max_depth = 1 (moves have chance outcomes)" : "",
+      ", actor.games = ", s.actor.games, ", train.batch_size = ", s.train.batch_size,
+      ", optimizer.learning_rate = ", s.optimizer.learning_rate,
+      ", train.env_steps = ", s.train.env_steps,
+      "\n  The run's config.toml has every layer and setting.");
 }
 
-}  // namespace
-
-std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+void separate_environment(Recipe& recipe) {
   if (recipe.preset.starts_with("gym:") || recipe.preset.starts_with("py:")) {
     if (!recipe.env.empty())
       throw InputError(concat("two environments are named: ", recipe.preset, " and ", recipe.env));
     recipe.env = std::exchange(recipe.preset, "");
   }
+}
+
+}  // namespace
+
+Settings given_settings(Recipe recipe) {
+  separate_environment(recipe);
+  return over({}, recipe);
+}
+
+std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+  separate_environment(recipe);
   if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
     throw InputError(
         "name a preset, a TOML file or an environment; `muzero list` shows the presets");

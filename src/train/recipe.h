@@ -17,6 +17,9 @@ struct Recipe {
   Path continues = {};
 };
 
+/// What the recipe itself says, with nothing inferred and nothing taken from a run.
+Settings given_settings(Recipe recipe);
+
 /// Opens the environment and settles the settings. Where the recipe has no network, one is
 /// inferred, and `explain` is told what was chosen.
 std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain);

@@ -1,168 +1,280 @@
 #include "train/rounds.h"
 
+#include <algorithm>
+#include <bit>
+#include <utility>
+
 #include "agent/backends.h"
 #include "core/text.h"
-#include "core/trace.h"
 
 namespace muzero {
-namespace {
-
-template <class Archive>
-void transfer(Archive& archive, LearnerState& state, Weights& published) {
-  archive(state.weights.parameters, state.weights.statistics, state.first_moment,
-          state.second_moment, state.steps, published.parameters, published.statistics);
-}
-
-bool all_finite(const std::vector<float>& numbers) {
-  float zero_or_nan = 0;
-  for (const float number : numbers) zero_or_nan += number * 0;
-  return zero_or_nan == 0;
-}
-
-}  // namespace
 
 Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network,
-               const Weights& weights, ThreadPool& pool, Notify notify)
+               const Team& team, const Weights& weights, ThreadPool& pool, Notify notify)
     : settings_(settings),
       network_(network),
+      team_(team),
       pool_(pool),
       notify_(std::move(notify)),
       take_turns_(uses_own_threads(learning_backend(settings, network), settings) ||
                   uses_own_threads(acting_backend(settings), settings)),
-      learner_(make_learner(settings, network, pool)),
-      model_(make_model(settings, network, pool)),
+      replica_(settings, network, team, pool, weights),
+      replay_(shard_settings(settings, team), settings.targets.lookahead()),
       published_(weights),
-      actors_(settings, source, {network, *model_, settings.search},
-              Actors::count_for(settings, source, !take_turns_), pool),
-      replay_(settings.replay, settings.targets.lookahead()),
-      sampler_(network, settings.targets, settings.train.batch_size),
-      root_values_(settings.train.batch_size) {
-  learner_->restore(LearnerState::starting_from(weights));
-  model_->load(weights);
-  if (settings.reanalyse.share > 0) reanalysis_.emplace(settings, source, network, weights, pool);
+      target_(settings.reanalyse.share > 0 ? weights : Weights()),
+      published_copies_(team.transport, Tag::weights),
+      target_copies_(team.transport, Tag::target_weights),
+      timings_(team.transport, Tag::timings) {
+  if (team.alone()) stage_.emplace(settings, source, network, team, pool, !take_turns_);
+}
+
+std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
+  std::array words{static_cast<int64_t>(step), argument};
+  Aggregated<int64_t>(team_.transport, team_.learners, Aggregation::first).combine(words);
+  return {static_cast<Step>(words[0]), words[1]};
+}
+
+void Rounds::follow() {
+  for (;;) {
+    const auto [step, argument] = agree_on({});
+    if (step == Step::round) round();
+    if (step == Step::drain) drain();
+    if (step == Step::save) send_shard(replay_, team_, argument);
+    if (step == Step::restore) take_state();
+    if (step == Step::stop) break;
+  }
+  timings_.set({recording_.seconds(), pool_.size()}, true);
+}
+
+void Rounds::add_logged(const std::vector<Episode>& episodes) {
+  for (const Episode& episode : episodes) replay_.add(episode);
 }
 
 double Rounds::progress() const {
   return static_cast<double>(counts_.env_steps) / static_cast<double>(settings_.train.env_steps);
 }
 
-double Rounds::temperature() const {
-  const std::vector<double>& changes = settings_.actor.temperature_changes;
-  return settings_.actor
-      .temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
-}
-
-// This round's share alone: steps played while the replay had nothing to draw earn no updates.
-int64_t Rounds::take_updates_due() {
-  const auto earned_by = [&](int64_t steps) {
-    const auto counted =
-        static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0));
-    return static_cast<int64_t>(counted * settings_.train.updates_per_step);
-  };
-  const int64_t paced = std::exchange(counts_.paced_steps, counts_.env_steps);
-  return replay_.size() == 0 ? 0 : earned_by(counts_.env_steps) - earned_by(paced);
-}
-
 void Rounds::play_and_learn() {
+  agree_on(Step::round);
+  round();
+  if (!team_.alone()) timings_.all();
+}
+
+void Rounds::round() {
   in_round_ = true;
-  if (reanalysis_) reanalysis_->draw(replay_, counts_.paced_steps, counts_.env_steps);
-  const int searchers = actors_.size() + (reanalysis_ ? reanalysis_->tasks() : 0);
-  const int64_t updates = take_updates_due();
-  const auto act = [&](int i) { i < actors_.size() ? actors_[i].play_round(temperature(), counts_.published_updates) : reanalysis_->search(i - actors_.size()); };
+  order_round();
+  // This round's share alone: steps played while the replay had nothing to draw earn no updates.
+  const auto earned_by = [&](int64_t steps) {
+    return static_cast<int64_t>(
+        static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0)) *
+        settings_.train.updates_per_step);
+  };
+  const int64_t due = earned_by(counts_.env_steps) -
+                      earned_by(std::exchange(counts_.paced_steps, counts_.env_steps));
+  Tally fresh;
+  const auto learn = [&] {
+    replica_.learn(counts_.drawing_rows > 0 ? due : 0, settings_.optimizer.rate_at(progress()),
+                   static_cast<double>(counts_.drawing_rows), replay_, fresh);
+  };
+  if (stage_) stage_->take_order();
+  const int tasks = stage_ ? stage_->tasks() : 0;
   if (take_turns_) {
-    pool_.for_each(searchers, act);
-    learn(updates);
+    pool_.for_each(tasks, [&](int task) { stage_->work(task); });
+    learn();
   } else {
     // The learner is the longest task, so it starts first. Threads that run out of games join it.
-    pool_.for_each(1 + searchers,
-                   [&](int task) { task == 0 ? learn(updates) : act(task - 1); });
+    pool_.for_each(1 + tasks, [&](int task) { task == 0 ? learn() : stage_->work(task - 1); });
   }
-  const bool publishes =
-      counts_.updates - counts_.published_updates >= settings_.actor.publish_updates;
-  pool_.for_each(publishes ? 2 : 1, [&](int task) {
-    if (task == 0) {
-      commit();
-      return;
+  counts_.updates = replica_.updates();
+  ++under_way_;
+  pool_.for_each(2, [&](int task) {
+    if (task == 1) {
+      if (stage_) stage_->deliver();
+      if (under_way_ > (stage_ ? 0 : settings_.cluster.lag)) commit(fresh);
+    } else if (team_.rank() == 0) {
+      publish();
     }
-    published_ = weights();
-    model_->load(published_);
-    counts_.published_updates = counts_.updates;
   });
-  if (reanalysis_ && reanalysis_->wants_weights(counts_.updates)) reanalysis_->take_weights(weights(), counts_.updates);
+  count_up(fresh);
   in_round_ = false;
 }
 
-void Rounds::learn(int64_t updates) {
-  const double rate = settings_.optimizer.rate_at(progress());
-  for (; updates > 0; --updates) {
-    const Batch& batch = sampler_.sample(replay_, settings_.train.seed, counts_.updates, pool_);
-    const Losses losses = learner_->compute_gradients(batch, root_values_);
-    if (!std::isfinite(losses.total())) report_divergence();
-    const double gradient_norm = learner_->apply_gradients(rate);
-    if (!std::isfinite(gradient_norm)) report_divergence();
-    sampler_.report(root_values_, replay_);
-    tally_.add_update(losses, gradient_norm, rate);
-    ++counts_.updates;
+void Rounds::publish() {
+  if (standing_order_.weights_version == 0 ||
+      counts_.updates - counts_.published_updates >= settings_.actor.publish_updates) {
+    if (standing_order_.weights_version > 0)
+      std::tie(published_, counts_.published_updates) = std::pair(weights(), counts_.updates);
+    standing_order_.weights_version = published_copies_.publish(published_, team_.actors);
+    if (stage_) stage_->load_weights(standing_order_.weights_version);
+  }
+  if (settings_.reanalyse.share == 0) return;
+  if (standing_order_.target_version == 0 ||
+      counts_.updates - counts_.target_updates >= settings_.reanalyse.target_updates) {
+    if (standing_order_.target_version > 0)
+      std::tie(target_, counts_.target_updates) = std::pair(weights(), counts_.updates);
+    standing_order_.target_version = target_copies_.publish(target_, team_.actors);
   }
 }
 
-void Rounds::commit() {
+void Rounds::order_round() {
+  if (team_.rank() > 0 && settings_.reanalyse.share == 0) return;
+  if (team_.rank() == 0 && standing_order_.weights_version == 0) publish();
   const TraceScope scope(Phase::replay);
-  if (reanalysis_) tally_.reanalysed += static_cast<double>(reanalysis_->commit(replay_));
-  for (const Actor& actor : actors_) {
-    tally_.acting_seconds += actor.seconds();
-    for (const std::vector<Episode>& pieces : actor.pieces()) {
-      for (const Episode& piece : pieces) {
-        counts_.env_steps += piece.length();
-        tally_.simulations += static_cast<double>(piece.length()) * settings_.search.simulations;
-        const Episode* whole = replay_.add(piece);
-        if (whole == nullptr) continue;
-        ++counts_.episodes;
-        tally_.add_episode(*whole);
-        for (const std::string& warning : support_watch_.inspect(*whole, network_))
-          notify_(warning);
-      }
+  const std::vector<double>& changes = settings_.actor.temperature_changes;
+  standing_order_.temperature =
+      settings_.actor.temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
+  standing_order_.updates = counts_.published_updates;
+  std::vector orders(team_.actors.size(), standing_order_);
+  const auto earned_by = [&](int64_t steps) {
+    return static_cast<int64_t>(static_cast<double>(steps) * settings_.reanalyse.share /
+                                (1 - settings_.reanalyse.share));
+  };
+  for (int64_t number = earned_by(counts_.paced_steps);
+       number < earned_by(counts_.env_steps) && replay_.size() > 0; ++number) {
+    if (number % team_.learners != team_.rank()) continue;
+    orders[number / team_.learners % orders.size()].queries.push_back(
+        draw_query(replay_, network_.input, settings_.train.seed, number));
+  }
+  for (size_t i = 0; i < orders.size(); ++i)
+    team_.transport.send(team_.actors[i], Tag::order, packed(orders[i]));
+}
+
+void Rounds::order(Command command, const std::vector<std::string>& games) {
+  for (size_t i = 0; i < team_.actors.size(); ++i) {
+    Order given{
+        .command = command, .env_steps = counts_.env_steps, .with_environments = !in_round_};
+    if (!games.empty())
+      given.games.assign(games.begin() + team_.first_game(i),
+                         games.begin() + team_.first_game(i + 1));
+    team_.transport.send(team_.actors[i], Tag::order, packed(given));
+  }
+  if (stage_) stage_->take_order();
+}
+
+void Rounds::commit(Tally& fresh) {
+  --under_way_;
+  for (size_t i = 0; i < team_.actors.size(); ++i) {
+    const int actor = team_.actors[i];
+    const std::optional<std::string> bytes = team_.transport.try_receive(actor, Tag::harvest, true);
+    const TraceScope scope(Phase::replay);
+    if (!bytes && lost_actors_.insert(actor).second) {
+      if (lost_actors_.size() == team_.actors.size())
+        throw Error(
+            concat("rank ", actor, ", the last actor, has died. Resume from the last checkpoint"));
+      if (team_.rank() == 0)
+        notify_(concat("rank ", actor, ", an actor, has died; training goes on without its games"));
+      replay_.cut_open_episodes(
+          [&](int game) { return game >= team_.first_game(i) && game < team_.first_game(i + 1); });
+    }
+    if (!bytes) continue;
+    const auto harvest = unpacked<Harvest>(*bytes);
+    fresh.acting_seconds += harvest.seconds;
+    fresh.reanalysed += static_cast<double>(harvest.revisions.size());
+    for (const auto& [position, value, policy, samples] : harvest.revisions)
+      replay_.revise(position, value, policy, samples);
+    for (const Episode& piece : harvest.pieces) {
+      fresh.add_piece(piece, settings_.search.simulations, counts_.updates);
+      const Episode* whole = replay_.add(piece);
+      if (whole == nullptr) continue;
+      fresh.add_episode(*whole);
+      for (const std::string& warning : support_watch_.inspect(*whole, network_)) notify_(warning);
     }
   }
   replay_.trim();
 }
 
-Weights Rounds::weights() const {
-  Weights weights = learner_->weights();
-  if (!all_finite(weights.parameters) || !all_finite(weights.statistics)) report_divergence();
-  return weights;
+void Rounds::count_up(Tally fresh) {
+  Aggregated<double> sums(team_.transport, team_.learners, Aggregation::sum);
+  std::array replay{static_cast<double>(replay_.size()), static_cast<double>(replay_.bytes()),
+                    replay_.size() > 0 ? replica_.rows() : 0.0};
+  sums.combine(replay);
+  auto tallied = std::bit_cast<Tally::Numbers>(fresh);
+  sums.combine(tallied);
+  fresh = std::bit_cast<Tally>(tallied);
+  tally_ += fresh;
+  counts_.env_steps += static_cast<int64_t>(fresh.steps);
+  counts_.episodes += static_cast<int64_t>(fresh.episodes);
+  counts_.replay_steps = static_cast<int64_t>(replay[0]);
+  counts_.replay_bytes = static_cast<int64_t>(replay[1]);
+  counts_.drawing_rows = static_cast<int64_t>(replay[2]);
 }
 
-void Rounds::report_divergence() const {
-  throw Error(concat(
-      "training diverged: a NaN or an infinity came up at update ", counts_.updates + 1,
-      ". The last checkpoint is untouched. Lower optimizer.learning_rate or optimizer.clip_norm"));
+void Rounds::drain() {
+  if (under_way_ == 0) return;
+  if (team_.rank() == 0) agree_on(Step::drain);
+  Tally fresh;
+  while (under_way_ > 0) commit(fresh);
+  count_up(fresh);
 }
 
-void Rounds::save(ByteWriter& writer) {
-  LearnerState state = learner_->state();
-  Weights older = counts_.published_updates == counts_.updates ? Weights() : published_;
-  writer(counts_, tally_);
-  transfer(writer, state, older);
-  if (reanalysis_) reanalysis_->save(writer);
-  replay_.save(writer);
-  for (Actor& actor : actors_) actor.save(writer, !in_round_);
+std::vector<int64_t> Rounds::save(ByteWriter& writer, Checkpoints& checkpoints) {
+  agree_on(Step::save, checkpoints.next_number());
+  send_shard(replay_, team_, checkpoints.next_number());
+  std::vector<std::string> games(team_.games);
+  order(Command::save);
+  for (size_t i = 0; i < team_.actors.size(); ++i) {
+    const std::optional<std::string> reply =
+        team_.transport.try_receive(team_.actors[i], Tag::games, true);
+    if (reply)
+      std::ranges::move(unpacked<Order>(*reply).games, games.begin() + team_.first_game(i));
+  }
+  {
+    const TraceScope scope(Phase::checkpoint);
+    ByteWriter common;
+    common(counts_, tally_);
+    replica_.save(common);
+    writer(common.bytes());
+    transfer_list(writer, games);
+    (counts_.published_updates == counts_.updates ? Weights() : published_).transfer(writer);
+    target_.transfer(writer);
+  }
+  return collect_shards(team_, checkpoints, writer);
 }
 
-void Rounds::restore(ByteReader& reader) {
-  LearnerState state;
+void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
+  agree_on(Step::restore);
+  auto common = reader.next<std::string>();
+  counts_ = ByteReader(common).next<Counts>();
+  std::vector<std::string> games;
+  transfer_list(reader, games);
+  order(Command::restore, games);
+  std::string restarted;
+  for (const int actor : team_.actors) restarted += team_.transport.receive(actor, Tag::games);
+  if (std::ranges::count(restarted, 1) > 0)
+    notify_("the environment's state was not saved, so the episodes in progress were cut short");
+  for (int learner = 0; learner < team_.learners; ++learner) {
+    team_.transport.send(learner, Tag::shard, common);
+    team_.transport.send(learner, Tag::shard, restarted);
+  }
+  published_.transfer(reader);
+  target_.transfer(reader);
+  deal_shards(settings_, team_, checkpoints, reader);
+  take_state();
+  if (counts_.published_updates == counts_.updates) published_ = weights();
+}
+
+void Rounds::take_state() {
+  const std::string common = team_.transport.receive(0, Tag::shard);
+  const std::string restarted = team_.transport.receive(0, Tag::shard);
+  ByteReader reader(common);
   reader(counts_, tally_);
-  transfer(reader, state, published_);
-  if (counts_.published_updates == counts_.updates) published_ = state.weights;
-  learner_->restore(state);
-  model_->load(published_);
-  if (reanalysis_) reanalysis_->restore(reader);
-  replay_.restore(reader);
-  bool exact = true;
-  for (Actor& actor : actors_) exact = actor.restore(reader) && exact;
-  if (exact) return;
-  replay_.cut_open_episodes();
-  notify_("the environment's state was not saved, so the episodes in progress were cut short");
+  replica_.restore(reader);
+  receive_shard(replay_, team_);
+  replay_.cut_open_episodes([&](int game) { return restarted[game] != 0; });
+  count_up({});
+}
+
+Timings Rounds::stop() {
+  drain();
+  agree_on(Step::stop);
+  order(Command::stop);
+  timings_.set({recording_.seconds(), pool_.size()}, true);
+  Timings sum;
+  for (const Timings& own : timings_.all(true)) {
+    sum.threads += own.threads;
+    for (size_t i = 0; i < sum.phases.size(); ++i) sum.phases[i] += own.phases[i];
+  }
+  return sum;
 }
 
 }  // namespace muzero

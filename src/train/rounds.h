@@ -1,66 +1,88 @@
 #pragma once
 
-#include "train/actor.h"
-#include "train/checkpoints.h"
-#include "train/reanalysis.h"
-#include "train/tally.h"
+#include <set>
+
+#include "train/replica.h"
+#include "train/shard.h"
+#include "train/stage.h"
 
 namespace muzero {
 
-/// The heart of a run. In a round the actors play with the weights last published, while the
-/// learner samples what earlier rounds committed. Neither sees the other's work until the round
-/// ends, so the result is the same however the threads are scheduled.
+/// The heart of a run, on every learner. In a round the actors play with the weights last
+/// published, while the learners sample what earlier rounds committed. Neither sees the other's
+/// work until it is committed, so the result is the same however threads and ranks are scheduled.
+/// Across ranks, a round's games are committed `cluster.lag` rounds later, and travel meanwhile.
 class Rounds {
  public:
+  /// Over all the learners.
   struct Counts {
     int64_t env_steps = 0;
     int64_t updates = 0;
     int64_t episodes = 0;
     int64_t paced_steps = 0;        // whose updates have been made
     int64_t published_updates = 0;  // behind the actors' weights
+    int64_t target_updates = 0;     // behind reanalysis's
+    int64_t replay_steps = 0;
+    int64_t replay_bytes = 0;
+    int64_t drawing_rows = 0;  // of the learners whose replay is not empty
   };
 
   /// The arguments must outlive it, but for the weights.
   Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network,
-         const Weights& weights, ThreadPool& pool, Notify notify);
+         const Team& team, const Weights& weights, ThreadPool& pool, Notify notify);
 
+  /// On the other learners: does as the coordinator does, until it stops.
+  void follow();
+
+  // The rest is for the coordinator.
+  void add_logged(const std::vector<Episode>& episodes);
   void play_and_learn();
+  /// Commits the rounds that are still under way.
+  void drain();
+  /// After `drain`. Returns the replay's chunks, which it has added to `checkpoints`.
+  std::vector<int64_t> save(ByteWriter& writer, Checkpoints& checkpoints);
+  void restore(ByteReader& reader, const Checkpoints& checkpoints);
+  /// Returns all the ranks' timings, added up.
+  Timings stop();
 
   const Counts& counts() const { return counts_; }
   Tally& tally() { return tally_; }
-  Replay& replay() { return replay_; }
-  /// The learner's latest. Throws if they are no longer numbers.
-  Weights weights() const;
-
-  void save(ByteWriter& writer);
-  /// After the replay has its chunks.
-  void restore(ByteReader& reader);
+  Weights weights() const { return replica_.weights(); }
 
  private:
+  enum class Step : uint8_t { round, drain, save, restore, stop };
+  /// The coordinator gives the step and its argument, and the others learn them.
+  std::pair<Step, int64_t> agree_on(Step step, int64_t argument = 0);
+
   double progress() const;
-  double temperature() const;
-  int64_t take_updates_due();
-  void learn(int64_t updates);
-  void commit();
-  [[noreturn]] void report_divergence() const;
+  void round();
+  void order_round();
+  void order(Command command, const std::vector<std::string>& games = {});
+  void commit(Tally& fresh);
+  void count_up(Tally fresh);
+  void take_state();
+  void publish();
 
   const Settings& settings_;
   const Network& network_;
+  const Team& team_;
   ThreadPool& pool_;
   Notify notify_;
   bool take_turns_;
   bool in_round_ = false;  // still set if a round failed, and the games are ahead of the replay
-  std::unique_ptr<Learner> learner_;
-  std::unique_ptr<Model> model_;
-  Weights published_;
-  Actors actors_;
-  std::optional<Reanalysis> reanalysis_;
+  int under_way_ = 0;
+  Replica replica_;
   Replay replay_;
-  Sampler sampler_;
-  std::vector<float> root_values_;
+  std::optional<Stage> stage_;  // in a lone process
+  Weights published_, target_;
+  Cached<Weights> published_copies_, target_copies_;
+  Order standing_order_;
+  std::set<int> lost_actors_;
   Counts counts_;
   Tally tally_;
   SupportWatch support_watch_;
+  PhaseRecording recording_;
+  PerWorker<Timings> timings_;
 };
 
 }  // namespace muzero

@@ -25,15 +25,21 @@ std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars&
 }
 
 double busy_share(const TrainResult& result) {
-  return std::accumulate(result.phases.begin(), result.phases.end(), 0.0) / (result.seconds * result.threads);
+  return std::accumulate(result.phases.begin(), result.phases.end(), 0.0) /
+         (result.seconds * result.threads);
 }
 
 std::string time_table(const TrainResult& result) {
   const double all = result.seconds * result.threads;
-  Table table{{"seconds", "share", concat("of the time of ", result.threads, result.threads == 1 ? " thread" : " threads")}};
-  const auto add = [&](const char* name, double seconds) { table.push_back({fixed(seconds, 2), fixed(100 * seconds / all, 0) + "%", name}); };
+  Table table{
+      {"seconds", "share",
+       concat("of the time of ", result.threads, result.threads == 1 ? " thread" : " threads")}};
+  const auto add = [&](const char* name, double seconds) {
+    table.push_back({fixed(seconds, 2), fixed(100 * seconds / all, 0) + "%", name});
+  };
   for (size_t i = 0; i < result.phases.size(); ++i) add(kPhaseNames[i], result.phases[i]);
-  add("idle, starting up, or inside libtorch's own threads", all * std::max(1 - busy_share(result), 0.0));
+  add("idle, starting up, or inside libtorch's own threads",
+      all * std::max(1 - busy_share(result), 0.0));
   return aligned(table);
 }
 

@@ -1,10 +1,25 @@
 #include "train/tally.h"
 
+#include <algorithm>
+#include <bit>
 #include <ranges>
 
 #include "core/text.h"
 
 namespace muzero {
+
+Tally& Tally::operator+=(const Tally& other) {
+  auto sums = std::bit_cast<Numbers>(*this);
+  std::ranges::transform(sums, std::bit_cast<Numbers>(other), sums.begin(), std::plus());
+  return *this = std::bit_cast<Tally>(sums);
+}
+
+void Tally::add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far) {
+  steps += piece.length();
+  simulations += static_cast<double>(piece.length()) * simulations_each;
+  weights_ages +=
+      static_cast<double>(piece.length() * (updates_so_far - piece.moves[0].weights_version));
+}
 
 void Tally::add_episode(const Episode& episode) {
   ++episodes;
@@ -16,7 +31,7 @@ void Tally::add_update(const Losses& update_losses, double gradient_norm, double
   ++updates;
   losses += update_losses;
   gradient_norms += gradient_norm;
-  learning_rate = rate;
+  learning_rates += rate;
 }
 
 void Tally::report(Scalars& metrics) const {
@@ -29,9 +44,11 @@ void Tally::report(Scalars& metrics) const {
                                    {"value_loss", losses.value / updates},
                                    {"reward_loss", losses.reward / updates},
                                    {"gradient_norm", gradient_norms / updates},
-                                   {"learning_rate", learning_rate}});
+                                   {"learning_rate", learning_rates / updates}});
   }
-  if (losses.consistency != 0) metrics.emplace_back("consistency_loss", losses.consistency / updates);
+  if (losses.consistency != 0)
+    metrics.emplace_back("consistency_loss", losses.consistency / updates);
+  if (steps > 0) metrics.emplace_back("weights_age", weights_ages / steps);
   if (reanalysed > 0) metrics.emplace_back("reanalysed", reanalysed);
   if (acting_seconds > 0)
     metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);

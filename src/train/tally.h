@@ -6,19 +6,25 @@
 
 namespace muzero {
 
-/// What has happened since the last line of metrics.
+/// What has happened since the last line of metrics. It holds only sums, so that tallies add up.
 struct Tally {
+  using Numbers = std::array<double, 15>;
+
+  double steps = 0;
+  double weights_ages = 0;
   double episodes = 0;
   double returns = 0;
   double lengths = 0;
   double updates = 0;
   Losses losses;
   double gradient_norms = 0;
-  double learning_rate = 0;
+  double learning_rates = 0;
   double simulations = 0;
   double reanalysed = 0;
   double acting_seconds = 0;  // summed over threads
 
+  Tally& operator+=(const Tally& other);
+  void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
   void add_episode(const Episode& episode);
   void add_update(const Losses& update_losses, double gradient_norm, double rate);
   /// Appends the means of whatever has happened at all.

@@ -16,7 +16,7 @@ constexpr int kEpisodesForUntil = 100;
 class Run {
  public:
   Run(const Settings& settings, const EnvironmentSource& source, const Network& network,
-      const TrainOptions& options)
+      const Team& team, const TrainOptions& options)
       : settings_(settings),
         source_(source),
         network_(network),
@@ -24,24 +24,27 @@ class Run {
         resuming_(options.resume && RunFolder::holds_run(options.out)),
         opponent_(training_opponent(settings, source)),
         pool_(settings.train.threads),
-        rounds_(settings, source, network,
+        rounds_(settings, source, network, team,
                 starting_weights(settings, source.spaces, network, options.init_from), pool_,
                 options.on_notice),
         folder_(options.out),
         checkpoints_(options.out / "checkpoints") {
     const std::optional<std::string> state =
-        resuming_ ? checkpoints_.load(rounds_.replay(), options.on_notice) : std::nullopt;
+        resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
     if (state) restore(*state);
-    for (const Episode& episode : state ? std::span<const Episode>() : options.episodes) rounds_.replay().add(episode);
+    if (!state) rounds_.add_logged(options.episodes);
     folder_.rewind_logs(marks_.logs);
-    folder_.write_settings(settings);
+    Settings stored = settings;
+    // One rank's share of its machine says nothing of how to go on in a single process.
+    if (!team.alone()) stored.train.threads = 0;
+    folder_.write_settings(stored);
     // Else a resume before the first checkpoint would lose what the run started from.
     if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
   }
 
   TrainResult finish() {
     TrainResult result;
-    const PhaseRecording recording;
+    if (options_.job != nullptr) options_.job->started();
     std::optional<Stop> stop;
     while (!(stop = reason_to_stop())) {
       try {
@@ -71,8 +74,9 @@ class Run {
     if (marks_.logged_at != steps())
       log(result.evaluation ? Scalars{{"eval_return", evaluation_.mean()}} : Scalars());
     result.counts = rounds_.counts();
-    result.threads = pool_.size();
-    result.phases = recording.seconds();
+    const Timings timings = rounds_.stop();
+    result.threads = static_cast<int>(timings.threads);
+    result.phases = timings.phases;
     result.weights_sha256 = rounds_.weights().sha256();
     result.metrics = latest_metrics();
     return result;
@@ -171,8 +175,8 @@ class Run {
     return {{"updates", number(rounds_.counts().updates)},
             {"episodes", number(rounds_.counts().episodes)},
             {"seconds", earlier_seconds_ + stopwatch_.seconds()},
-            {"replay_steps", number(rounds_.replay().size())},
-            {"replay_bytes", number(rounds_.replay().bytes())}};
+            {"replay_steps", number(rounds_.counts().replay_steps)},
+            {"replay_bytes", number(rounds_.counts().replay_bytes)}};
   }
 
   void log(const Scalars& extras) {
@@ -208,7 +212,8 @@ class Run {
   }
 
   void save_checkpoint() {
-    const TraceScope scope(Phase::checkpoint);
+    rounds_.drain();
+    std::optional<TraceScope> scope(Phase::checkpoint);
     const Snapshot latest = snapshot();
     // The best goes first: the checkpoint records that it has been written.
     if (unsaved_best_ || marks_.best_return == -INFINITY)
@@ -218,8 +223,10 @@ class Run {
     marks_.logs = folder_.sync_logs();
     ByteWriter writer;
     writer(to_toml(settings_), spaces_text(source_.spaces), marks_);
-    rounds_.save(writer);
-    checkpoints_.save(rounds_.replay(), writer.bytes());
+    scope.reset();
+    const std::vector<int64_t> chunks = rounds_.save(writer, checkpoints_);
+    scope.emplace(Phase::checkpoint);
+    checkpoints_.save(chunks, writer.bytes());
     save_snapshot(latest, folder_.path() / "latest.safetensors");
     since_checkpoint_ = {};
   }
@@ -238,7 +245,7 @@ class Run {
     }
     reader(marks_);
     earlier_seconds_ = marks_.seconds;
-    rounds_.restore(reader);
+    rounds_.restore(reader, checkpoints_);
   }
 
   Stopwatch stopwatch_;
@@ -263,16 +270,37 @@ class Run {
   std::map<std::string, double> last_logged_;
 };
 
+/// All that a rank other than the coordinator does.
+void assist(const Settings& settings, const EnvironmentSource& source, const Network& network,
+            const Team& team, const TrainOptions& options) {
+  const auto started = [&] { options.job->started(); };
+  if (!team.learns()) {
+    act_until_stopped(settings, source, network, team, started);
+    return;
+  }
+  ThreadPool pool(thread_count(settings));
+  Rounds rounds(settings, source, network, team, initial_weights(network.layout, 0), pool,
+                options.on_notice);
+  started();
+  rounds.follow();
+}
+
 }  // namespace
 
 TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options) {
   const Stopwatch stopwatch;
-  settle_folder(settings, options);
+  const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);
+  const Team team(options.job != nullptr ? *options.job : *to_itself, settings);
   const Network network(settings.network, source.spaces, settings.targets.discount);
+  if (team.rank() > 0) {
+    assist(settings, source, network, team, options);
+    return {};
+  }
+  settle_folder(settings, options);
   check_plan(settings, source, network, options);
   if (options.evaluation_source)
     require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
-  TrainResult result = Run(settings, source, network, options).finish();
+  TrainResult result = Run(settings, source, network, team, options).finish();
   result.seconds = stopwatch.seconds();
   return result;
 }

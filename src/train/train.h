@@ -14,6 +14,8 @@ struct TrainOptions {
   bool resume = false;
   /// A run or weights file to start from.
   Path init_from;
+  /// Under MPI. Every rank calls `train`, and only the coordinator has a folder and a result.
+  Job* job = nullptr;
   /// Put into the replay of a new run.
   std::vector<Episode> episodes = {};
   /// For evaluations, in place of the training environment.
@@ -50,7 +52,6 @@ struct TrainResult {
 
 /// Everything is checked before the folder is touched.
 TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options);
-
 
 /// The metric of that name, if it has been reported.
 std::optional<double> find_metric(const Scalars& metrics, std::string_view key);

@@ -167,7 +167,7 @@ TEST(Actor, GamesDifferFromEachOtherAndNotWithTheirActor) {
   model->load(random_weights(network.layout, 0));
   const auto games_with = [&](int count) {
     ThreadPool pool(count);
-    Actors actors(settings, source, {network, *model, settings.search}, count, pool);
+    Actors actors(settings, source, {network, *model, settings.search}, {0, 12}, count, pool);
     pool.for_each(count, [&](int i) { actors[i].play_round(1, 0); });
     std::vector<std::string> games;
     for (const Actor& actor : actors) {

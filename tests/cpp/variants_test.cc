@@ -3,6 +3,7 @@
 
 #include "agent/agreement.h"
 #include "agent/planner.h"
+#include "cpu/simd_learner.h"
 #include "cpu/simd_model.h"
 #include "env/pendulum.h"
 #include "env/twenty_forty_eight.h"
@@ -11,7 +12,6 @@
 #include "random_batch.h"
 #include "replay/targets.h"
 #include "toy_games.h"
-#include "cpu/simd_learner.h"
 
 namespace muzero {
 namespace {
@@ -27,8 +27,10 @@ std::string saved(const State& state) {
 
 struct Variant {
   explicit Variant(const char* preset, const std::vector<std::string>& assignments = {})
-      : settings(settings_with(preset, assignments)), source(open_environment(settings.env)),
-        network(settings.network, source.spaces, settings.targets.discount), model(make_simd_model(network)) {
+      : settings(settings_with(preset, assignments)),
+        source(open_environment(settings.env)),
+        network(settings.network, source.spaces, settings.targets.discount),
+        model(make_simd_model(network)) {
     model->load(random_weights(network.layout, 0));
   }
 
@@ -39,7 +41,8 @@ struct Variant {
 };
 
 TEST(Pendulum, FollowsGymnasiumStepForStep) {
-  const auto recording = nlohmann::json::parse(read_source_file("tests/data/pendulum_gymnasium.json"));
+  const auto recording =
+      nlohmann::json::parse(read_source_file("tests/data/pendulum_gymnasium.json"));
   Pendulum game;
   for (int64_t step = 0; step < 200; ++step) {
     // From each recorded state, since a swing magnifies the last bit of a sine.
@@ -71,7 +74,8 @@ TEST(TwentyFortyEight, ItsSymmetriesCommuteWithItsMoves) {
   const Tiles2048 start{{1, 1, 2, 0, 0, 1, 5, 0, 3, 0, 5, 3, 0, 0, 1, 3}};
   const auto mapped = [](const Tiles2048& tiles, const Symmetry& symmetry) {
     Tiles2048 result{};
-    for (int cell = 0; cell < 16; ++cell) result.powers[symmetry.outcomes[2 * cell] / 2] = tiles.powers[cell];
+    for (int cell = 0; cell < 16; ++cell)
+      result.powers[symmetry.outcomes[2 * cell] / 2] = tiles.powers[cell];
     return result;
   };
   const auto afterstate = [](const Tiles2048& tiles, int action) {
@@ -86,14 +90,19 @@ TEST(TwentyFortyEight, ItsSymmetriesCommuteWithItsMoves) {
   ASSERT_EQ(symmetries.size(), 7);
   for (const Symmetry& symmetry : symmetries) {
     for (int action = 0; action < 4; ++action) {
-      EXPECT_EQ(afterstate(mapped(start, symmetry), symmetry.actions[action]).powers, mapped(afterstate(start, action), symmetry).powers);
+      EXPECT_EQ(afterstate(mapped(start, symmetry), symmetry.actions[action]).powers,
+                mapped(afterstate(start, action), symmetry).powers);
     }
   }
 }
 
 TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
-  for (const auto& [preset, assignment] : {std::pair("pendulum", "search.algorithm=gumbel"), {"pendulum", "search.algorithm=puct"}, {"2048", "search.simulations=50"},
-                                           {"2048", "search.algorithm=puct"}, {"connect4-alphazero", "network.history=2"}, {"connect4", "search.samples=3"},
+  for (const auto& [preset, assignment] : {std::pair("pendulum", "search.algorithm=gumbel"),
+                                           {"pendulum", "search.algorithm=puct"},
+                                           {"2048", "search.simulations=50"},
+                                           {"2048", "search.algorithm=puct"},
+                                           {"connect4-alphazero", "network.history=2"},
+                                           {"connect4", "search.samples=3"},
                                            {"cartpole", "network.prefix_units=8"}}) {
     const Variant variant(preset, {assignment});
     constexpr int kGames = 5;
@@ -109,8 +118,11 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
         planner.add(history, step, *environment, game);
         noise.emplace_back(0, Stream::move, game);
       }
-      const SearchResult result = planner.search(noise)[std::ranges::find(games, 2) - games.begin()];
-      EXPECT_EQ(result.policy.size(), variant.settings.search.samples > 0 ? variant.settings.search.samples : variant.network.actions);
+      const SearchResult result =
+          planner.search(noise)[std::ranges::find(games, 2) - games.begin()];
+      EXPECT_EQ(result.policy.size(), variant.settings.search.samples > 0
+                                          ? variant.settings.search.samples
+                                          : variant.network.actions);
       return std::tuple(result.visits, result.q, result.policy, result.samples);
     };
     EXPECT_EQ(search({4, 0, 2, 1, 3}), search({2})) << preset << " " << assignment;
@@ -121,7 +133,8 @@ TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
   /// After action a, outcome c pays a × c, and is the likelier the higher it is.
   struct Lottery final : Evaluator {
     void initial(int /*rows*/, const float* /*inputs*/, Predictions& /*out*/) override {}
-    void recurrent(std::span<const int> parents, std::span<const int> taken, std::span<const int> children, Predictions& out) override {
+    void recurrent(std::span<const int> parents, std::span<const int> taken,
+                   std::span<const int> children, Predictions& out) override {
       last[children[0]] = taken[0];
       out.reward[0] = taken[0] < 4 ? 99 : static_cast<float>(last[parents[0]] * (taken[0] - 4));
       out.discount[0] = 0;
@@ -141,12 +154,16 @@ TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
 }
 
 TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
-  for (const auto& [preset, assignment] : {std::pair("cartpole", "network.prefix_units=8"), {"pendulum", "network.prefix_units=8"}}) {
+  for (const auto& [preset, assignment] :
+       {std::pair("cartpole", "network.prefix_units=8"), {"pendulum", "network.prefix_units=8"}}) {
     const Variant variant(preset, {assignment, "network.prefix_horizon=2"});
     for (const bool fixed_shape : {false, true}) {
-      const std::unique_ptr<Model> reference = load_torch("cpu").make_model(variant.network, {.cuda_graph = fixed_shape});
+      const std::unique_ptr<Model> reference =
+          load_torch("cpu").make_model(variant.network, {.cuda_graph = fixed_shape});
       reference->load(random_weights(variant.network.layout, 0));
-      for (const auto& [tensor, error] : compare_models(variant.network, *variant.model, *reference, random_numbers(size_t{7} * variant.network.input.size(), 0))) {
+      for (const auto& [tensor, error] :
+           compare_models(variant.network, *variant.model, *reference,
+                          random_numbers(size_t{7} * variant.network.input.size(), 0))) {
         EXPECT_LT(error, kAgreementTolerance) << preset << " " << tensor;
       }
     }
@@ -162,7 +179,8 @@ TEST(Variants, TheSimdLearnersGradientsAreAutograds) {
     batch.controls = random_numbers(batch.controls.size(), 1);
     std::vector<Floats> gradients;
     Floats root_values(30);
-    for (const auto& learner : {make_simd_learner(network, {}, 30, 2, pool), load_torch("cpu").make_learner(network, {}, {})}) {
+    for (const auto& learner : {make_simd_learner(network, {}, 30, 2, pool),
+                                load_torch("cpu").make_learner(network, {}, {})}) {
       learner->restore(LearnerState::starting_from(random_weights(network.layout, 0)));
       learner->compute_gradients(batch, root_values);
       gradients.push_back(learner->gradients());
@@ -180,12 +198,16 @@ Episode chain(const Variant& variant, int length) {
     frame[0] = 1;
     Floats policy(actions);
     policy[0] = 1;
-    episode.add({.reward = static_cast<float>(i + 1), .value = static_cast<float>(10 * i + 10), .chance = static_cast<uint16_t>(20 + i)}, frame, policy, std::vector<uint8_t>(actions, 1));
+    episode.add({.reward = static_cast<float>(i + 1),
+                 .value = static_cast<float>(10 * i + 10),
+                 .chance = static_cast<uint16_t>(20 + i)},
+                frame, policy, std::vector<uint8_t>(actions, 1));
   }
   return episode;
 }
 
-Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0, uint64_t seed = 0) {
+Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0,
+             uint64_t seed = 0) {
   Batch batch(variant.network, 1, variant.settings.targets.unroll_steps);
   Random random(seed, Stream::sample);
   write_row(episode, 0, variant.network, variant.settings.targets, 1, random, 0, batch, updates);
@@ -193,7 +215,8 @@ Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0
 }
 
 TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
-  const Variant variant("2048", {"train.discount=1", "train.td_steps=1", "train.unroll_steps=2", "train.symmetries=false"});
+  const Variant variant("2048", {"train.discount=1", "train.td_steps=1", "train.unroll_steps=2",
+                                 "train.symmetries=false"});
   Episode episode = chain(variant, 5);
   episode.moves[0].explored = 1;
   const Batch batch = row_of(variant, episode);
@@ -205,11 +228,14 @@ TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
 }
 
 TEST(VariantTargets, PrefixesAddUpAndOldTargetsShorten) {
-  const Variant variant("cartpole", {"train.discount=1", "train.td_steps=3", "network.prefix_units=4", "network.prefix_horizon=3", "train.td_shrink_updates=10",
-                                     "train.search_value_after=50", "train.search_value_age=60"});
+  const Variant variant(
+      "cartpole",
+      {"train.discount=1", "train.td_steps=3", "network.prefix_units=4", "network.prefix_horizon=3",
+       "train.td_shrink_updates=10", "train.search_value_after=50", "train.search_value_age=60"});
   const Episode episode = chain(variant, 9);
   EXPECT_EQ(row_of(variant, episode).reward.values, (Floats{1, 3, 6, 4, 9}));
-  for (const auto& [updates, target] : {std::pair(9, 46), {10, 33}, {59, 21}, {60, 10}}) EXPECT_EQ(row_of(variant, episode, updates).value.values[0], target);
+  for (const auto& [updates, target] : {std::pair(9, 46), {10, 33}, {59, 21}, {60, 10}})
+    EXPECT_EQ(row_of(variant, episode, updates).value.values[0], target);
 }
 
 TEST(VariantTargets, ASymmetryMovesTheBoardThePolicyAndTheActionTogether) {
@@ -230,7 +256,8 @@ TEST(VariantTargets, AugmentationShiftsAndDimsAndRepeatsTheEdge) {
   std::set<int64_t> lit_counts;
   for (int seed = 0; seed < 50; ++seed) {
     const Floats inputs = row_of(variant, chain(variant, 3), 0, seed).inputs;
-    lit_counts.insert(std::ranges::count_if(inputs, [](float value) { return value > 0.79 && value < 1.21 && value != 1; }));
+    lit_counts.insert(std::ranges::count_if(
+        inputs, [](float value) { return value > 0.79 && value < 1.21 && value != 1; }));
   }
   EXPECT_EQ(lit_counts, (std::set<int64_t>{0, 1, 2, 4}));
 }

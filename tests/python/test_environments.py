@@ -15,7 +15,13 @@ from muzero._spaces import Codec
 from pettingzoo.classic import rps_v2, tictactoe_v3
 from toys import BRIEF, Faulty, Guess, Masked, Saving, Sluggish
 
-LEARNS = {**BRIEF, "train.env_steps": 6000, "train.updates_per_step": 0.1, "actor.random_share": 0.2, "train.discount": 0.5}
+LEARNS = {
+    **BRIEF,
+    "train.env_steps": 6000,
+    "train.updates_per_step": 0.1,
+    "actor.random_share": 0.2,
+    "train.discount": 0.5,
+}
 
 
 def train(env, settings=BRIEF, **options):

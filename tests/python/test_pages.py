@@ -57,7 +57,9 @@ def test_the_flame_graph_zooms_and_marks_its_estimates(browser):
         return next(box for box in find(browser, ".frame") if name in box.get_attribute("title"))
 
     view(browser, MADE / "train_before.prof")
-    assert frame("(forward)").size["width"] == pytest.approx(0.225 * frame("all").size["width"], rel=0.1)
+    assert frame("(forward)").size["width"] == pytest.approx(
+        0.225 * frame("all").size["width"], rel=0.1
+    )
     assert "estimated" not in frame("(train)").get_attribute("class")
     assert "estimated" in frame("(flatten)").get_attribute("class")
     frame("(read_batch)").click()
@@ -71,7 +73,9 @@ def test_the_timeline_names_what_is_under_the_pointer(browser):
         ActionChains(browser).move_to_element_with_offset(canvas, *map(int, offset)).perform()
         return find(browser, "canvas + .detail")[0].text
 
-    Path("trace.json").write_text(json.dumps([x("early", 0, 200), x("middle", 200, 600), x("late", 800, 200)]))
+    Path("trace.json").write_text(
+        json.dumps([x("early", 0, 200), x("middle", 200, 600), x("late", 800, 200)])
+    )
     view(browser, "trace.json")
     assert hovered(0.1) == "early: 200 µs, from 0.00 s"
     press(browser, "Zoom in")

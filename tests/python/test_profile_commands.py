@@ -9,7 +9,11 @@ import pytest
 from conftest import report, run
 from test_profile_reading import MADE, times, top, x
 
-BEFORE, AFTER, TRACE = MADE / "train_before.prof", MADE / "train_after.prof", MADE / "begin_end_open_array.json"
+BEFORE, AFTER, TRACE = (
+    MADE / "train_before.prof",
+    MADE / "train_after.prof",
+    MADE / "begin_end_open_array.json",
+)
 
 
 def names(*words):
@@ -17,8 +21,12 @@ def names(*words):
 
 
 def table(*rows, file="table.txt"):
-    lines = [f"{calls} {own:.3f} 0.000 {total:.3f} 0.000 {name}" for calls, own, total, name in rows]
-    summary = f"{sum(row[0] for row in rows)} function calls in {sum(row[1] for row in rows):.3f} seconds"
+    lines = [
+        f"{calls} {own:.3f} 0.000 {total:.3f} 0.000 {name}" for calls, own, total, name in rows
+    ]
+    summary = (
+        f"{sum(row[0] for row in rows)} function calls in {sum(row[1] for row in rows):.3f} seconds"
+    )
     Path(file).write_text("\n".join([summary, *lines, ""]))
     return file
 
@@ -38,14 +46,26 @@ def rules(file):
 
 def test_sorting_filtering_and_coverage():
     assert names(BEFORE, "--sort", "total")[0] == "{built-in method builtins.exec}"
-    assert names(BEFORE, "--filter", "TRAIN.py*(f", "--sort", "calls") == ["/srv/app/train.py:12(flatten)", "/srv/app/train.py:10(forward)"]
-    assert "6 of 19 rows cover 0.153 s, 98.1% of the run" in run("profile", "top", MADE / "pasted_reduced.txt").stdout
+    assert names(BEFORE, "--filter", "TRAIN.py*(f", "--sort", "calls") == [
+        "/srv/app/train.py:12(flatten)",
+        "/srv/app/train.py:10(forward)",
+    ]
+    assert (
+        "6 of 19 rows cover 0.153 s, 98.1% of the run"
+        in run("profile", "top", MADE / "pasted_reduced.txt").stdout
+    )
 
 
 @pytest.mark.parametrize("file", [BEFORE, MADE / "stats_and_callers.txt"])
 def test_callers_and_callees(file):
-    assert {row["name"]: row["calls"] for row in top(file, "--callers", "(mean)")[0]["rows"]} == {"/srv/app/train.py:22(evaluate)": 1, "/srv/app/train.py:24(train)": 12}
-    assert names(file, "--callees", "read_batch") == ["{built-in method time.sleep}", "/srv/app/train.py:4(<listcomp>)"]
+    assert {row["name"]: row["calls"] for row in top(file, "--callers", "(mean)")[0]["rows"]} == {
+        "/srv/app/train.py:22(evaluate)": 1,
+        "/srv/app/train.py:24(train)": 12,
+    }
+    assert names(file, "--callees", "read_batch") == [
+        "{built-in method time.sleep}",
+        "/srv/app/train.py:4(<listcomp>)",
+    ]
 
 
 def test_grouping():
@@ -56,9 +76,17 @@ def test_grouping():
         (1, 1, 1, "/home/app/c.py:1(h)"),
     )
     assert names(file, "--group", "package") == ["numpy", "json", "app"]
-    assert names(file, "--group", "category") == ["installed package", "built in", "standard library", "own code"]
+    assert names(file, "--group", "category") == [
+        "installed package",
+        "built in",
+        "standard library",
+        "own code",
+    ]
     assert names(BEFORE, "--group", "file")[:2] == ["(built in)", "/srv/app/train.py"]
-    assert list(times(top(TRACE, "--group", "thread")[0]).values()) == [(12, 3 * 10**6, 3 * 10**6), (3, 1_500_000, 1_500_000)]
+    assert list(times(top(TRACE, "--group", "thread")[0]).values()) == [
+        (12, 3 * 10**6, 3 * 10**6),
+        (3, 1_500_000, 1_500_000),
+    ]
     assert "needs a trace" in run("profile", "top", BEFORE, "--group", "thread", status=2).stderr
 
 
@@ -71,7 +99,11 @@ def test_names_stay_text():
     file = trace(x('=HYPERLINK("a,b")', 0, 2), x("\x1b]0 title\x07\u202e", 2, 1))
     rows = list(csv.DictReader(run("profile", "top", file, "--csv").stdout.splitlines()))
     assert rows[0]["name"] == '\'=HYPERLINK("a,b")'
-    for command in [("top", file), ("diff", file, file), ("convert", file, "--to", "folded", "-o", "-")]:
+    for command in [
+        ("top", file),
+        ("diff", file, file),
+        ("convert", file, "--to", "folded", "-o", "-"),
+    ]:
         assert "\\u001b]0 title\\u0007\\u202e" in run("profile", *command).stdout
 
 
@@ -94,7 +126,10 @@ def test_diff_follows_folders_addresses_and_cells():
         ("/x/one/utils.py:1(u)", "/y/one/utils.py:7(u)"),
         ("/x/two/utils.py:5(u)", "/y/two/utils.py:2(u)"),
     ]
-    files = [table(*[(1, i + 1, 9, pair[side]) for i, pair in enumerate(pairs)], file=f"{side}.txt") for side in (0, 1)]
+    files = [
+        table(*[(1, i + 1, 9, pair[side]) for i, pair in enumerate(pairs)], file=f"{side}.txt")
+        for side in (0, 1)
+    ]
     rows = report("profile", "diff", *files)["rows"]
     assert {(row["before"]["name"], row["after"]["name"]) for row in rows} == set(pairs)
 
@@ -105,22 +140,48 @@ def test_a_row_missing_from_a_reduced_table_is_unknown():
 
 
 def test_aligning_our_yolo_with_another_trace():
-    run("bench", "network", "--net", "yolov2", "--seconds", 0, "--trace", "ours.json", "--trace-layers")
+    run(
+        "bench",
+        "network",
+        "--net",
+        "yolov2",
+        "--seconds",
+        0,
+        "--trace",
+        "ours.json",
+        "--trace-layers",
+    )
     theirs = trace(*[x("Conv2D", 100 * i, i + 1, tid=i % 2) for i in range(24)], x("Pack", 5000, 1))
     result = report("profile", "diff", theirs, "ours.json", "--align", "--map", "Conv2D=conv *")
-    assert [round(pair["before"]["seconds"] * 1e6) for pair in result["pairs"]] == list(range(1, 24))
+    assert [round(pair["before"]["seconds"] * 1e6) for pair in result["pairs"]] == list(
+        range(1, 24)
+    )
     assert result["pairs"][0]["after"]["name"].startswith("conv 3x3 3->32")
     assert result["pairs"][13]["after"]["name"].startswith("conv 1x1 512->64")
-    assert [(row["name"], row["calls"]) for row in result["left_over"]["before"]] == [("Conv2D", 1), ("Pack", 1)]
+    assert [(row["name"], row["calls"]) for row in result["left_over"]["before"]] == [
+        ("Conv2D", 1),
+        ("Pack", 1),
+    ]
 
 
 def test_findings_about_calls():
     assert rules(BEFORE) == ["waiting"]
     assert rules(AFTER) == []
-    assert rules(table((90, 0, 0.001, "a.py:1(f)"), (9, 0.001, 0.001, "a.py:2(g)"))) == ["too_coarse"]
+    assert rules(table((90, 0, 0.001, "a.py:1(f)"), (9, 0.001, 0.001, "a.py:2(g)"))) == [
+        "too_coarse"
+    ]
     assert rules(table((10**6, 9, 9, "a.py:1(f)"), (1, 1, 10, "a.py:2(g)"))) == ["tiny_calls"]
-    found = findings(table((50_000, 6, 6, "{method 'item' of 'torch._C.TensorBase' objects}"), (900, 1, 1, "{built-in method torch.conv2d}"), (1, 3, 10, "a.py:1(f)")))
-    assert [(finding["rule"], finding["seconds"]) for finding in found] == [("device_synchronisation", 6), ("small_network_share", 1)]
+    found = findings(
+        table(
+            (50_000, 6, 6, "{method 'item' of 'torch._C.TensorBase' objects}"),
+            (900, 1, 1, "{built-in method torch.conv2d}"),
+            (1, 3, 10, "a.py:1(f)"),
+        )
+    )
+    assert [(finding["rule"], finding["seconds"]) for finding in found] == [
+        ("device_synchronisation", 6),
+        ("small_network_share", 1),
+    ]
     loop = (5000, 8, 8, "mine.py:3(one)")
     assert rules(table(loop, (1, 1, 9, "function_base.py:9(_vectorize_call)"))) == ["scalar_loop"]
     assert rules(table(loop, (1, 1, 9, "mine.py:9(main)"))) == []
@@ -128,8 +189,13 @@ def test_findings_about_calls():
 
 def test_findings_about_threads():
     chain = [x("MatMul", 10 * i, 9) for i in range(10)]
-    assert rules(trace(*chain, x("Const", 0, 1, tid=2), x("Run", 0, 100, tid=3))) == ["critical_path", "wrapper"]
-    assert rules(trace(*[x("ab"[i % 2], 10 * i, 10, tid=i % 2) for i in range(10)])) == ["idle_threads"]
+    assert rules(trace(*chain, x("Const", 0, 1, tid=2), x("Run", 0, 100, tid=3))) == [
+        "critical_path",
+        "wrapper",
+    ]
+    assert rules(trace(*[x("ab"[i % 2], 10 * i, 10, tid=i % 2) for i in range(10)])) == [
+        "idle_threads"
+    ]
     assert rules(trace(*[x("work", 10 * (i // 2), 10, tid=i % 2) for i in range(20)])) == []
     assert rules(MADE / "torch_mlp.pt.trace.json") == ["wrapper"]
 
@@ -155,7 +221,11 @@ def test_folded_stacks_and_speedscope():
 
     assert "process 1 / thread 1;step;load 1800\n" in converted(TRACE, "folded")
     stacks = dict(line.rsplit(" ", 1) for line in converted(BEFORE, "folded").splitlines())
-    assert sum(int(time) for stack, time in stacks.items() if stack.endswith("(read_batch);{built-in method time.sleep}")) == pytest.approx(105_368, rel=0.01)
+    assert sum(
+        int(time)
+        for stack, time in stacks.items()
+        if stack.endswith("(read_batch);{built-in method time.sleep}")
+    ) == pytest.approx(105_368, rel=0.01)
     [sampled] = json.loads(converted(BEFORE, "speedscope"))["profiles"]
     assert sum(sampled["weights"]) == pytest.approx(0.157, rel=0.02)
     for thread in json.loads(converted(TRACE, "speedscope"))["profiles"]:
@@ -174,18 +244,51 @@ def test_no_output_overwrites_its_input():
 
 
 def test_training_and_evaluation_are_traced():
-    done = run("train", "cartpole", "--out", "run", "--env-steps", 20_000, "--threads", 2, "--trace", "run/trace.json")
+    done = run(
+        "train",
+        "cartpole",
+        "--out",
+        "run",
+        "--env-steps",
+        20_000,
+        "--threads",
+        2,
+        "--trace",
+        "run/trace.json",
+    )
     assert "of the time of 2 threads" in done.stdout
     events = json.loads(Path("run/trace.json").read_text())["traceEvents"]
-    assert {event["args"]["name"] for event in events if event["name"] == "thread_name"} == {"main", "worker 1"}
+    assert {event["args"]["name"] for event in events if event["name"] == "thread_name"} == {
+        "main",
+        "worker 1",
+    }
     assert {"loss", "env_steps"} <= {event["name"] for event in events if event["ph"] == "C"}
-    assert set(names("run/trace.json")) == {"environment", "select", "network", "backup", "replay", "update", "checkpoint"}
+    assert set(names("run/trace.json")) == {
+        "environment",
+        "select",
+        "network",
+        "backup",
+        "replay",
+        "update",
+        "checkpoint",
+    }
     assert run("profile", "top", "run/trace.json").stderr == ""
     run("eval", "run", "--episodes", 2, "--trace", "eval.json", "--trace-layers")
     assert "dense 34->64 (dynamics.2)" in names("eval.json", "--callees", "network")
 
 
 def test_a_long_trace_keeps_its_latest_slices():
-    done = run("bench", "search", "--batch", 1, "--seconds", 0.3, "--trace", "trace.json", "--trace-limit", 10_000)
+    done = run(
+        "bench",
+        "search",
+        "--batch",
+        1,
+        "--seconds",
+        0.3,
+        "--trace",
+        "trace.json",
+        "--trace-limit",
+        10_000,
+    )
     assert "leaves out its first" in done.stderr
     assert 5000 < top("trace.json")[0]["slices"] < 15_000

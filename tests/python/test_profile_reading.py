@@ -23,11 +23,20 @@ def read(content):
 
 
 def untitled(profiles):
-    return [{key: value for key, value in profile.items() if key != "title"} for profile in profiles]
+    return [
+        {key: value for key, value in profile.items() if key != "title"} for profile in profiles
+    ]
 
 
 def times(profile):
-    return {row["name"]: (row["calls"], round(row["self_seconds"] * 1e9), round(row["total_seconds"] * 1e9)) for row in profile["rows"]}
+    return {
+        row["name"]: (
+            row["calls"],
+            round(row["self_seconds"] * 1e9),
+            round(row["total_seconds"] * 1e9),
+        )
+        for row in profile["rows"]
+    }
 
 
 def x(name, ts, dur, **more):
@@ -41,9 +50,13 @@ def test_every_recorded_figure(name):
         rows = {"top": profile["rows"][0], "top_without_profiler_span": profile["rows"][1]}
         for key, value in wanted.items():
             if key in rows:
-                assert {field: rows[key][field] for field in value} == pytest.approx(value, rel=1e-9)
+                assert {field: rows[key][field] for field in value} == pytest.approx(
+                    value, rel=1e-9
+                )
             elif key != "about":
-                assert (len(profile[key]) if key == "rows" else profile[key]) == pytest.approx(value, rel=1e-9)
+                assert (len(profile[key]) if key == "rows" else profile[key]) == pytest.approx(
+                    value, rel=1e-9
+                )
 
 
 SAVED = {
@@ -55,7 +68,9 @@ SAVED = {
     "colours": lambda text: re.sub(r"(\d+)", "\x1b[1;32m\\1\x1b[0m", text).encode(),
     "tabs": lambda text: text.replace(" ", "\t").encode(),
     "title": lambda text: ('My run {"a": 1}\n[INFO] 3 things\n{"loss": 2}\n\n' + text).encode(),
-    "gzip in two members": lambda text: gzip.compress(text[:300].encode()) + gzip.compress(text[300:].encode()),
+    "gzip in two members": lambda text: (
+        gzip.compress(text[:300].encode()) + gzip.compress(text[300:].encode())
+    ),
 }
 
 
@@ -75,11 +90,16 @@ def test_however_it_was_pasted(paste):
 def test_a_table_in_a_notebooks_source_touches_its_quotes():
     source = 'trace="""ncalls tottime percall cumtime percall filename:lineno(function)\n0 0.000 0.500 a.py:1(f)\n3/0 1.000 0.333 2.000 C:\\x y.py:2(g)"""'
     [profile] = read("Title\n" + json.dumps({"cells": [{"source": source}]}))
-    assert times(profile) == {"C:\\x y.py:2(g)": (3, 10**9, 2 * 10**9), "a.py:1(f)": (0, 0, 5 * 10**8)}
+    assert times(profile) == {
+        "C:\\x y.py:2(g)": (3, 10**9, 2 * 10**9),
+        "a.py:1(f)": (0, 0, 5 * 10**8),
+    }
 
 
 def test_the_samplers_table_and_dump():
-    [table] = read("nsamples sample% tottime (ms) cumul% cumtime (ms) filename:lineno(function)\n43/418 7.9 43.000 76.8 418.000 a.py:6(f)\n")
+    [table] = read(
+        "nsamples sample% tottime (ms) cumul% cumtime (ms) filename:lineno(function)\n43/418 7.9 43.000 76.8 418.000 a.py:6(f)\n"
+    )
     key = ("a.py", 6, "f")
     [dump] = read(marshal.dumps({key: (43, 418, 0.043, 0.418, {key: 2}), ("__sampled__",): True}))
     assert table["sampled"] == dump["sampled"] is True
@@ -89,15 +109,24 @@ def test_the_samplers_table_and_dump():
 @pytest.mark.parametrize("version", range(5))
 def test_every_version_of_marshal(version):
     stats = marshal.loads((MADE / "train_before.prof").read_bytes())
-    assert untitled(read(marshal.dumps(stats, version))) == untitled(top(MADE / "train_before.prof"))
+    assert untitled(read(marshal.dumps(stats, version))) == untitled(
+        top(MADE / "train_before.prof")
+    )
 
 
 def test_a_python_2_dump():
     def tagged(code, number):
         return code + struct.pack("<i", number)
 
-    numbers = tagged(b"(", 5) + (b"I" + struct.pack("<q", 2**40)) * 2 + (b"g" + struct.pack("<d", 1.5)) * 2 + b"{0"
-    first = tagged(b"(", 3) + tagged(b"t", 4) + b"\xe9.py" + tagged(b"i", 1) + tagged(b"s", 1) + b"f"
+    numbers = (
+        tagged(b"(", 5)
+        + (b"I" + struct.pack("<q", 2**40)) * 2
+        + (b"g" + struct.pack("<d", 1.5)) * 2
+        + b"{0"
+    )
+    first = (
+        tagged(b"(", 3) + tagged(b"t", 4) + b"\xe9.py" + tagged(b"i", 1) + tagged(b"s", 1) + b"f"
+    )
     second = tagged(b"(", 3) + tagged(b"R", 0) + tagged(b"i", 2) + tagged(b"s", 1) + b"g"
     [profile] = read(b"{" + first + numbers + second + numbers + b"0")
     assert [row["name"] for row in profile["rows"]] == ["\ufffd.py:1(f)", "\ufffd.py:2(g)"]
@@ -105,31 +134,61 @@ def test_a_python_2_dump():
 
 
 def test_nesting_recursion_and_overlap():
-    events = [x("f", 2, 3), x("f", "0", "10"), x("next", 10, 5), x("late", 12, 6), x("other", 0, 1, tid="a")]
-    events += [{"ph": phase, "name": "fetch", "cat": "net", "id": 1, "ts": ts} for phase, ts in [("b", 1), ("e", 9)]]
+    events = [
+        x("f", 2, 3),
+        x("f", "0", "10"),
+        x("next", 10, 5),
+        x("late", 12, 6),
+        x("other", 0, 1, tid="a"),
+    ]
+    events += [
+        {"ph": phase, "name": "fetch", "cat": "net", "id": 1, "ts": ts}
+        for phase, ts in [("b", 1), ("e", 9)]
+    ]
     [profile] = read(json.dumps(events))
-    assert times(profile) == {"f": (2, 10_000, 10_000), "next": (1, 5000, 5000), "late": (1, 6000, 6000), "other": (1, 1000, 1000)}
+    assert times(profile) == {
+        "f": (2, 10_000, 10_000),
+        "next": (1, 5000, 5000),
+        "late": (1, 6000, 6000),
+        "other": (1, 1000, 1000),
+    }
     assert "1 slices partly overlap" in run("profile", "top", "input").stderr
 
 
 def test_times_at_the_scale_of_the_epoch_stay_exact():
-    [profile] = read('[{"ph":"X","name":"a","ts":1790857026000000.1,"dur":0.3},{"ph":"X","name":"b","ts":1790857026000000.3,"dur":1e-1}]')
+    [profile] = read(
+        '[{"ph":"X","name":"a","ts":1790857026000000.1,"dur":0.3},{"ph":"X","name":"b","ts":1790857026000000.3,"dur":1e-1}]'
+    )
     assert times(profile) == {"a": (1, 200, 300), "b": (1, 100, 100)}
 
 
 def test_what_kineto_has_emitted():
-    [profile] = read('{"traceEvents":[{"ph":"X","name":"C:\\Users\x01\\ud83d\\ude00","ts":1,"dur":2,"args":{"a":N/A,"b":"\n"}},]}')
+    [profile] = read(
+        '{"traceEvents":[{"ph":"X","name":"C:\\Users\x01\\ud83d\\ude00","ts":1,"dur":2,"args":{"a":N/A,"b":"\n"}},]}'
+    )
     assert list(times(profile)) == ["C:\\Users\x01😀"]
 
 
 def test_a_trace_larger_than_the_readers_window():
-    events = [x("é\\" * (i % 40) + "s", i, 0.5, args={"k": [i, {"name": "x"}]}) for i in range(30_000)]
+    events = [
+        x("é\\" * (i % 40) + "s", i, 0.5, args={"k": [i, {"name": "x"}]}) for i in range(30_000)
+    ]
     for indent, encoding in [(None, "utf-8"), (1, "utf-16")]:
-        [profile] = read(json.dumps({"traceEvents": events}, indent=indent, ensure_ascii=False).encode(encoding))
+        [profile] = read(
+            json.dumps({"traceEvents": events}, indent=indent, ensure_ascii=False).encode(encoding)
+        )
         assert set(times(profile).values()) == {(750, 375_000, 375_000)}
 
 
-@pytest.mark.parametrize(("name", "length"), [("train_before.prof", 1000), ("torch_mlp.pt.trace.json", 30_000), ("stats_and_callers.txt", 720), ("two_tables.ipynb", 1000)])
+@pytest.mark.parametrize(
+    ("name", "length"),
+    [
+        ("train_before.prof", 1000),
+        ("torch_mlp.pt.trace.json", 30_000),
+        ("stats_and_callers.txt", 720),
+        ("two_tables.ipynb", 1000),
+    ],
+)
 def test_a_cut_file_gives_what_is_whole(name, length):
     [cut] = read((MADE / name).read_bytes()[:length])
     assert "cut short" in run("profile", "top", "input").stderr
@@ -154,7 +213,8 @@ REFUSED = {
     "byte 8: a reference points nowhere": b"{)\3r\7\0\0\0",
     "not (file, line, function)": marshal.dumps({(1,): (1, 1, 1.0, 1.0, {})}),
     "gzip data is damaged": gzip.compress(b"x" * 99)[:10] + b"\xff" * 20,
-    "inflates more than the limit": gzip.compress(b'{"a":' + b" " * 10**7) + gzip.compress(b" " * 10**7) * 30,
+    "inflates more than the limit": gzip.compress(b'{"a":' + b" " * 10**7)
+    + gzip.compress(b" " * 10**7) * 30,
 }
 
 

@@ -2,15 +2,26 @@ import os
 import subprocess
 import sys
 
+import muzero
 import numpy as np
 import pytest
 from conftest import report
 from scipy import stats
 
-import muzero
-
 INF = np.inf
-BOUNDS = [(-INF, INF), (0, INF), (-INF, -1), (-1, 2), (-0.1, 0.3), (-3, 0.01), (2, 2.5), (30, INF), (30, 30.01), (-INF, -30), (-31, -30)]
+BOUNDS = [
+    (-INF, INF),
+    (0, INF),
+    (-INF, -1),
+    (-1, 2),
+    (-0.1, 0.3),
+    (-3, 0.01),
+    (2, 2.5),
+    (30, INF),
+    (30, 30.01),
+    (-INF, -30),
+    (-31, -30),
+]
 
 
 @pytest.mark.parametrize(("a", "b"), BOUNDS)
@@ -32,10 +43,16 @@ assert stats.kstest(stats.truncnorm.cdf(draws, (low - loc) / scale, (high - loc)
 
 def test_each_draw_has_its_own_parameters_on_every_instruction_set():
     for name in {check["evaluator"] for check in report("check", "cartpole")["checks"]}:
-        subprocess.run([sys.executable, "-c", OWN_PARAMETERS], check=True, env={**os.environ, "MUZERO_SIMD": name})
+        subprocess.run(
+            [sys.executable, "-c", OWN_PARAMETERS],
+            check=True,
+            env={**os.environ, "MUZERO_SIMD": name},
+        )
 
 
-@pytest.mark.parametrize(("loc", "low", "width"), [(0, 1, 1e-10), (-30, 0, 1e-200), (0, -1e-14, 2e-14)])
+@pytest.mark.parametrize(
+    ("loc", "low", "width"), [(0, 1, 1e-10), (-30, 0, 1e-200), (0, -1e-14, 2e-14)]
+)
 def test_a_hair_thin_interval_is_uniform(loc, low, width):
     draws = muzero.truncated_normal(loc, 1, low, low + width, 20_000, seed=2)
     assert stats.kstest((draws - low) / width, "uniform").pvalue > 1e-3
@@ -52,7 +69,9 @@ def test_broadcasting_and_seeds():
     draws = muzero.truncated_normal([[0], [10]], 1, [[-1], [9]], [[1], [11]], (2, 3), seed=5)
     assert (np.abs(draws - [[0], [10]]) < 1).all()
     assert len(set(draws.flat)) == 6
-    assert np.array_equal(draws, muzero.truncated_normal([[0], [10]], [1, 1, 1], [[-1], [9]], [[1], [11]], seed=5))
+    assert np.array_equal(
+        draws, muzero.truncated_normal([[0], [10]], [1, 1, 1], [[-1], [9]], [[1], [11]], seed=5)
+    )
     assert muzero.truncated_normal(0, 1, 0, 1) != muzero.truncated_normal(0, 1, 0, 1)
     assert muzero.truncated_normal(0, 1, 0, 1, 0).shape == (0,)
 

@@ -3,13 +3,12 @@
 from typing import ClassVar
 
 import gymnasium
+import muzero
 import numpy as np
 import pytest
 import torch
 from conftest import metrics_of, report, sets
 from gymnasium import spaces
-
-import muzero
 
 QUICK = {
     "train.env_steps": 6000,
@@ -45,14 +44,22 @@ class Aim(gymnasium.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        return self.point, -np.abs((action - self.best(self.point)) / [2, 30]).sum(), True, False, {}
+        return (
+            self.point,
+            -np.abs((action - self.best(self.point)) / [2, 30]).sum(),
+            True,
+            False,
+            {},
+        )
 
 
 @pytest.mark.parametrize("env", [Aim, lambda: gymnasium.vector.SyncVectorEnv([Aim] * 4)])
 def test_sampled_muzero_aims_a_box_action(env):
     agent = train(env, {"train.env_steps": 12_000})
     points = np.float32([[0.5, -0.5], [-0.7, 0.2]])
-    assert (np.abs(agent.act_batch(points) - [Aim.best(point) for point in points]) < [0.4, 6]).all()
+    assert (
+        np.abs(agent.act_batch(points) - [Aim.best(point) for point in points]) < [0.4, 6]
+    ).all()
     plan = agent.plan(points[0])
     assert np.array_equal(plan.action, agent.act_batch(points)[0])
     assert plan.samples.shape == (len(plan.visits), 2)
@@ -99,14 +106,28 @@ class Coin(gymnasium.Env):
 
     def step(self, action):
         if self.seen or action == 0:
-            return 0, float(action + 1 == self.seen) if self.seen else 0.7, True, False, {"chance": 0}
+            return (
+                0,
+                float(action + 1 == self.seen) if self.seen else 0.7,
+                True,
+                False,
+                {"chance": 0},
+            )
         self.seen = int(self.np_random.integers(1, 3))
         return self.seen, 0, False, False, {"chance": 2 + self.seen}
 
 
 @pytest.mark.parametrize(("chance", "worth"), [("labels", 1), ("learned", 1), ("none", 0.5)])
 def test_only_chance_nodes_see_what_a_coin_is_worth(chance, worth):
-    agent = train(Coin, {"network.chance": chance, "train.discount": 1, "actor.random_share": 0.7, "search.gumbel_scale": 0.2})
+    agent = train(
+        Coin,
+        {
+            "network.chance": chance,
+            "train.discount": 1,
+            "actor.random_share": 0.7,
+            "search.gumbel_scale": 0.2,
+        },
+    )
     plan = agent.plan(0, simulations=400)
     assert plan.q == pytest.approx([0.7, worth], abs=0.15)
     assert plan.action == int(worth > 0.7)
@@ -155,7 +176,11 @@ def test_real_rules_open_a_lock_that_no_model_has_seen_open():
 
 
 def test_an_alphazero_agent_plays_a_native_board_from_an_observation():
-    agent = muzero.train("tictactoe", settings={"network.real_rules": True, "eval.episodes": 0, "train.env_steps": 1}, verbose=0)
+    agent = muzero.train(
+        "tictactoe",
+        settings={"network.real_rules": True, "eval.episodes": 0, "train.env_steps": 1},
+        verbose=0,
+    )
     board = np.zeros((3, 3, 3), np.uint8)
     board[[1, 2], [1, 2], 0] = board[[0, 0, 1], [1, 2, 0], 1] = 1
     board[..., 2] = 1 - board.sum(2)
@@ -169,7 +194,11 @@ def logged_tries():
         for key in range(4):
             if key != Lock.CODE[length - 1] or length == 8:
                 rewards = [0] * (length - 1) + [float(key == Lock.CODE[length - 1])]
-                episode = {"observations": list(range(length)), "actions": [*Lock.CODE[: length - 1], key], "rewards": rewards}
+                episode = {
+                    "observations": list(range(length)),
+                    "actions": [*Lock.CODE[: length - 1], key],
+                    "rewards": rewards,
+                }
                 yield from [episode] * (30 if key == (Lock.CODE[length - 1] + 1) % 4 else 8)
 
 
@@ -185,7 +214,14 @@ class Jammed(Lock):
 
 @pytest.mark.parametrize("share", [0, 0.9])
 def test_reanalyse_turns_a_poor_log_into_a_good_policy(share):
-    settings = {"reanalyse.share": share, "reanalyse.target_updates": 20, "train.env_steps": 2000, "train.updates_per_step": 1, "train.td_steps": 1, "search.gumbel_scale": 0.1}
+    settings = {
+        "reanalyse.share": share,
+        "reanalyse.target_updates": 20,
+        "train.env_steps": 2000,
+        "train.updates_per_step": 1,
+        "train.td_steps": 1,
+        "search.gumbel_scale": 0.1,
+    }
     agent = train(Jammed, settings, episodes=logged_tries())
     assert ([agent.act(place, simulations=0) for place in range(8)] == Lock.CODE) == (share > 0)
 
@@ -228,40 +264,92 @@ class BarrenRing(Ring):
     pay = 0
 
 
-WANDERS = {"env.max_steps": 30, "actor.random_share": 1, "train.discount": 0.5, "train.env_steps": 4000}
+WANDERS = {
+    "env.max_steps": 30,
+    "actor.random_share": 1,
+    "train.discount": 0.5,
+    "train.env_steps": 4000,
+}
 
 
 @pytest.mark.parametrize("consistency", [False, True])
 def test_consistency_learns_dynamics_without_any_reward(consistency):
-    layers = {"network.projector": [{"type": "batch_norm"}], "network.predictor": [{"type": "relu"}]} if consistency else {}
+    layers = (
+        {"network.projector": [{"type": "batch_norm"}], "network.predictor": [{"type": "relu"}]}
+        if consistency
+        else {}
+    )
     modules = train(BarrenRing, {**WANDERS, **layers}).to_torch()
     latents = modules["representation"](torch.eye(6))
     foreseen = modules["dynamics"](latents, torch.ones(6, dtype=torch.long))[0]
-    likeness = torch.cosine_similarity((foreseen - foreseen.mean(0))[:, None], latents - latents.mean(0), dim=2)
+    likeness = torch.cosine_similarity(
+        (foreseen - foreseen.mean(0))[:, None], latents - latents.mean(0), dim=2
+    )
     assert (likeness.argmax(1).tolist() == [1, 2, 3, 4, 5, 0]) == consistency
 
 
 def test_the_value_prefix_sums_the_rewards_on_the_way():
-    agent = train(Ring, {**WANDERS, "network.prefix_units": 32, "network.prefix_horizon": 3, "train.unroll_steps": 3, "train.env_steps": 8000, "search.gumbel_scale": 0.2, "network.reward_bins": 1})
+    agent = train(
+        Ring,
+        {
+            **WANDERS,
+            "network.prefix_units": 32,
+            "network.prefix_horizon": 3,
+            "train.unroll_steps": 3,
+            "train.env_steps": 8000,
+            "search.gumbel_scale": 0.2,
+            "network.reward_bins": 1,
+        },
+    )
     modules = agent.to_torch()
     latent, memory, prefixes = modules["representation"](torch.eye(6)[4:5]), torch.zeros(1, 64), []
     for _ in range(3):
-        latent, prefix, memory = modules["dynamics"](latent, torch.ones(1, dtype=torch.long), memory)
+        latent, prefix, memory = modules["dynamics"](
+            latent, torch.ones(1, dtype=torch.long), memory
+        )
         prefixes.append(prefix.item())
     assert prefixes == pytest.approx([0, 1, 1], abs=0.2)
     assert agent.plan(5, simulations=200).q[1] == pytest.approx(4 / 3, abs=0.2)
 
 
-EFFICIENT = sets("network.prefix_units=8", "network.projector=[{type='dense',units=8}]", "train.td_shrink_updates=5", "train.search_value_after=30")
+EFFICIENT = sets(
+    "network.prefix_units=8",
+    "network.projector=[{type='dense',units=8}]",
+    "train.td_shrink_updates=5",
+    "train.search_value_after=30",
+)
 
 
-@pytest.mark.parametrize(("preset", "extra"), [("pendulum", []), ("2048", []), ("connect4-alphazero", []), ("cartpole", EFFICIENT)])
+@pytest.mark.parametrize(
+    ("preset", "extra"),
+    [("pendulum", []), ("2048", []), ("connect4-alphazero", []), ("cartpole", EFFICIENT)],
+)
 def test_reanalysed_runs_resume_exactly(preset, extra, tmp_path):
-    brief = ["train", preset, *extra, *sets("reanalyse.share=0.5", "reanalyse.target_updates=7", "actor.games=8", "train.env_steps=3000", "train.warmup_steps=100", "train.updates_per_step=0.02", "replay.capacity=1500", "eval.episodes=0", "env.max_steps=50")]
+    brief = [
+        "train",
+        preset,
+        *extra,
+        *sets(
+            "reanalyse.share=0.5",
+            "reanalyse.target_updates=7",
+            "actor.games=8",
+            "train.env_steps=3000",
+            "train.warmup_steps=100",
+            "train.updates_per_step=0.02",
+            "replay.capacity=1500",
+            "eval.episodes=0",
+            "env.max_steps=50",
+        ),
+    ]
     for stop in (1000, 2000):
         report(*brief, "--out", "parts", "--resume", "--env-steps", stop)
-    assert report("train", "--resume", "parts")["weights_sha256"] == report(*brief, "--out", "whole")["weights_sha256"]
-    assert sum(line.get("reanalysed", 0) for line in metrics_of(tmp_path / "whole")) == pytest.approx(3000, rel=0.15)
+    assert (
+        report("train", "--resume", "parts")["weights_sha256"]
+        == report(*brief, "--out", "whole")["weights_sha256"]
+    )
+    assert sum(
+        line.get("reanalysed", 0) for line in metrics_of(tmp_path / "whole")
+    ) == pytest.approx(3000, rel=0.15)
 
 
 def test_a_native_agent_swings_gymnasiums_pendulum():

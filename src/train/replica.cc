@@ -1,0 +1,102 @@
+#include "train/replica.h"
+
+#include <cmath>
+
+#include "agent/backends.h"
+#include "core/text.h"
+
+namespace muzero {
+namespace {
+
+bool all_finite(const std::vector<float>& numbers) {
+  float zero_or_nan = 0;
+  for (const float number : numbers) zero_or_nan += number * 0;
+  return zero_or_nan == 0;
+}
+
+int first_row(const Settings& settings, const Team& team, int64_t learner) {
+  return static_cast<int>(settings.train.batch_size * learner / team.learners);
+}
+
+Settings with_batch(Settings settings, int rows) {
+  settings.train.batch_size = rows;
+  return settings;
+}
+
+}  // namespace
+
+void combine_gradients(Learner& learner, float share, size_t parameters, Aggregated<float>& sums) {
+  std::vector<float> gradients = share > 0 ? learner.gradients() : std::vector<float>(parameters);
+  for (float& gradient : gradients) gradient *= share;
+  sums.combine(gradients);
+  learner.set_gradients(gradients);
+}
+
+Replica::Replica(const Settings& settings, const Network& network, const Team& team,
+                 ThreadPool& pool, Weights weights)
+    : settings_(settings),
+      network_(network),
+      team_(team),
+      pool_(pool),
+      root_values_(first_row(settings, team, team.rank() + 1) -
+                   first_row(settings, team, team.rank())),
+      learner_(make_learner(with_batch(settings, rows()), network, pool)),
+      sampler_(network, settings.targets, rows(), first_row(settings, team, team.rank())),
+      sums_(team.transport, team.learners, Aggregation::sum),
+      means_(team.transport, team.learners, Aggregation::mean) {
+  Aggregated<float> coordinators(team.transport, team.learners, Aggregation::first);
+  coordinators.combine(weights.parameters);
+  coordinators.combine(weights.statistics);
+  learner_->restore(LearnerState::starting_from(std::move(weights)));
+}
+
+void Replica::learn(int64_t updates, double rate, double all_rows, Replay& replay, Tally& tally) {
+  const bool draws = replay.size() > 0;
+  for (int64_t left = updates; left > 0; --left, ++updates_) {
+    const Losses losses =
+        draws ? learner_->compute_gradients(
+                    sampler_.sample(replay, settings_.train.seed, updates_, pool_), root_values_)
+              : Losses();
+    if (!std::isfinite(losses.total())) report_divergence();
+    if (team_.learners > 1)
+      combine_gradients(*learner_, draws ? static_cast<float>(rows() / all_rows) : 0,
+                        network_.layout.parameters, sums_);
+    const double gradient_norm = learner_->apply_gradients(rate);
+    if (!std::isfinite(gradient_norm)) report_divergence();
+    if (!draws) continue;
+    sampler_.report(root_values_, replay);
+    tally.add_update(losses, gradient_norm, rate);
+  }
+  if (team_.learners == 1 || updates == 0 || network_.layout.statistics == 0) return;
+  std::vector<float> statistics = learner_->weights().statistics;
+  means_.combine(statistics);
+  learner_->set_statistics(statistics);
+}
+
+Weights Replica::weights() const {
+  Weights weights = learner_->weights();
+  if (!all_finite(weights.parameters) || !all_finite(weights.statistics)) report_divergence();
+  return weights;
+}
+
+void Replica::report_divergence() const {
+  throw Error(concat(
+      "training diverged: a NaN or an infinity came up at update ", updates_ + 1,
+      ". The last checkpoint is untouched. Lower optimizer.learning_rate or optimizer.clip_norm"));
+}
+
+void Replica::save(ByteWriter& writer) const {
+  LearnerState state = learner_->state();
+  state.weights.transfer(writer);
+  writer(state.first_moment, state.second_moment, state.steps);
+}
+
+void Replica::restore(ByteReader& reader) {
+  LearnerState state;
+  state.weights.transfer(reader);
+  reader(state.first_moment, state.second_moment, state.steps);
+  learner_->restore(state);
+  updates_ = state.steps;
+}
+
+}  // namespace muzero

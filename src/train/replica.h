@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/thread_pool.h"
+#include "replay/sampler.h"
+#include "train/tally.h"
+#include "train/team.h"
+
+namespace muzero {
+
+/// Leaves every learner with the gradients of the whole batch, of which this one had `share`.
+void combine_gradients(Learner& learner, float share, size_t parameters, Aggregated<float>& sums);
+
+/// One learner's copy of the weights and the optimiser. All the copies make the same updates.
+class Replica {
+ public:
+  /// All start from the coordinator's `weights`.
+  Replica(const Settings& settings, const Network& network, const Team& team, ThreadPool& pool,
+          Weights weights);
+
+  /// This learner's rows of each batch.
+  int rows() const { return static_cast<int>(root_values_.size()); }
+  /// `all_rows` counts those of the learners whose replay has something to draw.
+  void learn(int64_t updates, double rate, double all_rows, Replay& replay, Tally& tally);
+  int64_t updates() const { return updates_; }
+  /// Throws if they are no longer numbers.
+  Weights weights() const;
+
+  void save(ByteWriter& writer) const;
+  void restore(ByteReader& reader);
+
+ private:
+  [[noreturn]] void report_divergence() const;
+
+  const Settings& settings_;
+  const Network& network_;
+  const Team& team_;
+  ThreadPool& pool_;
+  std::vector<float> root_values_;
+  std::unique_ptr<Learner> learner_;
+  Sampler sampler_;
+  Aggregated<float> sums_, means_;
+  int64_t updates_ = 0;
+};
+
+}  // namespace muzero
