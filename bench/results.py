@@ -53,7 +53,9 @@ ROWS = {
         for name in ("CartPole-v1", "Acrobot-v1", "FrozenLake-v1")
     },
     **{
-        path.stem: Row(str(path), (1, 2, 3), MAZES if "maze" in path.stem else HUNDRED)
+        path.stem: Row(str(path), (0,), MAZES)
+        if "maze" in path.stem
+        else Row(str(path), (1, 2, 3), HUNDRED)
         for path in sorted((ROOT / "bench/results").glob("*.toml"))
     },
 }

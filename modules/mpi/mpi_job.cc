@@ -97,6 +97,13 @@ class MpiJob final : public Job {
   void leave() override {
     leaving_ = true;
     carrier_.join();
+    if (!dead_.empty()) {
+      // Across machines, finalising may wait for the dead for ever. The work is done by now.
+      std::thread([] {
+        std::this_thread::sleep_for(std::chrono::seconds(3));
+        _exit(0);
+      }).detach();
+    }
     MPI_Finalize();
   }
 

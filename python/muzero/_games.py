@@ -145,7 +145,7 @@ class GymGame(Game):
         self.env.np_random.bit_generator.state = saved
         for layer in _layers(self.env):
             if isinstance(layer, TimeLimit):
-                layer._elapsed_steps = self.steps
+                vars(layer)["_elapsed_steps"] = self.steps
 
 
 class TurnBasedGame(Game):

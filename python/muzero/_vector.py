@@ -69,9 +69,8 @@ class Group:
                 continue
             if self._mode == AutoresetMode.DISABLED and self._ended(game):
                 self._reset_alone(game)
-            actions[game] = [0.0] * self.codec.low.size or max(
-                (self._views[game][1] or b"").find(1), 0
-            )
+            first_legal = max((self._views[game][1] or b"").find(1), 0)
+            actions[game] = [0.0] * self.codec.low.size if self.codec.box else first_legal
         observations, rewards, terminated, truncated, info = self.env.step(
             np.array([self.codec.decode_action(action) for action in actions])
         )

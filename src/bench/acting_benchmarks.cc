@@ -116,7 +116,7 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
 
   // Apart from the rate, which reading the clock would lower.
   const PhaseRecording recording;
-  double searches = 0;
+  int searches = 0;
   for (const Stopwatch stopwatch; searches == 0 || stopwatch.seconds() < options.seconds / 10;
        ++searches)
     search(0);

@@ -110,7 +110,7 @@ EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset,
 
 }  // namespace
 
-EnvironmentSource maze_source(std::shared_ptr<const maze::Dataset> dataset) {
+EnvironmentSource maze_source(const std::shared_ptr<const maze::Dataset>& dataset) {
   return source_of(dataset, {.grid = dataset->grid});
 }
 

@@ -32,7 +32,7 @@ void run_fetcher(std::string program, std::string folder) {
 }
 
 Path default_folder() {
-  if (const std::string named = variable("MUZERO_ROM_DIR"); !named.empty()) return named;
+  if (std::string named = variable("MUZERO_ROM_DIR"); !named.empty()) return named;
   const std::string cache = variable("XDG_CACHE_HOME");
   Path folder = (cache.empty() ? Path(variable("HOME")) / ".cache" : Path(cache)) / "muzero/roms";
   const std::string fetcher = variable("MUZERO_ROM_FETCHER");

@@ -12,7 +12,7 @@ constexpr const char* kMetrics = "metrics.jsonl";
 constexpr const char* kEvents = "events.out.tfevents.muzero";
 constexpr int kAppending = O_WRONLY | O_CREAT | O_APPEND;
 
-const Path& created(const Path& path) {
+Path created(const Path& path) {
   std::error_code error;
   std::filesystem::create_directories(path, error);
   if (error) throw InputError(concat("cannot create ", path.string(), ": ", error.message()));

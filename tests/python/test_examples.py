@@ -88,3 +88,11 @@ def test_the_posterior_predictive_replicas_look_like_the_data():
     assert replicas.shape == (8000, len(data))
     assert replicas.mean() == pytest.approx(data.mean(), abs=0.05)
     assert replicas.std() == pytest.approx(data.std(), abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:stopping at")
+@pytest.mark.parametrize("page", ["docs/mazes.md", "docs/variants.md"])
+def test_the_other_pages_run(page, tmp_path):
+    for block in blocks(page, "python"):
+        exec(block, {})
+    assert list(tmp_path.glob("long.zanj")) or list(tmp_path.glob("runs/*/latest.safetensors"))
