@@ -59,15 +59,15 @@ kill -9 "$(rank_on "${hosts[2]}")"
 wait_for_steps 90000
 kill -TERM "$(rank_on "${hosts[0]}")"
 wait $job || true
-grep "rank 2, an actor, has died" log
-grep "Interrupted at" log
+grep -a "rank 2, an actor, has died" log
+grep -a "Interrupted at" log
 
 launch
 wait_for_steps 150000
 ip -n "$switch" link set port12 down
 SECONDS=0
 if wait $job; then echo "The job did not fail." && exit 1; fi
-grep "rank 2 has been silent" log
+grep -a "rank 2 has been silent" log
 echo "The job ended $SECONDS s after the cut."
 [ $SECONDS -le 30 ]
 muzero train --resume run --env-steps 200000 2>/dev/null | grep "Trained to"

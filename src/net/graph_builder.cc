@@ -92,6 +92,10 @@ int GraphBuilder::layer(const Layer& layer, const std::vector<int>& sources) {
       return window(Op::max_pool, layer, source);
     case LayerType::avg_pool:
       return window(Op::avg_pool, layer, source);
+    case LayerType::global_pool:
+      if (shape(source).height != shape(source).width)
+        fail(concat("it needs a square image, and gets ", shape(source).text()));
+      return window(Op::avg_pool, {.kernel = shape(source).height}, source);
     case LayerType::space_to_depth:
       return window(Op::space_to_depth, layer, source);
     case LayerType::add:

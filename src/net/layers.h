@@ -17,6 +17,7 @@ enum class LayerType : uint8_t {
   rescale,
   max_pool,
   avg_pool,
+  global_pool,
   space_to_depth,
   add,
   concat,
@@ -25,8 +26,9 @@ enum class LayerType : uint8_t {
   tanh
 };
 inline constexpr std::array kLayerTypeNames{
-    "dense",    "conv",           "residual", "batch_norm", "layer_norm", "rescale",    "max_pool",
-    "avg_pool", "space_to_depth", "add",      "concat",     "relu",       "leaky_relu", "tanh"};
+    "dense",   "conv",     "residual", "batch_norm",  "layer_norm",
+    "rescale", "max_pool", "avg_pool", "global_pool", "space_to_depth",
+    "add",     "concat",   "relu",     "leaky_relu",  "tanh"};
 
 enum class Norm : uint8_t { none, batch, layer };
 inline constexpr std::array kNormNames{"none", "batch", "layer"};

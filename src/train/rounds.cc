@@ -168,6 +168,7 @@ void Rounds::commit(Tally& fresh) {
     }
     if (!bytes) continue;
     const auto harvest = unpacked<Harvest>(*bytes);
+    fresh.harvest_bytes += static_cast<double>(bytes->size());
     fresh.acting_seconds += harvest.seconds;
     fresh.reanalysed += static_cast<double>(harvest.revisions.size());
     for (const auto& [position, value, policy, samples] : harvest.revisions)

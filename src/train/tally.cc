@@ -48,7 +48,9 @@ void Tally::report(Scalars& metrics) const {
   }
   if (losses.consistency != 0)
     metrics.emplace_back("consistency_loss", losses.consistency / updates);
-  if (steps > 0) metrics.emplace_back("weights_age", weights_ages / steps);
+  if (steps > 0)
+    metrics.insert(metrics.end(),
+                   {{"weights_age", weights_ages / steps}, {"harvest_bytes", harvest_bytes}});
   if (reanalysed > 0) metrics.emplace_back("reanalysed", reanalysed);
   if (acting_seconds > 0)
     metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);

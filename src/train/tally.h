@@ -8,10 +8,11 @@ namespace muzero {
 
 /// What has happened since the last line of metrics. It holds only sums, so that tallies add up.
 struct Tally {
-  using Numbers = std::array<double, 15>;
+  using Numbers = std::array<double, 16>;
 
   double steps = 0;
   double weights_ages = 0;
+  double harvest_bytes = 0;
   double episodes = 0;
   double returns = 0;
   double lengths = 0;

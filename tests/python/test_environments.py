@@ -155,10 +155,16 @@ def test_a_fault_is_named(fault, message):
         train(partial(Faulty, fault), settings)
 
 
+def acting_in(space):
+    env = Guess()
+    env.action_space = space
+    return env
+
+
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        ("Pendulum-v1", "action space Box.* is unsupported"),
+        (partial(acting_in, spaces.Box(0, np.inf)), "action space Box.* is unsupported"),
         ("CartPol-v1", "Did you mean: `CartPole`"),
         (partial(Guess, spaces.Dict(note=spaces.Text(5))), "observation.note is the unsupported"),
         (Guess(), "a function that makes an environment"),

@@ -275,9 +275,9 @@ def test_cut_and_swollen_archives():
 def test_an_agent_learns_small_mazes_that_it_never_saw():
     small = sets(
         "env.grid=3",
-        "train.env_steps=200000",
-        "network.representation=[{type='conv',units=32,activation='relu'},{type='residual'},{type='avg_pool',kernel=3},{type='dense',units=64,norm='layer'}]",
-        "train.updates_per_step=0.04",
+        "train.env_steps=500000",
+        "network.representation=[{type='conv',units=32,activation='relu'},{type='residual'},{type='global_pool'},{type='dense',units=64,norm='layer'}]",
+        "train.updates_per_step=0.03",
     )
     run("train", "maze", "--out", "run", *small)
     run("maze", "generate", "--grid", 3, "-n", 150, "--held-out", "-o", "test.zanj")
