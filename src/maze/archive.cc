@@ -16,7 +16,8 @@
 namespace muzero::maze {
 namespace {
 
-constexpr int kLevel = 7;  // the least that always beats zlib's default here
+// Level 7 packs tighter than zlib's default, and on a large member takes twice as long as 6.
+constexpr size_t kLargeMember = 1 << 20;
 constexpr double kMostDeflateCanShrink = 1032;
 
 template <class T, class Free>
@@ -126,8 +127,10 @@ std::string zip(const Members& members) {
   const auto require = [&](bool worked) {
     if (!worked) throw Error(concat("cannot make the archive: ", zip_strerror(archive.get())));
   };
-  const auto deflater = owned(libdeflate_alloc_compressor(kLevel), libdeflate_free_compressor);
+  const auto quick = owned(libdeflate_alloc_compressor(6), libdeflate_free_compressor);
+  const auto tight = owned(libdeflate_alloc_compressor(7), libdeflate_free_compressor);
   for (const auto& [name, bytes] : members) {
+    const auto& deflater = bytes.size() > kLargeMember ? quick : tight;
     const size_t room = libdeflate_deflate_compress_bound(deflater.get(), bytes.size());
     const auto packed = std::make_unique_for_overwrite<char[]>(room);
     const size_t size =
