@@ -15,4 +15,4 @@ pip install --quiet auditwheel patchelf
 CMAKE_PREFIX_PATH=$prefix pip wheel --quiet --no-deps --wheel-dir "$scratch" "$root" \
   --config-settings cmake.define.MUZERO_TORCH=OFF --config-settings cmake.define.MUZERO_ATARI=OFF \
   --config-settings cmake.define.MUZERO_MPI=OFF
-auditwheel repair --wheel-dir "$out" "$scratch"/muzero-*.whl
+LD_LIBRARY_PATH=$prefix/lib auditwheel repair --wheel-dir "$out" "$scratch"/muzero-*.whl
