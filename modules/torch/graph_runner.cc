@@ -39,10 +39,14 @@ at::Tensor with_action(const Graph& graph, const Node& node, const at::Tensor& l
   at::Tensor code = actions.dim() == 2 ? actions : actions.unsqueeze(1);
   if (node.encoding == ActionEncoding::one_hot && actions.dim() == 1)
     code = code == at::arange(graph.actions, actions.options());
+  if (node.encoding == ActionEncoding::board)
+    code = code == at::arange(node.shape.pixels(), actions.options()) % graph.actions;
   code = code.to(latent.scalar_type());
   if (latent.dim() == 2) return at::cat({latent, code}, 1);
-  const at::Tensor planes =
-      code.view({code.size(0), 1, 1, -1}).expand({-1, node.shape.height, node.shape.width, -1});
+  const at::Tensor planes = node.encoding == ActionEncoding::board
+                                ? code.view({-1, node.shape.height, node.shape.width, 1})
+                                : code.view({code.size(0), 1, 1, -1})
+                                      .expand({-1, node.shape.height, node.shape.width, -1});
   return at::cat({latent.permute({0, 2, 3, 1}), planes}, 3).permute({0, 3, 1, 2});
 }
 

@@ -200,10 +200,9 @@ class TorchLearner final : public Learner {
   at::Tensor reward_loss(const std::vector<at::Tensor>& features, const Batch& batch) const {
     if (network_.memory == 0) {
       const std::vector<at::Tensor> edges = runner_.run(network_.reward, at::cat(features));
-      const at::Tensor rewards =
-          loss(edges[Network::kReward], batch.reward, &network_.reward_support);
-      return network_.predicts_turn() ? rewards + loss(edges[Network::kTurn], batch.turn, nullptr)
-                                      : rewards;
+      at::Tensor sum = loss(edges[Network::kReward], batch.reward, &network_.reward_support);
+      if (network_.predicts_turn) sum = sum + loss(edges[Network::kTurn], batch.turn, nullptr);
+      return network_.predicts_end ? sum + loss(edges.back(), batch.end, nullptr) : sum;
     }
     std::vector<at::Tensor> prefixes;
     at::Tensor memory;
@@ -218,20 +217,25 @@ class TorchLearner final : public Learner {
     return loss(at::cat(prefixes), batch.reward, &network_.reward_support);
   }
 
-  /// SimSiam: one less the cosine between what the model foresaw and what was then seen.
+  /// How far what the model foresaw is from what was then seen. With a projector it is SimSiam's.
   at::Tensor consistency_loss(const Unrolled& unrolled, const Batch& batch) const {
     const size_t stride = network_.steps_for(1);
     std::vector<at::Tensor> foreseen;
     for (size_t step = stride; step < unrolled.latents.size(); step += stride)
       foreseen.push_back(unrolled.latents[step]);
+    const auto through = [&](const Graph& graph, const at::Tensor& rows) {
+      return network_.matches_latents ? rows : runner_.run(graph, rows)[0];
+    };
     const at::Tensor guess =
-        runner_.run(network_.predictor, runner_.run(network_.projector, at::cat(foreseen))[0])[0];
+        through(network_.predictor, through(network_.projector, at::cat(foreseen)));
     const at::Tensor seen = [&] {
       const c10::AutoGradMode no_gradients(false);
-      return runner_.run(network_.projector,
-                         runner_.run(network_.representation, unrolled.later_inputs)[0])[0];
+      return through(network_.projector,
+                     runner_.run(network_.representation, unrolled.later_inputs)[0]);
     }();
-    return ((1 - at::cosine_similarity(guess, seen)) * upload(view_of(batch.later_weights))).sum();
+    const at::Tensor distances = network_.matches_latents ? (guess - seen).square().mean(1)
+                                                          : 1 - at::cosine_similarity(guess, seen);
+    return (distances * upload(view_of(batch.later_weights))).sum();
   }
 
   /// Without a support, the targets are distributions.

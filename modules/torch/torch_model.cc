@@ -113,10 +113,11 @@ class TorchEvaluator final : public Evaluator {
     if (network_.memory > 0) memories_.index_copy_(0, edges[2], heads[Network::kMemory]);
     const at::Tensor reward = decode(network_.reward_support, heads[Network::kReward]);
     at::Tensor discount = at::full_like(reward, network_.discount);
-    if (network_.predicts_turn()) {
+    if (network_.predicts_turn) {
       const at::Tensor& turn = heads[Network::kTurn];
       discount = (-discount).where(turn.narrow(1, 0, 1) > turn.narrow(1, 1, 1), discount);
     }
+    if (network_.predicts_end) discount = discount * heads.back().softmax(1).narrow(1, 0, 1);
     predict(next[Network::kLatent], at::cat({reward, discount}, 1));
   }
 

@@ -93,6 +93,7 @@ nb::dict describe_node(const Node& node) {
   described["slope"] = node.slope;
   described["window"] = nb::make_tuple(node.kernel, node.stride, node.padding);
   described["one_hot"] = node.encoding == ActionEncoding::one_hot;
+  described["board"] = node.encoding == ActionEncoding::board;
   return described;
 }
 
@@ -119,6 +120,7 @@ nb::dict describe_network(const Policy& policy) {
   described["reward_support"] =
       nb::make_tuple(network.reward_support.bins, network.reward_support.lowest());
   described["choices"] = network.dynamics.actions;
+  described["edge_heads"] = nb::make_tuple(network.predicts_turn, network.predicts_end);
   described["memory"] = network.memory;
   described["real_rules"] = network.real_rules;
   described["discount"] = network.discount;

@@ -84,6 +84,10 @@ class Graph(nn.Module):
         kernel = node["window"][0]
         if str(index) in self.layers:
             return self.layers[str(index)](flat(x) if op == "dense" else x)
+        if op == "with_action" and action is not None and node["board"]:
+            places = torch.arange(height * width, device=x.device) % self.actions
+            plane = (action[:, None] == places).to(x.dtype)
+            return torch.cat([x, shaped(plane, (height, width, 1))], 1)
         if op == "with_action" and action is not None:
             code = (
                 action[:, None] == torch.arange(self.actions, device=x.device)
@@ -153,14 +157,17 @@ class Dynamics(nn.Module):
         self.head = Graph(network, "reward")
         self.support = network["reward_support"]
         self.discount = network["discount"]
+        self.predicts_turn, self.predicts_end = network["edge_heads"]
 
     def forward(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         next_latent, features = self.graph([latent], action)
-        head, *turn = self.head([features])
+        head, *others = self.head([features])
         reward = decode(head, *self.support)
         discount = torch.full_like(reward, self.discount)
-        if turn:
-            discount = torch.where(turn[0][:, 0] > turn[0][:, 1], -discount, discount)
+        if self.predicts_turn:
+            discount = torch.where(others[0][:, 0] > others[0][:, 1], -discount, discount)
+        if self.predicts_end:
+            discount = discount * others[-1].softmax(1)[:, 0]
         return next_latent, reward, discount
 
 

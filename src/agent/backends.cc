@@ -23,7 +23,7 @@ Backend learning_backend(const Settings& settings, const Network& network) {
   if (settings.train.backend == Backend::simd && !supported) {
     throw InputError(
         "the SIMD learner has no batch norm, max-pooling, space-to-depth, value prefix, "
-        "consistency or learned codes: set train.backend to auto");
+        "projector or learned codes: set train.backend to auto");
   }
   if (settings.train.backend != Backend::automatic) return settings.train.backend;
   return suits_simd(settings) && supported ? Backend::simd : Backend::torch;

@@ -133,7 +133,7 @@ void LinearLayer::load_winograd(const float* weights, const std::vector<float>& 
 void LinearLayer::load_action_table(const float* weights, const std::vector<float>& scale) {
   const Node& node = *node_;
   const bool one_hot = action_->encoding == ActionEncoding::one_hot;
-  std::vector<int> taps_inside;
+  std::vector<std::pair<int, int>> taps_inside;  // each with the pixel that it reads
   for (int pixel = 0; pixel < node.shape.pixels(); ++pixel) {
     // The action's planes are padded with zeros like the rest.
     taps_inside.clear();
@@ -141,7 +141,7 @@ void LinearLayer::load_action_table(const float* weights, const std::vector<floa
       const int y = pixel / node.shape.width * node.stride - node.padding + tap / node.kernel;
       const int x = pixel % node.shape.width * node.stride - node.padding + tap % node.kernel;
       if (node.op == Op::dense || (y >= 0 && y < in_.height && x >= 0 && x < in_.width))
-        taps_inside.push_back(tap);
+        taps_inside.emplace_back(tap, node.op == Op::dense ? tap : y * in_.width + x);
     }
     for (ptrdiff_t action = 0; action < actions_; ++action) {
       float* row =
@@ -150,8 +150,13 @@ void LinearLayer::load_action_table(const float* weights, const std::vector<floa
         const float* plane =
             weights + out * taps_ * stored_channels_ + in_.channels + (one_hot ? action : 0);
         float sum = 0;
-        for (const ptrdiff_t tap : taps_inside) sum += plane[tap * stored_channels_];
-        row[out] = sum * scale[out] * (one_hot ? 1 : static_cast<float>(action));
+        for (const auto& [tap, read] : taps_inside) {
+          sum +=
+              plane[ptrdiff_t{tap} * stored_channels_] *
+              (one_hot ? 1
+                       : action_plane(action_->encoding, actions_, static_cast<int>(action), read));
+        }
+        row[out] = sum * scale[out];
       }
     }
   }

@@ -156,7 +156,7 @@ class SimdLearner final : public Learner {
 }  // namespace
 
 bool simd_learner_supports(const Network& network) {
-  return network.memory == 0 && !network.has_consistency() && !network.learns_codes() &&
+  return network.memory == 0 && network.projector.nodes.empty() && !network.learns_codes() &&
          std::ranges::all_of(network.graphs(),
                              [](const Graph* graph) { return Tape::supports(*graph); });
 }

@@ -130,11 +130,16 @@ class SimdEvaluator final : public Evaluator {
     decode(network_.reward_support, count, programs_.reward.output(reward_, Network::kReward),
            &out.reward[first]);
     std::fill_n(&out.discount[first], count, network_.discount);
-    if (!network_.predicts_turn()) return;
-    const float* turn = programs_.reward.output(reward_, Network::kTurn);
-    for (int i = 0; i < count; ++i, turn += 2) {
-      if (turn[0] > turn[1]) out.discount[first + i] = -network_.discount;
+    if (network_.predicts_turn) {
+      const float* turn = programs_.reward.output(reward_, Network::kTurn);
+      for (int i = 0; i < count; ++i, turn += 2) {
+        if (turn[0] > turn[1]) out.discount[first + i] = -network_.discount;
+      }
     }
+    if (!network_.predicts_end) return;
+    const float* end = programs_.reward.output(reward_, network_.end_output());
+    for (int i = 0; i < count; ++i, end += 2)
+      out.discount[first + i] /= 1 + std::exp(end[1] - end[0]);
   }
 
   void predict(size_t first, int count, const float* latents, Predictions& out) {

@@ -44,11 +44,13 @@ void run_window(const Node& node, const Shape& shape, int rows, const float* in,
   }
 }
 
-void write_actions(const Node& node, int latent_channels, const GraphInput& input, float* out) {
+void write_actions(const Graph& graph, const Node& node, const GraphInput& input, float* out) {
+  const int latent_channels = graph.input_shape(node).channels;
   for (int row = 0; row < input.rows; ++row) {
     for (int pixel = 0; pixel < node.shape.pixels(); ++pixel, out += node.shape.channels) {
-      if (node.encoding == ActionEncoding::index) {
-        out[latent_channels] = static_cast<float>(input.actions[row]);
+      if (node.encoding != ActionEncoding::one_hot) {
+        out[latent_channels] =
+            action_plane(node.encoding, graph.actions, input.actions[row], pixel);
       } else {
         std::fill(out + latent_channels, out + node.shape.channels, 0.0F);
         out[latent_channels + input.actions[row]] = 1;
@@ -57,7 +59,8 @@ void write_actions(const Node& node, int latent_channels, const GraphInput& inpu
   }
 }
 
-void write_vectors(const Node& node, int latent_channels, const GraphInput& input, float* out) {
+void write_vectors(const Graph& graph, const Node& node, const GraphInput& input, float* out) {
+  const int latent_channels = graph.input_shape(node).channels;
   const ptrdiff_t size = node.shape.channels - latent_channels;
   for (ptrdiff_t pixel = 0; pixel < static_cast<ptrdiff_t>(input.rows) * node.shape.pixels();
        ++pixel) {
@@ -95,8 +98,8 @@ void run_simple_op(const Kernels& kernels, const Graph& graph, const Node& node,
       }
       break;
     case Op::with_action:
-      (node.encoding == ActionEncoding::vector ? write_vectors : write_actions)(
-          node, graph.input_shape(node).channels, input, out);
+      (node.encoding == ActionEncoding::vector ? write_vectors : write_actions)(graph, node, input,
+                                                                                out);
       [[fallthrough]];
     case Op::concat:
       for (size_t part = 0; part < node.inputs.size(); ++part) {

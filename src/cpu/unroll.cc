@@ -21,6 +21,7 @@ Unroll::Unroll(const Network& network, const Kernels& kernels, const UnrollWeigh
       dynamics_(weights.dynamics, rows * steps, true),
       reward_(weights.reward, rows * steps, true),
       prediction_(weights.prediction, rows * (steps + 1), true),
+      seen_(weights.representation, network.matches_latents ? rows : 0, false),
       log_sums_(rows) {}
 
 Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_values,
@@ -34,9 +35,11 @@ Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_valu
                                   batch.policy, batch.rows, first_row),
       fit(prediction_, Network::kValue, values.bins, &values, batch.value, batch.rows, first_row),
       fit(reward_, Network::kReward, rewards.bins, &rewards, batch.reward, batch.rows, first_row)};
-  if (network_.predicts_turn()) {
+  if (network_.predicts_turn)
     losses.reward += fit(reward_, Network::kTurn, 2, nullptr, batch.turn, batch.rows, first_row);
-  }
+  if (network_.predicts_end)
+    losses.reward +=
+        fit(reward_, network_.end_output(), 2, nullptr, batch.end, batch.rows, first_row);
   const std::span<float> mine = root_values.subspan(first_row, rows_);
   if (values.scalar()) {
     std::copy_n(prediction_.output(Network::kValue), rows_, mine.begin());
@@ -44,7 +47,7 @@ Losses Unroll::run(const Batch& batch, int first_row, std::span<float> root_valu
     kernels_.mean_bin(rows_, values.bins, prediction_.output(Network::kValue), mine.data());
     values.decode(mine);
   }
-  backward(gradients);
+  losses.consistency = backward(batch, first_row, gradients);
   return losses;
 }
 
@@ -64,7 +67,7 @@ void Unroll::forward(const Batch& batch, int first_row) {
   reward_.forward(0, {rows_ * steps_, dynamics_.output(Network::kRewardInput)});
 }
 
-void Unroll::backward(float* gradients) {
+double Unroll::backward(const Batch& batch, int first_row, float* gradients) {
   prediction_.backward(0, rows_ * (steps_ + 1), gradients);
   prediction_.add_matrix_gradients(gradients);
   if (steps_ > 0) reward_.backward(0, rows_ * steps_, gradients);
@@ -81,10 +84,13 @@ void Unroll::backward(float* gradients) {
     const float* from_next_step = dynamics_.input_gradient(state * rows_);
     for (size_t i = 0; i < latent_floats; ++i) out[i] = from_heads[i] + 0.5F * from_next_step[i];
   };
+  double mismatch = 0;
   for (int step = steps_ - 1; step >= 0; --step) {
     float* latent = dynamics_.output_gradient(Network::kLatent, step * rows_);
     float* features = dynamics_.output_gradient(Network::kRewardInput, step * rows_);
     set_latent_gradient(step + 1, latent);
+    if (network_.matches_latents && (step + 1) % network_.steps_for(1) == 0)
+      mismatch += match_latents(batch, first_row, step, latent);
     if (features == latent) {
       kernels_.add_rows(1, feature_floats, reward_.input_gradient(step * rows_), features);
     } else {
@@ -96,6 +102,27 @@ void Unroll::backward(float* gradients) {
   set_latent_gradient(0, representation_.output_gradient(0));
   representation_.backward(0, rows_, gradients);
   representation_.add_matrix_gradients(gradients);
+  return mismatch;
+}
+
+double Unroll::match_latents(const Batch& batch, int first_row, int step, float* gradient) {
+  const size_t first = step / network_.steps_for(1) * batch.rows + first_row;
+  const int size = network_.latent().size();
+  seen_.forward(0, {rows_, &batch.later_inputs[first * network_.input.size()]});
+  const float* seen = seen_.output(0);
+  const float* foreseen = dynamics_.output(Network::kLatent, step * rows_);
+  double loss = 0;
+  for (int row = 0; row < rows_; ++row, seen += size, foreseen += size, gradient += size) {
+    const float weight = batch.later_weights[first + row] / static_cast<float>(size);
+    float squares = 0;
+    for (int i = 0; i < size; ++i) {
+      const float error = foreseen[i] - seen[i];
+      squares += error * error;
+      gradient[i] += 2 * weight * error;
+    }
+    loss += weight * squares;
+  }
+  return loss;
 }
 
 double Unroll::fit_controls(const Batch& batch, int first_row) {

@@ -23,7 +23,9 @@ class Unroll {
 
  private:
   void forward(const Batch& batch, int first_row);
-  void backward(float* gradients);
+  /// Returns the loss of matching latents, which is found on the way.
+  double backward(const Batch& batch, int first_row, float* gradients);
+  double match_latents(const Batch& batch, int first_row, int step, float* gradient);
   double fit_controls(const Batch& batch, int first_row);
   /// Sets one head's gradient, and returns its loss. Without a support, targets are distributions.
   double fit(Tape& tape, int head, int width, const Support* support, const Targets& targets,
@@ -34,6 +36,7 @@ class Unroll {
   int rows_;
   int steps_;
   Tape representation_, dynamics_, reward_, prediction_;
+  Tape seen_;  // the representation of later observations
   std::vector<float> log_sums_;
 };
 

@@ -63,6 +63,13 @@ struct Node {
   bool is_linear() const { return op == Op::dense || op == Op::conv; }
 };
 
+/// What the only plane of an action holds at a pixel. On a board, `actions` counts the cells or the
+/// columns, and one remainder serves both.
+inline float action_plane(ActionEncoding encoding, int actions, int action, int pixel) {
+  if (encoding == ActionEncoding::index) return static_cast<float>(action);
+  return pixel % actions == action ? 1 : 0;
+}
+
 /// Nodes in the order in which they run.
 struct Graph {
   std::string name;

@@ -37,7 +37,12 @@ int GraphBuilder::input(const std::string& name, Shape shape) {
 int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) {
   const Shape in = shape(source);
   graph_.actions = actions;
-  const int planes = encoding == ActionEncoding::index ? 1 : actions;
+  const bool on_board = encoding == ActionEncoding::board;
+  if (on_board && actions != in.pixels() && actions != in.width) {
+    fail(concat("network.action_encoding = board needs a cell or a column for each of the ",
+                actions, " actions, and the latent is ", in.text()));
+  }
+  const int planes = on_board || encoding == ActionEncoding::index ? 1 : actions;
   return append({.op = Op::with_action,
                  .inputs = {source},
                  .shape = checked_shape(in.height, in.width, in.channels + planes),
@@ -127,8 +132,9 @@ int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float
                     checked_shape(node.kernel, node.kernel, in.channels).channels};
   }
   node.weight = reserve(node, "weight", weight_shape, Role::weight, gain);
-  if (const Node& before = graph_.nodes[source];
-      before.op == Op::with_action && before.encoding != ActionEncoding::index) {
+  if (const Node& before = graph_.nodes[source]; before.op == Op::with_action &&
+                                                 before.encoding != ActionEncoding::index &&
+                                                 before.encoding != ActionEncoding::board) {
     layout_.tensors.back().channels = in.channels;
     layout_.tensors.back().action_channels = graph_.actions;
   }

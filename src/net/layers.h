@@ -49,7 +49,7 @@ struct Layer {
 };
 using Layers = std::vector<Layer>;
 
-enum class ActionEncoding : uint8_t { one_hot, index, vector };
+enum class ActionEncoding : uint8_t { one_hot, index, board, vector };
 enum class Chance : uint8_t { none, labels, learned };
 
 /// config/fields.cc documents every setting.
@@ -64,6 +64,8 @@ struct NetworkSettings {
   double value_limit = 100;
   int reward_bins = 21;
   double reward_limit = 10;
+  bool end_head = false;
+  bool match_latents = false;
   bool real_rules = false;
   Chance chance = Chance::none;
   int chance_codes = 32;

@@ -32,6 +32,7 @@ Batch::Batch(const Network& network, int rows, int moves)
       actions(static_cast<size_t>(rows) * unroll_steps),
       reward(actions.size(), 1),
       turn(actions.size(), 2),
+      end(network.predicts_end ? actions.size() : 0, 2),
       policy(actions.size() + rows, network.policy_width()),
       value(actions.size() + rows, 1),
       controls(actions.size() * network.controls) {

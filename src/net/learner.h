@@ -43,8 +43,8 @@ struct Batch {
   int rows;
   int unroll_steps;  // of the dynamics: see Network::steps_for
   std::vector<float> inputs;
-  std::vector<int> actions;  // these three have unroll_steps steps
-  Targets reward, turn;
+  std::vector<int> actions;  // these four have unroll_steps steps
+  Targets reward, turn, end;
   Targets policy, value;        // and these one more, since they start at the root
   std::vector<float> controls;  // in place of `actions`
   /// After each move, for consistency and learned codes. The weights are the consistency loss's.
@@ -54,7 +54,7 @@ struct Batch {
 struct Losses {
   double policy = 0;
   double value = 0;
-  double reward = 0;  // with the turn head's
+  double reward = 0;  // with the turn and end heads'
 
   double consistency = 0;
 

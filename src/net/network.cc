@@ -26,6 +26,13 @@ void check_variants(const NetworkSettings& settings, const Spaces& spaces) {
       settings.real_rules && (chance || settings.prefix_units > 0 || !settings.projector.empty()),
       "network.real_rules learns no model, so it takes no network.chance, network.prefix_units or "
       "network.projector");
+  refuse_if(settings.real_rules && (settings.end_head || settings.match_latents),
+            "network.real_rules learns no model, so it takes no network.end_head or "
+            "network.match_latents");
+  refuse_if(settings.end_head && settings.prefix_units > 0,
+            "network.end_head does not go with network.prefix_units");
+  refuse_if(settings.match_latents && !settings.projector.empty(),
+            "network.match_latents and network.projector are two kinds of consistency: choose one");
   refuse_if(settings.real_rules && spaces.chance_outcomes > 0,
             "network.real_rules would let the search foresee this environment's chance: use "
             "network.chance");
@@ -75,7 +82,7 @@ Graph build_dynamics(const NetworkSettings& settings, Network& network) {
   return builder.finish({next, from.empty() ? next : builder.named(from, "network.reward_from")});
 }
 
-Graph build_reward(const NetworkSettings& settings, bool with_turn, Network& network) {
+Graph build_reward(const NetworkSettings& settings, Network& network) {
   GraphBuilder builder("reward", network.layout);
   const int features = builder.input("input", network.dynamics.output_shape(Network::kRewardInput));
   if (network.real_rules) return builder.finish({features});
@@ -91,7 +98,8 @@ Graph build_reward(const NetworkSettings& settings, bool with_turn, Network& net
   }
   const int hidden = builder.layers("network.reward", settings.reward, features);
   std::vector outputs{builder.head(hidden, settings.reward_bins)};
-  if (with_turn) outputs.push_back(builder.head(hidden, 2));
+  if (network.predicts_turn) outputs.push_back(builder.head(hidden, 2));
+  if (network.predicts_end) outputs.push_back(builder.head(hidden, 2));
   return builder.finish(outputs);
 }
 
@@ -117,6 +125,9 @@ Network::Network(const NetworkSettings& settings, const Spaces& spaces, double d
       memory(2 * settings.prefix_units),
       prefix_horizon(memory > 0 ? settings.prefix_horizon : 0),
       real_rules(settings.real_rules),
+      predicts_turn(spaces.players == 2 && !spaces.alternating && !real_rules),
+      predicts_end(settings.end_head),
+      matches_latents(settings.match_latents),
       least_scale(static_cast<float>(settings.least_scale)),
       discount(static_cast<float>(spaces.players == 2 ? -discount : discount)),
       value_support{settings.value_bins, static_cast<float>(settings.value_limit)},
@@ -126,7 +137,7 @@ Network::Network(const NetworkSettings& settings, const Spaces& spaces, double d
   check_variants(settings, spaces);
   representation = build_encoder("representation", settings.representation, {""}, spaces, *this);
   dynamics = build_dynamics(settings, *this);
-  reward = build_reward(settings, spaces.players == 2 && !spaces.alternating, *this);
+  reward = build_reward(settings, *this);
   prediction = build_prediction(settings, *this);
   if (!settings.projector.empty()) {
     projector = build_chain("projector", settings.projector, latent(), layout);

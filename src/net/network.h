@@ -22,15 +22,14 @@ struct Network {
   Network(const NetworkSettings& settings, const Spaces& spaces, double discount);
 
   const Shape& latent() const { return representation.output_shape(0); }
-  /// The turn head has two logits: the same player moves again, or the other one does.
-  bool predicts_turn() const { return memory == 0 && reward.outputs.size() > kTurn; }
+  int end_output() const { return static_cast<int>(reward.outputs.size()) - 1; }
   double simulation_flops() const {
     return (real_rules ? representation.flops() : dynamics.flops() + reward.flops()) +
            prediction.flops();
   }
   int policy_width() const { return controls > 0 ? 2 * controls : actions + outcomes; }
   int steps_for(int moves) const { return real_rules ? 0 : outcomes > 0 ? 2 * moves : moves; }
-  bool has_consistency() const { return !projector.nodes.empty(); }
+  bool has_consistency() const { return matches_latents || !projector.nodes.empty(); }
   bool learns_codes() const { return !chance_encoder.nodes.empty(); }
   /// The four that play, and then those that only training uses.
   std::vector<const Graph*> graphs() const;
@@ -43,6 +42,11 @@ struct Network {
   int memory;
   int prefix_horizon;
   bool real_rules;
+  /// The turn head has two logits: the same player moves again, or the other one does.
+  bool predicts_turn;
+  /// So has the end head, the reward graph's last output: the episode goes on, or it ends.
+  bool predicts_end;
+  bool matches_latents;
   float least_scale;
   /// Of an edge on which the turn passes: negative with two players.
   float discount;

@@ -64,8 +64,10 @@ class RowWriter {
  private:
   size_t entry(size_t step) const { return step * batch_.rows + row_; }
   bool played(int at) const { return at < episode_.length(); }
-  // Past a true end all is known to be zero. Past a time limit nothing is known.
-  bool known(int at) const { return played(at) || episode_.ending == Ending::terminated; }
+  bool over(int at) const { return !played(at) && episode_.ending == Ending::terminated; }
+  // Past a true end all is known to be zero, unless the end head makes it moot. Past a time limit
+  // nothing is known.
+  bool known(int at) const { return played(at) || (over(at) && !network_.predicts_end); }
   int seen_action(int action) const {
     return symmetry_ != nullptr ? symmetry_->actions[action] : action;
   }
@@ -125,6 +127,7 @@ class RowWriter {
   /// Where codes are learned, the learner puts them in the outcomes' place.
   void write_afterstate(int at, int step, float weight) {
     batch_.reward.weights[entry(step - 1)] = batch_.turn.weights[entry(step - 1)] = 0;
+    if (network_.predicts_end) batch_.end.weights[entry(step - 1)] = 0;
     write_value(at, step, weight, true);
     int outcome = played(at) ? episode_.moves[at].chance : random_.below(network_.outcomes);
     if (network_.learns_codes()) outcome = 0;
@@ -137,12 +140,18 @@ class RowWriter {
     batch_.reward.values[entry(step)] = reward;
     batch_.reward.weights[entry(step)] =
         known(at) ? weight * static_cast<float>(settings_.reward_weight) : 0;
-    if (!network_.predicts_turn()) return;
+    if (network_.predicts_end)
+      write_answer(batch_.end, step, over(at + 1), played(at) ? weight : 0);
+    if (!network_.predicts_turn) return;
     const bool passes =
         played(at + 1) && episode_.moves[at + 1].player != episode_.moves[at].player;
-    batch_.turn.values[2 * entry(step)] = passes ? 0 : 1;
-    batch_.turn.values[2 * entry(step) + 1] = passes ? 1 : 0;
-    batch_.turn.weights[entry(step)] = played(at + 1) ? weight : 0;
+    write_answer(batch_.turn, step, passes, played(at + 1) ? weight : 0);
+  }
+
+  void write_answer(Targets& head, int step, bool yes, float weight) const {
+    head.values[2 * entry(step)] = yes ? 0 : 1;
+    head.values[2 * entry(step) + 1] = yes ? 1 : 0;
+    head.weights[entry(step)] = weight;
   }
 
   void write_later(int at, int unrolled, float weight) {

@@ -67,6 +67,16 @@ representation = [{ type = "dense", units = 12 }]
 dynamics = [{ type = "layer_norm" }, { type = "dense", units = 12, activation = "tanh" }]
 reward_from = "latent")";
 
+constexpr const char* kOnABoard = R"([network]
+action_encoding = "board"
+end_head = true
+match_latents = true
+representation = [{ type = "conv", units = 3, from = "image", stride = 2 }]
+dynamics = [
+  { type = "conv", units = 16, activation = "relu" },
+  { type = "conv", units = 3, kernel = 1 },
+])";
+
 Network network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
@@ -109,7 +119,7 @@ INSTANTIATE_TEST_SUITE_P(Simd, EachTarget, testing::ValuesIn(supported_kernels()
 
 TEST_P(EachTarget, EvaluatorAgreesWithLibtorch) {
   for (const char* text :
-       {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm}) {
+       {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm, kOnABoard}) {
     const Network network = network_of(text);
     for (const int rows : {1, 2, 7, 101}) {
       EXPECT_LT(worst_error(network, *make_simd_model(network, nullptr, *GetParam()), rows),
@@ -160,7 +170,7 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
 }
 
 TEST_P(EachTarget, LearnerAgreesWithAutograd) {
-  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kActionAfterANorm}) {
+  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kActionAfterANorm, kOnABoard}) {
     const Network network = network_of(text);
     ThreadPool pool(3);
     const std::array learners{make_simd_learner(network, {}, 41, 3, pool, *GetParam()),

@@ -11,7 +11,7 @@ inline Batch random_batch(const Network& network, int rows, int steps, uint64_t 
   Random random(seed, Stream::sample);
   batch.inputs = random_numbers(batch.inputs.size(), seed);
   for (int& action : batch.actions) action = random.below(network.actions);
-  for (Targets* targets : {&batch.reward, &batch.value, &batch.turn, &batch.policy}) {
+  for (Targets* targets : {&batch.reward, &batch.value, &batch.turn, &batch.policy, &batch.end}) {
     if (targets->weights.empty()) continue;
     const size_t width = targets->values.size() / targets->weights.size();
     for (size_t entry = 0; entry < targets->weights.size(); ++entry) {
@@ -26,6 +26,8 @@ inline Batch random_batch(const Network& network, int rows, int steps, uint64_t 
       }
     }
   }
+  batch.later_inputs = random_numbers(batch.later_inputs.size(), seed + 1);
+  for (float& weight : batch.later_weights) weight = static_cast<float>(random.uniform() / rows);
   return batch;
 }
 
