@@ -16,6 +16,7 @@ dependencies:
   - libzip=1.12
   - libdeflate=1.25
   - libpng=1.6
+  - giflib=5.2
   - simdjson=4.6
   - openmpi=5.0
   - numpy=2.4

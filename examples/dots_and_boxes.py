@@ -2,6 +2,7 @@
 
 ./run exec python examples/dots_and_boxes.py
 ./run train --env py:examples/dots_and_boxes.py:DotsAndBoxes
+./run play runs/DotsAndBoxes --env py:examples/dots_and_boxes.py:DotsAndBoxes
 """
 
 from typing import Any
@@ -21,6 +22,7 @@ class DotsAndBoxes(AECEnv):
     def __init__(self) -> None:
         super().__init__()
         self.possible_agents = ["first", "second"]
+        self.metadata = {"render_modes": ["ansi"]}
 
     def observation_space(self, agent: str) -> spaces.MultiBinary:
         return spaces.MultiBinary(LINES)
@@ -52,6 +54,16 @@ class DotsAndBoxes(AECEnv):
         self.rewards = {mover: closed, other: -closed}
         self.terminations = dict.fromkeys(self.agents, bool(self.drawn.all()))
         self.agent_selection = mover if closed else other
+
+    def render(self) -> str:
+        """For `muzero play`: a line that is still free shows its number."""
+        marks = [
+            ("----" if line < 6 else " |") if drawn else f"{line:^4}" if line < 6 else f"{line:2}"
+            for line, drawn in enumerate(self.drawn)
+        ]
+        across = [" +" + "+".join(marks[first : first + 2]) + "+" for first in (0, 2, 4)]
+        down = ["   ".join(marks[first : first + 3]) for first in (6, 9)]
+        return "\n".join([across[0], down[0], across[1], down[1], across[2]])
 
     # With these two, a resumed run goes on exactly as if it had never stopped.
     def get_state(self) -> Any:

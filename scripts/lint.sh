@@ -7,6 +7,7 @@ shift
 sources() { find include src modules python tests examples -name '*.cc' -o -name '*.h'; }
 
 sources | xargs clang-format --dry-run --Werror
+python scripts/check_layers.py
 ruff check .
 ruff format --check .
 mypy

@@ -54,6 +54,8 @@ struct Spaces {
   int chance_outcomes = 0;
   /// But for the identity.
   std::vector<Symmetry> symmetries = {};
+  /// What people call the actions. Without these they go by their numbers.
+  std::vector<std::string> action_names = {};
 
   /// A frame is the observation's tensors, one after another, without padding.
   size_t frame_bytes() const {
@@ -74,6 +76,12 @@ struct Outcome {
   int chance = 0;
 
   bool ended() const { return terminated || truncated; }
+};
+
+struct Picture {
+  int width = 0, height = 0;
+  /// Red, green and blue for each pixel, row by row from the top.
+  std::vector<uint8_t> rgb = {};
 };
 
 /// One copy of an environment. Different copies are used from different threads.
@@ -103,6 +111,10 @@ class Game {
   virtual std::unique_ptr<Game> clone() const { return nullptr; }
   /// Takes the position that a frame shows, if a frame is enough for that.
   virtual bool set_position(std::span<const uint8_t> /*frame*/) { return false; }
+
+  /// For people to look at. A game may have either, both or neither.
+  virtual std::string text() const { return ""; }
+  virtual Picture picture() const { return {}; }
 };
 
 }  // namespace muzero

@@ -44,8 +44,11 @@ class AtariGame final : public Game {
 
   Spaces spaces() const override {
     const int size = settings_.screen_size;
-    return {{{"observation", DataType::uint8, {size, size, resizer_.channels()}, 1.0F / 255}},
-            static_cast<int>(actions_.size())};
+    Spaces spaces{{{"observation", DataType::uint8, {size, size, resizer_.channels()}, 1.0F / 255}},
+                  static_cast<int>(actions_.size())};
+    for (const ale::Action action : actions_)
+      spaces.action_names.push_back(ale::action_to_string(action).substr(std::strlen("PLAYER_A_")));
+    return spaces;
   }
 
   void reset(uint64_t seed) override {
@@ -104,6 +107,16 @@ class AtariGame final : public Game {
     ByteReader reader(state);
     emulator_->restoreState(ale::ALEState(reader.next<std::string>()));
     reader(frame_, random_, held_, between_lives_);
+    require_stored(frame_.size() == spaces().frame_bytes() &&
+                       (held_ == ale::PLAYER_A_NOOP || std::ranges::count(actions_, held_) > 0),
+                   "a game");
+  }
+
+  Picture picture() const override {
+    const ale::ALEScreen& screen = emulator_->getScreen();
+    Picture picture{static_cast<int>(screen.width()), static_cast<int>(screen.height())};
+    emulator_->getScreenRGB(picture.rgb);
+    return picture;
   }
 
  private:

@@ -277,8 +277,12 @@ class MpiJob final : public Job {
   }
 
   void lose(int peer) {
-    if (peer < learners_ && !peers_[peer].gone)
-      end_job(concat("rank ", peer, ", a learner, has died. Resume from the last checkpoint"), 1);
+    if (peer < learners_ && !peers_[peer].gone) {
+      // Every rank finds this out for itself, and several aborts at once can deadlock mpirun.
+      std::cerr << concat("muzero: rank ", peer,
+                          ", a learner, has died. Resume from the last checkpoint\n");
+      _exit(1);
+    }
     dead_.insert(peer);
     peers_[peer].gone = true;
     mailbox_.give_up_on(peer);

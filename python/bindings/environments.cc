@@ -97,6 +97,25 @@ class PythonEnvironment final : public Environment {
     return std::make_unique<PythonCopy>(scratch_, spaces_, std::move(*state), latest_[game]);
   }
 
+  void prepare_to_show() override {
+    const nb::gil_scoped_acquire gil;
+    batch_->attr("prepare_to_show")();
+  }
+
+  std::string text(int game) const override {
+    const nb::gil_scoped_acquire gil;
+    return nb::cast<std::string>(batch_->attr("text")(game));
+  }
+
+  Picture picture(int game) const override {
+    const nb::gil_scoped_acquire gil;
+    const nb::object drawn = batch_->attr("picture")(game);
+    Picture picture{nb::cast<int>(drawn[0]), nb::cast<int>(drawn[1])};
+    picture.rgb.resize(size_t{3} * picture.width * picture.height);
+    if (!picture.rgb.empty()) copy(drawn[2], picture.rgb);
+    return picture;
+  }
+
   ~PythonEnvironment() override {
     const nb::gil_scoped_acquire gil;
     try {
@@ -143,6 +162,7 @@ EnvironmentSource source_from(nb::object source) {
   spaces.low = nb::cast<std::vector<float>>(source.attr("low"));
   spaces.high = nb::cast<std::vector<float>>(source.attr("high"));
   spaces.chance_outcomes = nb::cast<int>(source.attr("chance_outcomes"));
+  spaces.action_names = nb::cast<std::vector<std::string>>(source.attr("action_names"));
   for (const nb::handle tensor : source.attr("tensors")) {
     const DataType type =
         nb::cast<std::string>(tensor[1]) == "uint8" ? DataType::uint8 : DataType::float32;

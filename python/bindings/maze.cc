@@ -78,7 +78,7 @@ void bind_maze(nb::module_& module) {
       .def("draw", drawing)
       .def("pixels",
            [](const Dataset& dataset, size_t index, const nb::bytes& path) {
-             return as_bytes(bytes_of(maze::to_pixels(drawing(dataset, index, path), 1)));
+             return as_bytes(bytes_of(maze::to_picture(drawing(dataset, index, path), 1).rgb));
            })
       .def("serialize",
            [](const Dataset& dataset, const std::string& form) {

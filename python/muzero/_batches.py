@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from muzero._games import View, game_of
+from muzero._screen import Picture
 from muzero._spaces import Action
 
 Factory = Callable[[], Any]
@@ -22,6 +23,9 @@ class Batch(Protocol):
     def step(self, actions: list[Action]) -> list[View | None]: ...
     def save(self, game: int) -> str | None: ...
     def restore(self, game: int, state: str) -> None: ...
+    def prepare_to_show(self) -> None: ...
+    def text(self, game: int) -> str: ...
+    def picture(self, game: int) -> Picture: ...
     def close(self) -> None: ...
 
 
@@ -62,6 +66,16 @@ class LocalBatch:
 
     def restore(self, game: int, state: str) -> None:
         self._games[game].restore(state)
+
+    def prepare_to_show(self) -> None:
+        for game in self._games:
+            game.prepare_to_show()
+
+    def text(self, game: int) -> str:
+        return self._games[game].text()
+
+    def picture(self, game: int) -> Picture:
+        return self._games[game].picture()
 
     def close(self) -> None:
         for game in self._games:

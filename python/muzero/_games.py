@@ -6,6 +6,7 @@ from typing import Any
 
 from muzero import _state
 from muzero._engine import EnvironmentFault, InputError
+from muzero._screen import Picture, Screen
 from muzero._spaces import Action, Codec
 
 # Frame, mask, player to move, each player's reward, terminated, truncated, chance outcome.
@@ -79,6 +80,15 @@ class Game(ABC):
         except Exception as error:
             error.add_note(f"muzero was at step {self.steps} of an episode")
             raise
+
+    def prepare_to_show(self) -> None:
+        self._screen = Screen(self.env)
+
+    def text(self) -> str:
+        return self._screen.text()
+
+    def picture(self) -> Picture:
+        return self._screen.picture()
 
     def _mask(self, info: dict[str, Any]) -> Any:
         mask = info.get("action_mask")

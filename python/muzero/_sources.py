@@ -13,6 +13,7 @@ from muzero._engine import InputError
 from muzero._games import game_of
 
 EnvArgument = str | os.PathLike[str] | Factory | None
+MOST_NAMED_ACTIONS = 10_000
 
 
 class Source:
@@ -40,6 +41,8 @@ class Source:
         sample.close()
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
+        named = 0 if codec.box or codec.actions > MOST_NAMED_ACTIONS else codec.actions
+        self.action_names = [str(codec.decode_action(action)) for action in range(named)]
         self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
         self.notes = codec.notes
         self.workers = workers

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import iterate
 from muzero._batches import NO_ACTION, Abandoned, Factory
 from muzero._engine import EnvironmentFault
 from muzero._games import View, view_of
+from muzero._screen import Picture, picture_of
 from muzero._spaces import Action, Codec
 
 
@@ -118,6 +119,19 @@ class VectorBatch:
         raise EnvironmentFault(
             "the run saved its games' states, which a vector environment cannot take"
         )
+
+    def prepare_to_show(self) -> None:
+        """A vector environment renders in the mode that it was made with."""
+
+    def _render(self, game: int, mode: str) -> Any:
+        env = self._groups[game // self._size].env
+        return env.render()[game % self._size] if env.render_mode == mode else None
+
+    def text(self, game: int) -> str:
+        return str(self._render(game, "ansi") or "")
+
+    def picture(self, game: int) -> Picture:
+        return picture_of(self._render(game, "rgb_array"))
 
     def close(self) -> None:
         for group in self._groups:

@@ -17,6 +17,7 @@ import cloudpickle
 from muzero._batches import NO_ACTION, Abandoned, Factory
 from muzero._engine import EnvironmentFault
 from muzero._games import Game, View, game_of
+from muzero._screen import Picture
 from muzero._spaces import Action
 
 # The game's number, a method's name and its arguments.
@@ -163,6 +164,15 @@ class WorkerBatch:
 
     def restore(self, game: int, state: str) -> None:
         self._ask(game, "restore", state)
+
+    def prepare_to_show(self) -> None:
+        self._workers.call([(number, "prepare_to_show", ()) for number in self._numbers])
+
+    def text(self, game: int) -> str:
+        return self._ask(game, "text")
+
+    def picture(self, game: int) -> Picture:
+        return self._ask(game, "picture")
 
     def close(self) -> None:
         if self._workers.alive:

@@ -14,11 +14,6 @@ namespace {
 constexpr int kOpeningMoves = 2;
 constexpr int kMostGamesAtOnce = 48;
 
-uint64_t seed_of(int episode, const EnvironmentSource& source, const EvaluationOptions& options) {
-  return source.puzzles > 0 ? episode
-                            : Random(options.seed, Stream::evaluation_episode, episode).next();
-}
-
 /// One thread's games. Each takes the next episode that nobody has started, and an episode
 /// depends on its number alone.
 class Table {
@@ -40,6 +35,7 @@ class Table {
 
   void play(std::atomic<int>& next_episode, Evaluation& result) {
     environment_ = source_.make(static_cast<int>(games_.size()), Purpose::evaluation);
+    if (options_.watcher) environment_->prepare_to_show();
     for (int i = 0; i < std::ssize(games_); ++i) start(i, next_episode++);
     while (std::ranges::any_of(games_, &Progress::playing)) {
       if (options_.cancelled && options_.cancelled()) return;
@@ -53,6 +49,7 @@ class Table {
           see_first_frame(i);
           continue;
         }
+        if (options_.watcher) options_.watcher(*environment_, i);
         game.total += steps_[i].outcome.rewards[game.seat];
         for (Side& side : sides_) side.histories[i].push(steps_[i].frame, actions_[i]);
         if (++game.moves != options_.max_steps && !steps_[i].outcome.ended()) continue;
@@ -82,12 +79,13 @@ class Table {
   void start(int i, int episode) {
     games_[i] = {episode < options_.episodes, episode, episode % source_.spaces.players};
     if (!games_[i].playing) return;
-    environment_->reset(i, seed_of(episode, source_, options_), steps_[i]);
+    environment_->reset(i, episode_seed(episode, source_, options_.seed), steps_[i]);
     games_[i].starting = steps_[i].starting;
     see_first_frame(i);
   }
 
   void see_first_frame(int i) {
+    if (options_.watcher && !games_[i].starting) options_.watcher(*environment_, i);
     for (Side& side : sides_) {
       side.histories[i].clear();
       side.histories[i].push(steps_[i].frame, kNoAction);
@@ -135,6 +133,11 @@ class Table {
 
 }  // namespace
 
+uint64_t episode_seed(int episode, const EnvironmentSource& source, uint64_t evaluation_seed) {
+  return source.puzzles > 0 ? episode
+                            : Random(evaluation_seed, Stream::evaluation_episode, episode).next();
+}
+
 double Evaluation::mean() const {
   return std::accumulate(returns.begin(), returns.end(), 0.0) / static_cast<double>(returns.size());
 }
@@ -180,7 +183,7 @@ std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource
   pool.for_each(count, [&](int i) { tables[i].play(next_episode, result); });
   if (std::ranges::count(result.lengths, 0) > 0) return std::nullopt;
   for (int i = 0; source.fewest_moves && i < options.episodes; ++i)
-    result.fewest_moves.push_back(source.fewest_moves(seed_of(i, source, options)));
+    result.fewest_moves.push_back(source.fewest_moves(episode_seed(i, source, options.seed)));
   return result;
 }
 

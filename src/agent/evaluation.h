@@ -16,7 +16,11 @@ struct EvaluationOptions {
   const Player* rival = nullptr;
   /// Asked before every move, from any thread.
   std::function<bool()> cancelled = nullptr;
+  /// Sees every position, the last ones too. For a single episode.
+  std::function<void(const Environment&, int game)> watcher = nullptr;
 };
+
+uint64_t episode_seed(int episode, const EnvironmentSource& source, uint64_t evaluation_seed);
 
 struct Evaluation {
   std::vector<double> returns;  // the agent's

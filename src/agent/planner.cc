@@ -15,10 +15,10 @@ int samples_for(const Network& network, const SearchSettings& search) {
   return search.samples == 0 && network.controls > 0 ? kUsualSamples : search.samples;
 }
 
-int action_of(const SearchResult& result, int edge, std::span<float> control) {
-  if (result.samples.empty()) return edge;
-  std::copy_n(&result.samples[edge * control.size()], control.size(), control.begin());
-  return control.empty() ? static_cast<int>(result.samples[edge]) : 0;
+int action_of(std::span<const float> samples, int edge, std::span<float> control) {
+  if (samples.empty()) return edge;
+  std::copy_n(&samples[edge * control.size()], control.size(), control.begin());
+  return control.empty() ? static_cast<int>(samples[edge]) : 0;
 }
 
 Planner::Planner(const Player& player, int capacity)

@@ -17,7 +17,10 @@ struct Player {
 int samples_for(const Network& network, const SearchSettings& search);
 
 /// The action behind one of a result's edges. A continuous one goes into `control`, and is 0.
-int action_of(const SearchResult& result, int edge, std::span<float> control);
+int action_of(std::span<const float> samples, int edge, std::span<float> control);
+inline int action_of(const SearchResult& result, int edge, std::span<float> control) {
+  return action_of(result.samples, edge, control);
+}
 
 /// Takes a batch of positions from frames to search results, on one thread.
 class Planner {
@@ -35,6 +38,12 @@ class Planner {
   /// Each of these two uses up the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();
+
+  /// A tree of the last search, and the actions that were sampled at one of its nodes, if any.
+  std::vector<SearchNode> tree(int row) const { return search_->nodes(row); }
+  std::span<const float> samples_at(const SearchNode& node) const {
+    return sampled_ != nullptr ? sampled_->samples_of(node.slot) : std::span<const float>();
+  }
 
  private:
   const Network* network_;

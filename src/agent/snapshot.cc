@@ -11,6 +11,7 @@ namespace {
 using Json = nlohmann::json;
 constexpr const char* kFormatKey = "muzero_format";
 constexpr const char* kFormat = "1";
+constexpr const char* kChecksumKey = "weights_sha256";
 
 const char* type_name(DataType type) { return type == DataType::uint8 ? "uint8" : "float32"; }
 
@@ -52,7 +53,8 @@ void save_snapshot(const Snapshot& snapshot, const Path& path) {
                           {"settings", to_toml(snapshot.settings)},
                           {"spaces", to_json(snapshot.spaces).dump()},
                           {"env_steps", concat(snapshot.env_steps)},
-                          {"updates", concat(snapshot.updates)}};
+                          {"updates", concat(snapshot.updates)},
+                          {kChecksumKey, snapshot.weights.sha256()}};
   write_atomically(path, to_safetensors(snapshot.network().layout, snapshot.weights, metadata));
 }
 
@@ -80,6 +82,13 @@ Snapshot load_snapshot(const Path& path, const std::string& which) {
         concat("cannot use ", file.string(), ": its description is damaged: ", error.what()));
   }
   snapshot.weights = stored.weights(snapshot.network().layout);
+  if (metadata.contains(kChecksumKey) && metadata[kChecksumKey] != snapshot.weights.sha256()) {
+    throw InputError(
+        concat("cannot use ", file.string(),
+               ": it fails its checksum. Resuming the run writes latest.safetensors again; "
+               "if you changed the weights yourself, drop ",
+               kChecksumKey, " from the metadata"));
+  }
   return snapshot;
 }
 

@@ -3,6 +3,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 
+#include "agent/snapshot.h"
 #include "cli/trace_file.h"
 #include "train/recipe.h"
 
@@ -37,12 +38,30 @@ struct TrainArguments : Common {
   bool resume = false;
 };
 
-struct EvalArguments : Common {
-  std::optional<int> episodes;
+/// For commands that play with a run's weights.
+struct AgentArguments : Common {
   int64_t seed = 0;
-  std::string opponent;
   std::optional<int> simulations;
   std::string weights = "latest";
+  std::optional<double> speed;
+
+  /// The agent as the flags change it, and its environment.
+  std::pair<Snapshot, EnvironmentSource> open_agent() const;
+};
+
+struct EvalArguments : AgentArguments {
+  std::optional<int> episodes;
+  std::string opponent, record;
+};
+
+struct PlayArguments : AgentArguments {
+  std::string seat = "first";
+};
+
+struct ReportArguments : AgentArguments {
+  std::vector<std::string> runs;
+  std::string out, csv, group_by;
+  int moves = 200;
 };
 
 struct BenchArguments : Common {
@@ -55,6 +74,8 @@ struct BenchArguments : Common {
 // Each returns the exit status.
 int train_command(const TrainArguments& arguments);
 int eval_command(const EvalArguments& arguments);
+int play_command(const PlayArguments& arguments);
+int report_command(const ReportArguments& arguments);
 int list_command(bool settings, bool json);
 int describe_command(const Common& arguments);
 int check_command(const Common& arguments);

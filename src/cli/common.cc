@@ -1,6 +1,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "agent/policy.h"
 #include "cli/commands.h"
 #include "config/presets.h"
 #include "core/text.h"
@@ -23,6 +24,18 @@ EnvironmentSource Common::open_stored(Settings& settings) const {
 }
 
 Recipe Common::recipe() const { return {target, env, overrides(), python}; }
+
+std::pair<Snapshot, EnvironmentSource> AgentArguments::open_agent() const {
+  Snapshot snapshot = load_for_playing(target, weights);
+  const Settings trained = snapshot.settings;
+  Settings& settings = snapshot.settings;
+  apply_to(settings);
+  require_same_network(settings, trained, target);
+  settings.search.simulations = simulations.value_or(settings.search.simulations);
+  EnvironmentSource source = open_stored(settings);
+  require_same_spaces(snapshot.spaces, source.spaces, target);
+  return {std::move(snapshot), std::move(source)};
+}
 
 bool names_weights(const std::string& target) {
   return find_preset(target) == nullptr &&

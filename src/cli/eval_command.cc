@@ -4,7 +4,9 @@
 
 #include "agent/policy.h"
 #include "cli/commands.h"
+#include "core/image_files.h"
 #include "core/text.h"
+#include "env/display.h"
 
 namespace muzero::cli {
 namespace {
@@ -53,17 +55,33 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
   }
 }
 
+/// An episode depends on its number alone, so this is the evaluation's first.
+void record_episode(const Policy& agent, const EnvironmentSource& source, EvaluationOptions options,
+                    const EvalArguments& arguments) {
+  std::optional<GifWriter> gif;
+  options.episodes = 1;
+  options.watcher = [&](const Environment& environment, int game) {
+    Picture picture = environment.picture(game);
+    if (picture.rgb.empty())
+      throw InputError(
+          "--record needs an environment that draws itself: in Python, one with the render mode "
+          "rgb_array; in C++, one with picture()");
+    if (!gif) gif.emplace(arguments.speed.value_or(watching_speed(environment, game)));
+    gif->add(std::move(picture));
+  };
+  agent.evaluate(source, options);
+  write_atomically(arguments.record, gif->finish());
+  std::cerr << "Recorded the first episode in " << arguments.record << '\n';
+}
+
 }  // namespace
 
 int eval_command(const EvalArguments& arguments) {
-  Snapshot snapshot = load_for_playing(arguments.target, arguments.weights);
-  const Settings trained = snapshot.settings;
-  Settings& settings = snapshot.settings;
-  arguments.apply_to(settings);
-  require_same_network(settings, trained, arguments.target);
-  settings.search.simulations = arguments.simulations.value_or(settings.search.simulations);
-  const EnvironmentSource source = arguments.open_stored(settings);
-  require_same_spaces(snapshot.spaces, source.spaces, arguments.target);
+  if (const Path ending = Path(arguments.record).extension();
+      !arguments.record.empty() && ending != ".gif" && ending != ".GIF")
+    throw InputError("--record writes a GIF: name a file that ends in .gif");
+  const auto [snapshot, source] = arguments.open_agent();
+  const Settings& settings = snapshot.settings;
   if (source.spaces.players == 1 && !arguments.opponent.empty()) {
     throw InputError("--opponent needs a game of two players, and " + settings.env.name +
                      " has one");
@@ -88,6 +106,7 @@ int eval_command(const EvalArguments& arguments) {
       options.rival = &rival.emplace(other).player();
     }
   }
+  if (!arguments.record.empty()) record_episode(agent, source, options, arguments);
   TraceFile trace(arguments.trace);
   const std::optional<Evaluation> result = agent.evaluate(source, options);
   trace.write();

@@ -1,11 +1,13 @@
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <iostream>
 
 #include "cli/arguments.h"
 
 int main(int count, char** words) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files' sizes is an error like a full disk
   try {
     return muzero::cli::run_command({words + 1, words + count}, nullptr);
   } catch (const muzero::NeedsPython& error) {

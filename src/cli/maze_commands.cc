@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/policy.h"
+#include "core/image_files.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "env/maze_game.h"
@@ -121,7 +122,8 @@ int maze_show(const MazeArguments& arguments) {
       maze::draw(dataset->walls(arguments.index), path, solution.back());
   if (!arguments.out.empty()) {
     const bool text = arguments.out.ends_with(".txt");
-    write_output(arguments.out, text ? join(drawing, "\n") : maze::to_png(drawing, arguments.scale),
+    write_output(arguments.out,
+                 text ? join(drawing, "\n") : to_png(maze::to_picture(drawing, arguments.scale)),
                  {arguments.file}, arguments.json);
   } else if (arguments.json) {
     Json cells = Json::array();

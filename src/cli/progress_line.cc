@@ -1,23 +1,15 @@
 #include "cli/progress_line.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <iostream>
 
+#include "cli/terminal.h"
 #include "core/text.h"
 #include "train/summary.h"
 #include "train/train.h"
 
 namespace muzero::cli {
-namespace {
-
-size_t terminal_columns() {
-  winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
-}  // namespace
 
 ProgressLine::ProgressLine(int64_t total_steps)
     : total_steps_(total_steps), live_(isatty(STDERR_FILENO) != 0) {}
@@ -27,7 +19,8 @@ void ProgressLine::show(int64_t env_steps, const Scalars& metrics) {
   since_shown_ = {};
   const std::string line = progress_text(env_steps, total_steps_, metrics);
   // A line that wrapped could not be redrawn.
-  std::cerr << (live_ ? "\r" + line.substr(0, terminal_columns() - 1) + "\033[K" : line + "\n");
+  std::cerr << (live_ ? "\r" + line.substr(0, terminal_size(STDERR_FILENO).columns - 1) + "\033[K"
+                      : line + "\n");
   drawn_ = live_;
 }
 

@@ -133,12 +133,6 @@ class Reader {
   int depth_ = 0;
 };
 
-std::string trimmed(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t");
-  return first == std::string::npos ? ""
-                                    : text.substr(first, text.find_last_not_of(" \t") - first + 1);
-}
-
 /// On a command line text needs no quotes, so whatever is not TOML counts as text.
 toml::table parse_value(const Field& field, const std::string& text) {
   const bool wants_text = std::holds_alternative<std::string*>(field.value) ||
@@ -184,29 +178,33 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
   check_consistency(settings);
 }
 
+std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings) {
+  std::vector<std::pair<std::string, std::string>> texts;
+  for (const Field& field : fields_of(settings)) texts.emplace_back(field.key, written(field));
+  return texts;
+}
+
 std::string to_toml(const Settings& settings) {
-  Settings copy = settings;
   std::string text =
       concat("format = ", kFormat, "\nversion = ", toml_string(engine_version()), "\n");
   std::string section;
-  for (const Field& field : fields_of(copy)) {
-    const size_t dot = field.key.find('.');
-    if (field.key.substr(0, dot) != section) {
-      section = field.key.substr(0, dot);
+  for (const auto& [key, value] : setting_texts(settings)) {
+    const size_t dot = key.find('.');
+    if (key.substr(0, dot) != section) {
+      section = key.substr(0, dot);
       text += "\n[" + section + "]\n";
     }
-    text += field.key.substr(dot + 1) + " = " + written(field) + "\n";
+    text += concat(key.substr(dot + 1), " = ", value, "\n");
   }
   return text;
 }
 
 std::vector<std::string> differences(const Settings& a, const Settings& b) {
-  std::array copies{a, b};
-  const std::vector<Field> first = fields_of(copies[0]);
-  const std::vector<Field> second = fields_of(copies[1]);
+  const auto first = setting_texts(a);
+  const auto second = setting_texts(b);
   std::vector<std::string> keys;
   for (size_t i = 0; i < first.size(); ++i) {
-    if (written(first[i]) != written(second[i])) keys.push_back(first[i].key);
+    if (first[i] != second[i]) keys.push_back(first[i].first);
   }
   return keys;
 }

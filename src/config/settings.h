@@ -77,6 +77,8 @@ Settings parse_settings(std::string_view text, const std::string& origin);
 void override_settings(Settings& settings, const std::vector<std::string>& assignments);
 /// Every setting, in a form that parse_settings reads back.
 std::string to_toml(const Settings& settings);
+/// Every key, with its value as TOML.
+std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings);
 /// The keys whose values differ.
 std::vector<std::string> differences(const Settings& a, const Settings& b);
 /// The differences that forbid a resume: all but where and how a run is computed or watched.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/toml_mends.h"
 #include "core/text.h"
 
 namespace muzero {
@@ -11,7 +12,11 @@ namespace {
                          const std::string& wanted) {
   std::string given = node.is_array() ? "a list" : "a table";
   if (node.is_value()) node.visit([&](const auto& value) { given = concat(value).substr(0, 60); });
-  throw InputError(concat(what, " must be ", wanted, ", and is ", given));
+  const bool needless_quotes = node.is_string() && node.source().begin.line > 0 &&
+                               (parse_number(node.as_string()->get()) ||
+                                *node.as_string() == "true" || *node.as_string() == "false");
+  throw InputError(concat(what, " must be ", wanted, ", and is ", given,
+                          needless_quotes ? ": leave the quotes out" : ""));
 }
 
 template <size_t kCount>
@@ -143,6 +148,22 @@ std::string tidied(std::string_view text) {
   return tidy;
 }
 
+/// The first mend of that line that is TOML by itself, as the end of a message.
+std::string mend_for(const std::string& text, size_t line_number) {
+  std::istringstream lines(text);
+  std::string line;
+  for (size_t i = 0; i < line_number; ++i) std::getline(lines, line);
+  for (const std::string& mend : mends_of(line)) {
+    try {
+      std::ignore = toml::parse(mend);
+      return "\nDid you mean: " + printable(mend);
+    } catch (const toml::parse_error&) {
+      continue;
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 toml::table parse_toml(std::string_view text, const std::string& origin) {
@@ -154,11 +175,12 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
     if (dots > kMostDotsInLine)
       throw InputError(concat(origin, ": a line has more than ", kMostDotsInLine, " dots"));
   }
+  const std::string tidy = tidied(text);
   try {
-    return toml::parse(tidied(text));
+    return toml::parse(tidy);
   } catch (const toml::parse_error& error) {
-    throw InputError(concat(origin, ", line ", error.source().begin.line,
-                            ": this is not TOML: ", error.description()));
+    throw InputError(concat(origin, ", line ", error.source().begin.line, ": this is not TOML: ",
+                            error.description(), mend_for(tidy, error.source().begin.line)));
   }
 }
 

@@ -23,6 +23,14 @@ std::string_view bytes_of(const Range& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(*values.data())};
 }
 
+/// A checksum shows that stored data is as it was written, and not that we wrote it.
+inline void require_stored(bool sound, const char* what) {
+  if (!sound) throw Error(std::string("stored data is damaged, in ") + what);
+}
+
+/// Leaves room to count on without overflow.
+inline bool is_count(int64_t number) { return number >= 0 && number < int64_t{1} << 60; }
+
 /// Writes values one after another. ByteReader takes the same calls, so that one function
 /// templated over the two defines a format for both directions.
 class ByteWriter {
@@ -66,6 +74,7 @@ class ByteReader {
     return value;
   }
   bool at_end() const { return rest_.empty(); }
+  size_t bytes_left() const { return rest_.size(); }
 
  private:
   std::string_view take(uint64_t count, size_t size) {
@@ -84,6 +93,7 @@ class ByteReader {
     values.resize(bytes.size() / sizeof(T));
     bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
   }
+  void read(bool& flag) { flag = next<uint8_t>() != 0; }
   void read(std::string& text) { text = take(next<uint64_t>(), 1); }
 
   std::string_view rest_;

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 #include <zstd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <memory>
@@ -38,6 +39,16 @@ void decompress(std::string_view stored, std::span<uint8_t> out) {
   if (ZSTD_decompressDCtx(context.get(), out.data(), out.size(), stored.data(), stored.size()) !=
       out.size()) {
     throw Error("a stored frame is damaged");
+  }
+}
+
+void encode_base64(std::string_view bytes, std::string& text) {
+  constexpr size_t kPiece = 3 << 10;
+  std::array<uint8_t, kPiece / 3 * 4 + 1> encoded;
+  for (size_t at = 0; at < bytes.size(); at += kPiece) {
+    const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const uint8_t*>(&bytes[at]),
+                                     static_cast<int>(std::min(kPiece, bytes.size() - at)));
+    text.append(reinterpret_cast<const char*>(encoded.data()), size);
   }
 }
 

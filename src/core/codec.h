@@ -14,6 +14,9 @@ void append_compressed(std::span<const uint8_t> bytes, std::string& out);
 /// Undoes append_compressed. `out` has the original size.
 void decompress(std::string_view stored, std::span<uint8_t> out);
 
+/// Appends to `text`.
+void encode_base64(std::string_view bytes, std::string& text);
+
 /// The hexadecimal SHA-256 of the parts, one after another.
 std::string sha256(std::initializer_list<std::string_view> parts);
 

@@ -11,7 +11,6 @@
 #include <fstream>
 
 #include "core/text.h"
-#include "muzero/error.h"
 
 namespace muzero {
 
@@ -90,7 +89,7 @@ bool File::try_lock() {
 }
 
 void File::fail(std::string_view action) const {
-  throw Error(concat("cannot ", action, " ", path_.string(), ": ", std::strerror(errno)));
+  throw DiskError(concat("cannot ", action, " ", path_.string(), ": ", std::strerror(errno)));
 }
 
 }  // namespace muzero

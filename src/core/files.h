@@ -5,9 +5,17 @@
 #include <string>
 #include <string_view>
 
+#include "muzero/error.h"
+
 namespace muzero {
 
 using Path = std::filesystem::path;
+
+/// A file could not be opened or written.
+class DiskError : public Error {
+ public:
+  using Error::Error;
+};
 
 std::string read_file(const Path& path, uint64_t most_bytes = UINT64_MAX);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +38,16 @@ double usable_memory() {
   double limit = 0;
   return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(installed, limit)
                                                              : installed;
+}
+
+double resident_bytes() {
+  double mapped_pages = 0;
+  double pages = 0;
+  if (std::ifstream("/proc/self/statm") >> mapped_pages >> pages)
+    return pages * static_cast<double>(sysconf(_SC_PAGE_SIZE));
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_maxrss);  // macOS counts it in bytes
 }
 
 namespace {

@@ -13,6 +13,9 @@ int usable_cores();
 /// The machine's memory in bytes, or its container's limit if that is less.
 double usable_memory();
 
+/// What this process holds now, or at most has held where the system does not tell.
+double resident_bytes();
+
 bool has_module(const std::string& name);
 
 /// Loads the module `name` from beside the engine's library, and returns its `muzero_module`

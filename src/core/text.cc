@@ -36,6 +36,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
+std::string trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return std::string(text.substr(0, text.find_last_not_of(kSpace) + 1));
+}
+
 std::string suggestion(std::string_view typed, const std::vector<std::string>& choices) {
   constexpr size_t kLongestCompared = 100;
   constexpr size_t kMostListed = 16;

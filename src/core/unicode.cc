@@ -79,6 +79,22 @@ std::string printable(std::string_view text) {
   });
 }
 
+std::string printable_lines(std::string_view text, bool with_colours) {
+  std::string out;
+  while (!text.empty()) {
+    const size_t plain = std::min(text.find_first_of("\n\r\t\033"), text.size());
+    out += printable(text.substr(0, plain));
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+    const size_t end = text.starts_with("\033[") ? text.find_first_not_of("0123456789;", 2) : 0;
+    const size_t length = end < text.size() && text[end] == 'm' ? end + 1 : 1;
+    if (length > 1 ? with_colours : text[0] == '\n' || text[0] == '\t')
+      out += text.substr(0, length);
+    text.remove_prefix(length);
+  }
+  return out;
+}
+
 std::string json_string(std::string_view text) {
   return '"' +
          rewritten(text,

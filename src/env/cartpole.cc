@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/canvas.h"
 #include "core/random.h"
 
 namespace muzero {
@@ -21,7 +22,11 @@ constexpr int kTimeLimit = 500;
 
 }  // namespace
 
-Spaces CartPole::spaces() const { return {{{"observation", DataType::float32, {4}}}, 2}; }
+Spaces CartPole::spaces() const {
+  return {.observation = {{"observation", DataType::float32, {4}}},
+          .actions = 2,
+          .action_names = {"left", "right"}};
+}
 
 void CartPole::reset(uint64_t seed) {
   Random random(seed, Stream::environment);
@@ -54,6 +59,19 @@ void CartPole::observe(std::span<uint8_t> frame) const {
                           static_cast<float>(state_.angle),
                           static_cast<float>(state_.angular_velocity)};
   std::memcpy(frame.data(), values.data(), sizeof values);
+}
+
+Picture CartPole::picture() const {
+  constexpr double kPixelsPerMetre = 75;
+  constexpr double kPole = 2 * kHalfLength * kPixelsPerMetre;
+  Canvas canvas(400, 140, 0xffffff);
+  const Canvas::Point hinge{200 + kPixelsPerMetre * state_.position, 105};
+  canvas.box({0, 118}, 400, 2, 0x9aa4b1);
+  canvas.box({hinge.x - 20, 100}, 40, 18, 0x1c2128);
+  canvas.line(hinge,
+              {hinge.x + kPole * std::sin(state_.angle), hinge.y - kPole * std::cos(state_.angle)},
+              6, 0xd9822b);
+  return canvas.picture();
 }
 
 }  // namespace muzero

@@ -7,6 +7,8 @@ namespace muzero {
 struct CartPoleState {
   double position, velocity, angle, angular_velocity;
   int64_t steps;
+
+  bool is_sound() const { return is_count(steps); }
 };
 
 /// Gymnasium's CartPole-v1, step for step.
@@ -16,6 +18,7 @@ class CartPole final : public PlainGame<CartPole, CartPoleState> {
   void reset(uint64_t seed) override;
   Outcome step(int action) override;
   void observe(std::span<uint8_t> frame) const override;
+  Picture picture() const override;
 };
 
 }  // namespace muzero

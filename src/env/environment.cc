@@ -37,6 +37,8 @@ class GameBatch final : public Environment {
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
   void restore(int game, std::string_view state) override { games_[game]->restore(state); }
   std::unique_ptr<Game> clone(int game) const override { return games_[game]->clone(); }
+  std::string text(int game) const override { return games_[game]->text(); }
+  Picture picture(int game) const override { return games_[game]->picture(); }
 
  private:
   static void report(const Game& game, const Outcome& outcome, TimeStep& step) {
@@ -66,6 +68,8 @@ void check_extras(const Spaces& spaces) {
         "a continuous action needs finite bounds in order, one player, and a count of actions of "
         "1");
   }
+  if (!spaces.action_names.empty() && std::ssize(spaces.action_names) != spaces.actions)
+    throw InputError("the environment must name all of its actions, or none");
   if (spaces.chance_outcomes < 0 || spaces.chance_outcomes > UINT16_MAX)
     throw InputError("the environment may have at most 65,535 chance outcomes");
   for (const Symmetry& symmetry : spaces.symmetries) {

@@ -37,6 +37,11 @@ class Environment {
   virtual void restore(int game, std::string_view state) = 0;
   /// Null where games cannot be copied.
   virtual std::unique_ptr<Game> clone(int game) const = 0;
+
+  /// Comes before the first reset of a batch that people will look at.
+  virtual void prepare_to_show() {}
+  virtual std::string text(int /*game*/) const { return ""; }
+  virtual Picture picture(int /*game*/) const { return {}; }
 };
 
 /// Evaluation plays whole games for their true score, where training may end at a lost life.

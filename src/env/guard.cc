@@ -30,6 +30,17 @@ class Guard final : public Environment {
   std::optional<std::string> save(int game) const override { return inner_->save(game); }
   void restore(int game, std::string_view state) override { inner_->restore(game, state); }
   std::unique_ptr<Game> clone(int game) const override { return inner_->clone(game); }
+  void prepare_to_show() override { inner_->prepare_to_show(); }
+  std::string text(int game) const override { return inner_->text(game); }
+  Picture picture(int game) const override {
+    constexpr int kLongestSide = 16'384;
+    Picture drawn = inner_->picture(game);
+    const auto [shorter, longer] = std::minmax(drawn.width, drawn.height);
+    if (shorter < 0 || longer > kLongestSide || drawn.rgb.size() != size_t{3} * shorter * longer)
+      throw EnvironmentError(concat("a picture needs three bytes for each pixel, and at most ",
+                                    kLongestSide, " pixels to a side"));
+    return drawn;
+  }
 
  private:
   void inspect(int game, const TimeStep& step) const {

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/canvas.h"
 #include "env/plain_game.h"
 #include "env/symmetry.h"
 
@@ -25,6 +26,8 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
       actions.resize(kActions);
       spaces.symmetries.push_back({reflection.entries(3), actions});
     }
+    for (int action = 0; action < kActions; ++action)
+      spaces.action_names.push_back(name_of(action));
     return spaces;
   }
   void reset(uint64_t /*seed*/) override { this->state_ = {}; }
@@ -76,6 +79,31 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
     }
   }
 
+  std::string text() const override {
+    std::string text;
+    for (int row = 0; row < kRows; ++row, text += '\n') {
+      for (int column = 0; column < kColumns; ++column) {
+        const std::array<std::string, 3> marks{"X", "O",
+                                               kGravity ? "." : name_of(row * kColumns + column)};
+        text += " " + marks[owner(row, column)];
+      }
+    }
+    for (int column = 0; kGravity && column < kColumns; ++column) text += " " + name_of(column);
+    return text;
+  }
+
+  Picture picture() const override {
+    constexpr int kSide = 240 / kRows;
+    constexpr std::array<uint32_t, 3> kColours{0xe5484d, 0xf2c94c, 0xf3f5f8};
+    Canvas canvas(kColumns * kSide, kRows * kSide, 0x1f4e96);
+    for (int row = 0; row < kRows; ++row) {
+      for (int column = 0; column < kColumns; ++column)
+        canvas.disc({kSide * (column + 0.5), kSide * (row + 0.5)}, 0.4 * kSide,
+                    kColours[owner(row, column)]);
+    }
+    return canvas.picture();
+  }
+
  private:
   static constexpr int kActions = kGravity ? kColumns : kRows * kColumns;
 
@@ -89,6 +117,13 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
       if (starts != 0) return true;
     }
     return false;
+  }
+  static std::string name_of(int action) { return std::to_string(action + 1); }
+  /// 2 for nobody.
+  int owner(int row, int column) const {
+    return (this->state_[0] & cell(row, column)) != 0 ? 0
+           : (taken() & cell(row, column)) != 0       ? 1
+                                                      : 2;
   }
   uint64_t taken() const { return this->state_[0] | this->state_[1]; }
 };

@@ -1,6 +1,8 @@
 #include "env/maze_game.h"
 
 #include "core/bytes.h"
+#include "core/text.h"
+#include "maze/drawing.h"
 #include "maze/generate.h"
 #include "maze/zanj.h"
 
@@ -20,7 +22,10 @@ class MazeGame final : public Game {
         held_out_(purpose == Purpose::evaluation) {}
 
   Spaces spaces() const override {
-    return {{{"observation", DataType::uint8, {carving_.grid, carving_.grid, kPlanes}}}, 4};
+    return {
+        .observation = {{"observation", DataType::uint8, {carving_.grid, carving_.grid, kPlanes}}},
+        .actions = 4,
+        .action_names = {"up", "down", "left", "right"}};
   }
 
   void reset(uint64_t seed) override {
@@ -42,7 +47,7 @@ class MazeGame final : public Game {
     const bool solved = position_ == goal_;
     return {.rewards = {solved ? 1.0F : 0.0F, 0},
             .terminated = solved,
-            .truncated = ++moves_ >= 2 * carving_.grid * carving_.grid && !solved};
+            .truncated = ++moves_ >= time_limit() && !solved};
   }
 
   void observe(std::span<uint8_t> frame) const override {
@@ -67,8 +72,15 @@ class MazeGame final : public Game {
   }
   void restore(std::string_view state) override {
     ByteReader{state}(passages_, position_, goal_, moves_);
+    require_stored(passages_.size() == walls().size() && walls().holds(position_) &&
+                       walls().holds(goal_) && moves_ >= 0 && moves_ < time_limit(),
+                   "a maze");
   }
   std::unique_ptr<Game> clone() const override { return std::make_unique<MazeGame>(*this); }
+  std::string text() const override { return join(drawing(), "\n"); }
+  Picture picture() const override {
+    return maze::to_picture(drawing(), std::max(120 / carving_.grid, 1));
+  }
 
   int fewest_moves() const {
     maze::Solver solver(carving_.grid);
@@ -80,6 +92,8 @@ class MazeGame final : public Game {
 
  private:
   maze::Walls walls() const { return {carving_.grid, passages_.data()}; }
+  int time_limit() const { return 2 * carving_.grid * carving_.grid; }
+  std::vector<std::string> drawing() const { return maze::draw(walls(), {&position_, 1}, goal_); }
   void begin(maze::Walls given, std::span<const Cell> solution) {
     passages_.assign(given.passages, given.passages + given.size());
     position_ = solution.front();

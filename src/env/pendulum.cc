@@ -5,6 +5,7 @@
 #include <cstring>
 #include <numbers>
 
+#include "core/canvas.h"
 #include "core/random.h"
 
 namespace muzero {
@@ -48,6 +49,14 @@ void Pendulum::observe(std::span<uint8_t> frame) const {
                           static_cast<float>(std::sin(state_.angle)),
                           static_cast<float>(state_.angular_velocity)};
   std::memcpy(frame.data(), values.data(), sizeof values);
+}
+
+Picture Pendulum::picture() const {
+  Canvas canvas(200, 200, 0xffffff);
+  canvas.line({100, 100}, {100 - 80 * std::sin(state_.angle), 100 - 80 * std::cos(state_.angle)},
+              14, 0xd9822b);
+  canvas.disc({100, 100}, 4, 0x1c2128);
+  return canvas.picture();
 }
 
 }  // namespace muzero

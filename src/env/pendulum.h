@@ -7,6 +7,8 @@ namespace muzero {
 struct PendulumState {
   double angle, angular_velocity;
   int64_t steps;
+
+  bool is_sound() const { return is_count(steps); }
 };
 
 /// Gymnasium's Pendulum-v1, step for step.
@@ -16,6 +18,7 @@ class Pendulum final : public PlainGame<Pendulum, PendulumState> {
   void reset(uint64_t seed) override;
   Outcome steer(std::span<const float> action) override;
   void observe(std::span<uint8_t> frame) const override;
+  Picture picture() const override;
 };
 
 }  // namespace muzero

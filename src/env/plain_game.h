@@ -14,7 +14,10 @@ class PlainGame : public Game {
     writer(state_);
     return writer.bytes();
   }
-  void restore(std::string_view state) override { state_ = ByteReader(state).next<State>(); }
+  void restore(std::string_view state) override {
+    state_ = ByteReader(state).next<State>();
+    if constexpr (requires { state_.is_sound(); }) require_stored(state_.is_sound(), "a game");
+  }
   std::unique_ptr<Game> clone() const override {
     return std::make_unique<Derived>(static_cast<const Derived&>(*this));
   }

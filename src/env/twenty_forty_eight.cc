@@ -1,8 +1,11 @@
 #include "env/twenty_forty_eight.h"
 
 #include <algorithm>
+#include <iomanip>
 #include <utility>
 
+#include "core/canvas.h"
+#include "core/text.h"
 #include "env/symmetry.h"
 
 namespace muzero {
@@ -48,7 +51,8 @@ bool can_slide(const Board& board, int action) {
 Spaces TwentyFortyEight::spaces() const {
   Spaces spaces{.observation = {{"observation", DataType::uint8, {4, 4, kPlanes}}},
                 .actions = 4,
-                .chance_outcomes = 32};
+                .chance_outcomes = 32,
+                .action_names = {"up", "down", "left", "right"}};
   for (int bits = 1; bits < 8; ++bits) {
     const Reflection reflection{bits, 4, 4};
     std::vector<int> actions(4);
@@ -96,6 +100,34 @@ void TwentyFortyEight::observe(std::span<uint8_t> frame) const {
 void TwentyFortyEight::mask(std::span<uint8_t> legal) const {
   for (int action = 0; action < 4; ++action)
     legal[action] = can_slide(state_.powers, action) ? 1 : 0;
+}
+
+std::string TwentyFortyEight::text() const {
+  std::string text;
+  for (int cell = 0; const int power : state_.powers)
+    text += concat(std::setw(7), power > 0 ? concat(1 << power) : ".", ++cell % 4 == 0 ? "\n" : "");
+  return text;
+}
+
+Picture TwentyFortyEight::picture() const {
+  constexpr std::array<uint32_t, 12> kTiles{0xd8dde3, 0xf3f5f8, 0xdcebfa, 0xb5d5f5,
+                                            0x8dbdf0, 0x9adbc8, 0x72cc9b, 0xc5dd72,
+                                            0xf2d65c, 0xf5b34d, 0xf58f4d, 0xf06c6c};
+  Canvas canvas(262, 262, 0x9aa4b1);
+  for (int row = 0; row < 4; ++row) {
+    for (int column = 0; column < 4; ++column) {
+      const int power = state_.powers[4 * row + column];
+      const Canvas::Point corner{6 + 64.0 * column, 6 + 64.0 * row};
+      canvas.box(corner, 58, 58, kTiles[std::min(power, 11)]);
+      if (power > 0)
+        canvas.number({corner.x + 29, corner.y + 29}, 1 << power,
+                      power < 10   ? 4
+                      : power < 14 ? 3
+                                   : 2,
+                      0x1c2128);
+    }
+  }
+  return canvas.picture();
 }
 
 }  // namespace muzero

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/random.h"
 #include "env/plain_game.h"
 
@@ -8,6 +10,8 @@ namespace muzero {
 struct Tiles2048 {
   std::array<uint8_t, 16> powers;  // of two, row by row; 0 is empty
   Random random;
+
+  bool is_sound() const { return std::ranges::max(powers) <= 17; }
 };
 
 /// 2048. The actions are up, down, left and right, and a merge pays the new tile. The frame has a
@@ -22,6 +26,8 @@ class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
   Outcome step(int action) override;
   void observe(std::span<uint8_t> frame) const override;
   void mask(std::span<uint8_t> legal) const override;
+  std::string text() const override;
+  Picture picture() const override;
 
  private:
   int add_tile();

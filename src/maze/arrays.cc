@@ -222,16 +222,6 @@ void decode_base64(std::string_view text, std::string& bytes) {
   bytes.resize(std::max(size - (text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0), 0));
 }
 
-void encode_base64(std::string_view bytes, std::string& text) {
-  constexpr size_t kPiece = 3 << 10;
-  std::array<uint8_t, kPiece / 3 * 4 + 1> encoded;
-  for (size_t at = 0; at < bytes.size(); at += kPiece) {
-    const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const uint8_t*>(&bytes[at]),
-                                     static_cast<int>(std::min(kPiece, bytes.size() - at)));
-    text.append(reinterpret_cast<const char*>(encoded.data()), size);
-  }
-}
-
 void decode_hex(std::string_view text, std::string& bytes) {
   bytes.clear();
   for (size_t at = 0; at < text.size(); at += 2) {

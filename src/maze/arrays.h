@@ -44,7 +44,6 @@ std::string to_npy(const Array& array);
 void decode_lists(std::string_view text, const Array& described, std::string& bytes);
 void encode_lists(const Array& array, std::string& text);
 void decode_base64(std::string_view text, std::string& bytes);
-void encode_base64(std::string_view bytes, std::string& text);
 void decode_hex(std::string_view text, std::string& bytes);
 void encode_hex(std::string_view bytes, std::string& text);
 

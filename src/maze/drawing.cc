@@ -1,7 +1,5 @@
 #include "maze/drawing.h"
 
-#include <png.h>
-
 #include "core/text.h"
 #include "muzero/error.h"
 
@@ -28,7 +26,7 @@ std::vector<std::string> draw(Walls walls, std::span<const Cell> path, Cell goal
   return rows;
 }
 
-std::vector<uint8_t> to_pixels(const std::vector<std::string>& drawing, int scale) {
+Picture to_picture(const std::vector<std::string>& drawing, int scale) {
   constexpr size_t kLongestSide = 16'384;
   const size_t side = drawing.size() * scale;
   if (side > kLongestSide)
@@ -41,21 +39,7 @@ std::vector<uint8_t> to_pixels(const std::vector<std::string>& drawing, int scal
     for (const char bright : {'E', 'S', 'X'})
       pixels.push_back(letter == ' ' || letter == bright ? 255 : 0);
   }
-  return pixels;
-}
-
-std::string to_png(const std::vector<std::string>& drawing, int scale) {
-  const std::vector<uint8_t> pixels = to_pixels(drawing, scale);
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = image.height = drawing.size() * scale;
-  image.format = PNG_FORMAT_RGB;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::string bytes(size, 0);
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
-    throw Error(concat("cannot make the PNG: ", image.message));
-  bytes.resize(size);
-  return bytes;
+  return {static_cast<int>(side), static_cast<int>(side), std::move(pixels)};
 }
 
 }  // namespace muzero::maze

@@ -35,7 +35,7 @@ auto within(const Place& place, const Work& work) {
   }
 }
 
-Text trimmed(Text text) { return text.substr(0, text.find_last_not_of(" \t\r\n") + 1); }
+Text right_trimmed(Text text) { return text.substr(0, text.find_last_not_of(" \t\r\n") + 1); }
 Text unquoted(Text text) {
   return text.size() >= 2 && text[0] == '"' ? text.substr(1, text.size() - 2) : text;
 }
@@ -104,7 +104,7 @@ class Reader {
         parser_.iterate(text.data(), text.size(), text.size() + kPadding);
     for (simdjson::ondemand::field field : document.get_object()) {
       const Text key = field.escaped_key();
-      result.all.emplace_back(key, trimmed(field.value().raw_json()));
+      result.all.emplace_back(key, right_trimmed(field.value().raw_json()));
     }
     return result;
   }
@@ -113,7 +113,7 @@ class Reader {
     std::vector<Text> lines;
     for (size_t begin = 0, end = 0; end != Text::npos; begin = end + 1) {
       end = text.find('\n', begin);
-      if (const Text line = trimmed(text.substr(begin, end - begin)); !line.empty())
+      if (const Text line = right_trimmed(text.substr(begin, end - begin)); !line.empty())
         lines.push_back(line);
     }
     return lines;

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/bytes.h"
+#include "core/codec.h"
 #include "core/text.h"
 #include "maze/arrays.h"
 #include "maze/config.h"

@@ -85,7 +85,7 @@ void InputLayout::write(std::span<const Moment> oldest_first, float* row) const 
   for (int pixel = 0; pixel < shapes_[0].pixels(); ++pixel) {
     float* plane = row + (pixel + 1) * shapes_[0].channels - history_;
     for (const Moment& moment : oldest_first) {
-      *plane++ = static_cast<float>(moment.action + 1) / static_cast<float>(spaces_.actions);
+      *plane++ = (static_cast<float>(moment.action) + 1) / static_cast<float>(spaces_.actions);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/bytes.h"
 #include "muzero/game.h"
 #include "net/graph.h"
 
@@ -60,6 +61,10 @@ class FrameHistory {
   template <class Archive>
   void transfer(Archive& archive) {
     archive(frames_, actions_, count_);
+    require_stored(std::ssize(actions_) == layout_->history() &&
+                       frames_.size() == actions_.size() * layout_->frame_bytes() && count_ > 0 &&
+                       is_count(count_),
+                   "a game's frames");
   }
 
  private:

@@ -44,6 +44,10 @@ struct Weights {
     return (tensor.trainable() ? parameters : statistics).data() + tensor.offset;
   }
   std::string sha256() const;
+  bool fits(const WeightLayout& layout) const {
+    return std::ssize(parameters) == layout.parameters &&
+           std::ssize(statistics) == layout.statistics;
+  }
 
   template <class Archive>
   void transfer(Archive& archive) {

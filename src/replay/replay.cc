@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 namespace muzero {
 
@@ -114,101 +113,9 @@ void Replay::revise(int64_t position, float value, std::span<const float> policy
   place.stored->revised = place.stored->chunk != kNoChunk;
 }
 
-std::string Replay::next_chunk(int64_t id) {
-  constexpr size_t kChunkBytes = 64 << 20;
-  ByteWriter writer;
-  for (auto& [key, stored] : episodes_) {
-    if (stored.episode.ending == Ending::open || stored.chunk != kNoChunk) continue;
-    stored.episode.transfer(writer);
-    stored.chunk = id;
-    if (writer.bytes().size() >= kChunkBytes) break;
-  }
-  return writer.bytes();
-}
-
-std::vector<int64_t> Replay::chunks_in_use() const {
-  std::set<int64_t> chunks;
-  for (const auto& [key, stored] : episodes_) chunks.insert(stored.chunk);
-  chunks.erase(kNoChunk);
-  return {chunks.begin(), chunks.end()};
-}
-
-namespace {
-
-/// Positions that follow each other in one episode.
-struct Run {
-  int64_t game, number;
-  int32_t first_move, moves;
-};
-
-}  // namespace
-
-void Replay::save(ByteWriter& writer) {
-  writer(std::ssize(episodes_) - ended_episodes_);
-  for (auto& [key, stored] : episodes_) {
-    if (stored.episode.ending == Ending::open) stored.episode.transfer(writer);
-  }
-  writer(std::ranges::count_if(episodes_, [](const auto& entry) { return entry.second.revised; }));
-  for (const auto& [key, stored] : episodes_) {
-    if (stored.revised)
-      writer(key.first, key.second, stored.episode.moves, stored.episode.policies,
-             stored.episode.samples);
-  }
-  std::vector<Run> runs;
-  std::vector<double> priorities;
-  for (int64_t position = begin_; position < end_; ++position) {
-    const Place& place = places_[slot_of(position)];
-    if (position == begin_ || place.stored != places_[slot_of(position - 1)].stored) {
-      runs.push_back({place.stored->episode.game, place.stored->episode.number, place.move, 0});
-    }
-    ++runs.back().moves;
-    if (prioritized()) priorities.push_back(priorities_.weight(slot_of(position)));
-  }
-  writer(begin_, greatest_priority_, runs, priorities);
-}
-
-void Replay::restore_chunk(int64_t id, std::string_view bytes) {
-  for (ByteReader reader(bytes); !reader.at_end();) {
-    Episode episode;
-    episode.transfer(reader);
-    const Key key = key_of(episode);
-    episodes_[key] = {std::move(episode), 0, id};
-  }
-}
-
-void Replay::restore(ByteReader& reader) {
-  for (auto open = reader.next<int64_t>(); open > 0; --open) {
-    Episode episode;
-    episode.transfer(reader);
-    const Key key = key_of(episode);
-    const int placed = std::max(episode.length() - lookahead_, 0);
-    episodes_[key] = {std::move(episode), placed};
-  }
-  for (auto revised = reader.next<int64_t>(); revised > 0; --revised) {
-    Stored& stored = episodes_.at({reader.next<int64_t>(), reader.next<int64_t>()});
-    reader(stored.episode.moves, stored.episode.policies, stored.episode.samples);
-    stored.revised = true;
-  }
-  std::vector<Run> runs;
-  std::vector<double> priorities;
-  reader(begin_, greatest_priority_, runs, priorities);
-  end_ = begin_;
-  for (const Run& run : runs) {
-    Stored& stored = episodes_.at({run.game, run.number});
-    stored.placed = run.first_move + run.moves;
-    for (int move = run.first_move; move < stored.placed; ++move, ++end_) {
-      places_[slot_of(end_)] = {&stored, move};
-      if (prioritized()) priorities_.set(slot_of(end_), priorities.at(size()));
-    }
-  }
-  // A chunk stays in use after some of its episodes have been evicted.
-  std::erase_if(episodes_, [](const auto& entry) {
-    return entry.second.chunk != kNoChunk && entry.second.placed == 0;
-  });
-  for (const auto& [key, stored] : episodes_) {
-    episode_bytes_ += stored.episode.bytes();
-    ended_episodes_ += stored.episode.ending == Ending::open ? 0 : 1;
-  }
+bool Replay::all_episodes(const std::function<bool(const Episode&)>& test) const {
+  return std::ranges::all_of(episodes_,
+                             [&](const auto& entry) { return test(entry.second.episode); });
 }
 
 }  // namespace muzero

@@ -67,6 +67,7 @@ class Replay {
   /// Give it all the chunks in use, and then what `save` wrote.
   void restore_chunk(int64_t id, std::string_view bytes);
   void restore(ByteReader& reader);
+  bool all_episodes(const std::function<bool(const Episode&)>& test) const;
 
  private:
   static constexpr int64_t kNoChunk = -1;
@@ -87,6 +88,8 @@ class Replay {
   size_t slot_of(int64_t position) const { return position % settings_.capacity; }
   void place_ready_moves(Stored& stored);
   void evict_oldest();
+  Stored& stored_as(Key key);
+  void restore_positions(ByteReader& reader);
 
   ReplaySettings settings_;
   int lookahead_;

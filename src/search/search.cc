@@ -80,6 +80,26 @@ class BatchedSearch final : public Search {
     return {results_.data(), static_cast<size_t>(trees)};
   }
 
+  std::vector<SearchNode> nodes(int number) const override {
+    const Tree& tree = trees_[number];
+    std::vector<SearchNode> list{{.slot = number,
+                                  .visits = tree.node(0).visits,
+                                  .network_value = tree.node(0).network_value}};
+    for (int parent = 0; parent < std::ssize(list); ++parent) {
+      const int index = list[parent].slot / capacity_;
+      for (int edge = 0; edge < tree.node(index).groups * lanes::kCount; ++edge) {
+        const int child = tree.child({index, edge});
+        if (child == 0) continue;
+        const EdgeGroup& group = tree.edges(index)[edge / lanes::kCount];
+        const TreeNode& node = tree.node(child);
+        list.push_back({parent, child * capacity_ + number, tree.action({index, edge}), node.visits,
+                        group.prior[edge % lanes::kCount], node.reward,
+                        group.q[edge % lanes::kCount], node.network_value, node.chance});
+      }
+    }
+    return list;
+  }
+
  private:
   struct Walk {
     int depth;

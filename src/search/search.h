@@ -41,6 +41,16 @@ struct SearchResult {
   std::vector<float> samples = {};
 };
 
+/// A node of a finished tree, with the edge that leads to it.
+struct SearchNode {
+  int parent = -1;  // its place in the list
+  int slot = 0;
+  int action = 0;
+  int visits = 0;
+  float prior = 0, reward = 0, q = 0, network_value = 0;
+  bool chance = false;
+};
+
 /// Draws in proportion to visits^(1 / temperature). At 0, or with no visits, it is result.action.
 int sample_action(const SearchResult& result, double temperature, Random& random);
 
@@ -64,6 +74,8 @@ class Search {
                                             const Predictions& roots,
                                             std::span<const uint8_t> legal,
                                             std::span<Random> noise) = 0;
+  /// A tree of the last run, with parents before their children.
+  virtual std::vector<SearchNode> nodes(int tree) const = 0;
 };
 
 }  // namespace muzero

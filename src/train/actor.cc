@@ -156,7 +156,14 @@ void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
     ByteReader reader(games[0]);
     // A game lost with its rank has not played this many episodes or moves, so none is repeated.
     games_[i] = {env_steps + 1, env_steps};
+    const TimeStep before = steps_[i];
     if (!reader.at_end()) transfer_game(reader, i);
+    require_stored(steps_[i].frame.size() == before.frame.size() &&
+                       steps_[i].legal.size() == before.legal.size() &&
+                       (steps_[i].player == 0 || steps_[i].player == 1) &&
+                       is_count(games_[i].episode) && is_count(games_[i].moves_ever) &&
+                       is_count(games_[i].moves),
+                   "a game");
     restarted += static_cast<char>(reader.at_end());
     reader.at_end() ? start_episode(i) : environment_->restore(i, reader.next<std::string>());
   }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "core/bytes.h"
 #include "core/codec.h"
 #include "core/text.h"
 #include "muzero/error.h"
@@ -14,6 +15,8 @@ using Json = nlohmann::json;
 constexpr int kFormat = 1;
 constexpr size_t kGenerationsKept = 2;
 constexpr const char* kManifest = "manifest.json";
+constexpr const char* kSpareManifest = "manifest-copy.json";
+constexpr const char* kStartAnew = ". --init-from starts a new run from this one's weights";
 constexpr const char* kState = "state-";
 constexpr const char* kChunk = "replay-";
 
@@ -47,13 +50,11 @@ void Checkpoints::save(const std::vector<int64_t>& chunks, std::string_view stat
 }
 
 std::optional<std::string> Checkpoints::load(const Notify& notify) {
-  if (!std::filesystem::exists(folder_ / kManifest)) {
-    // The first checkpoint may have been cut off before its manifest, and no later one can.
-    if (!std::filesystem::exists(folder_.parent_path() / "latest.safetensors")) return std::nullopt;
-    throw InputError(concat("cannot resume: ", (folder_ / kManifest).string(),
-                            " is missing. --init-from starts a new run from these weights"));
-  }
-  read_manifest();
+  // The first checkpoint may have been cut off before its manifest, and no later one can.
+  if (!std::filesystem::exists(folder_ / kManifest) &&
+      !std::filesystem::exists(folder_.parent_path() / "latest.safetensors"))
+    return std::nullopt;
+  read_either_manifest(notify);
   std::vector<std::string> damages;
   for (; !generations_.empty(); generations_.erase(generations_.begin())) {
     const Generation& generation = generations_[0];
@@ -65,7 +66,7 @@ std::optional<std::string> Checkpoints::load(const Notify& notify) {
     chunk_sha256s_ = generation.chunk_sha256s;
     return read_file(file_of(kState, generation.state));
   }
-  throw Error("no checkpoint is whole: " + join(damages, "; "));
+  throw Error("no checkpoint is whole: " + join(damages, "; ") + kStartAnew);
 }
 
 std::string Checkpoints::damage_in(const Generation& generation) const {
@@ -79,8 +80,22 @@ std::string Checkpoints::damage_in(const Generation& generation) const {
   return "";
 }
 
-void Checkpoints::read_manifest() {
-  const Path path = folder_ / kManifest;
+void Checkpoints::read_either_manifest(const Notify& notify) {
+  try {
+    read_manifest(folder_ / kManifest);
+  } catch (const Error& error) {
+    try {
+      read_manifest(folder_ / kSpareManifest);
+    } catch (const Error&) {
+      throw InputError(concat("cannot resume: ", error.what(), kStartAnew));
+    }
+    notify(concat(error.what(), "; using its copy"));
+  }
+}
+
+void Checkpoints::read_manifest(const Path& path) {
+  if (!std::filesystem::exists(path)) throw Error(path.string() + " is missing");
+  generations_.clear();
   try {
     const Json manifest = Json::parse(read_file(path));
     if (manifest.at("format") != kFormat)
@@ -88,6 +103,7 @@ void Checkpoints::read_manifest() {
     for (const Json& entry : manifest.at("generations")) {
       generations_.push_back(
           {entry.at("state"), entry.at("state_sha256"), entry.at("replay_sha256")});
+      require_stored(is_count(generations_.back().state), "the manifest");
       next_number_ = std::max(next_number_, generations_.back().state + 1);
     }
   } catch (const Json::exception& error) {
@@ -102,8 +118,8 @@ void Checkpoints::write_manifest() const {
                            {"state_sha256", generation.state_sha256},
                            {"replay_sha256", generation.chunk_sha256s}});
   }
-  write_atomically(folder_ / kManifest,
-                   Json{{"format", kFormat}, {"generations", generations}}.dump(1));
+  const std::string text = Json{{"format", kFormat}, {"generations", generations}}.dump(1);
+  for (const char* name : {kManifest, kSpareManifest}) write_atomically(folder_ / name, text);
 }
 
 void Checkpoints::remove_unused_files() const {

@@ -34,7 +34,8 @@ class Checkpoints {
   };
 
   Path file_of(const char* kind, int64_t number) const;
-  void read_manifest();
+  void read_manifest(const Path& path);
+  void read_either_manifest(const Notify& notify);
   void write_manifest() const;
   /// What is wrong with the first damaged file, or nothing.
   std::string damage_in(const Generation& generation) const;

@@ -18,6 +18,19 @@ Query draw_query(const Replay& replay, const InputLayout& input, uint64_t seed, 
           draw.episode->excerpt(std::max(draw.move - input.history(), 0), draw.move + 1)};
 }
 
+void read_query(const Query& query, const InputLayout& input, FrameHistory& history,
+                std::span<uint8_t> legal) {
+  thread_local std::vector<uint8_t> frame;
+  frame.resize(input.frame_bytes());
+  const Episode& recent = query.recent;
+  history.clear();
+  for (int at = std::max(recent.length() - input.history(), 0); at < recent.length(); ++at) {
+    recent.read_frame(at, frame);
+    history.push(frame, at > 0 ? recent.moves[at - 1].action : kNoAction);
+  }
+  recent.read_legal(recent.length() - 1, legal);
+}
+
 Reanalysis::Reanalysis(const Settings& settings, const EnvironmentSource& source,
                        const Network& network, ThreadPool& pool)
     : settings_(settings), network_(network), model_(make_model(settings, network, pool)) {
@@ -44,7 +57,6 @@ void Reanalysis::begin(std::vector<Query> queries) {
 void Reanalysis::search(int task) {
   Planner& planner = planners_[task];
   FrameHistory history(network_.input);
-  std::vector<uint8_t> frame(network_.input.frame_bytes());
   std::vector<uint8_t> legal(network_.actions);
   const size_t batch = batch_for(settings_);
   for (size_t first = task * batch; first < queries_.size(); first += tasks() * batch) {
@@ -52,14 +64,7 @@ void Reanalysis::search(int task) {
     for (const TraceScope scope(Phase::replay);
          const Query& query :
          std::span(queries_).subspan(first, std::min(batch, queries_.size() - first))) {
-      const Episode& recent = query.recent;
-      history.clear();
-      for (int at = std::max(recent.length() - network_.input.history(), 0); at < recent.length();
-           ++at) {
-        recent.read_frame(at, frame);
-        history.push(frame, at > 0 ? recent.moves[at - 1].action : kNoAction);
-      }
-      recent.read_legal(recent.length() - 1, legal);
+      read_query(query, network_.input, history, legal);
       planner.add(history, legal, rules_.get());
       noise.emplace_back(settings_.train.seed, Stream::reanalysis, query.number, 1);
     }

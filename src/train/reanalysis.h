@@ -9,6 +9,9 @@ namespace muzero {
 
 /// The `number`th position that a run reanalyses.
 Query draw_query(const Replay& replay, const InputLayout& input, uint64_t seed, uint64_t number);
+/// Fills in what the network sees of that position, and what it may do there.
+void read_query(const Query& query, const InputLayout& input, FrameHistory& history,
+                std::span<uint8_t> legal);
 
 /// Searches stored positions again, with the target network.
 class Reanalysis {

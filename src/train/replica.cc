@@ -95,6 +95,11 @@ void Replica::restore(ByteReader& reader) {
   LearnerState state;
   state.weights.transfer(reader);
   reader(state.first_moment, state.second_moment, state.steps);
+  require_stored(state.weights.fits(network_.layout) && is_count(state.steps) &&
+                     state.first_moment.size() == state.weights.parameters.size() &&
+                     state.second_moment.size() <= state.first_moment.size(),
+                 "the learner");
+  state.second_moment.resize(state.first_moment.size());  // SGD has none
   learner_->restore(state);
   updates_ = state.steps;
 }

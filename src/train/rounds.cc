@@ -6,6 +6,7 @@
 
 #include "agent/backends.h"
 #include "core/text.h"
+#include "replay/soundness.h"
 
 namespace muzero {
 
@@ -37,7 +38,10 @@ std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
 void Rounds::follow() {
   for (;;) {
     const auto [step, argument] = agree_on({});
-    if (step == Step::round) round();
+    if (step == Step::round) {
+      round();
+      timings_.set({recording_.seconds(), pool_.size()});
+    }
     if (step == Step::drain) drain();
     if (step == Step::save) send_shard(replay_, team_, argument);
     if (step == Step::restore) take_state();
@@ -178,7 +182,8 @@ void Rounds::commit(Tally& fresh) {
       const Episode* whole = replay_.add(piece);
       if (whole == nullptr) continue;
       fresh.add_episode(*whole);
-      for (const std::string& warning : support_watch_.inspect(*whole, network_)) notify_(warning);
+      for (const std::string& warning : support_watch_.inspect(*whole, network_, fresh))
+        notify_(warning);
     }
   }
   replay_.trim();
@@ -222,7 +227,8 @@ std::vector<int64_t> Rounds::save(ByteWriter& writer, Checkpoints& checkpoints) 
   {
     const TraceScope scope(Phase::checkpoint);
     ByteWriter common;
-    common(counts_, tally_);
+    common(counts_);
+    tally_.transfer(common);
     replica_.save(common);
     writer(common.bytes());
     transfer_list(writer, games);
@@ -238,6 +244,14 @@ void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
   counts_ = ByteReader(common).next<Counts>();
   std::vector<std::string> games;
   transfer_list(reader, games);
+  const int64_t most_unpaced =
+      int64_t{128} * settings_.actor.games * settings_.actor.moves_per_round;
+  require_stored(
+      games.size() == team_.games &&
+          std::ranges::all_of(std::bit_cast<std::array<int64_t, sizeof counts_ / 8>>(counts_),
+                              is_count) &&
+          std::abs(counts_.env_steps - counts_.paced_steps) <= most_unpaced,
+      "the counts");
   order(Command::restore, games);
   std::string restarted;
   for (const int actor : team_.actors) restarted += team_.transport.receive(actor, Tag::games);
@@ -252,15 +266,24 @@ void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
   deal_shards(settings_, team_, checkpoints, reader);
   take_state();
   if (counts_.published_updates == counts_.updates) published_ = weights();
+  require_stored(published_.fits(network_.layout) &&
+                     (settings_.reanalyse.share == 0 || target_.fits(network_.layout)),
+                 "the actors' weights");
 }
 
 void Rounds::take_state() {
   const std::string common = team_.transport.receive(0, Tag::shard);
   const std::string restarted = team_.transport.receive(0, Tag::shard);
   ByteReader reader(common);
-  reader(counts_, tally_);
+  reader(counts_);
+  tally_.transfer(reader);
   replica_.restore(reader);
   receive_shard(replay_, team_);
+  require_stored(replay_.all_episodes([&](const Episode& episode) {
+    return episode.game < std::ssize(restarted) &&
+           is_sound(episode, network_, samples_for(network_, settings_.search));
+  }),
+                 "an episode");
   replay_.cut_open_episodes([&](int game) { return restarted[game] != 0; });
   count_up({});
 }
@@ -269,9 +292,13 @@ Timings Rounds::stop() {
   drain();
   agree_on(Step::stop);
   order(Command::stop);
-  timings_.set({recording_.seconds(), pool_.size()}, true);
+  return gather_timings(true);
+}
+
+Timings Rounds::gather_timings(bool last) {
+  timings_.set({recording_.seconds(), pool_.size()}, last);
   Timings sum;
-  for (const Timings& own : timings_.all(true)) {
+  for (const Timings& own : timings_.all(last)) {
     sum.threads += own.threads;
     for (size_t i = 0; i < sum.phases.size(); ++i) sum.phases[i] += own.phases[i];
   }

@@ -42,11 +42,14 @@ class Rounds {
   /// After `drain`. Returns the replay's chunks, which it has added to `checkpoints`.
   std::vector<int64_t> save(ByteWriter& writer, Checkpoints& checkpoints);
   void restore(ByteReader& reader, const Checkpoints& checkpoints);
-  /// Returns all the ranks' timings, added up.
+  /// What the ranks have last told of theirs, added up.
+  Timings timings() { return gather_timings(false); }
+  /// Returns their final ones.
   Timings stop();
 
   const Counts& counts() const { return counts_; }
   Tally& tally() { return tally_; }
+  const Replay& replay() const { return replay_; }
   Weights weights() const { return replica_.weights(); }
 
  private:
@@ -62,6 +65,7 @@ class Rounds {
   void count_up(Tally fresh);
   void take_state();
   void publish();
+  Timings gather_timings(bool last);
 
   const Settings& settings_;
   const Network& network_;

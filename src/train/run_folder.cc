@@ -3,12 +3,12 @@
 #include <fcntl.h>
 
 #include "core/text.h"
+#include "train/metrics_file.h"
 
 namespace muzero {
 namespace {
 
 constexpr const char* kSettings = "config.toml";
-constexpr const char* kMetrics = "metrics.jsonl";
 constexpr const char* kEvents = "events.out.tfevents.muzero";
 constexpr int kAppending = O_WRONLY | O_CREAT | O_APPEND;
 
@@ -21,12 +21,14 @@ Path created(const Path& path) {
 
 }  // namespace
 
-RunFolder::RunFolder(const Path& path)
+RunFolder::RunFolder(const Path& path, bool resuming)
     : path_(created(path)),
-      metrics_(path / kMetrics, kAppending),
+      metrics_(path / kMetricsFile, kAppending),
       events_(path / kEvents, kAppending) {
   if (!metrics_.try_lock())
     throw InputError(concat("another muzero is training in ", path.string()));
+  // One may have come and gone since the folder was first looked at.
+  if (!resuming) require_unused(path);
 }
 
 bool RunFolder::holds_run(const Path& path) {
@@ -38,8 +40,13 @@ void RunFolder::require_unused(const Path& path) {
     throw InputError(concat(
         path.string(), " already holds a run: add --resume to continue it, or name another --out"));
   }
+  // A start that was cut off before it wrote its settings has played nothing.
+  std::error_code no_metrics;
+  if (std::filesystem::exists(path / kEvents) &&
+      std::filesystem::file_size(path / kMetricsFile, no_metrics) == 0)
+    return;
   for (const char* name :
-       {kSettings, kMetrics, "checkpoints", "latest.safetensors", "best.safetensors"}) {
+       {kSettings, kMetricsFile, "checkpoints", "latest.safetensors", "best.safetensors"}) {
     std::error_code absent;
     if (std::filesystem::is_empty(path / name, absent) || absent) continue;
     throw InputError(
@@ -58,15 +65,7 @@ void RunFolder::write_settings(const Settings& settings) {
 }
 
 void RunFolder::log(int64_t env_steps, const Scalars& metrics) {
-  std::string line = concat("{\"env_steps\": ", env_steps);
-  for (const auto& [key, value] : metrics) {
-    const bool whole = value == std::floor(value) && std::abs(value) < 1e15;
-    line += concat(", \"", key, "\": ",
-                   !std::isfinite(value) ? "null"
-                   : whole               ? fixed(value, 0)
-                                         : concat(value));
-  }
-  metrics_.write(line + "}\n");
+  metrics_.write(metrics_line(env_steps, metrics));
   if (events_.size() == 0) events_.write(events_header());
   events_.write(scalars_event(env_steps, metrics));
 }

@@ -14,7 +14,7 @@ struct LogSizes {
 /// A run's folder, locked against a second trainer, with its logs open.
 class RunFolder {
  public:
-  explicit RunFolder(const Path& path);
+  RunFolder(const Path& path, bool resuming);
 
   static bool holds_run(const Path& path);
   /// Throws if starting a run in `path` would overwrite anything.

@@ -51,12 +51,20 @@ void Tally::report(Scalars& metrics) const {
   if (steps > 0)
     metrics.insert(metrics.end(),
                    {{"weights_age", weights_ages / steps}, {"harvest_bytes", harvest_bytes}});
+  if (beyond_value_limit > 0)
+    metrics.emplace_back("beyond_value_limit", beyond_value_limit / lengths);
+  if (beyond_reward_limit > 0)
+    metrics.emplace_back("beyond_reward_limit", beyond_reward_limit / lengths);
   if (reanalysed > 0) metrics.emplace_back("reanalysed", reanalysed);
   if (acting_seconds > 0)
     metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);
 }
 
-std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Network& network) {
+std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Network& network,
+                                               Tally& tally) {
+  const auto beyond = [](const Support& support, double number) {
+    return !support.scalar() && std::abs(number) > 1.001 * support.limit;
+  };
   double gain = 0;  // the first player's
   double largest_gain = 0;
   double largest_reward = 0;
@@ -64,11 +72,14 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Net
     gain = (move.player == 0 ? move.reward : -move.reward) + std::abs(network.discount) * gain;
     largest_gain = std::max(largest_gain, std::abs(gain));
     largest_reward = std::max<double>(largest_reward, std::abs(move.reward));
+    tally.beyond_value_limit += beyond(network.value_support, gain) ? 1 : 0;
+    tally.beyond_reward_limit +=
+        !network.real_rules && beyond(network.reward_support, move.reward) ? 1 : 0;
   }
   std::vector<std::string> warnings;
   const auto watch = [&](bool& warned, const Support& support, double seen, const char* what,
                          const char* setting) {
-    if (warned || support.scalar() || seen <= 1.001 * support.limit) return;
+    if (warned || !beyond(support, seen)) return;
     warned = true;
     warnings.push_back(concat("a ", what, " of size ", seen, " is beyond ", setting, " = ",
                               support.limit, ", so its targets are clipped: raise that setting"));

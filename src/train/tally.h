@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
+
 #include "net/learner.h"
 #include "replay/episode.h"
 #include "train/events.h"
@@ -8,7 +11,7 @@ namespace muzero {
 
 /// What has happened since the last line of metrics. It holds only sums, so that tallies add up.
 struct Tally {
-  using Numbers = std::array<double, 16>;
+  using Numbers = std::array<double, 18>;
 
   double steps = 0;
   double weights_ages = 0;
@@ -22,7 +25,8 @@ struct Tally {
   double learning_rates = 0;
   double simulations = 0;
   double reanalysed = 0;
-  double acting_seconds = 0;  // summed over threads
+  double acting_seconds = 0;                               // summed over threads
+  double beyond_value_limit = 0, beyond_reward_limit = 0;  // moves of the ended episodes
 
   Tally& operator+=(const Tally& other);
   void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
@@ -30,13 +34,23 @@ struct Tally {
   void add_update(const Losses& update_losses, double gradient_norm, double rate);
   /// Appends the means of whatever has happened at all.
   void report(Scalars& metrics) const;
+
+  /// With its length, so that sums can be added at the end in a later version.
+  template <class Archive>
+  void transfer(Archive& archive) {
+    auto sums = std::bit_cast<Numbers>(*this);
+    std::vector<double> stored(sums.begin(), sums.end());
+    archive(stored);
+    std::copy_n(stored.begin(), std::min(stored.size(), sums.size()), sums.begin());
+    *this = std::bit_cast<Tally>(sums);
+  }
 };
 
 /// Watches for rewards and returns that the network's supports would clip.
 class SupportWatch {
  public:
   /// A warning the first time that each support falls short, and otherwise nothing.
-  std::vector<std::string> inspect(const Episode& episode, const Network& network);
+  std::vector<std::string> inspect(const Episode& episode, const Network& network, Tally& tally);
 
  private:
   bool warned_of_value_ = false;

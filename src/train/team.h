@@ -55,6 +55,8 @@ template <class Archive, class Item>
 void transfer_list(Archive& archive, std::vector<Item>& items) {
   uint64_t count = items.size();
   archive(count);
+  if constexpr (std::is_same_v<Archive, ByteReader>)
+    require_stored(count <= archive.bytes_left() / sizeof count, "a list");
   items.resize(count);
   for (Item& item : items) {
     if constexpr (std::is_same_v<Item, std::string>) {

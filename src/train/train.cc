@@ -2,10 +2,13 @@
 
 #include "agent/backends.h"
 #include "agent/snapshot.h"
+#include "core/system.h"
 #include "core/text.h"
 #include "core/timeline.h"
+#include "train/diagnosis.h"
 #include "train/preflight.h"
 #include "train/run_folder.h"
+#include "train/variety.h"
 
 namespace muzero {
 namespace {
@@ -27,7 +30,7 @@ class Run {
         rounds_(settings, source, network, team,
                 starting_weights(settings, source.spaces, network, options.init_from), pool_,
                 options.on_notice),
-        folder_(options.out),
+        folder_(options.out, resuming_),
         checkpoints_(options.out / "checkpoints") {
     const std::optional<std::string> state =
         resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
@@ -37,9 +40,9 @@ class Run {
     Settings stored = settings;
     // One rank's share of its machine says nothing of how to go on in a single process.
     if (!team.alone()) stored.train.threads = 0;
-    folder_.write_settings(stored);
-    // Else a resume before the first checkpoint would lose what the run started from.
+    // The settings make the folder a run, so what it starts from must be safe before them.
     if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
+    folder_.write_settings(stored);
   }
 
   TrainResult finish() {
@@ -71,8 +74,9 @@ class Run {
     }
     if (evaluated_at_ == steps()) result.evaluation = evaluation_;
     // After the last checkpoint, so that a resume drops this line and goes on with its tally.
-    if (marks_.logged_at != steps())
-      log(result.evaluation ? Scalars{{"eval_return", evaluation_.mean()}} : Scalars());
+    if (marks_.logged_at != steps()) log(interrupted() ? Scalars() : appraisal());
+    for (const Warning& warning : diagnose(settings_, read_metrics(folder_.path())))
+      options_.on_notice(warning.problem + " " + warning.mend);
     result.counts = rounds_.counts();
     const Timings timings = rounds_.stop();
     result.threads = static_cast<int>(timings.threads);
@@ -112,7 +116,7 @@ class Run {
     const int64_t due = steps() / interval(settings_.eval.every_steps, 10);
     if (due > marks_.scheduled_evaluations && evaluate_on_schedule()) {
       marks_.scheduled_evaluations = due;
-      line.emplace_back("eval_return", evaluation_.mean());
+      line = appraisal();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
     if (!line.empty() || steps() / every > marks_.logged_at / every) log(line);
@@ -127,17 +131,29 @@ class Run {
     const int episodes = settings_.eval.episodes > 0 || !options_.until_return
                              ? settings_.eval.episodes
                              : kEpisodesForUntil;
-    if (episodes == 0 || !run_evaluation(episodes, cancelled)) return false;
+    if (episodes == 0) return true;
+    if (!run_evaluation(episodes, cancelled)) return false;
     if (looks_done() &&
         (episodes == kEpisodesForUntil || run_evaluation(kEpisodesForUntil, cancelled)))
       reached_return_ = looks_done();
     return true;
   }
 
-  bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
-    const Weights weights = rounds_.weights();
+  const Model& latest_model() {
     if (!evaluation_model_) evaluation_model_ = make_model(settings_, network_, pool_);
-    evaluation_model_->load(weights);
+    evaluation_model_->load(rounds_.weights());
+    return *evaluation_model_;
+  }
+
+  Scalars appraisal() {
+    Scalars line =
+        measure_variety(network_, latest_model(), rounds_.replay(), settings_.train.seed);
+    if (evaluated_at_ == steps()) line.emplace_back("eval_return", evaluation_.mean());
+    return line;
+  }
+
+  bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
+    const Model& model = latest_model();
     const int limit = std::min(settings_.env.max_steps, settings_.eval.max_steps);
     // Its own seeds, so that `muzero eval` plays episodes that training has never seen.
     const EvaluationOptions options{
@@ -151,7 +167,7 @@ class Run {
     ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
     std::optional<Evaluation> result;
     try {
-      result = evaluate({network_, *evaluation_model_, settings_.search},
+      result = evaluate({network_, model, settings_.search},
                         options_.evaluation_source.value_or(source_), options, pool);
     } catch (...) {
       save_checkpoint();
@@ -179,14 +195,26 @@ class Run {
             {"replay_bytes", number(rounds_.counts().replay_bytes)}};
   }
 
+  /// The machine's, since the last line.
+  void report_usage(Scalars& line) {
+    const Timings now = rounds_.timings();
+    for (size_t i = 0; i < now.phases.size(); ++i)
+      line.emplace_back(concat(kPhaseNames[i], "_seconds"), now.phases[i] - logged_phases_[i]);
+    logged_phases_ = now.phases;
+    line.emplace_back("thread_seconds", std::exchange(since_logged_, {}).seconds() *
+                                            static_cast<double>(now.threads));
+    line.emplace_back("resident_bytes", resident_bytes());
+  }
+
   void log(const Scalars& extras) {
     Scalars line = counters();
     const Tally tally = std::exchange(rounds_.tally(), {});
     tally.report(line);
     line.insert(line.end(), extras.begin(), extras.end());
-    folder_.log(steps(), line);
     record_counter("env_steps", static_cast<double>(steps()));
     for (const auto& [key, value] : line) record_counter(key, value);
+    report_usage(line);
+    folder_.log(steps(), line);
     marks_.logged_at = steps();
     options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
@@ -248,7 +276,8 @@ class Run {
     rounds_.restore(reader, checkpoints_);
   }
 
-  Stopwatch stopwatch_;
+  Stopwatch stopwatch_, since_logged_;
+  PhaseSeconds logged_phases_{};
   const Settings& settings_;
   const EnvironmentSource& source_;
   const Network& network_;
@@ -300,14 +329,22 @@ TrainResult train(Settings settings, const EnvironmentSource& source, const Trai
   check_plan(settings, source, network, options);
   if (options.evaluation_source)
     require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
-  TrainResult result = Run(settings, source, network, team, options).finish();
-  result.seconds = stopwatch.seconds();
-  return result;
-}
-
-std::optional<double> find_metric(const Scalars& metrics, std::string_view key) {
-  const auto found = std::ranges::find(metrics, key, &Scalars::value_type::first);
-  return found != metrics.end() ? std::optional(found->second) : std::nullopt;
+  const auto explained = [&](const std::string& cause) {
+    const bool has_checkpoint = std::filesystem::exists(options.out / "latest.safetensors");
+    return DiskError(cause +
+                     (has_checkpoint
+                          ? ". The last checkpoint is kept: make room or allow writing, and resume"
+                          : ""));
+  };
+  try {
+    TrainResult result = Run(settings, source, network, team, options).finish();
+    result.seconds = stopwatch.seconds();
+    return result;
+  } catch (const DiskError& error) {
+    throw explained(error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw explained(concat("cannot write ", error.path1().string(), ": ", error.code().message()));
+  }
 }
 
 }  // namespace muzero

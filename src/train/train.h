@@ -4,6 +4,7 @@
 
 #include "agent/evaluation.h"
 #include "core/trace.h"
+#include "train/metrics_file.h"
 #include "train/rounds.h"
 
 namespace muzero {
@@ -52,8 +53,5 @@ struct TrainResult {
 
 /// Everything is checked before the folder is touched.
 TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options);
-
-/// The metric of that name, if it has been reported.
-std::optional<double> find_metric(const Scalars& metrics, std::string_view key);
 
 }  // namespace muzero

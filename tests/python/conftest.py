@@ -1,8 +1,10 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
 import pytest
+from selenium import webdriver
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -49,3 +51,16 @@ def cartpole(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tictactoe(tmp_path_factory):
     return trained(tmp_path_factory, "tictactoe")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    programs = ROOT / ".cache/browser/bin"
+    options = webdriver.FirefoxOptions()
+    options.add_argument("-headless")
+    options.binary_location = str(programs / "FirefoxApp/firefox")
+    libraries = {**os.environ, "LD_LIBRARY_PATH": str(programs.parent / "lib")}
+    service = webdriver.FirefoxService(str(programs / "geckodriver"), env=libraries)
+    with webdriver.Firefox(options, service) as driver:
+        driver.set_window_size(1200, 1000)
+        yield driver

@@ -1,26 +1,11 @@
 import json
-import os
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, run
-from selenium import webdriver
+from conftest import run
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from test_profile_reading import MADE, x
-
-
-@pytest.fixture(scope="module")
-def browser():
-    programs = ROOT / ".cache/browser/bin"
-    options = webdriver.FirefoxOptions()
-    options.add_argument("-headless")
-    options.binary_location = str(programs / "FirefoxApp/firefox")
-    libraries = {**os.environ, "LD_LIBRARY_PATH": str(programs.parent / "lib")}
-    service = webdriver.FirefoxService(str(programs / "geckodriver"), env=libraries)
-    with webdriver.Firefox(options, service) as driver:
-        driver.set_window_size(1200, 1000)
-        yield driver
 
 
 def view(browser, *files):

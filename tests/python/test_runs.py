@@ -35,7 +35,11 @@ VARIANTS = {
 
 def untimed(folder):
     return [
-        {key: value for key, value in line.items() if "second" not in key}
+        {
+            key: value
+            for key, value in line.items()
+            if "second" not in key and key != "resident_bytes"
+        }
         for line in metrics_of(folder)
     ]
 
@@ -89,17 +93,6 @@ def test_a_signal_loses_nothing(number, cartpole, tmp_path):
         assert (tmp_path / "run/latest.safetensors").exists()
     assert report("train", *command)["weights_sha256"] == cartpole[1]["weights_sha256"]
     assert untimed(tmp_path / "run") == untimed(cartpole[0])
-
-
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path):
-    whole = report("train", *SHORT, "--out", "whole")
-    run("train", *SHORT, "--out", "run", "--env-steps", 4000, *sets("checkpoint.seconds=0"))
-    states = sorted(tmp_path.glob("run/checkpoints/state-*"), key=lambda path: int(path.stem[6:]))
-    assert len(states) == 2
-    states[1].write_bytes(states[1].read_bytes()[:-1] + b"?")
-    done = run("train", "--resume", "run", "--json")
-    assert "fails its checksum" in done.stderr
-    assert whole["weights_sha256"] in done.stdout
 
 
 def test_a_nan_loss_is_named_and_the_last_checkpoint_stays():

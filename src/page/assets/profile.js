@@ -1,5 +1,4 @@
 function profileView({ title, summary, seconds, findings, frames, flat, timeline, rows }) {
-  const heading = (text) => element("h2", {}, text);
   const share = (part) => percent(part, seconds);
   const parts = [element("h1", {}, title), note(summary)];
   for (const [finding, evidence, remedy] of findings) {

@@ -8,6 +8,7 @@ function element(tag, properties = {}, ...children) {
   return node;
 }
 
+const heading = (text) => element("h2", {}, text);
 const note = (text) => element("p", { className: "note" }, text);
 
 function duration(seconds) {

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# ./run exec scripts/sanitize.sh asan|tsan: builds that preset, and runs the C++ tests and the commands.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+preset=${1:?name a preset: asan or tsan}
+CXX=clang++-22 cmake --preset "$preset" -DCMAKE_PREFIX_PATH="$CONDA_PREFIX" >/dev/null
+cmake --build --preset "$preset"
+
+export PATH=$PWD/build/$preset/bin:$PATH TSAN_OPTIONS=halt_on_error=1
+muzero_tests --gtest_brief=1
+data=$PWD/tests/data
+scratch=$(mktemp -d)
+trap 'rm -r "$scratch"' EXIT
+cd "$scratch"
+for name in cartpole pendulum tictactoe connect4-alphazero 2048 maze; do
+  muzero train "$name" --out "$name" --threads 3 --trace trace.json --env-steps 400 \
+    --set train.warmup_steps=200 --set actor.games=18 --set train.batch_size=24 \
+    --set reanalyse.share=0.2 --set replay.priority_exponent=0.5 --set eval.episodes=0
+  muzero train --resume "$name" --env-steps 800
+  muzero eval "$name" --episodes 3 --threads 3 --set env.max_steps=20 --record game.gif
+  printf 'hint\n1\nundo\n' | muzero play "$name" --set env.max_steps=20
+  muzero report "$name" --set env.max_steps=20 -o report.html
+done >/dev/null
+muzero profile view trace.json "$data"/profiles/*.prof -o profile.html
+muzero maze generate --grid 6 --count 2000 --threads 3 -o mazes.zanj
+muzero maze filter mazes.zanj remove_duplicates --form full -o full.zanj
+echo "The sanitizers found nothing."

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "agent/policy.h"
+
+namespace muzero {
+
+/// One episode for people to look at, taken a move at a time.
+class Match {
+ public:
+  struct Turn {
+    int player;
+    int action;
+    std::vector<float> control;
+    Outcome outcome = {};
+  };
+
+  /// It is the first episode of an evaluation with this seed, or with puzzles the seed's puzzle.
+  Match(const Policy& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed);
+
+  const Spaces& spaces() const { return spaces_; }
+  const Environment& environment() const { return *environment_; }
+  const TimeStep& position() const { return step_; }
+  const FrameHistory& history() const { return history_; }
+  const Planner& planner() const { return planner_; }
+  const std::vector<Turn>& turns() const { return turns_; }
+  bool over() const {
+    return step_.outcome.ended() || (max_steps_ > 0 && std::ssize(turns_) >= max_steps_);
+  }
+  double score(int player) const;
+
+  /// The result holds until the next search.
+  const SearchResult& think();
+  /// The move behind an edge of a result.
+  Turn turn_of(const SearchResult& result, int edge) const;
+  std::string name_of(const Turn& turn) const;
+  void play(Turn turn);
+  /// Plays the episode again from its seed, up to that many moves.
+  void take_back_to(size_t moves);
+
+ private:
+  Spaces spaces_;
+  uint64_t seed_;
+  int max_steps_;
+  std::unique_ptr<Environment> environment_;
+  Planner planner_;
+  TimeStep step_;
+  FrameHistory history_;
+  std::vector<Turn> turns_;
+};
+
+}  // namespace muzero

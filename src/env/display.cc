@@ -1,0 +1,60 @@
+#include "env/display.h"
+
+#include <cstring>
+#include <iomanip>
+
+#include "core/text.h"
+
+namespace muzero {
+namespace {
+
+double value_at(const uint8_t* bytes, DataType type, size_t index) {
+  if (type == DataType::uint8) return bytes[index];
+  float value = 0;
+  std::memcpy(&value, bytes + index * sizeof value, sizeof value);
+  return value;
+}
+
+/// A line for each row, with the channels side by side.
+std::string tensor_text(const uint8_t* bytes, const TensorSpec& tensor) {
+  constexpr size_t kMostValues = 1024;
+  if (tensor.values() > kMostValues) return concat("  ", tensor.values(), " values\n");
+  const size_t rows = tensor.shape.size() > 1 ? tensor.shape[0] : 1;
+  const size_t channels = tensor.shape.size() > 2 ? tensor.shape.back() : 1;
+  const size_t columns = tensor.values() / rows / channels;
+  std::string text;
+  for (size_t row = 0; row < rows; ++row, text += '\n') {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      text += channel > 0 ? "  |" : " ";
+      for (size_t column = 0; column < columns; ++column)
+        text += concat(' ', std::setprecision(3),
+                       value_at(bytes, tensor.type, (row * columns + column) * channels + channel));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string action_text(int action, std::span<const float> control, const Spaces& spaces) {
+  if (control.empty())
+    return spaces.action_names.empty() ? concat(action) : printable(spaces.action_names[action]);
+  std::vector<std::string> numbers;
+  for (const float number : within_bounds(control, spaces)) numbers.push_back(fixed(number, 2));
+  return join(numbers);
+}
+
+std::string observation_text(std::span<const uint8_t> frame, const Spaces& spaces) {
+  std::string text;
+  for (const TensorSpec& tensor : spaces.observation) {
+    text += tensor.name + ":\n" + tensor_text(frame.data(), tensor);
+    frame = frame.subspan(tensor.bytes());
+  }
+  return text;
+}
+
+double watching_speed(const Environment& environment, int game) {
+  return environment.text(game).empty() ? 20 : 3;
+}
+
+}  // namespace muzero

@@ -1,0 +1,46 @@
+#include "report/foresight.h"
+
+#include <algorithm>
+
+namespace muzero::report {
+
+Foresight::Foresight(const Player& player)
+    : network_(player.network),
+      evaluator_(player.model.evaluator(1, 2)),
+      predicted_(1, network_.policy_width()) {}
+
+void Foresight::step(int action, std::span<const float> control) {
+  const std::array parent{slot_};
+  const std::array child{slot_ = 1 - slot_};
+  control.empty() ? evaluator_->recurrent(parent, std::array{action}, child, predicted_)
+                  : evaluator_->recurrent_by_vectors(parent, control, child, predicted_);
+}
+
+std::vector<Foreseen> Foresight::unroll(const FrameHistory& start,
+                                        std::span<const Match::Turn> turns) {
+  std::vector<Foreseen> foreseen;
+  if (network_.real_rules) return foreseen;
+  std::vector<float> input(network_.input.size());
+  start.write(input.data());
+  evaluator_->initial(1, input.data(), predicted_);
+  slot_ = 0;
+  for (const Match::Turn& turn : turns) {
+    step(turn.action, turn.control);
+    if (network_.learns_codes()) {
+      // The game does not say which code came up, so take the likeliest.
+      const std::vector<float>& logits = predicted_.logits;
+      step(static_cast<int>(std::max_element(logits.begin() + network_.actions, logits.end()) -
+                            logits.begin()),
+           {});
+    } else if (network_.outcomes > 0) {
+      step(network_.actions + turn.outcome.chance, {});
+    }
+    const float goes_on = network_.predicts_end && network_.discount != 0
+                              ? std::abs(predicted_.discount[0] / network_.discount)
+                              : 1;
+    foreseen.push_back({predicted_.reward[0], goes_on * predicted_.value[0]});
+  }
+  return foreseen;
+}
+
+}  // namespace muzero::report

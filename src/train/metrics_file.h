@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "core/files.h"
+#include "train/events.h"
+
+namespace muzero {
+
+inline constexpr const char* kMetricsFile = "metrics.jsonl";
+
+/// The metric of that name, if it has been reported.
+std::optional<double> find_metric(const Scalars& metrics, std::string_view key);
+
+/// Counts in full, and the rest to six digits.
+std::string metric_text(double value);
+std::string metrics_line(int64_t env_steps, const Scalars& metrics);
+
+/// Each line has `env_steps`. A last one that is still being written is left out.
+std::vector<Scalars> read_metrics(const Path& run);
+
+}  // namespace muzero

@@ -1,0 +1,20 @@
+import runpy
+from pathlib import Path
+
+from conftest import ROOT
+
+
+def test_an_include_against_the_order_is_found():
+    files = {
+        "src/CMakeLists.txt": "muzero_folder(low)\nmuzero_folder(high)\n",
+        "src/low/a.h": '#include "muzero/game.h"\n#include "high/b.h"\n',
+        "src/high/b.h": '#include "low/a.h"\n',
+        "src/stray/c.h": "",
+    }
+    for name, text in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    assert runpy.run_path(ROOT / "scripts/check_layers.py")["faults"](Path()) == [
+        "src/low/a.h may not include high/",
+        "src/stray is not in src/CMakeLists.txt",
+    ]

@@ -1,0 +1,185 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import metrics_of, report, run, sets
+from scipy import stats
+from selenium.webdriver.support.select import Select
+from test_pages import find, press
+from test_runs import SHORT, start, wait_for_metrics
+
+
+def view(browser, *words):
+    run("report", *words, "-o", "page.html")
+    browser.get(Path("page.html").resolve().as_uri())
+    assert find(browser, "h2")[-1].text == "An episode", "a script failed"
+    assert "NaN" not in browser.execute_script(
+        "return [...document.querySelectorAll('svg, table')].map(n => n.outerHTML).join()"
+    )
+    return browser.execute_script("return DATA")
+
+
+def text_of(browser):
+    return find(browser, "body")[0].text
+
+
+def downloaded(browser):
+    browser.execute_script("URL.createObjectURL = (blob) => (window.offered = blob, '#')")
+    browser.execute_script("document.querySelector('select').onchange()")
+    return list(csv.DictReader(browser.execute_script("return offered.text()").splitlines()))
+
+
+def test_seeds_become_a_mean_with_its_confidence_band(browser):
+    run("train", *SHORT, "--seeds", "1-3", "--out", "few")
+    run("train", *SHORT, "--seeds", "1-2", "--out", "deep", *sets("search.simulations=9"))
+    view(browser, "few", "deep", "few/seed-1/", "--csv", "all.csv")
+    assert [entry.text for entry in find(browser, "section .legend span")] == [
+        "few (3 runs)",
+        "deep (2 runs)",
+    ]
+    assert len(find(browser, "figure:first-child")[0].find_elements("css selector", ".band")) == 2
+    assert [
+        cell.text
+        for cell in find(browser, ".settings")[0].find_elements("css selector", "td:first-child")
+    ] == ["search.simulations", "train.seed"]
+    finals = [
+        [line for line in metrics_of(folder) if "eval_return" in line][-1]["eval_return"]
+        for folder in Path("few").iterdir()
+    ]
+    last = [
+        row
+        for row in downloaded(browser)
+        if (row["group"], row["metric"]) == ("few (3 runs)", "eval_return")
+    ][-1]
+    interval = stats.t.interval(0.95, 2, np.mean(finals), stats.sem(finals))
+    assert [float(last[key]) for key in ("mean", "low", "high")] == pytest.approx(
+        [np.mean(finals), *interval], abs=1e-3 * np.ptp(interval)
+    )
+    assert browser.execute_script("return [4, 10, 40].map(studentT)") == pytest.approx(
+        stats.t.ppf(0.975, [4, 10, 40]), rel=2e-3
+    )
+
+    against, grouping = map(Select, find(browser, "select"))
+    against.select_by_value("seconds")
+    grouping.select_by_value("train.seed")
+    rows = downloaded(browser)
+    assert {row["group"] for row in rows} == {
+        "train.seed = 1 (2 runs)",
+        "train.seed = 2 (2 runs)",
+        "train.seed = 3",
+    }
+    assert "seconds" in rows[0]
+    view(browser, "few", "deep", "--group-by", "env.name")
+    assert find(browser, ".legend")[0].text == 'env.name = "cartpole" (5 runs)'
+    assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+    with Path("all.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row.pop("run") == "deep/seed-2"]
+    assert [
+        {key: float(value) for key, value in row.items() if value} for row in rows
+    ] == metrics_of(Path("deep/seed-2"))
+
+
+def test_an_episode_is_stepped_through_beside_the_models_predictions(browser, tictactoe):
+    episode = view(browser, tictactoe[0], "--simulations", 30)["episode"]
+    assert (episode["moves"], episode["score"]) == (9, 0)
+    root, *nodes = episode["steps"][0]["tree"]["nodes"]
+    assert root["visits"] == 1 + sum(node["visits"] for node in nodes if node["parent"] == 0) == 31
+    assert [node["name"] for node in nodes if node["played"]] == [episode["steps"][0]["action"]]
+    assert len(find(browser, ".tree circle")) == 31
+    first = find(browser, ".stage img")[0]
+    assert first.get_property("naturalWidth") == 240
+    address = first.get_attribute("src")
+    press(browser, "Next")
+    assert (
+        find(browser, ".caption")[0].text
+        == f"Move 2: player 2 plays {episode['steps'][1]['action']}"
+    )
+    assert find(browser, ".stage img")[0].get_attribute("src") != address
+    for _ in range(9):
+        press(browser, "Next")
+    assert find(browser, ".caption")[0].text == "The end"
+
+
+def test_a_good_model_foresees_what_happens(browser, cartpole):
+    steps = view(browser, cartpole[0], "--moves", 50)["episode"]["steps"]
+    assert len(steps) == 50
+    for then in (then for step in steps for then in step["ahead"]):
+        assert then["foreseen_reward"] == pytest.approx(then["reward"], abs=0.1)
+        assert then["foreseen_value"] == pytest.approx(then["return"], rel=0.15)
+
+
+def test_real_returns_are_signed_for_the_player_to_move(browser):
+    run("train", "tictactoe", "--out", "run", "--env-steps", 1, *sets("train.discount=0.5"))
+    steps = view(browser, "run")["episode"]["steps"]
+    assert [step["return"] for step in reversed(steps)] == pytest.approx(
+        [(-0.5) ** i for i in range(len(steps))]
+    )
+
+
+@pytest.mark.parametrize(
+    "preset", ["pendulum", "2048", "connect4", "connect4-alphazero", "breakout"]
+)
+def test_each_variant_has_its_episode(browser, preset):
+    run(
+        "train",
+        preset,
+        "--out",
+        "run",
+        "--env-steps",
+        1,
+        *sets("eval.episodes=0", "actor.games=2", "env.max_steps=6"),
+    )
+    step = view(browser, "run")["episode"]["steps"][0]
+    assert len(step["ahead"]) == (0 if "alphazero" in preset else 5)
+    assert any(node["chance"] for node in step["tree"]["nodes"]) == (preset == "2048")
+    assert step["action"] in [node["name"] for node in step["tree"]["nodes"] if node["played"]]
+
+
+def test_a_run_in_progress_has_a_report(browser):
+    process = start(
+        "cartpole", "--out", "run", *sets("train.env_steps=1e9", "metrics.every_steps=1000")
+    )
+    try:
+        wait_for_metrics(Path("run"), 5)
+        view(browser, "run")
+    finally:
+        process.kill()
+        process.communicate()
+    assert "has not reached its first checkpoint" in text_of(browser)
+    assert find(browser, ".curve")
+    Path("run/metrics.jsonl").write_text('{"env_steps": 5, "seconds": 1}\n{"env_steps": 1')
+    assert view(browser, "run")["runs"][0]["columns"]["env_steps"] == [5]
+    Path("run/metrics.jsonl").write_text("")
+    view(browser, "run")
+
+
+def test_names_stay_text_and_warnings_are_shown(browser):
+    name = "=<img src=x onerror=alert(1)>,\"'"
+    run("train", *SHORT, "--out", name, *sets("network.value_limit=2"))
+    view(browser, name, "--moves", 0, "--csv", "all.csv")
+    assert browser.title == name
+    assert not find(browser, "img")
+    assert "outside the value support" in find(browser, ".finding")[0].text
+    assert downloaded(browser)[0]["group"] == "'" + name
+    assert next(csv.DictReader(Path("all.csv").read_text().splitlines()))["run"] == "'" + name
+
+
+def test_bad_input_is_named_and_nothing_is_overwritten(cartpole):
+    shutil.copytree(cartpole[0], "run")
+    Path("empty").mkdir()
+    for words, message in [
+        (["empty", "-o", "page.html"], "is not a run"),
+        (["run", "-o", "run/metrics.jsonl"], "would overwrite"),
+        (["run", "-o", "page.html", "--csv", "run/config.toml"], "would overwrite"),
+        (["run", "-o", "page.html", "--group-by", "search.simulation"], "did you mean"),
+    ]:
+        assert message in run("report", *words, status=2).stderr
+    lines = [json.dumps(line) for line in metrics_of(Path("run"))]
+    Path("run/metrics.jsonl").write_text("\n".join(lines), "utf-16", newline="\r\n")
+    assert report("report", "run", "-o", "page.html")["warnings"] == []
+    Path("run/metrics.jsonl").write_text("\n".join([lines[0], "oops", *lines[1:]]))
+    assert "metrics.jsonl, line 2" in run("report", "run", "-o", "page.html", status=2).stderr
