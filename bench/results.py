@@ -44,7 +44,7 @@ ROWS = {
     ),
     "connect4": Row("connect4", (0,), STRONG),
     "connect4-alphazero": Row("connect4-alphazero", (0,), STRONG),
-    "2048": Row("2048", (0,), HUNDRED),
+    "2048": Row("2048", (0,), with_bare_policy("--episodes 1000")),
     "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED),
     "breakout": Row("breakout", (0,), with_bare_policy("--episodes 30")),
     "maze": Row("maze", (0,), MAZES),
@@ -93,37 +93,31 @@ def rerun(name: str, runs: Path) -> None:
             )
 
 
-def draw_curves(runs: Path, path: Path) -> None:
-    """The evaluations during training, of every row that has been run."""
-    names = [name for name in ROWS if (runs / name).is_dir()]
-    rows = (len(names) + 3) // 4
-    figure = plt.figure(figsize=(13, 2.6 * rows), layout="constrained")
-    for index, name in enumerate(names):
-        axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel="environment steps")
-        for folder in sorted((runs / name).iterdir()):
-            points = [
-                (line["env_steps"], line["eval_return"])
-                for line in metrics_of(folder)
-                if "eval_return" in line
-            ]
-            axes.plot(*zip(*points, strict=True), ".-")
-        axes.ticklabel_format(axis="x", scilimits=(0, 4))
-        axes.grid(alpha=0.3)
-    figure.supylabel("mean return in evaluation")
+def draw_curve(runs: Path, path: Path) -> None:
+    """The evaluations during training, for each of a row's seeds."""
+    figure = plt.figure(figsize=(3.2, 2.6), layout="constrained")
+    axes = figure.add_subplot(title=runs.name, xlabel="environment steps")
+    for folder in sorted(runs.iterdir()):
+        evaluated = [line for line in metrics_of(folder) if "eval_return" in line]
+        axes.plot([x["env_steps"] for x in evaluated], [x["eval_return"] for x in evaluated], ".-")
+    axes.ticklabel_format(axis="x", scilimits=(0, 4))
+    axes.grid(alpha=0.3)
     figure.savefig(path, dpi=80)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("rows", nargs="+", metavar="ROW", help=", ".join(ROWS))
     parser.add_argument("--runs", type=Path, default=ROOT / "runs/results")
-    parser.add_argument("--plot", type=Path, help="by default curves.png beside the runs")
+    parser.add_argument(
+        "--plots", type=Path, help="the curves' folder; by default that of the runs"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"there is no row {min(unknown)}")
     for name in arguments.rows:
         rerun(name, arguments.runs)
-    draw_curves(arguments.runs, arguments.plot or arguments.runs / "curves.png")
+        draw_curve(arguments.runs / name, (arguments.plots or arguments.runs) / f"{name}.png")
 
 
 if __name__ == "__main__":

@@ -137,6 +137,10 @@ std::string tidied(std::string_view text) {
     } else if (quote == 0 && text.substr(i).starts_with("\xc2\xa0")) {
       letter = ' ';
       ++i;
+    } else if (quote == '"' &&
+               (text.substr(i).starts_with(R"(\\)") || text.substr(i).starts_with(R"(\")"))) {
+      tidy += text.substr(i++, 2);
+      continue;
     }
     if (letter == '\n' || letter == quote) {
       quote = 0;

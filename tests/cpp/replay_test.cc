@@ -24,8 +24,9 @@ Episode episode_of(const Floats& rewards, Ending ending, int players = 1, int64_
   return episode;
 }
 
-Batch row_of(const Episode& episode, int move, int td_steps, float discount, int players = 1) {
-  const Network network(load_settings("cartpole").network,
+Batch row_of(const Episode& episode, int move, int td_steps, float discount, int players = 1,
+             const std::vector<std::string>& assignments = {}) {
+  const Network network(settings_with("cartpole", assignments).network,
                         {{{"x", DataType::uint8, {1}}}, 2, players, false}, discount);
   const TargetSettings settings{discount, 4, td_steps, 1, 1};
   Batch batch(network, 1, settings.unroll_steps);
@@ -51,6 +52,17 @@ TEST(Targets, ATimeLimitBootstrapsAndMasksTheRest) {
   EXPECT_EQ(batch.value.values[1], 3 + 50);
   EXPECT_EQ(batch.value.weights, (Floats{1, 0.25, 0, 0, 0}));
   EXPECT_EQ(batch.reward.weights, (Floats{0.25, 0.25, 0, 0}));
+}
+
+TEST(Targets, TheEndHeadLearnsTrueEndsAndMasksWhatFollows) {
+  const Batch ended =
+      row_of(episode_of({1, 2}, Ending::terminated), 0, 2, 1, 1, {"network.end_head=true"});
+  EXPECT_EQ(Floats(ended.end.values.begin(), ended.end.values.begin() + 4), (Floats{1, 0, 0, 1}));
+  EXPECT_EQ(ended.end.weights, (Floats{0.25, 0.25, 0, 0}));
+  EXPECT_EQ(ended.value.weights, (Floats{1, 0.25, 0, 0, 0}));
+  const Batch cut =
+      row_of(episode_of({1, 2}, Ending::truncated), 0, 2, 1, 1, {"network.end_head=true"});
+  EXPECT_EQ(Floats(cut.end.values.begin(), cut.end.values.begin() + 4), (Floats{1, 0, 1, 0}));
 }
 
 TEST(Targets, AScriptedWinAlternates) {

@@ -114,18 +114,24 @@ CONVOLUTIONAL = {
         {"type": "residual", "norm": "layer"},
     ],
 }
+ON_A_BOARD = {
+    "action_encoding": "board",
+    "end_head": True,
+    "match_latents": True,
+    "representation": [],
+    "dynamics": [{"type": "conv", "units": 3, "name": "hidden"}],
+}
 
 
-@pytest.mark.parametrize("kind", ["inferred", "convolutional"])
+@pytest.mark.parametrize("kind", ["inferred", "convolutional", "on a board"])
 def test_to_torch_gives_the_same_outputs(kind):
     settings = {**BRIEF, "search.algorithm": "puct"}
     if kind == "inferred":
         agent = muzero.train("gym:CartPole-v1", settings=settings, verbose=0)
         observation = OBSERVATIONS[0]
     else:
-        agent = muzero.train(
-            "tictactoe", settings={**settings, "network": CONVOLUTIONAL}, verbose=0
-        )
+        network = CONVOLUTIONAL if kind == "convolutional" else ON_A_BOARD
+        agent = muzero.train("tictactoe", settings={**settings, "network": network}, verbose=0)
         observation = np.eye(3, dtype=np.uint8)[np.arange(9).reshape(3, 3) % 3]
     generator = torch.get_rng_state()
     networks = agent.to_torch()

@@ -19,7 +19,7 @@ def view(browser, *words):
     assert "NaN" not in browser.execute_script(
         "return [...document.querySelectorAll('svg, table')].map(n => n.outerHTML).join()"
     )
-    return browser.execute_script("return DATA")
+    return json.loads(find(browser, "#data")[0].get_property("textContent"))
 
 
 def text_of(browser):

@@ -15,7 +15,7 @@ def warned(folder="run"):
 
 
 DEAD_UNITS = (
-    "network.representation=[{type='dense',units=1},{type='layer_norm'},{type='dense',units=64}]"
+    "network.representation=[{type='dense',units=1},{type='layer_norm'},{type='dense',units=32}]"
 )
 
 
@@ -51,7 +51,9 @@ class OneWay(gymnasium.Env):
 
 def test_a_policy_with_one_answer_to_everything_is_named():
     Path("one_way.py").write_text(ONE_WAY)
-    run("train", "cartpole", "--env", "py:one_way.py:OneWay", *SHORT)
+    run(
+        "train", "cartpole", "--env", "py:one_way.py:OneWay", *SHORT, *sets("search.gumbel_scale=2")
+    )
     assert metrics_of(Path("run"))[-1]["top_action_share"] == 1
     assert "collapsed_policy" in warned()
 
