@@ -3,15 +3,18 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 preset=${1:?name a preset: asan or tsan}
-CXX=clang++-22 cmake --preset "$preset" -DCMAKE_PREFIX_PATH="$CONDA_PREFIX" >/dev/null
+CXX=clang++-22 cmake --preset "$preset" -DCMAKE_PREFIX_PATH="$CONDA_PREFIX" \
+  -DCMAKE_BUILD_RPATH="$CONDA_PREFIX/lib" -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$CONDA_PREFIX/lib" >/dev/null
 cmake --build --preset "$preset"
 
 export PATH=$PWD/build/$preset/bin:$PATH TSAN_OPTIONS=halt_on_error=1
-muzero_tests --gtest_brief=1
 data=$PWD/tests/data
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
+echo leak:libale >leaks.txt # ALE's check of a ROM leaks 24 bytes
+export LSAN_OPTIONS=suppressions=$scratch/leaks.txt:print_suppressions=0
+muzero_tests --gtest_brief=1
 for name in cartpole pendulum tictactoe connect4-alphazero 2048 maze; do
   muzero train "$name" --out "$name" --threads 3 --trace trace.json --env-steps 400 \
     --set train.warmup_steps=200 --set actor.games=18 --set train.batch_size=24 \

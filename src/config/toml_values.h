@@ -1,8 +1,7 @@
 #pragma once
 
-#include <toml++/toml.h>
-
 #include "config/fields.h"
+#include "config/toml_library.h"
 
 namespace muzero {
 

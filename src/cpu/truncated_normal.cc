@@ -19,7 +19,8 @@ void require_valid(const Attempts& block, int count, size_t first) {
   };
   int all = 1;
   for (int i = 0; i < count; ++i) all &= valid(i);
-  for (int i = 0; all == 0; ++i) {
+  if (all != 0) return;
+  for (int i = 0; i < count; ++i) {
     if (valid(i) != 0) continue;
     const std::string draw = concat("draw ", first + i, ": ");
     if (!std::isfinite(block.mean[i]))

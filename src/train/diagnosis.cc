@@ -115,7 +115,7 @@ class Examination {
     const double seconds =
         latest("seconds").value_or(0) - find_metric(lines_[0], "seconds").value_or(0);
     const double share = sum("update_seconds") / seconds;
-    if (seconds < kLeastSeconds || made == 0 || share >= 0.02) return;
+    if (seconds < kLeastSeconds || !latest("update_seconds") || made == 0 || share >= 0.02) return;
     warnings_.push_back({"starved_learner",
                          concat("The learner is starved: it works ", percent(share),
                                 " of the time, and waits for games in the rest."),

@@ -2,12 +2,12 @@
 
 #include "agent/backends.h"
 #include "agent/snapshot.h"
-#include "core/system.h"
 #include "core/text.h"
 #include "core/timeline.h"
 #include "train/diagnosis.h"
 #include "train/preflight.h"
 #include "train/run_folder.h"
+#include "train/usage.h"
 #include "train/variety.h"
 
 namespace muzero {
@@ -195,17 +195,6 @@ class Run {
             {"replay_bytes", number(rounds_.counts().replay_bytes)}};
   }
 
-  /// The machine's, since the last line.
-  void report_usage(Scalars& line) {
-    const Timings now = rounds_.timings();
-    for (size_t i = 0; i < now.phases.size(); ++i)
-      line.emplace_back(concat(kPhaseNames[i], "_seconds"), now.phases[i] - logged_phases_[i]);
-    logged_phases_ = now.phases;
-    line.emplace_back("thread_seconds", std::exchange(since_logged_, {}).seconds() *
-                                            static_cast<double>(now.threads));
-    line.emplace_back("resident_bytes", resident_bytes());
-  }
-
   void log(const Scalars& extras) {
     Scalars line = counters();
     const Tally tally = std::exchange(rounds_.tally(), {});
@@ -213,7 +202,7 @@ class Run {
     line.insert(line.end(), extras.begin(), extras.end());
     record_counter("env_steps", static_cast<double>(steps()));
     for (const auto& [key, value] : line) record_counter(key, value);
-    report_usage(line);
+    usage_.report(rounds_.timings(), line);
     folder_.log(steps(), line);
     marks_.logged_at = steps();
     options_.on_metrics(steps(), line);
@@ -276,8 +265,8 @@ class Run {
     rounds_.restore(reader, checkpoints_);
   }
 
-  Stopwatch stopwatch_, since_logged_;
-  PhaseSeconds logged_phases_{};
+  Stopwatch stopwatch_;
+  Usage usage_;
   const Settings& settings_;
   const EnvironmentSource& source_;
   const Network& network_;

@@ -65,11 +65,11 @@ TEST(Settings, StoredOnesReadNoFiles) {
 TEST(Settings, WhatIsWrittenReadsBackAlike) {
   const Settings given = settings_with(
       "atari-paper",
-      {"env.rom_dir=C:\\my \"ROMs\"\u00a0é\n", "optimizer.learning_rate=.1e-6",
+      {"env.rom_dir=C:\\my \"ROMs\"\u00a0\né", "optimizer.learning_rate=.1e-6",
        R"(network.value=[{type="dense",units=3,bias=false,activation="leaky_relu",slope=0.2,name="a"},{type="add",from=["a","a"]}])"});
   const Settings back = parse_settings(to_toml(given), "text");
   EXPECT_EQ(differences(given, back), std::vector<std::string>());
-  EXPECT_EQ(back.env.rom_dir, "C:\\my \"ROMs\"\u00a0é\n");
+  EXPECT_EQ(back.env.rom_dir, "C:\\my \"ROMs\"\u00a0\né");
   EXPECT_EQ(back.optimizer.learning_rate, 1e-7);
   EXPECT_EQ(back.network.value[0].slope, 0.2);
   EXPECT_EQ(differences(given, load_settings("atari-paper")),

@@ -61,7 +61,7 @@ TEST(Network, LayersThatDoNotFitAreNamed) {
 }
 
 TEST(Network, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
-  const Settings settings = load_settings("connect4");
+  const Settings settings = load_settings("tictactoe");
   const Network network(settings.network, open_environment(settings.env).spaces, 1);
   const std::vector<float> weights = initial_weights(network.layout, 0).parameters;
   const Node& first = network.dynamics.nodes[2];

@@ -12,6 +12,12 @@ namespace {
 std::atomic<size_t> allocations = 0;
 }
 
+// A sanitizer has an allocator of its own, and tells of what it hands out.
+extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, size_t /*size*/) {
+  ++allocations;
+}
+
+#ifndef MUZERO_SANITIZED
 void* operator new(size_t size) {
   ++allocations;
   void* memory = std::malloc(std::max<size_t>(size, 1));
@@ -22,6 +28,7 @@ void* operator new(size_t size) {
 [[gnu::noinline]] void operator delete(void* memory, size_t /*size*/) noexcept {
   std::free(memory);
 }
+#endif
 
 namespace muzero {
 namespace {

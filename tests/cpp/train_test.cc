@@ -93,7 +93,8 @@ TEST(Training, WarnsOfWhatTheSupportsWouldClip) {
       notices_of(settings, source_of<Annuity>(-50.0F), {.out = folder / "clips"});
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.value_limit = 110", notices);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.reward_limit = 1", notices);
-  EXPECT_EQ(std::ranges::count(notices, '\n'), 2);
+  // Each once when it first happens, and once at the end.
+  EXPECT_EQ(std::ranges::count(notices, '\n'), 4);
 }
 
 TEST(Training, AGameThatCannotSaveResumesWithANotice) {

@@ -37,8 +37,12 @@ function lineChart({ title, xTitle, series, marked, onpick }) {
   const points = series.flatMap((each) => each.points);
   if (points.length === 0) return "";
   const across = axis(points.map((point) => point.x), left, right);
-  const up = axis(points.flatMap(({ y, low = y, high = y }) => [low, high]), bottom, top);
-  const path = (some, key) => some.map((point) => `${across.place(point.x).toFixed(1)},${up.place(point[key] ?? point.y).toFixed(1)}`).join(" ");
+  // A band's few widest points, where only two runs are left, would flatten everything else.
+  const edges = points.flatMap(({ y, low = y, high = y }) => [low, high]).sort((a, b) => a - b);
+  const outliers = Math.floor(edges.length / 40);
+  const up = axis([...points.map((point) => point.y), edges[outliers], edges.at(-1 - outliers)], bottom, top);
+  const within = (y) => Math.min(Math.max(y, top), bottom);
+  const path = (some, key) => some.map((point) => `${across.place(point.x).toFixed(1)},${within(up.place(point[key] ?? point.y)).toFixed(1)}`).join(" ");
   const drawing = shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title });
   for (const tick of up.ticks) {
     const y = up.place(tick);

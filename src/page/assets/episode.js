@@ -30,11 +30,12 @@ function treeView({ nodes, left_out: leftOut }) {
   return [element("h3", {}, "The search"), note(`Each edge is a move, its visits, and its Q for whoever makes it.${rest}`), element("div", { className: "scrolls" }, drawing)];
 }
 
-function foresightView(ahead) {
+function foresightView(ahead, players) {
   const title = element("h3", {}, "The model, unrolled from here");
   if (ahead.length === 0) return [title, note("This agent searches the real rules, and has no model of them.")];
   const rows = ahead.map((then) => [then.action, ...[then.foreseen_reward, then.reward, then.foreseen_value, then.return].map((number) => number.toFixed(3))]);
-  return [title, plainTable(["Move", "Predicted reward", "Real reward", "Predicted value after", "Real return after"], rows)];
+  const sides = players > 1 ? note("A reward is the mover's, and what comes after is for the next player to move.") : "";
+  return [title, sides, plainTable(["Move", "Predicted reward", "Real reward", "Predicted value after", "Real return after"], rows)];
 }
 
 function episodeView({ steps, last_view: lastView, moves, score, players, terminated, env_steps: trained }, name) {
@@ -56,7 +57,7 @@ function episodeView({ steps, last_view: lastView, moves, score, players, termin
     const { picture, text } = step ? step.view : lastView;
     caption.textContent = step ? `Move ${at + 1}: ${players > 1 ? `player ${step.player + 1} plays ` : ""}${step.action}` : "The end";
     stage.replaceChildren(picture ? element("img", { src: picture, alt: "The position" }) : element("pre", {}, text));
-    details.replaceChildren(...(step ? [...foresightView(step.ahead), ...treeView(step.tree)] : []));
+    details.replaceChildren(...(step ? [...foresightView(step.ahead, players), ...treeView(step.tree)] : []));
     const chart = (title, own) => lineChart({ title, xTitle: "move", series: own, marked: Math.min(at + 1, steps.length), onpick: (move) => show(move - 1) });
     overTime.replaceChildren(chart("Discounted return", values), chart("Reward", rewards));
   }
