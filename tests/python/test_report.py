@@ -107,9 +107,12 @@ def test_an_episode_is_stepped_through_beside_the_models_predictions(browser, ti
 def test_a_good_model_foresees_what_happens(browser, cartpole):
     steps = view(browser, cartpole[0], "--moves", 50)["episode"]["steps"]
     assert len(steps) == 50
-    for then in (then for step in steps for then in step["ahead"]):
-        assert then["foreseen_reward"] == pytest.approx(then["reward"], abs=0.1)
-        assert then["foreseen_value"] == pytest.approx(then["return"], rel=0.15)
+    for step in steps:
+        played = next(node for node in step["tree"]["nodes"][1:] if node["played"])
+        assert step["ahead"][0]["foreseen_value"] == played["value"] > 30
+        for then in step["ahead"]:
+            assert then["foreseen_reward"] == pytest.approx(then["reward"], abs=0.1)
+            assert then["return"] == pytest.approx(1 / (1 - 0.99), rel=0.01)
 
 
 def test_real_returns_are_signed_for_the_player_to_move(browser):

@@ -52,7 +52,12 @@ class OneWay(gymnasium.Env):
 def test_a_policy_with_one_answer_to_everything_is_named():
     Path("one_way.py").write_text(ONE_WAY)
     run(
-        "train", "cartpole", "--env", "py:one_way.py:OneWay", *SHORT, *sets("search.gumbel_scale=2")
+        "train",
+        "cartpole",
+        "--env",
+        "py:one_way.py:OneWay",
+        *SHORT,
+        *sets("search.gumbel_scale=2", "replay.capacity=500", "train.updates_per_step=0.2"),
     )
     assert metrics_of(Path("run"))[-1]["top_action_share"] == 1
     assert "collapsed_policy" in warned()
