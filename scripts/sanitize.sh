@@ -7,13 +7,16 @@ CXX=clang++-22 cmake --preset "$preset" -DCMAKE_PREFIX_PATH="$CONDA_PREFIX" \
   -DCMAKE_BUILD_RPATH="$CONDA_PREFIX/lib" -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,$CONDA_PREFIX/lib" >/dev/null
 cmake --build --preset "$preset"
 
-export PATH=$PWD/build/$preset/bin:$PATH TSAN_OPTIONS=halt_on_error=1
+export PATH=$PWD/build/$preset/bin:$PATH
 data=$PWD/tests/data
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 echo leak:libale >leaks.txt # ALE's check of a ROM leaks 24 bytes
 export LSAN_OPTIONS=suppressions=$scratch/leaks.txt:print_suppressions=0
+# These libraries synchronise in code that the sanitizer does not see.
+printf '%s\n' called_from_lib:libcrypto.so race:libtorch_cpu.so race:libmkl race:libomp race:libgomp >races.txt
+export TSAN_OPTIONS=halt_on_error=1:suppressions=$scratch/races.txt
 muzero_tests --gtest_brief=1
 for name in cartpole pendulum tictactoe connect4-alphazero 2048 maze; do
   muzero train "$name" --out "$name" --threads 3 --trace trace.json --env-steps 400 \

@@ -137,6 +137,8 @@ class Reader {
 toml::table parse_value(const Field& field, const std::string& text) {
   const bool wants_text = std::holds_alternative<std::string*>(field.value) ||
                           std::holds_alternative<Choice>(field.value);
+  if (wants_text && !text.starts_with('"') && !text.starts_with('\''))
+    return toml::table{{"value", text}};
   try {
     toml::table table =
         parse_toml((text.starts_with('.') ? "value = 0" : "value = ") + text, "--set " + field.key);

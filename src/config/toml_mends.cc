@@ -1,5 +1,6 @@
 #include "config/toml_mends.h"
 
+#include <ranges>
 #include <regex>
 
 #include "core/text.h"
@@ -34,8 +35,12 @@ std::vector<std::string> mends_of(std::string_view line) {
   std::vector<std::string> mends;
   if (line.size() > kLongestLine) return mends;
   std::string text = trimmed(line);
-  for (const auto& [pattern, replacement] : kRewrites) {
-    std::string mended = std::regex_replace(text, std::regex(pattern), replacement);
+  static const std::vector<std::regex> patterns = [] {
+    const auto texts = std::views::keys(kRewrites);
+    return std::vector<std::regex>(texts.begin(), texts.end());
+  }();
+  for (size_t i = 0; i < patterns.size(); ++i) {
+    std::string mended = std::regex_replace(text, patterns[i], kRewrites[i].second);
     if (mended != text) mends.push_back(text = std::move(mended));
   }
   return mends;

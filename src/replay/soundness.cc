@@ -10,12 +10,14 @@ bool is_sound(const Episode& episode, const Network& network, size_t samples) {
   const size_t moves = episode.moves.size();
   const size_t actions = network.actions;
   const auto is_action = [&](double number) { return number >= 0 && number < network.actions; };
+  const auto is_summable = [](float number) { return std::abs(number) < 1e30F; };
   const auto is_move = [&](const Move& move) {
-    return is_action(move.action) && is_count(move.weights_version) &&
-           move.frame_end <= episode.frames.size() &&
+    return is_action(move.action) && is_summable(move.reward) && is_summable(move.value) &&
+           is_count(move.weights_version) && move.frame_end <= episode.frames.size() &&
            (network.outcomes == 0 || network.learns_codes() || move.chance < network.outcomes);
   };
-  return episode.policies.size() == moves * (samples > 0 ? samples : actions) &&
+  return is_summable(episode.final_value) &&
+         episode.policies.size() == moves * (samples > 0 ? samples : actions) &&
          episode.legal_bits.size() == moves * ((actions + 7) / 8) &&
          episode.samples.size() == moves * samples * std::max(network.controls, 1) &&
          episode.controls.size() == moves * network.controls &&
