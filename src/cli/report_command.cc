@@ -47,6 +47,8 @@ int report_command(const ReportArguments& arguments) {
   std::vector<std::string> inputs;
   Json names = Json::array();
   Json warnings = Json::array();
+  // First, since a Python environment starts the command again.
+  const Json episode = episode_of(runs[0], arguments);
   for (const report::RunRecord& run : runs) {
     for (const char* name : {"config.toml", kMetricsFile, "latest.safetensors", "best.safetensors"})
       inputs.push_back(run.folder / name);
@@ -60,8 +62,7 @@ int report_command(const ReportArguments& arguments) {
     }
   }
   for (const std::string& out : {arguments.out, arguments.csv}) require_other_file(out, inputs);
-  const std::string page =
-      report::to_page(runs, episode_of(runs[0], arguments), arguments.group_by);
+  const std::string page = report::to_page(runs, episode, arguments.group_by);
   if (!arguments.csv.empty()) write_atomically(arguments.csv, report::to_csv(runs));
   if (!arguments.json) {
     write_output(arguments.out, page, {}, false);

@@ -75,8 +75,7 @@ class Run {
     if (evaluated_at_ == steps()) result.evaluation = evaluation_;
     // After the last checkpoint, so that a resume drops this line and goes on with its tally.
     if (marks_.logged_at != steps()) log(interrupted() ? Scalars() : appraisal());
-    for (const Warning& warning : diagnose(settings_, read_metrics(folder_.path())))
-      options_.on_notice(warning.problem + " " + warning.mend);
+    warn_of_failures();
     result.counts = rounds_.counts();
     const Timings timings = rounds_.stop();
     result.threads = static_cast<int>(timings.threads);
@@ -178,6 +177,17 @@ class Run {
     evaluated_at_ = steps();
     offer_as_best(evaluation_.mean());
     return true;
+  }
+
+  void warn_of_failures() const {
+    std::vector<Scalars> lines;
+    try {
+      lines = read_metrics(folder_.path());
+    } catch (const InputError& error) {
+      options_.on_notice(error.what());  // the run itself is none the worse
+    }
+    for (const Warning& warning : diagnose(settings_, lines))
+      options_.on_notice(warning.problem + " " + warning.mend);
   }
 
   void offer_as_best(double mean_return) {

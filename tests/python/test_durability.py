@@ -85,6 +85,7 @@ def latest_state():
             "fails its checksum; resuming from the checkpoint before",
         ),
         (lambda: latest_state().write_bytes(b""), "fails its checksum"),
+        (lambda: flip_a_bit(Path("run/metrics.jsonl"), 0), "metrics.jsonl, line 1"),
         (lambda: latest_state().unlink(), "is missing; resuming from the checkpoint before"),
         (lambda: flip_a_bit(Path("run/checkpoints/manifest.json"), 0), "using its copy"),
         (lambda: Path("run/checkpoints/manifest.json").unlink(), "using its copy"),
