@@ -14,7 +14,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none
 PLAYING = [
     "connect4",
     "--threads=1",
-    "--env-steps=3e5",
+    "--env-steps=2e4",
     "--set=train.warmup_steps=1e9",
     "--set=eval.episodes=0",
 ]
