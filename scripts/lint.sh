@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$1
 shift
-sources() { find include src modules python tests examples -name '*.cc' -o -name '*.h'; }
+sources() { find include src modules python tests examples -path tests/data -prune -o \( -name '*.cc' -o -name '*.h' \) -print; }
 
 sources | xargs clang-format --dry-run --Werror
 python scripts/check_layers.py

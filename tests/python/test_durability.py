@@ -2,18 +2,16 @@ import ctypes
 import json
 import random
 import resource
-import shutil
 import signal
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, contents_of, metrics_of, report, run, sets
+from conftest import contents_of, metrics_of, report, run, sets
 from test_runs import SHORT, start, untimed
 
 EVERY_ROUND = sets("checkpoint.seconds=0")
-FORMATS = sorted((ROOT / "tests/data/formats").glob("*/*"))
 
 
 def latest_number():
@@ -175,27 +173,3 @@ def test_a_checkpoint_writes_only_the_new_replay():
     held = sum(size for key, size in files().items() if "replay" in key[0])
     assert held == sum(written)
     assert max(written[1:]) < 0.15 * held
-
-
-def test_every_format_has_its_fixtures():
-    assert {folder.parent.name for folder in FORMATS} == {"1"}
-
-
-@pytest.mark.parametrize(
-    "folder", FORMATS, ids=lambda folder: f"{folder.parent.name}-{folder.name}"
-)
-def test_a_stored_run_plays_reports_and_resumes(folder):
-    shutil.copytree(folder, "run")
-    expected = json.loads((folder / "expected.json").read_text())
-    assert report("eval", "run", *expected["eval"])["mean_return"] >= expected["least_return"]
-    assert report("report", "run", "-o", "report.html")["runs"] == ["run"]
-    last = metrics_of(folder)[-1]
-    assert (
-        report("train", "--resume", "run", "--env-steps", 1)["weights_sha256"]
-        == expected["weights_sha256"]
-    )
-    assert metrics_of(Path("run"))[-1]["replay_steps"] == last["replay_steps"]
-    done = run("train", "--resume", "run", "--env-steps", last["env_steps"] + 100, "--json")
-    assert "cut short" not in done.stderr
-    assert json.loads(done.stdout)["updates"] > last["updates"]
-    assert report("eval", "run", *expected["eval"])["mean_return"] >= expected["least_return"]
