@@ -52,6 +52,15 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
   }
 }
 
+bool GumbelRule::has_unvisited_action(const TreeNode& node, const EdgeGroup* edges) {
+  for (const EdgeGroup& group : std::span(edges, node.groups)) {
+    for (int lane = 0; lane < lanes::kCount; ++lane) {
+      if (group.prior[lane] > 0 && group.visits[lane] == 0) return true;
+    }
+  }
+  return node.unopened_prior > 0;
+}
+
 int GumbelRule::best_with_visits(int index, const Tree& tree, float visits) const {
   const EdgeGroup* edges = tree.edges(0);
   const Completion completion = complete(tree.node(0), edges);

@@ -91,8 +91,17 @@ class GumbelRule {
     const float low = std::min(lanes::least(least), also);
     const float high = std::max(lanes::greatest(greatest), also);
     const float scale = (base_visits_ + lanes::greatest(most_visits)) * scale_;
-    return {unvisited_q, high, scale / std::max(high - low, 1e-8F)};
+    const float factor = scale / std::max(high - low, 1e-8F);
+    // If only illegal actions hold the greatest Q, every legal weight could underflow below it.
+    constexpr float kFarBelow = 30;
+    const float best_visited = lanes::greatest(greatest);
+    if (HWY_UNLIKELY((high - best_visited) * factor > kFarBelow) &&
+        !has_unvisited_action(node, edges))
+      return {unvisited_q, best_visited, factor};
+    return {unvisited_q, high, factor};
   }
+
+  static bool has_unvisited_action(const TreeNode& node, const EdgeGroup* edges);
 
   /// The root edge with the best gumbel + logit + σ, among those visited that many times.
   int best_with_visits(int index, const Tree& tree, float visits) const;
