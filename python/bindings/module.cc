@@ -70,6 +70,7 @@ void train_agent(nb::handle request, const StopFlag& stop) {
                        .interrupted = &stop.raised};
   if (options.out.empty()) options.out = default_folder(recipe, std::nullopt, options.resume);
   if (options.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
+  recipe.init_from = options.init_from;
   request.attr("out") = options.out.string();
   const auto evaluation_name = field<std::string>(request, "eval_env");
   const PythonOpener open_evaluation = opener_from(request.attr("open_for_evaluation"));

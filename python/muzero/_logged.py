@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError
 from muzero._games import View, view_of
 from muzero._spaces import Codec
@@ -24,6 +25,16 @@ def _column(episode: LoggedEpisode, key: str, steps: int) -> Any:
     return column
 
 
+def _ending(episode: LoggedEpisode, steps: int) -> bool:
+    """Whether it terminated. Each flag may be given once, or for every step."""
+    for key in ("terminated", "truncated"):
+        if (early := np.flatnonzero(np.ravel(episode.get(key))[:-1][: steps - 1])).size:
+            raise InputError(
+                f"it is {key} at step {early[0]} of {steps}: give each episode as its own dict"
+            )
+    return bool(np.any(episode.get("terminated", not np.any(episode.get("truncated")))))
+
+
 def _moves(
     episode: LoggedEpisode, codec: Codec, needs: list[str]
 ) -> list[tuple[View, int, list[float]]]:
@@ -38,9 +49,9 @@ def _moves(
     if steps == 0:
         raise InputError("it has no actions")
     given = {**episode, "observations": codec.rows_of(episode["observations"])}
-    terminated = bool(np.any(episode.get("terminated", not np.any(episode.get("truncated")))))
+    terminated = _ending(episode, steps)
     columns = [_column(given, key, steps) for key in (*REQUIRED, *OPTIONAL)]
-    return [
+    moves = [
         (
             view_of(
                 codec,
@@ -57,6 +68,11 @@ def _moves(
             zip(*columns, strict=False)
         )
     ]
+    players = episode.get("players") if "players" in needs else [0] * (steps + 1)
+    if not terminated and players is not None and min(len(columns[0]), len(players)) > steps:
+        cut = view_of(codec, steps, columns[0][steps], None, (0, 0, False, True), int(players[steps]))
+        moves.append((cut, NO_ACTION, []))
+    return moves
 
 
 def encode_episode(

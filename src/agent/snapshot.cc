@@ -104,10 +104,25 @@ std::string spaces_text(const Spaces& spaces) {
                 "; ", spaces.players == 1 ? "1 player" : "2 players");
 }
 
+void require_same_tensors(const WeightLayout& wanted, const WeightLayout& trained,
+                          const std::string& agent) {
+  const auto shape_in = [](const WeightLayout& layout, const std::string& name) {
+    const auto found = std::ranges::find(layout.tensors, name, &TensorInfo::name);
+    return found == layout.tensors.end() ? "absent" : Json(found->shape).dump();
+  };
+  for (const WeightLayout* layout : {&wanted, &trained}) {
+    for (const TensorInfo& tensor : layout->tensors) {
+      if (shape_in(trained, tensor.name) == shape_in(wanted, tensor.name)) continue;
+      throw InputError(concat("the tensor ", tensor.name, " is ", shape_in(trained, tensor.name),
+                              " in ", agent, ", and ", shape_in(wanted, tensor.name),
+                              " in this run's network"));
+    }
+  }
+}
+
 void require_same_network(const Settings& wanted, const Settings& trained,
                           const std::string& agent) {
-  std::vector<std::string> changed = differences(wanted, trained);
-  std::erase_if(changed, [](const std::string& key) { return !key.starts_with("network."); });
+  const std::vector<std::string> changed = network_differences(wanted, trained);
   if (!changed.empty())
     throw InputError(concat(agent, " was trained with another ", join(changed)));
 }

@@ -25,6 +25,10 @@ std::string spaces_text(const Spaces& spaces);
 /// Throws unless an agent made for `trained` can play in `offered`.
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent);
 
+/// Throws, naming the first tensor that differs, unless both have the same names and shapes.
+void require_same_tensors(const WeightLayout& wanted, const WeightLayout& trained,
+                          const std::string& agent);
+
 /// Throws unless weights trained under `trained` fit the network of `wanted`.
 void require_same_network(const Settings& wanted, const Settings& trained,
                           const std::string& agent);

@@ -148,7 +148,7 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
   return object;
 }
 
-Json train_each_seed(Settings settings, const EnvironmentSource& source, TrainOptions options,
+Json train_each_seed(const Settings& shared, const EnvironmentSource& source, TrainOptions options,
                      const TrainArguments& arguments) {
   const std::vector<int64_t> seeds = parse_seeds(arguments.seeds);
   const Path parent = options.out;
@@ -158,8 +158,15 @@ Json train_each_seed(Settings settings, const EnvironmentSource& source, TrainOp
   }
   Json runs = Json::array();
   for (size_t i = 0; i < seeds.size() && !interrupted; ++i) {
+    Settings settings = shared;
     settings.train.seed = seeds[i];
     options.out = folder_of(seeds[i]);
+    if (options.resume && RunFolder::holds_run(options.out)) {
+      Recipe recipe = arguments.recipe();
+      recipe.overrides.push_back(concat("train.seed=", seeds[i]));
+      recipe.continues = options.out;
+      settings = settings_as_run_began(recipe).value_or(settings);
+    }
     runs.push_back(train_once(settings, source, options, arguments.json));
   }
   return {{"run", parent.string()}, {"runs", runs}};
@@ -178,6 +185,7 @@ Recipe settle_recipe(const TrainArguments& arguments, Recipe recipe, TrainOption
 
 Recipe given_recipe(const TrainArguments& arguments) {
   Recipe recipe = arguments.recipe();
+  recipe.init_from = arguments.init_from;
   // Another rank need not have the folder, so there a name that is nothing else must be it.
   const std::string& target = arguments.target;
   const bool elsewhere = launched_as_rank() && arguments.resume && !target.empty() &&

@@ -80,7 +80,8 @@ std::string allowed_values(const Field& field) {
 /// Reads settings over what is already there, following `extends` first.
 class Reader {
  public:
-  explicit Reader(Settings& settings) : fields_(fields_of(settings)) {}
+  explicit Reader(Settings& settings, PresetEdition edition = PresetEdition::current)
+      : settings_(settings), fields_(fields_of(settings)), edition_(edition) {}
 
   void read_source(const std::string& name, const Path& folder, const std::string& place) {
     constexpr int kLongestChain = 16;
@@ -88,6 +89,7 @@ class Reader {
       throw InputError(place + "these files extend each other in a circle");
     if (const Preset* preset = find_preset(name)) {
       read(preset->text, "preset " + name, {});
+      if (edition_ == PresetEdition::first) read(first_edition_of(name), "preset " + name, {});
       return;
     }
     const Path path = folder / name;
@@ -111,6 +113,8 @@ class Reader {
       const std::string place = place_of(*base, origin) + ": ";
       read_source(read_text(*base, place + "extends"), folder, place);
     }
+    const bool from_first_release =
+        table.contains("version") && !table.at_path("optimizer.warmup_from");
     for (const char* key : {"format", "version", "extends"}) table.erase(key);
     for (const auto& [section, node] : table) {
       const std::string name(section.str());
@@ -126,10 +130,13 @@ class Reader {
         read_field(find_field(fields_, concat(name, ".", key.str()), place), value, place);
       }
     }
+    if (from_first_release) keep_first_release_meaning(settings_);
   }
 
  private:
+  Settings& settings_;
   std::vector<Field> fields_;
+  PresetEdition edition_;
   int depth_ = 0;
 };
 
@@ -151,8 +158,9 @@ toml::table parse_value(const Field& field, const std::string& text) {
 
 }  // namespace
 
-Settings load_settings(const std::string& preset_or_path, Settings settings) {
-  Reader(settings).read_source(preset_or_path, {}, "");
+Settings load_settings(const std::string& preset_or_path, Settings settings,
+                       PresetEdition edition) {
+  Reader(settings, edition).read_source(preset_or_path, {}, "");
   check_consistency(settings);
   return settings;
 }
@@ -208,6 +216,12 @@ std::vector<std::string> differences(const Settings& a, const Settings& b) {
   for (size_t i = 0; i < first.size(); ++i) {
     if (first[i] != second[i]) keys.push_back(first[i].first);
   }
+  return keys;
+}
+
+std::vector<std::string> network_differences(const Settings& a, const Settings& b) {
+  std::vector<std::string> keys = differences(a, b);
+  std::erase_if(keys, [](const std::string& key) { return !key.starts_with("network."); });
   return keys;
 }
 

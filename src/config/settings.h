@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/migration.h"
 #include "core/files.h"
 #include "env/registry.h"
 #include "replay/sampler.h"
@@ -19,6 +20,7 @@ struct ActorSettings {
   std::vector<double> temperatures{1};
   std::vector<double> temperature_changes;
   double random_share = 0;
+  int max_steps = 0;
   Backend backend = Backend::automatic;
   bool cuda_graph = false;
 };
@@ -70,7 +72,8 @@ struct Settings {
 };
 
 /// Reads a preset by its name, or a TOML file, over `settings`.
-Settings load_settings(const std::string& preset_or_path, Settings settings = {});
+Settings load_settings(const std::string& preset_or_path, Settings settings = {},
+                       PresetEdition edition = PresetEdition::current);
 /// Settings that stand alone. `origin` names the text in error messages.
 Settings parse_settings(std::string_view text, const std::string& origin);
 /// Applies `key=value` overrides.
@@ -81,6 +84,7 @@ std::string to_toml(const Settings& settings);
 std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings);
 /// The keys whose values differ.
 std::vector<std::string> differences(const Settings& a, const Settings& b);
+std::vector<std::string> network_differences(const Settings& a, const Settings& b);
 /// The differences that forbid a resume: all but where and how a run is computed or watched.
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored);
 /// The reference of every setting, in Markdown.

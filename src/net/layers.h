@@ -71,8 +71,15 @@ struct NetworkSettings {
   int chance_codes = 32;
   int prefix_units = 0;
   int prefix_horizon = 5;
+  double prefix_limit = 0;
   double least_scale = 0.05;
   Layers chance_encoder, prefix, projector, predictor;
+
+  /// What the reward head can state: one reward, or the sum of several in a value prefix.
+  double reward_head_limit() const {
+    if (prefix_units == 0) return reward_limit;
+    return prefix_limit > 0 ? prefix_limit : reward_limit * prefix_horizon;
+  }
 };
 
 }  // namespace muzero

@@ -5,9 +5,10 @@
 
 namespace muzero {
 
-double OptimizerSettings::rate_at(double progress) const {
+double OptimizerSettings::rate_at(double progress, double learned) const {
   progress = std::clamp(progress, 0.0, 1.0);
-  const double rate = learning_rate * (progress < warmup ? progress / warmup : 1);
+  const double warmed = warmup_from == WarmupStart::first_update ? learned : progress;
+  const double rate = learning_rate * (warmed < warmup ? warmed / warmup : 1);
   switch (schedule) {
     case Schedule::linear:
       return rate * std::lerp(1.0, final_factor, progress);

@@ -6,6 +6,7 @@ namespace muzero {
 
 enum class OptimizerKind : uint8_t { adam, adamw, sgd };
 enum class Schedule : uint8_t { constant, linear, cosine, exponential };
+enum class WarmupStart : uint8_t { first_update, first_step };
 
 /// config/fields.cc documents every setting.
 struct OptimizerSettings {
@@ -14,13 +15,15 @@ struct OptimizerSettings {
   Schedule schedule = Schedule::constant;
   double final_factor = 0.1;
   double warmup = 0;
+  WarmupStart warmup_from = WarmupStart::first_update;
   double weight_decay = 1e-4;
   double momentum = 0.9;
   double beta2 = 0.999;
   double clip_norm = 5;
 
-  /// `progress` runs from 0 to 1 over train.env_steps.
-  double rate_at(double progress) const;
+  /// `progress` is the steps played, and `learned` the steps that earn the updates up to and with
+  /// this one, both over train.env_steps.
+  double rate_at(double progress, double learned) const;
   /// What gradients of this norm are multiplied by.
   double clip_factor(double norm) const;
 };

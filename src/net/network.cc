@@ -131,7 +131,7 @@ Network::Network(const NetworkSettings& settings, const Spaces& spaces, double d
       least_scale(static_cast<float>(settings.least_scale)),
       discount(static_cast<float>(spaces.players == 2 ? -discount : discount)),
       value_support{settings.value_bins, static_cast<float>(settings.value_limit)},
-      reward_support{settings.reward_bins, static_cast<float>(settings.reward_limit)},
+      reward_support{settings.reward_bins, static_cast<float>(settings.reward_head_limit())},
       symmetries(spaces.symmetries),
       input(spaces, settings) {
   check_variants(settings, spaces);

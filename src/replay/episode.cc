@@ -80,6 +80,7 @@ void Episode::read_legal(int move, std::span<uint8_t> legal) const {
 void Episode::revise(int move, float value, std::span<const float> policy,
                      std::span<const float> sampled) {
   moves[move].value = value;
+  if (logged()) moves[move].reanalysed = 1;
   std::ranges::copy(policy, policies.data() + move * policy.size());
   std::ranges::copy(sampled, samples.data() + move * sampled.size());
   // The value past a time limit is never searched again, so targets now stop short of it.
@@ -107,6 +108,8 @@ double Episode::total_reward() const {
 
 float Episode::value_target(int move, int steps, float discount, bool of_action) const {
   const auto side = [&](uint8_t player) { return player == moves[move].player ? 1.0F : -1.0F; };
+  // A log's final_value is not kept up to date, and the value of its last move is.
+  if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
   float target = 0;
   float weight = 1;
   for (int at = move; at < length(); ++at, weight *= discount) {

@@ -14,7 +14,9 @@ struct Move {
   float value = 0;   // likewise
   uint8_t player = 0;
   /// Value targets stop here: the action was drawn at random, or what followed is not known.
-  uint8_t explored = 0;
+  uint8_t explored : 1 = 0;
+  /// In a logged episode: the value is a search's, and no longer the return that followed.
+  uint8_t reanalysed : 7 = 0;
   uint16_t chance = 0;
   int64_t weights_version = 0;  // the updates behind the weights that searched
   uint64_t frame_end = 0;
@@ -24,6 +26,8 @@ enum class Ending : uint8_t { open, terminated, truncated };
 
 /// An episode, or the piece of one that an actor played in a round.
 struct Episode {
+  static constexpr int kLoggedGame = -1;
+
   int game = 0;
   int64_t number = 0;  // among that game's episodes
   std::vector<Move> moves;
@@ -36,9 +40,11 @@ struct Episode {
   uint8_t final_player = 0;
   /// Where actions are sampled: those that each policy is over. And the continuous ones taken.
   std::vector<float> samples = {}, controls = {};
-  /// What the last move led to, compressed, where the learner looks at later frames.
+  /// What the last move led to, compressed, where the learner or a bootstrap needs it.
   std::string last_frame = {};
 
+  /// Whether the user gave it, and no actor played it.
+  bool logged() const { return game == kLoggedGame; }
   int length() const { return static_cast<int>(moves.size()); }
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
            std::span<const uint8_t> legal, std::span<const float> sampled = {},

@@ -8,6 +8,7 @@ namespace muzero {
 Replay::Replay(const ReplaySettings& settings, int lookahead)
     : settings_(settings),
       lookahead_(lookahead),
+      importance_exponent_(settings.importance_exponent),
       places_(settings.capacity),
       priorities_(prioritized() ? settings.capacity : 1) {}
 
@@ -80,6 +81,11 @@ void Replay::cut_open_episodes(const std::function<bool(int game)>& of_game) {
   }
 }
 
+void Replay::set_progress(double progress) {
+  if (settings_.importance_rises)
+    importance_exponent_ = std::lerp(settings_.importance_exponent, 1.0, std::min(progress, 1.0));
+}
+
 Replay::Draw Replay::draw(Random& random) const {
   const auto count = static_cast<double>(size());
   int64_t position = begin_;
@@ -89,7 +95,7 @@ Replay::Draw Replay::draw(Random& random) const {
     position +=
         static_cast<int64_t>(slot + settings_.capacity - slot_of(begin_)) % settings_.capacity;
     importance = std::pow(count * priorities_.weight(slot) / priorities_.total(),
-                          -settings_.importance_exponent);
+                          -importance_exponent_);
   } else {
     position += static_cast<int64_t>(random.uniform() * count);
   }
@@ -111,6 +117,13 @@ void Replay::revise(int64_t position, float value, std::span<const float> policy
   const Place& place = places_[slot_of(position)];
   place.stored->episode.revise(place.move, value, policy, samples);
   place.stored->revised = place.stored->chunk != kNoChunk;
+}
+
+void Replay::revise_logged(const std::function<bool(Episode&)>& revise) {
+  for (auto& [key, stored] : episodes_) {
+    if (!stored.episode.logged()) break;  // they sort first
+    if (revise(stored.episode)) stored.revised = stored.chunk != kNoChunk;
+  }
 }
 
 bool Replay::all_episodes(const std::function<bool(const Episode&)>& test) const {

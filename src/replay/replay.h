@@ -16,6 +16,7 @@ struct ReplaySettings {
   double memory_mb = 2000;
   double priority_exponent = 0;
   double importance_exponent = 0.4;
+  bool importance_rises = false;
 };
 
 /// The latest positions played. They are numbered as they come, so that a number never names
@@ -50,6 +51,8 @@ class Replay {
   int64_t size() const { return end_ - begin_; }
   size_t bytes() const { return episode_bytes_ + size() * sizeof(Place); }
 
+  /// From 0 to 1 over the run, for the importance weights of later draws.
+  void set_progress(double progress);
   Draw draw(Random& random) const;
   /// Does nothing for an evicted position, an error that is no number, or a uniform replay.
   void set_error(int64_t position, float error);
@@ -57,6 +60,9 @@ class Replay {
   /// Replaces what a search made of a position, unless that has been evicted.
   void revise(int64_t position, float value, std::span<const float> policy,
               std::span<const float> samples);
+
+  /// Offers each of the user's logged episodes to `revise`, which says whether it changed moves.
+  void revise_logged(const std::function<bool(Episode&)>& revise);
 
   /// But for revisions, ended episodes never change, so each goes into one chunk, once. Returns the
   /// next chunk to store under `id`, or nothing if every ended episode is in one.
@@ -93,6 +99,7 @@ class Replay {
 
   ReplaySettings settings_;
   int lookahead_;
+  double importance_exponent_;
   std::map<Key, Stored> episodes_;
   std::vector<Place> places_;
   SumTree priorities_;

@@ -47,7 +47,7 @@ class RowWriter {
 
   void write(int move, float weight) {
     write_observation(move, &batch_.inputs[row_ * network_.input.size()]);
-    write_state(move, 0, weight);
+    write_state(move, 0, weight * static_cast<float>(settings_.root_weight));
     weight /= static_cast<float>(settings_.unroll_steps);
     float prefix = 0;
     for (int at = move, step = 0; step < batch_.unroll_steps; ++at) {

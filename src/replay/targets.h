@@ -11,6 +11,7 @@ struct TargetSettings {
   double discount = 0.997;
   int unroll_steps = 5;
   int td_steps = 10;
+  double root_weight = 1;
   double value_weight = 0.25;
   double reward_weight = 1;
   double consistency_weight = 2;

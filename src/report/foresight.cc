@@ -26,8 +26,9 @@ std::vector<Foreseen> Foresight::unroll(const FrameHistory& start,
   slot_ = 0;
   for (const Match::Turn& turn : turns) {
     step(turn.action, turn.control);
-    if (network_.learns_codes()) {
-      // The game does not say which code came up, so take the likeliest.
+    if (network_.learns_codes() ||
+        (network_.outcomes > 0 && turn.outcome.chance >= network_.outcomes)) {
+      // The game does not say which of the model's outcomes came up, so take the likeliest.
       const std::vector<float>& logits = predicted_.logits;
       step(static_cast<int>(std::max_element(logits.begin() + network_.actions, logits.end()) -
                             logits.begin()),

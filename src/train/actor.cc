@@ -108,7 +108,9 @@ void Actor::step_games() {
     piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
-    const bool out_of_time = ++games_[i].moves == settings_.env.max_steps || outcome.truncated;
+    const int64_t moves = ++games_[i].moves;
+    const bool out_of_time = outcome.truncated || moves == settings_.env.max_steps ||
+                             moves == settings_.actor.max_steps;
     piece.ending = outcome.terminated ? Ending::terminated
                    : out_of_time      ? Ending::truncated
                                       : Ending::open;

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/text.h"
+#include "train/tally.h"
 
 namespace muzero {
 namespace {
@@ -16,8 +17,10 @@ class Examination {
       : settings_(settings), lines_(lines.subspan(lines.size() / 2)) {}
 
   std::vector<Warning> warnings() && {
-    look_at_support("value", "discounted returns", settings_.network.value_limit);
-    look_at_support("reward", "rewards", settings_.network.reward_limit);
+    const NetworkSettings& network = settings_.network;
+    look_at_support("value", "discounted returns", network.value_limit, "network.value_limit");
+    look_at_support("reward", network.prefix_units > 0 ? "value prefixes" : "rewards",
+                    network.reward_head_limit(), reward_limit_key(network));
     look_for_collapse();
     look_at_pace();
     look_for_starvation();
@@ -38,7 +41,7 @@ class Examination {
     return std::nullopt;
   }
 
-  void look_at_support(const std::string& head, const char* what, double limit) {
+  void look_at_support(const std::string& head, const char* what, double limit, const char* setting) {
     const auto with_episodes = std::ranges::count_if(lines_, [](const Scalars& line) {
       return find_metric(line, "episode_length").has_value();
     });
@@ -48,7 +51,7 @@ class Examination {
     warnings_.push_back({head + "_support",
                          concat(percent(share), " of the recent ", what, " lie outside the ", head,
                                 " support of ±", limit, ", so the model cannot tell them apart."),
-                         concat("Raise network.", head, "_limit.")});
+                         concat("Raise ", setting, ".")});
   }
 
   void look_for_collapse() {

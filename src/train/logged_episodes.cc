@@ -3,23 +3,43 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/codec.h"
 #include "core/text.h"
 #include "muzero/error.h"
+#include "replay/targets.h"
 
 namespace muzero {
+namespace {
 
-Episode episode_from(const std::vector<LoggedMove>& moves, int64_t number, const Spaces& spaces,
+float side_of(int player) { return player == 0 ? 1 : -1; }
+
+/// Gives each move the return that followed it. `gain` is the first player's, after the last.
+void fill_returns(std::span<Move> moves, float gain, float discount) {
+  for (Move& move : std::views::reverse(moves)) {
+    const float side = side_of(move.player);
+    if (move.reanalysed == 0) move.value = move.reward + side * std::abs(discount) * gain;
+    gain = side * move.value;
+  }
+}
+
+}  // namespace
+
+Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
                      const Network& network, const SearchSettings& search) {
-  constexpr int kNoActorsGame = -1;
-  Episode episode{kNoActorsGame, number};
+  Episode episode{Episode::kLoggedGame, number};
   const size_t samples = samples_for(network, search);
   for (const auto& [step, action] : moves) {
     std::string problem = problem_with(step, spaces);
-    if (problem.empty() && (action < 0 || action >= spaces.actions || step.legal[action] == 0))
+    if (problem.empty() && action != kNoAction && step.legal.at(action) == 0)
       problem = "its action is not allowed";
     if (!problem.empty())
       throw InputError(
           concat("logged episode ", number, ", step ", episode.length(), ": ", problem));
+    if (action == kNoAction) {
+      append_compressed(step.frame, episode.last_frame);
+      episode.final_player = static_cast<uint8_t>(step.player);
+      break;
+    }
     std::vector<float> policy(samples > 0 ? samples : spaces.actions);
     policy[samples > 0 ? 0 : action] = 1;
     std::vector<float> sampled;
@@ -35,15 +55,31 @@ Episode episode_from(const std::vector<LoggedMove>& moves, int64_t number, const
                 step.frame, policy, step.legal, sampled, step.control);
   }
   episode.ending = moves.back().step.outcome.terminated ? Ending::terminated : Ending::truncated;
-  // Nothing is known of what followed a cut, so targets stop at the last position's own value.
+  // Targets stop at a truncated log's last move, whose value LoggedBootstrap keeps up to date.
   episode.moves.back().explored = episode.ending == Ending::truncated ? 1 : 0;
-  float gain = 0;  // the first player's
-  for (Move& move : std::views::reverse(episode.moves)) {
-    const float side = move.player == 0 ? 1 : -1;
-    gain = side * move.reward + std::abs(network.discount) * gain;
-    move.value = side * gain;
-  }
+  fill_returns(episode.moves, 0, network.discount);
   return episode;
+}
+
+LoggedBootstrap::LoggedBootstrap(const Network& network, const Model& model)
+    : network_(network),
+      evaluator_(model.evaluator(1, 1)),
+      input_(network.input.size()),
+      predicted_(1, network.policy_width()) {}
+
+void LoggedBootstrap::refresh(Episode& episode) {
+  const bool has_last_frame = !episode.last_frame.empty();
+  const int last = episode.length() - (has_last_frame ? 0 : 1);
+  write_input(episode, last, network_.input, input_.data());
+  evaluator_->initial(1, input_.data(), predicted_);
+  float gain = side_of(episode.final_player) * predicted_.value[0];
+  if (!has_last_frame) {
+    // Where the last action led is not known, so the position before it stands for all the rest.
+    Move& move = episode.moves[last];
+    if (move.reanalysed == 0) move.value = predicted_.value[0];
+    gain = side_of(move.player) * move.value;
+  }
+  fill_returns(std::span(episode.moves).first(last), gain, network_.discount);
 }
 
 }  // namespace muzero

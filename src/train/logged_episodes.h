@@ -13,7 +13,22 @@ struct LoggedMove {
 
 /// An episode that no search played. Until it is reanalysed, its policies are the actions taken
 /// and its values the returns that followed. `number` counts from 0, and names it in errors.
-Episode episode_from(const std::vector<LoggedMove>& moves, int64_t number, const Spaces& spaces,
+/// A last entry with kNoAction is the position at which a truncated episode was cut.
+Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
                      const Network& network, const SearchSettings& search);
+
+/// Completes the returns of truncated logs with the network's value of their last position.
+class LoggedBootstrap {
+ public:
+  LoggedBootstrap(const Network& network, const Model& model);
+
+  void refresh(Episode& episode);
+
+ private:
+  const Network& network_;
+  std::unique_ptr<Evaluator> evaluator_;
+  std::vector<float> input_;
+  Predictions predicted_;
+};
 
 }  // namespace muzero

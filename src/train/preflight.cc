@@ -16,6 +16,7 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
     return;
   }
   const Settings stored = RunFolder::stored_settings(options.out);
+  inherit_first_release_meaning(settings, stored);
   if (settings.train.threads == 0) settings.train.threads = thread_count(stored);
   const std::vector<std::string> changed = resume_conflicts(settings, stored);
   if (!changed.empty()) {
@@ -46,6 +47,11 @@ void check_plan(const Settings& settings, const EnvironmentSource& source, const
           "network.real_rules needs an environment whose games can be copied; in Python, one with "
           "get_state() and set_state()");
   }
+  if (network.prefix_horizon > settings.targets.unroll_steps) {
+    options.on_notice(
+        "network.prefix_horizon is more than train.unroll_steps, so the search reads value "
+        "prefixes that were never trained: lower the one or raise the other");
+  }
   int64_t logged = 0;
   for (const Episode& episode : options.episodes) logged += episode.length();
   if (logged > settings.replay.capacity)
@@ -72,6 +78,13 @@ Weights starting_weights(const Settings& settings, const Spaces& spaces, const N
   if (init_from.empty()) return initial_weights(network.layout, settings.train.seed);
   Snapshot start = load_snapshot(init_from);
   require_same_spaces(start.spaces, spaces, init_from.string());
+  try {
+    require_same_tensors(network.layout, start.network().layout, init_from.string());
+  } catch (const InputError& error) {
+    const std::vector<std::string> changed = network_differences(settings, start.settings);
+    throw InputError(concat(error.what(), ": it was trained with another ",
+                            changed.empty() ? "environment" : join(changed)));
+  }
   require_same_network(settings, start.settings, init_from.string());
   return std::move(start.weights);
 }

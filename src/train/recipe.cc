@@ -8,11 +8,17 @@
 namespace muzero {
 namespace {
 
-Settings over(Settings base, const Recipe& recipe) {
-  if (!recipe.preset.empty()) base = load_settings(recipe.preset, base);
+Settings over(Settings base, const Recipe& recipe, PresetEdition edition = PresetEdition::current) {
+  if (!recipe.preset.empty()) base = load_settings(recipe.preset, base, edition);
   if (!recipe.env.empty()) base.env.name = recipe.env;
   override_settings(base, recipe.overrides);
   return base;
+}
+
+/// Weights state their value prefix in the units that they were trained with.
+void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
+  if (!init_from.empty() && network.prefix_units > 0 && network.prefix_limit == 0)
+    network.prefix_limit = load_snapshot(init_from).settings.network.prefix_limit;
 }
 
 std::string explanation(const Settings& s, const Spaces& spaces) {
@@ -63,7 +69,11 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     return {settings, open_environment(settings.env, recipe.python)};
   }
   EnvironmentSource source = open_environment(settings.env, recipe.python);
-  if (has_network) return {settings, source};
+  if (has_network) {
+    if (!recipe.continues.empty()) return {settings_as_run_began(recipe).value_or(settings), source};
+    inherit_prefix_limit(settings.network, recipe.init_from);
+    return {settings, source};
+  }
 
   Inference inferred = infer_settings(source, settings.network.chance != Chance::none);
   settings = over(inferred.settings, recipe);
@@ -71,8 +81,21 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   inferred.settings.network.reward_limit = settings.network.reward_limit;
   inferred.fit_value_support();
   settings = over(inferred.settings, recipe);
+  inherit_prefix_limit(settings.network, recipe.init_from);
   explain(explanation(settings, source.spaces));
   return {settings, source};
+}
+
+std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
+  const Settings stored = RunFolder::stored_settings(recipe.continues);
+  Recipe separated = recipe;
+  separate_environment(separated);
+  for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
+    Settings settings = over({}, separated, edition);
+    inherit_first_release_meaning(settings, stored);
+    if (resume_conflicts(settings, stored).empty()) return settings;
+  }
+  return std::nullopt;
 }
 
 void require_no_code(const std::string& environment, const char* mend) {

@@ -15,6 +15,8 @@ struct Recipe {
   PythonOpener python;
   /// A run being resumed. Its settings stand in for what would be inferred.
   Path continues = {};
+  /// Weights that a new run starts from.
+  Path init_from = {};
 };
 
 /// What the recipe itself says, with nothing inferred and nothing taken from a run.
@@ -23,6 +25,10 @@ Settings given_settings(Recipe recipe);
 /// Opens the environment and settles the settings. Where the recipe has no network, one is
 /// inferred, and `explain` is told what was chosen.
 std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain);
+
+/// The recipe's settings as they were when the run in `recipe.continues` began, though its preset
+/// or a default may have changed since. Nothing if this recipe did not begin that run.
+std::optional<Settings> settings_as_run_began(const Recipe& recipe);
 
 /// Throws if a stored run's environment would run code. `mend` is how the user can name it.
 void require_no_code(const std::string& environment, const char* mend);

@@ -19,8 +19,8 @@ class Replica {
 
   /// This learner's rows of each batch.
   int rows() const { return static_cast<int>(root_values_.size()); }
-  /// `all_rows` counts those of the learners whose replay has something to draw.
-  void learn(int64_t updates, double rate, double all_rows, Replay& replay, Tally& tally);
+  /// `progress` runs from 0 to 1 over train.env_steps. `all_rows` counts those of the learners whose replay has something to draw.
+  void learn(int64_t updates, double progress, double all_rows, Replay& replay, Tally& tally);
   int64_t updates() const { return updates_; }
   /// Throws if they are no longer numbers.
   Weights weights() const;

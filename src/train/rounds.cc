@@ -7,6 +7,7 @@
 #include "agent/backends.h"
 #include "core/text.h"
 #include "replay/soundness.h"
+#include "train/logged_episodes.h"
 
 namespace muzero {
 
@@ -25,6 +26,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       target_(settings.reanalyse.share > 0 ? weights : Weights()),
       published_copies_(team.transport, Tag::weights),
       target_copies_(team.transport, Tag::target_weights),
+      support_watch_(settings.network),
       timings_(team.transport, Tag::timings) {
   if (team.alone()) stage_.emplace(settings, source, network, team, pool, !take_turns_);
 }
@@ -51,7 +53,27 @@ void Rounds::follow() {
 }
 
 void Rounds::add_logged(const std::vector<Episode>& episodes) {
-  for (const Episode& episode : episodes) replay_.add(episode);
+  for (const Episode& episode : episodes) {
+    replay_.add(episode);
+    Tally uncounted;
+    for (const std::string& warning : support_watch_.inspect(episode, network_, uncounted))
+      notify_(warning);
+  }
+  bootstrap_logged();
+}
+
+void Rounds::bootstrap_logged() {
+  std::optional<LoggedBootstrap> bootstrap;
+  replay_.revise_logged([&](Episode& episode) {
+    if (episode.ending != Ending::truncated) return false;
+    if (!bootstrap) {
+      if (!bootstrap_model_) bootstrap_model_ = make_model(settings_, network_, pool_);
+      bootstrap_model_->load(weights());
+      bootstrap.emplace(network_, *bootstrap_model_);
+    }
+    bootstrap->refresh(episode);
+    return true;
+  });
 }
 
 double Rounds::progress() const {
@@ -77,7 +99,7 @@ void Rounds::round() {
                       earned_by(std::exchange(counts_.paced_steps, counts_.env_steps));
   Tally fresh;
   const auto learn = [&] {
-    replica_.learn(counts_.drawing_rows > 0 ? due : 0, settings_.optimizer.rate_at(progress()),
+    replica_.learn(counts_.drawing_rows > 0 ? due : 0, progress(),
                    static_cast<double>(counts_.drawing_rows), replay_, fresh);
   };
   if (stage_) stage_->take_order();
@@ -89,6 +111,8 @@ void Rounds::round() {
     // The learner is the longest task, so it starts first. Threads that run out of games join it.
     pool_.for_each(1 + tasks, [&](int task) { task == 0 ? learn() : stage_->work(task - 1); });
   }
+  const int64_t period = settings_.reanalyse.target_updates;
+  if (replica_.updates() / period > counts_.updates / period) bootstrap_logged();
   counts_.updates = replica_.updates();
   ++under_way_;
   pool_.for_each(2, [&](int task) {

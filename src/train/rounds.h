@@ -59,6 +59,8 @@ class Rounds {
 
   double progress() const;
   void round();
+  /// Has the latest weights judge what followed the logged episodes that were cut short.
+  void bootstrap_logged();
   void order_round();
   void order(Command command, const std::vector<std::string>& games = {});
   void commit(Tally& fresh);
@@ -78,6 +80,7 @@ class Rounds {
   Replica replica_;
   Replay replay_;
   std::optional<Stage> stage_;  // in a lone process
+  std::unique_ptr<Model> bootstrap_model_;
   Weights published_, target_;
   Cached<Weights> published_copies_, target_copies_;
   Order standing_order_;

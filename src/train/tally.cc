@@ -2,11 +2,25 @@
 
 #include <algorithm>
 #include <bit>
-#include <ranges>
 
 #include "core/text.h"
 
 namespace muzero {
+namespace {
+
+/// The largest in size of the reward head's targets that end on this move. Without a value prefix
+/// that is its reward.
+double largest_prefix(const Episode& episode, int last, int horizon) {
+  double sum = 0;
+  double largest = 0;
+  for (int at = last; at >= 0 && at > last - std::max(horizon, 1); --at) {
+    sum += episode.moves[at].reward;
+    largest = std::max(largest, std::abs(sum));
+  }
+  return largest;
+}
+
+}  // namespace
 
 Tally& Tally::operator+=(const Tally& other) {
   auto sums = std::bit_cast<Numbers>(*this);
@@ -68,27 +82,30 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Net
   double gain = 0;  // the first player's
   double largest_gain = 0;
   double largest_reward = 0;
-  for (const Move& move : std::views::reverse(episode.moves)) {
+  for (int at = episode.length() - 1; at >= 0; --at) {
+    const Move& move = episode.moves[at];
+    const double reward = largest_prefix(episode, at, network.prefix_horizon);
     gain = (move.player == 0 ? move.reward : -move.reward) + std::abs(network.discount) * gain;
     largest_gain = std::max(largest_gain, std::abs(gain));
-    largest_reward = std::max<double>(largest_reward, std::abs(move.reward));
+    largest_reward = std::max(largest_reward, reward);
     tally.beyond_value_limit += beyond(network.value_support, gain) ? 1 : 0;
     tally.beyond_reward_limit +=
-        !network.real_rules && beyond(network.reward_support, move.reward) ? 1 : 0;
+        !network.real_rules && beyond(network.reward_support, reward) ? 1 : 0;
   }
   std::vector<std::string> warnings;
   const auto watch = [&](bool& warned, const Support& support, double seen, const char* what,
-                         const char* setting) {
+                         const char* setting, double limit) {
     if (warned || !beyond(support, seen)) return;
     warned = true;
     warnings.push_back(concat("a ", what, " of size ", seen, " is beyond ", setting, " = ",
-                              support.limit, ", so its targets are clipped: raise that setting"));
+                              limit, limit < 0.999 * support.limit ? " for each of its steps" : "", ", so its targets are clipped: raise that setting"));
   };
   watch(warned_of_value_, network.value_support, largest_gain, "discounted return",
-        "network.value_limit");
+        "network.value_limit", settings_.value_limit);
   if (network.real_rules) return warnings;
-  watch(warned_of_reward_, network.reward_support, largest_reward, "reward",
-        "network.reward_limit");
+  watch(warned_of_reward_, network.reward_support, largest_reward,
+        network.memory > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
+        network.memory > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit : settings_.reward_limit);
   return warnings;
 }
 

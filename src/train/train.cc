@@ -319,12 +319,12 @@ TrainResult train(Settings settings, const EnvironmentSource& source, const Trai
   const Stopwatch stopwatch;
   const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);
   const Team team(options.job != nullptr ? *options.job : *to_itself, settings);
+  if (team.rank() == 0) settle_folder(settings, options);
   const Network network(settings.network, source.spaces, settings.targets.discount);
   if (team.rank() > 0) {
     assist(settings, source, network, team, options);
     return {};
   }
-  settle_folder(settings, options);
   check_plan(settings, source, network, options);
   if (options.evaluation_source)
     require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");

@@ -83,12 +83,12 @@ TEST(Optimizer, SchedulesSpanTheRun) {
                                                {Schedule::cosine, 1.25, 0.5},
                                                {Schedule::exponential, 1.0, 0.5}}) {
     settings.schedule = schedule;
-    EXPECT_DOUBLE_EQ(settings.rate_at(0), 2);
-    EXPECT_DOUBLE_EQ(settings.rate_at(0.5), middle);
-    EXPECT_DOUBLE_EQ(settings.rate_at(3), last);
+    EXPECT_DOUBLE_EQ(settings.rate_at(0, 0), 2);
+    EXPECT_DOUBLE_EQ(settings.rate_at(0.5, 0.4), middle);
+    EXPECT_DOUBLE_EQ(settings.rate_at(3, 3), last);
   }
-  EXPECT_DOUBLE_EQ((OptimizerSettings{.learning_rate = 2, .warmup = 0.1}.rate_at(0.025)), 0.5);
-  EXPECT_NEAR(load_settings("breakout-notebook").optimizer.rate_at(0.35), 0.005, 1e-6);
+  EXPECT_DOUBLE_EQ((OptimizerSettings{.learning_rate = 2, .warmup = 0.1}.rate_at(0.5, 0.025)), 0.5);
+  EXPECT_NEAR(load_settings("breakout-notebook").optimizer.rate_at(0.35, 0.3), 0.005, 1e-6);
 }
 
 TEST(Safetensors, KeepsWeightsAndRefusesEveryCut) {

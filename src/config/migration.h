@@ -1,0 +1,23 @@
+#pragma once
+
+// What keeps stored runs going as they began, where a default or a preset has changed since.
+
+#include <cstdint>
+#include <string_view>
+
+namespace muzero {
+
+struct Settings;
+
+enum class PresetEdition : uint8_t { current, first };
+
+/// The settings, as TOML, that turn a preset back into that of the first release.
+std::string_view first_edition_of(std::string_view preset);
+
+/// For settings that the first release wrote: spells out what it did where it had no setting.
+void keep_first_release_meaning(Settings& settings);
+
+/// Where `wanted` leaves one of those settings at its default, it takes the stored run's value.
+void inherit_first_release_meaning(Settings& wanted, const Settings& stored);
+
+}  // namespace muzero
