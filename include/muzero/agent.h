@@ -26,12 +26,17 @@ class Session {
   ~Session();
 
   /// Takes the episode's next frame, as Game::observe writes it. An empty `legal` allows every
-  /// action, and without `simulations` the search is as long as in training.
+  /// action, with a warning if training had masks, and without `simulations` the search is as long
+  /// as in training.
   Plan plan(std::span<const uint8_t> frame, std::span<const uint8_t> legal = {},
             std::optional<int> simulations = std::nullopt);
   int act(std::span<const uint8_t> frame, std::span<const uint8_t> legal = {}) {
     return plan(frame, legal).action;
   }
+  /// Tells it what was really played, for an agent with network.action_history. Without a frame
+  /// this takes the place of its own last choice. For a move that it was not asked about, such as
+  /// the other player's, also give the frame that the mover saw.
+  void played(int action, std::span<const uint8_t> frame = {});
   /// Forgets the episode.
   void reset();
 

@@ -85,6 +85,7 @@ struct Picture {
 };
 
 /// One copy of an environment. Different copies are used from different threads.
+/// It is a binary interface, with Spaces and Outcome: any change needs a new muzero_game_vN.
 class Game {
  public:
   virtual ~Game() = default;
@@ -107,7 +108,7 @@ class Game {
   /// With these two a run resumes exactly. Without, its open episodes are cut short.
   virtual std::optional<std::string> save() const { return std::nullopt; }
   virtual void restore(std::string_view /*state*/) {}
-  /// Needed by all that searches the real rules.
+  /// Needed by all that searches the real rules. A game with luck needs `reseed` as well.
   virtual std::unique_ptr<Game> clone() const { return nullptr; }
   /// Takes the position that a frame shows, if a frame is enough for that.
   virtual bool set_position(std::span<const uint8_t> /*frame*/) { return false; }
@@ -115,12 +116,18 @@ class Game {
   /// For people to look at. A game may have either, both or neither.
   virtual std::string text() const { return ""; }
   virtual Picture picture() const { return {}; }
+
+  /// Draws all the luck still to come from `seed`, and changes nothing that the players have seen:
+  /// seed the generator again, and shuffle the cards not yet shown. A search calls it on its
+  /// copies, so that they cannot foresee the episode. Returns false in a game with no luck after
+  /// its start.
+  virtual bool reseed(uint64_t /*seed*/) { return false; }
 };
 
 }  // namespace muzero
 
 /// Put this in a shared library, and `muzero train --env LIBRARY.so` trains on that game.
 #define MUZERO_EXPORT_GAME(GameType)                                         \
-  extern "C" [[gnu::visibility("default")]] muzero::Game* muzero_game_v1() { \
+  extern "C" [[gnu::visibility("default")]] muzero::Game* muzero_game_v2() { \
     return new GameType();                                                   \
   }

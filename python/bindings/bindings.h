@@ -6,19 +6,13 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <atomic>
-
+#include "core/stop_signal.h"
 #include "env/registry.h"
 #include "search/search.h"
 
 namespace muzero::python {
 
 namespace nb = nanobind;
-
-/// Asks work on another thread to stop.
-struct StopFlag {
-  std::atomic<bool> raised = false;
-};
 
 /// A Python object that any thread may let go of.
 using Shared = std::shared_ptr<nb::object>;
@@ -27,7 +21,7 @@ Shared share(nb::object object);
 /// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
 PythonOpener opener_from(nb::object open);
 EnvironmentSource source_from(nb::object source);
-/// From a muzero._games.View.
+/// From a muzero._views.View.
 void read_view(const nb::object& view, TimeStep& step);
 nb::dict describe_spaces(const Spaces& spaces);
 

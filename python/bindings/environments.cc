@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "core/text.h"
+#include "env/luck.h"
 
 namespace muzero::python {
 namespace {
@@ -14,8 +15,40 @@ void copy(nb::handle from, std::vector<uint8_t>& to) {
   std::memcpy(to.data(), bytes.data(), to.size());
 }
 
-/// A game that is only a saved state, and steps on a muzero._batches.Scratch.
-class PythonCopy final : public Game {
+/// Holds the GIL for a call. The errors that the engine itself acts on become its own.
+template <class Call>
+auto call_python(const Call& call) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    const nb::module_ engine = nb::module_::import_("muzero._engine");
+    if (error.matches(engine.attr("Cancelled"))) throw Cancelled();
+    if (error.matches(engine.attr("SingleInstance")))
+      throw SingleInstance(nb::str(error.value()).c_str());
+    if (error.matches(engine.attr("InputError"))) throw InputError(nb::str(error.value()).c_str());
+    throw;
+  }
+}
+
+/// Seeds go on to libraries that take only 31 bits.
+uint64_t short_seed(uint64_t seed) { return seed >> 33; }
+
+/// As `share`, but the last owner also closes it.
+Shared share_until_closed(nb::object object) {
+  return {new nb::object(std::move(object)), [](nb::object* held) {
+            const nb::gil_scoped_acquire gil;
+            try {
+              held->attr("close")();
+            } catch (nb::python_error& error) {
+              error.discard_as_unraisable("closing an environment");
+            }
+            delete held;
+          }};
+}
+
+/// A game that is only a saved state, and steps on a muzero._scratch.Scratch.
+class PythonCopy final : public Game, public WatchesLuck {
  public:
   PythonCopy(Shared scratch, std::shared_ptr<const Spaces> spaces, std::string state, TimeStep now)
       : scratch_(std::move(scratch)),
@@ -26,12 +59,20 @@ class PythonCopy final : public Game {
   Spaces spaces() const override { return *spaces_; }
   void reset(uint64_t /*seed*/) override { throw Error("a copy of a Python game cannot be reset"); }
   Outcome step(int action) override {
-    const nb::gil_scoped_acquire gil;
-    const nb::object result = scratch_->attr("step")(state_, action);
-    read_view(result[0], now_);
-    state_ = nb::cast<std::string>(result[1]);
+    call_python([&] {
+      const nb::object result = scratch_->attr("step")(state_, action, short_seed(luck_.next()));
+      read_view(result[0], now_);
+      state_ = nb::cast<std::string>(result[1]);
+      drew_luck_ = nb::cast<bool>(result[2]);
+    });
     return now_.outcome;
   }
+  bool reseed(uint64_t seed) override {
+    luck_ = Random(seed, Stream::luck);
+    return true;
+  }
+  bool last_step_drew_luck() const override { return drew_luck_; }
+  std::optional<std::string> save() const override { return state_; }
   void observe(std::span<uint8_t> frame) const override {
     std::ranges::copy(now_.frame, frame.begin());
   }
@@ -46,6 +87,8 @@ class PythonCopy final : public Game {
   std::shared_ptr<const Spaces> spaces_;
   std::string state_;
   TimeStep now_;
+  Random luck_;
+  bool drew_luck_ = false;
 };
 
 /// Calls a muzero._batches.Batch, holding the GIL only meanwhile.
@@ -53,14 +96,12 @@ class PythonEnvironment final : public Environment {
  public:
   PythonEnvironment(Shared source, const Spaces& spaces, int games)
       : source_(std::move(source)),
-        batch_(share(source_->attr("make")(games))),
+        batch_(share_until_closed(source_->attr("make")(games))),
         spaces_(std::make_shared<Spaces>(spaces)),
         latest_(games, TimeStep(spaces)) {}
 
   void reset(int game, uint64_t seed, TimeStep& step) override {
-    const nb::gil_scoped_acquire gil;
-    // Some environments hand the seed to libraries that take only 31 bits.
-    read_view(batch_->attr("reset")(game, seed >> 33), step);
+    call_python([&] { read_view(batch_->attr("reset")(game, short_seed(seed)), step); });
     latest_[game] = step;
   }
 
@@ -71,7 +112,7 @@ class PythonEnvironment final : public Environment {
       steps[i].control.empty() || actions[i] == kNoAction ? given.append(actions[i])
                                                           : given.append(steps[i].control);
     }
-    const nb::object views = batch_->attr("step")(given);
+    const nb::object views = call_python([&] { return batch_->attr("step")(given); });
     for (size_t i = 0; i < actions.size(); ++i) {
       if (actions[i] == kNoAction) continue;
       read_view(views[i], steps[i]);
@@ -84,17 +125,22 @@ class PythonEnvironment final : public Environment {
     return nb::cast<std::optional<std::string>>(batch_->attr("save")(game));
   }
 
-  void restore(int game, std::string_view state) override {
-    const nb::gil_scoped_acquire gil;
-    batch_->attr("restore")(game, std::string(state));
+  bool restore(int game, std::string_view state) override {
+    return call_python(
+        [&] { return nb::cast<bool>(batch_->attr("restore")(game, std::string(state))); });
   }
 
   std::unique_ptr<Game> clone(int game) const override {
-    std::optional<std::string> state = save(game);
-    if (!state) return nullptr;
-    const nb::gil_scoped_acquire gil;
-    if (!scratch_) scratch_ = share(source_->attr("scratch")());
-    return std::make_unique<PythonCopy>(scratch_, spaces_, std::move(*state), latest_[game]);
+    return call_python([&]() -> std::unique_ptr<Game> {
+      const nb::object state = batch_->attr("copy")(game);
+      if (state.is_none()) return nullptr;
+      if (!scratch_) {
+        scratch_ = share_until_closed(source_->attr("scratch")());
+        scratch_->attr("start")();
+      }
+      return std::make_unique<PythonCopy>(scratch_, spaces_, nb::cast<std::string>(state),
+                                          latest_[game]);
+    });
   }
 
   void prepare_to_show() override {
@@ -114,15 +160,6 @@ class PythonEnvironment final : public Environment {
     picture.rgb.resize(size_t{3} * picture.width * picture.height);
     if (!picture.rgb.empty()) copy(drawn[2], picture.rgb);
     return picture;
-  }
-
-  ~PythonEnvironment() override {
-    const nb::gil_scoped_acquire gil;
-    try {
-      batch_->attr("close")();
-    } catch (nb::python_error& error) {
-      error.discard_as_unraisable("closing an environment");
-    }
   }
 
  private:
@@ -173,17 +210,27 @@ EnvironmentSource source_from(nb::object source) {
   const int group = nb::cast<int>(source.attr("group"));
   // Two batches let one be searched while the workers step the other.
   const int most_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
-  const auto make = [held = share(std::move(source)), spaces](int games, Purpose) {
-    const nb::gil_scoped_acquire gil;
-    return std::make_unique<PythonEnvironment>(held, spaces, games);
-  };
-  return {spaces, make, group, most_batches};
+  const bool vectorized = nb::cast<bool>(source.attr("vectorized"));
+  const Shared held = share(std::move(source));
+  return {.spaces = spaces,
+          .make =
+              [held, spaces](int games, Purpose) {
+                return call_python(
+                    [&] { return std::make_unique<PythonEnvironment>(held, spaces, games); });
+              },
+          .group = group,
+          .most_batches = most_batches,
+          .seeded_once = vectorized,
+          .remarks =
+              [held] {
+                return call_python(
+                    [&] { return nb::cast<std::vector<std::string>>(held->attr("remarks")()); });
+              }};
 }
 
 PythonOpener opener_from(nb::object open) {
   return [held = share(std::move(open))](const EnvSettings& settings) {
-    const nb::gil_scoped_acquire gil;
-    return source_from((*held)(settings.name, settings.workers));
+    return call_python([&] { return source_from((*held)(settings.name, settings.workers)); });
   };
 }
 

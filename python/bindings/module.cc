@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "cli/arguments.h"
+#include "cli/signals.h"
 #include "core/system.h"
 #include "cpu/truncated_normal.h"
 #include "train/logged_episodes.h"
@@ -57,7 +58,7 @@ void truncated_normal(const std::vector<Column<const double>>& columns, const Co
 }
 
 /// `request` is a muzero._training.Request, and is told of all that happens.
-void train_agent(nb::handle request, const StopFlag& stop) {
+void train_agent(nb::handle request, StopSignal& stop) {
   Recipe recipe{field<std::string>(request, "preset"), field<std::string>(request, "env"),
                 field<std::vector<std::string>>(request, "overrides"),
                 opener_from(request.attr("open"))};
@@ -67,10 +68,12 @@ void train_agent(nb::handle request, const StopFlag& stop) {
                        .seconds = field<std::optional<double>>(request, "time"),
                        .env_steps = field<std::optional<int64_t>>(request, "env_steps"),
                        .until_return = field<std::optional<double>>(request, "until"),
-                       .interrupted = &stop.raised};
+                       .stop = &stop};
   if (options.out.empty()) options.out = default_folder(recipe, std::nullopt, options.resume);
   if (options.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
   recipe.init_from = options.init_from;
+  recipe.seconds = options.seconds;
+  recipe.stop = &stop;
   request.attr("out") = options.out.string();
   const auto evaluation_name = field<std::string>(request, "eval_env");
   const PythonOpener open_evaluation = opener_from(request.attr("open_for_evaluation"));
@@ -121,15 +124,7 @@ void translate_environment_error(const std::exception_ptr& thrown, void* type) {
 }
 
 int run_command(std::vector<std::string> words, nb::object open) {
-  const PythonOpener python = [opener = opener_from(std::move(open))](const EnvSettings& settings) {
-    try {
-      return opener(settings);
-    } catch (const nb::python_error& error) {
-      const nb::gil_scoped_acquire gil;
-      if (!error.matches(nb::module_::import_("muzero").attr("InputError"))) throw;
-      throw InputError(nb::str(error.value()).c_str());
-    }
-  };
+  const PythonOpener python = opener_from(std::move(open));
   const nb::gil_scoped_release released;
   const int status = cli::run_command(std::move(words), python);
   std::cout.flush();
@@ -143,12 +138,17 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<InputError> input_error(module, "InputError",
                                               nb::make_tuple(error, nb::handle(PyExc_ValueError)));
   const nb::exception<EnvironmentError> fault(module, "EnvironmentFault", error);
+  const nb::exception<SingleInstance> single_instance(module, "SingleInstance", input_error);
+  const nb::exception<Cancelled> cancelled(module, "Cancelled", error);
   nb::register_exception_translator(translate_environment_error, fault.ptr());
 
   module.attr("version") = std::string(engine_version());
-  nb::class_<StopFlag>(module, "StopFlag").def(nb::init<>()).def("set", [](StopFlag& flag) {
-    flag.raised = true;
-  });
+  nb::class_<StopSignal>(module, "StopSignal")
+      .def(nb::init<double>())
+      .def("interrupt", &StopSignal::interrupt)
+      .def("cancel_in", &StopSignal::cancel_in)
+      .def("check", &StopSignal::check);
+  module.def("command_stop_signal", cli::stop_signal, nb::rv_policy::reference);
   module.def("train", train_agent);
   module.def("truncated_normal", truncated_normal);
   module.def("run_command", run_command);

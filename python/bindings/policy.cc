@@ -43,10 +43,10 @@ nb::tuple plan(const Policy& policy, const nb::list& episodes, const nb::bytes& 
   return pack_results(results);
 }
 
-Opponent opponent_from(const nb::object& given) {
+Opponent opponent_from(const nb::object& given, const StopSignal& stop) {
   if (nb::isinstance<nb::str>(given)) {
     const auto name = nb::cast<std::string>(given);
-    if (Opponent scripted = scripted_opponent(name)) return scripted;
+    if (Opponent scripted = scripted_opponent(name, &stop)) return scripted;
     throw InputError(concat("there is no opponent '", name, "'; ",
                             suggestion(name, {"random", "perfect", "mcts:100"})));
   }
@@ -58,13 +58,20 @@ Opponent opponent_from(const nb::object& given) {
 
 nb::object evaluate_policy(const Policy& policy, const std::string& env, const nb::object& open,
                            int episodes, uint64_t seed, const nb::object& opponent,
-                           const StopFlag& stop) {
+                           const StopSignal& stop, const nb::object& warn) {
   EnvSettings settings = policy.snapshot().settings.env;
   if (env.empty()) require_no_code(settings.name, "env=");
   if (!env.empty()) settings.name = env;
   const EnvironmentSource source = open_environment(settings, opener_from(open));
-  EvaluationOptions options{
-      .episodes = episodes, .seed = seed, .cancelled = [&] { return stop.raised.load(); }};
+  EvaluationOptions options{.episodes = episodes,
+                            .seed = seed,
+                            .stop = &stop,
+                            .warn =
+                                [&](const std::string& text) {
+                                  const nb::gil_scoped_acquire gil;
+                                  warn(text);
+                                },
+                            .cancelled = [&] { return stop.interrupted(); }};
   if (source.spaces.players == 1 && !opponent.is_none())
     throw InputError("an opponent needs a game of two players");
   if (nb::isinstance<Policy>(opponent)) {
@@ -72,8 +79,11 @@ nb::object evaluate_policy(const Policy& policy, const std::string& env, const n
     require_same_spaces(rival.snapshot().spaces, source.spaces, "the opponent");
     options.rival = &rival.player();
   } else if (source.spaces.players == 2) {
-    options.scripted = opponent_from(
-        opponent.is_none() ? nb::cast(policy.snapshot().settings.eval.opponent) : opponent);
+    const nb::object named =
+        opponent.is_none() ? nb::cast(policy.snapshot().settings.eval.opponent) : opponent;
+    options.scripted = opponent_from(named, stop);
+    options.opponent_searches =
+        nb::isinstance<nb::str>(named) && nb::cast<std::string>(named) != "random";
   }
   std::optional<Evaluation> result;
   {
@@ -81,7 +91,7 @@ nb::object evaluate_policy(const Policy& policy, const std::string& env, const n
     result = policy.evaluate(source, options);
   }
   if (!result) return nb::none();
-  return nb::make_tuple(result->returns, result->lengths);
+  return nb::make_tuple(result->returns, result->lengths, result->distinct);
 }
 
 nb::dict describe_node(const Node& node) {
@@ -142,11 +152,22 @@ void bind_policy(nb::module_& module) {
            })
       .def("spaces", [](const Policy& policy) { return describe_spaces(policy.snapshot().spaces); })
       .def("history", [](const Policy& policy) { return policy.player().network.input.history(); })
+      .def("sees_actions",
+           [](const Policy& policy) { return policy.snapshot().settings.network.action_history; })
+      .def("masked", [](const Policy& policy) { return policy.snapshot().masked; })
+      .def("to_bytes",
+           [](const Policy& policy) { return as_bytes(snapshot_bytes(policy.snapshot())); })
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& file) {
+            return new Policy(parse_snapshot({file.c_str(), file.size()}, "a pickled agent"));
+          },
+          nb::rv_policy::take_ownership)
       .def("save",
            [](const Policy& policy, const Path& path) { save_snapshot(policy.snapshot(), path); })
       .def("network", describe_network)
       .def("plan", plan, arg(), arg(), arg().none(), arg().none())
-      .def("evaluate", evaluate_policy, arg(), arg(), arg(), arg(), arg().none(), arg());
+      .def("evaluate", evaluate_policy, arg(), arg(), arg(), arg(), arg().none(), arg(), arg());
 }
 
 }  // namespace muzero::python

@@ -1,5 +1,6 @@
 """The `muzero` command, with environments written in Python."""
 
+import signal
 import sys
 
 from muzero import _engine
@@ -7,7 +8,10 @@ from muzero._sources import Opener
 
 
 def main() -> int:
-    return _engine.run_command(sys.argv[1:], Opener(None))
+    # Python's own handler would wait for the engine to return.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _engine.run_command(sys.argv[1:], Opener(None, _engine.command_stop_signal()))
 
 
 if __name__ == "__main__":

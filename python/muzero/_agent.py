@@ -1,6 +1,7 @@
 import dataclasses
 import os
 import secrets
+import warnings
 from collections import deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 class Agent:
     """Trained weights and their search, from `train` or `load`. Threads may share one.
+    It can be pickled and copied.
 
     Observations are as the environment gives them. In a mask, true means allowed; without one,
     an observation's own `action_mask` entry is used.
@@ -28,6 +30,10 @@ class Agent:
     def __init__(self, policy: _engine.Policy) -> None:
         self._policy = policy
         self._codec = Codec.for_agent(policy.spaces())
+        self._expects_masks = policy.masked()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (self._policy.to_bytes(),)
 
     def act(
         self,
@@ -97,9 +103,22 @@ class Agent:
             raise InputError(
                 f"this agent sees its last {history} observations: use agent.session()"
             )
+        if self._policy.sees_actions():
+            warnings.warn(
+                "this agent also sees the action before each observation, and only a session knows"
+                " that: use agent.session()",
+                stacklevel=1,
+            )
 
     def _mask(self, given: Any, observation: Any) -> bytes:
-        return self._codec.mask(given, observation) or b"\1" * self._codec.actions
+        mask = self._codec.mask(given, observation)
+        if mask is None and self._expects_masks:
+            warnings.warn(
+                "this agent was trained with action masks, and without one it may choose an action"
+                " that is not allowed: give action_mask=",
+                stacklevel=1,
+            )
+        return mask or b"\1" * self._codec.actions
 
     def _search(
         self,
@@ -123,6 +142,10 @@ class Agent:
         )
 
 
+def _from_bytes(weights_file: bytes) -> Agent:
+    return Agent(_engine.Policy.from_bytes(weights_file))
+
+
 class Session:
     """One episode's recent frames. Give it every observation in order, from one thread at a time."""
 
@@ -130,6 +153,7 @@ class Session:
         self._agent = agent
         self._moments: deque[tuple[bytes, int]] = deque(maxlen=agent._policy.history())
         self._last_action = NO_ACTION
+        self._awaits_action = False  # whether the next `played` is for the position last seen
 
     def act(
         self,
@@ -165,6 +189,7 @@ class Session:
             simulations,
         )
         self._moments.append(moment)
+        self._awaits_action = True
         if rows.samples is not None:
             return SearchResult(
                 rows.action[0],
@@ -180,8 +205,27 @@ class Session:
             action, rows.visits[0], rows.q[0], float(rows.root_value[0]), rows.policy[0]
         )
 
+    def played(self, action: Any, observation: Any = None) -> None:
+        """Tells it what was really played, for an agent with `network.action_history`.
+
+        Without an observation this takes the place of its own last choice. For a move that it was
+        not asked about, such as the other player's, also give what the mover saw.
+        """
+        number, _ = self._agent._codec.encode_action(action)
+        if observation is not None:
+            self._moments.append((self._agent._codec.encode(observation), self._last_action))
+        elif not self._awaits_action and self._moments.maxlen != 1:
+            warnings.warn(
+                "this agent looks back at earlier observations, and has missed the one in which"
+                " that move was made: give it to played()",
+                stacklevel=2,
+            )
+        self._last_action = number
+        self._awaits_action = False
+
     def reset(self) -> None:
         """Forgets the episode."""
+        self._awaits_action = False
         self._moments.clear()
         self._last_action = NO_ACTION
 

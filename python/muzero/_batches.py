@@ -1,19 +1,15 @@
 """Batches of games, which the engine steps one call at a time."""
 
-import threading
-from collections.abc import Callable
-from typing import Any, Protocol
+from contextlib import ExitStack
+from typing import Protocol
 
-from muzero._games import View, game_of
+from muzero._engine import StopSignal
+from muzero._instances import Instances, close
 from muzero._screen import Picture
 from muzero._spaces import Action
+from muzero._views import View
 
-Factory = Callable[[], Any]
 NO_ACTION = -1
-
-
-class Abandoned(Exception):
-    """The user has interrupted, and will not wait for the rest of a slow step."""
 
 
 class Batch(Protocol):
@@ -22,50 +18,48 @@ class Batch(Protocol):
 
     def step(self, actions: list[Action]) -> list[View | None]: ...
     def save(self, game: int) -> str | None: ...
-    def restore(self, game: int, state: str) -> None: ...
+    def copy(self, game: int) -> str | None: ...
+    def restore(self, game: int, state: str) -> bool: ...
     def prepare_to_show(self) -> None: ...
     def text(self, game: int) -> str: ...
     def picture(self, game: int) -> Picture: ...
     def close(self) -> None: ...
 
 
-class Scratch:
-    """One spare game, on which copies take their steps. A copy is no more than a saved state."""
-
-    def __init__(self, factory: Factory) -> None:
-        self._game = game_of(factory())
-        self._game.reset(0)
-
-    def step(self, state: str, action: int) -> tuple[View, str | None]:
-        self._game.restore(state)
-        return self._game.step(action), self._game.save()
-
-
 class LocalBatch:
-    def __init__(self, factory: Factory, games: int, abandoned: threading.Event) -> None:
-        self._abandoned = abandoned
-        self._games = [game_of(factory()) for _ in range(games)]
-
-    def _go_on(self) -> None:
-        if self._abandoned.is_set():
-            raise Abandoned
+    def __init__(
+        self, instances: Instances, games: int, stop: StopSignal, remarks: set[str]
+    ) -> None:
+        """When it is closed, its games' remarks are added to `remarks`."""
+        self._stop = stop
+        self._remarks = remarks
+        self._games = []
+        with ExitStack() as opened:
+            for _ in range(games):
+                stop.check()
+                self._games.append(instances.open_game())
+                opened.callback(close, self._games[-1].env)
+            self._opened = opened.pop_all()
 
     def reset(self, game: int, seed: int) -> View:
-        self._go_on()
+        self._stop.check()
         return self._games[game].reset(seed)
 
     def step(self, actions: list[Action]) -> list[View | None]:
         views: list[View | None] = []
         for game, action in zip(self._games, actions, strict=True):
-            self._go_on()
+            self._stop.check()
             views.append(None if action == NO_ACTION else game.step(action))
         return views
 
     def save(self, game: int) -> str | None:
         return self._games[game].save()
 
-    def restore(self, game: int, state: str) -> None:
-        self._games[game].restore(state)
+    def copy(self, game: int) -> str | None:
+        return self._games[game].copy()
+
+    def restore(self, game: int, state: str) -> bool:
+        return self._games[game].restore(state)
 
     def prepare_to_show(self) -> None:
         for game in self._games:
@@ -79,4 +73,5 @@ class LocalBatch:
 
     def close(self) -> None:
         for game in self._games:
-            game.env.close()
+            self._remarks |= game.remarks()
+        self._opened.close()

@@ -1,5 +1,6 @@
 import os
 import statistics
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -18,7 +19,10 @@ OpponentFunction = Callable[[Any, NDArray[np.bool_]], int]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The agent's episodes. In a game of two players a positive return is a win."""
+    """The agent's episodes. In a game of two players a positive return is a win.
+
+    `distinct_episodes` counts those that differ in what was seen, done or earned.
+    """
 
     episodes: int
     mean_return: float
@@ -28,6 +32,7 @@ class Evaluation:
     wins: int | None = None
     draws: int | None = None
     losses: int | None = None
+    distinct_episodes: int | None = None
 
 
 def on_frames(opponent: OpponentFunction, codec: Codec) -> Callable[[bytes, bytes], int]:
@@ -76,22 +81,27 @@ def evaluate(
     elif callable(opponent):
         rival = on_frames(opponent, agent._codec)
 
-    job: Job[tuple[list[float], list[int]] | None] = Job()
-    opener = Opener(env, job.abandoned)
+    job: Job[tuple[list[float], list[int], int] | None] = Job()
+    opener = Opener(env, job.stop)
     played = job.run(
-        lambda: agent._policy.evaluate(opener.name, opener, episodes, seed, rival, job.stop)
+        lambda: agent._policy.evaluate(
+            opener.name, opener, episodes, seed, rival, job.stop, warnings.warn
+        )
     )
     if played is None:
         raise KeyboardInterrupt
-    returns, lengths = played
-    results = []
+    returns, lengths, distinct = played
+    wins = draws = losses = None
     if agent._policy.spaces()["players"] == 2:
-        results = [sum(np.sign(returns) == sign) for sign in (1, 0, -1)]
+        wins, draws, losses = (int(sum(np.sign(returns) == sign)) for sign in (1, 0, -1))
     return Evaluation(
         episodes,
         statistics.fmean(returns),
         statistics.pstdev(returns),
         returns,
         lengths,
-        *map(int, results),
+        wins,
+        draws,
+        losses,
+        distinct,
     )

@@ -1,77 +1,80 @@
-"""One Gymnasium or PettingZoo environment, as the engine sees it."""
+"""One environment as the engine sees it: what Gymnasium's and PettingZoo's have in common."""
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from muzero import _state
 from muzero._engine import EnvironmentFault, InputError
+from muzero._generators import Generators
+from muzero._layers import accepts, layers_of, outermost
+from muzero._masks import MaskFinder
 from muzero._screen import Picture, Screen
 from muzero._spaces import Action, Codec
+from muzero._state import Unstorable, from_json, to_json
+from muzero._views import View, view_of
+from muzero._wrappers import WrapperState
 
-# Frame, mask, player to move, each player's reward, terminated, truncated, chance outcome.
-View = tuple[bytes, bytes | None, int, float, float, bool, bool, int]
-
-
-def view_of(
-    codec: Codec,
-    step: int,
-    observation: Any,
-    mask: Any,
-    outcome: tuple[Any, ...] = (0, 0, False, False),
-    player: int = 0,
-    chance: int = 0,
-) -> View:
-    first, second, terminated, truncated = outcome
-    try:
-        frame, legal = codec.encode(observation), codec.mask(mask, observation)
-        return (
-            frame,
-            legal,
-            player,
-            _number(first),
-            _number(second),
-            bool(terminated),
-            bool(truncated),
-            int(chance),
-        )
-    except (ValueError, TypeError) as problem:
-        raise EnvironmentFault(f"at step {step} of an episode, {problem}") from None
-
-
-def _number(reward: Any) -> float:
-    try:
-        return float(reward.item() if hasattr(reward, "item") else reward)
-    except (ValueError, TypeError):
-        raise InputError(f"the reward must be one number, and is {reward!r}") from None
-
-
-def _layers(env: Any) -> Iterator[Any]:
-    """The wrappers from the outside in, and then the environment itself."""
-    yield env
-    while env is not getattr(env, "unwrapped", env):
-        env = env.env
-        yield env
+UNSAVED = "so a resume will cut the episodes in progress short, and games cannot be copied"
 
 
 class Game(ABC):
     players: int
-    codec: Codec
+    # The environment's own attributes that are saved for it.
+    saved_attributes: Collection[str] = ()
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, codec: Codec) -> None:
         self.env = env
+        self.codec = codec
         self.steps = 0
         self.chance_outcomes = int(getattr(env.unwrapped, "chance_outcomes", 0))
-        self._action_masks, self._get_state, self._set_state = (
-            next((getattr(layer, name) for layer in _layers(env) if hasattr(layer, name)), None)
-            for name in ("action_masks", "get_state", "set_state")
+        self.layers = layers_of(env)
+        self.generators = Generators(self.layers)
+        self._wrappers = WrapperState(self.layers, self.saved_attributes)
+        self._masks = MaskFinder(self.layers, codec.actions)
+        self._remarks: set[str] = set()
+        # What a subclass keeps of the episode, to be saved with it.
+        self._memory: dict[str, Any] = {}
+        self._has_started = self._has_restored = False
+        self._get_state, self._set_state = (
+            outermost(self.layers, name) for name in ("get_state", "set_state")
         )
+        self._saves = callable(self._get_state) and callable(self._set_state)
+        if self._saves and not (accepts(self._get_state) and accepts(self._set_state, None)):
+            self._stop_saving(
+                "its get_state and set_state are not get_state() and set_state(state)"
+            )
 
     @abstractmethod
-    def reset(self, seed: int) -> View: ...
+    def _reset(self, seed: int) -> tuple[Any, Mapping[str, Any], int]:
+        """The first observation, its info and the player to move."""
 
     @abstractmethod
     def _step(self, action: Any) -> View: ...
+
+    def reset(self, seed: int) -> View:
+        self.steps = 0
+        self._memory = {}
+        try:
+            observation, info, player = self._reset(seed)
+        except TypeError:
+            self._require_modern_reset()
+            raise
+        if not self._has_started:
+            self._has_started = True
+            self._remarks.update(self._masks.examine_first_position(info, observation))
+            self._discover()
+        return view_of(self.codec, 0, observation, self._masks.find(info), player=player)
+
+    def _require_modern_reset(self) -> None:
+        for layer in self.layers:
+            # Wrappers pass both keywords on.
+            options = {} if layer is self.env else {"options": None}
+            if not accepts(layer.reset, seed=0, **options):
+                raise InputError(
+                    f"{type(layer).__name__}.reset() is in the old Gym style: make it"
+                    " reset(self, *, seed=None, options=None), and seed its luck from that seed"
+                ) from None
 
     def step(self, action: Action) -> View:
         self.steps += 1
@@ -80,6 +83,19 @@ class Game(ABC):
         except Exception as error:
             error.add_note(f"muzero was at step {self.steps} of an episode")
             raise
+
+    def _view(
+        self, observation: Any, info: Mapping[str, Any], outcome: tuple[Any, ...], player: int = 0
+    ) -> View:
+        if self.chance_outcomes and "chance" not in info:
+            raise EnvironmentFault(
+                "the environment has chance_outcomes, and its info has no 'chance'"
+            )
+        chance = info["chance"] if self.chance_outcomes else 0
+        # No action follows an end, and many environments have no sound mask there.
+        goes_on = not any(outcome[2:])
+        mask = self._masks.find(info) if goes_on else None
+        return view_of(self.codec, self.steps, observation, mask, outcome, player, chance, goes_on)
 
     def prepare_to_show(self) -> None:
         self._screen = Screen(self.env)
@@ -90,122 +106,73 @@ class Game(ABC):
     def picture(self) -> Picture:
         return self._screen.picture()
 
-    def _mask(self, info: dict[str, Any]) -> Any:
-        mask = info.get("action_mask")
-        return self._action_masks() if mask is None and self._action_masks else mask
+    def remarks(self) -> set[str]:
+        """What the user should know of this environment, from what it has done so far."""
+        return self._remarks
 
-    def _chance(self, info: dict[str, Any]) -> int:
-        if self.chance_outcomes and "chance" not in info:
-            raise EnvironmentFault(
-                "the environment has chance_outcomes, and its info has no 'chance'"
+    def _discover(self) -> None:
+        self.generators.discover()
+        self._wrappers.discover()
+
+    def _stop_saving(self, cause: str) -> None:
+        self._saves = False
+        self._remarks.add(f"{cause}, {UNSAVED}")
+
+    def _own_state(self) -> list[Any]:
+        """The environment's state in a list, which is empty if it cannot be had."""
+        try:
+            return [to_json(self._get_state())] if self._saves else []
+        except NotImplementedError:
+            self._stop_saving("its get_state() is not implemented")
+        except Unstorable as kind:
+            self._stop_saving(
+                f"its get_state() returned a {kind}, and only numbers, text, bytes, NumPy arrays,"
+                " lists, tuples, sets, deques and dicts can be stored"
             )
-        return info["chance"] if self.chance_outcomes else 0
+        return []
 
-    def _surroundings(self) -> Any:
-        """What belongs to the state, though the environment's author would not think of it."""
-        return None
+    def save(self) -> str:
+        """Without get_state() this is only the wrappers' state, which can outlast an episode."""
+        return self._saved(self._own_state(), self.generators.save())
 
-    def _restore_surroundings(self, saved: Any) -> None:  # noqa: B027 - most have none
-        pass
+    def copy(self) -> str | None:
+        """As `save`, but for the luck to come. None if the game cannot be copied."""
+        state = self._own_state()
+        return self._saved(state, {}) if state else None
 
-    def save(self) -> str | None:
-        if not (self._get_state and self._set_state):
-            return None
-        return _state.dumps([self._get_state(), self.steps, self._surroundings()])
+    def _saved(self, state: list[Any], generators: dict[str, Any]) -> str:
+        return json.dumps(
+            {
+                "state": state,
+                "steps": self.steps,
+                "memory": to_json(self._memory),
+                "wrappers": self._wrappers.save(),
+                "generators": generators,
+            }
+        )
 
-    def restore(self, text: str) -> None:
-        if not self._set_state:
+    def restore(self, text: str) -> bool:
+        """False if the episode itself had not been saved."""
+        saved = json.loads(text)
+        is_first_release = isinstance(saved, list)
+        if (is_first_release or saved["state"]) and not self._set_state:
             raise EnvironmentFault(
                 "the run saved this environment's state, and it has no set_state()"
             )
-        state, self.steps, surroundings = _state.loads(text)
-        self._restore_surroundings(surroundings)
-        self._set_state(state)
+        if is_first_release:
+            state, self.steps, generator = from_json(saved)
+            self._restore_first_release(generator)
+            self._set_state(state)
+            return True
+        for state in saved["state"]:
+            self._set_state(from_json(state))
+        if not self._has_restored:
+            self._has_restored = True
+            self._discover()
+        self.steps, self._memory = saved["steps"], from_json(saved["memory"])
+        self._wrappers.restore(saved["wrappers"])
+        self.generators.restore(saved["generators"])
+        return bool(saved["state"])
 
-
-class GymGame(Game):
-    players = 1
-
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.codec = Codec.for_spaces(env.observation_space, env.action_space)
-
-    def reset(self, seed: int) -> View:
-        self.steps = 0
-        observation, info = self.env.reset(seed=seed)
-        return view_of(self.codec, 0, observation, self._mask(info))
-
-    def _step(self, action: Any) -> View:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        return view_of(
-            self.codec,
-            self.steps,
-            observation,
-            self._mask(info),
-            (reward, 0, terminated, truncated),
-            chance=self._chance(info),
-        )
-
-    def _surroundings(self) -> Any:
-        return self.env.np_random.bit_generator.state
-
-    def _restore_surroundings(self, saved: Any) -> None:
-        from gymnasium.wrappers import TimeLimit
-
-        self.env.np_random.bit_generator.state = saved
-        for layer in _layers(self.env):
-            if isinstance(layer, TimeLimit):
-                vars(layer)["_elapsed_steps"] = self.steps
-
-
-class TurnBasedGame(Game):
-    """PettingZoo's agent-environment cycle."""
-
-    players = 2
-
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.agents = list(env.possible_agents)
-        if len(self.agents) != 2:
-            raise InputError(f"the game has {len(self.agents)} players, and only two are supported")
-        self.codec, other = (
-            Codec.for_spaces(env.observation_space(agent), env.action_space(agent))
-            for agent in self.agents
-        )
-        if (self.codec.notes, self.codec.actions) != (other.notes, other.actions):
-            raise InputError("both players must have the same observation and action spaces")
-
-    def reset(self, seed: int) -> View:
-        self.steps = 0
-        self.env.reset(seed=seed)
-        return self._view((0, 0, False, False))
-
-    def _step(self, action: Any) -> View:
-        env = self.env
-        env.step(action)
-        rewards = [env.rewards.get(agent, 0) for agent in self.agents]
-        view = self._view((*rewards, any(env.terminations.values()), any(env.truncations.values())))
-        return (*view[:7], int(self._chance(env.infos.get(env.agent_selection, {}))))
-
-    def _view(self, outcome: tuple[Any, ...]) -> View:
-        agent = self.env.agent_selection
-        mask = self._mask(self.env.infos.get(agent, {}))
-        return view_of(
-            self.codec, self.steps, self.env.observe(agent), mask, outcome, self.agents.index(agent)
-        )
-
-
-def game_of(env: Any) -> Game:
-    if hasattr(env, "agent_iter"):
-        return TurnBasedGame(env)
-    if hasattr(env, "possible_agents"):
-        raise InputError(
-            "PettingZoo's parallel environments are unsupported: players must take turns"
-        )
-    import gymnasium
-
-    if not isinstance(env, gymnasium.Env):
-        raise InputError(
-            f"the factory returned a {type(env).__name__}, and not a Gymnasium or PettingZoo environment"
-        )
-    return GymGame(env)
+    def _restore_first_release(self, generator: Any) -> None:  # noqa: B027 - only Gymnasium's had any
+        """That release stored [state, steps, the state of np_random]."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError
-from muzero._games import View, view_of
 from muzero._spaces import Codec
+from muzero._views import View, view_of
 
 LoggedEpisode = Mapping[str, Any]
 REQUIRED = ("observations", "actions", "rewards")
@@ -70,7 +70,15 @@ def _moves(
     ]
     players = episode.get("players") if "players" in needs else [0] * (steps + 1)
     if not terminated and players is not None and min(len(columns[0]), len(players)) > steps:
-        cut = view_of(codec, steps, columns[0][steps], None, (0, 0, False, True), int(players[steps]))
+        cut = view_of(
+            codec,
+            steps,
+            columns[0][steps],
+            None,
+            (0, 0, False, True),
+            int(players[steps]),
+            masked=False,
+        )
         moves.append((cut, NO_ACTION, []))
     return moves
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from muzero import _engine
 from muzero._engine import InputError
+from muzero._masks import allowed_by
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,10 @@ def checked(
     return array if array.shape == shape else np.full(shape, array)
 
 
+def checked_mask(given: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
+    return checked("action_mask", allowed_by(np.asarray(given)), shape, np.bool_)
+
+
 def search(
     prior_logits: ArrayLike,
     value: ArrayLike,
@@ -114,9 +119,7 @@ def search(
     if logits.ndim != 2 or logits.size == 0:
         raise InputError(f"prior_logits must have shape (batch, actions), and has {logits.shape}")
     batch, actions = logits.shape
-    legal = checked(
-        "action_mask", True if action_mask is None else action_mask, logits.shape, np.bool_
-    )
+    legal = checked_mask(True if action_mask is None else action_mask, logits.shape)
     if not legal.any(1).all():
         raise InputError(f"action_mask allows no action in row {legal.any(1).argmin()}")
     if max_depth is not None and max_depth < 1:
@@ -158,9 +161,7 @@ def search(
             checked("discount", output.discount, (batch,))[rows].tobytes(),
             checked("prior_logits", output.prior_logits, logits.shape)[rows].tobytes(),
             checked("value", output.value, (batch,))[rows].tobytes(),
-            b""
-            if mask is None
-            else checked("action_mask", mask, logits.shape, np.bool_)[rows].tobytes(),
+            b"" if mask is None else checked_mask(mask, logits.shape)[rows].tobytes(),
         )
 
     bounds = [] if value_bounds is None else [float(bound) for bound in value_bounds]

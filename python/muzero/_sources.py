@@ -8,9 +8,10 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from muzero._batches import Batch, Factory, LocalBatch, Scratch
-from muzero._engine import InputError
-from muzero._games import game_of
+from muzero._batches import Batch, LocalBatch
+from muzero._engine import InputError, StopSignal
+from muzero._instances import Factory, Instances, close, game_of
+from muzero._scratch import Scratch
 
 EnvArgument = str | os.PathLike[str] | Factory | None
 MOST_NAMED_ACTIONS = 10_000
@@ -19,26 +20,30 @@ MOST_NAMED_ACTIONS = 10_000
 class Source:
     """What the engine needs to know of an environment, and the means to make more of it."""
 
-    def __init__(self, factory: Factory, workers: int, abandoned: threading.Event) -> None:
+    def __init__(self, factory: Factory, workers: int, stop: StopSignal) -> None:
         from muzero._vector import Group
         from muzero._workers import Workers
 
-        self._factory = factory
-        self._abandoned = abandoned
-        sample = factory()
-        self._vectorized = hasattr(sample, "single_observation_space")
-        if self._vectorized and workers:
+        self._instances = Instances(factory)
+        self._stop = stop
+        self._remarks: set[str] = set()
+        self._always_varies = threading.Event()
+        sample = self._instances.open()
+        try:
+            self.vectorized = hasattr(sample, "single_observation_space")
+            if self.vectorized:
+                codec, self.players, self.group = Group(sample).codec, 1, int(sample.num_envs)
+                self.chance_outcomes = 0
+            else:
+                game = game_of(sample)
+                codec, self.players, self.group = game.codec, game.players, 1
+                self.chance_outcomes = game.chance_outcomes
+        finally:
+            close(sample)
+        if self.vectorized and workers:
             raise InputError(
                 "env.workers is for single environments; AsyncVectorEnv has workers of its own"
             )
-        self.chance_outcomes = 0
-        if self._vectorized:
-            codec, self.players, self.group = Group(sample).codec, 1, int(sample.num_envs)
-        else:
-            game = game_of(sample)
-            codec, self.players, self.group = game.codec, game.players, 1
-            self.chance_outcomes = game.chance_outcomes
-        sample.close()
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
         named = 0 if codec.box or codec.actions > MOST_NAMED_ACTIONS else codec.actions
@@ -46,26 +51,30 @@ class Source:
         self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
         self.notes = codec.notes
         self.workers = workers
-        self._workers = Workers(factory, workers, abandoned) if workers else None
+        self._workers = Workers(factory, workers, stop) if workers else None
 
     def scratch(self) -> Scratch:
-        return Scratch(self._factory)
+        return Scratch(self._instances, self._stop, self._always_varies)
+
+    def remarks(self) -> list[str]:
+        return sorted(self._remarks)
 
     def make(self, games: int) -> Batch:
         from muzero._vector import VectorBatch
         from muzero._workers import WorkerBatch
 
         if self._workers:
-            return WorkerBatch(self._workers, games)
-        kind = VectorBatch if self._vectorized else LocalBatch
-        return kind(self._factory, games, self._abandoned)
+            return WorkerBatch(self._workers, games, self._remarks)
+        if self.vectorized:
+            return VectorBatch(self._instances, games, self._stop)
+        return LocalBatch(self._instances, games, self._stop, self._remarks)
 
 
 class Opener:
     """The engine calls this with a name. A factory goes by the name `python`."""
 
-    def __init__(self, env: EnvArgument, abandoned: threading.Event | None = None) -> None:
-        self._abandoned = abandoned or threading.Event()
+    def __init__(self, env: EnvArgument, stop: StopSignal) -> None:
+        self._stop = stop
         self._factory = env if callable(env) else None
         if env is None or callable(env):
             self.name = "python" if env is not None else ""
@@ -88,7 +97,7 @@ class Opener:
             factory = self._factory
         else:
             raise InputError("this environment was a Python factory: give it again")
-        return Source(factory, workers, self._abandoned)
+        return Source(factory, workers, self._stop)
 
 
 def _full_name(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muzero._engine import InputError
+from muzero._masks import encode_mask, mask_in
 
 Description = dict[str, Any]
 Tensor = tuple[str, str, list[int], float]  # name, type, shape, scale
@@ -231,16 +232,9 @@ class Codec:
 
     def mask(self, given: Any, observation: Any) -> bytes | None:
         """The mask given, or else the observation's own `action_mask`, if it has one."""
-        if given is None and isinstance(observation, Mapping):
-            given = observation.get("action_mask")
         if given is None:
-            return None
-        allowed: NDArray[np.bool_] = np.asarray(given) != 0
-        if allowed.shape != (self.actions,):
-            raise InputError(
-                f"the action mask must have shape ({self.actions},), and has {allowed.shape}"
-            )
-        return allowed.tobytes()
+            given = mask_in(observation)
+        return None if given is None else encode_mask(given, self.actions)
 
     def rows_of(self, batch: Any) -> list[Any]:
         """A list of observations as it is, and a vector environment's batch taken apart."""

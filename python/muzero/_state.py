@@ -1,48 +1,48 @@
-"""An environment's state as JSON, because a run folder never holds a pickle."""
+"""An environment's state as JSON data, because a run folder never holds a pickle."""
 
 import base64
-import json
+from collections import deque
 from typing import Any
 
 import numpy as np
 
-from muzero._engine import EnvironmentFault
+
+class Unstorable(Exception):
+    """Its message is the name of the type that cannot be stored."""
 
 
-def dumps(state: Any) -> str:
-    return json.dumps(_tagged(state))
-
-
-def loads(text: str) -> Any:
-    return json.loads(text, object_hook=_untagged)
-
-
-def _tagged(value: Any) -> Any:
+def to_json(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufcSU":
         kind = "array" if isinstance(value, np.ndarray) else "scalar"
-        return {kind: [value.dtype.str, value.shape, _tagged(value.tobytes())]}
+        return {kind: [value.dtype.str, list(value.shape), to_json(value.tobytes())]}
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, bytes):
         return {"bytes": base64.b64encode(value).decode()}
     if isinstance(value, dict):
-        return {"dict": [[_tagged(key), _tagged(item)] for key, item in value.items()]}
+        return {"dict": [[to_json(key), to_json(item)] for key, item in value.items()]}
     if isinstance(value, list):
-        return [_tagged(item) for item in value]
+        return [to_json(item) for item in value]
     if isinstance(value, tuple | set):
-        return {"tuple" if isinstance(value, tuple) else "set": [_tagged(item) for item in value]}
-    raise EnvironmentFault(
-        f"get_state() returned a {type(value).__name__}: it may use numbers, text, bytes, NumPy"
-        " arrays, lists, tuples, sets and dicts"
-    )
+        return {"tuple" if isinstance(value, tuple) else "set": [to_json(item) for item in value]}
+    if isinstance(value, deque):
+        return {"deque": [[to_json(item) for item in value], value.maxlen]}
+    raise Unstorable(type(value).__name__)
 
 
-def _untagged(tagged: dict[str, Any]) -> Any:
-    [(kind, content)] = tagged.items()
-    if kind in ("array", "scalar"):
-        dtype, shape, data = content
-        array = np.frombuffer(data, dtype).reshape(shape).copy()
-        return array if kind == "array" else array[()]
+def from_json(data: Any) -> Any:
+    if isinstance(data, list):
+        return [from_json(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    [(kind, content)] = data.items()
     if kind == "bytes":
         return base64.b64decode(content)
+    content = from_json(content)
+    if kind in ("array", "scalar"):
+        dtype, shape, buffer = content
+        array = np.frombuffer(buffer, dtype).reshape(shape).copy()
+        return array if kind == "array" else array[()]
+    if kind == "deque":
+        return deque(*content)
     return {"dict": dict, "tuple": tuple, "set": set}[kind](content)

@@ -66,7 +66,7 @@ class Request:
     until: float | None
     callback: Callback | None
     verbose: int
-    stop: _engine.StopFlag
+    stop: _engine.StopSignal
     episodes: Iterable[LoggedEpisode]
     callback_error: BaseException | None = None
     shown_at: float = field(default_factory=monotonic)
@@ -115,7 +115,7 @@ class Request:
             self.callback_error, goes_on = error, False
         if not goes_on:
             self.callback = None
-            self.stop.set()
+            self.stop.interrupt()
 
 
 def train(
@@ -179,8 +179,8 @@ def train(
     request = Request(
         os.fspath(preset or ""),
         overrides,
-        Opener(env, job.abandoned),
-        Opener(eval_env, job.abandoned),
+        Opener(env, job.stop),
+        Opener(eval_env, job.stop),
         os.fspath(out or ""),
         bool(resume),
         os.fspath(init_from or ""),
@@ -192,7 +192,8 @@ def train(
         job.stop,
         () if episodes is None else episodes,
     )
-    job.run(lambda: _engine.train(request, job.stop))
+    with job.finishing_before_exit():
+        job.run(lambda: _engine.train(request, job.stop))
     if request.callback_error:
         raise request.callback_error
     if job.interrupted and not Path(request.out, "latest.safetensors").exists():

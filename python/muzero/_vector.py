@@ -1,17 +1,19 @@
 """Gymnasium's vector environments, in each auto-reset mode."""
 
-import threading
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import iterate
 
-from muzero._batches import NO_ACTION, Abandoned, Factory
-from muzero._engine import EnvironmentFault
-from muzero._games import View, view_of
+from muzero._batches import NO_ACTION
+from muzero._engine import EnvironmentFault, InputError, StopSignal
+from muzero._instances import Instances, close
+from muzero._masks import NAMES as MASK_NAMES
 from muzero._screen import Picture, picture_of
 from muzero._spaces import Action, Codec
+from muzero._views import View, view_of
 
 
 class Group:
@@ -23,6 +25,12 @@ class Group:
         self.codec = Codec.for_spaces(env.single_observation_space, env.single_action_space)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._hosts_games = isinstance(env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        hosted = getattr(env.unwrapped, "envs", []) if self._hosts_games else []
+        if len({id(game.unwrapped) for game in hosted}) < len(hosted):
+            raise InputError(
+                "the vector environment holds one environment several times: make a new one in"
+                " each of its factories"
+            )
         self._views: list[View] = []  # where each game really stands
         self._steps = [0] * self.size
         self._asks_for_masks = False
@@ -31,11 +39,9 @@ class Group:
         masks = (
             self.env.unwrapped.call("action_masks") if self._asks_for_masks else [None] * self.size
         )
-        if "action_mask" in info:
-            known = info.get("_action_mask", [True] * self.size)
-            masks = [
-                mask if has else None for mask, has in zip(info["action_mask"], known, strict=True)
-            ]
+        if name := next((name for name in MASK_NAMES if name in info), None):
+            known = info.get(f"_{name}", [True] * self.size)
+            masks = [mask if has else None for mask, has in zip(info[name], known, strict=True)]
         return list(zip(iterate(self.env.observation_space, observations), masks, strict=True))
 
     def _ended(self, game: int) -> bool:
@@ -94,11 +100,17 @@ class Group:
 
 
 class VectorBatch:
-    def __init__(self, factory: Factory, games: int, abandoned: threading.Event) -> None:
-        self._abandoned = abandoned
-        self._groups = [Group(factory())]
+    def __init__(self, instances: Instances, games: int, stop: StopSignal) -> None:
+        self._stop = stop
+        self._groups: list[Group] = []
+        with ExitStack() as opened:
+            while sum(group.size for group in self._groups) < games:
+                stop.check()
+                env = instances.open()
+                opened.callback(close, env)
+                self._groups.append(Group(env))
+            self._opened = opened.pop_all()
         self._size = self._groups[0].size
-        self._groups += [Group(factory()) for _ in range(self._size, games, self._size)]
 
     def reset(self, game: int, seed: int) -> View | None:
         return self._groups[game // self._size].reset(game % self._size, seed)
@@ -106,8 +118,7 @@ class VectorBatch:
     def step(self, actions: list[Action]) -> list[View | None]:
         views: list[View | None] = []
         for group in self._groups:
-            if self._abandoned.is_set():
-                raise Abandoned
+            self._stop.check()
             own = actions[len(views) : len(views) + self._size]
             views += group.step(own) if own.count(NO_ACTION) < len(own) else [None] * len(own)
         return views
@@ -115,7 +126,10 @@ class VectorBatch:
     def save(self, game: int) -> None:
         return None
 
-    def restore(self, game: int, state: str) -> None:
+    def copy(self, game: int) -> None:
+        return None
+
+    def restore(self, game: int, state: str) -> bool:
         raise EnvironmentFault(
             "the run saved its games' states, which a vector environment cannot take"
         )
@@ -134,5 +148,4 @@ class VectorBatch:
         return picture_of(self._render(game, "rgb_array"))
 
     def close(self) -> None:
-        for group in self._groups:
-            group.env.close()
+        self._opened.close()

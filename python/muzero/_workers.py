@@ -14,11 +14,13 @@ from typing import Any
 
 import cloudpickle
 
-from muzero._batches import NO_ACTION, Abandoned, Factory
-from muzero._engine import EnvironmentFault
-from muzero._games import Game, View, game_of
+from muzero._batches import NO_ACTION
+from muzero._engine import Cancelled, EnvironmentFault, StopSignal
+from muzero._games import Game
+from muzero._instances import Factory, Instances, close
 from muzero._screen import Picture
 from muzero._spaces import Action
+from muzero._views import View
 
 # The game's number, a method's name and its arguments.
 Call = tuple[int, str, tuple[Any, ...]]
@@ -29,13 +31,17 @@ START = "import sys; sys.path[:] = sys.argv[2:]; from muzero._workers import ser
 def serve(descriptor: int) -> None:
     connection = Connection(descriptor)
     pickled_factory = connection.recv_bytes()
+    instances = Instances(lambda: pickle.loads(pickled_factory)())
     games: dict[int, Game] = {}
 
     def answer(number: int, method: str, arguments: tuple[Any, ...]) -> Any:
         if method == "close":
-            return games.pop(number).env.close() if number in games else None
+            if number not in games:
+                return set()
+            close(games[number].env)
+            return games.pop(number).remarks()
         if number not in games:
-            games[number] = game_of(pickle.loads(pickled_factory)())
+            games[number] = instances.open_game()
         return getattr(games[number], method)(*arguments)
 
     with contextlib.suppress(EOFError, ConnectionError):
@@ -68,9 +74,9 @@ def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
 class Workers:
     """Processes that all of a run's batches share. Game n lives in worker n mod their count."""
 
-    def __init__(self, factory: Factory, count: int, abandoned: threading.Event) -> None:
+    def __init__(self, factory: Factory, count: int, stop: StopSignal) -> None:
         self.numbers = itertools.count()
-        self._abandoned = abandoned
+        self._stop = stop
         self._lock = threading.Lock()
         self._failure: Exception | None = None
         self._connections: list[Connection] = []
@@ -116,9 +122,11 @@ class Workers:
             # A dead worker shows when its reply is read.
             with contextlib.suppress(ConnectionError):
                 connection.send([calls[index] for index in share])
+        # A checkpoint is what a stop waits for.
+        may_drop = any(call[1] != "save" for call in calls)
         while shares:
-            if self._abandoned.is_set():
-                raise Abandoned
+            if may_drop:
+                self._stop.check()
             for connection in wait(list(shares), timeout=0.1):
                 for index, result in zip(
                     shares.pop(connection), self._receive(connection), strict=True
@@ -140,7 +148,8 @@ class Workers:
 
 
 class WorkerBatch:
-    def __init__(self, workers: Workers, games: int) -> None:
+    def __init__(self, workers: Workers, games: int, remarks: set[str]) -> None:
+        self._remarks = remarks
         self._workers = workers
         self._numbers = list(itertools.islice(workers.numbers, games))
 
@@ -160,10 +169,13 @@ class WorkerBatch:
         return [None if action == NO_ACTION else next(views) for action in actions]
 
     def save(self, game: int) -> str | None:
-        return self._ask(game, "save")
+        return self._ask(game, "save") if self._workers.alive else None
 
-    def restore(self, game: int, state: str) -> None:
-        self._ask(game, "restore", state)
+    def copy(self, game: int) -> str | None:
+        return self._ask(game, "copy")
+
+    def restore(self, game: int, state: str) -> bool:
+        return self._ask(game, "restore", state)
 
     def prepare_to_show(self) -> None:
         self._workers.call([(number, "prepare_to_show", ()) for number in self._numbers])
@@ -176,5 +188,7 @@ class WorkerBatch:
 
     def close(self) -> None:
         if self._workers.alive:
-            with contextlib.suppress(Abandoned):
-                self._workers.call([(number, "close", ()) for number in self._numbers])
+            with contextlib.suppress(Cancelled):
+                self._remarks.update(
+                    *self._workers.call([(number, "close", ()) for number in self._numbers])
+                )

@@ -1,5 +1,8 @@
 #include "muzero/agent.h"
 
+#include <iostream>
+#include <utility>
+
 #include "agent/policy.h"
 #include "core/text.h"
 
@@ -9,7 +12,19 @@ struct Session::State {
   std::shared_ptr<const Policy> policy;
   FrameHistory history;
   int last_action = kNoAction;
+  /// Whether the next `played` is for the position last seen.
+  bool awaits_action = false;
+  bool warned_of_mask = false;
+  bool warned_of_frame = false;
 };
+
+namespace {
+
+void warn_once(bool& warned, const char* text) {
+  if (!std::exchange(warned, true)) std::cerr << "muzero: warning: " << text << '\n';
+}
+
+}  // namespace
 
 Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Session::Session(Session&&) noexcept = default;
@@ -30,8 +45,14 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   std::ranges::copy(legal, step.legal.begin());
   if (const std::string problem = problem_with(step, spaces); !problem.empty())
     throw InputError(problem);
+  if (legal.empty() && state_->policy->snapshot().masked) {
+    warn_once(state_->warned_of_mask,
+              "this agent was trained with action masks, and without one it may choose an action "
+              "that is not allowed");
+  }
 
   state_->history.push(frame, state_->last_action);
+  state_->awaits_action = true;
   const FrameHistory* history = &state_->history;
   SearchResult result =
       state_->policy->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
@@ -41,7 +62,27 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
           result.root_value,   within_bounds(step.control, spaces)};
 }
 
+void Session::played(int action, std::span<const uint8_t> frame) {
+  const Snapshot& agent = state_->policy->snapshot();
+  if (action < 0 || action >= agent.spaces.actions)
+    throw InputError(concat(action, " is not one of the ", agent.spaces.actions, " actions"));
+  if (!frame.empty()) {
+    if (frame.size() != agent.spaces.frame_bytes()) {
+      throw InputError(concat("the agent needs a frame of ", agent.spaces.frame_bytes(),
+                              " bytes, and got ", frame.size()));
+    }
+    state_->history.push(frame, state_->last_action);
+  } else if (!state_->awaits_action && agent.settings.network.history > 1) {
+    warn_once(state_->warned_of_frame,
+              "this agent looks back at earlier frames, and has missed the one in which that move "
+              "was made: give it to played()");
+  }
+  state_->last_action = action;
+  state_->awaits_action = false;
+}
+
 void Session::reset() {
+  state_->awaits_action = false;
   state_->history.clear();
   state_->last_action = kNoAction;
 }

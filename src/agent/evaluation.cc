@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 #include <utility>
 
+#include "core/text.h"
 #include "core/timeline.h"
 #include "core/trace.h"
+#include "env/luck.h"
 
 namespace muzero {
 namespace {
@@ -13,6 +16,20 @@ namespace {
 /// Two agents without noise would play the same game again and again.
 constexpr int kOpeningMoves = 2;
 constexpr int kMostGamesAtOnce = 48;
+constexpr int kMovesBeforeWarning = 5000;
+
+/// What the tables share.
+struct Scoreboard {
+  explicit Scoreboard(int episodes)
+      : result{std::vector<double>(episodes), std::vector<int>(episodes)}, hashes(episodes) {}
+
+  Evaluation result;
+  std::vector<uint64_t> hashes;
+  std::atomic<int> next_episode = 0;
+  std::atomic<int> cut = 0;
+  /// Set once an episode has ended, or the user has been told that none has.
+  std::atomic<bool> wait_explained = false;
+};
 
 /// One thread's games. Each takes the next episode that nobody has started, and an episode
 /// depends on its number alone.
@@ -22,21 +39,26 @@ class Table {
         int games)
       : source_(source),
         options_(options),
+        longest_(options.max_steps > 0 ? options.max_steps : options.longest_episode),
         scripted_(options.scripted),
         games_(games),
         steps_(games, TimeStep(source.spaces)),
         actions_(games) {
     for (const Player* seated : {&player, options.rival}) {
-      if (seated != nullptr)
-        sides_.push_back(
-            {Planner(*seated, games), std::vector(games, FrameHistory(seated->network.input))});
+      if (seated == nullptr) continue;
+      sides_.push_back(
+          {Planner({seated->network, seated->model, seated->search, options.stop}, games),
+           std::vector(games, FrameHistory(seated->network.input))});
     }
   }
 
-  void play(std::atomic<int>& next_episode, Evaluation& result) {
+  void open() {
     environment_ = source_.make(static_cast<int>(games_.size()), Purpose::evaluation);
     if (options_.watcher) environment_->prepare_to_show();
-    for (int i = 0; i < std::ssize(games_); ++i) start(i, next_episode++);
+  }
+
+  void play(Scoreboard& board) {
+    for (int i = 0; i < std::ssize(games_); ++i) start(i, board.next_episode++);
     while (std::ranges::any_of(games_, &Progress::playing)) {
       if (options_.cancelled && options_.cancelled()) return;
       choose_actions();
@@ -52,11 +74,10 @@ class Table {
         if (options_.watcher) options_.watcher(*environment_, i);
         game.total += steps_[i].outcome.rewards[game.seat];
         for (Side& side : sides_) side.histories[i].push(steps_[i].frame, actions_[i]);
-        if (++game.moves != options_.max_steps && !steps_[i].outcome.ended()) continue;
-        result.returns[game.episode] = game.total;
-        result.lengths[game.episode] = game.moves;
-        record_counter("episode_return", game.total);
-        start(i, next_episode++);
+        game.hash = extend_hash(extend_hash(game.hash + actions_[i], bytes_of(steps_[i].control)),
+                                steps_[i]);
+        if (++game.moves == kMovesBeforeWarning) explain_wait(board);
+        if (game.moves == longest_ || steps_[i].outcome.ended()) finish(i, board);
       }
     }
   }
@@ -69,6 +90,8 @@ class Table {
     int moves = 0;
     double total = 0;
     bool starting = false;
+    uint64_t seed = 0;
+    uint64_t hash = 0;  // of all that has happened
   };
   struct Side {
     Planner planner;
@@ -79,12 +102,32 @@ class Table {
   void start(int i, int episode) {
     games_[i] = {episode < options_.episodes, episode, episode % source_.spaces.players};
     if (!games_[i].playing) return;
-    environment_->reset(i, episode_seed(episode, source_, options_.seed), steps_[i]);
+    games_[i].seed = episode_seed(episode, source_, options_.seed);
+    environment_->reset(i, games_[i].seed, steps_[i]);
     games_[i].starting = steps_[i].starting;
     see_first_frame(i);
   }
 
+  void finish(int i, Scoreboard& board) {
+    const Progress& game = games_[i];
+    board.result.returns[game.episode] = game.total;
+    board.result.lengths[game.episode] = game.moves;
+    board.hashes[game.episode] = game.hash;
+    board.cut += steps_[i].outcome.ended() ? 0 : 1;
+    board.wait_explained = true;
+    record_counter("episode_return", game.total);
+    start(i, board.next_episode++);
+  }
+
+  void explain_wait(Scoreboard& board) const {
+    if (longest_ < 4 * kMovesBeforeWarning || board.wait_explained.exchange(true)) return;
+    options_.warn(concat("no episode of the evaluation has ended after ",
+                         with_commas(kMovesBeforeWarning), " steps, and each may take ",
+                         with_commas(longest_), ". If they never end, set a lower env.max_steps"));
+  }
+
   void see_first_frame(int i) {
+    games_[i].hash = extend_hash(games_[i].seat, steps_[i]);
     if (options_.watcher && !games_[i].starting) options_.watcher(*environment_, i);
     for (Side& side : sides_) {
       side.histories[i].clear();
@@ -104,7 +147,8 @@ class Table {
         actions_[i] = random_legal_action(steps_[i].legal, random);
       } else if (agents_turn || options_.rival != nullptr) {
         Side& side = sides_[agents_turn ? 0 : 1];
-        side.planner.add(side.histories[i], steps_[i], *environment_, i);
+        side.planner.add(side.histories[i], steps_[i], *environment_, i,
+                         Random(game.seed, Stream::luck, game.moves));
         side.waiting.push_back(i);
       } else {
         const TraceScope scope(Phase::environment);
@@ -123,6 +167,7 @@ class Table {
 
   const EnvironmentSource& source_;
   const EvaluationOptions& options_;
+  int longest_;
   Opponent scripted_;
   std::unique_ptr<Environment> environment_;
   std::vector<Progress> games_;
@@ -130,6 +175,23 @@ class Table {
   std::vector<int> actions_;
   std::vector<Side> sides_;  // the agent, and then any rival
 };
+
+std::vector<Table> open_tables(const Player& player, const EnvironmentSource& source,
+                               const EvaluationOptions& options, ThreadPool& pool) {
+  const auto open = [&](int count, int games) {
+    std::vector<Table> tables;
+    tables.reserve(count);
+    for (int i = 0; i < count; ++i) tables.emplace_back(player, source, options, games);
+    pool.for_each(count, [&](int i) { tables[i].open(); });
+    return tables;
+  };
+  const int count = std::min(pool.size(), options.episodes);
+  try {
+    return open(count, std::min((options.episodes + count - 1) / count, kMostGamesAtOnce));
+  } catch (const SingleInstance&) {
+    return open(1, 1);
+  }
+}
 
 }  // namespace
 
@@ -173,15 +235,21 @@ int Evaluation::losses() const {
 
 std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource& source,
                                    const EvaluationOptions& options, ThreadPool& pool) {
-  const int count = std::min(pool.size(), options.episodes);
-  const int games = std::min((options.episodes + count - 1) / count, kMostGamesAtOnce);
-  std::vector<Table> tables;
-  tables.reserve(count);
-  for (int i = 0; i < count; ++i) tables.emplace_back(player, source, options, games);
-  Evaluation result{std::vector<double>(options.episodes), std::vector<int>(options.episodes)};
-  std::atomic<int> next_episode = 0;
-  pool.for_each(count, [&](int i) { tables[i].play(next_episode, result); });
+  Scoreboard board(options.episodes);
+  try {
+    std::vector<Table> tables = open_tables(player, source, options, pool);
+    pool.for_each(static_cast<int>(tables.size()), [&](int i) { tables[i].play(board); });
+  } catch (const Cancelled&) {
+    return std::nullopt;
+  }
+  Evaluation result = std::move(board.result);
   if (std::ranges::count(result.lengths, 0) > 0) return std::nullopt;
+  result.distinct = static_cast<int>(std::set(board.hashes.begin(), board.hashes.end()).size());
+  result.cut = board.cut;
+  if (options.max_steps == 0 && result.cut > 0) {
+    options.warn(concat("episodes that had not ended after ", with_commas(options.longest_episode),
+                        " steps were scored as they stood: env.max_steps sets another limit"));
+  }
   for (int i = 0; source.fewest_moves && i < options.episodes; ++i)
     result.fewest_moves.push_back(source.fewest_moves(episode_seed(i, source, options.seed)));
   return result;

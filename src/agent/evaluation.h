@@ -9,11 +9,19 @@ namespace muzero {
 struct EvaluationOptions {
   int episodes = 100;
   uint64_t seed = 0;
-  /// 0 sets no limit.
+  /// 0 leaves it to the environment.
   int max_steps = 0;
+  /// Where it is left to the environment, an episode is still cut at this length, with a warning.
+  int longest_episode = 100'000;
   /// A game of two players needs one of these two. Seats alternate, the agent first.
   Opponent scripted = nullptr;
   const Player* rival = nullptr;
+  /// Whether the scripted one plays on copies of the game.
+  bool opponent_searches = false;
+  /// Cancels the evaluation, even within a move.
+  const StopSignal* stop = nullptr;
+  /// Called from any thread, but from one at a time.
+  std::function<void(const std::string&)> warn = [](const std::string&) {};
   /// Asked before every move, from any thread.
   std::function<bool()> cancelled = nullptr;
   /// Sees every position, the last ones too. For a single episode.
@@ -27,7 +35,12 @@ struct Evaluation {
   std::vector<int> lengths;
   /// Where episodes have a goal, the length of the shortest way there.
   std::vector<int> fewest_moves = {};
+  /// How many differ in what was seen, done or earned.
+  int distinct = 0;
+  /// How many were stopped at their greatest length.
+  int cut = 0;
 
+  bool mostly_repeats() const { return 2 * distinct <= std::ssize(returns); }
   double mean() const;
   double deviation() const;
   /// The share that reached the goal within `factor` times the shortest way.

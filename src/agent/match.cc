@@ -25,7 +25,7 @@ double Match::score(int player) const {
 }
 
 const SearchResult& Match::think() {
-  planner_.add(history_, step_, *environment_, 0);
+  planner_.add(history_, step_, *environment_, 0, Random(seed_, Stream::luck, turns_.size()));
   return planner_.search()[0];
 }
 

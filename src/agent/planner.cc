@@ -25,7 +25,7 @@ Planner::Planner(const Player& player, int capacity)
     : network_(&player.network),
       width_(samples_for(*network_, player.search) > 0 ? samples_for(*network_, player.search)
                                                        : network_->policy_width()),
-      search_(Search::create(player.search, static_cast<int>(width_), capacity)),
+      search_(Search::create(player.search, static_cast<int>(width_), capacity, player.stop)),
       inputs_(static_cast<size_t>(network_->input.size()) * capacity),
       legal_(static_cast<size_t>(network_->actions + network_->outcomes) * capacity),
       roots_(capacity, static_cast<int>(width_)),
@@ -52,17 +52,18 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal) {
 }
 
 void Planner::add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
-                  int game) {
+                  int game, Random luck) {
   if (rules_ != nullptr) {
     std::unique_ptr<Game> copy = environment.clone(game);
     if (!copy)
       throw InputError("network.real_rules needs an environment whose games can be copied");
-    rules_->plant(rows_, std::move(copy), step.player, history);
+    rules_->plant(rows_, std::move(copy), step.player, history, luck);
   }
   add(history, step.legal);
 }
 
-void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules) {
+void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules,
+                  Random luck) {
   if (rules_ != nullptr) {
     std::unique_ptr<Game> copy = rules != nullptr ? rules->clone() : nullptr;
     if (!copy || !copy->set_position(history.latest())) {
@@ -71,7 +72,7 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, c
           "use evaluate, or no simulations and no reanalyse");
     }
     const int player = copy->player();
-    rules_->plant(rows_, std::move(copy), player, history);
+    rules_->plant(rows_, std::move(copy), player, history, luck);
   }
   add(history, legal);
 }

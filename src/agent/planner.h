@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/variants.h"
+#include "agent/rules_evaluator.h"
 #include "env/environment.h"
 #include "search/search.h"
 
@@ -11,6 +11,8 @@ struct Player {
   const Network& network;
   const Model& model;
   SearchSettings search;
+  /// Cancels its searches.
+  const StopSignal* stop = nullptr;
 };
 
 /// How many actions are sampled at each node, or 0 where all are searched.
@@ -29,11 +31,12 @@ class Planner {
 
   /// Adds a position to the next batch.
   void add(const FrameHistory& history, std::span<const uint8_t> legal);
-  /// The same, for a search that may use the real rules.
+  /// The same, for a search that may use the real rules. Their copies draw on `luck`.
   void add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
-           int game);
+           int game, Random luck);
   /// The same again, from any position of the game `rules`, if it can be set up from a frame.
-  void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules);
+  void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules,
+           Random luck);
 
   /// Each of these two uses up the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});

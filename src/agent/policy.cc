@@ -2,6 +2,7 @@
 
 #include "agent/backends.h"
 #include "core/text.h"
+#include "env/examination.h"
 
 namespace muzero {
 namespace {
@@ -87,7 +88,7 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
           spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions),
-                            rules_.get());
+                            rules_.get(), Random(seed.value_or(0), Stream::luck, seed ? i : 0));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(spare.planner.search(noise), results.begin() + begin);
@@ -107,7 +108,22 @@ std::optional<Evaluation> Policy::evaluate(const EnvironmentSource& source,
                                            EvaluationOptions options) const {
   require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
   options.max_steps = snapshot_.settings.env.max_steps;
-  return muzero::evaluate(player_, source, options, pool_);
+  const bool searches_copies = network_.real_rules && player_.search.simulations > 0;
+  if (source.users_own && (searches_copies || options.opponent_searches)) {
+    const Foreknowledge found = find_foreknowledge(source, {.stop = options.stop});
+    if (!found.finding.empty()) options.warn(found.finding);
+  }
+  std::optional<Evaluation> result = muzero::evaluate(player_, source, options, pool_);
+  if (result && result->mostly_repeats()) {
+    options.warn(concat("only ", result->distinct, " of the ", options.episodes,
+                        " episodes were distinct. An agent can learn so few by heart, and the "
+                        "score then says little "
+                        "about any other position",
+                        snapshot_.settings.env.name == "atari"
+                            ? ": env.sticky_actions = 0.25 varies the games"
+                            : ""));
+  }
+  return result;
 }
 
 }  // namespace muzero

@@ -48,14 +48,19 @@ Spaces spaces_from(const Json& json) {
 
 }  // namespace
 
-void save_snapshot(const Snapshot& snapshot, const Path& path) {
+std::string snapshot_bytes(const Snapshot& snapshot) {
   const Metadata metadata{{kFormatKey, kFormat},
                           {"settings", to_toml(snapshot.settings)},
                           {"spaces", to_json(snapshot.spaces).dump()},
                           {"env_steps", concat(snapshot.env_steps)},
                           {"updates", concat(snapshot.updates)},
+                          {"masked", snapshot.masked ? "true" : "false"},
                           {kChecksumKey, snapshot.weights.sha256()}};
-  write_atomically(path, to_safetensors(snapshot.network().layout, snapshot.weights, metadata));
+  return to_safetensors(snapshot.network().layout, snapshot.weights, metadata);
+}
+
+void save_snapshot(const Snapshot& snapshot, const Path& path) {
+  write_atomically(path, snapshot_bytes(snapshot));
 }
 
 Snapshot load_snapshot(const Path& path, const std::string& which) {
@@ -66,7 +71,11 @@ Snapshot load_snapshot(const Path& path, const std::string& which) {
     throw InputError(concat(path.string(), " has no ", file.filename().string(),
                             ": it is not a run, or has not reached a checkpoint"));
   }
-  const SafetensorsFile stored(file);
+  return parse_snapshot(read_file(file), file);
+}
+
+Snapshot parse_snapshot(std::string bytes, const Path& file) {
+  const SafetensorsFile stored(std::move(bytes), file);
   Metadata metadata = stored.metadata();
   if (!metadata.contains(kFormatKey))
     throw InputError(file.string() + " was not written by muzero");
@@ -81,6 +90,7 @@ Snapshot load_snapshot(const Path& path, const std::string& which) {
     throw InputError(
         concat("cannot use ", file.string(), ": its description is damaged: ", error.what()));
   }
+  snapshot.masked = metadata["masked"] == "true";
   snapshot.weights = stored.weights(snapshot.network().layout);
   if (metadata.contains(kChecksumKey) && metadata[kChecksumKey] != snapshot.weights.sha256()) {
     throw InputError(

@@ -11,9 +11,15 @@ struct Snapshot {
   Weights weights;
   int64_t env_steps = 0;
   int64_t updates = 0;
+  /// Whether training met a mask that forbade an action. The policy knows nothing of such actions.
+  bool masked = false;
 
   Network network() const { return {settings.network, spaces, settings.targets.discount}; }
 };
+
+std::string snapshot_bytes(const Snapshot& snapshot);
+/// `file` names the bytes in error messages.
+Snapshot parse_snapshot(std::string bytes, const Path& file);
 
 void save_snapshot(const Snapshot& snapshot, const Path& path);
 

@@ -26,56 +26,6 @@ void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const in
   }
 }
 
-RulesEvaluator::RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows,
-                               int slots)
-    : WrappedEvaluator(network, std::move(inner)),
-      positions_(slots),
-      histories_(network.input.history() > 1 ? slots : 1, FrameHistory(network.input)),
-      frame_(network.input.frame_bytes()),
-      inputs_(static_cast<size_t>(rows) * network.input.size()),
-      judged_(rows, network.actions) {}
-
-void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player,
-                           const FrameHistory& history) {
-  positions_[slot] = {std::move(game), player};
-  if (histories_.size() > 1) histories_[slot] = history;
-}
-
-void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
-                               std::span<const int> children, Predictions& out) {
-  const size_t width = network_.actions;
-  out.kind.resize(out.value.size());
-  out.legal.assign(out.logits.size(), 1);
-  size_t open = 0;
-  for (size_t row = 0; row < parents.size(); ++row) {
-    const Position& parent = positions_[parents[row]];
-    auto& [game, player] = positions_[children[row]];
-    game = parent.game->clone();
-    // A time limit is no end, so past one the game is judged like any other.
-    const Outcome outcome = game->step(actions[row]);
-    player = game->player();
-    out.reward[row] = outcome.rewards[parent.player];
-    out.discount[row] = player == parent.player ? std::abs(network_.discount) : network_.discount;
-    out.kind[row] = outcome.terminated  ? NodeKind::terminal
-                    : outcome.truncated ? NodeKind::horizon
-                                        : NodeKind::decision;
-    if (outcome.terminated) continue;
-    game->mask({&out.legal[row * width], width});
-    game->observe(frame_);
-    FrameHistory& history = histories_.size() > 1
-                                ? histories_[children[row]] = histories_[parents[row]]
-                                : histories_[0];
-    history.push(frame_, actions[row]);
-    history.write(&inputs_[open++ * network_.input.size()]);
-  }
-  if (open > 0) inner_->initial(static_cast<int>(open), inputs_.data(), judged_);
-  for (size_t row = 0, from = 0; row < parents.size(); ++row) {
-    if (out.kind[row] == NodeKind::terminal) continue;
-    out.value[row] = judged_.value[from];
-    std::copy_n(&judged_.logits[from++ * width], width, &out.logits[row * width]);
-  }
-}
-
 SampledEvaluator::SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner,
                                    int samples, int rows, int slots)
     : WrappedEvaluator(network, std::move(inner)),

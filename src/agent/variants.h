@@ -31,28 +31,6 @@ class ChanceEvaluator final : public WrappedEvaluator {
                  std::span<const int> children, Predictions& out) override;
 };
 
-/// AlphaZero: each slot holds a copy of the game, and the network only judges positions.
-class RulesEvaluator final : public WrappedEvaluator {
- public:
-  RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows, int slots);
-
-  void plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history);
-  void recurrent(std::span<const int> parents, std::span<const int> actions,
-                 std::span<const int> children, Predictions& out) override;
-
- private:
-  struct Position {
-    std::unique_ptr<Game> game;
-    int player = 0;
-  };
-
-  std::vector<Position> positions_;
-  std::vector<FrameHistory> histories_;  // one for all, where the network sees a single frame
-  std::vector<uint8_t> frame_;
-  std::vector<float> inputs_;
-  Predictions judged_;
-};
-
 /// Sampled MuZero: a node's edges are draws from its policy, and the search numbers those.
 class SampledEvaluator final : public WrappedEvaluator {
  public:

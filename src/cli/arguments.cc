@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/result_stream.h"
 #include "cli/tool_arguments.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -14,6 +15,7 @@ namespace {
 
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
+constexpr int kInterrupted = 130;
 constexpr int64_t kLargestSeed = 1'000'000'000'000'000;
 
 CLI::App* add_command(CLI::App& app, const char* name, const char* summary, const char* target,
@@ -219,6 +221,9 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
     return 0;
   }
   if (tool) return tool();
+  if (train.json || eval.json || play.json || report.json || bench.json || target.json ||
+      report.out == "-")
+    reserve_stdout();
   if (training->parsed()) return train_command(train);
   if (evaluating->parsed()) return eval_command(eval);
   if (playing->parsed()) return play_command(play);
@@ -237,7 +242,11 @@ int run_command(std::vector<std::string> words, const PythonOpener& python) {
   try {
     return run(std::move(words), python);
   } catch (const NeedsPython&) {
+    release_stdout();
     throw;
+  } catch (const Cancelled&) {
+    std::cerr << "muzero: interrupted before training began\n";
+    return kInterrupted;
   } catch (const std::bad_alloc&) {
     std::cerr << "muzero: out of memory\n";
     return kFailure;

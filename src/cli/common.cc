@@ -3,6 +3,7 @@
 
 #include "agent/policy.h"
 #include "cli/commands.h"
+#include "cli/result_stream.h"
 #include "config/presets.h"
 #include "core/text.h"
 
@@ -54,7 +55,7 @@ void write_output(const std::string& out, std::string_view bytes,
                   const std::vector<std::string>& inputs, bool json) {
   if (out == "-") {
     if (json) throw InputError("with --json the output needs a file");
-    std::cout << bytes;
+    write_result(bytes);
     return;
   }
   require_other_file(out, inputs);
@@ -65,7 +66,7 @@ void write_output(const std::string& out, std::string_view bytes,
 
 void print_json(const Json& object) {
   // A path need not be UTF-8.
-  std::cout << object.dump(-1, ' ', false, Json::error_handler_t::replace) << '\n';
+  write_result(object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 
 }  // namespace muzero::cli

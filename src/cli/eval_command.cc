@@ -14,11 +14,9 @@ namespace {
 void print_result(const Evaluation& result, const std::string& opponent, bool json) {
   const auto episodes = static_cast<double>(result.returns.size());
   if (json) {
-    Json object{{"episodes", result.returns.size()},
-                {"mean_return", result.mean()},
-                {"std_return", result.deviation()},
-                {"returns", result.returns},
-                {"lengths", result.lengths}};
+    Json object{{"episodes", result.returns.size()}, {"distinct_episodes", result.distinct},
+                {"mean_return", result.mean()},      {"std_return", result.deviation()},
+                {"returns", result.returns},         {"lengths", result.lengths}};
     if (!opponent.empty())
       object.update({{"opponent", opponent},
                      {"wins", result.wins()},
@@ -53,6 +51,7 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
                      1)
               << ".\n";
   }
+  if (!json) std::cout << "Distinct episodes: " << result.distinct << " of " << episodes << ".\n";
 }
 
 /// An episode depends on its number alone, so this is the evaluation's first.
@@ -96,6 +95,7 @@ int eval_command(const EvalArguments& arguments) {
   if (source.spaces.players == 2) {
     opponent = arguments.opponent.empty() ? settings.eval.opponent : arguments.opponent;
     options.scripted = scripted_opponent(opponent);
+    options.opponent_searches = options.scripted && opponent != "random";
     if (!options.scripted && !std::filesystem::exists(opponent)) {
       throw InputError(concat("there is no opponent or run '", opponent, "'; ",
                               suggestion(opponent, {"random", "perfect", "mcts:100"})));
@@ -107,6 +107,7 @@ int eval_command(const EvalArguments& arguments) {
     }
   }
   if (!arguments.record.empty()) record_episode(agent, source, options, arguments);
+  options.warn = [](const std::string& text) { std::cerr << "warning: " << text << '\n'; };
   TraceFile trace(arguments.trace);
   const std::optional<Evaluation> result = agent.evaluate(source, options);
   trace.write();

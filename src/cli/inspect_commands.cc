@@ -10,7 +10,7 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "cpu/simd_model.h"
-#include "env/probe.h"
+#include "env/examination.h"
 #include "train/memory.h"
 #include "train/run_folder.h"
 
@@ -148,7 +148,10 @@ int check_command(const Common& arguments) {
   const Network network = target.network();
   const EnvironmentSource source = opened ? *opened : arguments.open_stored(target.settings);
   require_same_spaces(target.spaces, source.spaces, arguments.target);
-  const std::vector<std::string> findings = examine(source);
+  std::vector<std::string> findings =
+      examine(source, probe_limits(target.settings.actor.games, std::nullopt, nullptr));
+  if (const std::string problem = check_action_bounds(source.spaces); !problem.empty())
+    findings.push_back(problem);
   if (!arguments.json) {
     std::cout << target.settings.env.name << " keeps to its spaces: " << spaces_text(source.spaces)
               << '\n';

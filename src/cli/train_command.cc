@@ -1,13 +1,11 @@
-#include <unistd.h>
-
 #include <charconv>
-#include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
 #include "cli/progress_line.h"
 #include "cli/ranks.h"
+#include "cli/signals.h"
 #include "config/presets.h"
 #include "core/text.h"
 #include "train/run_folder.h"
@@ -16,26 +14,6 @@
 
 namespace muzero::cli {
 namespace {
-
-std::atomic<bool> interrupted = false;
-
-/// The first signal asks for a checkpoint, and a later Ctrl-C ends the process at once. Not within
-/// a second, though: `timeout` and schedulers send a signal twice and mean it once.
-void on_signal(int number) {
-  static std::atomic<int64_t> first_second = 0;
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  if (!interrupted) first_second = now.tv_sec;
-  interrupted = true;
-  if (number == SIGINT && now.tv_sec > first_second + 1) _exit(128 + SIGINT);
-}
-
-void stop_gently_on_signals() {
-  struct sigaction action{};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
-  for (const int number : {SIGINT, SIGTERM}) sigaction(number, &action, nullptr);
-}
 
 double parse_duration(const std::string& text) {
   char* unit = nullptr;
@@ -77,7 +55,7 @@ TrainOptions options_from(const TrainArguments& arguments) {
                        .resume = arguments.resume,
                        .init_from = arguments.init_from,
                        .until_return = arguments.until,
-                       .interrupted = &interrupted};
+                       .stop = &stop_signal()};
   if (!arguments.time.empty()) options.seconds = parse_duration(arguments.time);
   if (arguments.until && !std::isfinite(*arguments.until))
     throw InputError("--until takes a number");
@@ -111,7 +89,10 @@ void print_summary(const TrainResult& result, const Settings& settings, int play
               << played->draws() << " and loses " << played->losses() << ".\n";
   } else if (played) {
     std::cout << "It scores " << fixed(played->mean(), 1) << " ± " << fixed(played->deviation(), 1)
-              << " over " << played->returns.size() << " episodes.\n";
+              << " over " << played->returns.size() << " episodes"
+              << (played->mostly_repeats() ? concat(", of which only ", played->distinct, " differ")
+                                           : "")
+              << ".\n";
   } else if (const auto recent = find_metric(result.metrics, "episode_return");
              recent && players == 1) {
     std::cout << "Its latest training episodes scored " << fixed(*recent, 1) << ".\n";
@@ -157,7 +138,7 @@ Json train_each_seed(const Settings& shared, const EnvironmentSource& source, Tr
     if (!options.resume) RunFolder::require_unused(folder_of(seed));
   }
   Json runs = Json::array();
-  for (size_t i = 0; i < seeds.size() && !interrupted; ++i) {
+  for (size_t i = 0; i < seeds.size() && !stop_signal().interrupted(); ++i) {
     Settings settings = shared;
     settings.train.seed = seeds[i];
     options.out = folder_of(seeds[i]);
@@ -168,6 +149,7 @@ Json train_each_seed(const Settings& shared, const EnvironmentSource& source, Tr
       settings = settings_as_run_began(recipe).value_or(settings);
     }
     runs.push_back(train_once(settings, source, options, arguments.json));
+    options.stopwatch = {};
   }
   return {{"run", parent.string()}, {"runs", runs}};
 }
@@ -233,7 +215,8 @@ void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
 
 int train_command(const TrainArguments& arguments) {
   const TrainOptions options = options_from(arguments);
-  const Recipe given = given_recipe(arguments);
+  Recipe given = given_recipe(arguments);
+  given.seconds = options.seconds;
   if (!launched_as_rank()) {
     train_as(nullptr, arguments, given, options);
     return 0;

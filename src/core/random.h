@@ -17,6 +17,7 @@ enum class Stream : uint8_t {
   check = 8,
   training_evaluation = 9,
   reanalysis = 10,
+  luck = 11,
 };
 
 /// SplitMix64. Streams are keyed, not shared, so no result depends on which thread ran first.

@@ -35,7 +35,10 @@ class GameBatch final : public Environment {
     }
   }
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
-  void restore(int game, std::string_view state) override { games_[game]->restore(state); }
+  bool restore(int game, std::string_view state) override {
+    games_[game]->restore(state);
+    return true;
+  }
   std::unique_ptr<Game> clone(int game) const override { return games_[game]->clone(); }
   std::string text(int game) const override { return games_[game]->text(); }
   Picture picture(int game) const override { return games_[game]->picture(); }
@@ -105,6 +108,21 @@ void check_spaces(const Spaces& spaces) {
     }
   }
   check_extras(spaces);
+}
+
+std::string check_action_bounds(const Spaces& spaces) {
+  constexpr double kVeryWide = 1e6;
+  constexpr double kUnbounded = 1e15;
+  double widest = 0;
+  for (size_t i = 0; i < spaces.low.size(); ++i)
+    widest = std::max(widest, double{spaces.high[i]} - spaces.low[i]);
+  if (widest < kVeryWide) return "";
+  std::string problem = concat(
+      "an action's bounds are ", widest,
+      " apart, and the agent spreads its actions over all of that range: give the action space the "
+      "bounds that sensible actions have");
+  if (widest >= kUnbounded) throw InputError(problem);
+  return problem;
 }
 
 EnvironmentSource batched(const GameMaker& make_game) {

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/random.h"
+#include "muzero/error.h"
 #include "muzero/game.h"
 
 namespace muzero {
@@ -34,7 +35,8 @@ class Environment {
   virtual void reset(int game, uint64_t seed, TimeStep& step) = 0;
   virtual void step(std::span<const int> actions, std::span<TimeStep> steps) = 0;
   virtual std::optional<std::string> save(int game) const = 0;
-  virtual void restore(int game, std::string_view state) = 0;
+  /// False if that was only part of the state, so that the game must start a new episode.
+  virtual bool restore(int game, std::string_view state) = 0;
   /// Null where games cannot be copied.
   virtual std::unique_ptr<Game> clone(int game) const = 0;
 
@@ -42,6 +44,12 @@ class Environment {
   virtual void prepare_to_show() {}
   virtual std::string text(int /*game*/) const { return ""; }
   virtual Picture picture(int /*game*/) const { return {}; }
+};
+
+/// The environment cannot be opened again while it is open.
+class SingleInstance : public InputError {
+ public:
+  using InputError::InputError;
 };
 
 /// Evaluation plays whole games for their true score, where training may end at a lost life.
@@ -59,12 +67,21 @@ struct EnvironmentSource {
   int64_t puzzles = 0;
   /// Where an episode has a goal: the shortest way there, for an evaluation's seed.
   std::function<int(uint64_t seed)> fewest_moves = nullptr;
+  /// Written by the user, and so tried out before it is relied on.
+  bool users_own = false;
+  /// It takes one seed for all its episodes, as vector environments do.
+  bool seeded_once = false;
+  /// What its adapter has noticed so far that the user should know.
+  std::function<std::vector<std::string>()> remarks = nullptr;
 };
 
 using GameMaker = std::function<std::unique_ptr<Game>(Purpose)>;
 
 /// Refuses spaces that the engine cannot train on.
 void check_spaces(const Spaces& spaces);
+
+/// Refuses bounds that stand for no bounds, and describes those that are merely hard to search.
+std::string check_action_bounds(const Spaces& spaces);
 
 EnvironmentSource batched(const GameMaker& make_game);
 

@@ -28,7 +28,7 @@ class Guard final : public Environment {
     }
   }
   std::optional<std::string> save(int game) const override { return inner_->save(game); }
-  void restore(int game, std::string_view state) override { inner_->restore(game, state); }
+  bool restore(int game, std::string_view state) override { return inner_->restore(game, state); }
   std::unique_ptr<Game> clone(int game) const override { return inner_->clone(game); }
   void prepare_to_show() override { inner_->prepare_to_show(); }
   std::string text(int game) const override { return inner_->text(game); }
@@ -83,6 +83,7 @@ std::string problem_with(const TimeStep& step, const Spaces& spaces) {
 
 EnvironmentSource guarded(EnvironmentSource source) {
   check_spaces(source.spaces);
+  source.users_own = true;
   source.make = [make = source.make, spaces = source.spaces](int games, Purpose purpose) {
     return std::make_unique<Guard>(make(games, purpose), spaces, games);
   };

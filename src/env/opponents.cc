@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <map>
 #include <numbers>
 #include <unordered_map>
 
 #include "core/text.h"
-#include "muzero/error.h"
+#include "env/luck.h"
 
 namespace muzero {
 namespace {
@@ -26,16 +27,27 @@ void find_legal(const Game& game, std::vector<uint8_t>& legal) {
 /// UCT with one random rollout for each new node. Scores are the first player's.
 class Uct {
  public:
-  Uct(const Game& root, size_t actions, Random& random)
-      : root_(root), random_(random), legal_(actions), nodes_(1) {}
+  Uct(const Game& root, const TimeStep& step, Random& random)
+      : root_(root),
+        random_(random),
+        luck_(Random(random).next(), Stream::luck),
+        keys_(step.frame.size(), step.legal.size()),
+        legal_(step.legal.size()),
+        nodes_(1) {}
 
-  int best_move(int rollouts) {
-    for (int i = 0; i < rollouts; ++i) visit(0, *root_.clone());
+  int best_move(int rollouts, const StopSignal* stop) {
+    for (int i = 0; i < rollouts; ++i) {
+      if (stop != nullptr) stop->check();
+      const std::unique_ptr<Game> game = root_.clone();
+      has_luck_ = game->reseed(luck_.next());
+      visit(0, *game);
+    }
     const auto rank = [&](int child) { return std::pair(nodes_[child].visits, nodes_[child].won); };
     return nodes_[std::ranges::max(nodes_[0].children, {}, rank)].action;
   }
 
  private:
+  /// An action, with its score over all its outcomes. With no luck it is the next position too.
   struct Node {
     int action = kNoAction;
     int visits = 0;
@@ -48,10 +60,21 @@ class Uct {
     const int child = choose_child(node, game);
     const Outcome outcome = game.step(nodes_[child].action);
     double score = outcome.rewards[0];
-    if (!outcome.ended()) score += nodes_[child].visits == 0 ? roll_out(game) : visit(child, game);
+    if (!outcome.ended()) {
+      const auto [position, is_new] = position_after(child, game, outcome);
+      score += is_new ? roll_out(game) : visit(position, game);
+    }
     ++nodes_[child].visits;
     nodes_[child].won += side * score;
     return score;
+  }
+
+  std::pair<int, bool> position_after(int child, const Game& game, const Outcome& outcome) {
+    if (!has_luck_) return {child, nodes_[child].visits == 0};
+    const auto [entry, is_new] =
+        outcomes_.try_emplace({child, keys_.of(game, outcome)}, static_cast<int>(nodes_.size()));
+    if (is_new) nodes_.emplace_back();
+    return {entry->second, is_new};
   }
 
   int choose_child(int node, const Game& game) {
@@ -75,17 +98,24 @@ class Uct {
 
   double roll_out(Game& game) {
     double score = 0;
-    for (Outcome outcome; !outcome.ended(); score += outcome.rewards[0]) {
+    constexpr int kLongestRollout = 10'000;  // a game need not end under random play
+    Outcome outcome;
+    for (int move = 0; move < kLongestRollout && !outcome.ended(); ++move) {
       find_legal(game, legal_);
       outcome = game.step(random_legal_action(legal_, random_));
+      score += outcome.rewards[0];
     }
     return score;
   }
 
   const Game& root_;
   Random& random_;
+  Random luck_;
+  bool has_luck_ = false;
+  PositionKeys keys_;
   std::vector<uint8_t> legal_;
   std::vector<Node> nodes_;
+  std::map<std::pair<int, uint64_t>, int> outcomes_;  // by the action's node and the position's key
 };
 
 /// Solves the game outright, and picks at random among the best moves.
@@ -101,6 +131,7 @@ class Perfect {
 
  private:
   static constexpr size_t kMostPositions = 100'000;
+  static constexpr int kLongestGame = 1000;
 
   std::vector<float> action_values(const Game& game, size_t actions) {
     std::vector<uint8_t> legal(actions);
@@ -108,8 +139,9 @@ class Perfect {
     std::vector<float> values(actions, -INFINITY);
     for (size_t action = 0; action < actions; ++action) {
       if (legal[action] == 0) continue;
-      const std::unique_ptr<Game> next = game.clone();
-      const Outcome outcome = next->step(static_cast<int>(action));
+      const auto [next, outcome, varies] = draw_step(game, static_cast<int>(action), luck_);
+      if (varies)
+        throw InputError("the opponent 'perfect' solves only games with no luck: use mcts:N here");
       values[action] = outcome.rewards[game.player()];
       if (outcome.ended()) continue;
       values[action] += (next->player() == game.player() ? 1.0F : -1.0F) * value(*next, actions);
@@ -124,17 +156,22 @@ class Perfect {
                               with_commas(kMostPositions), " positions: use mcts:N here"));
     }
     if (const auto known = solved_.find(*position); known != solved_.end()) return known->second;
+    if (++depth_ > kLongestGame)
+      throw InputError("the opponent 'perfect' needs a game that must end soon: use mcts:N here");
     const float best = std::ranges::max(action_values(game, actions));
+    --depth_;
     solved_[*position] = best;
     return best;
   }
 
   std::unordered_map<std::string, float> solved_;
+  Random luck_;
+  int depth_ = 0;
 };
 
 }  // namespace
 
-Opponent scripted_opponent(const std::string& name) {
+Opponent scripted_opponent(const std::string& name, const StopSignal* stop) {
   if (name == "random") {
     return [](const Environment&, int, const TimeStep& step, Random& random) {
       return random_legal_action(step.legal, random);
@@ -151,10 +188,10 @@ Opponent scripted_opponent(const std::string& name) {
     throw InputError(concat("the opponent '", name, "' needs from 1 to ",
                             with_commas(kMostRollouts), " rollouts, as in mcts:100"));
   }
-  return
-      [rollouts](const Environment& environment, int game, const TimeStep& step, Random& random) {
-        return Uct(*copy_of(environment, game), step.legal.size(), random).best_move(rollouts);
-      };
+  return [rollouts, stop](const Environment& environment, int game, const TimeStep& step,
+                          Random& random) {
+    return Uct(*copy_of(environment, game), step, random).best_move(rollouts, stop);
+  };
 }
 
 }  // namespace muzero

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/stop_signal.h"
 #include "env/environment.h"
 
 namespace muzero {
@@ -9,6 +10,6 @@ using Opponent =
     std::function<int(const Environment&, int game, const TimeStep& step, Random& random)>;
 
 /// `random`, `perfect` or `mcts:N`. Empty for any other name, which may be a run's.
-Opponent scripted_opponent(const std::string& name);
+Opponent scripted_opponent(const std::string& name, const StopSignal* stop = nullptr);
 
 }  // namespace muzero

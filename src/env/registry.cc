@@ -1,12 +1,11 @@
 #include "env/registry.h"
 
-#include <dlfcn.h>
-
 #include <map>
 
 #include "core/system.h"
 #include "core/text.h"
 #include "env/cartpole.h"
+#include "env/library.h"
 #include "env/line_game.h"
 #include "env/maze_game.h"
 #include "env/pendulum.h"
@@ -35,16 +34,6 @@ EnvironmentSource atari(const EnvSettings& settings) {
 
 bool names_library(const std::string& name) {
   return name.ends_with(".so") || name.ends_with(".dylib");
-}
-
-EnvironmentSource from_library(const std::string& path) {
-  // Never closed, since exceptions and games may outlive any owner.
-  void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw InputError(concat("cannot load the environment: ", dlerror()));
-  const auto make = reinterpret_cast<Game* (*)()>(dlsym(library, "muzero_game_v1"));
-  if (make == nullptr)
-    throw InputError(path + " exports no game: add MUZERO_EXPORT_GAME(YourGame) to it");
-  return batched([make](Purpose) { return std::unique_ptr<Game>(make()); });
 }
 
 const auto& registry() {
@@ -79,7 +68,7 @@ EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpen
     return guarded(python(settings));
   }
   if (settings.workers > 0) throw InputError("env.workers is for environments written in Python");
-  if (names_library(name)) return guarded(from_library(name));
+  if (names_library(name)) return guarded(library_source(name));
   const auto found = registry().find(settings.name);
   if (found == registry().end()) {
     throw InputError(concat("env.name: there is no environment '", settings.name, "'; ",

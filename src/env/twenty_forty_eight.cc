@@ -69,6 +69,11 @@ void TwentyFortyEight::reset(uint64_t seed) {
   add_tile();
 }
 
+bool TwentyFortyEight::reseed(uint64_t seed) {
+  state_.random = Random(seed, Stream::environment);
+  return true;
+}
+
 int TwentyFortyEight::add_tile() {
   int cell = -1;
   for (int skip = state_.random.below(static_cast<int>(std::ranges::count(state_.powers, 0)));

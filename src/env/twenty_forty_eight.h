@@ -28,6 +28,7 @@ class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
   void mask(std::span<uint8_t> legal) const override;
   std::string text() const override;
   Picture picture() const override;
+  bool reseed(uint64_t seed) override;
 
  private:
   int add_tile();

@@ -23,6 +23,8 @@ struct Predictions {
   /// A model that knows the rules may size and fill these. Empty means decisions, all legal.
   std::vector<NodeKind> kind;
   std::vector<uint8_t> legal;
+  /// It may also mark the leaves that are one draw among several outcomes of their action.
+  std::vector<uint8_t> varies;
 };
 
 /// Runs a model for one thread's searches. Latent states stay inside, behind slot numbers.
@@ -40,6 +42,15 @@ class Evaluator {
                                     std::span<const float> /*vectors*/,
                                     std::span<const int> /*children*/, Predictions& /*out*/) {
     throw std::logic_error("this evaluator takes no continuous actions");
+  }
+  struct Redrawn {
+    /// 0 for an outcome that has no slot yet. The next `recurrent` from that parent gives it one.
+    int slot = 0;
+    float reward = 0;
+  };
+  /// Draws another outcome of an action whose outcome varies.
+  virtual Redrawn redraw(int /*parent*/, int /*action*/) {
+    throw std::logic_error("this evaluator's outcomes do not vary");
   }
   /// A copy of one state, for comparing evaluators.
   virtual std::vector<float> latent(int slot) = 0;

@@ -33,9 +33,6 @@ void check_variants(const NetworkSettings& settings, const Spaces& spaces) {
             "network.end_head does not go with network.prefix_units");
   refuse_if(settings.match_latents && !settings.projector.empty(),
             "network.match_latents and network.projector are two kinds of consistency: choose one");
-  refuse_if(settings.real_rules && spaces.chance_outcomes > 0,
-            "network.real_rules would let the search foresee this environment's chance: use "
-            "network.chance");
 }
 
 void add_observation(GraphBuilder& builder, const Spaces& spaces, const InputLayout& input,

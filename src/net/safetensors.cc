@@ -31,7 +31,8 @@ std::string to_safetensors(const WeightLayout& layout, const Weights& weights,
       .append(bytes_of(weights.statistics));
 }
 
-SafetensorsFile::SafetensorsFile(const Path& path) : path_(path), data_(read_file(path)) {
+SafetensorsFile::SafetensorsFile(std::string bytes, Path path)
+    : path_(std::move(path)), data_(std::move(bytes)) {
   std::string text;
   try {
     text = ByteReader(data_).next<std::string>();

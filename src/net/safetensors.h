@@ -15,7 +15,9 @@ std::string to_safetensors(const WeightLayout& layout, const Weights& weights,
 
 class SafetensorsFile {
  public:
-  explicit SafetensorsFile(const Path& path);
+  explicit SafetensorsFile(const Path& path) : SafetensorsFile(read_file(path), path) {}
+  /// `path` only names the bytes in error messages.
+  SafetensorsFile(std::string bytes, Path path);
 
   const Metadata& metadata() const { return metadata_; }
   /// Throws unless the file has exactly the layout's tensors, in float32.

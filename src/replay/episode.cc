@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/codec.h"
 
@@ -75,6 +76,12 @@ void Episode::read_legal(int move, std::span<uint8_t> legal) const {
   const uint8_t* bits = &legal_bits[move * ((legal.size() + 7) / 8)];
   for (size_t action = 0; action < legal.size(); ++action)
     legal[action] = bits[action / 8] >> action % 8 & 1;
+}
+
+bool Episode::allows_all(int actions) const {
+  size_t allowed = 0;
+  for (const uint8_t bits : legal_bits) allowed += std::popcount(bits);
+  return allowed == moves.size() * actions;
 }
 
 void Episode::revise(int move, float value, std::span<const float> policy,

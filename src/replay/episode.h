@@ -56,6 +56,8 @@ struct Episode {
   void cut_short();
   void read_frame(int move, std::span<uint8_t> frame) const;
   void read_legal(int move, std::span<uint8_t> legal) const;
+  /// Whether no mask forbade any of that many actions.
+  bool allows_all(int actions) const;
   std::span<const float> policy(int move) const { return share_of(policies, move); }
   std::span<const float> samples_of(int move) const { return share_of(samples, move); }
   std::span<const float> share_of(const std::vector<float>& all, int move) const {
@@ -68,6 +70,11 @@ struct Episode {
   /// Undiscounted, for the first player.
   double total_reward() const;
 
+  /// False at the last move of a log that was cut with no observation after it.
+  bool knows_value(int move) const {
+    return !logged() || ending != Ending::truncated || move + 1 < length() || !last_frame.empty() ||
+           moves[move].reanalysed != 0;
+  }
   /// The n-step value of a position, for its player, or that of the action taken there.
   float value_target(int move, int steps, float discount, bool of_action = false) const;
 

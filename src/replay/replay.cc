@@ -94,8 +94,8 @@ Replay::Draw Replay::draw(Random& random) const {
     const size_t slot = priorities_.find(random.uniform());
     position +=
         static_cast<int64_t>(slot + settings_.capacity - slot_of(begin_)) % settings_.capacity;
-    importance = std::pow(count * priorities_.weight(slot) / priorities_.total(),
-                          -importance_exponent_);
+    importance =
+        std::pow(count * priorities_.weight(slot) / priorities_.total(), -importance_exponent_);
   } else {
     position += static_cast<int64_t>(random.uniform() * count);
   }

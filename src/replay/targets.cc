@@ -83,8 +83,9 @@ class RowWriter {
       target = episode_.value_target(at, settings_.steps_for(episode_.moves[at], updates_),
                                      static_cast<float>(settings_.discount), of_action);
     batch_.value.values[entry(step)] = target;
+    const bool has_target = played(at) ? episode_.knows_value(at) : known(at);
     batch_.value.weights[entry(step)] =
-        known(at) ? weight * static_cast<float>(settings_.value_weight) : 0;
+        has_target ? weight * static_cast<float>(settings_.value_weight) : 0;
   }
 
   float* cleared_policy(int step, float weight) {

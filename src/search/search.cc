@@ -27,8 +27,9 @@ void flatten(std::span<float> priors, float exponent) {
 template <class Rule>
 class BatchedSearch final : public Search {
  public:
-  BatchedSearch(const SearchSettings& settings, int actions, int capacity)
-      : simulations_(settings.simulations),
+  BatchedSearch(const SearchSettings& settings, int actions, int capacity, const StopSignal* stop)
+      : stop_(stop),
+        simulations_(settings.simulations),
         max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_)
                                           : simulations_),
         actions_(actions),
@@ -61,8 +62,10 @@ class BatchedSearch final : public Search {
       if (!is_sane(roots.value[i])) refuse_prediction();
       rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
     }
+    outcomes_vary_ = false;
     for (int simulation = 0; simulation < simulations_; ++simulation) {
-      descend(trees, simulation);
+      if (stop_ != nullptr) stop_->check();
+      descend(evaluator, trees, simulation);
       const size_t requests = request_leaves(trees, simulation + 1);
       scope.move_to(Phase::network);
       if (requests > 0) {
@@ -92,7 +95,8 @@ class BatchedSearch final : public Search {
         if (child == 0) continue;
         const EdgeGroup& group = tree.edges(index)[edge / lanes::kCount];
         const TreeNode& node = tree.node(child);
-        list.push_back({parent, child * capacity_ + number, tree.action({index, edge}), node.visits,
+        list.push_back({parent, child * capacity_ + number, tree.action({index, edge}),
+                        static_cast<int>(group.visits[edge % lanes::kCount]),
                         group.prior[edge % lanes::kCount], node.reward,
                         group.q[edge % lanes::kCount], node.network_value, node.chance});
       }
@@ -113,12 +117,27 @@ class BatchedSearch final : public Search {
     walks_[tree] = {depth + 1, trees_[tree].child(step)};
   }
 
+  /// Where a walk has just taken an edge whose outcome varies, it goes on from a fresh draw.
+  void redraw_outcomes(Evaluator& evaluator, int count) {
+    for (const int i : std::span(walking_.data(), count)) {
+      Walk& walk = walks_[i];
+      if (!trees_[i].node(walk.node).varies) continue;
+      const Tree::Step last = path(i)[walk.depth - 1];
+      const auto [slot, reward] =
+          evaluator.redraw(last.node * capacity_ + i, trees_[i].action(last));
+      if (!is_sane(reward)) refuse_prediction();
+      walk.node = slot / capacity_;
+      if (walk.node != 0) trees_[i].set_reward(walk.node, reward);
+    }
+  }
+
   // All trees go down a level together. One tree's steps wait on each other and end
   // unpredictably, but the steps of different trees overlap in the processor.
-  void descend(int trees, int simulation) {
+  void descend(Evaluator& evaluator, int trees, int simulation) {
     for (int i = 0; i < trees; ++i) take(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
     std::iota(walking_.begin(), walking_.begin() + trees, 0);
     for (int depth = 1, count = trees; count > 0; ++depth) {
+      if (HWY_UNLIKELY(outcomes_vary_)) redraw_outcomes(evaluator, count);
       const int before = std::exchange(count, 0);
       for (const int i : std::span(walking_.data(), before)) {
         const int node = walks_[i].node;
@@ -159,8 +178,10 @@ class BatchedSearch final : public Search {
       const float discount = leaves_.discount[row];
       if (!is_sane(value) || !is_sane(reward) || !(std::abs(discount) <= 1)) refuse_prediction();
       if (opens) read_priors(leaves_, leaves_.legal, row, priors_.data());
+      const bool varies = !leaves_.varies.empty() && leaves_.varies[row] != 0;
+      outcomes_vary_ = outcomes_vary_ || varies;
       trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value,
-                       opens ? priors_.data() : nullptr, kind == NodeKind::chance);
+                       opens ? priors_.data() : nullptr, kind == NodeKind::chance, varies);
       walk.node = new_node;
       ++row;
     }
@@ -173,6 +194,8 @@ class BatchedSearch final : public Search {
     if (!to_priors(&from.logits[row * actions_], mask, actions_, priors)) refuse_prediction();
   }
 
+  const StopSignal* stop_;
+  bool outcomes_vary_ = false;  // anywhere in this run's trees
   int simulations_;
   int max_depth_;
   int actions_;
@@ -193,11 +216,12 @@ class BatchedSearch final : public Search {
 
 }  // namespace
 
-std::unique_ptr<Search> Search::create(const SearchSettings& settings, int actions, int capacity) {
+std::unique_ptr<Search> Search::create(const SearchSettings& settings, int actions, int capacity,
+                                       const StopSignal* stop) {
   if (settings.algorithm == Algorithm::puct) {
-    return std::make_unique<BatchedSearch<PuctRule>>(settings, actions, capacity);
+    return std::make_unique<BatchedSearch<PuctRule>>(settings, actions, capacity, stop);
   }
-  return std::make_unique<BatchedSearch<GumbelRule>>(settings, actions, capacity);
+  return std::make_unique<BatchedSearch<GumbelRule>>(settings, actions, capacity, stop);
 }
 
 double Search::bytes_per_tree(const SearchSettings& settings, int actions) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/random.h"
+#include "core/stop_signal.h"
 #include "net/evaluator.h"
 
 namespace muzero {
@@ -58,7 +59,8 @@ int sample_action(const SearchResult& result, double temperature, Random& random
 /// reserved on creation.
 class Search {
  public:
-  static std::unique_ptr<Search> create(const SearchSettings& settings, int actions, int capacity);
+  static std::unique_ptr<Search> create(const SearchSettings& settings, int actions, int capacity,
+                                        const StopSignal* stop = nullptr);
   /// How many slots the evaluator needs.
   static int slots(const SearchSettings& settings, int capacity) {
     return capacity * (settings.simulations + 1);
@@ -74,7 +76,8 @@ class Search {
                                             const Predictions& roots,
                                             std::span<const uint8_t> legal,
                                             std::span<Random> noise) = 0;
-  /// A tree of the last run, with parents before their children.
+  /// A tree of the last run, with parents before their children. Where an edge's outcome varies
+  /// it has one of them.
   virtual std::vector<SearchNode> nodes(int tree) const = 0;
 };
 

@@ -29,6 +29,8 @@ struct TreeNode {
   int groups;  // none where the search goes no deeper
   float unopened_prior;
   bool chance = false;
+  /// One of several outcomes of its edge. `reward` is then that of the latest draw.
+  bool varies = false;
 };
 
 /// One search tree in flat arrays. With few actions, edge i of a node is action i. With many, a
@@ -62,12 +64,14 @@ class Tree {
 
   /// Makes `index` the node that `step` leads to. With no priors it is a leaf for good.
   void expand(Step step, int index, float reward, float discount, float value, const float* priors,
-              bool chance) {
+              bool chance, bool varies) {
     edges_[step.node * groups_per_node_ + group_of(step)].child[lane_of(step)] = index;
-    nodes_[index] = {reward, discount, value, 0, 0, 0, 0, chance};
+    nodes_[index] = {reward, discount, value, 0, 0, 0, 0, chance, varies};
     if (priors != nullptr) open(index, priors);
     if (lazy_ && step.edge + 1 == nodes_[step.node].groups * lanes::kCount) open_more(step.node);
   }
+
+  void set_reward(int index, float reward) { nodes_[index].reward = reward; }
 
   /// The outcome that lags furthest behind its probability, so that visits follow it without noise.
   int select_outcome(int at) const {
@@ -86,11 +90,16 @@ class Tree {
     float greatest = greatest_q_;
     while (depth-- > 0) {
       const float sum = below->value_sum += gain;
-      const auto visits = static_cast<float>(++below->visits);
-      const float q = below->reward + below->discount * (sum / visits);
+      auto visits = static_cast<float>(++below->visits);
+      float q = below->reward + below->discount * (sum / visits);
       gain = below->reward + below->discount * gain;
       const Step step = path[depth];
       EdgeGroup& group = edges_[step.node * groups_per_node_ + group_of(step)];
+      if (HWY_UNLIKELY(below->varies)) {
+        // The mean over all the edge's outcomes, each as often as it was drawn.
+        visits = group.visits[lane_of(step)] + 1;
+        q = std::lerp(group.q[lane_of(step)], gain, 1 / visits);
+      }
       group.q[lane_of(step)] = q;
       group.visits[lane_of(step)] = visits;
       least = std::min(least, q);

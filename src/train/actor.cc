@@ -30,6 +30,8 @@ template <class Call>
 void Actor::call_environment(const Call& call) {
   try {
     call();
+  } catch (const Cancelled&) {
+    throw;
   } catch (const std::exception& error) {
     std::throw_with_nested(
         EnvironmentError(concat("the environment failed in the actor of games ", first_game_,
@@ -63,9 +65,10 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
   {
     const TraceScope scope(Phase::network);
     for (int i = 0; i < std::ssize(games_); ++i) {
-      planner_.add(histories_[i], steps_[i], *environment_, i);
-      randoms_[i] =
-          Random(settings_.train.seed, Stream::move, first_game_ + i, games_[i].moves_ever++);
+      const int64_t move = games_[i].moves_ever++;
+      planner_.add(histories_[i], steps_[i], *environment_, i,
+                   Random(settings_.train.seed, Stream::luck, first_game_ + i, move));
+      randoms_[i] = Random(settings_.train.seed, Stream::move, first_game_ + i, move);
     }
   }
   const std::span<const SearchResult> results = planner_.search(randoms_);
@@ -109,8 +112,8 @@ void Actor::step_games() {
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
-    const bool out_of_time = outcome.truncated || moves == settings_.env.max_steps ||
-                             moves == settings_.actor.max_steps;
+    const bool out_of_time =
+        outcome.truncated || moves == settings_.env.max_steps || moves == settings_.actor.max_steps;
     piece.ending = outcome.terminated ? Ending::terminated
                    : out_of_time      ? Ending::truncated
                                       : Ending::open;
@@ -166,8 +169,9 @@ void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
                        is_count(games_[i].episode) && is_count(games_[i].moves_ever) &&
                        is_count(games_[i].moves),
                    "a game");
-    restarted += static_cast<char>(reader.at_end());
-    reader.at_end() ? start_episode(i) : environment_->restore(i, reader.next<std::string>());
+    const bool goes_on = !reader.at_end() && environment_->restore(i, reader.next<std::string>());
+    restarted += static_cast<char>(!goes_on);
+    if (!goes_on) start_episode(i);
   }
 }
 

@@ -41,7 +41,8 @@ class Examination {
     return std::nullopt;
   }
 
-  void look_at_support(const std::string& head, const char* what, double limit, const char* setting) {
+  void look_at_support(const std::string& head, const char* what, double limit,
+                       const char* setting) {
     const auto with_episodes = std::ranges::count_if(lines_, [](const Scalars& line) {
       return find_metric(line, "episode_length").has_value();
     });

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "env/probe.h"
 
 namespace muzero {
 namespace {
@@ -113,12 +112,13 @@ void design_network(const Spaces& spaces, NetworkSettings& network) {
 
 }  // namespace
 
-Inference infer_settings(const EnvironmentSource& source, bool models_chance) {
+Inference infer_settings(const EnvironmentSource& source, bool models_chance,
+                         const ProbeLimits& limits) {
   const Spaces& spaces = source.spaces;
   ChannelStatistics statistics(spaces);
   double largest_reward = 0;
   double all_rewards = 0;
-  play_at_random(source, kProbeMoves, [&](const TimeStep& step) {
+  const int moves = play_at_random(source, kProbeMoves, limits, [&](const TimeStep& step) {
     statistics.add(step.frame.data());
     all_rewards += std::abs(step.outcome.rewards[0]);
     for (const float reward : step.outcome.rewards)
@@ -137,7 +137,8 @@ Inference infer_settings(const EnvironmentSource& source, bool models_chance) {
   s.search.prior_temperature = 1.25;
   // In the replay a later action betrays the luck before it. A model without chance nodes would
   // learn that, and a deeper search would pick actions as if that brought the luck.
-  if (!models_chance && spaces.players == 1 && share_of_surprises(source, kProbeMoves / 4) > 0.2)
+  if (!models_chance && spaces.players == 1 &&
+      share_of_surprises(source, kProbeMoves / 4, limits) > 0.2)
     s.search.max_depth = 1;
   s.actor.games = (48 + source.group - 1) / source.group * source.group;
   s.actor.random_share = spaces.players == 2 ? 0.15 : 0.02;
@@ -155,8 +156,10 @@ Inference infer_settings(const EnvironmentSource& source, bool models_chance) {
   if (!spaces.low.empty()) s.targets.td_steps = 5;
   s.replay.capacity = 200'000;
   // Rewards may come far more often once the agent plays well.
-  const double frequency = largest_reward > 0 ? 8 * all_rewards / largest_reward / kProbeMoves : 0;
-  Inference inference{s, spaces.players == 2 ? 0 : std::min(frequency, 1.0)};
+  const double frequency = largest_reward > 0 ? 8 * all_rewards / largest_reward / moves : 0;
+  Inference inference{s, spaces.players == 2 ? 0 : std::min(frequency, 1.0),
+                      moves < kProbeMoves ? moves : 0};
+  if (limits.interrupted()) throw Cancelled();
   inference.fit_value_support();
   return inference;
 }

@@ -4,6 +4,7 @@
 #include "agent/snapshot.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "env/examination.h"
 #include "train/memory.h"
 #include "train/run_folder.h"
 
@@ -32,21 +33,11 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
   }
 }
 
-void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network,
-                const TrainOptions& options) {
+void check_plan(const Settings& settings, const Network& network, const TrainOptions& options) {
   if (settings.search.simulations < 1)
     throw InputError("search.simulations must be at least 1 to train");
   if (settings.targets.symmetries && network.symmetries.empty())
     throw InputError("train.symmetries needs an environment that states its symmetries");
-  if (network.real_rules) {
-    const std::unique_ptr<Environment> environment = source.make(1, Purpose::training);
-    TimeStep step(source.spaces);
-    environment->reset(0, 0, step);
-    if (!environment->clone(0))
-      throw InputError(
-          "network.real_rules needs an environment whose games can be copied; in Python, one with "
-          "get_state() and set_state()");
-  }
   if (network.prefix_horizon > settings.targets.unroll_steps) {
     options.on_notice(
         "network.prefix_horizon is more than train.unroll_steps, so the search reads value "
@@ -73,6 +64,38 @@ void check_plan(const Settings& settings, const EnvironmentSource& source, const
   }
 }
 
+void check_environments(const Settings& settings, const EnvironmentSource& source,
+                        const TrainOptions& options) {
+  if (options.evaluation_source)
+    require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
+  const bool resuming = options.resume && RunFolder::holds_run(options.out);
+  const ProbeLimits limits = probe_limits(settings.actor.games, options.seconds, options.stop);
+  const auto remark = [&](const std::string& finding) {
+    if (!finding.empty()) options.on_notice("the environment: " + finding);
+  };
+  if (!resuming) remark(check_action_bounds(source.spaces));
+  if (source.users_own) std::ranges::for_each(examine_briefly(source, limits), remark);
+  if (settings.network.real_rules && !Trial(source).environment->clone(0)) {
+    throw InputError(
+        "network.real_rules needs an environment whose games can be copied; in Python, one with "
+        "get_state() and set_state(), and a state of plain data");
+  }
+  if (!source.users_own) return;
+  const bool evaluates = settings.eval.episodes > 0 || options.until_return;
+  if (evaluates) {
+    // Evaluations are opened while the training games are.
+    const Trial training(source);
+    const Trial evaluation(options.evaluation_source.value_or(source));
+  }
+  const bool opponent_searches =
+      evaluates && source.spaces.players == 2 && settings.eval.opponent != "random";
+  if (!settings.network.real_rules && !opponent_searches) return;
+  const Foreknowledge found =
+      find_foreknowledge(source, probe_limits(settings.actor.games, options.seconds, options.stop));
+  if (found.proven && settings.network.real_rules && !resuming) throw InputError(found.finding);
+  remark(found.finding);
+}
+
 Weights starting_weights(const Settings& settings, const Spaces& spaces, const Network& network,
                          const Path& init_from) {
   if (init_from.empty()) return initial_weights(network.layout, settings.train.seed);
@@ -89,9 +112,10 @@ Weights starting_weights(const Settings& settings, const Spaces& spaces, const N
   return std::move(start.weights);
 }
 
-Opponent training_opponent(const Settings& settings, const EnvironmentSource& source) {
+Opponent training_opponent(const Settings& settings, const EnvironmentSource& source,
+                           const StopSignal* stop) {
   if (source.spaces.players == 1) return nullptr;
-  Opponent opponent = scripted_opponent(settings.eval.opponent);
+  Opponent opponent = scripted_opponent(settings.eval.opponent, stop);
   if (!opponent) {
     throw InputError(concat("eval.opponent cannot be '", settings.eval.opponent, "'; ",
                             suggestion(settings.eval.opponent, {"random", "perfect", "mcts:100"})));
@@ -101,7 +125,8 @@ Opponent training_opponent(const Settings& settings, const EnvironmentSource& so
   TimeStep step(source.spaces);
   Random random;
   environment->reset(0, 0, step);
-  opponent(*environment, 0, step, random);
+  const bool searches = settings.eval.opponent.starts_with("mcts:");
+  (searches ? scripted_opponent("mcts:1", stop) : opponent)(*environment, 0, step, random);
   return opponent;
 }
 

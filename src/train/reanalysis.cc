@@ -32,12 +32,12 @@ void read_query(const Query& query, const InputLayout& input, FrameHistory& hist
 }
 
 Reanalysis::Reanalysis(const Settings& settings, const EnvironmentSource& source,
-                       const Network& network, ThreadPool& pool)
+                       const Network& network, ThreadPool& pool, const StopSignal* stop)
     : settings_(settings), network_(network), model_(make_model(settings, network, pool)) {
   const bool alone = uses_own_threads(acting_backend(settings), settings);
   const int tasks = alone ? 1 : acting_backend(settings) == Backend::torch ? 2 : 2 * pool.size();
   for (int i = 0; i < tasks; ++i)
-    planners_.emplace_back(Player{network, *model_, settings.search}, batch_for(settings));
+    planners_.emplace_back(Player{network, *model_, settings.search, stop}, batch_for(settings));
   if (!network.real_rules) return;
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::training);
   TimeStep step(source.spaces);
@@ -65,7 +65,8 @@ void Reanalysis::search(int task) {
          const Query& query :
          std::span(queries_).subspan(first, std::min(batch, queries_.size() - first))) {
       read_query(query, network_.input, history, legal);
-      planner.add(history, legal, rules_.get());
+      planner.add(history, legal, rules_.get(),
+                  Random(settings_.train.seed, Stream::reanalysis, query.number, 2));
       noise.emplace_back(settings_.train.seed, Stream::reanalysis, query.number, 1);
     }
     for (size_t i = first; const SearchResult& result : planner.search(noise)) {

@@ -17,7 +17,7 @@ void read_query(const Query& query, const InputLayout& input, FrameHistory& hist
 class Reanalysis {
  public:
   Reanalysis(const Settings& settings, const EnvironmentSource& source, const Network& network,
-             ThreadPool& pool);
+             ThreadPool& pool, const StopSignal* stop);
 
   void load(const Weights& target) { model_->load(target); }
   void begin(std::vector<Query> queries);

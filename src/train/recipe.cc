@@ -69,13 +69,17 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     return {settings, open_environment(settings.env, recipe.python)};
   }
   EnvironmentSource source = open_environment(settings.env, recipe.python);
+  if (recipe.continues.empty()) check_action_bounds(source.spaces);
   if (has_network) {
-    if (!recipe.continues.empty()) return {settings_as_run_began(recipe).value_or(settings), source};
+    if (!recipe.continues.empty())
+      return {settings_as_run_began(recipe).value_or(settings), source};
     inherit_prefix_limit(settings.network, recipe.init_from);
     return {settings, source};
   }
 
-  Inference inferred = infer_settings(source, settings.network.chance != Chance::none);
+  Inference inferred =
+      infer_settings(source, settings.network.chance != Chance::none,
+                     probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
   settings = over(inferred.settings, recipe);
   inferred.settings.targets.discount = settings.targets.discount;
   inferred.settings.network.reward_limit = settings.network.reward_limit;
@@ -83,6 +87,10 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   settings = over(inferred.settings, recipe);
   inherit_prefix_limit(settings.network, recipe.init_from);
   explain(explanation(settings, source.spaces));
+  if (inferred.cut_after > 0) {
+    explain(concat("  The time limit left room for only ", inferred.cut_after,
+                   " random moves, so the scales above are rough."));
+  }
   return {settings, source};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "core/stop_signal.h"
 #include "train/checkpoints.h"
 
 namespace muzero {
@@ -17,6 +18,9 @@ struct Recipe {
   Path continues = {};
   /// Weights that a new run starts from.
   Path init_from = {};
+  /// The run's time limit and interrupts, which trying the environment out keeps to as well.
+  std::optional<double> seconds = std::nullopt;
+  const StopSignal* stop = nullptr;
 };
 
 /// What the recipe itself says, with nothing inferred and nothing taken from a run.

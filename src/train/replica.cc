@@ -50,12 +50,14 @@ Replica::Replica(const Settings& settings, const Network& network, const Team& t
   learner_->restore(LearnerState::starting_from(std::move(weights)));
 }
 
-void Replica::learn(int64_t updates, double progress, double all_rows, Replay& replay, Tally& tally) {
+void Replica::learn(int64_t updates, double progress, double all_rows, Replay& replay, Tally& tally,
+                    const StopSignal* stop) {
   const bool draws = replay.size() > 0;
   const double planned_updates =
       static_cast<double>(settings_.train.env_steps) * settings_.train.updates_per_step;
   replay.set_progress(progress);
   for (int64_t left = updates; left > 0; --left, ++updates_) {
+    if (stop != nullptr) stop->check();
     const double rate =
         settings_.optimizer.rate_at(progress, static_cast<double>(updates_ + 1) / planned_updates);
     const Losses losses =

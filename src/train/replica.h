@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/stop_signal.h"
 #include "core/thread_pool.h"
 #include "replay/sampler.h"
 #include "train/tally.h"
@@ -19,8 +20,10 @@ class Replica {
 
   /// This learner's rows of each batch.
   int rows() const { return static_cast<int>(root_values_.size()); }
-  /// `progress` runs from 0 to 1 over train.env_steps. `all_rows` counts those of the learners whose replay has something to draw.
-  void learn(int64_t updates, double progress, double all_rows, Replay& replay, Tally& tally);
+  /// `progress` runs from 0 to 1 over train.env_steps. `all_rows` counts those of the learners
+  /// whose replay has something to draw.
+  void learn(int64_t updates, double progress, double all_rows, Replay& replay, Tally& tally,
+             const StopSignal* stop = nullptr);
   int64_t updates() const { return updates_; }
   /// Throws if they are no longer numbers.
   Weights weights() const;

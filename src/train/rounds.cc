@@ -12,12 +12,14 @@
 namespace muzero {
 
 Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network,
-               const Team& team, const Weights& weights, ThreadPool& pool, Notify notify)
+               const Team& team, const Weights& weights, ThreadPool& pool, Notify notify,
+               const StopSignal* stop)
     : settings_(settings),
       network_(network),
       team_(team),
       pool_(pool),
       notify_(std::move(notify)),
+      stop_(stop),
       take_turns_(uses_own_threads(learning_backend(settings, network), settings) ||
                   uses_own_threads(acting_backend(settings), settings)),
       replica_(settings, network, team, pool, weights),
@@ -28,7 +30,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       target_copies_(team.transport, Tag::target_weights),
       support_watch_(settings.network),
       timings_(team.transport, Tag::timings) {
-  if (team.alone()) stage_.emplace(settings, source, network, team, pool, !take_turns_);
+  if (team.alone()) stage_.emplace(settings, source, network, team, pool, !take_turns_, stop);
 }
 
 std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
@@ -82,7 +84,12 @@ double Rounds::progress() const {
 
 void Rounds::play_and_learn() {
   agree_on(Step::round);
-  round();
+  try {
+    round();
+  } catch (...) {
+    counts_.updates = replica_.updates();  // those that were made are kept
+    throw;
+  }
   if (!team_.alone()) timings_.all();
 }
 
@@ -100,7 +107,7 @@ void Rounds::round() {
   Tally fresh;
   const auto learn = [&] {
     replica_.learn(counts_.drawing_rows > 0 ? due : 0, progress(),
-                   static_cast<double>(counts_.drawing_rows), replay_, fresh);
+                   static_cast<double>(counts_.drawing_rows), replay_, fresh, stop_);
   };
   if (stage_) stage_->take_order();
   const int tasks = stage_ ? stage_->tasks() : 0;

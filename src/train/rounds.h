@@ -29,7 +29,8 @@ class Rounds {
 
   /// The arguments must outlive it, but for the weights.
   Rounds(const Settings& settings, const EnvironmentSource& source, const Network& network,
-         const Team& team, const Weights& weights, ThreadPool& pool, Notify notify);
+         const Team& team, const Weights& weights, ThreadPool& pool, Notify notify,
+         const StopSignal* stop = nullptr);
 
   /// On the other learners: does as the coordinator does, until it stops.
   void follow();
@@ -74,6 +75,7 @@ class Rounds {
   const Team& team_;
   ThreadPool& pool_;
   Notify notify_;
+  const StopSignal* stop_;
   bool take_turns_;
   bool in_round_ = false;  // still set if a round failed, and the games are ahead of the replay
   int under_way_ = 0;

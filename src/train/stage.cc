@@ -13,14 +13,14 @@ GameRange games_of(const Team& team) {
 }  // namespace
 
 Stage::Stage(const Settings& settings, const EnvironmentSource& source, const Network& network,
-             const Team& team, ThreadPool& pool, bool beside_learner)
+             const Team& team, ThreadPool& pool, bool beside_learner, const StopSignal* stop)
     : team_(team),
       weights_(team.transport, Tag::weights),
       target_weights_(team.transport, Tag::target_weights),
       model_(make_model(settings, network, pool)),
-      actors_(settings, source, {network, *model_, settings.search}, games_of(team),
+      actors_(settings, source, {network, *model_, settings.search, stop}, games_of(team),
               Actors::count_for(settings, source, games_of(team).count, beside_learner), pool) {
-  if (settings.reanalyse.share > 0) reanalysis_.emplace(settings, source, network, pool);
+  if (settings.reanalyse.share > 0) reanalysis_.emplace(settings, source, network, pool, stop);
 }
 
 void Stage::load_weights(int64_t version) {

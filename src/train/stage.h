@@ -11,7 +11,7 @@ class Stage {
  public:
   /// The arguments must outlive it.
   Stage(const Settings& settings, const EnvironmentSource& source, const Network& network,
-        const Team& team, ThreadPool& pool, bool beside_learner);
+        const Team& team, ThreadPool& pool, bool beside_learner, const StopSignal* stop = nullptr);
 
   /// Waits for the next order, and carries it out but for the tasks of a round.
   Command take_order();

@@ -97,15 +97,17 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Net
                          const char* setting, double limit) {
     if (warned || !beyond(support, seen)) return;
     warned = true;
-    warnings.push_back(concat("a ", what, " of size ", seen, " is beyond ", setting, " = ",
-                              limit, limit < 0.999 * support.limit ? " for each of its steps" : "", ", so its targets are clipped: raise that setting"));
+    warnings.push_back(concat("a ", what, " of size ", seen, " is beyond ", setting, " = ", limit,
+                              limit < 0.999 * support.limit ? " for each of its steps" : "",
+                              ", so its targets are clipped: raise that setting"));
   };
   watch(warned_of_value_, network.value_support, largest_gain, "discounted return",
         "network.value_limit", settings_.value_limit);
   if (network.real_rules) return warnings;
   watch(warned_of_reward_, network.reward_support, largest_reward,
         network.memory > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
-        network.memory > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit : settings_.reward_limit);
+        network.memory > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit
+                                                         : settings_.reward_limit);
   return warnings;
 }
 

@@ -48,7 +48,8 @@ struct Tally {
 
 /// The setting that bounds the reward head's support.
 inline const char* reward_limit_key(const NetworkSettings& settings) {
-  return settings.prefix_units > 0 && settings.prefix_limit > 0 ? "network.prefix_limit" : "network.reward_limit";
+  return settings.prefix_units > 0 && settings.prefix_limit > 0 ? "network.prefix_limit"
+                                                                : "network.reward_limit";
 }
 
 /// Watches for rewards, value prefixes and returns that the network's supports would clip.

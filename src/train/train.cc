@@ -1,5 +1,8 @@
 #include "train/train.h"
 
+#include <numeric>
+#include <set>
+
 #include "agent/backends.h"
 #include "agent/snapshot.h"
 #include "core/text.h"
@@ -14,6 +17,11 @@ namespace muzero {
 namespace {
 
 constexpr int kEpisodesForUntil = 100;
+constexpr int kLongestEvaluationEpisode = 27'000;
+/// Not counted towards the time limit, so that even the shortest run trains.
+constexpr double kFreeSetUpSeconds = 2;
+/// How far the last round and the closing evaluation may run past the time limit.
+constexpr double kOvertimeSeconds = 5;
 
 /// Surrounds the rounds with evaluations, metrics and checkpoints, and says when to stop.
 class Run {
@@ -25,11 +33,11 @@ class Run {
         network_(network),
         options_(options),
         resuming_(options.resume && RunFolder::holds_run(options.out)),
-        opponent_(training_opponent(settings, source)),
+        opponent_(training_opponent(settings, source, options.stop)),
         pool_(settings.train.threads),
         rounds_(settings, source, network, team,
                 starting_weights(settings, source.spaces, network, options.init_from), pool_,
-                options.on_notice),
+                options.on_notice, options.stop),
         folder_(options.out, resuming_),
         checkpoints_(options.out / "checkpoints") {
     const std::optional<std::string> state =
@@ -48,14 +56,12 @@ class Run {
   TrainResult finish() {
     TrainResult result;
     if (options_.job != nullptr) options_.job->started();
+    time_limit_ = options_.seconds.value_or(INFINITY) +
+                  std::min(options_.stopwatch.seconds(), kFreeSetUpSeconds);
+    options_.stop->cancel_in(time_limit_ + kOvertimeSeconds - options_.stopwatch.seconds());
     std::optional<Stop> stop;
     while (!(stop = reason_to_stop())) {
-      try {
-        rounds_.play_and_learn();
-      } catch (const EnvironmentError&) {
-        save_checkpoint();
-        throw;
-      }
+      if (!play_round()) continue;
       evaluate_and_log();
       if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) save_checkpoint();
     }
@@ -67,11 +73,8 @@ class Run {
                                 with_commas(static_cast<double>(settings_.train.env_steps)),
                                 "; set that to fit them to the run"));
     }
-    if (evaluated_at_ != steps() && settings_.eval.episodes > 0 && !interrupted()) {
-      options_.on_progress(steps(), latest_metrics());
-      if (run_evaluation(settings_.eval.episodes, [this] { return interrupted(); }))
-        save_checkpoint();
-    }
+    if (evaluated_at_ != steps() && settings_.eval.episodes > 0 && !interrupted())
+      evaluate_at_end();
     if (evaluated_at_ == steps()) result.evaluation = evaluation_;
     // After the last checkpoint, so that a resume drops this line and goes on with its tally.
     if (marks_.logged_at != steps()) log(interrupted() ? Scalars() : appraisal());
@@ -99,8 +102,8 @@ class Run {
   int64_t interval(int64_t setting, int64_t parts) const {
     return setting > 0 ? setting : std::max<int64_t>(settings_.train.env_steps / parts, 1);
   }
-  bool interrupted() const { return options_.interrupted != nullptr && *options_.interrupted; }
-  bool out_of_time() const { return options_.seconds && stopwatch_.seconds() >= *options_.seconds; }
+  bool interrupted() const { return options_.stop->interrupted(); }
+  bool out_of_time() const { return options_.stopwatch.seconds() >= time_limit_; }
 
   std::optional<Stop> reason_to_stop() const {
     if (interrupted()) return Stop::interrupted;
@@ -110,11 +113,50 @@ class Run {
     return std::nullopt;
   }
 
+  /// False if the round was dropped, since it would have held up the stop.
+  bool play_round() {
+    try {
+      rounds_.play_and_learn();
+      return true;
+    } catch (const Cancelled&) {
+      options_.on_notice(
+          "the last round was dropped to stop in time, so a resume cuts its episodes short. A "
+          "lower actor.games or actor.moves_per_round makes rounds shorter");
+      return false;
+    } catch (const EnvironmentError&) {
+      save_checkpoint();
+      throw;
+    }
+  }
+
+  void evaluate_at_end() {
+    options_.on_progress(steps(), latest_metrics());
+    const auto cancelled = [this] {
+      return interrupted() || options_.stopwatch.seconds() >= time_limit_ + kOvertimeSeconds;
+    };
+    if (!cancelled() && run_evaluation(settings_.eval.episodes, cancelled)) {
+      save_checkpoint();
+    } else if (!interrupted()) {
+      options_.on_notice(
+          "the time ran out before the last evaluation's episodes had ended, so the final weights "
+          "have no score yet: evaluate them, or shorten such episodes with eval.max_steps");
+    }
+  }
+
+  /// Episodes that never end would make evaluations cost far more than training, so each such
+  /// evaluation puts the next off by as many steps as it took.
+  int64_t steps_to_skip() const {
+    if (evaluated_at_ != steps() || evaluation_.cut < std::ssize(evaluation_.lengths) ||
+        evaluation_.lengths[0] < kLongestEvaluationEpisode)
+      return 0;
+    return std::reduce(evaluation_.lengths.begin(), evaluation_.lengths.end(), int64_t{0});
+  }
+
   void evaluate_and_log() {
     Scalars line;
-    const int64_t due = steps() / interval(settings_.eval.every_steps, 10);
-    if (due > marks_.scheduled_evaluations && evaluate_on_schedule()) {
-      marks_.scheduled_evaluations = due;
+    const int64_t period = interval(settings_.eval.every_steps, 10);
+    if (steps() / period > marks_.scheduled_evaluations && evaluate_on_schedule()) {
+      marks_.scheduled_evaluations = (steps() + steps_to_skip()) / period;
       line = appraisal();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
@@ -160,7 +202,13 @@ class Run {
         .seed = Random(settings_.train.seed, Stream::training_evaluation, steps()).next(),
         .max_steps =
             limit > 0 ? limit : std::max(settings_.env.max_steps, settings_.eval.max_steps),
+        .longest_episode = kLongestEvaluationEpisode,
         .scripted = opponent_,
+        .stop = options_.stop,
+        .warn =
+            [this](const std::string& text) {
+              if (warned_.insert(text).second) options_.on_notice(text);
+            },
         .cancelled = cancelled};
     ThreadPool alone(1);
     ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
@@ -234,8 +282,12 @@ class Run {
     return metrics;
   }
 
-  Snapshot snapshot() const {
-    return {settings_, source_.spaces, rounds_.weights(), steps(), rounds_.counts().updates};
+  Snapshot snapshot() {
+    masked_ = masked_ || !rounds_.replay().all_episodes([&](const Episode& episode) {
+      return episode.allows_all(network_.actions);
+    });
+    return {settings_, source_.spaces,           rounds_.weights(),
+            steps(),   rounds_.counts().updates, masked_};
   }
 
   void save_checkpoint() {
@@ -294,6 +346,9 @@ class Run {
   Evaluation evaluation_;
   int64_t evaluated_at_ = -1;
   bool reached_return_ = false;
+  bool masked_ = false;
+  double time_limit_ = INFINITY;  // on the options' stopwatch
+  std::set<std::string> warned_;
   std::optional<Snapshot> unsaved_best_;
   std::map<std::string, double> last_logged_;
 };
@@ -315,8 +370,12 @@ void assist(const Settings& settings, const EnvironmentSource& source, const Net
 
 }  // namespace
 
-TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options) {
+TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options) {
   const Stopwatch stopwatch;
+  StopSignal unheard(0);
+  if (options.stop == nullptr) options.stop = &unheard;
+  options.stop->cancel_in(INFINITY);  // it may have timed an earlier run
+  if (options.job != nullptr) options.stop->never_cancel();
   const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);
   const Team team(options.job != nullptr ? *options.job : *to_itself, settings);
   if (team.rank() == 0) settle_folder(settings, options);
@@ -325,9 +384,8 @@ TrainResult train(Settings settings, const EnvironmentSource& source, const Trai
     assist(settings, source, network, team, options);
     return {};
   }
-  check_plan(settings, source, network, options);
-  if (options.evaluation_source)
-    require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
+  check_plan(settings, network, options);
+  check_environments(settings, source, options);
   const auto explained = [&](const std::string& cause) {
     const bool has_checkpoint = std::filesystem::exists(options.out / "latest.safetensors");
     return DiskError(cause +

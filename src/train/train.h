@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "agent/evaluation.h"
 #include "core/trace.h"
 #include "train/metrics_file.h"
@@ -21,12 +19,15 @@ struct TrainOptions {
   std::vector<Episode> episodes = {};
   /// For evaluations, in place of the training environment.
   std::optional<EnvironmentSource> evaluation_source;
-  /// When to stop, in place of or before train.env_steps. None of these changes what is learned.
+  /// When to stop, in place of or before train.env_steps. None of these changes what is learned,
+  /// unless a round outlasts the time by seconds, and is dropped.
   std::optional<double> seconds;
   std::optional<int64_t> env_steps;
   std::optional<double> until_return;
-  /// Once it is true, the run saves and returns.
-  const std::atomic<bool>* interrupted = nullptr;
+  /// Once it is interrupted, the run saves and returns.
+  StopSignal* stop = nullptr;
+  /// Since the user asked for the run. Setting it up counts towards `seconds`, but for a moment.
+  Stopwatch stopwatch = {};
 
   /// After each round, with the latest value of every metric.
   std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {
@@ -52,6 +53,6 @@ struct TrainResult {
 };
 
 /// Everything is checked before the folder is touched.
-TrainResult train(Settings settings, const EnvironmentSource& source, const TrainOptions& options);
+TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options);
 
 }  // namespace muzero

@@ -115,7 +115,7 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
         environment->reset(game, game, step);
         FrameHistory history(variant.network.input);
         history.push(step.frame, kNoAction);
-        planner.add(history, step, *environment, game);
+        planner.add(history, step, *environment, game, Random());
         noise.emplace_back(0, Stream::move, game);
       }
       const SearchResult result =

@@ -1,3 +1,6 @@
+import copy
+import multiprocessing
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +10,7 @@ import muzero
 import numpy as np
 import pytest
 import torch
-from conftest import metrics_of
+from conftest import metrics_of, report, run
 from toys import BRIEF, Guess
 
 OBSERVATIONS = np.random.default_rng(0).normal(0, 0.05, (200, 4)).astype(np.float32)
@@ -61,6 +64,61 @@ def test_a_session_holds_the_history():
     first, second = (session.plan(0).root_value for _ in range(2))
     session.reset()
     assert session.plan(0).root_value == first != second
+
+
+def test_a_session_hears_what_was_played():
+    settings = {**BRIEF, "network": {"history": 2, "action_history": True}}
+    agent = muzero.train(env=Guess, settings=settings, verbose=0)
+
+    def value_after(*calls):
+        session = agent.session()
+        for call in calls:
+            call(session)
+        return session.plan(2).root_value
+
+    def forced(action):
+        return lambda session: session.act(1, action_mask=np.arange(3) == action)
+
+    assert value_after(forced(0)) != value_after(forced(1))
+    assert value_after(forced(0), lambda session: session.played(1)) == value_after(forced(1))
+    unasked = value_after(forced(0), lambda session: session.played(2, observation=1))
+    assert unasked == value_after(forced(0), forced(2))
+    with pytest.warns(UserWarning, match="has missed"):
+        agent.session().played(1)
+    with pytest.raises(muzero.InputError, match="not one of the 3 actions"):
+        agent.session().played(3)
+
+
+def actions_of(agent):
+    return agent.act_batch(OBSERVATIONS).tolist()
+
+
+def test_an_agent_pickles_copies_and_reaches_other_processes(cartpole):
+    agent = muzero.load(cartpole[0], threads=2)
+    expected = actions_of(agent)
+    assert actions_of(pickle.loads(pickle.dumps(agent))) == expected
+    assert actions_of(copy.deepcopy(agent)) == expected
+    for method in ("fork", "spawn"):
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            assert pool.apply(muzero.Agent.act_batch, [agent, OBSERVATIONS]).tolist() == expected
+
+    class Holds(Guess):
+        def step(self, action):
+            return super().step(agent.act(OBSERVATIONS[self.number]))
+
+    settings = {**BRIEF, "train.env_steps": 50, "env.workers": 1}
+    assert muzero.train(env=Holds, settings=settings, verbose=0).act(0) in range(3)
+
+
+def test_repeated_episodes_are_counted(cartpole, tictactoe):
+    assert report("eval", cartpole[0], "--episodes", 10)["distinct_episodes"] == 10
+    assert "distinct" not in run("eval", cartpole[0], "--episodes", 10).stderr
+    assert "episodes were distinct" in run("eval", tictactoe[0], "--episodes", 5000).stderr
+    # Four numbers are dealt, each one of three, and every episode scores the same.
+    agent = muzero.train(env=Guess, settings={**BRIEF, "train.env_steps": 1}, verbose=0)
+    with pytest.warns(UserWarning, match="only 81 of the 2000 episodes were distinct"):
+        result = muzero.evaluate(agent, lambda: Guess(prize=0), episodes=2000)
+    assert result.distinct_episodes == 81
 
 
 def test_noise_varies_the_action():

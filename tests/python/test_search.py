@@ -70,6 +70,7 @@ def test_a_seed_repeats_the_noise():
         ({"algorithm": "gumble"}, "did you mean 'gumbel'"),
         ({"action_mask": [[True], [False]]}, "no action in row 1"),
         ({"value": [0, 0, 0]}, r"value must have shape \(2,\)"),
+        ({"action_mask": [[0], [-np.inf]]}, "added to logits"),
         ({"value": np.nan}, "NaN"),
         ({"state": np.zeros(3)}, "batch of 2 first"),
     ],

@@ -6,6 +6,7 @@ import time
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from pettingzoo import AECEnv
 
 BRIEF = {
     "train.warmup_steps": 100,
@@ -104,3 +105,54 @@ class Sluggish(Guess):
     def step(self, action):
         time.sleep(self.delay)
         return super().step(action)
+
+
+class TwoPlayers(AECEnv):
+    """PettingZoo's bookkeeping for a game of two actions. Players see the last action."""
+
+    possible_agents = ("a", "b")
+    metadata = {}
+    seen, moves = spaces.Discrete(2), spaces.Discrete(2)
+
+    def observation_space(self, agent):
+        return self.seen
+
+    def action_space(self, agent):
+        return self.moves
+
+    def observe(self, agent):
+        return self.shown
+
+    def reset(self, seed=None, options=None):
+        self.generator = np.random.default_rng(seed)
+        self.agents, self.agent_selection, self.shown, self.turns = ["a", "b"], "a", 0, 0
+        self.rewards, self._cumulative_rewards = (dict.fromkeys("ab", 0) for _ in range(2))
+        self.terminations, self.truncations = (dict.fromkeys("ab", False) for _ in range(2))
+        self.infos = {"a": {}, "b": {}}
+
+    def step(self, action):
+        mover = self.agent_selection
+        if self.terminations[mover]:
+            self._was_dead_step(action)
+            return
+        self._cumulative_rewards[mover] = 0
+        self._clear_rewards()
+        self.play("ab".index(mover), action)
+        playing = [agent for agent in self.agents if not self.terminations[agent]]
+        self.agent_selection = next((agent for agent in playing if agent != mover), mover)
+        self._deads_step_first()
+        self._accumulate_rewards()
+        self.shown, self.turns = int(action), self.turns + 1
+
+    def pay(self, player, reward):
+        for agent in self.agents:
+            self.rewards[agent] = reward if agent == "ab"[player] else -reward
+
+    def finish(self, *players):
+        self.terminations.update({"ab"[player]: True for player in players})
+
+    def get_state(self):
+        return self.shown, self.turns
+
+    def set_state(self, state):
+        self.shown, self.turns = state

@@ -1,0 +1,103 @@
+"""Action masks, wherever an environment keeps them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from muzero._engine import InputError
+from muzero._layers import accepts, outermost
+
+NAMES = ("action_mask", "action_masks")
+LOOK_ALIKES = (
+    *("mask", "valid_action_mask", "legal_action_mask", "legal_actions_mask"),
+    *("legal_actions", "legal_moves", "valid_actions", "valid_moves"),
+    *("avail_actions", "available_actions"),
+)
+MEANING = "it needs one entry for each action: true or 1 where allowed, and false or 0 where not"
+MEND = "give the mask as info['action_mask'], or from a method action_masks()"
+
+
+def mask_in(mapping: Any) -> Any:
+    """The mask in an info or an observation, or None."""
+    if not isinstance(mapping, Mapping):
+        return None
+    return next((mapping[name] for name in NAMES if mapping.get(name) is not None), None)
+
+
+def encode_mask(given: Any, actions: int) -> bytes:
+    mask = np.asarray(given)
+    if mask.shape not in ((actions,), (1, actions)):
+        raise InputError(
+            f"the action mask must have shape ({actions},), and has {mask.shape}; {MEANING}"
+        )
+    return allowed_by(mask).tobytes()
+
+
+def allowed_by(mask: NDArray[Any]) -> NDArray[np.bool_]:
+    if mask.dtype.kind == "b":
+        return mask
+    if mask.dtype.kind == "O":
+        mask = np.array(mask.tolist())
+    if mask.dtype.kind not in "biuf":
+        raise InputError(f"the action mask holds {mask.dtype} and not numbers; {MEANING}")
+    if not (mask >= 0).all():
+        raise InputError(
+            f"the action mask has {mask[~(mask >= 0)][0]}, and {MEANING}. For one that is added to"
+            " logits, give mask == 0"
+        )
+    return np.asarray(mask != 0)
+
+
+class MaskFinder:
+    """Looks in the info, and then on the environment. The observation's own comes last."""
+
+    def __init__(self, layers: list[Any], actions: int) -> None:
+        self._layers = layers
+        self._actions = actions
+        self._name: str | None = None
+
+    def _ask(self, name: str) -> Any:
+        found = outermost(self._layers, name)
+        if not callable(found):
+            return found
+        return found() if name == "action_masks" or accepts(found) else None
+
+    def find(self, info: Mapping[str, Any]) -> Any:
+        mask = mask_in(info)
+        return self._ask(self._name) if mask is None and self._name else mask
+
+    def examine_first_position(self, info: Mapping[str, Any], observation: Any) -> list[str]:
+        """Settles where the mask is. Returns remarks on what may be one, and will not be read."""
+        if outermost(self._layers, "action_masks") is not None:
+            self._name = "action_masks"
+        elif mask_in(info) is None and mask_in(observation) is None:
+            fits = np.shape(self._ask("action_mask")) in ((self._actions,), (1, self._actions))
+            self._name = "action_mask" if fits else None
+        mask = self.find(info)
+        if mask is None:
+            mask = mask_in(observation)
+        if mask is None:
+            return self._unread(info, observation) if self._actions > 1 else []
+        # Read as a mask, a list of all the actions would forbid the first.
+        if self._actions > 2 and np.array_equal(mask, np.arange(self._actions)):
+            raise InputError(f"the action mask is a list of actions, and {MEANING}")
+        return []
+
+    def _unread(self, info: Mapping[str, Any], observation: Any) -> list[str]:
+        for layer in self._layers[:-1]:
+            if (
+                mask_in(getattr(getattr(layer, "observation_space", None), "spaces", None))
+                is not None
+            ):
+                return [
+                    f"a wrapper hides the observation's action_mask, so every action will be tried: {MEND}"
+                ]
+        keys = {*info, *(observation if isinstance(observation, Mapping) else ())}
+        return [
+            f"its '{name}' is not read as a mask, so every action will be tried. If some are not allowed, {MEND}"
+            for name in (*LOOK_ALIKES, "action_mask")
+            if name in keys - {"action_mask"}
+            or (name != "mask" and any(hasattr(layer, name) for layer in self._layers))
+        ]

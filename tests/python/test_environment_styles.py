@@ -1,0 +1,418 @@
+"""Environments as people write them: each works, or is refused with its cause before training."""
+
+import copy
+import json
+import warnings
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+import muzero
+import numpy as np
+import pytest
+from conftest import report, run
+from gymnasium import spaces, wrappers
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper, TerminateIllegalWrapper
+from toys import BRIEF, Guess, Saving, TwoPlayers
+
+TINY = {**BRIEF, "train.env_steps": 200}
+ALONE = {**TINY, "actor.games": 1, "eval.episodes": 0}
+pytestmark = pytest.mark.filterwarnings("ignore:.*were distinct")
+
+
+def train(env, settings=TINY, **options):
+    return muzero.train(env=env, settings=settings, verbose=0, threads=2, **options)
+
+
+def refusal(env, settings=TINY):
+    before = set(Path().iterdir())
+    with pytest.raises(muzero.Error) as caught:
+        train(env, settings)
+    assert set(Path().iterdir()) == before
+    return str(caught.value)
+
+
+def notices(env, settings=TINY, **options):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        train(env, settings, **options)
+    return " ".join(str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("wrap", [lambda env: env, wrappers.RecordEpisodeStatistics])
+def test_one_shared_environment_serves_one_game_at_a_time(wrap):
+    one = Guess()
+    assert "already in use" in refusal(lambda: wrap(one))
+    assert "eval.episodes = 0" in refusal(lambda: wrap(one), {**TINY, "actor.games": 1})
+    agent = train(lambda: wrap(one), ALONE)
+    assert muzero.evaluate(agent, lambda: wrap(one)) == muzero.evaluate(agent, Guess)
+
+
+class Rig(Guess):
+    in_use = False
+
+    def __init__(self):
+        if Rig.in_use:
+            raise OSError("the port is busy")
+        Rig.in_use = True
+        super().__init__()
+
+    def close(self):
+        Rig.in_use = False
+
+
+def test_a_rig_that_opens_only_once():
+    assert "the port is busy" in refusal(Rig)
+    assert "actor.games = 1" in refusal(Rig, {**TINY, "actor.games": 1})
+    assert muzero.evaluate(train(Rig, ALONE), Rig, episodes=5).lengths == [3] * 5
+    assert not Rig.in_use
+    env = ["check", "--env", f"py:{__file__}:Rig"]
+    assert "actor.games = 1" in run(*env, status=2).stderr
+    assert report(*env, "--set", "actor.games=1")["passed"]
+
+
+def test_games_that_share_a_class_variable_are_named():
+    class Shared(Guess):
+        def deal(self):
+            Shared.dealt = (Shared.dealt + 1) % 3 if self.steps else 0
+            self.number = Shared.dealt
+            return self.number
+
+    assert "share a global or class variable" in notices(Shared)
+
+
+class BareReset(Guess):
+    def reset(self, **options):
+        return super().reset(**options)[0]
+
+
+class NoSeed(Guess):
+    def reset(self):
+        return super().reset()
+
+
+class FourValues(Guess):
+    def step(self, action):
+        return *super().step(action)[:3], {}
+
+
+@pytest.mark.parametrize("kind", [BareReset, NoSeed, FourValues])
+@pytest.mark.parametrize(
+    "wrap", [lambda env: env, partial(wrappers.TimeLimit, max_episode_steps=9)]
+)
+def test_the_old_gym_style_is_named(kind, wrap):
+    assert "old Gym style" in refusal(lambda: wrap(kind()))
+
+
+def test_the_command_names_the_old_gym_style_with_a_preset_too():
+    for command in ("train", "check"):
+        said = run(command, "cartpole", "--env", f"py:{__file__}:FourValues", status=2).stderr
+        assert said.startswith("muzero: step() is in the old Gym style")
+
+
+def test_the_old_gym_package_is_named():
+    assert "shimmy" in refusal(type("Env", (), {"__module__": "gym.core"}))
+
+
+class Restricted(Guess):
+    """Only the right answer is allowed. After the end it has no mask, and gives no info."""
+
+    def __init__(self, convert=lambda mask: mask, place="action_mask"):
+        super().__init__()
+        self.convert, self.place = convert, place
+
+    def mask(self):
+        return self.convert(np.arange(3) == self.number)
+
+    def info(self):
+        if self.place.endswith("()"):
+            setattr(self, self.place[:-2], self.mask)
+        elif self.place.startswith("."):
+            setattr(self, self.place[1:], self.mask() if self.steps < 3 else [])
+        else:
+            return {self.place: self.mask() if self.steps < 3 else []}
+        return None
+
+    def reset(self, **options):
+        return super().reset(**options)[0], self.info()
+
+    def step(self, action):
+        return *super().step(action)[:4], self.info()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"convert": lambda mask: mask.tolist()},
+        {"convert": lambda mask: tuple(mask.astype(np.float16))},
+        {"convert": lambda mask: mask.astype(object)},
+        {"convert": lambda mask: mask[None].astype(np.int8)},
+        *(
+            {"place": place}
+            for place in ("action_masks", "action_mask()", ".action_mask", ".action_masks")
+        ),
+    ],
+)
+def test_masks_of_other_types_and_in_other_places(options):
+    env = partial(Restricted, **options)
+    assert muzero.evaluate(train(env), env, episodes=10).returns == [3] * 10
+
+
+@pytest.mark.parametrize(
+    ("convert", "message"),
+    [
+        (lambda mask: np.where(mask, 0, -np.inf), "mask == 0"),
+        (lambda mask: np.where(mask, 0, -1e9), "mask == 0"),
+        (lambda mask: np.where(mask, 1, np.nan), "has nan"),
+        (lambda mask: np.where(mask, "yes", "no"), "not numbers"),
+        (np.flatnonzero, "one entry for each action"),
+        (lambda mask: [0, 1, 2], "a list of actions"),
+    ],
+)
+def test_what_is_no_mask_is_refused(convert, message):
+    assert message in refusal(partial(Restricted, convert))
+
+
+def test_a_mask_that_will_not_be_read_is_named():
+    assert "'legal_actions' is not read" in notices(partial(Restricted, place="legal_actions"))
+    hidden = Guess(
+        spaces.Dict(action_mask=spaces.MultiBinary(3)),
+        lambda _: {"action_mask": np.ones(3, np.int8)},
+    )
+    assert "a wrapper hides" in notices(lambda: wrappers.FlattenObservation(copy.deepcopy(hidden)))
+
+
+def test_an_agent_trained_with_masks_asks_for_them(recwarn):
+    train(Restricted).save("masked.safetensors")
+    agent, plain = muzero.load("masked.safetensors"), train(Guess)
+    recwarn.clear()
+    agent.act(0, action_mask=[1, 0, 0])
+    plain.act(0)
+    assert not recwarn
+    for ask in (agent.act, agent.session().plan, lambda seen: agent.act_batch([seen])):
+        with pytest.warns(UserWarning, match="trained with action masks"):
+            ask(0)
+
+
+def with_bounds(bound):
+    env = Guess()
+    env.action_space = spaces.Box(-bound, bound, (1,), np.float32)
+    env.step = lambda action: (0, 0.0, True, False, {})
+    return env
+
+
+def test_bounds_that_stand_for_none_are_refused():
+    assert "bounds that sensible actions have" in refusal(
+        partial(with_bounds, np.finfo(np.float32).max)
+    )
+    assert "2e+09 apart" in notices(partial(with_bounds, 1e9))
+    assert "apart" not in notices(partial(with_bounds, 100))
+
+
+class Bids(TwoPlayers):
+    """The first player bids and is done. The second wins at its second move."""
+
+    def play(self, player, action):
+        if self.turns == 2:
+            self.pay(1, 1)
+        if self.turns != 1:
+            self.finish(player)
+
+
+class Race(TwoPlayers):
+    """Each of four moves takes a point from the other player, and the last takes three."""
+
+    def play(self, player, action):
+        self.pay(player, 3 if self.turns == 3 else 1)
+        if self.turns == 3:
+            self.finish(0, 1)
+
+
+class ClearsRewards(Race):
+    def step(self, action):
+        super().step(action)
+        self._clear_rewards()
+
+
+class OwnLast(Race):
+    def reset(self, **options):
+        super().reset(**options)
+        self.owed = {"a": 0, "b": 0}
+
+    def step(self, action):
+        self.owed[self.agent_selection] = 0
+        super().step(action)
+
+    def pay(self, player, reward):
+        for agent in "ab":
+            self.owed[agent] += reward if agent == "ab"[player] else -reward
+
+    def last(self, observe=True):
+        observation, _, *rest = super().last(observe)
+        return observation, self.owed[self.agent_selection], *rest
+
+
+@pytest.mark.parametrize(
+    ("env", "returns", "length"),
+    [
+        (Bids, [0, 1], 3),
+        (Race, [-2, 2], 4),
+        (ClearsRewards, [-2, 2], 4),
+        (lambda: OrderEnforcingWrapper(ClearsRewards()), [-2, 2], 4),
+        (OwnLast, [-2, 2], 4),
+    ],
+)
+def test_each_player_gets_what_pettingzoos_own_loop_gives_it(env, returns, length):
+    game, totals = env(), {"a": 0, "b": 0}
+    game.reset(seed=0)
+    for agent in game.agent_iter():
+        _, reward, terminated, *_ = game.last()
+        totals[agent] += reward
+        game.step(None if terminated else 0)
+    assert list(totals.values()) == returns
+    result = muzero.evaluate(train(env), env, episodes=2)
+    assert (result.returns, result.lengths) == (returns, [length] * 2)
+
+
+class Alternating(Race):
+    """The action just taken is not allowed."""
+
+    seen = spaces.Dict(action_mask=spaces.MultiBinary(2))
+
+    def observe(self, agent):
+        return {"action_mask": np.int8([self.shown, 1 - self.shown])}
+
+
+def test_copies_carry_pettingzoos_wrappers_and_bookkeeping():
+    def env():
+        return OrderEnforcingWrapper(TerminateIllegalWrapper(Alternating(), -100))
+
+    settings = {**TINY, "network.real_rules": True, "train.discount": 1, "train.warmup_steps": 1e6}
+    agent = train(env, settings)
+    for opponent in ("perfect", "mcts:5"):
+        assert muzero.evaluate(agent, env, episodes=2, opponent=opponent).returns == [-2, 2]
+
+
+def floats(kind=Saving):
+    return kind(spaces.Box(0, 2, (1,)), lambda number: np.float32([number]))
+
+
+def normalised(kind=Saving):
+    return wrappers.NormalizeReward(wrappers.NormalizeObservation(floats(kind)))
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        lambda: wrappers.FrameStackObservation(floats(), 3),
+        lambda: wrappers.DelayObservation(wrappers.StickyAction(floats(), 0.5), 1),
+        normalised,
+    ],
+    ids=["stack", "delay", "normalised"],
+)
+def test_wrappers_resume_exactly(env):
+    assert "restored state" not in notices(env, BRIEF, out="whole")
+    train(env, BRIEF, out="split", env_steps=500)
+    train(env, BRIEF, out="split", resume=True)
+    whole, split = (Path(name, "latest.safetensors").read_bytes() for name in ("whole", "split"))
+    assert whole == split
+
+
+def test_statistics_outlast_a_resume_with_no_get_state():
+    made = []
+
+    def env():
+        made.append(normalised(Guess))
+        return made[-1]
+
+    assert "depends on those before it" in notices(env, ALONE, out="run")
+    count = made[-1].return_rms.count
+    assert "cut short" in notices(env, ALONE, out="run", resume=True, env_steps=204)
+    assert made[-1].return_rms.count == pytest.approx(count + 4)
+
+
+class Logging(gymnasium.Wrapper):
+    def __init__(self, log, note):
+        super().__init__(Saving())
+        self.log, self.note = log, note
+
+    def step(self, action):
+        self.log.append(self.note)
+        return super().step(action)
+
+
+def test_a_resume_keeps_a_wrappers_new_arguments_and_shared_lists():
+    first, second = [], []
+    train(partial(Logging, first, "old"), ALONE, out="run")
+    train(partial(Logging, second, "new"), ALONE, out="run", resume=True, env_steps=204)
+    assert second[-5:] == ["old", *["new"] * 4]
+
+
+class Forgets(Saving):
+    def set_state(self, state):
+        self.number = int(state["number"])
+
+
+class ReturnsItself(Saving):
+    def get_state(self):
+        return copy.deepcopy(self)
+
+
+class TwoArguments(Saving):
+    def set_state(self, positions, velocities):
+        raise AssertionError
+
+
+@pytest.mark.parametrize(
+    ("env", "message"),
+    [
+        (Forgets, "misses something"),
+        (ReturnsItself, "get_state() returned a ReturnsItself"),
+        (TwoArguments, "set_state(state)"),
+    ],
+)
+def test_a_state_that_cannot_be_restored_is_named_and_training_goes_on(env, message):
+    assert message in notices(env, out="run")
+    assert Path("run/latest.safetensors").exists()
+    findings = report("check", "--env", f"py:{__file__}:{env.__name__}")["environment"]
+    assert message in " ".join(findings)
+
+
+class Endless(Guess):
+    def step(self, action):
+        self.steps = 0
+        return super().step(action)
+
+
+def test_episodes_that_never_end_are_cut_and_named():
+    settings = {**TINY, "env.max_steps": 0, "eval.episodes": 1, "search.simulations": 1}
+    assert "env.max_steps" in notices(Endless, settings, out="run")
+    lines = Path("run/metrics.jsonl").read_text()
+    assert 0 < lines.count("eval_return") <= 2
+    with pytest.warns(UserWarning, match="env.max_steps"):
+        assert muzero.evaluate(muzero.load("run"), Endless, episodes=1).lengths == [100_000]
+
+
+NOISY = """
+import ctypes, os, sys
+sys.path.append({folder!r})
+from toys import Guess
+print("from the import")
+class Noisy(Guess):
+    def reset(self, **options):
+        print("from Python")
+        os.write(1, b"from the descriptor")
+        ctypes.CDLL(None).puts(b"from C")
+        return super().reset(**options)
+"""
+
+
+def test_what_an_environment_prints_stays_out_of_results():
+    Path("noisy.py").write_text(NOISY.format(folder=str(Path(__file__).parent)))
+    env = ["--env", "py:noisy.py:Noisy"]
+    for words in (["train", "--out", "run", "--env-steps", 1], ["eval", "run"]):
+        done = run(*words, *env, "--json")
+        assert json.loads(done.stdout)
+        for place in ("the import", "Python", "the descriptor", "C"):
+            assert f"from {place}" in done.stderr
+    assert "from Python" not in run("report", "run", *env, "-o", "-").stdout

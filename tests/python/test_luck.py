@@ -1,0 +1,141 @@
+"""A search over copies of a game must not know the luck that the episode will have."""
+
+import random
+import shutil
+from functools import partial
+
+import gymnasium
+import muzero
+import numpy as np
+import pytest
+from conftest import ROOT, report, run, sets
+from gymnasium import spaces
+from toys import BRIEF, TwoPlayers
+
+REAL = {**BRIEF, "train.env_steps": 96, "network.real_rules": True, "eval.episodes": 0}
+
+
+def train(env, **options):
+    return muzero.train(env=env, settings=REAL, verbose=0, threads=1, **options)
+
+
+class Coins(gymnasium.Env):
+    """Call ten fair coins, which come from one of the places where people keep their luck."""
+
+    observation_space = action_space = spaces.Discrete(2)
+
+    def __init__(self, source):
+        self.source = source
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.calls = 0
+        self.parts = {"legacy": np.random.RandomState(seed), "standard": random.Random(seed)}
+        self.deck = self.np_random.integers(2, size=10).tolist()
+        return 0, {}
+
+    def toss(self):
+        if self.source == "deck":
+            return self.deck[self.calls]
+        generator = {
+            "np_random": self.np_random,
+            "global": random,
+            "system": random.SystemRandom(),
+            **self.parts,
+        }[self.source]
+        return int(generator.random() < 0.5)
+
+    def step(self, action):
+        coin = self.toss()
+        self.calls += 1
+        return coin, float(action == coin), self.calls == 10, False, {}
+
+    def get_state(self):
+        """With its generator, as a careful author would have it."""
+        return self.calls, self.deck, self.parts["legacy"].get_state() * (self.source == "legacy")
+
+    def set_state(self, state):
+        self.calls, self.deck, generator = state
+        if generator:
+            self.parts["legacy"].set_state(generator)
+
+
+class Shuffled(Coins):
+    def reseed(self, seed):
+        self.deck = np.random.default_rng(seed).integers(2, size=10).tolist()
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        *(partial(Coins, name) for name in ("np_random", "legacy", "standard")),
+        partial(Shuffled, "deck"),
+    ],
+    ids=["np_random", "legacy", "standard", "reseed"],
+)
+def test_fair_coins_cannot_be_called(env):
+    # Chance gives 5 with a standard error of 0.4, and foresight gives 10.
+    assert 3.5 < muzero.evaluate(train(env), env, episodes=16).mean_return < 6.5
+
+
+def test_a_run_with_luck_in_its_search_resumes_exactly(tmp_path):
+    env = partial(Coins, "np_random")
+    settings = {**REAL, "train.warmup_steps": 0, "train.env_steps": 192}
+    for out, stops in {"whole": [192], "split": [96, 192]}.items():
+        for steps in stops:
+            muzero.train(
+                env=env, settings=settings, out=out, resume=True, env_steps=steps, threads=2
+            )
+    whole, split = (tmp_path / name / "latest.safetensors" for name in ("whole", "split"))
+    assert whole.read_bytes() == split.read_bytes()
+
+
+def test_luck_that_is_dealt_in_advance_is_refused(tmp_path):
+    with pytest.raises(muzero.InputError, match=r"know its luck.*reseed\(seed\)"):
+        train(partial(Coins, "deck"))
+    assert not list(tmp_path.iterdir())
+    agent = train(partial(Shuffled, "deck"))
+    with pytest.warns(UserWarning, match="know its luck"):
+        muzero.evaluate(agent, partial(Coins, "deck"), episodes=1)
+
+
+class Lottery(Coins):
+    """Action 0 pays 0.5. Action 1 pays 1, but one time in four it costs 3."""
+
+    def step(self, action):
+        loses = action == 1 and self.toss() and self.toss()
+        return 0, -3.0 if loses else 0.5 + action / 2, True, False, {}
+
+
+@pytest.mark.parametrize("source", ["np_random", "global", "system"])
+@pytest.mark.filterwarnings("ignore:.*distinct", "ignore:.*will not repeat")
+def test_an_action_is_worth_the_mean_of_its_outcomes(source):
+    env = partial(Lottery, source)
+    settings = {**REAL, "train.env_steps": 1, "search.simulations": 800, "actor.games": 1}
+    agent = muzero.train(env=env, settings=settings, verbose=0, threads=1)
+    assert muzero.evaluate(agent, env, episodes=6).returns == [0.5] * 6
+
+
+class Duel(TwoPlayers):
+    """The first player passes, and the second wins by calling a coin."""
+
+    def play(self, player, action):
+        if player == 1:
+            self.pay(1, 1 if action == self.generator.integers(2) else -1)
+            self.finish(0, 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*distinct")
+def test_scripted_opponents_cannot_foresee_luck():
+    agent = muzero.train(env=Duel, settings={**BRIEF, "train.env_steps": 1}, verbose=0)
+    first_seat = muzero.evaluate(agent, Duel, episodes=200, opponent="mcts:8").returns[::2]
+    assert 30 < first_seat.count(1) < 70
+    with pytest.raises(muzero.InputError, match="only games with no luck"):
+        muzero.evaluate(agent, Duel, opponent="perfect")
+
+
+def test_a_released_library_with_luck_is_refused_the_real_rules():
+    shutil.copy(ROOT / "tests/data/games/1/libcoins.so", ".")
+    words = ["--env", "libcoins.so", *sets("network.real_rules=true")]
+    assert "reseed(seed)" in run("train", *words, status=2).stderr
+    assert any("know its luck" in finding for finding in report("check", *words)["environment"])
