@@ -1,10 +1,10 @@
 #include "profile/call_tree.h"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
+#include <queue>
 #include <unordered_map>
 
+#include "profile/call_graph.h"
 #include "profile/slices.h"
 
 namespace muzero::profile {
@@ -18,10 +18,12 @@ void add_track(const Timeline& timeline, const Track& track, std::vector<Frame>&
   frames.push_back({track.name});
   std::unordered_map<uint64_t, size_t> children;
   const auto enter = [&](const Slice& slice) {
-    const uint64_t key = stack.back() << 32 | slice.label;
-    if (!children.contains(key) && stack.size() < kDeepest && frames.size() < 10 * kMostFrames) {
+    // Past the depth limit slices are drawn side by side, so each keeps its own time.
+    const size_t parent = stack[std::min(stack.size(), kDeepest - 1) - 1];
+    const uint64_t key = parent << 32 | slice.label;
+    if (!children.contains(key) && frames.size() < 10 * kMostFrames) {
       children[key] = frames.size();
-      frames.push_back({timeline.labels[slice.label].name, stack.back()});
+      frames.push_back({timeline.labels[slice.label].name, parent});
     }
     const auto child = children.find(key);
     stack.push_back(child != children.end() ? child->second : stack.back());
@@ -32,116 +34,144 @@ void add_track(const Timeline& timeline, const Track& track, std::vector<Frame>&
   });
 }
 
-class Estimator {
+/// Unfolds a call graph into stacks. It first chooses the stacks, and then divides each call's self
+/// time among those that the call is on. No time is lost, however few stacks there is room for.
+class StackEstimator {
  public:
-  Estimator(const Profile& profile, std::vector<Frame>& frames)
-      : rows_(profile.rows),
+  StackEstimator(const Profile& profile, std::vector<Frame>& frames)
+      : graph_(call_graph(profile)),
         frames_(frames),
-        functions_(rows_.size()),
-        smallest_(1e-5 * profile.total_seconds) {
-    std::map<std::string_view, size_t> numbers;
-    for (size_t i = 0; i < rows_.size(); ++i) numbers[rows_[i].name] = i;
-    for (const Edge& edge : profile.edges) {
-      if (!numbers.contains(edge.caller) || !numbers.contains(edge.callee.name) ||
-          edge.caller == edge.callee.name)
-        continue;
-      const size_t callee = numbers[edge.callee.name];
-      const Row& row = rows_[callee];
-      const double share = static_cast<double>(edge.callee.calls) /
-                           static_cast<double>(std::max<int64_t>(row.primitive_calls, 1));
-      const double time =
-          edge.timed ? edge.callee.total_seconds : row.total_seconds * std::min(share, 1.0);
-      functions_[numbers[edge.caller]].calls.push_back(
-          {callee, std::max(time, 0.0), edge.timed || share >= 1});
-      functions_[callee].explained += time;
-      ++functions_[callee].callers;
-    }
-    for (size_t i = 0; i < rows_.size() && !profile.edges.empty(); ++i) adopt(i);
-  }
+        smallest_seconds_(2e-5 * profile.self_seconds()),
+        expanded_(graph_.functions.size()) {}
 
-  void grow() {
-    std::vector<size_t> order(rows_.size());
-    for (size_t i = 0; i < order.size(); ++i) order[i] = i;
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](size_t i) { return rows_[i].total_seconds; });
-    for (const size_t i : order) {
-      const double outside = rows_[i].total_seconds - functions_[i].explained;
-      if (functions_[i].callers == 0 || outside > 0.05 * rows_[i].total_seconds)
-        add_root(i, outside);
+  void estimate() {
+    for (pending_.emplace(1, 0); !pending_.empty();) {
+      const size_t frame = pending_.top().second;
+      pending_.pop();
+      expand(frame);
     }
-    // A cycle that nothing calls has no root of its own.
-    for (const size_t i : order) {
-      if (!functions_[i].reached && rows_[i].self_seconds > 100 * smallest_)
-        add_root(i, rows_[i].total_seconds);
-    }
+    // Shares along a cycle count some time twice. Each pass corrects one more level of the tree.
+    const size_t depth = std::ranges::max(nodes_, {}, &Node::depth).depth;
+    for (size_t pass = 0; pass < depth; ++pass) normalise_shares();
+    const std::vector<double> parts = parts_of_calls();
+    for (size_t i = 0; i < sites_.size(); ++i)
+      frames_[sites_[i].callee].self_seconds +=
+          parts[i] * graph_.calls[sites_[i].call].self_seconds;
   }
 
  private:
-  struct Call {
-    size_t callee;
-    double seconds;
-    bool exact;
+  /// What is known of the frame with the same index.
+  struct Node {
+    size_t function = CallGraph::kOutside;
+    size_t depth = 0;
+    /// The share of the function's time that falls on this stack.
+    double share = 1;
   };
-  struct Function {
-    std::vector<Call> calls;
-    double explained = 0;
+  /// One of the places in the tree where a call is made, from one frame to another.
+  struct CallSite {
+    size_t call, caller, callee;
+    /// A recursive call is folded into the frame that its function already has on the stack.
+    bool recursive;
+  };
+
+  /// Shares stay above zero, since they are divided by their sums.
+  static constexpr double kLeastShare = 1e-12;
+
+  double share_of_callee(const CallGraph::Call& call) const {
+    const Row& row = graph_.functions[call.callee].row;
+    const double share = row.total_seconds > 0
+                             ? call.total_seconds / row.total_seconds
+                             : call.count / static_cast<double>(std::max<int64_t>(row.calls, 1));
+    return std::min(share, 1.0);
+  }
+
+  bool has_several_callers(size_t function) const {
     int callers = 0;
-    bool on_stack = false;
-    bool reached = false;
-  };
+    for (const size_t call : graph_.functions[function].incoming) {
+      if (graph_.calls[call].caller != function && ++callers > 1) return true;
+    }
+    return false;
+  }
 
-  /// Two functions on one line share a key, and one's callers are lost. The lost caller is the
-  /// function with that much time unaccounted for.
-  void adopt(size_t orphan) {
-    const double time = rows_[orphan].total_seconds - functions_[orphan].explained;
-    for (size_t i = 0; i < rows_.size() && time > 1000 * smallest_; ++i) {
-      double gap = rows_[i].total_seconds - rows_[i].self_seconds;
-      for (const Call& call : functions_[i].calls) gap -= call.seconds;
-      if (i == orphan || std::abs(gap - time) > 0.1 * time ||
-          rows_[i].total_seconds < rows_[orphan].total_seconds)
-        continue;
-      functions_[i].calls.push_back({orphan, time, false});
-      functions_[orphan].explained += time;
-      ++functions_[orphan].callers;
-      return;
+  std::optional<size_t> find_on_stack(size_t function, size_t frame) const {
+    for (; frame != 0; frame = frames_[frame].parent) {
+      if (nodes_[frame].function == function) return frame;
+    }
+    return std::nullopt;
+  }
+
+  /// A function's widest frame comes first and gets all its calls. The others get the long ones.
+  void expand(size_t frame) {
+    const Node node = nodes_[frame];
+    const CallGraph::Function& function = graph_.functions[node.function];
+    const bool widest = !expanded_[node.function];
+    expanded_[node.function] = true;
+    const bool estimated = frames_[frame].estimated || has_several_callers(node.function);
+    for (const size_t i : function.outgoing) {
+      const CallGraph::Call& call = graph_.calls[i];
+      const bool small = node.share * call.total_seconds <= smallest_seconds_;
+      if (!widest && (small || sites_.size() >= kMostFrames)) break;
+      const std::optional<size_t> outer = find_on_stack(call.callee, frame);
+      sites_.push_back({i, frame, outer.value_or(frames_.size()), outer.has_value()});
+      if (!outer) add_frame(call, frame, estimated);
     }
   }
 
-  void add_root(size_t i, double time) {
-    // Where its callees are unknown they are roots too, so it has only its own time.
-    const double own = rows_[i].total_seconds > 0
-                           ? time * rows_[i].self_seconds / rows_[i].total_seconds
-                           : rows_[i].self_seconds;
-    add(i, 0, functions_[i].calls.empty() ? own : time, false, 0);
+  void add_frame(const CallGraph::Call& call, size_t caller, bool estimated) {
+    // Past the depth limit frames are drawn side by side, so each keeps its own time.
+    const bool too_deep = nodes_[caller].depth == kDeepest;
+    const size_t parent = too_deep ? frames_[caller].parent : caller;
+    const double share = std::max(nodes_[caller].share * share_of_callee(call), kLeastShare);
+    pending_.emplace(share, frames_.size());
+    nodes_.push_back({call.callee, nodes_[parent].depth + 1, share});
+    frames_.push_back({.name = graph_.functions[call.callee].row.name,
+                       .parent = parent,
+                       .estimated = estimated || call.estimated || too_deep});
   }
 
-  void add(size_t i, size_t parent, double time, bool estimated, size_t depth) {
-    Function& function = functions_[i];
-    const size_t frame = frames_.size();
-    frames_.push_back({rows_[i].name, parent, std::max(time, 0.0), 0, estimated});
-    function.reached = function.on_stack = true;
-    double below = 0;
-    for (const Call& call : function.calls)
-      below += functions_[call.callee].on_stack ? 0 : call.seconds;
-    const double whole =
-        std::max(rows_[i].total_seconds, below + std::max(rows_[i].self_seconds, 0.0));
-    const bool split = estimated || function.callers > 1 || time < 0.98 * whole;
-    for (const Call& call : function.calls) {
-      const double share = whole > 0 ? time * call.seconds / whole : 0;
-      if (functions_[call.callee].on_stack || share <= smallest_ || depth == kDeepest ||
-          frames_.size() >= kMostFrames)
-        continue;
-      frames_[frame].self_seconds -= share;
-      add(call.callee, frame, share, split || !call.exact, depth + 1);
+  /// For each site, the part of its call that is made there. A call's parts add up to 1.
+  std::vector<double> parts_of_calls() const {
+    std::vector<double> sums(graph_.calls.size());
+    for (const CallSite& site : sites_) sums[site.call] += nodes_[site.caller].share;
+    std::vector<double> parts;
+    parts.reserve(sites_.size());
+    for (const CallSite& site : sites_)
+      parts.push_back(nodes_[site.caller].share / sums[site.call]);
+    return parts;
+  }
+
+  void normalise_shares() {
+    const std::vector<double> parts = parts_of_calls();
+    for (size_t i = 0; i < sites_.size(); ++i) {
+      if (sites_[i].recursive) continue;
+      nodes_[sites_[i].callee].share =
+          std::max(parts[i] * share_of_callee(graph_.calls[sites_[i].call]), kLeastShare);
     }
-    function.on_stack = false;
   }
 
-  const std::vector<Row>& rows_;
+  CallGraph graph_;
   std::vector<Frame>& frames_;
-  std::vector<Function> functions_;
-  double smallest_;
+  double smallest_seconds_;
+  std::vector<bool> expanded_;
+  std::vector<Node> nodes_{Node()};
+  std::vector<CallSite> sites_;
+  /// The frames that are still to be expanded, by their share.
+  std::priority_queue<std::pair<double, size_t>> pending_;
 };
+
+/// Rows that are missing, rounded or negative do not add up to the run's total.
+void fit_to_total(const Profile& profile, std::vector<Frame>& frames) {
+  double drawn = 0;
+  for (const Frame& frame : frames) drawn += frame.self_seconds;
+  const double total = profile.total_seconds;
+  const double rounding = 0.5 * profile.resolution * static_cast<double>(profile.rows.size() + 1);
+  if (total - drawn > 1e-9 * total && total > 0) {
+    frames.push_back(
+        {profile.partial ? "(rows not shown)" : "(lost to rounding)", 0, total - drawn});
+  } else if (drawn > total && total > 0 && profile.self_seconds() <= total + rounding) {
+    for (Frame& frame : frames) frame.self_seconds *= total / drawn;
+  }
+}
 
 }  // namespace
 
@@ -152,7 +182,8 @@ std::vector<Frame> call_tree(const Profile& profile) {
       if (!track.asynchronous) add_track(*profile.timeline, track, frames);
     }
   } else {
-    Estimator(profile, frames).grow();
+    StackEstimator(profile, frames).estimate();
+    fit_to_total(profile, frames);
   }
   for (size_t i = frames.size() - 1; i > 0; --i) {
     frames[frames[i].parent].total_seconds += frames[i].total_seconds += frames[i].self_seconds;

@@ -14,6 +14,7 @@ struct Frame {
   bool estimated = false;
 };
 
+/// The frames of each function add up to its self time, and those of a dump or table to its total.
 std::vector<Frame> call_tree(const Profile& profile);
 
 }  // namespace muzero::profile

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "core/text.h"
 #include "page/page.h"
@@ -42,16 +43,50 @@ Json evented(const Track& track, int64_t origin) {
           {"startValue", 0},   {"endValue", now},    {"events", std::move(events)}};
 }
 
+/// Whole microseconds for each frame. What rounding takes from a frame goes to the next of the same
+/// name, so thousands of tiny frames still add up to their function's time and to the run's.
+std::vector<double> self_microseconds(const std::vector<Frame>& frames) {
+  std::vector<size_t> by_name(frames.size());
+  std::iota(by_name.begin(), by_name.end(), 0);
+  std::ranges::stable_sort(by_name, {}, [&](size_t i) { return std::string_view(frames[i].name); });
+  std::vector<double> rounded(frames.size());
+  double carried = 0;
+  for (const size_t i : by_name) {
+    if (frames[i].self_seconds <= 0) continue;
+    const double wanted = 1e6 * frames[i].self_seconds + carried;
+    rounded[i] = std::floor(wanted + 0.5);
+    carried = wanted - rounded[i];
+  }
+  return rounded;
+}
+
+/// A page gets the widest frames. The rest become one frame below each parent, or they would look
+/// like the parent's own time.
 Json flame_data(const Profile& profile) {
+  constexpr size_t kMostFrames = 100'000;
   const std::vector<Frame> frames = call_tree(profile);
+  double too_narrow = 0;
+  if (frames.size() > kMostFrames) {
+    std::vector<double> widths;
+    for (const Frame& frame : frames) widths.push_back(frame.total_seconds);
+    std::ranges::nth_element(widths, widths.begin() + kMostFrames, std::greater());
+    too_narrow = widths[kMostFrames];
+  }
+  const auto is_kept = [&](size_t i) { return i == 0 || frames[i].total_seconds > too_narrow; };
   std::vector<size_t> numbers(frames.size());
+  std::map<size_t, double> left_out;
   Json kept = Json::array();
   for (size_t i = 0; i < frames.size(); ++i) {
     const Frame& frame = frames[i];
-    if (i > 0 && frame.total_seconds <= 2e-5 * frames[0].total_seconds) continue;
-    numbers[i] = kept.size();
-    kept.push_back({frame.name, numbers[frame.parent], frame.total_seconds, frame.estimated});
+    if (is_kept(i)) {
+      numbers[i] = kept.size();
+      kept.push_back({frame.name, numbers[frame.parent], frame.total_seconds, frame.estimated});
+    } else if (is_kept(frame.parent) && frame.total_seconds > 0) {
+      left_out[frame.parent] += frame.total_seconds;
+    }
   }
+  for (const auto& [parent, width] : left_out)
+    kept.push_back({"(shorter calls)", numbers[parent], width, frames[parent].estimated});
   return kept;
 }
 
@@ -112,14 +147,14 @@ std::string summary_text(const Profile& profile) {
 
 std::string to_folded(const Profile& profile) {
   const std::vector<Frame> frames = call_tree(profile);
+  const std::vector<double> microseconds = self_microseconds(frames);
   std::string text;
   for (size_t i = 1; i < frames.size(); ++i) {
-    const double microseconds = std::round(1e6 * frames[i].self_seconds);
-    if (microseconds <= 0) continue;
+    if (microseconds[i] <= 0) continue;
     std::vector<std::string> names;
     for (const size_t frame : stack_of(frames, i))
       std::ranges::replace(names.emplace_back(printable(frames[frame].name)), ';', ',');
-    text += concat(join(names, ";"), " ", fixed(microseconds, 0), "\n");
+    text += concat(join(names, ";"), " ", fixed(microseconds[i], 0), "\n");
   }
   return text;
 }
