@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/text.h"
+#include "profile/devices.h"
 #include "profile/explain.h"
 #include "profile/names.h"
 
@@ -21,8 +22,6 @@ const Patterns kWaits{
     "{*time.sleep}",     "{*'read*' of *",      "{*'recv*' of *", "{*'acquire' of *",
     "{*'poll' of *",     "{*select.select}",    "{*posix.read}",  "{*'control' of 'select*",
     "{*builtins.input}", "{*'get' of '_queue*", ":0(sleep)"};
-const Patterns kLoaders{"dataloader.py:*(__next__)", "enumerate(DataLoader)", "IteratorGetNext",
-                        "iterator_ops.py:*(__next__)"};
 const Patterns kKernels{"TFE_Py_Execute",    "TF_SessionRun",      "{*torch*conv*}",
                         "{*torch*linear}",   "{*torch*mm}",        "{*torch*matmul}",
                         "{*'run_backward'*", "aten::*convolution", "aten::*mm"};
@@ -103,7 +102,8 @@ std::optional<Finding> waiting(const Profile& profile) {
     return std::ranges::any_of(kWaits,
                                [&](const char* pattern) { return fits(row.name, pattern); });
   });
-  const Selection loaders = named(profile, kLoaders);
+  const Selection loaders =
+      select(profile, [](const Row& row) { return is_data_loader(row.name); });
   const bool loading = loaders.longest_total > waits.sum.self_seconds;
   const double seconds = std::max(loaders.longest_total, waits.sum.self_seconds);
   if (seconds < 0.2 * profile.total_seconds) return std::nullopt;
@@ -162,16 +162,16 @@ std::vector<Finding> scalar_loops(const Profile& profile) {
   return findings;
 }
 
-std::optional<Finding> tiny_calls(const Profile& profile) {
-  // A phase is a stretch of work, and not a call with its overhead.
-  std::set<std::string> phases;
+std::optional<Finding> tiny_calls(const Profile& profile, const DeviceMap& map) {
+  // A phase or a kernel is a stretch of work, and not a call with its overhead.
+  std::set<std::string> work = map.kernel_names();
   for (const Label& label :
        profile.timeline ? std::span(profile.timeline->labels) : std::span<const Label>()) {
-    if (label.category == "phase" || label.category == "layer") phases.insert(label.name);
+    if (label.category == "phase" || label.category == "layer") work.insert(label.name);
   }
   const Selection found = select(profile, [&](const Row& row) {
     return row.calls >= 10'000 && row.self_seconds < 50e-6 * static_cast<double>(row.calls) &&
-           !phases.contains(row.name) && !is_one_of(row.name, kReadBacks);
+           !work.contains(row.name) && !is_one_of(row.name, kReadBacks);
   });
   if (found.sum.self_seconds < 0.25 * profile.total_seconds) return std::nullopt;
   return Finding{"tiny_calls", found.sum.self_seconds, "Tiny calls come in huge numbers",
@@ -200,7 +200,7 @@ std::optional<Finding> small_network(const Profile& profile) {
 
 }  // namespace
 
-void explain_calls(const Profile& profile, std::vector<Finding>& findings) {
+void explain_calls(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings) {
   const auto keep = [&](const std::optional<Finding>& finding) {
     if (finding) findings.push_back(*finding);
     return finding.has_value();
@@ -211,8 +211,9 @@ void explain_calls(const Profile& profile, std::vector<Finding>& findings) {
   double in_loops = 0;
   for (const Finding& loop : scalar_loops(profile)) in_loops += findings.emplace_back(loop).seconds;
   // Such a loop is made of tiny calls, which need not be named twice.
-  if (in_loops < 0.5 * profile.total_seconds) overhead = keep(tiny_calls(profile)) || overhead;
-  if (overhead) keep(small_network(profile));
+  if (in_loops < 0.5 * profile.total_seconds) overhead = keep(tiny_calls(profile, map)) || overhead;
+  // With a device, the host's operators only launch the network, and their time is not its cost.
+  if (overhead && map.devices().empty()) keep(small_network(profile));
 }
 
 }  // namespace muzero::profile

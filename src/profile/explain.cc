@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "profile/devices.h"
 
 namespace muzero::profile {
 namespace {
@@ -45,8 +46,10 @@ std::vector<Finding> explain(const Profile& profile) {
     return {*coarse};
   if (profile.total_seconds <= 0) return {};
   std::vector<Finding> findings;
-  explain_calls(profile, findings);
-  if (profile.timeline) explain_threads(profile, findings);
+  const DeviceMap map = profile.timeline ? DeviceMap(*profile.timeline) : DeviceMap();
+  explain_devices(profile, map, findings);
+  explain_calls(profile, map, findings);
+  if (profile.timeline) explain_threads(profile, map, findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);
   findings.resize(std::min(findings.size(), kMostFindings));
   return findings;

@@ -4,6 +4,8 @@
 
 namespace muzero::profile {
 
+class DeviceMap;
+
 struct Finding {
   std::string rule;
   double seconds;  // at stake
@@ -14,8 +16,9 @@ struct Finding {
 std::vector<Finding> explain(const Profile& profile);
 
 // The rules, by what they look at. Each appends what it finds.
-void explain_calls(const Profile& profile, std::vector<Finding>& findings);
-void explain_threads(const Profile& profile, std::vector<Finding>& findings);
+void explain_calls(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings);
+void explain_threads(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings);
+void explain_devices(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings);
 
 std::string duration_text(double seconds);
 /// "9.01 s of 11.6 s (78%)"

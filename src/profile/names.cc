@@ -1,6 +1,7 @@
 #include "profile/names.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 
@@ -116,6 +117,12 @@ bool fits(std::string_view text, std::string_view pattern) {
 
 bool mentions(std::string_view text, std::string_view pattern) {
   return fits(text, "*" + std::string(pattern) + "*");
+}
+
+bool is_data_loader(std::string_view name) {
+  constexpr std::array kLoaders{"dataloader.py:*(__next__)", "enumerate(DataLoader)",
+                                "IteratorGetNext", "iterator_ops.py:*(__next__)"};
+  return std::ranges::any_of(kLoaders, [&](const char* loader) { return mentions(name, loader); });
 }
 
 }  // namespace muzero::profile

@@ -27,4 +27,7 @@ struct Location {
 bool fits(std::string_view text, std::string_view pattern);
 bool mentions(std::string_view text, std::string_view pattern);
 
+/// Whether this is the function or slice in which PyTorch or TensorFlow fetches the next batch.
+bool is_data_loader(std::string_view name);
+
 }  // namespace muzero::profile

@@ -17,9 +17,11 @@ void append(Timeline& whole, Timeline part, const std::string& title) {
   const auto first_label = static_cast<uint32_t>(whole.labels.size());
   // Clocks of different runs share no origin, so the parts follow each other.
   const int64_t shift = whole.span().second - part.span().first;
+  const int first_trace = whole.tracks.empty() ? 0 : whole.tracks.back().trace + 1;
   whole.labels.insert(whole.labels.end(), part.labels.begin(), part.labels.end());
   for (Track& track : part.tracks) {
     track.name = title + ": " + track.name;
+    track.trace += first_trace;
     for (Slice& slice : track.slices)
       slice = {slice.start + shift, slice.end + shift, slice.label + first_label, slice.depth};
     whole.tracks.push_back(std::move(track));

@@ -38,6 +38,10 @@ struct Track {
   std::deque<Slice> slices;
   /// Drawn on the timeline, and counted nowhere.
   bool asynchronous = false;
+  /// The process's name and number. Each device is a process.
+  std::string process;
+  /// Which of the merged traces it comes from.
+  int trace = 0;
 };
 
 struct Label {

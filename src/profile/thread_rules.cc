@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/text.h"
+#include "profile/devices.h"
 #include "profile/explain.h"
 #include "profile/names.h"
 #include "profile/slices.h"
@@ -11,56 +12,18 @@
 namespace muzero::profile {
 namespace {
 
-using Tracks = std::vector<const Track*>;
-
-/// The times at which at least one chosen slice was running.
-class Cover {
- public:
-  template <class Choose>
-  Cover(const Tracks& tracks, const Choose& choose) {
-    for (const Track* track : tracks) {
-      for (const Slice& slice : track->slices) {
-        if (choose(slice)) spans_.emplace_back(slice.start, slice.end);
-      }
-    }
-    std::ranges::sort(spans_);
-    size_t kept = 0;
-    for (const auto& [start, end] : spans_) {
-      if (kept > 0 && start <= spans_[kept - 1].second) {
-        spans_[kept - 1].second = std::max(spans_[kept - 1].second, end);
-      } else {
-        spans_[kept++] = {start, end};
-      }
-    }
-    spans_.resize(kept);
-  }
-  explicit Cover(const Tracks& tracks)
-      : Cover(tracks, [](const Slice& slice) { return slice.depth == 0; }) {}
-
-  double length() const {
-    int64_t sum = 0;
-    for (const auto& [start, end] : spans_) sum += end - start;
-    return seconds(sum);
-  }
-
-  /// The length of the spans of `other` that lie wholly inside these.
-  double enclosed(const Cover& other) const {
-    int64_t sum = 0;
-    for (const auto& [start, end] : other.spans_) {
-      const auto after = std::ranges::upper_bound(spans_, std::pair(start, INT64_MAX));
-      if (after != spans_.begin() && std::prev(after)->second >= end) sum += end - start;
-    }
-    return seconds(sum);
-  }
-
- private:
-  std::vector<std::pair<int64_t, int64_t>> spans_;
-};
-
 auto has_name(const Profile& profile, const std::string& name) {
   std::vector<bool> matches;
   for (const Label& label : profile.timeline->labels) matches.push_back(label.name == name);
   return [matches](const Slice& slice) { return matches[slice.label]; };
+}
+
+/// A wait for the device or for data may span the device's work, and is still no wrapper.
+bool is_host_work(const Profile& profile, const DeviceMap& map, const Row& row) {
+  const std::vector<Label>& labels = profile.timeline->labels;
+  const auto label = std::ranges::find(labels, row.name, &Label::name) - labels.begin();
+  const Activity activity = map.activity(label);
+  return activity != Activity::profiler && activity != Activity::other;
 }
 
 /// If the row is a wrapper, its threads are taken out of `tracks`.
@@ -88,24 +51,37 @@ std::optional<Finding> wrapper(const Profile& profile, const Row& row, Tracks& t
       "It does no work of its own. Pass over it in the table, and look at what runs meanwhile."};
 }
 
-std::optional<Finding> chain(const Profile& profile, const Row& row, const Tracks& tracks) {
+std::optional<Finding> chain(const Profile& profile, const Row& row, const Tracks& tracks,
+                             bool on_device) {
   if (tracks.size() < 2 || row.calls < 5 || row.self_seconds < 0.6 * profile.total_seconds)
     return std::nullopt;
-  const double running = Cover(tracks, has_name(profile, row.name)).length();
+  const auto is_link = has_name(profile, row.name);
+  const double running = Cover(tracks, is_link).length();
   if (running < 0.95 * row.total_seconds) return std::nullopt;
+  // One slow slice, such as a first call that compiles, does not make a chain of the rest.
+  double longest = 0;
+  for (const Track* track : tracks) {
+    for (const Slice& slice : track->slices) {
+      if (is_link(slice)) longest = std::max(longest, seconds(slice.end - slice.start));
+    }
+  }
+  if (running - longest < 0.5 * (profile.total_seconds - longest)) return std::nullopt;
   const std::string links = mentions(row.name, "conv*d") || mentions(row.name, "convolution")
                                 ? "convolutions"
                                 : row.name + " slices";
-  return Finding{"critical_path", running,
-                 concat("A chain of ", links, " takes ",
-                        fixed(100 * running / profile.total_seconds, 0), "% of the run"),
-                 concat(with_commas(static_cast<double>(row.calls)), " slices of ", row.name,
-                        " run one after another for ", share_text(running, profile),
-                        ", so they are the critical path."),
-                 "Make these operations cheaper: smaller inputs, lower precision, better kernels "
-                 "or an accelerator. "
-                 "A trace does not show an operation's own workers, so it cannot say how many "
-                 "cores they use."};
+  return Finding{
+      "critical_path", running,
+      concat("A chain of ", links, " takes ", fixed(100 * running / profile.total_seconds, 0),
+             "% of the run"),
+      concat(with_commas(static_cast<double>(row.calls)), " slices of ", row.name,
+             " run one after another for ", share_text(running, profile),
+             ", so they are the critical path."),
+      on_device ? "The device is the bottleneck. Make these kernels cheaper: smaller inputs, lower "
+                  "precision or a better algorithm."
+                : "Make these operations cheaper: smaller inputs, lower precision, better kernels "
+                  "or an accelerator. "
+                  "A trace does not show an operation's own workers, so it cannot say how many "
+                  "cores they use."};
 }
 
 /// Only threads that carry real work count: a pool may hold many that were barely used.
@@ -130,7 +106,7 @@ std::optional<Finding> idle_threads(const Profile& profile, const Tracks& tracks
 
 }  // namespace
 
-void explain_threads(const Profile& profile, std::vector<Finding>& findings) {
+void explain_threads(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings) {
   constexpr size_t kMostCandidates = 8;
   Tracks tracks;
   for (const Track& track : profile.timeline->tracks) {
@@ -139,12 +115,22 @@ void explain_threads(const Profile& profile, std::vector<Finding>& findings) {
   std::vector<Row> rows = profile.rows;
   std::ranges::stable_sort(rows, std::greater(), &Row::self_seconds);
   rows.resize(std::min(rows.size(), kMostCandidates));
+  const bool has_device = !map.devices().empty();
   bool chained = false;
   for (const Row& row : rows) {
-    std::optional<Finding> finding = wrapper(profile, row, tracks);
-    if (!finding && !chained) chained = (finding = chain(profile, row, tracks)).has_value();
+    const bool on_device = map.kernel_names().contains(row.name);
+    std::optional<Finding> finding;
+    if (!on_device && !(has_device && is_host_work(profile, map, row)))
+      finding = wrapper(profile, row, tracks);
+    // A host that feeds a device is judged by the device's idle time.
+    if (!finding && !chained && on_device == has_device) {
+      finding = chain(profile, row, tracks, on_device);
+      chained = finding.has_value();
+    }
     if (finding) findings.push_back(*finding);
   }
+  // Host threads are meant to wait for a device, and its streams to take turns.
+  if (has_device) return;
   if (const std::optional<Finding> idle = idle_threads(profile, tracks)) findings.push_back(*idle);
 }
 

@@ -175,7 +175,8 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
     overlaps += nest(thread.track.slices);
     const std::string& process = process_names_[thread.process];
     // Threads often share a name, so each keeps its number.
-    thread.track.name = concat(process.empty() ? "process" : process, " ", thread.process, " / ",
+    thread.track.process = concat(process.empty() ? "process" : process, " ", thread.process);
+    thread.track.name = concat(thread.track.process, " / ",
                                thread.name.empty() ? "thread" : thread.name, " ", thread.thread);
     timeline.tracks.push_back(std::move(thread.track));
   }
