@@ -9,7 +9,7 @@
 namespace muzero::profile {
 namespace {
 
-constexpr uint32_t kEnd = UINT32_MAX;
+constexpr const char* kUnnamed = "(unnamed)";
 constexpr size_t kMostTracks = 100'000;
 // Past the year 2100, and small enough for a start plus a duration.
 constexpr int64_t kLatestMicrosecond = 4'200'000'000'000'000;
@@ -116,14 +116,12 @@ void TraceReader::keep_event(const JsonScanner& json) {
         .track.slices.push_back({*event.time, *event.time + *event.duration, label(), order_});
   } else if (event.phase == 'X') {
     // Chrome writes a slice that never ended without a duration, and Kineto with -1.
-    ++unfinished_;
+    ++unmatched_;
   } else if (event.phase == 'B' || event.phase == 'E') {
-    thread_of(event.process, event.thread)
-        .marks.push_back({*event.time, event.phase == 'B' ? label() : kEnd, order_});
+    thread_of(event.process, event.thread).marks.push_back(mark(event.phase == 'E'));
   } else {
-    const bool begins = event.phase == 'b' || event.phase == 'S';
     asynchronous_[{event.category, event.id}].push_back(
-        {*event.time, begins ? label() : kEnd, order_});
+        mark(event.phase == 'e' || event.phase == 'F'));
   }
   if (threads_.size() > kMostTracks)
     json.fail(concat("it has more than the limit of ", with_commas(kMostTracks), " threads"));
@@ -140,37 +138,46 @@ TraceReader::Thread& TraceReader::thread_of(const std::string& process, const st
 uint32_t TraceReader::label() {
   key_.assign(event_.name).append(1, '\0').append(event_.category);
   const auto [entry, is_new] = label_numbers_.try_emplace(key_, labels_.size());
-  if (is_new) labels_.push_back({event_.name.empty() ? "(unnamed)" : event_.name, event_.category});
+  if (is_new) labels_.push_back({event_.name.empty() ? kUnnamed : event_.name, event_.category});
   return entry->second;
 }
 
-int64_t TraceReader::pair_marks(std::deque<Mark>& marks, std::deque<Slice>& slices) const {
+TraceReader::Mark TraceReader::mark(bool is_end) {
+  if (!is_end) return {*event_.time, label(), false, order_};
+  const auto [entry, is_new] = end_name_numbers_.try_emplace(event_.name, end_names_.size());
+  if (is_new) end_names_.push_back(event_.name);
+  return {*event_.time, entry->second, true, order_};
+}
+
+void TraceReader::pair_marks(std::deque<Mark>& marks, std::deque<Slice>& slices) {
   const auto earlier = [](const Mark& a, const Mark& b) {
     return std::pair(a.time, a.order) < std::pair(b.time, b.order);
   };
   if (!std::ranges::is_sorted(marks, earlier)) std::ranges::sort(marks, earlier);
-  int64_t unmatched = 0;
   std::vector<Mark> open;
   for (; !marks.empty(); marks.pop_front()) {
     const Mark& mark = marks.front();
-    if (mark.label != kEnd) {
+    if (!mark.is_end) {
       open.push_back(mark);
     } else if (open.empty()) {
-      ++unmatched;
+      ++unmatched_;
     } else {
+      const std::string& named = end_names_[mark.label];
+      const std::string& closed = labels_[open.back().label].name;
+      if (!named.empty() && named != closed && closed != kUnnamed && ++misnamed_ends_ == 1)
+        first_misnamed_end_ = concat("the end of '", named, "' closes '", closed, "'");
       slices.push_back({open.back().time, mark.time, open.back().label, open.back().order});
       open.pop_back();
     }
   }
-  return unmatched + std::ssize(open);
+  unmatched_ += std::ssize(open);
 }
 
 Profile TraceReader::finish(std::vector<std::string>& warnings) {
-  Timeline timeline{std::move(labels_)};
-  int64_t unmatched = unfinished_;
+  Timeline timeline;
   int64_t overlaps = 0;
   for (Thread& thread : threads_) {
-    unmatched += pair_marks(thread.marks, thread.track.slices);
+    pair_marks(thread.marks, thread.track.slices);
     if (thread.track.slices.empty()) continue;
     overlaps += nest(thread.track.slices);
     const std::string& process = process_names_[thread.process];
@@ -181,14 +188,22 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
     timeline.tracks.push_back(std::move(thread.track));
   }
   std::map<std::string, std::deque<Slice>> by_category;
-  for (auto& [key, marks] : asynchronous_) unmatched += pair_marks(marks, by_category[key.first]);
+  for (auto& [key, marks] : asynchronous_) pair_marks(marks, by_category[key.first]);
   for (auto& [category, slices] : by_category) {
     nest(slices);
     if (!slices.empty())
       timeline.tracks.push_back({"asynchronous " + category, std::move(slices), true});
   }
-  if (unmatched > 0)
-    warnings.push_back(concat(unmatched, " events lack their beginning or end, and are left out"));
+  timeline.labels = std::move(labels_);
+  if (unmatched_ > 0)
+    warnings.push_back(concat(unmatched_, " events lack their beginning or end, and are left out"));
+  if (misnamed_ends_ > 0) {
+    warnings.push_back(concat(
+        misnamed_ends_, " ends name other slices than the ones that they close (",
+        first_misnamed_end_, "); each closes the latest open slice, so these times may be wrong"));
+  }
+  if (timeline.slices() == 0 && !timeline.tracks.empty())
+    warnings.emplace_back("all its slices are asynchronous, and show only on a timeline");
   if (overlaps > 0)
     warnings.push_back(concat(
         overlaps, " slices partly overlap another on their thread, and count as its siblings"));

@@ -25,7 +25,9 @@ class TraceReader {
   /// A beginning or an end, until all are known and can be paired.
   struct Mark {
     int64_t time;
-    uint32_t label;
+    /// An end has an index into `end_names_` instead, since it makes no slice of its own.
+    uint32_t label : 31;
+    uint32_t is_end : 1;
     uint32_t order;
   };
   struct Thread {
@@ -39,15 +41,20 @@ class TraceReader {
   void keep_event(const JsonScanner& json);
   Thread& thread_of(const std::string& process, const std::string& thread);
   uint32_t label();
-  int64_t pair_marks(std::deque<Mark>& marks, std::deque<Slice>& slices) const;
+  Mark mark(bool is_end);
+  void pair_marks(std::deque<Mark>& marks, std::deque<Slice>& slices);
 
   Event event_;
   bool inside_event_ = false;
   uint32_t order_ = 0;
-  int64_t unfinished_ = 0;
+  int64_t unmatched_ = 0;
+  int64_t misnamed_ends_ = 0;
+  std::string first_misnamed_end_;
   std::string key_;
   std::vector<Label> labels_;
   std::unordered_map<std::string, uint32_t> label_numbers_;
+  std::vector<std::string> end_names_;
+  std::unordered_map<std::string, uint32_t> end_name_numbers_;
   std::deque<Thread> threads_;
   std::unordered_map<std::string, Thread*> threads_by_key_;
   Thread* last_thread_ = nullptr;
