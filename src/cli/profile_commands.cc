@@ -1,10 +1,12 @@
 #include "cli/profile_commands.h"
 
+#include <algorithm>
 #include <iostream>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
+#include "profile/call_tree.h"
 #include "profile/dump.h"
 #include "profile/explain.h"
 #include "profile/export.h"
@@ -13,6 +15,29 @@
 namespace muzero::cli {
 
 using profile::Profile;
+
+namespace {
+
+/// Other programs cannot open an empty dump, and show nothing for empty stacks.
+void require_content(const Profile& profile, const std::string& format) {
+  // Speedscope draws a trace's slices as they are, asynchronous or not.
+  if (format == "speedscope" && profile.timeline) return;
+  const auto refuse = [&](const char* cause) {
+    throw InputError(concat(profile.title, ": there is nothing to put in ",
+                            format == "pstats" ? "a dump" : "stacks", ": ", cause));
+  };
+  if (profile.rows.empty()) {
+    refuse(profile.timeline
+               ? "all its slices are asynchronous; use `profile view` or --to speedscope"
+               : "it has no functions");
+  }
+  if (format == "pstats") return;
+  const double seconds = call_tree(profile)[0].total_seconds;
+  if (format == "folded" && seconds < 0.5e-6) refuse("its times add up to less than a microsecond");
+  if (format == "speedscope" && seconds <= 0) refuse("all its times are zero");
+}
+
+}  // namespace
 
 std::vector<Profile> ProfileArguments::read() const {
   std::vector<Profile> all;
@@ -73,7 +98,12 @@ int profile_explain(const ProfileArguments& arguments) {
 }
 
 int profile_view(const ProfileArguments& arguments) {
-  write_output(arguments.out, to_page(arguments.read()), arguments.files, arguments.json);
+  const std::vector<Profile> profiles = arguments.read();
+  const auto is_empty = [](const Profile& each) { return each.rows.empty() && !each.timeline; };
+  if (std::ranges::all_of(profiles, is_empty))
+    throw InputError(profiles[0].title +
+                     ": there is nothing to put on a page: it has no functions");
+  write_output(arguments.out, to_page(profiles), arguments.files, arguments.json);
   return 0;
 }
 
@@ -93,6 +123,7 @@ int profile_convert(const ProfileArguments& arguments) {
   if (profiles.size() > 1)
     throw InputError(concat("there are ", profiles.size(),
                             " profiles: choose one with --pick N, or --merge them"));
+  require_content(profiles[0], format);
   const auto convert = format == "pstats"   ? profile::to_dump
                        : format == "folded" ? profile::to_folded
                                             : profile::to_speedscope;
