@@ -38,7 +38,7 @@ struct Track {
   std::deque<Slice> slices;
   /// Drawn on the timeline, and counted nowhere.
   bool asynchronous = false;
-  /// The process's name and number. Each device is a process.
+  /// The process's name, number and label. Each device is a process.
   std::string process;
   /// Which of the merged traces it comes from.
   int trace = 0;

@@ -92,8 +92,9 @@ void TraceReader::read_member(JsonScanner& json, std::string_view key) {
   } else if (const bool is_id = key == "id2";
              (is_id || (key == "args" && event_.phase != 'X')) && json.peek() == '{') {
     json.object([&](std::string_view inner) {
-      is_id || inner == "name" ? read_text(json, is_id ? event_.id : event_.argument)
-                               : json.skip_value();
+      is_id || inner == "name" || inner == "labels"
+          ? read_text(json, is_id ? event_.id : event_.argument)
+          : json.skip_value();
     });
   } else {
     json.skip_value();
@@ -104,6 +105,7 @@ void TraceReader::keep_event(const JsonScanner& json) {
   const Event& event = event_;
   if (event.phase == 'M') {
     if (event.name == "process_name") process_names_[event.process] = event.argument;
+    if (event.name == "process_labels") process_labels_[event.process] = event.argument;
     if (event.name == "thread_name") thread_of(event.process, event.thread).name = event.argument;
     return;
   }
@@ -185,6 +187,9 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
     thread.track.process = concat(process.empty() ? "process" : process, " ", thread.process);
     thread.track.name = concat(thread.track.process, " / ",
                                thread.name.empty() ? "thread" : thread.name, " ", thread.thread);
+    // Kineto names every process after the program, and only the label says which GPU it is.
+    if (const std::string& label = process_labels_[thread.process]; !label.empty())
+      thread.track.process += ", " + label;
     timeline.tracks.push_back(std::move(thread.track));
   }
   std::map<std::string, std::deque<Slice>> by_category;

@@ -58,7 +58,7 @@ class TraceReader {
   std::deque<Thread> threads_;
   std::unordered_map<std::string, Thread*> threads_by_key_;
   Thread* last_thread_ = nullptr;
-  std::map<std::string, std::string> process_names_;
+  std::map<std::string, std::string> process_names_, process_labels_;
   std::map<std::pair<std::string, std::string>, std::deque<Mark>>
       asynchronous_;  // by category and id
 };
