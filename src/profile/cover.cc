@@ -61,4 +61,6 @@ std::vector<Cover::Span>::const_iterator Cover::first_ending_after(int64_t time)
   return std::ranges::upper_bound(spans_, time, {}, &Span::second);
 }
 
+double length_of(Cover::Span span) { return seconds(span.second - span.first); }
+
 }  // namespace muzero::profile

@@ -47,4 +47,7 @@ class Cover {
   std::vector<Span> spans_;
 };
 
+/// In seconds.
+double length_of(Cover::Span span);
+
 }  // namespace muzero::profile

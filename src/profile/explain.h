@@ -5,6 +5,7 @@
 namespace muzero::profile {
 
 class DeviceMap;
+struct DeviceUsage;
 
 struct Finding {
   std::string rule;
@@ -23,5 +24,7 @@ void explain_devices(const Profile& profile, const DeviceMap& map, std::vector<F
 std::string duration_text(double seconds);
 /// "9.01 s of 11.6 s (78%)"
 std::string share_text(double seconds, const Profile& profile);
+/// "The device (GPU 0) is idle for 98 ms of 100 ms (98%), and for …"
+std::string idle_text(const DeviceUsage& usage);
 
 }  // namespace muzero::profile

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+
+#include "profile/device_usage.h"
+
+namespace muzero::profile {
+
+/// The host's time on one kind of activity while a device was idle.
+struct HostTime {
+  Activity activity = Activity::other;
+  double seconds = 0;
+  std::map<std::string_view, double> by_name;
+};
+
+/// Divides the idle time that is not warm-up, the largest part first. Each moment goes to the open
+/// slice that began last, on whichever thread, so the parts add up to the whole.
+std::vector<HostTime> host_times(const Timeline& timeline, const DeviceMap& map,
+                                 const DeviceUsage& usage);
+
+}  // namespace muzero::profile
