@@ -8,7 +8,6 @@
 #include "core/text.h"
 #include "profile/call_tree.h"
 #include "profile/dump.h"
-#include "profile/explain.h"
 #include "profile/export.h"
 #include "profile/read.h"
 
@@ -67,34 +66,6 @@ Json row_json(const profile::Row& row) {
           {"primitive_calls", row.primitive_calls},
           {"self_seconds", row.self_seconds},
           {"total_seconds", row.total_seconds}};
-}
-
-int profile_explain(const ProfileArguments& arguments) {
-  Json all = Json::array();
-  for (const Profile& profile : arguments.read()) {
-    if (!arguments.json)
-      std::cout << (all.empty() ? "" : "\n") << printable(profile.title) << ": "
-                << summary_text(profile) << '\n';
-    Json findings = Json::array();
-    for (const auto& [rule, seconds, title, evidence, remedy] : explain(profile)) {
-      findings.push_back({{"rule", rule},
-                          {"seconds", seconds},
-                          {"title", title},
-                          {"evidence", evidence},
-                          {"remedy", remedy}});
-      if (arguments.json) continue;
-      std::cout << '\n'
-                << findings.size() << ". " << printable(title) << " ("
-                << profile::duration_text(seconds) << " at stake)\n   " << printable(evidence)
-                << "\n   Remedy: " << remedy << '\n';
-    }
-    if (findings.empty() && !arguments.json) std::cout << "No findings.\n";
-    all.push_back({{"title", profile.title},
-                   {"total_seconds", profile.total_seconds},
-                   {"findings", findings}});
-  }
-  if (arguments.json) print_json({{"profiles", all}});
-  return 0;
 }
 
 int profile_view(const ProfileArguments& arguments) {
