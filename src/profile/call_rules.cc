@@ -81,7 +81,9 @@ std::string caller_text(const Profile& profile, const Row& row) {
 
 std::optional<Finding> read_backs(const Profile& profile) {
   constexpr int64_t kFewestCalls = 100;
-  const Selection found = named(profile, kReadBacks);
+  // A lone wait, such as the one that ends a trace, is no habit however long it takes.
+  const Selection found = select(
+      profile, [](const Row& row) { return row.calls >= 10 && is_one_of(row.name, kReadBacks); });
   if (found.sum.self_seconds < 0.1 * profile.total_seconds || found.sum.calls < kFewestCalls)
     return std::nullopt;
   const bool scalars = found.first->self_seconds < 1e-3 * static_cast<double>(found.first->calls);
