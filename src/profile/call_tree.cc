@@ -166,8 +166,9 @@ void fit_to_total(const Profile& profile, std::vector<Frame>& frames) {
   const double total = profile.total_seconds;
   const double rounding = 0.5 * profile.resolution * static_cast<double>(profile.rows.size() + 1);
   if (total - drawn > 1e-9 * total && total > 0) {
-    frames.push_back(
-        {profile.partial ? "(rows not shown)" : "(lost to rounding)", 0, total - drawn});
+    // A trace that was merged with a dump brings the gaps between its slices.
+    const char* cause = profile.resolution > 0 ? "(lost to rounding)" : "(in no function)";
+    frames.push_back({profile.partial ? "(rows not shown)" : cause, 0, total - drawn});
   } else if (drawn > total && total > 0 && profile.self_seconds() <= total + rounding) {
     for (Frame& frame : frames) frame.self_seconds *= total / drawn;
   }
