@@ -155,6 +155,20 @@ def test_nesting_recursion_and_overlap():
     assert "1 slices partly overlap" in run("profile", "top", "input").stderr
 
 
+@pytest.mark.parametrize("phases", ["BBEE", "bbee"])
+@pytest.mark.parametrize(
+    ("ends", "crossed"), [(("a", "b"), True), (("b", "a"), False), (("", ""), False)]
+)
+def test_ends_that_name_other_slices(phases, ends, crossed):
+    events = [
+        {"ph": phase, "name": name, "ts": ts, "id": 1}
+        for phase, name, ts in zip(phases, ["a", "b", *ends], [0, 5, 10, 30], strict=True)
+    ]
+    warnings = run("profile", "top", "-", input=json.dumps(events)).stderr
+    assert ("2 ends name other slices" in warnings) == crossed
+    assert ("the end of 'a' closes 'b'" in warnings) == crossed
+
+
 def test_times_at_the_scale_of_the_epoch_stay_exact():
     [profile] = read(
         '[{"ph":"X","name":"a","ts":1790857026000000.1,"dur":0.3},{"ph":"X","name":"b","ts":1790857026000000.3,"dur":1e-1}]'
