@@ -46,7 +46,7 @@ ROWS = {
     "connect4-alphazero": Row("connect4-alphazero", (0,), STRONG),
     "2048": Row("2048", (0,), with_bare_policy("--episodes 1000")),
     "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED),
-    "breakout": Row("breakout", (0,), with_bare_policy("--episodes 30")),
+    "breakout": Row("breakout", (0, 3), with_bare_policy("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25")),
     "maze": Row("maze", (0,), MAZES),
     **{
         name: Row(f"gym:{name}", (0,), ("--episodes 1000",))
@@ -88,9 +88,8 @@ def rerun(name: str, runs: Path) -> None:
             f"{name}, seed {seed}: {trained['env_steps']:,} steps in {trained['seconds']:.1f} s, {trained['busy_share']:.0%} busy"
         )
         for options in ROWS[name].evaluations:
-            print(
-                f"  {options}: {score_text(muzero('eval', folder, *options.split()))}", flush=True
-            )
+            result = muzero("eval", folder, *options.split())
+            print(f"  {options}: {score_text(result)}; {result['distinct_episodes']} distinct", flush=True)
 
 
 def draw_curve(runs: Path, path: Path) -> None:

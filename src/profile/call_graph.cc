@@ -172,13 +172,13 @@ class GraphBuilder {
                call.total_seconds > 0.99 * row.total_seconds;
       };
       if (!encloses(calls_[in]) || !encloses(calls_[out])) return;
-      Function outer{{row.name, 1, 1, calls_[in].self_seconds, row.total_seconds}, {in}, {out}};
+      const Row outer{row.name, 1, 1, calls_[in].self_seconds, row.total_seconds};
       calls_[in].callee = calls_[out].caller = functions_.size();
       std::erase(incoming, in);
       std::erase(outgoing, out);
-      row.self_seconds -= outer.row.self_seconds;
+      row.self_seconds -= outer.self_seconds;
       row.total_seconds = std::min(row.total_seconds, sum(incoming, &Call::total_seconds));
-      functions_.push_back(std::move(outer));
+      functions_.push_back({outer, {in}, {out}});
     }
   }
 

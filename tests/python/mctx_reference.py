@@ -22,7 +22,9 @@ def search(model, algorithm, simulations):
         return output, after
 
     root = mctx.RootFnOutput(
-        prior_logits=model["logits"][:, 0], value=model["value"][:, 0], embedding=np.zeros(len(rows), np.int32)
+        prior_logits=model["logits"][:, 0],
+        value=model["value"][:, 0],
+        embedding=np.zeros(len(rows), np.int32),
     )
     bounds = partial(mctx.qtransform_by_min_max, min_value=-8, max_value=8)
     policy = {
