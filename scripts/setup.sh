@@ -1,5 +1,8 @@
 # Functions behind ./run. They expect $root, $prefix and $build.
 
+# shellcheck source=scripts/update_environment.sh
+source "$root/scripts/update_environment.sh"
+
 # Two commands started together must not create or build over each other.
 exclusively() {
   mkdir -p "$root/.cache"
@@ -21,49 +24,60 @@ wanted_environment() {
   esac
 }
 
-create_with_python() {
-  local solver=$root/.cache/solver
-  python3 -m venv "$solver" &&
-    "$solver/bin/python" -m pip install --quiet py-rattler &&
-    "$solver/bin/python" "$root/scripts/create_environment.py" "$1" "$2"
+require_own_folder() {
+  if [ -f "$prefix/muzero.yml" ] || [ -f "$prefix/muzero-stale.yml" ]; then return; fi
+  if [ ! -e "$prefix" ] || [ -z "$(ls -A "$prefix")" ]; then return; fi
+  if [ "$prefix" = "$root/.env" ] && [ -d "$prefix/conda-meta" ]; then return; fi
+  echo "./run did not create $prefix: move it, or name a new folder in MUZERO_ENV" >&2
+  return 2
 }
 
-# solve SPEC PREFIX
-solve() {
-  if command -v micromamba >/dev/null; then
-    micromamba create --yes --quiet --prefix "$2" --file "$1"
-  elif command -v mamba >/dev/null; then
-    mamba env create --yes --quiet --prefix "$2" --file "$1"
-  elif command -v conda >/dev/null; then
-    conda env create --quiet --prefix "$2" --file "$1"
-  elif ! create_with_python "$1" "$2"; then
-    echo "Install micromamba (or mamba, or conda), put it on the PATH and run this again." >&2
-    return 1
-  fi
+python_version() { installed_packages "$prefix" | sed -n 's/^python-\([0-9]*\.[0-9]*\)\..*/\1/p'; }
+
+# pip installs for one version of Python, and no solver moves its packages to the next.
+name_packages_left_behind() {
+  local folder=$prefix/lib/python$1/site-packages left
+  if [ "$1" = "$(python_version)" ] || [ ! -d "$folder" ]; then return; fi
+  left=$(ls "$folder" | sed -n 's/\.dist-info$//p' | xargs)
+  [ -z "$left" ] || echo "Python is no longer $1. Use pip to install again what you need of: $left"
 }
 
-environment_is_current() {
-  [ -f "$prefix/muzero.yml" ] && [ "$(<"$prefix/muzero.yml")" = "$1" ]
-}
-
-create_environment() {
-  environment_is_current "$1" && return
-  if [ -n "$(ls -A "$prefix" 2>/dev/null)" ] && [ ! -f "$prefix/muzero.yml" ] && [ "$prefix" != "$root/.env" ]; then
-    echo "MUZERO_ENV names $prefix, which ./run did not create: name a new folder" >&2
-    return 2
-  fi
-  local spec=$root/.cache/environment.yml
+prepare_environment() {
+  environment_is_current "$prefix" "$1" && return
+  require_own_folder || return
+  local spec=$root/.cache/environment.yml packages='' python='' status=0
   printf '%s\n' "$1" >"$spec"
-  echo "Creating the environment in $prefix (a minute or two, once)"
-  rm -rf "$prefix" "$build"
-  solve "$spec" "$prefix" || { echo "Could not create the environment. To see why: micromamba create -p $prefix -f $spec"; return 1; }
-  cp "$spec" "$prefix/muzero.yml"
+  if [ -f "$prefix/muzero.yml" ]; then
+    echo "Updating the environment in $prefix"
+    packages=$(installed_packages "$prefix")
+    python=$(python_version)
+  else
+    echo "Creating the environment in $prefix (a minute or two, once)"
+  fi
+  rm -f "$prefix/muzero-tests.txt"
+  update_environment "$spec" "$prefix" || status=1
+  name_packages_left_behind "$python"
+  # Packages keep their files' old dates, so ninja would not see that a header has changed.
+  if [ $status = 0 ] || [ "$packages" != "$(installed_packages "$prefix")" ]; then rm -rf "$build"; fi
+  [ $status = 0 ] && return
+  if [ -f "$prefix/muzero.yml" ]; then
+    echo "Could not update the environment. It is kept and marked as stale, so ./run will try again."
+    echo "To use it as it is, set MUZERO_UPDATE=no."
+  else
+    echo "Could not create the environment from $spec."
+  fi
+  return 1
 }
 
 set_up_environment() {
   local wanted
   wanted=$(wanted_environment)
-  environment_is_current "$wanted" || exclusively create_environment "$wanted"
+  environment_is_current "$prefix" "$wanted" && return
+  if [ "${MUZERO_UPDATE:-}" = no ] && [ -f "$prefix/muzero.yml" ]; then
+    echo "warning: the environment in $prefix is stale, and MUZERO_UPDATE=no leaves it so"
+    return
+  fi
+  exclusively prepare_environment "$wanted"
 }
 
 # What only the tests need, so that a user's first run does not wait for it.
@@ -74,11 +88,8 @@ install_test_tools() {
     "${pip[@]}" --no-deps maze-dataset==1.4.2 # which would bring all of Jupyter along
     cp "$root/tests/requirements.txt" "$prefix/muzero-tests.txt"
   fi
-  if ! cmp -s "$root/tests/browser.yml" "$browser/muzero.yml"; then
-    rm -rf "$browser"
-    solve "$root/tests/browser.yml" "$browser"
-    cp "$root/tests/browser.yml" "$browser/muzero.yml"
-  fi
+  environment_is_current "$browser" "$(<"$root/tests/browser.yml")" ||
+    update_environment "$root/tests/browser.yml" "$browser"
 }
 
 configure_and_build() {
