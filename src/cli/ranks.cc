@@ -1,7 +1,6 @@
 #include "cli/ranks.h"
 
-#include <thread>
-
+#include "cli/core_binding.h"
 #include "cluster/shared_state.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -42,7 +41,7 @@ void require_agreement(Job& job, const Settings& own) {
 
 void share_machine(const Job& job, Settings& settings) {
   const auto [place, ranks] = job.place_on_machine();
-  const int fair = std::max(static_cast<int>(std::thread::hardware_concurrency()) / ranks, 1);
+  const int fair = std::max(cores_for_job() / ranks, 1);
   if (settings.train.threads == 0) settings.train.threads = std::min(usable_cores(), fair);
   if (settings.train.device != "cuda") return;
   // Learners come first on their machine, so each gets a card of its own where there are enough.

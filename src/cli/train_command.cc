@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.h"
+#include "cli/core_binding.h"
 #include "cli/progress_line.h"
 #include "cli/ranks.h"
 #include "cli/signals.h"
@@ -193,6 +194,7 @@ void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
   const auto settled = [&] { return settle_recipe(arguments, given, options); };
   const auto [settings, source] =
       job != nullptr ? prepare_ranks(*job, given, settled, explain) : prepare(settled(), explain);
+  warn_of_core_binding(job, given_settings(given).train.threads);
   options.job = job;
   stop_gently_on_signals();
   TraceFile trace(arguments.trace, job);

@@ -18,18 +18,31 @@ namespace muzero {
 
 std::string_view engine_version() { return MUZERO_VERSION; }
 
-int usable_cores() {
-  int cores = static_cast<int>(std::thread::hardware_concurrency());
+std::vector<int> allowed_cores([[maybe_unused]] int process) {
+  std::vector<int> cores;
 #ifdef __linux__
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+  if (sched_getaffinity(process, sizeof allowed, &allowed) != 0) return cores;
+  for (int core = 0; core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
+  }
 #endif
+  return cores;
+}
+
+int within_core_quota(int cores) {
   double quota = 0;
   double period = 0;
   if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) {
     cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
   }
   return std::max(cores, 1);
+}
+
+int usable_cores() {
+  const size_t allowed = allowed_cores().size();
+  return within_core_quota(
+      static_cast<int>(allowed > 0 ? allowed : std::thread::hardware_concurrency()));
 }
 
 double usable_memory() {

@@ -2,10 +2,17 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace muzero {
 
 std::string_view engine_version();
+
+/// The numbers of the cores in a process's affinity mask; 0 is this process. None if unknown.
+std::vector<int> allowed_cores(int process = 0);
+
+/// That many cores, or the container's quota if that is less.
+int within_core_quota(int cores);
 
 /// The cores that this process may use, within its affinity mask and its container's quota.
 int usable_cores();
