@@ -77,6 +77,17 @@ std::string allowed_values(const Field& field) {
          range_text(field.range);
 }
 
+/// `place` is the line that named the file, if any did.
+std::string read_settings_file(const Path& path, const std::string& place) {
+  if (std::error_code unreachable; std::filesystem::is_directory(path, unreachable))
+    throw InputError(concat(place, path.string(), " is a folder, not a preset or a TOML file"));
+  try {
+    return read_text_file(path, kLargestSettingsFile);
+  } catch (const InputError& error) {
+    throw InputError(place + error.what());
+  }
+}
+
 /// Reads settings over what is already there, following `extends` first.
 class Reader {
  public:
@@ -93,13 +104,14 @@ class Reader {
       return;
     }
     const Path path = folder / name;
-    if (path.extension() != ".toml" && !std::filesystem::exists(path)) {
+    std::error_code unreachable;
+    if (path.extension() != ".toml" && !std::filesystem::exists(path, unreachable)) {
       std::vector<std::string> names;
       for (const Preset& preset : presets()) names.emplace_back(preset.name);
       throw InputError(
           concat(place, "there is no preset or file '", name, "'; ", suggestion(name, names)));
     }
-    read(read_text_file(path, kLargestSettingsFile), path.string(), path.parent_path());
+    read(read_settings_file(path, place), path.string(), path.parent_path());
   }
 
   void read(std::string_view text, const std::string& origin, const Path& folder) {
@@ -111,7 +123,10 @@ class Reader {
     }
     if (const toml::node* base = table.get("extends")) {
       const std::string place = place_of(*base, origin) + ": ";
-      read_source(read_text(*base, place + "extends"), folder, place);
+      const std::string name = read_text(*base, place + "extends");
+      if (trimmed(name).empty())
+        throw InputError(place + "extends is empty: name a preset or a file, or remove the line");
+      read_source(name, folder, place + "extends: ");
     }
     const bool from_first_release =
         table.contains("version") && !table.at_path("optimizer.warmup_from");

@@ -104,12 +104,18 @@ def test_a_file_extends_a_preset_however_it_was_saved(form, tmp_path):
         ('extends = "cartpole"\n[search]\nsimulation = 3', "a.toml, line 3: there is no setting"),
         ('extends = "cartpole"\n\n[search', "a.toml, line 3: this is not TOML"),
         ('extends = "a.toml"', "in a circle"),
+        ('extends = ""', "a.toml, line 1: extends is empty"),
+        ('\nextends = " "', "a.toml, line 2: extends is empty"),
+        ('\nextends = ".."', "a.toml, line 2: extends: .. is a folder"),
+        ('\nextends = "b.toml"', "a.toml, line 2: extends: cannot read b.toml"),
+        ('\nextends = "cartpol"', "a.toml, line 2: extends: there is no preset or file"),
+        ("\nextends = 3", "a.toml, line 2: extends must be text"),
         ("format = 2", "a later muzero"),
         ("", "names no environment"),
         ("#" * 1_000_001, "larger than the limit"),
         ("a." * 100_000 + "a = 1", "dots"),
     ],
-    ids=range(7),
+    ids=range(13),
 )
 def test_a_bad_file_is_named_with_its_line(text, message, tmp_path):
     (tmp_path / "a.toml").write_text(text)
