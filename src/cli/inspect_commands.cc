@@ -38,6 +38,17 @@ std::pair<Snapshot, std::optional<EnvironmentSource>> load_target(const Common& 
   return {snapshot, std::nullopt};
 }
 
+/// A network can be described without its environment, whose frames then count as uncompressed.
+EpisodeSizes episode_sizes(const Settings& settings,
+                           const std::optional<EnvironmentSource>& source) {
+  if (!source && names_code(settings.env.name)) return {};
+  try {
+    return measure_episodes(source ? *source : open_environment(settings.env));
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
 std::string operation_text(const Node& node) {
   std::string text = kOpNames[static_cast<size_t>(node.op)];
   if (node.op == Op::conv || node.kernel > 1) text += concat(" ", node.kernel, "x", node.kernel);
@@ -107,9 +118,10 @@ int list_command(bool settings, bool json) {
 }
 
 int describe_command(const Common& arguments) {
-  const Snapshot target = load_target(arguments).first;
+  const auto [target, source] = load_target(arguments);
   const Network network = target.network();
-  const MemoryNeed memory = estimate_memory(target.settings, network);
+  const MemoryNeed memory =
+      estimate_memory(target.settings, network, episode_sizes(target.settings, source));
   const int64_t dynamics_parameters = network.dynamics.parameters() + network.reward.parameters();
   Json object{{"trainable_parameters",
                {{"representation", network.representation.parameters()},
@@ -138,8 +150,10 @@ int describe_command(const Common& arguments) {
             << ".\nA simulation takes " << with_commas(network.simulation_flops())
             << " FLOPs.\nTraining needs about " << readable_bytes(memory.total()) << ": weights "
             << readable_bytes(memory.weights) << ", learner " << readable_bytes(memory.learner)
-            << ", actors " << readable_bytes(memory.actors) << ", replay at most "
-            << readable_bytes(memory.replay) << ".\n";
+            << ", actors " << readable_bytes(memory.actors) << ", evaluation and reanalysis "
+            << readable_bytes(memory.evaluation) << ", replay " << readable_bytes(memory.replay)
+            << ", checkpoints " << readable_bytes(memory.checkpoint) << ", the program itself "
+            << readable_bytes(memory.program) << ".\n";
   return 0;
 }
 

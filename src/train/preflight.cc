@@ -2,7 +2,6 @@
 
 #include "agent/backends.h"
 #include "agent/snapshot.h"
-#include "core/system.h"
 #include "core/text.h"
 #include "env/examination.h"
 #include "train/memory.h"
@@ -49,11 +48,7 @@ void check_plan(const Settings& settings, const Network& network, const TrainOpt
     throw InputError(
         concat("the logged episodes have ", logged, " steps: raise replay.capacity to hold them"));
   if (settings.train.device != "cpu") load_torch(settings.train.device);
-  MemoryNeed need = estimate_memory(settings, network);
-  if (options.job != nullptr)
-    need = {need.weights, need.learner / settings.cluster.learners, 0,
-            need.replay / settings.cluster.learners};
-  require_memory(need, usable_memory());
+  require_memory_to_train(settings, network, source, options.job != nullptr);
   if (!options.env_steps) return;
   const auto planned = static_cast<double>(settings.train.env_steps);
   const auto asked = static_cast<double>(*options.env_steps);
