@@ -53,6 +53,9 @@ int report_command(const ReportArguments& arguments) {
     for (const char* name : {"config.toml", kMetricsFile, "latest.safetensors", "best.safetensors"})
       inputs.push_back(run.folder / name);
     names.push_back(run.folder.string());
+    if (run.lines.empty())
+      std::cerr << "warning: " << printable(run.folder.string())
+                << " has no metrics, so the page has no curves for it\n";
     for (const auto& [name, problem, mend] : run.warnings) {
       warnings.push_back(
           {{"run", run.folder.string()}, {"name", name}, {"problem", problem}, {"mend", mend}});

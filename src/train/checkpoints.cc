@@ -1,5 +1,7 @@
 #include "train/checkpoints.h"
 
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -23,6 +25,14 @@ constexpr const char* kChunk = "replay-";
 }  // namespace
 
 Checkpoints::Checkpoints(Path folder) : folder_(std::move(folder)) {}
+
+bool Checkpoints::exist_in(const Path& folder) {
+  // Other programs keep a checkpoints/manifest.json too.
+  return std::ranges::any_of(std::array{kManifest, kSpareManifest}, [&](const char* name) {
+    return std::filesystem::is_regular_file(folder / name) &&
+           read_file(folder / name).find("state_sha256") != std::string::npos;
+  });
+}
 
 Path Checkpoints::file_of(const char* kind, int64_t number) const {
   return folder_ / concat(kind, number, ".bin");
@@ -52,6 +62,7 @@ void Checkpoints::save(const std::vector<int64_t>& chunks, std::string_view stat
 std::optional<std::string> Checkpoints::load(const Notify& notify) {
   // The first checkpoint may have been cut off before its manifest, and no later one can.
   if (!std::filesystem::exists(folder_ / kManifest) &&
+      !std::filesystem::exists(folder_ / kSpareManifest) &&
       !std::filesystem::exists(folder_.parent_path() / "latest.safetensors"))
     return std::nullopt;
   read_either_manifest(notify);

@@ -17,6 +17,9 @@ class Checkpoints {
  public:
   explicit Checkpoints(Path folder);
 
+  /// Whether the folder has a manifest of ours, or its copy.
+  static bool exist_in(const Path& folder);
+
   /// No file has this number, or a higher one.
   int64_t next_number() const { return next_number_; }
   void add_chunk(int64_t id, std::string_view bytes);

@@ -46,6 +46,18 @@ std::string record(const std::string& fields) {
   return with_masked_crc32c(raw<uint64_t>(event.size())) + with_masked_crc32c(event);
 }
 
+/// The step of an event that `record` wrote. The header has none, and counts as 0.
+uint64_t step_of(std::string_view event) {
+  constexpr size_t kStepAt = 1 + sizeof(double);
+  if (event.size() <= kStepAt || event[kStepAt] != kStep) return 0;
+  uint64_t step = 0;
+  for (size_t at = kStepAt + 1, shift = 0; at < event.size() && shift < 64; ++at, shift += 7) {
+    step |= (static_cast<uint64_t>(event[at]) & 0x7f) << shift;
+    if ((event[at] & 0x80) == 0) break;
+  }
+  return step;
+}
+
 }  // namespace
 
 std::string events_header() { return record(sized(kFileVersion, "brain.Event:2")); }
@@ -57,6 +69,20 @@ std::string scalars_event(int64_t step, const Scalars& scalars) {
         sized(kSummaryValue, sized(kTag, tag) + kSimpleValue + raw(static_cast<float>(value)));
   }
   return record(kStep + varint(step) + sized(kSummary, summary));
+}
+
+size_t events_size_through(std::string_view file, int64_t last_step) {
+  constexpr size_t kChecksumBytes = sizeof(uint32_t);
+  constexpr size_t kHeadBytes = sizeof(uint64_t) + kChecksumBytes;
+  std::string_view rest = file;
+  while (rest.size() >= kHeadBytes) {
+    const auto length = ByteReader(rest).next<uint64_t>();
+    const std::string event(rest.substr(kHeadBytes, length));
+    const std::string whole = with_masked_crc32c(raw(length)) + with_masked_crc32c(event);
+    if (!rest.starts_with(whole) || std::cmp_greater(step_of(event), last_step)) break;
+    rest.remove_prefix(whole.size());
+  }
+  return file.size() - rest.size();
 }
 
 }  // namespace muzero

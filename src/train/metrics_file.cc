@@ -24,10 +24,25 @@ std::string metrics_line(int64_t env_steps, const Scalars& metrics) {
   return line + "}\n";
 }
 
+size_t metrics_size_through(std::string_view file, int64_t last_step) {
+  const auto whole_lines = [](std::string_view text) {
+    return text.substr(0, text.rfind('\n') + 1);
+  };
+  std::string_view kept = whole_lines(file);
+  while (!kept.empty()) {
+    const std::string_view before = whole_lines(kept.substr(0, kept.size() - 1));
+    const auto line = nlohmann::json::parse(kept.substr(before.size()), nullptr, false);
+    if (!line.contains("env_steps") || line["env_steps"] <= last_step) break;
+    kept = before;
+  }
+  return kept.size();
+}
+
 std::vector<Scalars> read_metrics(const Path& run) {
   using Json = nlohmann::ordered_json;
   constexpr uint64_t kMostBytes = 1'000'000'000;
   const Path path = run / kMetricsFile;
+  if (!std::filesystem::exists(path)) return {};
   std::string text = read_text_file(path, kMostBytes);
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::istringstream rest(std::move(text));

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "core/text.h"
 #include "train/metrics_file.h"
 
@@ -10,6 +12,9 @@ namespace {
 
 constexpr const char* kSettings = "config.toml";
 constexpr const char* kEvents = "events.out.tfevents.muzero";
+constexpr const char* kCheckpoints = "checkpoints";
+/// Nobody tidies this away as they do logs, and it marks a run that has no checkpoint yet.
+constexpr const char* kLock = "muzero.lock";
 constexpr int kAppending = O_WRONLY | O_CREAT | O_APPEND;
 
 Path created(const Path& path) {
@@ -19,20 +24,45 @@ Path created(const Path& path) {
   return path;
 }
 
+/// Whether there is a file with bytes in it, or a folder with more than the lock.
+bool has_contents(const Path& path) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(path, absent))
+    return !std::filesystem::is_empty(path, absent) && !absent;
+  return std::ranges::any_of(std::filesystem::directory_iterator(path, absent),
+                             [](const auto& entry) { return entry.path().filename() != kLock; });
+}
+
+/// A log that has been cut may end within a record, and what a resume then added may lie before
+/// the remembered size. So the contents decide.
+template <class SizeThrough>
+void rewind(File& log, const Path& path, uint64_t remembered, int64_t last_step,
+            const SizeThrough& size_through, const Notify& notify) {
+  const std::string bytes = read_file(path);
+  if (bytes.size() < remembered)
+    notify(path.string() + " was deleted or shortened, so its curves will have a gap");
+  log.truncate(size_through(std::string_view(bytes).substr(0, remembered), last_step));
+}
+
 }  // namespace
 
 RunFolder::RunFolder(const Path& path, bool resuming)
     : path_(created(path)),
+      lock_(created(path / kCheckpoints) / kLock, kAppending),
       metrics_(path / kMetricsFile, kAppending),
       events_(path / kEvents, kAppending) {
-  if (!metrics_.try_lock())
+  // Earlier versions lock only the metrics.
+  if (!lock_.try_lock() || !metrics_.try_lock())
     throw InputError(concat("another muzero is training in ", path.string()));
   // One may have come and gone since the folder was first looked at.
   if (!resuming) require_unused(path);
 }
 
 bool RunFolder::holds_run(const Path& path) {
-  return std::filesystem::exists(path / kSettings) && std::filesystem::exists(path / kEvents);
+  // Anyone may have a config.toml, so there must also be a file that only a run has.
+  return std::filesystem::exists(path / kSettings) &&
+         (std::filesystem::exists(path / kCheckpoints / kLock) ||
+          std::filesystem::exists(path / kEvents) || Checkpoints::exist_in(path / kCheckpoints));
 }
 
 void RunFolder::require_unused(const Path& path) {
@@ -41,14 +71,13 @@ void RunFolder::require_unused(const Path& path) {
         path.string(), " already holds a run: add --resume to continue it, or name another --out"));
   }
   // A start that was cut off before it wrote its settings has played nothing.
-  std::error_code no_metrics;
-  if (std::filesystem::exists(path / kEvents) &&
-      std::filesystem::file_size(path / kMetricsFile, no_metrics) == 0)
+  std::error_code no_log;
+  if (std::filesystem::file_size(path / kEvents, no_log) == 0 &&
+      std::filesystem::file_size(path / kMetricsFile, no_log) == 0)
     return;
   for (const char* name :
-       {kSettings, kMetricsFile, "checkpoints", "latest.safetensors", "best.safetensors"}) {
-    std::error_code absent;
-    if (std::filesystem::is_empty(path / name, absent) || absent) continue;
+       {kSettings, kMetricsFile, kEvents, kCheckpoints, "latest.safetensors", "best.safetensors"}) {
+    if (!has_contents(path / name)) continue;
     throw InputError(
         concat("a run in ", path.string(), " would overwrite its ", name, ": name another --out"));
   }
@@ -76,9 +105,9 @@ LogSizes RunFolder::sync_logs() {
   return {metrics_.size(), events_.size()};
 }
 
-void RunFolder::rewind_logs(const LogSizes& sizes) {
-  metrics_.truncate(std::min(sizes.metrics, metrics_.size()));
-  events_.truncate(std::min(sizes.events, events_.size()));
+void RunFolder::rewind_logs(const LogSizes& sizes, int64_t last_step, const Notify& notify) {
+  rewind(metrics_, path_ / kMetricsFile, sizes.metrics, last_step, metrics_size_through, notify);
+  rewind(events_, path_ / kEvents, sizes.events, last_step, events_size_through, notify);
 }
 
 }  // namespace muzero

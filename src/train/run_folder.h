@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "train/checkpoints.h"
 #include "train/events.h"
 
 namespace muzero {
@@ -16,6 +17,7 @@ class RunFolder {
  public:
   RunFolder(const Path& path, bool resuming);
 
+  /// True with or without the logs, which are only for watching.
   static bool holds_run(const Path& path);
   /// Throws if starting a run in `path` would overwrite anything.
   static void require_unused(const Path& path);
@@ -25,10 +27,12 @@ class RunFolder {
   void write_settings(const Settings& settings);
   void log(int64_t env_steps, const Scalars& metrics);
   LogSizes sync_logs();
-  void rewind_logs(const LogSizes& sizes);
+  /// Drops what was logged after a checkpoint, whose latest line was at `last_step`.
+  void rewind_logs(const LogSizes& sizes, int64_t last_step, const Notify& notify);
 
  private:
   Path path_;
+  File lock_;
   File metrics_;
   File events_;
 };

@@ -44,7 +44,7 @@ class Run {
         resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
     if (state) restore(*state);
     if (!state) rounds_.add_logged(options.episodes);
-    folder_.rewind_logs(marks_.logs);
+    folder_.rewind_logs(marks_.logs, marks_.logged_at, options.on_notice);
     Settings stored = settings;
     // One rank's share of its machine says nothing of how to go on in a single process.
     if (!team.alone()) stored.train.threads = 0;
@@ -323,6 +323,9 @@ class Run {
                               spaces_text(source_.spaces), ")"));
     }
     reader(marks_);
+    // With the best weights deleted, their score must not keep the next from being written.
+    if (!std::filesystem::exists(folder_.path() / "best.safetensors"))
+      marks_.best_return = -INFINITY;
     earlier_seconds_ = marks_.seconds;
     rounds_.restore(reader, checkpoints_);
   }
