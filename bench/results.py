@@ -46,7 +46,11 @@ ROWS = {
     "connect4-alphazero": Row("connect4-alphazero", (0,), STRONG),
     "2048": Row("2048", (0,), with_bare_policy("--episodes 1000")),
     "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED),
-    "breakout": Row("breakout", (0, 3), with_bare_policy("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25")),
+    "breakout": Row(
+        "breakout",
+        (0, 3),
+        with_bare_policy("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25"),
+    ),
     "maze": Row("maze", (0,), MAZES),
     **{
         name: Row(f"gym:{name}", (0,), ("--episodes 1000",))
@@ -89,7 +93,10 @@ def rerun(name: str, runs: Path) -> None:
         )
         for options in ROWS[name].evaluations:
             result = muzero("eval", folder, *options.split())
-            print(f"  {options}: {score_text(result)}; {result['distinct_episodes']} distinct", flush=True)
+            print(
+                f"  {options}: {score_text(result)}; {result['distinct_episodes']} distinct",
+                flush=True,
+            )
 
 
 def draw_curve(runs: Path, path: Path) -> None:

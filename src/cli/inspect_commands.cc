@@ -43,7 +43,8 @@ EpisodeSizes episode_sizes(const Settings& settings,
                            const std::optional<EnvironmentSource>& source) {
   if (!source && names_code(settings.env.name)) return {};
   try {
-    return measure_episodes(source ? *source : open_environment(settings.env));
+    return measure_episodes(source ? *source : open_environment(settings.env),
+                            {.several_games = settings.actor.games > 1, .seconds = 5});
   } catch (const std::exception&) {
     return {};
   }

@@ -6,7 +6,6 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "cpu/simd_model.h"
-#include "env/probe.h"
 
 namespace muzero {
 namespace {
@@ -131,13 +130,13 @@ void add_replay(const Settings& settings, const Network& network, const EpisodeS
 
 }  // namespace
 
-EpisodeSizes measure_episodes(const EnvironmentSource& source) {
+EpisodeSizes measure_episodes(const EnvironmentSource& source, const ProbeLimits& limits) {
   constexpr int kMoves = 400;
   double moves = 0;
   double ends = 0;
   double raw = 0;
   double stored = 0;
-  play_at_random(source, kMoves, [&](const TimeStep& step) {
+  play_at_random(source, kMoves, limits, [&](const TimeStep& step) {
     ++(step.outcome.ended() ? ends : moves);
     std::string compressed;
     append_compressed(step.frame, compressed);
@@ -172,7 +171,8 @@ void require_memory(const MemoryNeed& need, double available) {
 }
 
 void require_memory_to_train(const Settings& settings, const Network& network,
-                             const EnvironmentSource& source, bool as_rank) {
+                             const EnvironmentSource& source, const ProbeLimits& limits,
+                             bool as_rank) {
   const auto need_with = [&](const EpisodeSizes& sizes) {
     MemoryNeed need = estimate_memory(settings, network, sizes);
     if (!as_rank) return need;
@@ -184,7 +184,7 @@ void require_memory_to_train(const Settings& settings, const Network& network,
   // Trying an environment out takes time, so a run that fits in the worst case is spared it.
   const double available = usable_memory();
   if (need_with({.compression = 1, .ends_per_move = 1}).total() <= available) return;
-  require_memory(need_with(measure_episodes(source)), available);
+  require_memory(need_with(measure_episodes(source, limits)), available);
 }
 
 }  // namespace muzero

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "env/probe.h"
 
 namespace muzero {
 
@@ -26,7 +27,7 @@ struct EpisodeSizes {
 };
 
 /// From a few hundred random moves.
-EpisodeSizes measure_episodes(const EnvironmentSource& source);
+EpisodeSizes measure_episodes(const EnvironmentSource& source, const ProbeLimits& limits);
 
 /// What lies on a CUDA device is left out, and so are the games of the user's own environment.
 MemoryNeed estimate_memory(const Settings& settings, const Network& network,
@@ -37,6 +38,7 @@ void require_memory(const MemoryNeed& need, double available);
 
 /// Throws if this process, alone or as a job's first rank, has too little memory for the run.
 void require_memory_to_train(const Settings& settings, const Network& network,
-                             const EnvironmentSource& source, bool as_rank);
+                             const EnvironmentSource& source, const ProbeLimits& limits,
+                             bool as_rank);
 
 }  // namespace muzero

@@ -32,7 +32,8 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
   }
 }
 
-void check_plan(const Settings& settings, const Network& network, const TrainOptions& options) {
+void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network,
+                const TrainOptions& options) {
   if (settings.search.simulations < 1)
     throw InputError("search.simulations must be at least 1 to train");
   if (settings.targets.symmetries && network.symmetries.empty())
@@ -48,7 +49,9 @@ void check_plan(const Settings& settings, const Network& network, const TrainOpt
     throw InputError(
         concat("the logged episodes have ", logged, " steps: raise replay.capacity to hold them"));
   if (settings.train.device != "cpu") load_torch(settings.train.device);
-  require_memory_to_train(settings, network, source, options.job != nullptr);
+  require_memory_to_train(settings, network, source,
+                          probe_limits(settings.actor.games, options.seconds, options.stop),
+                          options.job != nullptr);
   if (!options.env_steps) return;
   const auto planned = static_cast<double>(settings.train.env_steps);
   const auto asked = static_cast<double>(*options.env_steps);

@@ -9,7 +9,8 @@ namespace muzero {
 void settle_folder(Settings& settings, const TrainOptions& options);
 
 /// Refuses settings that cannot train, and points to train.env_steps if the stop is far from it.
-void check_plan(const Settings& settings, const Network& network, const TrainOptions& options);
+void check_plan(const Settings& settings, const EnvironmentSource& source, const Network& network,
+                const TrainOptions& options);
 
 /// Tries the user's own environments out. It refuses what cannot work, and says what is not exact.
 void check_environments(const Settings& settings, const EnvironmentSource& source,

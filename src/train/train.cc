@@ -387,7 +387,7 @@ TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptio
     assist(settings, source, network, team, options);
     return {};
   }
-  check_plan(settings, network, options);
+  check_plan(settings, source, network, options);
   check_environments(settings, source, options);
   const auto explained = [&](const std::string& cause) {
     const bool has_checkpoint = std::filesystem::exists(options.out / "latest.safetensors");
