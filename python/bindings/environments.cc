@@ -31,6 +31,11 @@ auto call_python(const Call& call) {
   }
 }
 
+std::string string_of(nb::handle from) {
+  const auto bytes = nb::cast<nb::bytes>(from);
+  return {bytes.c_str(), bytes.size()};
+}
+
 /// Seeds go on to libraries that take only 31 bits.
 uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 
@@ -60,9 +65,10 @@ class PythonCopy final : public Game, public WatchesLuck {
   void reset(uint64_t /*seed*/) override { throw Error("a copy of a Python game cannot be reset"); }
   Outcome step(int action) override {
     call_python([&] {
-      const nb::object result = scratch_->attr("step")(state_, action, short_seed(luck_.next()));
+      const nb::object result =
+          scratch_->attr("step")(as_bytes(state_), action, short_seed(luck_.next()));
       read_view(result[0], now_);
-      state_ = nb::cast<std::string>(result[1]);
+      state_ = string_of(result[1]);
       drew_luck_ = nb::cast<bool>(result[2]);
     });
     return now_.outcome;
@@ -72,6 +78,9 @@ class PythonCopy final : public Game, public WatchesLuck {
     return true;
   }
   bool last_step_drew_luck() const override { return drew_luck_; }
+  bool has_own_reseed() const override {
+    return call_python([&] { return nb::cast<bool>(scratch_->attr("has_reseed")); });
+  }
   std::optional<std::string> save() const override { return state_; }
   void observe(std::span<uint8_t> frame) const override {
     std::ranges::copy(now_.frame, frame.begin());
@@ -138,8 +147,7 @@ class PythonEnvironment final : public Environment {
         scratch_ = share_until_closed(source_->attr("scratch")());
         scratch_->attr("start")();
       }
-      return std::make_unique<PythonCopy>(scratch_, spaces_, nb::cast<std::string>(state),
-                                          latest_[game]);
+      return std::make_unique<PythonCopy>(scratch_, spaces_, string_of(state), latest_[game]);
     });
   }
 

@@ -1,6 +1,7 @@
 """One environment as the engine sees it: what Gymnasium's and PettingZoo's have in common."""
 
 import json
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -13,7 +14,7 @@ from muzero._screen import Picture, Screen
 from muzero._spaces import Action, Codec
 from muzero._state import Unstorable, from_json, to_json
 from muzero._views import View, view_of
-from muzero._wrappers import WrapperState
+from muzero._wrappers import Attributes, Objects, WrapperState
 
 UNSAVED = "so a resume will cut the episodes in progress short, and games cannot be copied"
 
@@ -23,14 +24,14 @@ class Game(ABC):
     # The environment's own attributes that are saved for it.
     saved_attributes: Collection[str] = ()
 
-    def __init__(self, env: Any, codec: Codec) -> None:
+    def __init__(self, env: Any, codec: Codec, shared: Objects) -> None:
         self.env = env
         self.codec = codec
         self.steps = 0
         self.chance_outcomes = int(getattr(env.unwrapped, "chance_outcomes", 0))
         self.layers = layers_of(env)
         self.generators = Generators(self.layers)
-        self._wrappers = WrapperState(self.layers, self.saved_attributes)
+        self._wrappers = WrapperState(self.layers, self.saved_attributes, shared)
         self._masks = MaskFinder(self.layers, codec.actions)
         self._remarks: set[str] = set()
         # What a subclass keeps of the episode, to be saved with it.
@@ -133,23 +134,38 @@ class Game(ABC):
 
     def save(self) -> str:
         """Without get_state() this is only the wrappers' state, which can outlast an episode."""
-        return self._saved(self._own_state(), self.generators.save())
-
-    def copy(self) -> str | None:
-        """As `save`, but for the luck to come. None if the game cannot be copied."""
-        state = self._own_state()
-        return self._saved(state, {}) if state else None
-
-    def _saved(self, state: list[Any], generators: dict[str, Any]) -> str:
         return json.dumps(
             {
-                "state": state,
+                "state": self._own_state(),
                 "steps": self.steps,
                 "memory": to_json(self._memory),
-                "wrappers": self._wrappers.save(),
-                "generators": generators,
+                "wrappers": to_json(self._wrappers.save()),
+                "generators": self.generators.save(),
             }
         )
+
+    def copy(self) -> bytes | None:
+        """For `become`, and never for the disk. It has no luck. None if the game cannot be copied."""
+        state = self._own_state()
+        return (
+            pickle.dumps((state, self.steps, self._memory, self._wrappers.save()))
+            if state
+            else None
+        )
+
+    def become(self, copy: bytes) -> None:
+        self._take(*pickle.loads(copy))
+
+    def _take(
+        self, own_state: list[Any], steps: int, memory: dict[str, Any], wrappers: Attributes
+    ) -> None:
+        for state in own_state:
+            self._set_state(from_json(state))
+        if not self._has_restored:
+            self._has_restored = True
+            self._discover()
+        self.steps, self._memory = steps, memory
+        self._wrappers.restore(wrappers)
 
     def restore(self, text: str) -> bool:
         """False if the episode itself had not been saved."""
@@ -164,13 +180,9 @@ class Game(ABC):
             self._restore_first_release(generator)
             self._set_state(state)
             return True
-        for state in saved["state"]:
-            self._set_state(from_json(state))
-        if not self._has_restored:
-            self._has_restored = True
-            self._discover()
-        self.steps, self._memory = saved["steps"], from_json(saved["memory"])
-        self._wrappers.restore(saved["wrappers"])
+        self._take(
+            saved["state"], saved["steps"], from_json(saved["memory"]), from_json(saved["wrappers"])
+        )
         self.generators.restore(saved["generators"])
         return bool(saved["state"])
 

@@ -48,8 +48,11 @@ class Generators:
                 self._paths[name_of(self._layers, path)] = path
 
     def _present(self) -> dict[str, Generator]:
-        found = {name: follow(self._layers, path) for name, path in self._paths.items()}
-        return {name: value for name, value in found.items() if _is_generator(value)}
+        return {
+            name: value
+            for name, path in self._paths.items()
+            if _is_generator(value := follow(self._layers, path))
+        }
 
     def save(self) -> dict[str, Any]:
         return {name: to_json(_state_of(generator)) for name, generator in self._present().items()}
@@ -69,7 +72,25 @@ class Generators:
             else:
                 generator.seed(seed + (number << 32))
 
-    def fingerprint(self) -> tuple[Any, ...]:
-        """It changes when any of them is drawn from, or one of the two global generators."""
-        states = [_state_of(generator) for generator in self._present().values()]
-        return pickle.dumps([*states, np.random.get_state()]), random.getstate()
+    def fingerprint(self) -> list[Any]:
+        """It changes when any of them is drawn from."""
+        return [_comparable(_state_of(generator)) for generator in self._present().values()]
+
+
+def _comparable(state: Any) -> Any:
+    """The usual generator's state has no arrays, and so can be compared as it is."""
+    return (
+        state
+        if isinstance(state, tuple) or state["bit_generator"] == "PCG64"
+        else pickle.dumps(state)
+    )
+
+
+def global_fingerprint() -> tuple[Any, ...]:
+    """It changes when NumPy's or Python's global generator is drawn from."""
+    return pickle.dumps(np.random.get_state()), random.getstate()
+
+
+def reseed_globals(seed: int) -> None:
+    np.random.seed(seed)
+    random.seed(seed)

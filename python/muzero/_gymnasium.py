@@ -7,6 +7,7 @@ from muzero._engine import InputError
 from muzero._games import Game
 from muzero._spaces import Codec
 from muzero._views import View
+from muzero._wrappers import Objects
 
 OLD_STEP = (
     "step() is in the old Gym style: it must return observation, reward, terminated, truncated and"
@@ -23,11 +24,11 @@ def _info(given: Any) -> Mapping[str, Any]:
 class GymGame(Game):
     players = 1
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, shared: Objects) -> None:
         for name in ("observation_space", "action_space"):
             if not hasattr(env, name):
                 raise InputError(f"the environment has no {name}: set it in its __init__")
-        super().__init__(env, Codec.for_spaces(env.observation_space, env.action_space))
+        super().__init__(env, Codec.for_spaces(env.observation_space, env.action_space), shared)
 
     def _reset(self, seed: int) -> tuple[Any, Mapping[str, Any], int]:
         result = self.env.reset(seed=seed)

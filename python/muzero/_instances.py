@@ -7,10 +7,12 @@ from typing import Any
 from muzero._engine import InputError, SingleInstance
 from muzero._games import Game
 from muzero._gymnasium import GymGame
+from muzero._layers import layers_of
 from muzero._pettingzoo import TurnBasedGame
+from muzero._wrappers import Objects, mutable_parts
 
 Factory = Callable[[], Any]
-ONE_AT_A_TIME = "set actor.games = 1 and eval.episodes = 0, and leave network.real_rules off, to use one at a time"
+ONE_AT_A_TIME = "set actor.games = 1 and eval.episodes = 0, with no until and no network.real_rules, to use one at a time"
 
 _lock = threading.Lock()
 # By the id of the environment inside its wrappers, or of a stand-in while it is being opened.
@@ -27,6 +29,8 @@ class Instances:
     def __init__(self, factory: Factory) -> None:
         self._factory = factory
         self._has_opened = False
+        # What the first environment's wrappers hold. If a later one has any of it, it is the user's.
+        self._shared: Objects = {}
 
     def open(self) -> Any:
         stand_in = object()
@@ -49,13 +53,15 @@ class Instances:
                     f" its own: make a new one in each call, or {ONE_AT_A_TIME}"
                 )
             _in_use[id(_core(env))] = _core(env)
-        self._has_opened = True
+        if not self._has_opened:
+            self._has_opened, self._shared = True, mutable_parts(layers_of(env), first_layer=1)
         return env
 
     def open_game(self) -> Game:
+        shared = self._shared
         env = self.open()
         try:
-            return game_of(env)
+            return game_of(env, shared)
         except BaseException:
             close(env)
             raise
@@ -67,9 +73,9 @@ def close(env: Any) -> None:
         env.close()
 
 
-def game_of(env: Any) -> Game:
+def game_of(env: Any, shared: Objects) -> Game:
     if hasattr(env, "agent_iter"):
-        return TurnBasedGame(env)
+        return TurnBasedGame(env, shared)
     if hasattr(env, "possible_agents"):
         raise InputError(
             "PettingZoo's parallel environments are unsupported: players must take turns"
@@ -77,7 +83,7 @@ def game_of(env: Any) -> Game:
     import gymnasium
 
     if isinstance(env, gymnasium.Env):
-        return GymGame(env)
+        return GymGame(env, shared)
     if any(kind.__module__.startswith("gym.") for kind in type(env).__mro__):
         raise InputError(
             "the environment is built on the old gym package: derive it from gymnasium.Env, or wrap"

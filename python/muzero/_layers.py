@@ -17,8 +17,8 @@ MOST_OBJECTS = 2000
 def layers_of(env: Any) -> list[Any]:
     """The environment itself, and then its wrappers from the inside out."""
     layers = [env]
-    while env is not getattr(env, "unwrapped", env):
-        env = env.env
+    while env is not (core := getattr(env, "unwrapped", env)):
+        env = getattr(env, "env", core)
         layers.insert(0, env)
     return layers
 
@@ -45,7 +45,9 @@ def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
         return enumerate(value[:MOST_ITEMS])
     if isinstance(value, ModuleType) or inspect.isclass(value) or inspect.isroutine(value):
         return iter(())
-    return iter(list(getattr(value, "__dict__", {}).items()))
+    slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
+    held = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
+    return iter({**held, **getattr(value, "__dict__", {})}.items())
 
 
 def reachable(layers: list[Any]) -> Iterator[tuple[Path, Any]]:
@@ -68,8 +70,9 @@ def follow(layers: list[Any], path: Path) -> Any:
     value: Any = layers
     try:
         for key in path:
-            value = (value if isinstance(value, dict | list | tuple) else vars(value))[key]
-    except (LookupError, TypeError):
+            is_container = isinstance(value, (dict, list, tuple))
+            value = value[key] if is_container else object.__getattribute__(value, key)
+    except (LookupError, TypeError, AttributeError):
         return None
     return value
 

@@ -1,5 +1,6 @@
 """Action masks, wherever an environment keeps them."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,10 +11,8 @@ from muzero._engine import InputError
 from muzero._layers import accepts, outermost
 
 NAMES = ("action_mask", "action_masks")
-LOOK_ALIKES = (
-    *("mask", "valid_action_mask", "legal_action_mask", "legal_actions_mask"),
-    *("legal_actions", "legal_moves", "valid_actions", "valid_moves"),
-    *("avail_actions", "available_actions"),
+LOOKS_ALIKE = re.compile(
+    r"(get_)?(\w*(action|move)s?_masks?|(legal|valid|avail|available)_(action|move)s)"
 )
 MEANING = "it needs one entry for each action: true or 1 where allowed, and false or 0 where not"
 MEND = "give the mask as info['action_mask'], or from a method action_masks()"
@@ -50,6 +49,22 @@ def allowed_by(mask: NDArray[Any]) -> NDArray[np.bool_]:
     return np.asarray(mask != 0)
 
 
+def unread_masks(layers: list[Any], info: Mapping[str, Any], observation: Any) -> list[str]:
+    """For an environment with no mask: remarks on what may have been meant as one."""
+    for layer in layers[:-1]:
+        if mask_in(getattr(getattr(layer, "observation_space", None), "spaces", None)) is not None:
+            return [
+                f"a wrapper hides the observation's action_mask, so every action will be tried: {MEND}"
+            ]
+    keys = {*info, *(observation if isinstance(observation, Mapping) else ())}
+    attributes = {name for layer in layers for name in dir(layer) if not name.startswith("_")}
+    return [
+        f"its '{name}' is not read as a mask, so every action will be tried. If some are not allowed, {MEND}"
+        for name in (keys - {*NAMES}) | attributes
+        if LOOKS_ALIKE.fullmatch(str(name)) or (name == "mask" and name in keys)
+    ]
+
+
 class MaskFinder:
     """Looks in the info, and then on the environment. The observation's own comes last."""
 
@@ -60,9 +75,11 @@ class MaskFinder:
 
     def _ask(self, name: str) -> Any:
         found = outermost(self._layers, name)
-        if not callable(found):
-            return found
-        return found() if name == "action_masks" or accepts(found) else None
+        return found() if callable(found) else found
+
+    def _offers(self, name: str) -> bool:
+        found = outermost(self._layers, name)
+        return accepts(found) if callable(found) else not isinstance(found, Mapping | None)
 
     def find(self, info: Mapping[str, Any]) -> Any:
         mask = mask_in(info)
@@ -70,34 +87,17 @@ class MaskFinder:
 
     def examine_first_position(self, info: Mapping[str, Any], observation: Any) -> list[str]:
         """Settles where the mask is. Returns remarks on what may be one, and will not be read."""
-        if outermost(self._layers, "action_masks") is not None:
+        if self._offers("action_masks"):
             self._name = "action_masks"
-        elif mask_in(info) is None and mask_in(observation) is None:
+        elif mask_in(info) is None and mask_in(observation) is None and self._offers("action_mask"):
             fits = np.shape(self._ask("action_mask")) in ((self._actions,), (1, self._actions))
             self._name = "action_mask" if fits else None
         mask = self.find(info)
         if mask is None:
             mask = mask_in(observation)
         if mask is None:
-            return self._unread(info, observation) if self._actions > 1 else []
+            return unread_masks(self._layers, info, observation) if self._actions > 1 else []
         # Read as a mask, a list of all the actions would forbid the first.
         if self._actions > 2 and np.array_equal(mask, np.arange(self._actions)):
             raise InputError(f"the action mask is a list of actions, and {MEANING}")
         return []
-
-    def _unread(self, info: Mapping[str, Any], observation: Any) -> list[str]:
-        for layer in self._layers[:-1]:
-            if (
-                mask_in(getattr(getattr(layer, "observation_space", None), "spaces", None))
-                is not None
-            ):
-                return [
-                    f"a wrapper hides the observation's action_mask, so every action will be tried: {MEND}"
-                ]
-        keys = {*info, *(observation if isinstance(observation, Mapping) else ())}
-        return [
-            f"its '{name}' is not read as a mask, so every action will be tried. If some are not allowed, {MEND}"
-            for name in (*LOOK_ALIKES, "action_mask")
-            if name in keys - {"action_mask"}
-            or (name != "mask" and any(hasattr(layer, name) for layer in self._layers))
-        ]

@@ -7,6 +7,7 @@ from muzero._engine import EnvironmentFault, InputError
 from muzero._games import Game
 from muzero._spaces import Codec
 from muzero._views import View, reward_number
+from muzero._wrappers import Objects
 
 
 class TurnBasedGame(Game):
@@ -22,7 +23,7 @@ class TurnBasedGame(Game):
         *("rewards", "_cumulative_rewards", "terminations", "truncations", "infos"),
     )
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, shared: Objects) -> None:
         self.agents = list(env.possible_agents)
         if len(self.agents) != 2:
             raise InputError(f"the game has {len(self.agents)} players, and only two are supported")
@@ -32,7 +33,7 @@ class TurnBasedGame(Game):
         )
         if (codec.notes, codec.actions) != (other.notes, other.actions):
             raise InputError("both players must have the same observation and action spaces")
-        super().__init__(env, codec)
+        super().__init__(env, codec, shared)
         self._has_own_last = any(
             "last" in vars(kind) and not kind.__module__.startswith("pettingzoo.utils")
             for kind in type(env).__mro__

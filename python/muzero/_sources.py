@@ -4,14 +4,13 @@ import functools
 import importlib.util
 import os
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
 from muzero._batches import Batch, LocalBatch
 from muzero._engine import InputError, StopSignal
 from muzero._instances import Factory, Instances, close, game_of
-from muzero._scratch import Scratch
+from muzero._scratch import Luck, Scratch
 
 EnvArgument = str | os.PathLike[str] | Factory | None
 MOST_NAMED_ACTIONS = 10_000
@@ -27,7 +26,7 @@ class Source:
         self._instances = Instances(factory)
         self._stop = stop
         self._remarks: set[str] = set()
-        self._always_varies = threading.Event()
+        self._luck = Luck()
         sample = self._instances.open()
         try:
             self.vectorized = hasattr(sample, "single_observation_space")
@@ -35,7 +34,7 @@ class Source:
                 codec, self.players, self.group = Group(sample).codec, 1, int(sample.num_envs)
                 self.chance_outcomes = 0
             else:
-                game = game_of(sample)
+                game = game_of(sample, {})
                 codec, self.players, self.group = game.codec, game.players, 1
                 self.chance_outcomes = game.chance_outcomes
         finally:
@@ -54,7 +53,7 @@ class Source:
         self._workers = Workers(factory, workers, stop) if workers else None
 
     def scratch(self) -> Scratch:
-        return Scratch(self._instances, self._stop, self._always_varies)
+        return Scratch(self._instances, self._stop, self._luck)
 
     def remarks(self) -> list[str]:
         return sorted(self._remarks)
@@ -66,7 +65,7 @@ class Source:
         if self._workers:
             return WorkerBatch(self._workers, games, self._remarks)
         if self.vectorized:
-            return VectorBatch(self._instances, games, self._stop)
+            return VectorBatch(self._instances, games, self._stop, self._remarks)
         return LocalBatch(self._instances, games, self._stop, self._remarks)
 
 

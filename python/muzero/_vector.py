@@ -10,6 +10,8 @@ from gymnasium.vector.utils import iterate
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError, StopSignal
 from muzero._instances import Instances, close
+from muzero._layers import layers_of
+from muzero._masks import MEND, MaskFinder, mask_in, unread_masks
 from muzero._masks import NAMES as MASK_NAMES
 from muzero._screen import Picture, picture_of
 from muzero._spaces import Action, Codec
@@ -33,15 +35,60 @@ class Group:
             )
         self._views: list[View] = []  # where each game really stands
         self._steps = [0] * self.size
-        self._asks_for_masks = False
+        # Games in this process are asked for their masks as single ones are.
+        self._hosted_layers = [layers_of(game) for game in hosted]
+        self._finders = [MaskFinder(layers, self.codec.actions) for layers in self._hosted_layers]
+        self._calls_for_masks = False
+        self.remarks: set[str] = set()
 
-    def _look(self, observations: Any, info: dict[str, Any]) -> list[tuple[Any, Any]]:
-        masks = (
-            self.env.unwrapped.call("action_masks") if self._asks_for_masks else [None] * self.size
-        )
-        if name := next((name for name in MASK_NAMES if name in info), None):
-            known = info.get(f"_{name}", [True] * self.size)
-            masks = [mask if has else None for mask, has in zip(info[name], known, strict=True)]
+    def _infos(self, info: Any) -> list[dict[str, Any]]:
+        """Each game's own, as far as masks need it."""
+        if isinstance(info, list):
+            return info
+        return [
+            {
+                name: info[name][game]
+                for name in MASK_NAMES
+                if name in info and info.get(f"_{name}", [True] * self.size)[game]
+            }
+            for game in range(self.size)
+        ]
+
+    def _examine(self, observations: Any, info: Any) -> None:
+        first = next(iter(iterate(self.env.observation_space, observations)))
+        own = {**(dict.fromkeys(info) if isinstance(info, dict) else {}), **self._infos(info)[0]}
+        own = {key: value for key, value in own.items() if not str(key).startswith("_")}
+        for finder in self._finders:
+            self.remarks.update(finder.examine_first_position(own, first))
+        if self._hosts_games and not self._finders:
+            self._calls_for_masks = all(self.env.unwrapped.call("has_wrapper_attr", "action_masks"))
+        if (
+            not self._finders
+            and not self._calls_for_masks
+            and mask_in(own) is None
+            and mask_in(first) is None
+        ):
+            self.remarks.update(unread_masks(layers_of(self.env), own, first))
+            if self._hosts_games and any(
+                self.env.unwrapped.call("has_wrapper_attr", "action_mask")
+            ):
+                self.remarks.add(f"its 'action_mask' is not read across processes: {MEND}")
+        layers = [*layers_of(self.env), *(layer for own in self._hosted_layers for layer in own)]
+        if any("obs_rms" in getattr(layer, "__dict__", ()) for layer in layers):
+            self.remarks.add(
+                "a wrapper normalises its observations, by statistics that resumes, evaluations and a"
+                " deployed agent do not have; muzero scales float observations by itself"
+            )
+
+    def _look(self, observations: Any, info: Any, ended: Any = ()) -> list[tuple[Any, Any]]:
+        """Each game's observation and mask. The games numbered in `ended` get no mask."""
+        called = self.env.unwrapped.call("action_masks") if self._calls_for_masks else None
+        masks = []
+        for game, own in enumerate(self._infos(info)):
+            mask = None
+            if game not in ended:
+                mask = self._finders[game].find(own) if self._finders else mask_in(own)
+            masks.append(called[game] if mask is None and called else mask)
         return list(zip(iterate(self.env.observation_space, observations), masks, strict=True))
 
     def _ended(self, game: int) -> bool:
@@ -50,9 +97,7 @@ class Group:
     def reset(self, game: int, seed: int) -> View | None:
         if not self._views:
             observations, info = self.env.reset(seed=seed)
-            self._asks_for_masks = self._hosts_games and all(
-                self.env.unwrapped.call("has_wrapper_attr", "action_masks")
-            )
+            self._examine(observations, info)
             self._views = [view_of(self.codec, 0, *seen) for seen in self._look(observations, info)]
         if self._ended(game) and self._mode == AutoresetMode.NEXT_STEP:
             return None
@@ -81,26 +126,40 @@ class Group:
         observations, rewards, terminated, truncated, info = self.env.step(
             np.array([self.codec.decode_action(action) for action in actions])
         )
+        # With a reset in the same step, the position shown is already the next episode's.
+        ended = np.flatnonzero(np.logical_or(terminated, truncated)).tolist()
+        unmasked = () if self._mode == AutoresetMode.SAME_STEP else ended
         views = []
-        for game, seen in enumerate(self._look(observations, info)):
+        for game, seen in enumerate(self._look(observations, info, unmasked)):
             self._steps[game] = 0 if self._ended(game) else self._steps[game] + 1
             outcome = (rewards[game], 0, terminated[game], truncated[game])
             if self._mode == AutoresetMode.SAME_STEP and any(outcome[2:]):
+                last = (
+                    info[game]["final_obs"] if isinstance(info, list) else info["final_obs"][game]
+                )
                 views.append(
-                    view_of(self.codec, self._steps[game], info["final_obs"][game], None, outcome)
+                    view_of(self.codec, self._steps[game], last, None, outcome, masked=False)
                 )
                 self._steps[game] = 0
                 self._views[game] = view_of(self.codec, 0, *seen)
             else:
                 self._views[game] = view_of(
-                    self.codec, self._steps[game], seen[0], seen[1], outcome
+                    self.codec,
+                    self._steps[game],
+                    seen[0],
+                    seen[1],
+                    outcome,
+                    masked=game not in unmasked,
                 )
                 views.append(self._views[game])
         return views[: len(wanted)]
 
 
 class VectorBatch:
-    def __init__(self, instances: Instances, games: int, stop: StopSignal) -> None:
+    def __init__(
+        self, instances: Instances, games: int, stop: StopSignal, remarks: set[str]
+    ) -> None:
+        self._remarks = remarks
         self._stop = stop
         self._groups: list[Group] = []
         with ExitStack() as opened:
@@ -148,4 +207,5 @@ class VectorBatch:
         return picture_of(self._render(game, "rgb_array"))
 
     def close(self) -> None:
+        self._remarks.update(*(group.remarks for group in self._groups))
         self._opened.close()

@@ -171,7 +171,7 @@ class WorkerBatch:
     def save(self, game: int) -> str | None:
         return self._ask(game, "save") if self._workers.alive else None
 
-    def copy(self, game: int) -> str | None:
+    def copy(self, game: int) -> bytes | None:
         return self._ask(game, "copy")
 
     def restore(self, game: int, state: str) -> bool:

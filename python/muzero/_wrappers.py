@@ -1,40 +1,73 @@
 """State that lives outside `get_state()`: in wrappers, and in PettingZoo's own attributes."""
 
-import contextlib
+import pickle
 from collections import deque
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from muzero._layers import Path, follow, name_of, reachable
-from muzero._state import Unstorable, from_json, to_json
 
-# Descriptions that Gymnasium's wrappers keep, and that are the same in every game.
+# Descriptions and recordings that Gymnasium's wrappers keep.
 NOT_STATE = frozenset(
-    ("_saved_kwargs", "_cached_spec", "_metadata", "_action_space", "_observation_space")
+    (
+        *("_saved_kwargs", "_cached_spec", "_metadata", "_action_space", "_observation_space"),
+        *("frame_list", "recorded_frames"),
+    )
 )
-# Anything larger is a log or a recording.
+# Anything larger is taken for a log or a table.
 MOST_ITEMS = 10_000
-MOST_BYTES = 1 << 24
-CONTAINERS = (list, deque, dict, set)
+MOST_BYTES = 4_000_000
+# Exact types, since a subclass would come back from a checkpoint as its base.
+SCALARS = frozenset((type(None), bool, int, float, str, bytes))
+SEQUENCES = frozenset((list, tuple, deque, set))
 
-# For each object, its attributes as JSON data.
+# For each object, some of its attributes.
 Attributes = dict[str, dict[str, Any]]
+# Objects by their ids.
+Objects = Mapping[int, Any]
 
 
-def _is_small(value: Any) -> bool:
-    if isinstance(value, np.ndarray):
-        return value.nbytes <= MOST_BYTES
-    return not isinstance(value, CONTAINERS) or len(value) <= MOST_ITEMS
+class Initial(NamedTuple):
+    """An attribute as it was when the environment was made."""
+
+    value: Any
+    pickled: bytes | None  # if it is plain data
+    changes_in_place: bool
 
 
-def _refill(container: Any, content: Any) -> None:
-    container.clear()
-    if isinstance(container, dict | set):
-        container.update(content)
-    else:
-        container.extend(content)
+def _is_plain(value: Any, shared: Objects) -> bool:
+    size = 0
+    parts = [value]
+    for part in parts:
+        kind = type(part)
+        if kind in SCALARS:
+            continue
+        if id(part) in shared:
+            return False
+        if kind is dict or kind in SEQUENCES:
+            if len(parts) + len(part) > MOST_ITEMS:
+                return False
+            parts += part
+            parts += part.values() if kind is dict else ()
+        elif (kind is np.ndarray or isinstance(part, np.generic)) and part.dtype.kind in "biufcSU":
+            size += part.nbytes
+        else:
+            return False
+    return size <= MOST_BYTES
+
+
+def mutable_parts(layers: list[Any], first_layer: int = 0) -> Objects:
+    """What the layers from that one outwards hold."""
+    return {
+        id(value): value
+        for path, value in reachable(layers)
+        if path[0] >= first_layer
+        and len(path) > 1
+        and type(value) not in SCALARS
+        and type(value) is not tuple
+    }
 
 
 class WrapperState:
@@ -44,68 +77,82 @@ class WrapperState:
     which a resume must take from the user's code as it is then.
     """
 
-    def __init__(self, layers: list[Any], core_attributes: Collection[str]) -> None:
-        """`core_attributes` are the environment's own that its author would not think to save."""
+    def __init__(
+        self, layers: list[Any], core_attributes: Collection[str], shared: Objects
+    ) -> None:
+        """`core_attributes` are the environment's own that its author would not think to save.
+
+        `shared` belongs to the user and to no one game, so it is never saved or changed.
+        """
         self._layers = layers
         self._core_attributes = core_attributes
+        self._shared = shared
         self._paths: dict[str, Path] = {}
         self.discover()
-        self._initial = self._capture()
-        # The user may hold these too, so they are refilled and never replaced.
-        self._first_containers = {
-            id(value): value
-            for attributes in self._holders().values()
-            for value in attributes.values()
-            if isinstance(value, CONTAINERS)
-        }
+        of_core = mutable_parts(layers[:1]) if len(layers) > 1 else {}
+        self._initial: dict[str, dict[str, Initial]] = {}
+        for name, attributes, keys in self._holders():
+            initial = self._initial[name] = {}
+            for key in keys:
+                value = attributes[key]
+                # What a wrapper has borrowed from the environment is for set_state() to restore.
+                is_borrowed = id(value) in of_core and self._paths[name][0] > 0
+                if key in NOT_STATE or is_borrowed or not _is_plain(value, shared):
+                    initial[key] = Initial(value, None, False)
+                else:
+                    initial[key] = Initial(value, pickle.dumps(value), type(value) not in SCALARS)
 
     def discover(self) -> None:
+        outside: set[Path] = set()
         for path, value in reachable(self._layers):
-            of_core = path[0] == 0 and len(path) > 1 and path[1] not in self._core_attributes
-            is_object = hasattr(value, "__dict__") and (len(path) == 1 or not callable(value))
-            if is_object and not of_core and NOT_STATE.isdisjoint(path):
+            of_core = path[0] == 0 and len(path) == 2 and path[1] not in self._core_attributes
+            if (
+                of_core
+                or path[:-1] in outside
+                or path[-1] in NOT_STATE
+                or id(value) in self._shared
+            ):
+                outside.add(path)
+            elif path == (0,) and not self._core_attributes:
+                continue
+            elif hasattr(value, "__dict__") and (len(path) == 1 or not callable(value)):
                 self._paths[name_of(self._layers, path)] = path
 
-    def _holders(self) -> dict[str, dict[str, Any]]:
-        found = {name: follow(self._layers, path) for name, path in self._paths.items()}
-        return {
-            name: vars(holder)
-            for name, holder in found.items()
-            if isinstance(getattr(holder, "__dict__", None), dict)
-        }
+    def _holders(self) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
+        """Each object's name, its attributes, and the names of those that may be state."""
+        for name, path in self._paths.items():
+            attributes = getattr(follow(self._layers, path), "__dict__", None)
+            if isinstance(attributes, dict):
+                keys = self._core_attributes if path == (0,) else attributes
+                yield name, attributes, [key for key in keys if key in attributes]
 
-    def _capture(self) -> Attributes:
-        captured: Attributes = {}
-        for name, attributes in self._holders().items():
-            keys = self._core_attributes if self._paths[name] == (0,) else list(attributes)
-            own = captured[name] = {}
-            for key in keys:
-                if key in attributes and key not in NOT_STATE and _is_small(attributes[key]):
-                    with contextlib.suppress(Unstorable, RecursionError):
-                        own[key] = to_json(attributes[key])
-        return captured
+    def _has_changed(self, name: str, key: str, value: Any) -> bool:
+        initial = self._initial.get(name, {}).get(key)
+        if initial and initial.value is value and not initial.changes_in_place:
+            return False
+        if key in NOT_STATE or not _is_plain(value, self._shared):
+            return False
+        return not initial or pickle.dumps(value) != initial.pickled
 
     def save(self) -> Attributes:
-        changed: Attributes = {}
-        for name, attributes in self._capture().items():
-            initial = self._initial.get(name, {})
-            for key, data in attributes.items():
-                if key not in initial or initial[key] != data:
-                    changed.setdefault(name, {})[key] = data
-        return changed
+        """The values themselves, which the next step may change."""
+        return {
+            name: {
+                key: attributes[key]
+                for key in keys
+                if self._has_changed(name, key, attributes[key])
+            }
+            for name, attributes, keys in self._holders()
+        }
 
     def restore(self, saved: Attributes) -> None:
-        present = self._capture()
-        for name, attributes in self._holders().items():
+        for name, attributes, _ in self._holders():
             own = saved.get(name, {})
-            # What cannot be stored now, such as a connection made since, stays as it is.
-            unchanged = {k: v for k, v in self._initial.get(name, {}).items() if k in present[name]}
-            for key, data in {**unchanged, **own}.items():
-                if key in present[name] and present[name][key] == data:
+            for key, initial in self._initial.get(name, {}).items():
+                if key in own or not initial.pickled:
                     continue
-                value = from_json(data)
-                old = attributes.get(key)
-                if id(old) in self._first_containers and isinstance(old, type(value)):
-                    _refill(old, value)
-                else:
+                if self._has_changed(name, key, attributes.get(key)):
+                    attributes[key] = pickle.loads(initial.pickled)
+            for key, value in own.items():
+                if id(attributes.get(key)) not in self._shared:
                     attributes[key] = value

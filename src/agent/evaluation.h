@@ -40,7 +40,8 @@ struct Evaluation {
   /// How many were stopped at their greatest length.
   int cut = 0;
 
-  bool mostly_repeats() const { return 2 * distinct <= std::ssize(returns); }
+  /// A thousand distinct episodes are a fair sample, however often each came up.
+  bool mostly_repeats() const { return 2 * distinct <= std::ssize(returns) && distinct < 1000; }
   double mean() const;
   double deviation() const;
   /// The share that reached the goal within `factor` times the shortest way.

@@ -13,7 +13,17 @@ constexpr const char* kCannotSave =
 constexpr const char* kRestoresBadly =
     "a restored state went on differently, so resumes and copies will not be exact: its saved "
     "state, or that of a wrapper, misses something";
+constexpr const char* kNotZeroSum =
+    "the players' rewards do not add up to zero, as the search assumes";
 constexpr const char* kUnseeded = "one seed gave two different episodes, so runs will not repeat";
+
+std::string without_traceback(const std::string& message) {
+  std::istringstream lines(message);
+  std::string line;
+  while (std::getline(lines, line) && (line.starts_with("Traceback") || line.starts_with(' '))) {
+  }
+  return line;
+}
 
 /// Plays the same moves from the same seed in several ways, which should all go alike. But for
 /// `play_beside_another_game`, it has one game open at a time.
@@ -43,7 +53,7 @@ class Repeats {
     } catch (const Cancelled&) {
       throw;
     } catch (const std::exception& error) {
-      findings_.push_back(concat(kRestoresBadly, ". It led to: ", error.what()));
+      findings_.push_back(concat(kRestoresBadly, ". It led to ", without_traceback(error.what())));
       return;
     }
     if (!restores.has_value()) {
@@ -137,7 +147,16 @@ class Repeats {
 std::vector<std::string> examine_briefly(const EnvironmentSource& source,
                                          const ProbeLimits& limits) {
   constexpr int kComparedMoves = 10;
-  return Repeats(source, kComparedMoves, limits).findings(false);
+  constexpr int kMovesForRewards = 200;
+  std::vector<std::string> findings = Repeats(source, kComparedMoves, limits).findings(false);
+  bool zero_sum = true;
+  if (source.spaces.players == 2 && !limits.spent()) {
+    play_at_random(source, kMovesForRewards, limits, [&](const TimeStep& step) {
+      zero_sum = zero_sum && step.outcome.rewards[0] == -step.outcome.rewards[1];
+    });
+  }
+  if (!zero_sum) findings.emplace_back(kNotZeroSum);
+  return findings;
 }
 
 std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLimits& limits) {
@@ -157,8 +176,7 @@ std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLim
     findings.emplace_back("no episode ended in random play; env.max_steps sets a time limit");
   if (!paid)
     findings.emplace_back("random play earned no reward, so learning may be slow to start");
-  if (!zero_sum)
-    findings.emplace_back("the players' rewards do not add up to zero, as the search assumes");
+  if (!zero_sum) findings.emplace_back(kNotZeroSum);
   std::ranges::copy(Repeats(source, kComparedMoves, limits).findings(true),
                     std::back_inserter(findings));
   const bool copies_well = std::ranges::none_of(

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -9,7 +10,7 @@ namespace muzero {
 namespace {
 
 constexpr const char* kMend =
-    "Give it a reseed(seed) method that draws all the luck still to come, and whatever is hidden, "
+    "give it a reseed(seed) method that draws all the luck still to come, and whatever is hidden, "
     "afresh";
 
 /// A position of a real episode, and what one action led to there.
@@ -18,42 +19,58 @@ struct Witness {
   uint64_t result = 0;
 };
 
-uint64_t result_of(const Game& game, const Outcome& outcome, PositionKeys& keys) {
-  return extend_hash(keys.of(game, outcome), bytes_of(outcome.rewards));
+/// How often each result comes up in copies of a game. Every call has the same luck.
+std::map<uint64_t, int> draw_results(const Game& game, int action, int draws, PositionKeys& keys) {
+  Random luck(0, Stream::luck);
+  std::map<uint64_t, int> counts;
+  for (int i = 0; i < draws; ++i) {
+    const DrawnStep drawn = draw_step(game, action, luck);
+    ++counts[extend_hash(keys.of(*drawn.game, drawn.outcome), bytes_of(drawn.outcome.rewards))];
+  }
+  return counts;
 }
 
-/// What copies of the game always come to, if they do.
-std::optional<uint64_t> certain_result(const Game& game, int action, PositionKeys& keys) {
-  constexpr int kDraws = 24;
-  Random luck(0, Stream::luck);
-  std::optional<uint64_t> first;
-  for (int i = 0; i < kDraws; ++i) {
-    const DrawnStep drawn = draw_step(game, action, luck);
-    const uint64_t result = result_of(*drawn.game, drawn.outcome, keys);
-    if (first.value_or(result) != result) return std::nullopt;
-    first = result;
-  }
-  return first;
+/// Whether some result is far likelier in copies of one game than in those of the other.
+bool have_other_odds(const Game& one, const Game& other, int action, PositionKeys& keys) {
+  constexpr int kFewDraws = 4;
+  constexpr int kManyDraws = 100;
+  constexpr double kStandardErrors = 5.5;
+  if (draw_results(one, action, kFewDraws, keys) == draw_results(other, action, kFewDraws, keys))
+    return false;
+  std::map<uint64_t, std::pair<int, int>> counts;
+  for (const auto& [result, count] : draw_results(one, action, kManyDraws, keys))
+    counts[result].first = count;
+  for (const auto& [result, count] : draw_results(other, action, kManyDraws, keys))
+    counts[result].second = count;
+  return std::ranges::any_of(counts, [](const auto& entry) {
+    const auto [first, second] = entry.second;
+    return std::abs(first - second) > kStandardErrors * std::sqrt(first + second);
+  });
+}
+
+bool has_own_reseed(Game& game) {
+  const auto* adapter = dynamic_cast<const WatchesLuck*>(&game);
+  return adapter != nullptr ? adapter->has_own_reseed() : game.reseed(0);
 }
 
 }  // namespace
 
-// Two episodes that have looked alike so far, and then part on one action, have luck. If the
-// copies of each always go its own way, they know that luck in advance.
+// Two episodes that have looked alike so far, and then part on one action, have luck. Copies of
+// the two must then give the same odds, or else they know something that the player does not.
 Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLimits& limits) {
   constexpr int kMoves = 800;
   constexpr int kEpisodesPerPolicy = 4;
   constexpr int kLongestEpisode = 40;
-  constexpr int kMostComparisons = 10;
+  constexpr int kMostComparisons = 30;
+  constexpr int kFewestRepeats = 10;
   if (!source.spaces.low.empty()) return {};
   Trial trial(source);
   const std::unique_ptr<Game> sample = trial.environment->clone(0);
   if (!sample) return {};
   PositionKeys keys(trial.now.frame.size(), trial.now.legal.size());
   std::map<uint64_t, Witness> witnesses;  // by all that had been seen and done
-  const uint64_t first_start = extend_hash(0, trial.now);
-  uint64_t history = first_start;
-  bool starts_vary = false;
+  uint64_t history = extend_hash(0, trial.now);
+  int repeats = 0;
   int episodes = 0;
   int comparisons = 0;
   for (int move = 1; move <= kMoves && comparisons < kMostComparisons && !limits.spent(); ++move) {
@@ -64,16 +81,15 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
     Witness own{trial.environment->clone(0)};
     trial.step(action);
     own.result = extend_hash(history, trial.now);
-    if (const auto found = witnesses.find(history);
-        found != witnesses.end() && found->second.result != own.result) {
+    const auto found = witnesses.find(history);
+    if (found != witnesses.end()) ++repeats;
+    if (found != witnesses.end() && found->second.result != own.result) {
       ++comparisons;
-      const std::optional<uint64_t> one = certain_result(*own.game, action, keys);
-      const std::optional<uint64_t> other = certain_result(*found->second.game, action, keys);
-      if (one && other && one != other) {
+      if (have_other_odds(*own.game, *found->second.game, action, keys)) {
         return {true,
                 std::string("copies of this game know its luck or its hidden state in advance, "
                             "so a search over them (network.real_rules, mcts:N) scores more "
-                            "than any player could. ") +
+                            "than any player could: ") +
                     kMend};
       }
     }
@@ -82,13 +98,13 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
     if (!trial.now.outcome.ended() && move % kLongestEpisode != 0) continue;
     trial.reset(Random(++episodes, Stream::check).next());
     history = extend_hash(0, trial.now);
-    starts_vary = starts_vary || history != first_start;
   }
-  if (sample->reseed(0) || (!starts_vary && source.spaces.chance_outcomes == 0)) return {};
-  return {source.spaces.chance_outcomes > 0,
-          std::string("this game has luck and no reseed(), so if any of it comes after the start, "
-                      "a search over copies (network.real_rules, mcts:N) foresees it. ") +
-              kMend};
+  if (has_own_reseed(*sample) || repeats >= kFewestRepeats) return {};
+  return {false, std::string("too few of this game's episodes look alike to check that its state "
+                             "holds nothing that the player cannot see. "
+                             "A search over copies (network.real_rules, mcts:N) would foresee any "
+                             "such thing. If there is any, ") +
+                     kMend};
 }
 
 }  // namespace muzero

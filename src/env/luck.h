@@ -6,11 +6,13 @@
 
 namespace muzero {
 
-/// For a game whose steps are slow, and that can tell which of them need no averaging.
+/// For an adapter that finds a game's generators by itself, and so can tell which steps vary.
 class WatchesLuck {
  public:
   virtual ~WatchesLuck() = default;
   virtual bool last_step_drew_luck() const = 0;
+  /// Whether the game itself draws its hidden state afresh, which no adapter can do for it.
+  virtual bool has_own_reseed() const = 0;
 };
 
 struct DrawnStep {

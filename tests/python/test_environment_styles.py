@@ -2,7 +2,9 @@
 
 import copy
 import json
+import signal
 import warnings
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -12,8 +14,9 @@ import numpy as np
 import pytest
 from conftest import report, run
 from gymnasium import spaces, wrappers
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper, TerminateIllegalWrapper
-from toys import BRIEF, Guess, Saving, TwoPlayers
+from toys import BRIEF, Guess, Masked, Saving, TwoPlayers
 
 TINY = {**BRIEF, "train.env_steps": 200}
 ALONE = {**TINY, "actor.games": 1, "eval.episodes": 0}
@@ -131,7 +134,7 @@ class Restricted(Guess):
             setattr(self, self.place[1:], self.mask() if self.steps < 3 else [])
         else:
             return {self.place: self.mask() if self.steps < 3 else []}
-        return None
+        return {} if self.place.endswith("()") or self.place == ".action_mask" else None
 
     def reset(self, **options):
         return super().reset(**options)[0], self.info()
@@ -180,6 +183,29 @@ def test_a_mask_that_will_not_be_read_is_named():
         lambda _: {"action_mask": np.ones(3, np.int8)},
     )
     assert "a wrapper hides" in notices(lambda: wrappers.FlattenObservation(copy.deepcopy(hidden)))
+
+
+def vector_of(kind, env):
+    return lambda: kind([env] * 2)
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        vector_of(SyncVectorEnv, partial(Restricted, place="action_mask()")),
+        vector_of(SyncVectorEnv, partial(Restricted, place=".action_mask")),
+        vector_of(AsyncVectorEnv, partial(Restricted, place="action_masks()")),
+        lambda: wrappers.vector.DictInfoToList(SyncVectorEnv([partial(Masked, "info")] * 2)),
+    ],
+)
+def test_vector_environments_keep_to_the_same_masks(env):
+    assert muzero.evaluate(train(env), env, episodes=10).returns == [3] * 10
+
+
+def test_vector_environments_get_the_same_remarks():
+    unread = partial(Restricted, place="get_action_mask()")
+    assert "'get_action_mask' is not read" in notices(vector_of(SyncVectorEnv, unread))
+    assert "normalises" in notices(vector_of(SyncVectorEnv, normalised))
 
 
 def test_an_agent_trained_with_masks_asks_for_them(recwarn):
@@ -274,10 +300,16 @@ def test_each_player_gets_what_pettingzoos_own_loop_gives_it(env, returns, lengt
     assert (result.returns, result.lengths) == (returns, [length] * 2)
 
 
+def test_a_game_that_is_not_zero_sum_is_named():
+    assert "do not add up to zero" in notices(Bids)
+    assert "do not add up to zero" not in notices(Race)
+
+
 class Alternating(Race):
     """The action just taken is not allowed."""
 
     seen = spaces.Dict(action_mask=spaces.MultiBinary(2))
+    action_masks = {"a": None, "b": None}  # its own bookkeeping, and no mask
 
     def observe(self, agent):
         return {"action_mask": np.int8([self.shown, 1 - self.shown])}
@@ -331,21 +363,33 @@ def test_statistics_outlast_a_resume_with_no_get_state():
     assert made[-1].return_rms.count == pytest.approx(count + 4)
 
 
-class Logging(gymnasium.Wrapper):
-    def __init__(self, log, note):
+class Scaled(gymnasium.Wrapper):
+    """It holds the user's own dict, an argument, a constant table and subclasses of plain types."""
+
+    def __init__(self, options, note):
         super().__init__(Saving())
-        self.log, self.note = log, note
+        self.options, self.note, self.table = options, note, np.zeros(100_000)
+        self.counts = defaultdict(Counter)
 
     def step(self, action):
-        self.log.append(self.note)
+        self.options["notes"].append(self.note)
+        self.counts[len(self.options["notes"])][action] += 1
+        self.signal = signal.Signals(2)
         return super().step(action)
 
+    def reset(self, **options):
+        assert getattr(self, "signal", signal.SIGINT).name == "SIGINT"
+        return super().reset(**options)
 
-def test_a_resume_keeps_a_wrappers_new_arguments_and_shared_lists():
-    first, second = [], []
-    train(partial(Logging, first, "old"), ALONE, out="run")
-    train(partial(Logging, second, "new"), ALONE, out="run", resume=True, env_steps=204)
-    assert second[-5:] == ["old", *["new"] * 4]
+
+def test_a_resume_leaves_alone_what_is_not_a_games_plain_state():
+    first, second = {"notes": []}, {"notes": [], "new": True}
+    train(partial(Scaled, first, "old"), ALONE, out="run")
+    train(partial(Scaled, second, "new"), ALONE, out="run", resume=True, env_steps=204)
+    assert set(second.pop("notes")) == {"new"}
+    assert second == {"new": True}
+    [game] = json.loads(Path("run/checkpoints/manifest.json").read_text())["generations"][:1]
+    assert b"table" not in Path(f"run/checkpoints/state-{game['state']}.bin").read_bytes()
 
 
 class Forgets(Saving):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from conftest import ROOT, report, run, sets
 from gymnasium import spaces
+from gymnasium.envs.toy_text import BlackjackEnv
 from toys import BRIEF, TwoPlayers
 
 REAL = {**BRIEF, "train.env_steps": 96, "network.real_rules": True, "eval.episodes": 0}
@@ -97,6 +98,54 @@ def test_luck_that_is_dealt_in_advance_is_refused(tmp_path):
     agent = train(partial(Shuffled, "deck"))
     with pytest.warns(UserWarning, match="know its luck"):
         muzero.evaluate(agent, partial(Coins, "deck"), episodes=1)
+
+
+class Blackjack(BlackjackEnv):
+    def get_state(self):
+        return self.player, self.dealer
+
+    def set_state(self, state):
+        self.player, self.dealer = state
+
+
+def test_a_hidden_card_is_refused_though_more_luck_follows():
+    with pytest.raises(muzero.InputError, match="hidden state"):
+        train(Blackjack)
+
+
+def test_a_game_that_cannot_be_checked_is_named():
+    class Varied(Coins):
+        observation_space = spaces.Box(0, 1, (1,))
+
+        def reset(self, **options):
+            super().reset(**options)
+            return self.np_random.random(1, np.float32), {}
+
+        def step(self, action):
+            return np.zeros(1, np.float32), *super().step(action)[1:]
+
+    with pytest.warns(UserWarning, match="too few of this game's episodes look alike"):
+        train(partial(Varied, "deck"))
+
+
+class SavesGlobals(Coins):
+    def toss(self):
+        return np.random.randint(2)
+
+    def get_state(self):
+        return self.calls, np.random.get_state()
+
+    def set_state(self, state):
+        self.calls = state[0]
+        np.random.set_state(state[1])
+
+
+@pytest.mark.filterwarnings("ignore:the environment")
+def test_a_global_generator_in_the_state_is_seeded_afresh():
+    env = partial(SavesGlobals, "global")
+    agent = train(env)
+    scores = [muzero.evaluate(agent, env, episodes=1, seed=seed).mean_return for seed in range(4)]
+    assert np.mean(scores) < 9
 
 
 class Lottery(Coins):
