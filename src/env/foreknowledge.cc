@@ -48,6 +48,26 @@ bool have_other_odds(const Game& one, const Game& other, int action, PositionKey
   });
 }
 
+/// Looks for episodes that pass through one position, however they came there, and go on alike.
+class Crossings {
+ public:
+  void add(const std::vector<uint8_t>& frame, int action, const TimeStep& after, int episode) {
+    const uint64_t result =
+        extend_hash(extend_hash(0, bytes_of(after.frame)), bytes_of(after.outcome.rewards));
+    const auto [first, is_new] =
+        seen_.try_emplace(extend_hash(action, bytes_of(frame)), result, episode);
+    parted_ = parted_ || first->second.first != result;
+    if (first->second.second != episode) ++count_;
+  }
+  /// How often that has happened, or 0 if any have gone on otherwise.
+  int alike() const { return parted_ ? 0 : count_; }
+
+ private:
+  std::map<uint64_t, std::pair<uint64_t, int>> seen_;  // the first result, and its episode
+  int count_ = 0;
+  bool parted_ = false;
+};
+
 bool has_own_reseed(Game& game) {
   const auto* adapter = dynamic_cast<const WatchesLuck*>(&game);
   return adapter != nullptr ? adapter->has_own_reseed() : game.reseed(0);
@@ -70,6 +90,7 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
   PositionKeys keys(trial.now.frame.size(), trial.now.legal.size());
   std::map<uint64_t, Witness> witnesses;  // by all that had been seen and done
   uint64_t history = extend_hash(0, trial.now);
+  Crossings crossings;
   int repeats = 0;
   int episodes = 0;
   int comparisons = 0;
@@ -79,7 +100,9 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
     const int action = random_action(trial.now, random);
     history = Random(history, Stream::move, action).next();
     Witness own{trial.environment->clone(0)};
+    const std::vector<uint8_t> frame = trial.now.frame;
     trial.step(action);
+    crossings.add(frame, action, trial.now, episodes);
     own.result = extend_hash(history, trial.now);
     const auto found = witnesses.find(history);
     if (found != witnesses.end()) ++repeats;
@@ -99,7 +122,7 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
     trial.reset(Random(++episodes, Stream::check).next());
     history = extend_hash(0, trial.now);
   }
-  if (has_own_reseed(*sample) || repeats >= kFewestRepeats) return {};
+  if (has_own_reseed(*sample) || std::max(repeats, crossings.alike()) >= kFewestRepeats) return {};
   return {false, std::string("too few of this game's episodes look alike to check that its state "
                              "holds nothing that the player cannot see. "
                              "A search over copies (network.real_rules, mcts:N) would foresee any "
