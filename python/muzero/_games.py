@@ -123,13 +123,13 @@ class Game(ABC):
         """The environment's state in a list, which is empty if it cannot be had."""
         try:
             return [to_json(self._get_state())] if self._saves else []
-        except NotImplementedError:
-            self._stop_saving("its get_state() is not implemented")
         except Unstorable as kind:
             self._stop_saving(
                 f"its get_state() returned a {kind}, and only numbers, text, bytes, NumPy arrays,"
                 " lists, tuples, sets, deques and dicts can be stored"
             )
+        except Exception as error:  # the run's own checkpoint must not be lost to it
+            self._stop_saving(f"its get_state() raised {error!r}")
         return []
 
     def save(self) -> str:

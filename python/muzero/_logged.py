@@ -28,7 +28,7 @@ def _column(episode: LoggedEpisode, key: str, steps: int) -> Any:
 def _ending(episode: LoggedEpisode, steps: int) -> bool:
     """Whether it terminated. Each flag may be given once, or for every step."""
     for key in ("terminated", "truncated"):
-        if (early := np.flatnonzero(np.ravel(episode.get(key))[:-1][: steps - 1])).size:
+        if (early := np.flatnonzero(np.ravel(episode.get(key, False))[:-1][: steps - 1])).size:
             raise InputError(
                 f"it is {key} at step {early[0]} of {steps}: give each episode as its own dict"
             )

@@ -402,6 +402,11 @@ class ReturnsItself(Saving):
         return copy.deepcopy(self)
 
 
+class Raises(Saving):
+    def get_state(self):
+        raise TypeError("cannot pickle a socket")
+
+
 class TwoArguments(Saving):
     def set_state(self, positions, velocities):
         raise AssertionError
@@ -412,6 +417,7 @@ class TwoArguments(Saving):
     [
         (Forgets, "misses something"),
         (ReturnsItself, "get_state() returned a ReturnsItself"),
+        (Raises, "cannot pickle a socket"),
         (TwoArguments, "set_state(state)"),
     ],
 )
