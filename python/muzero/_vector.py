@@ -1,5 +1,6 @@
 """Gymnasium's vector environments, in each auto-reset mode."""
 
+from collections.abc import Collection
 from contextlib import ExitStack
 from typing import Any
 
@@ -11,10 +12,9 @@ from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError, StopSignal
 from muzero._instances import Instances, close
 from muzero._layers import layers_of
-from muzero._masks import MEND, MaskFinder, mask_in, unread_masks
-from muzero._masks import NAMES as MASK_NAMES
 from muzero._screen import Picture, picture_of
 from muzero._spaces import Action, Codec
+from muzero._vector_masks import VectorMaskFinder
 from muzero._views import View, view_of
 
 
@@ -35,61 +35,21 @@ class Group:
             )
         self._views: list[View] = []  # where each game really stands
         self._steps = [0] * self.size
-        # Games in this process are asked for their masks as single ones are.
-        self._hosted_layers = [layers_of(game) for game in hosted]
-        self._finders = [MaskFinder(layers, self.codec.actions) for layers in self._hosted_layers]
-        self._calls_for_masks = False
+        self._masks = VectorMaskFinder(env, hosted, self.codec.actions)
         self.remarks: set[str] = set()
-
-    def _infos(self, info: Any) -> list[dict[str, Any]]:
-        """Each game's own, as far as masks need it."""
-        if isinstance(info, list):
-            return info
-        return [
-            {
-                name: info[name][game]
-                for name in MASK_NAMES
-                if name in info and info.get(f"_{name}", [True] * self.size)[game]
-            }
-            for game in range(self.size)
-        ]
-
-    def _examine(self, observations: Any, info: Any) -> None:
-        first = next(iter(iterate(self.env.observation_space, observations)))
-        own = {**(dict.fromkeys(info) if isinstance(info, dict) else {}), **self._infos(info)[0]}
-        own = {key: value for key, value in own.items() if not str(key).startswith("_")}
-        for finder in self._finders:
-            self.remarks.update(finder.examine_first_position(own, first))
-        if self._hosts_games and not self._finders:
-            self._calls_for_masks = all(self.env.unwrapped.call("has_wrapper_attr", "action_masks"))
-        if (
-            not self._finders
-            and not self._calls_for_masks
-            and mask_in(own) is None
-            and mask_in(first) is None
-        ):
-            self.remarks.update(unread_masks(layers_of(self.env), own, first))
-            if self._hosts_games and any(
-                self.env.unwrapped.call("has_wrapper_attr", "action_mask")
-            ):
-                self.remarks.add(f"its 'action_mask' is not read across processes: {MEND}")
-        layers = [*layers_of(self.env), *(layer for own in self._hosted_layers for layer in own)]
+        layers = [layer for outer in (env, *hosted) for layer in layers_of(outer)]
+        # One seed serves all its episodes, so trying it out could not show this.
         if any("obs_rms" in getattr(layer, "__dict__", ()) for layer in layers):
             self.remarks.add(
                 "a wrapper normalises its observations, by statistics that resumes, evaluations and a"
                 " deployed agent do not have; muzero scales float observations by itself"
             )
 
-    def _look(self, observations: Any, info: Any, ended: Any = ()) -> list[tuple[Any, Any]]:
-        """Each game's observation and mask. The games numbered in `ended` get no mask."""
-        called = self.env.unwrapped.call("action_masks") if self._calls_for_masks else None
-        masks = []
-        for game, own in enumerate(self._infos(info)):
-            mask = None
-            if game not in ended:
-                mask = self._finders[game].find(own) if self._finders else mask_in(own)
-            masks.append(called[game] if mask is None and called else mask)
-        return list(zip(iterate(self.env.observation_space, observations), masks, strict=True))
+    def _look(
+        self, observations: Any, info: Any, ended: Collection[int] = ()
+    ) -> list[tuple[Any, Any]]:
+        rows = iterate(self.env.observation_space, observations)
+        return list(zip(rows, self._masks.find(info, ended), strict=True))
 
     def _ended(self, game: int) -> bool:
         return any(self._views[game][5:7])
@@ -97,7 +57,8 @@ class Group:
     def reset(self, game: int, seed: int) -> View | None:
         if not self._views:
             observations, info = self.env.reset(seed=seed)
-            self._examine(observations, info)
+            first = next(iter(iterate(self.env.observation_space, observations)))
+            self.remarks.update(self._masks.examine_first_position(info, first))
             self._views = [view_of(self.codec, 0, *seen) for seen in self._look(observations, info)]
         if self._ended(game) and self._mode == AutoresetMode.NEXT_STEP:
             return None

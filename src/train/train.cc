@@ -1,14 +1,12 @@
 #include "train/train.h"
 
-#include <numeric>
-#include <set>
-
 #include "agent/backends.h"
 #include "agent/snapshot.h"
 #include "core/text.h"
 #include "core/timeline.h"
 #include "train/diagnosis.h"
 #include "train/preflight.h"
+#include "train/run_evaluations.h"
 #include "train/run_folder.h"
 #include "train/usage.h"
 #include "train/variety.h"
@@ -17,7 +15,6 @@ namespace muzero {
 namespace {
 
 constexpr int kEpisodesForUntil = 100;
-constexpr int kLongestEvaluationEpisode = 27'000;
 /// Not counted towards the time limit, so that even the shortest run trains.
 constexpr double kFreeSetUpSeconds = 2;
 /// How far the last round and the closing evaluation may run past the time limit.
@@ -33,8 +30,8 @@ class Run {
         network_(network),
         options_(options),
         resuming_(options.resume && RunFolder::holds_run(options.out)),
-        opponent_(training_opponent(settings, source, options.stop)),
         pool_(settings.train.threads),
+        evaluations_(settings, source, network, options, pool_),
         rounds_(settings, source, network, team,
                 starting_weights(settings, source.spaces, network, options.init_from), pool_,
                 options.on_notice, options.stop),
@@ -73,9 +70,9 @@ class Run {
                                 with_commas(static_cast<double>(settings_.train.env_steps)),
                                 "; set that to fit them to the run"));
     }
-    if (evaluated_at_ != steps() && settings_.eval.episodes > 0 && !interrupted())
+    if (evaluations_.at(steps()) == nullptr && settings_.eval.episodes > 0 && !interrupted())
       evaluate_at_end();
-    if (evaluated_at_ == steps()) result.evaluation = evaluation_;
+    if (const Evaluation* latest = evaluations_.at(steps())) result.evaluation = *latest;
     // After the last checkpoint, so that a resume drops this line and goes on with its tally.
     if (marks_.logged_at != steps()) log(interrupted() ? Scalars() : appraisal());
     warn_of_failures();
@@ -143,20 +140,11 @@ class Run {
     }
   }
 
-  /// Episodes that never end would make evaluations cost far more than training, so each such
-  /// evaluation puts the next off by as many steps as it took.
-  int64_t steps_to_skip() const {
-    if (evaluated_at_ != steps() || evaluation_.cut < std::ssize(evaluation_.lengths) ||
-        evaluation_.lengths[0] < kLongestEvaluationEpisode)
-      return 0;
-    return std::reduce(evaluation_.lengths.begin(), evaluation_.lengths.end(), int64_t{0});
-  }
-
   void evaluate_and_log() {
     Scalars line;
     const int64_t period = interval(settings_.eval.every_steps, 10);
     if (steps() / period > marks_.scheduled_evaluations && evaluate_on_schedule()) {
-      marks_.scheduled_evaluations = (steps() + steps_to_skip()) / period;
+      marks_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
       line = appraisal();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
@@ -167,7 +155,7 @@ class Run {
   bool evaluate_on_schedule() {
     const auto cancelled = [this] { return interrupted() || out_of_time(); };
     const auto looks_done = [&] {
-      return options_.until_return && evaluation_.mean() >= *options_.until_return;
+      return options_.until_return && evaluations_.at(steps())->mean() >= *options_.until_return;
     };
     const int episodes = settings_.eval.episodes > 0 || !options_.until_return
                              ? settings_.eval.episodes
@@ -180,50 +168,23 @@ class Run {
     return true;
   }
 
-  const Model& latest_model() {
-    if (!evaluation_model_) evaluation_model_ = make_model(settings_, network_, pool_);
-    evaluation_model_->load(rounds_.weights());
-    return *evaluation_model_;
-  }
-
   Scalars appraisal() {
-    Scalars line =
-        measure_variety(network_, latest_model(), rounds_.replay(), settings_.train.seed);
-    if (evaluated_at_ == steps()) line.emplace_back("eval_return", evaluation_.mean());
+    Scalars line = measure_variety(network_, evaluations_.load(rounds_.weights()), rounds_.replay(),
+                                   settings_.train.seed);
+    if (const Evaluation* latest = evaluations_.at(steps()))
+      line.emplace_back("eval_return", latest->mean());
     return line;
   }
 
   bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
-    const Model& model = latest_model();
-    const int limit = std::min(settings_.env.max_steps, settings_.eval.max_steps);
-    // Its own seeds, so that `muzero eval` plays episodes that training has never seen.
-    const EvaluationOptions options{
-        .episodes = episodes,
-        .seed = Random(settings_.train.seed, Stream::training_evaluation, steps()).next(),
-        .max_steps =
-            limit > 0 ? limit : std::max(settings_.env.max_steps, settings_.eval.max_steps),
-        .longest_episode = kLongestEvaluationEpisode,
-        .scripted = opponent_,
-        .stop = options_.stop,
-        .warn =
-            [this](const std::string& text) {
-              if (warned_.insert(text).second) options_.on_notice(text);
-            },
-        .cancelled = cancelled};
-    ThreadPool alone(1);
-    ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
-    std::optional<Evaluation> result;
+    const Weights weights = rounds_.weights();
     try {
-      result = evaluate({network_, model, settings_.search},
-                        options_.evaluation_source.value_or(source_), options, pool);
+      if (!evaluations_.play(weights, steps(), episodes, cancelled)) return false;
     } catch (...) {
       save_checkpoint();
       throw;
     }
-    if (!result) return false;
-    evaluation_ = std::move(*result);
-    evaluated_at_ = steps();
-    offer_as_best(evaluation_.mean());
+    offer_as_best(evaluations_.at(steps())->mean());
     return true;
   }
 
@@ -337,21 +298,17 @@ class Run {
   const Network& network_;
   const TrainOptions& options_;
   bool resuming_;
-  Opponent opponent_;
   ThreadPool pool_;
+  RunEvaluations evaluations_;
   Rounds rounds_;
   RunFolder folder_;  // after all that can refuse the settings
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
   Marks marks_;
   double earlier_seconds_ = 0;
-  std::unique_ptr<Model> evaluation_model_;
-  Evaluation evaluation_;
-  int64_t evaluated_at_ = -1;
   bool reached_return_ = false;
   bool masked_ = false;
   double time_limit_ = INFINITY;  // on the options' stopwatch
-  std::set<std::string> warned_;
   std::optional<Snapshot> unsaved_best_;
   std::map<std::string, double> last_logged_;
 };
