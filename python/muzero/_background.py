@@ -4,7 +4,8 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
+from types import FrameType
 from typing import Generic, TypeVar
 
 from muzero._engine import Cancelled, StopSignal
@@ -24,6 +25,9 @@ class Job(Generic[Result]):
     def run(self, work: Callable[[], Result]) -> Result | None:
         """None if an interrupt had to cut the work off."""
         future: Future[Result | None] = Future()
+        # An exception inside a wait for the future could leave its lock held. This one is atomic.
+        working = threading.Lock()
+        working.acquire()
 
         def deliver() -> None:
             try:
@@ -32,19 +36,42 @@ class Job(Generic[Result]):
                 future.set_result(None)
             except BaseException as error:
                 future.set_exception(error)
+            working.release()
 
-        threading.Thread(target=deliver, name="muzero").start()
-        while not future.done():
+        try:
+            with self._stopping_at_ctrl_c():
+                threading.Thread(target=deliver, name="muzero").start()
+                while not working.acquire(timeout=0.05):
+                    pass  # A signal that another thread received does not wake this one.
+        except BaseException:
+            # Python waits for the thread at exit, so it must not be left working.
+            self.stop.interrupt()
+            self.stop.cancel_in(0)
+            raise
+        return future.result()
+
+    @contextlib.contextmanager
+    def _stopping_at_ctrl_c(self) -> Iterator[None]:
+        """The first Ctrl-C lets the round end, which keeps a run exact. Only a second one raises."""
+        usual = signal.getsignal(signal.SIGINT)
+        if not callable(usual) or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def stop(number: int, frame: FrameType | None) -> None:
             try:
-                wait([future], timeout=0.05)
-            except BaseException as error:
-                # Stopping at the end of a round keeps the run exact, so that is tried first.
-                self.stop.interrupt()
-                if self.interrupted or not isinstance(error, KeyboardInterrupt):
-                    self.stop.cancel_in(0)
+                usual(number, frame)
+            except KeyboardInterrupt:
+                if self.interrupted:
                     raise
                 self.interrupted = True
-        return future.result()
+                self.stop.interrupt()
+
+        try:
+            signal.signal(signal.SIGINT, stop)
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
 
     @contextlib.contextmanager
     def finishing_before_exit(self) -> Iterator[None]:

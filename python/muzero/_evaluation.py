@@ -88,7 +88,7 @@ def evaluate(
             opener.name, opener, episodes, seed, rival, job.stop, warnings.warn
         )
     )
-    if played is None:
+    if played is None or job.interrupted:
         raise KeyboardInterrupt
     returns, lengths, distinct = played
     wins = draws = losses = None
