@@ -6,6 +6,7 @@ option(MUZERO_TORCH "Build the libtorch module, where PyTorch is found" ON)
 option(MUZERO_MPI "Build the MPI module, where MPI is found" ON)
 option(MUZERO_ATARI "Build the Atari module, where ALE is found" ON)
 option(MUZERO_PYTHON "Build the Python package, where nanobind is found" ON)
+option(MUZERO_UNITY "Compile files in batches: faster from scratch, slower after one edit" ON)
 option(MUZERO_FUZZ "Build the fuzzer, and let it follow the readers' branches" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -50,6 +51,7 @@ else()
 endif()
 
 include(cmake/embed.cmake)
+include(cmake/unity.cmake)
 add_custom_target(product) # everything but the tests
 add_subdirectory(src)
 if(MUZERO_TORCH)

@@ -20,6 +20,7 @@ foreach(name c10 torch_cpu c10_cuda torch_cuda)
 endforeach()
 
 add_library(muzero_torch MODULE device.cc graph_runner.cc module.cc torch_learner.cc torch_model.cc)
+muzero_unity(muzero_torch)
 set_target_properties(muzero_torch PROPERTIES PREFIX "")
 target_include_directories(muzero_torch SYSTEM PRIVATE ${TORCH_HEADERS})
 target_link_libraries(muzero_torch PRIVATE muzero ${TORCH_torch_cpu} ${TORCH_c10})

@@ -25,9 +25,9 @@ std::string speedup_text(const Json& ratio) {
 /// `text` gets the same for people to read.
 Json compare_rows(const Profile& before, const Profile& after, const ProfileArguments& arguments,
                   std::string& text) {
-  std::vector<Match> matches = match_rows(before, after);
+  std::vector<RowMatch> matches = match_rows(before, after);
   std::erase_if(matches,
-                [&](const Match& match) { return !mentions(match.name, arguments.filter); });
+                [&](const RowMatch& match) { return !mentions(match.name, arguments.filter); });
   const size_t all = matches.size();
   matches.resize(arguments.shown(all));
   Json rows = Json::array();

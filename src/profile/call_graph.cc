@@ -12,8 +12,7 @@ using Call = CallGraph::Call;
 using Function = CallGraph::Function;
 constexpr size_t kOutside = CallGraph::kOutside;
 
-/// The ratio, but at most 1.
-double share_of(double part, double whole) { return part < whole ? part / whole : 1; }
+double capped_ratio(double part, double whole) { return part < whole ? part / whole : 1; }
 
 class GraphBuilder {
  public:
@@ -72,9 +71,9 @@ class GraphBuilder {
     }
     // Where only counts are known, all calls are taken to be equally long.
     const Row& row = functions_[callee].row;
-    const double share = share_of(count, static_cast<double>(row.calls));
+    const double share = capped_ratio(count, static_cast<double>(row.calls));
     const double outermost_share =
-        is_recursive(row) ? share_of(count, static_cast<double>(row.primitive_calls)) : share;
+        is_recursive(row) ? capped_ratio(count, static_cast<double>(row.primitive_calls)) : share;
     add({caller, callee, count, share * row.self_seconds, outermost_share * row.total_seconds,
          outermost_share < 1});
   }
@@ -105,7 +104,7 @@ class GraphBuilder {
     if (is_recursive(row)) {
       // Its callers' times include calls nested in these, so subtracting them takes off too much.
       total = std::max(
-          total, row.total_seconds * share_of(count, static_cast<double>(row.primitive_calls)));
+          total, row.total_seconds * capped_ratio(count, static_cast<double>(row.primitive_calls)));
     }
     const size_t caller = count > 0 ? kOutside : lost_caller(callee, total);
     add({caller, callee, std::max(count, 1.0), self, total, caller != kOutside});

@@ -45,7 +45,7 @@ std::map<std::string, Sides> split_by(const Sides& sides, const Key& key) {
   return groups;
 }
 
-void pair_namesakes(Sides sides, std::vector<Match>& matches) {
+void pair_namesakes(Sides sides, std::vector<RowMatch>& matches) {
   const auto line = [](const Row* row) { return Location::of(row->name).line; };
   for (std::vector<const Row*>& rows : sides) std::ranges::stable_sort(rows, {}, line);
   const auto& [before, after] = sides;
@@ -57,7 +57,7 @@ void pair_namesakes(Sides sides, std::vector<Match>& matches) {
     for (size_t i = 0; i < before.size(); ++i)
       matches.push_back({after[i]->name, *before[i], *after[i], before.size() > 1 && !unmoved});
   } else {
-    Match& sum =
+    RowMatch& sum =
         matches.emplace_back(after[0]->name, Row{before[0]->name}, Row{after[0]->name}, true);
     for (const Row* row : before) *sum.before += *row;
     for (const Row* row : after) *sum.after += *row;
@@ -79,7 +79,7 @@ Shifts shifts_in(const std::map<std::string, Sides>& groups) {
 }
 
 /// Takes out and pairs the namesakes that moved as far as the function above them.
-void pair_by_shift(Sides& sides, const Shifts& shifts, std::vector<Match>& matches) {
+void pair_by_shift(Sides& sides, const Shifts& shifts, std::vector<RowMatch>& matches) {
   if (sides[0].size() + sides[1].size() < 3) return;
   std::erase_if(sides[0], [&](const Row* row) {
     const Location old = Location::of(row->name);
@@ -118,11 +118,11 @@ Kinds slices_by_kind(const Timeline& timeline,
 
 }  // namespace
 
-std::vector<Match> match_rows(const Profile& before, const Profile& after) {
+std::vector<RowMatch> match_rows(const Profile& before, const Profile& after) {
   Sides all;
   for (const Row& row : before.rows) all[0].push_back(&row);
   for (const Row& row : after.rows) all[1].push_back(&row);
-  std::vector<Match> matches;
+  std::vector<RowMatch> matches;
   const std::map<std::string, Sides> groups = split_by(all, loose_key);
   const Shifts shifts = shifts_in(groups);
   const auto settle = [&](Sides sides) {
@@ -141,11 +141,11 @@ std::vector<Match> match_rows(const Profile& before, const Profile& after) {
     }
     settle(unsettled);
   }
-  for (Match& match : matches) {
+  for (RowMatch& match : matches) {
     if (!match.before && !before.partial) match.before = Row{match.name};
     if (!match.after && !after.partial) match.after = Row{match.name};
   }
-  std::ranges::stable_sort(matches, std::greater(), [](const Match& match) {
+  std::ranges::stable_sort(matches, std::greater(), [](const RowMatch& match) {
     return std::abs(match.before.value_or(Row()).self_seconds -
                     match.after.value_or(Row()).self_seconds);
   });

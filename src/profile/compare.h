@@ -7,7 +7,7 @@
 namespace muzero::profile {
 
 /// One function in two profiles. A side is empty where a partial profile says nothing of it.
-struct Match {
+struct RowMatch {
   std::string name;
   std::optional<Row> before, after;
   /// Several functions share the name, and were paired by their order or added up.
@@ -15,7 +15,7 @@ struct Match {
 };
 
 /// Matches across moved lines, folders, addresses and notebook cells. The largest change is first.
-std::vector<Match> match_rows(const Profile& before, const Profile& after);
+std::vector<RowMatch> match_rows(const Profile& before, const Profile& after);
 
 struct Alignment {
   struct Timed {

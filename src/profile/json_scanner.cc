@@ -7,7 +7,7 @@
 namespace muzero::profile {
 namespace {
 
-constexpr int kDeepestNesting = 200;
+constexpr int kDeepestJson = 200;
 constexpr size_t kLongestString = 64'000'000;
 constexpr size_t kLongestWord = 400;
 
@@ -96,8 +96,8 @@ void JsonScanner::read_escape() {
 }
 
 void JsonScanner::skip_value(int depth) {
-  if (depth > kDeepestNesting)
-    throw InputError(concat(in_.place(), ": it nests deeper than the limit of ", kDeepestNesting));
+  if (depth > kDeepestJson)
+    throw InputError(concat(in_.place(), ": it nests deeper than the limit of ", kDeepestJson));
   const char first = peek();
   if (first == '{') {
     object([&](std::string_view) { skip_value(depth + 1); });

@@ -10,8 +10,6 @@
 namespace muzero::profile {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 std::string with_slashes(std::string path) {
   std::ranges::replace(path, '\\', '/');
   return path;
@@ -27,15 +25,16 @@ bool is_cell(std::string_view file) {
 /// The part of a path below the folder of installed packages, or else of the standard library.
 std::pair<std::string, const char*> below_library(const std::string& file) {
   const std::string path = with_slashes(file);
-  if (const size_t at = path.rfind("-packages/"); at != kNowhere)
+  if (const size_t at = path.rfind("-packages/"); at != std::string_view::npos)
     return {path.substr(at + 10), "installed package"};
   if (path.starts_with("<frozen ")) return {path.substr(8, path.size() - 9), "standard library"};
   for (const char* folder : {"/lib/python", "/Lib"}) {
     const size_t at = path.rfind(folder);
-    const size_t slash = at == kNowhere ? at
-                                        : path.find_first_not_of(
-                                              "0123456789.t", at + std::string_view(folder).size());
-    if (slash != kNowhere && path[slash] == '/')
+    const size_t slash =
+        at == std::string_view::npos
+            ? at
+            : path.find_first_not_of("0123456789.t", at + std::string_view(folder).size());
+    if (slash != std::string_view::npos && path[slash] == '/')
       return {path.substr(slash + 1), "standard library"};
   }
   return {"", nullptr};
@@ -47,7 +46,8 @@ Location Location::of(std::string_view name) {
   if (name.starts_with('{') && name.ends_with('}'))
     return {"~", 0, concat("<", name.substr(1, name.size() - 2), ">")};
   for (size_t colon = name.size();
-       name.ends_with(')') && colon > 0 && (colon = name.rfind(':', colon - 1)) != kNowhere;) {
+       name.ends_with(')') && colon > 0 &&
+       (colon = name.rfind(':', colon - 1)) != std::string_view::npos;) {
     int64_t line = 0;
     const auto [after, error] = std::from_chars(name.data() + colon + 1, &name.back(), line);
     if (error == std::errc() && *after == '(')
@@ -72,12 +72,12 @@ std::string Location::package() const {
   };
   if (built_in()) {
     // <method 'x' of 'numpy.ndarray' objects>, <built-in method time.sleep>, aten::add
-    if (const size_t scope = function.find("::"); scope != kNowhere)
+    if (const size_t scope = function.find("::"); scope != std::string_view::npos)
       return function.substr(0, scope);
     const size_t of = function.find(" of '");
     const std::string owner =
-        function.substr(of != kNowhere ? of + 5 : function.find_last_of("< ") + 1);
-    return owner.find('.') != kNowhere ? first_part(owner) : "builtins";
+        function.substr(of != std::string_view::npos ? of + 5 : function.find_last_of("< ") + 1);
+    return owner.find('.') != std::string_view::npos ? first_part(owner) : "builtins";
   }
   if (const auto [below, kind] = below_library(file); kind != nullptr) return first_part(below);
   const std::string folder = with_slashes(file.substr(0, file.find_last_of("/\\") + 1));
@@ -95,7 +95,7 @@ std::string Location::category() const {
 
 bool fits(std::string_view text, std::string_view pattern) {
   const auto lower = [](char letter) { return std::tolower(static_cast<unsigned char>(letter)); };
-  size_t star = kNowhere;
+  size_t star = std::string_view::npos;
   size_t star_took_to = 0;
   size_t next = 0;
   for (size_t at = 0; at < text.size();) {
@@ -105,14 +105,14 @@ bool fits(std::string_view text, std::string_view pattern) {
     } else if (next < pattern.size() && lower(pattern[next]) == lower(text[at])) {
       ++next;
       ++at;
-    } else if (star != kNowhere) {
+    } else if (star != std::string_view::npos) {
       next = star + 1;
       at = ++star_took_to;
     } else {
       return false;
     }
   }
-  return pattern.find_first_not_of('*', next) == kNowhere;
+  return pattern.find_first_not_of('*', next) == std::string_view::npos;
 }
 
 bool mentions(std::string_view text, std::string_view pattern) {

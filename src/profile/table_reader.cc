@@ -14,12 +14,11 @@ namespace muzero::profile {
 namespace {
 
 using Words = std::span<const std::string_view>;
-constexpr size_t kNowhere = std::string_view::npos;
 
 /// Takes off what pasting adds: other spaces, quoting, a Markdown table's bars, Python's quotes.
 void strip_wrapping(std::string& line) {
   for (const std::string_view space : {"\xc2\xa0", "\xef\xbb\xbf", "\"\"\"", "'''"}) {
-    for (size_t at = 0; (at = line.find(space, at)) != kNowhere;) {
+    for (size_t at = 0; (at = line.find(space, at)) != std::string_view::npos;) {
       const bool opens_string = space[0] > 0 && line.find_first_of("0123456789") >= at;
       const size_t from = opens_string ? 0 : at;
       line.replace(from, at + space.size() - from, at + space.size() - from, ' ');
@@ -28,12 +27,14 @@ void strip_wrapping(std::string& line) {
   if (line.starts_with('|')) std::ranges::replace(line, '|', ' ');
   line.erase(0, line.find_first_not_of(" \t>#\"'`"));
   const size_t last = line.find_last_not_of(" \t\"'`");
-  if (last != kNowhere && (line[last] == ')' || line[last] == '}')) line.resize(last + 1);
+  if (last != std::string_view::npos && (line[last] == ')' || line[last] == '}'))
+    line.resize(last + 1);
 }
 
 std::vector<std::string_view> split(std::string_view line) {
   std::vector<std::string_view> words;
-  for (size_t end = 0, begin = 0; (begin = line.find_first_not_of(" \t\f", end)) != kNowhere;) {
+  for (size_t end = 0, begin = 0;
+       (begin = line.find_first_not_of(" \t\f", end)) != std::string_view::npos;) {
     end = line.find_first_of(" \t\f", begin);
     words.push_back(line.substr(begin, end - begin));
   }
@@ -59,7 +60,7 @@ std::optional<Row> counts_in(std::string_view word) {
   const size_t slash = word.find('/');
   const std::optional<int64_t> calls = count_in(word.substr(0, slash));
   const std::optional<int64_t> primitive =
-      slash == kNowhere ? calls : count_in(word.substr(slash + 1));
+      slash == std::string_view::npos ? calls : count_in(word.substr(slash + 1));
   return calls && primitive ? std::optional(Row{"", *calls, *primitive}) : std::nullopt;
 }
 
@@ -136,8 +137,8 @@ bool TableReader::read_row(Words words, bool whole) {
                             ? next_.has_columns
                             : listing_ == Listing::rows && heading_.has_columns && !interrupted_;
   std::vector<double> numbers;
-  for (size_t i = 1; i < std::min<size_t>(words.size(), 5) && words[i].find('.') != kNowhere &&
-                     parse_number(words[i]);
+  for (size_t i = 1; i < std::min<size_t>(words.size(), 5) &&
+                     words[i].find('.') != std::string_view::npos && parse_number(words[i]);
        ++i) {
     numbers.push_back(*parse_number(words[i]));
   }
@@ -194,7 +195,7 @@ void TableReader::read_edge(Words words) {
     const std::string name = joined(words.first(words.size() - 1));
     const size_t bracket = name.rfind('(');
     const std::optional<int64_t> count =
-        bracket == kNowhere
+        bracket == std::string_view::npos
             ? std::nullopt
             : count_in(std::string_view(name).substr(bracket + 1, name.size() - bracket - 2));
     if (!count || !parse_number(words.back())) return;
@@ -258,9 +259,9 @@ void read_tables(std::string text, const std::string& where, Reading& reading) {
   clean_up(text);
   TableReader reader(reading, where);
   int64_t number = 0;
-  for (size_t begin = 0, end = 0; end != kNowhere; begin = end + 1) {
+  for (size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
     end = text.find('\n', begin);
-    reader.read_line(text.substr(begin, end - begin), ++number, end != kNowhere);
+    reader.read_line(text.substr(begin, end - begin), ++number, end != std::string_view::npos);
   }
   reader.finish();
 }

@@ -9,7 +9,7 @@ namespace muzero {
 namespace {
 
 constexpr int kProbeMoves = 2000;
-constexpr int kLongestEpisode = 27'000;
+constexpr int kInferredMaxSteps = 27'000;
 
 /// The running mean and spread of each channel of the float tensors, by Welford's method.
 class ChannelStatistics {
@@ -131,7 +131,7 @@ Inference infer_settings(const EnvironmentSource& source, bool models_chance,
   s.network.reward_bins = 17;
   s.network.reward_limit = std::clamp(2 * (largest_reward > 0 ? largest_reward : 1), 1e-12, 1e12);
   s.network.value_bins = spaces.players == 2 ? 31 : 95;
-  s.env.max_steps = kLongestEpisode;
+  s.env.max_steps = kInferredMaxSteps;
   s.search.gumbel_scale = 0.03;
   // Where rewards are rare, a policy that became certain too soon would never find them.
   s.search.prior_temperature = 1.25;

@@ -22,6 +22,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(muzero_tests ${sources})
+muzero_unity(muzero_tests)
 target_link_libraries(muzero_tests PRIVATE muzero_fuzz_targets GTest::gtest_main nlohmann_json::nlohmann_json)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
   set_source_files_properties(search_test.cc PROPERTIES COMPILE_DEFINITIONS MUZERO_SANITIZED)
