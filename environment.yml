@@ -10,6 +10,9 @@ dependencies:
   - zlib=1.3
   - zstd=1.5
   - openssl=3
+  - fmt=12
+  - utfcpp=4
+  - libcrc32c=1.1
   - cli11=2.7
   - tomlplusplus=3.3
   - nlohmann_json=3.12

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 build=$1
 shift
-sources() { find include src modules python tests examples -path tests/data -prune -o \( -name '*.cc' -o -name '*.h' \) -print; }
+sources() { find include src tools cli modules python tests examples -path tests/data -prune -o \( -name '*.cc' -o -name '*.h' \) -print; }
 
 # For each file named on the input: the unity batch that it is compiled in, or else itself.
 compilation_units() {

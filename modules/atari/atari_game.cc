@@ -17,7 +17,8 @@ std::unique_ptr<ale::ALEInterface> start_emulator(const std::string& rom) {
   const std::scoped_lock lock(loading);
   ale::Logger::setMode(ale::Logger::Error);
   if (!ale::ALEInterface::isSupportedROM(rom)) {
-    throw InputError(concat(rom, " is not a ROM that ALE supports: its checksum is unknown"));
+    throw InputError(
+        fmt::format("{} is not a ROM that ALE supports: its checksum is unknown", rom));
   }
   auto emulator = std::make_unique<ale::ALEInterface>();
   emulator->setInt("random_seed", 1);

@@ -14,8 +14,10 @@ ScreenResizer::ScreenResizer(const EnvSettings& settings, int height, int width)
       blended_row_(static_cast<size_t>(width) * screen_channels_) {
   const int bottom = settings.screen_bottom > 0 ? settings.screen_bottom : height;
   if (bottom > height || settings.screen_top >= bottom) {
-    throw InputError(concat("env.screen_top and env.screen_bottom must leave some of the screen's ",
-                            height, " rows, and they are ", settings.screen_top, " and ", bottom));
+    throw InputError(
+        fmt::format("env.screen_top and env.screen_bottom must leave some of the screen's {} rows, "
+                    "and they are {} and {}",
+                    height, settings.screen_top, bottom));
   }
   rows_ = taps(settings.screen_top, bottom, settings.screen_size, settings.resize);
   columns_ = taps(0, width, settings.screen_size, settings.resize);

@@ -237,9 +237,9 @@ class MpiJob final : public Job {
     const PhaseSeconds worked = work_.seconds();
     if (std::exchange(worked_, worked) != worked || waiting_ > 0) since_progress_ = {};
     if (since_progress_.seconds() > patience_ * (started_ ? 1 : 10)) {
-      end_job(concat("rank ", rank_, " hangs: it has finished no step in ",
-                     fixed(since_progress_.seconds(), 0),
-                     " s. If it is only slow, raise cluster.timeout"),
+      end_job(fmt::format("rank {} hangs: it has finished no step in {:.0f} s. If it is only slow, "
+                          "raise cluster.timeout",
+                          rank_, since_progress_.seconds()),
               1);
     }
   }
@@ -253,10 +253,10 @@ class MpiJob final : public Job {
       // The coordinator speaks first, since an actor cannot tell who of the two was cut off.
       if (!watches(peer) || peers_[peer].silence.seconds() < patience_ + (rank_ == 0 ? 0 : 3))
         continue;
-      end_job(
-          concat("rank ", peer, " has been silent for ", fixed(peers_[peer].silence.seconds(), 0),
-                 " s: it is stopped, or its link is cut. Resume from the last checkpoint"),
-          1);
+      end_job(fmt::format("rank {} has been silent for {:.0f} s: it is stopped, or its link is "
+                          "cut. Resume from the last checkpoint",
+                          peer, peers_[peer].silence.seconds()),
+              1);
     }
 #ifdef MPIX_ERR_PROC_FAILED
     // Until a death is acknowledged, nothing can be received from any source.
@@ -279,8 +279,8 @@ class MpiJob final : public Job {
   void lose(int peer) {
     if (peer < learners_ && !peers_[peer].gone) {
       // Every rank finds this out for itself, and several aborts at once can deadlock mpirun.
-      std::cerr << concat("muzero: rank ", peer,
-                          ", a learner, has died. Resume from the last checkpoint\n");
+      std::cerr << fmt::format(
+          "muzero: rank {}, a learner, has died. Resume from the last checkpoint\n", peer);
       _exit(1);
     }
     dead_.insert(peer);

@@ -6,7 +6,7 @@
 #include <functional>
 #include <span>
 
-#include "net/torch_module.h"
+#include "model/torch_module.h"
 
 namespace muzero {
 

@@ -22,9 +22,9 @@ void require(const std::string& device) {
   const uint64_t major = loaded >> 56;
   const uint64_t minor = loaded >> 48 & 0xff;
   if (major != TORCH_VERSION_MAJOR || minor != TORCH_VERSION_MINOR) {
-    throw Error(concat("muzero was built against PyTorch ", TORCH_VERSION_MAJOR, ".",
-                       TORCH_VERSION_MINOR, ", and ", major, ".", minor,
-                       " is installed: build it again"));
+    throw Error(fmt::format(
+        "muzero was built against PyTorch {}.{}, and {}.{} is installed: build it again",
+        TORCH_VERSION_MAJOR, TORCH_VERSION_MINOR, major, minor));
   }
   if (device == "cpu") return;
   const int cards = count_cards();
@@ -34,7 +34,7 @@ void require(const std::string& device) {
         "PyTorch. Use --device cpu");
   }
   if (at::Device(device).index() >= cards)
-    throw InputError(concat("there is no CUDA device ", device, ": this machine has ", cards));
+    throw InputError(fmt::format("there is no CUDA device {}: this machine has {}", device, cards));
   // cuDNN would round float32 to ten bits, far outside what `muzero check` allows.
   at::globalContext().setAllowTF32CuDNN(false);
 }

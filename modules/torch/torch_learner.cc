@@ -10,7 +10,7 @@
 #include <torch/csrc/autograd/autograd.h>
 
 #include "core/trace.h"
-#include "net/control_policy.h"
+#include "model/normal_policy.h"
 #include "torch_model.h"
 
 namespace muzero {
@@ -30,8 +30,7 @@ at::Tensor control_losses(const at::Tensor& head, const at::Tensor& moments, flo
     return x.slice(-1, first, std::nullopt, 2);
   };
   const at::Tensor mean = every_other(head, 0).tanh();
-  const at::Tensor scale =
-      least_scale + ControlPolicy::kScaleRange * every_other(head, 1).sigmoid();
+  const at::Tensor scale = least_scale + NormalPolicy::kScaleRange * every_other(head, 1).sigmoid();
   const at::Tensor mass =
       at::special_ndtr((1 - mean) / scale) - at::special_ndtr((-1 - mean) / scale);
   const at::Tensor squares =
@@ -41,12 +40,12 @@ at::Tensor control_losses(const at::Tensor& head, const at::Tensor& moments, flo
 
 class TorchLearner final : public Learner {
  public:
-  TorchLearner(const Network& network, const OptimizerSettings& optimizer,
+  TorchLearner(const ModelSpec& spec, const OptimizerSettings& optimizer,
                const TorchOptions& options)
-      : network_(network),
+      : spec_(spec),
         optimizer_(optimizer),
         options_(options),
-        runner_(network.layout, options, true),
+        runner_(spec.layout, options, true),
         gradients_(at::zeros_like(runner_.flat_parameters())),
         first_moment_(at::zeros_like(gradients_)),
         second_moment_(at::zeros_like(gradients_)) {}
@@ -56,20 +55,20 @@ class TorchLearner final : public Learner {
     const TorchScope scope(options_, true);
     const Unrolled unrolled = unroll(batch);
     const std::vector<at::Tensor> predicted =
-        runner_.run(network_.prediction, at::cat(unrolled.latents));
+        runner_.run(spec_.prediction, at::cat(unrolled.latents));
     const at::Tensor nothing = at::zeros({}, gradients_.options());
     const at::Tensor losses =
-        at::stack({policy_loss(predicted[Network::kPolicy], batch, unrolled),
-                   loss(predicted[Network::kValue], batch.value, &network_.value_support),
-                   network_.real_rules ? nothing : reward_loss(unrolled.features, batch),
-                   network_.has_consistency() ? consistency_loss(unrolled, batch) : nothing});
+        at::stack({policy_loss(predicted[ModelSpec::kPolicy], batch, unrolled),
+                   loss(predicted[ModelSpec::kValue], batch.value, &spec_.value_support),
+                   spec_.real_rules ? nothing : reward_loss(unrolled.features, batch),
+                   spec_.has_consistency() ? consistency_loss(unrolled, batch) : nothing});
     std::vector<at::Tensor> gradients = torch::autograd::grad({losses.sum()}, runner_.leaves());
 
     const c10::AutoGradMode no_gradients(false);
     for (at::Tensor& gradient : gradients) gradient = gradient.reshape(-1);
     at::cat_out(gradients_, gradients);
     const at::Tensor values =
-        decode(network_.value_support, predicted[Network::kValue].narrow(0, 0, batch.rows));
+        decode(spec_.value_support, predicted[ModelSpec::kValue].narrow(0, 0, batch.rows));
     const std::vector<float> report = to_vector(at::cat({losses, values.reshape(-1)}));
     std::copy(report.begin() + 4, report.end(), root_values.begin());
     return {report[0], report[1], report[2], report[3]};
@@ -144,97 +143,93 @@ class TorchLearner final : public Learner {
     const at::Tensor earlier =
         at::cat({inputs, later.narrow(0, 0, later.size(0) - inputs.size(0))});
     unrolled.beliefs =
-        runner_.run(network_.chance_encoder, at::cat({earlier, later}, 1))[0].softmax(1);
+        runner_.run(spec_.chance_encoder, at::cat({earlier, later}, 1))[0].softmax(1);
     const at::Tensor chosen =
-        at::one_hot(unrolled.beliefs.argmax(1), network_.outcomes).to(at::kFloat);
+        at::one_hot(unrolled.beliefs.argmax(1), spec_.outcomes).to(at::kFloat);
     unrolled.codes = at::constant_pad_nd(chosen + (unrolled.beliefs - unrolled.beliefs.detach()),
-                                         {network_.actions, 0})
-                         .view({-1, inputs.size(0), network_.policy_width()});
+                                         {spec_.actions, 0})
+                         .view({-1, inputs.size(0), spec_.policy_width()});
   }
 
   Unrolled unroll(const Batch& batch) const {
     const at::Tensor inputs = upload(view_of(batch.inputs)).view({batch.rows, -1});
-    Unrolled unrolled{runner_.run(network_.representation, inputs)};
+    Unrolled unrolled{runner_.run(spec_.representation, inputs)};
     if (batch.unroll_steps == 0) return unrolled;
     const at::Tensor actions =
-        network_.controls > 0
+        spec_.controls > 0
             ? upload(view_of(batch.controls)).view({batch.unroll_steps, batch.rows, -1})
             : upload(at::from_blob(const_cast<int*>(batch.actions.data()),
                                    {batch.unroll_steps, batch.rows}, at::kInt));
     if (!batch.later_inputs.empty())
       unrolled.later_inputs = upload(view_of(batch.later_inputs)).view({-1, inputs.size(1)});
-    if (network_.learns_codes()) encode_chance(inputs, unrolled);
+    if (spec_.learns_codes()) encode_chance(inputs, unrolled);
     for (int step = 0; step < batch.unroll_steps; ++step) {
       const at::Tensor same_with_half_gradient =
           at::lerp(unrolled.latents.back(), unrolled.latents.back().detach(), 0.5);
-      const bool by_code = network_.learns_codes() && step % 2 == 1;
+      const bool by_code = spec_.learns_codes() && step % 2 == 1;
       const std::vector<at::Tensor> next =
-          runner_.run(network_.dynamics, same_with_half_gradient,
+          runner_.run(spec_.dynamics, same_with_half_gradient,
                       by_code ? unrolled.codes[step / 2] : actions[step]);
-      unrolled.latents.push_back(next[Network::kLatent]);
-      unrolled.features.push_back(next[Network::kRewardInput]);
+      unrolled.latents.push_back(next[ModelSpec::kLatent]);
+      unrolled.features.push_back(next[ModelSpec::kRewardInput]);
     }
     return unrolled;
   }
 
   at::Tensor policy_loss(const at::Tensor& head, const Batch& batch,
                          const Unrolled& unrolled) const {
-    if (network_.controls == 0 && !network_.learns_codes())
-      return loss(head, batch.policy, nullptr);
+    if (spec_.controls == 0 && !spec_.learns_codes()) return loss(head, batch.policy, nullptr);
     const at::Tensor weights = upload(view_of(batch.policy.weights)).view({-1, batch.rows, 1});
     const at::Tensor targets =
         upload(view_of(batch.policy.values)).view({weights.size(0), batch.rows, -1}).clone();
-    if (network_.controls > 0)
-      return (weights * control_losses(head.view_as(targets), targets, network_.least_scale)).sum();
+    if (spec_.controls > 0)
+      return (weights * control_losses(head.view_as(targets), targets, spec_.least_scale)).sum();
     const auto at_afterstates = [](const at::Tensor& steps) {
       return steps.slice(0, 1, std::nullopt, 2);
     };
     const at::Tensor codes = unrolled.codes.detach();
     at_afterstates(targets).copy_(codes);
-    const at::Tensor strays = unrolled.beliefs.view({-1, batch.rows, network_.outcomes}) -
-                              codes.narrow(2, network_.actions, network_.outcomes);
+    const at::Tensor strays = unrolled.beliefs.view({-1, batch.rows, spec_.outcomes}) -
+                              codes.narrow(2, spec_.actions, spec_.outcomes);
     return kCommitmentWeight * (at_afterstates(weights) * strays.square()).sum() -
            (head.view_as(targets).log_softmax(2) * targets * weights).sum();
   }
 
   at::Tensor reward_loss(const std::vector<at::Tensor>& features, const Batch& batch) const {
-    if (network_.memory == 0) {
-      const std::vector<at::Tensor> edges = runner_.run(network_.reward, at::cat(features));
-      at::Tensor sum = loss(edges[Network::kReward], batch.reward, &network_.reward_support);
-      if (network_.predicts_turn) sum = sum + loss(edges[Network::kTurn], batch.turn, nullptr);
-      return network_.predicts_end ? sum + loss(edges.back(), batch.end, nullptr) : sum;
+    if (spec_.memory == 0) {
+      const std::vector<at::Tensor> edges = runner_.run(spec_.reward, at::cat(features));
+      at::Tensor sum = loss(edges[ModelSpec::kReward], batch.reward, &spec_.reward_support);
+      if (spec_.predicts_turn) sum = sum + loss(edges[ModelSpec::kTurn], batch.turn, nullptr);
+      return spec_.predicts_end ? sum + loss(edges.back(), batch.end, nullptr) : sum;
     }
     std::vector<at::Tensor> prefixes;
     at::Tensor memory;
     for (const at::Tensor& step : features) {
-      if (prefixes.size() % network_.prefix_horizon == 0)
-        memory = at::zeros({batch.rows, network_.memory}, step.options());
-      const std::vector<at::Tensor> outputs =
-          runner_.run(network_.reward, at::cat({step, memory}, 1));
-      prefixes.push_back(outputs[Network::kReward]);
-      memory = outputs[Network::kMemory];
+      if (prefixes.size() % spec_.prefix_horizon == 0)
+        memory = at::zeros({batch.rows, spec_.memory}, step.options());
+      const std::vector<at::Tensor> outputs = runner_.run(spec_.reward, at::cat({step, memory}, 1));
+      prefixes.push_back(outputs[ModelSpec::kReward]);
+      memory = outputs[ModelSpec::kMemory];
     }
-    return loss(at::cat(prefixes), batch.reward, &network_.reward_support);
+    return loss(at::cat(prefixes), batch.reward, &spec_.reward_support);
   }
 
   /// How far what the model foresaw is from what was then seen. With a projector it is SimSiam's.
   at::Tensor consistency_loss(const Unrolled& unrolled, const Batch& batch) const {
-    const size_t stride = network_.steps_for(1);
+    const size_t stride = spec_.steps_for(1);
     std::vector<at::Tensor> foreseen;
     for (size_t step = stride; step < unrolled.latents.size(); step += stride)
       foreseen.push_back(unrolled.latents[step]);
     const auto through = [&](const Graph& graph, const at::Tensor& rows) {
-      return network_.matches_latents ? rows : runner_.run(graph, rows)[0];
+      return spec_.matches_latents ? rows : runner_.run(graph, rows)[0];
     };
-    const at::Tensor guess =
-        through(network_.predictor, through(network_.projector, at::cat(foreseen)));
+    const at::Tensor guess = through(spec_.predictor, through(spec_.projector, at::cat(foreseen)));
     const at::Tensor seen = [&] {
       const c10::AutoGradMode no_gradients(false);
-      return through(network_.projector,
-                     runner_.run(network_.representation, unrolled.later_inputs)[0]);
+      return through(spec_.projector, runner_.run(spec_.representation, unrolled.later_inputs)[0]);
     }();
-    const at::Tensor distances = network_.matches_latents ? (guess - seen).square().mean(1)
-                                                          : 1 - at::cosine_similarity(guess, seen);
+    const at::Tensor distances = spec_.matches_latents ? (guess - seen).square().mean(1)
+                                                       : 1 - at::cosine_similarity(guess, seen);
     return (distances * upload(view_of(batch.later_weights))).sum();
   }
 
@@ -247,7 +242,7 @@ class TorchLearner final : public Learner {
     return (head.log_softmax(1) * (wanted * -weights)).sum();
   }
 
-  const Network& network_;
+  const ModelSpec& spec_;
   OptimizerSettings optimizer_;
   TorchOptions options_;
   GraphRunner runner_;
@@ -257,10 +252,10 @@ class TorchLearner final : public Learner {
 
 }  // namespace
 
-std::unique_ptr<Learner> make_torch_learner(const Network& network,
+std::unique_ptr<Learner> make_torch_learner(const ModelSpec& spec,
                                             const OptimizerSettings& optimizer,
                                             const TorchOptions& options) {
-  return std::make_unique<TorchLearner>(network, optimizer, options);
+  return std::make_unique<TorchLearner>(spec, optimizer, options);
 }
 
 }  // namespace muzero

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "net/torch_module.h"
+#include "model/torch_module.h"
 
 namespace muzero {
 
-std::unique_ptr<Learner> make_torch_learner(const Network& network,
+std::unique_ptr<Learner> make_torch_learner(const ModelSpec& spec,
                                             const OptimizerSettings& optimizer,
                                             const TorchOptions& options);
 

@@ -7,7 +7,7 @@
 #include <ATen/ops/zeros.h>
 #include <c10/core/StreamGuard.h>
 
-#include "net/prefixes.h"
+#include "model/prefixes.h"
 
 namespace muzero {
 namespace {
@@ -15,28 +15,28 @@ namespace {
 /// Each call sends one small tensor to the device, and gets one back.
 class TorchEvaluator final : public Evaluator {
  public:
-  TorchEvaluator(const Network& network, const GraphRunner& runner, const TorchOptions& options,
+  TorchEvaluator(const ModelSpec& spec, const GraphRunner& runner, const TorchOptions& options,
                  int rows, int slots)
-      : network_(network),
+      : spec_(spec),
         runner_(runner),
         options_(options),
         stream_(own_stream(runner.device())),
         rows_(rows),
         spare_slot_(slots),
-        prefixes_(network.prefix_horizon, slots) {
+        prefixes_(spec.prefix_horizon, slots) {
     const Call call(*this);
     const at::TensorOptions on_device(runner.device());
-    host_inputs_ = staging_tensor({rows, network.input.size()}, at::kFloat, runner.device());
+    host_inputs_ = staging_tensor({rows, spec.input.size()}, at::kFloat, runner.device());
     host_edges_ = staging_tensor({4, rows}, at::kLong, runner.device());
     host_outputs_ =
-        staging_tensor({rows, kFirstLogit + network.policy_width()}, at::kFloat, runner.device());
-    latents_ = at::zeros({slots + 1, network.latent().size()}, on_device.dtype(at::kFloat));
+        staging_tensor({rows, kFirstLogit + spec.policy_width()}, at::kFloat, runner.device());
+    latents_ = at::zeros({slots + 1, spec.latent().size()}, on_device.dtype(at::kFloat));
     edges_ = at::zeros({4, rows}, on_device.dtype(at::kLong));
     outputs_ = at::zeros(host_outputs_.sizes(), on_device.dtype(at::kFloat));
-    host_vectors_ = staging_tensor({rows, network.controls}, at::kFloat, runner.device()).zero_();
+    host_vectors_ = staging_tensor({rows, spec.controls}, at::kFloat, runner.device()).zero_();
     vectors_ = at::zeros(host_vectors_.sizes(), latents_.options());
-    memories_ = at::zeros({slots + 2, network.memory}, latents_.options());
-    if (options.cuda_graph && !network.real_rules)
+    memories_ = at::zeros({slots + 2, spec.memory}, latents_.options());
+    if (options.cuda_graph && !spec.real_rules)
       replay_ = record([this] { step(rows_); }, runner.device());
     wait_for_current_stream(runner.device());
   }
@@ -44,11 +44,11 @@ class TorchEvaluator final : public Evaluator {
   void initial(int rows, const float* inputs, Predictions& out) override {
     const Call call(*this);
     prefixes_.plant(rows);
-    std::copy_n(inputs, static_cast<size_t>(rows) * network_.input.size(),
+    std::copy_n(inputs, static_cast<size_t>(rows) * spec_.input.size(),
                 host_inputs_.data_ptr<float>());
     const at::Tensor on_device =
         host_inputs_.narrow(0, 0, rows).to(runner_.device(), at::kFloat, true);
-    const at::Tensor latents = runner_.run(network_.representation, on_device)[0];
+    const at::Tensor latents = runner_.run(spec_.representation, on_device)[0];
     latents_.narrow(0, 0, rows).copy_(latents);
     predict(latents, at::zeros({rows, 2}, outputs_.options()));
     fetch(rows, out);
@@ -66,13 +66,13 @@ class TorchEvaluator final : public Evaluator {
     }
     // The slot after the spare one holds an empty memory.
     for (int i = 0; i < rows_; ++i)
-      staged[i] = network_.memory == 0 || i >= rows || prefixes_.starts_afresh(parents[i])
+      staged[i] = spec_.memory == 0 || i >= rows || prefixes_.starts_afresh(parents[i])
                       ? spare_slot_ + 1
                       : parents[i];
     edges_.copy_(host_edges_, true);
     replay_ ? replay_() : step(rows);
     fetch(rows, out);
-    for (int i = 0; network_.memory > 0 && i < rows; ++i)
+    for (int i = 0; spec_.memory > 0 && i < rows; ++i)
       out.reward[i] = prefixes_.reward(parents[i], children[i], out.reward[i]);
   }
 
@@ -102,46 +102,44 @@ class TorchEvaluator final : public Evaluator {
   void step(int rows) {
     const at::Tensor edges = edges_.narrow(1, 0, rows);
     const std::vector<at::Tensor> next =
-        runner_.run(network_.dynamics, latents_.index_select(0, edges[0]),
-                    network_.controls > 0 ? vectors_.narrow(0, 0, rows) : edges[1]);
-    latents_.index_copy_(0, edges[2], next[Network::kLatent]);
-    const at::Tensor& features = next[Network::kRewardInput];
+        runner_.run(spec_.dynamics, latents_.index_select(0, edges[0]),
+                    spec_.controls > 0 ? vectors_.narrow(0, 0, rows) : edges[1]);
+    latents_.index_copy_(0, edges[2], next[ModelSpec::kLatent]);
+    const at::Tensor& features = next[ModelSpec::kRewardInput];
     const std::vector<at::Tensor> heads = runner_.run(
-        network_.reward, network_.memory > 0
-                             ? at::cat({features, memories_.index_select(0, edges[3])}, 1)
-                             : features);
-    if (network_.memory > 0) memories_.index_copy_(0, edges[2], heads[Network::kMemory]);
-    const at::Tensor reward = decode(network_.reward_support, heads[Network::kReward]);
-    at::Tensor discount = at::full_like(reward, network_.discount);
-    if (network_.predicts_turn) {
-      const at::Tensor& turn = heads[Network::kTurn];
+        spec_.reward,
+        spec_.memory > 0 ? at::cat({features, memories_.index_select(0, edges[3])}, 1) : features);
+    if (spec_.memory > 0) memories_.index_copy_(0, edges[2], heads[ModelSpec::kMemory]);
+    const at::Tensor reward = decode(spec_.reward_support, heads[ModelSpec::kReward]);
+    at::Tensor discount = at::full_like(reward, spec_.discount);
+    if (spec_.predicts_turn) {
+      const at::Tensor& turn = heads[ModelSpec::kTurn];
       discount = (-discount).where(turn.narrow(1, 0, 1) > turn.narrow(1, 1, 1), discount);
     }
-    if (network_.predicts_end) discount = discount * heads.back().softmax(1).narrow(1, 0, 1);
-    predict(next[Network::kLatent], at::cat({reward, discount}, 1));
+    if (spec_.predicts_end) discount = discount * heads.back().softmax(1).narrow(1, 0, 1);
+    predict(next[ModelSpec::kLatent], at::cat({reward, discount}, 1));
   }
 
   void predict(const at::Tensor& latents, const at::Tensor& reward_and_discount) {
-    const std::vector<at::Tensor> heads = runner_.run(network_.prediction, latents);
-    const at::Tensor value = decode(network_.value_support, heads[Network::kValue]);
+    const std::vector<at::Tensor> heads = runner_.run(spec_.prediction, latents);
+    const at::Tensor value = decode(spec_.value_support, heads[ModelSpec::kValue]);
     outputs_.narrow(0, 0, latents.size(0))
-        .copy_(at::cat({reward_and_discount, value, heads[Network::kPolicy]}, 1));
+        .copy_(at::cat({reward_and_discount, value, heads[ModelSpec::kPolicy]}, 1));
   }
 
   void fetch(int rows, Predictions& out) {
     host_outputs_.narrow(0, 0, rows).copy_(outputs_.narrow(0, 0, rows), true);
     wait_for_current_stream(runner_.device());
     const float* row = host_outputs_.const_data_ptr<float>();
-    for (ptrdiff_t i = 0; i < rows; ++i, row += kFirstLogit + network_.policy_width()) {
+    for (ptrdiff_t i = 0; i < rows; ++i, row += kFirstLogit + spec_.policy_width()) {
       out.reward[i] = row[0];
       out.discount[i] = row[1];
       out.value[i] = row[2];
-      std::copy_n(row + kFirstLogit, network_.policy_width(),
-                  &out.logits[i * network_.policy_width()]);
+      std::copy_n(row + kFirstLogit, spec_.policy_width(), &out.logits[i * spec_.policy_width()]);
     }
   }
 
-  const Network& network_;
+  const ModelSpec& spec_;
   const GraphRunner& runner_;
   const TorchOptions& options_;
   c10::Stream stream_;
@@ -155,27 +153,27 @@ class TorchEvaluator final : public Evaluator {
 
 class TorchModel final : public Model {
  public:
-  TorchModel(const Network& network, const TorchOptions& options)
-      : network_(network), options_(options), runner_(network.layout, options, false) {}
+  TorchModel(const ModelSpec& spec, const TorchOptions& options)
+      : spec_(spec), options_(options), runner_(spec.layout, options, false) {}
 
   void load(const Weights& weights) override {
     const TorchScope scope(options_, false);
     runner_.load(weights);
   }
   std::unique_ptr<Evaluator> evaluator(int rows, int slots) const override {
-    return std::make_unique<TorchEvaluator>(network_, runner_, options_, rows, slots);
+    return std::make_unique<TorchEvaluator>(spec_, runner_, options_, rows, slots);
   }
 
  private:
-  const Network& network_;
+  const ModelSpec& spec_;
   TorchOptions options_;
   GraphRunner runner_;
 };
 
 }  // namespace
 
-std::unique_ptr<Model> make_torch_model(const Network& network, const TorchOptions& options) {
-  return std::make_unique<TorchModel>(network, options);
+std::unique_ptr<Model> make_torch_model(const ModelSpec& spec, const TorchOptions& options) {
+  return std::make_unique<TorchModel>(spec, options);
 }
 
 at::Tensor decode(const Support& support, const at::Tensor& head) {

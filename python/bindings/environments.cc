@@ -11,7 +11,7 @@ void copy(nb::handle from, std::vector<uint8_t>& to) {
   const auto bytes = nb::cast<nb::bytes>(from);
   if (bytes.size() != to.size())
     throw EnvironmentError(
-        concat("it gave ", bytes.size(), " bytes where its spaces have ", to.size()));
+        fmt::format("it gave {} bytes where its spaces have {}", bytes.size(), to.size()));
   std::memcpy(to.data(), bytes.data(), to.size());
 }
 

@@ -11,8 +11,8 @@
 #include "core/text.h"
 #include "maze/config.h"
 #include "maze/drawing.h"
-#include "maze/filters.h"
-#include "maze/zanj.h"
+#include "maze_files/filters.h"
+#include "maze_files/zanj.h"
 
 namespace muzero::python {
 namespace {
@@ -34,7 +34,7 @@ Dataset from_arrays(const std::string& config, int grid, const nb::bytes& passag
   for (const size_t length : lengths) {
     const std::string problem =
         maze::problem_with_walls(walls) + maze::problem_with_path(walls, {next, length});
-    if (!problem.empty()) throw InputError(concat("maze ", dataset.size(), ": ", problem));
+    if (!problem.empty()) throw InputError(fmt::format("maze {}: {}", dataset.size(), problem));
     dataset.add(walls, {next, length});
     walls.passages += walls.size();
     next += length;

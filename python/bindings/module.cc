@@ -6,12 +6,12 @@
 #include "cli/arguments.h"
 #include "cli/signals.h"
 #include "core/system.h"
-#include "cpu/truncated_normal.h"
-#include "train/logged_episodes.h"
-#include "train/recipe.h"
-#include "train/run_folder.h"
-#include "train/summary.h"
-#include "train/train.h"
+#include "learn/logged_episodes.h"
+#include "run/recipe.h"
+#include "run/run_folder.h"
+#include "run/summary.h"
+#include "run/train.h"
+#include "simd/truncated_normal.h"
 
 namespace muzero::python {
 namespace {
@@ -30,7 +30,7 @@ nb::dict metrics_dict(int64_t env_steps, const Scalars& metrics) {
 
 std::vector<Episode> logged_episodes(nb::handle request, const Settings& settings,
                                      const Spaces& spaces) {
-  const Network network(settings.network, spaces, settings.targets.discount);
+  const ModelSpec spec(settings.network, spaces, settings.targets.discount);
   const nb::gil_scoped_acquire gil;
   std::vector<Episode> episodes;
   for (const nb::handle episode : request.attr("encoded_episodes")(
@@ -41,7 +41,7 @@ std::vector<Episode> logged_episodes(nb::handle request, const Settings& setting
       read_view(move[0], step);
       step.control = nb::cast<std::vector<float>>(move[2]);
     }
-    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, network, settings.search));
+    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, spec, settings.search));
   }
   return episodes;
 }

@@ -2,7 +2,7 @@
 
 #include "bindings.h"
 #include "core/text.h"
-#include "train/recipe.h"
+#include "run/recipe.h"
 
 namespace muzero::python {
 namespace {
@@ -14,8 +14,8 @@ std::span<const uint8_t> span_of(const nb::bytes& bytes) {
 /// `episodes` has each row's recent frames, oldest first, with the action that led to each.
 nb::tuple plan(const Policy& policy, const nb::list& episodes, const nb::bytes& masks,
                std::optional<int> simulations, std::optional<uint64_t> seed) {
-  const Network& network = policy.player().network;
-  std::vector<FrameHistory> histories(episodes.size(), FrameHistory(network.input));
+  const ModelSpec& spec = policy.player().spec;
+  std::vector<FrameHistory> histories(episodes.size(), FrameHistory(spec.input));
   std::vector<const FrameHistory*> rows;
   TimeStep step(policy.snapshot().spaces);
   if (masks.size() != episodes.size() * step.legal.size())
@@ -47,8 +47,8 @@ Opponent opponent_from(const nb::object& given, const StopSignal& stop) {
   if (nb::isinstance<nb::str>(given)) {
     const auto name = nb::cast<std::string>(given);
     if (Opponent scripted = scripted_opponent(name, &stop)) return scripted;
-    throw InputError(concat("there is no opponent '", name, "'; ",
-                            suggestion(name, {"random", "perfect", "mcts:100"})));
+    throw InputError(fmt::format("there is no opponent '{}'; {}", name,
+                                 suggestion(name, {"random", "perfect", "mcts:100"})));
   }
   return [held = share(given)](const Environment&, int, const TimeStep& step, Random&) {
     const nb::gil_scoped_acquire gil;
@@ -108,32 +108,31 @@ nb::dict describe_node(const Node& node) {
 }
 
 nb::dict describe_network(const Policy& policy) {
-  const Network& network = policy.player().network;
+  const ModelSpec& spec = policy.player().spec;
   nb::dict described, tensors;
-  for (const Graph* graph : network.graphs()) {
+  for (const Graph* graph : spec.graphs()) {
     nb::list nodes;
     for (const Node& node : graph->nodes) nodes.append(describe_node(node));
     described[graph->name.c_str()] = nb::make_tuple(nodes, graph->outputs);
   }
-  for (const TensorInfo& tensor : network.layout.tensors) {
+  for (const TensorInfo& tensor : spec.layout.tensors) {
     const std::span values(policy.snapshot().weights.at(tensor), tensor.size());
     tensors[tensor.name.c_str()] = nb::make_tuple(tensor.shape, as_bytes(bytes_of(values)));
   }
   nb::list scalings;
-  for (const InputLayout::Scaling& scaling : network.input.scalings())
+  for (const InputLayout::Scaling& scaling : spec.input.scalings())
     scalings.append(nb::make_tuple(scaling.mean, scaling.scale));
   described["tensors"] = tensors;
   described["scalings"] = scalings;
-  described["history"] = network.input.history();
-  described["value_support"] =
-      nb::make_tuple(network.value_support.bins, network.value_support.lowest());
+  described["history"] = spec.input.history();
+  described["value_support"] = nb::make_tuple(spec.value_support.bins, spec.value_support.lowest());
   described["reward_support"] =
-      nb::make_tuple(network.reward_support.bins, network.reward_support.lowest());
-  described["choices"] = network.dynamics.actions;
-  described["edge_heads"] = nb::make_tuple(network.predicts_turn, network.predicts_end);
-  described["memory"] = network.memory;
-  described["real_rules"] = network.real_rules;
-  described["discount"] = network.discount;
+      nb::make_tuple(spec.reward_support.bins, spec.reward_support.lowest());
+  described["choices"] = spec.dynamics.actions;
+  described["edge_heads"] = nb::make_tuple(spec.predicts_turn, spec.predicts_end);
+  described["memory"] = spec.memory;
+  described["real_rules"] = spec.real_rules;
+  described["discount"] = spec.discount;
   return described;
 }
 
@@ -151,7 +150,7 @@ void bind_policy(nb::module_& module) {
              new (policy) Policy(std::move(snapshot));
            })
       .def("spaces", [](const Policy& policy) { return describe_spaces(policy.snapshot().spaces); })
-      .def("history", [](const Policy& policy) { return policy.player().network.input.history(); })
+      .def("history", [](const Policy& policy) { return policy.player().spec.input.history(); })
       .def("sees_actions",
            [](const Policy& policy) { return policy.snapshot().settings.network.action_history; })
       .def("masked", [](const Policy& policy) { return policy.snapshot().masked; })

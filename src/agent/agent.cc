@@ -36,9 +36,9 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   const Spaces& spaces = state_->policy->snapshot().spaces;
   TimeStep step(spaces);
   if (frame.size() != step.frame.size() || (!legal.empty() && legal.size() != step.legal.size())) {
-    throw InputError(concat("the agent needs a frame of ", step.frame.size(),
-                            " bytes and a mask of ", step.legal.size(), " actions, and got ",
-                            frame.size(), " and ", legal.size()));
+    throw InputError(fmt::format(
+        "the agent needs a frame of {} bytes and a mask of {} actions, and got {} and {}",
+        step.frame.size(), step.legal.size(), frame.size(), legal.size()));
   }
   std::ranges::copy(frame, step.frame.begin());
   std::ranges::fill(step.legal, 1);
@@ -65,11 +65,11 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
 void Session::played(int action, std::span<const uint8_t> frame) {
   const Snapshot& agent = state_->policy->snapshot();
   if (action < 0 || action >= agent.spaces.actions)
-    throw InputError(concat(action, " is not one of the ", agent.spaces.actions, " actions"));
+    throw InputError(fmt::format("{} is not one of the {} actions", action, agent.spaces.actions));
   if (!frame.empty()) {
     if (frame.size() != agent.spaces.frame_bytes()) {
-      throw InputError(concat("the agent needs a frame of ", agent.spaces.frame_bytes(),
-                              " bytes, and got ", frame.size()));
+      throw InputError(fmt::format("the agent needs a frame of {} bytes, and got {}",
+                                   agent.spaces.frame_bytes(), frame.size()));
     }
     state_->history.push(frame, state_->last_action);
   } else if (!state_->awaits_action && agent.settings.network.history > 1) {
@@ -99,7 +99,7 @@ const Spaces& Agent::spaces() const { return policy_->snapshot().spaces; }
 
 Session Agent::session() const {
   return Session(std::make_unique<Session::State>(
-      Session::State{policy_, FrameHistory(policy_->player().network.input)}));
+      Session::State{policy_, FrameHistory(policy_->player().spec.input)}));
 }
 
 }  // namespace muzero

@@ -9,26 +9,26 @@ namespace {
 const std::array<std::string, 5> kTensorNames{"latent", "policy", "value", "reward", "discount"};
 
 /// Each step's tensors, in the order of their names.
-std::vector<std::vector<float>> unroll(const Network& network, const Model& model,
+std::vector<std::vector<float>> unroll(const ModelSpec& spec, const Model& model,
                                        std::span<const float> inputs) {
-  const int rows = static_cast<int>(inputs.size() / network.input.size());
+  const int rows = static_cast<int>(inputs.size() / spec.input.size());
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
-  Predictions out(rows, network.policy_width());
+  Predictions out(rows, spec.policy_width());
   Random random(0, Stream::check);
   std::vector<int> slots(rows);
   std::vector<int> actions(rows);
   std::vector<std::vector<float>> tensors;
-  for (int step = 0; step <= (network.real_rules ? 0 : kAgreementSteps); ++step) {
+  for (int step = 0; step <= (spec.real_rules ? 0 : kAgreementSteps); ++step) {
     const std::vector<int> parents = slots;
     std::iota(slots.begin(), slots.end(), step * rows);
     if (step == 0) {
       evaluator->initial(rows, inputs.data(), out);
-    } else if (network.controls > 0) {
-      std::vector<float> vectors(static_cast<size_t>(rows) * network.controls);
+    } else if (spec.controls > 0) {
+      std::vector<float> vectors(static_cast<size_t>(rows) * spec.controls);
       std::ranges::generate(vectors, [&] { return static_cast<float>(random.uniform(-1, 1)); });
       evaluator->recurrent_by_vectors(parents, vectors, slots, out);
     } else {
-      std::ranges::generate(actions, [&] { return random.below(network.policy_width()); });
+      std::ranges::generate(actions, [&] { return random.below(spec.policy_width()); });
       evaluator->recurrent(parents, actions, slots, out);
     }
     std::vector<float> latents;
@@ -79,10 +79,10 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
   return inputs;
 }
 
-std::vector<Disagreement> compare_models(const Network& network, const Model& tested,
+std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
                                          const Model& reference, std::span<const float> inputs) {
-  const std::vector<std::vector<float>> got = unroll(network, tested, inputs);
-  const std::vector<std::vector<float>> wanted = unroll(network, reference, inputs);
+  const std::vector<std::vector<float>> got = unroll(spec, tested, inputs);
+  const std::vector<std::vector<float>> wanted = unroll(spec, reference, inputs);
   // A tensor is one kind of output over all the steps.
   std::vector<Disagreement> worst;
   for (const std::string& name : kTensorNames) {
@@ -93,7 +93,7 @@ std::vector<Disagreement> compare_models(const Network& network, const Model& te
       all_wanted.insert(all_wanted.end(), wanted[i].begin(), wanted[i].end());
     }
     // The mean of a balanced distribution is all rounding, however large its bins are.
-    const Support& support = name == "value" ? network.value_support : network.reward_support;
+    const Support& support = name == "value" ? spec.value_support : spec.reward_support;
     const bool binned = (name == "value" || name == "reward") && !support.scalar();
     const double bin = binned ? unsquash(support.spacing()) : 0;
     worst.push_back({name, relative_error(all_got, all_wanted, bin / 10)});

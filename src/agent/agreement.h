@@ -1,8 +1,8 @@
 #pragma once
 
 #include "env/environment.h"
-#include "net/evaluator.h"
-#include "net/network.h"
+#include "model/evaluator.h"
+#include "model/model_spec.h"
 
 namespace muzero {
 
@@ -23,7 +23,7 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
                                  int rows);
 
 /// Unrolls two models along the same random actions, and compares each kind of output.
-std::vector<Disagreement> compare_models(const Network& network, const Model& tested,
+std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
                                          const Model& reference, std::span<const float> inputs);
 
 }  // namespace muzero

@@ -1,8 +1,8 @@
 #include "agent/backends.h"
 
 #include "core/system.h"
-#include "cpu/simd_learner.h"
-#include "cpu/simd_model.h"
+#include "simd/simd_learner.h"
+#include "simd/simd_model.h"
 
 namespace muzero {
 namespace {
@@ -18,8 +18,8 @@ Backend acting_backend(const Settings& settings) {
   return suits_simd(settings) ? Backend::simd : Backend::torch;
 }
 
-Backend learning_backend(const Settings& settings, const Network& network) {
-  const bool supported = simd_learner_supports(network);
+Backend learning_backend(const Settings& settings, const ModelSpec& spec) {
+  const bool supported = simd_learner_supports(spec);
   if (settings.train.backend == Backend::simd && !supported) {
     throw InputError(
         "the SIMD learner has no batch norm, max-pooling, space-to-depth, value prefix, "
@@ -42,20 +42,20 @@ TorchOptions torch_options(const Settings& settings) {
           settings.train.precision == Precision::bfloat16, settings.actor.cuda_graph};
 }
 
-std::unique_ptr<Model> make_model(const Settings& settings, const Network& network,
+std::unique_ptr<Model> make_model(const Settings& settings, const ModelSpec& spec,
                                   ThreadPool& pool) {
-  if (acting_backend(settings) == Backend::simd) return make_simd_model(network, &pool);
-  return load_torch(settings.train.device).make_model(network, torch_options(settings));
+  if (acting_backend(settings) == Backend::simd) return make_simd_model(spec, &pool);
+  return load_torch(settings.train.device).make_model(spec, torch_options(settings));
 }
 
-std::unique_ptr<Learner> make_learner(const Settings& settings, const Network& network,
+std::unique_ptr<Learner> make_learner(const Settings& settings, const ModelSpec& spec,
                                       ThreadPool& pool) {
-  if (learning_backend(settings, network) == Backend::simd) {
-    return make_simd_learner(network, settings.optimizer, settings.train.batch_size,
+  if (learning_backend(settings, spec) == Backend::simd) {
+    return make_simd_learner(spec, settings.optimizer, settings.train.batch_size,
                              settings.targets.unroll_steps, pool);
   }
   return load_torch(settings.train.device)
-      .make_learner(network, settings.optimizer, torch_options(settings));
+      .make_learner(spec, settings.optimizer, torch_options(settings));
 }
 
 }  // namespace muzero

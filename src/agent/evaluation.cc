@@ -46,9 +46,8 @@ class Table {
         actions_(games) {
     for (const Player* seated : {&player, options.rival}) {
       if (seated == nullptr) continue;
-      sides_.push_back(
-          {Planner({seated->network, seated->model, seated->search, options.stop}, games),
-           std::vector(games, FrameHistory(seated->network.input))});
+      sides_.push_back({Planner({seated->spec, seated->model, seated->search, options.stop}, games),
+                        std::vector(games, FrameHistory(seated->spec.input))});
     }
   }
 
@@ -121,9 +120,10 @@ class Table {
 
   void explain_wait(Scoreboard& board) const {
     if (longest_ < 4 * kMovesBeforeWarning || board.wait_explained.exchange(true)) return;
-    options_.warn(concat("no episode of the evaluation has ended after ",
-                         with_commas(kMovesBeforeWarning), " steps, and each may take ",
-                         with_commas(longest_), ". If they never end, set a lower env.max_steps"));
+    options_.warn(
+        fmt::format("no episode of the evaluation has ended after {} steps, and each may take {}. "
+                    "If they never end, set a lower env.max_steps",
+                    with_commas(kMovesBeforeWarning), with_commas(longest_)));
   }
 
   void see_first_frame(int i) {
@@ -247,8 +247,10 @@ std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource
   result.distinct = static_cast<int>(std::set(board.hashes.begin(), board.hashes.end()).size());
   result.cut = board.cut;
   if (options.max_steps == 0 && result.cut > 0) {
-    options.warn(concat("episodes that had not ended after ", with_commas(options.longest_episode),
-                        " steps were scored as they stood: env.max_steps sets another limit"));
+    options.warn(
+        fmt::format("episodes that had not ended after {} steps were scored as they stood: "
+                    "env.max_steps sets another limit",
+                    with_commas(options.longest_episode)));
   }
   for (int i = 0; source.fewest_moves && i < options.episodes; ++i)
     result.fewest_moves.push_back(source.fewest_moves(episode_seed(i, source, options.seed)));

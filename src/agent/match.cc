@@ -13,7 +13,7 @@ Match::Match(const Policy& agent, const EnvironmentSource& source, Purpose purpo
       environment_(source.make(1, purpose)),
       planner_(agent.player(), 1),
       step_(spaces_),
-      history_(agent.player().network.input) {
+      history_(agent.player().spec.input) {
   environment_->prepare_to_show();
   take_back_to(0);
 }

@@ -8,11 +8,11 @@
 
 namespace muzero {
 
-int samples_for(const Network& network, const SearchSettings& search) {
+int samples_for(const ModelSpec& spec, const SearchSettings& search) {
   constexpr int kUsualSamples = 8;
-  if (search.samples > 0 && (network.outcomes > 0 || network.real_rules))
+  if (search.samples > 0 && (spec.outcomes > 0 || spec.real_rules))
     throw InputError("search.samples does not go with network.chance or network.real_rules");
-  return search.samples == 0 && network.controls > 0 ? kUsualSamples : search.samples;
+  return search.samples == 0 && spec.controls > 0 ? kUsualSamples : search.samples;
 }
 
 int action_of(std::span<const float> samples, int edge, std::span<float> control) {
@@ -22,32 +22,31 @@ int action_of(std::span<const float> samples, int edge, std::span<float> control
 }
 
 Planner::Planner(const Player& player, int capacity)
-    : network_(&player.network),
-      width_(samples_for(*network_, player.search) > 0 ? samples_for(*network_, player.search)
-                                                       : network_->policy_width()),
+    : spec_(&player.spec),
+      width_(samples_for(*spec_, player.search) > 0 ? samples_for(*spec_, player.search)
+                                                    : spec_->policy_width()),
       search_(Search::create(player.search, static_cast<int>(width_), capacity, player.stop)),
-      inputs_(static_cast<size_t>(network_->input.size()) * capacity),
-      legal_(static_cast<size_t>(network_->actions + network_->outcomes) * capacity),
+      inputs_(static_cast<size_t>(spec_->input.size()) * capacity),
+      legal_(static_cast<size_t>(spec_->actions + spec_->outcomes) * capacity),
       roots_(capacity, static_cast<int>(width_)),
       results_(capacity) {
   const int slots = Search::slots(player.search, capacity);
-  evaluator_ = player.model.evaluator(capacity, network_->real_rules ? capacity : slots);
-  if (network_->outcomes > 0) {
-    evaluator_ = std::make_unique<ChanceEvaluator>(*network_, std::move(evaluator_));
-  } else if (network_->real_rules && player.search.simulations > 0) {
-    evaluator_ =
-        std::make_unique<RulesEvaluator>(*network_, std::move(evaluator_), capacity, slots);
+  evaluator_ = player.model.evaluator(capacity, spec_->real_rules ? capacity : slots);
+  if (spec_->outcomes > 0) {
+    evaluator_ = std::make_unique<ChanceEvaluator>(*spec_, std::move(evaluator_));
+  } else if (spec_->real_rules && player.search.simulations > 0) {
+    evaluator_ = std::make_unique<RulesEvaluator>(*spec_, std::move(evaluator_), capacity, slots);
     rules_ = static_cast<RulesEvaluator*>(evaluator_.get());
-  } else if (samples_for(*network_, player.search) > 0) {
-    evaluator_ = std::make_unique<SampledEvaluator>(*network_, std::move(evaluator_), width_,
-                                                    capacity, slots);
+  } else if (samples_for(*spec_, player.search) > 0) {
+    evaluator_ =
+        std::make_unique<SampledEvaluator>(*spec_, std::move(evaluator_), width_, capacity, slots);
     sampled_ = static_cast<SampledEvaluator*>(evaluator_.get());
   }
 }
 
 void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal) {
-  history.write(&inputs_[static_cast<size_t>(rows_) * network_->input.size()]);
-  std::ranges::copy(legal, &legal_[rows_ * (legal.size() + network_->outcomes)]);
+  history.write(&inputs_[static_cast<size_t>(rows_) * spec_->input.size()]);
+  std::ranges::copy(legal, &legal_[rows_ * (legal.size() + spec_->outcomes)]);
   ++rows_;
 }
 
@@ -90,16 +89,16 @@ std::span<const SearchResult> Planner::search(std::span<Random> noise) {
   const std::span<const SearchResult> found =
       search_->run(*evaluator_, static_cast<int>(rows), roots_,
                    sampled_ != nullptr ? roots_.legal : legal_, noise);
-  if (sampled_ == nullptr && network_->outcomes == 0) return found;
+  if (sampled_ == nullptr && spec_->outcomes == 0) return found;
   for (size_t row = 0; row < rows; ++row) {
     SearchResult& result = results_[row] = found[row];
     if (sampled_ != nullptr) {
       result.samples.assign(sampled_->samples_of(row).begin(), sampled_->samples_of(row).end());
       continue;
     }
-    result.visits.resize(network_->actions);
-    result.q.resize(network_->actions);
-    result.policy.resize(network_->actions);
+    result.visits.resize(spec_->actions);
+    result.q.resize(spec_->actions);
+    result.policy.resize(spec_->actions);
   }
   return {results_.data(), rows};
 }

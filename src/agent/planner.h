@@ -8,7 +8,7 @@ namespace muzero {
 
 /// A model and the way to search it.
 struct Player {
-  const Network& network;
+  const ModelSpec& spec;
   const Model& model;
   SearchSettings search;
   /// Cancels its searches.
@@ -16,7 +16,7 @@ struct Player {
 };
 
 /// How many actions are sampled at each node, or 0 where all are searched.
-int samples_for(const Network& network, const SearchSettings& search);
+int samples_for(const ModelSpec& spec, const SearchSettings& search);
 
 /// The action behind one of a result's edges. A continuous one goes into `control`, and is 0.
 int action_of(std::span<const float> samples, int edge, std::span<float> control);
@@ -49,7 +49,7 @@ class Planner {
   }
 
  private:
-  const Network* network_;
+  const ModelSpec* spec_;
   size_t width_;  // the edges of a node
   std::unique_ptr<Evaluator> evaluator_;
   RulesEvaluator* rules_ = nullptr;

@@ -27,7 +27,7 @@ SearchResult by_action(const SearchResult& by_edge, size_t actions) {
 
 Snapshot load_for_playing(const Path& path, const std::string& which) {
   if (which != "latest" && which != "best")
-    throw InputError(concat("the weights are 'latest' or 'best', and not '", which, "'"));
+    throw InputError(fmt::format("the weights are 'latest' or 'best', and not '{}'", which));
   Snapshot snapshot = load_snapshot(path, which);
   override_settings(snapshot.settings,
                     {"train.device=cpu", "train.threads=0", "train.precision=float32",
@@ -37,14 +37,14 @@ Snapshot load_for_playing(const Path& path, const std::string& which) {
 
 Policy::Policy(Snapshot snapshot)
     : snapshot_(std::move(snapshot)),
-      network_(snapshot_.network()),
+      spec_(snapshot_.spec()),
       pool_(uses_own_threads(acting_backend(snapshot_.settings), snapshot_.settings)
                 ? 1
                 : thread_count(snapshot_.settings)),
-      model_(make_model(snapshot_.settings, network_, pool_)),
-      player_{network_, *model_, snapshot_.settings.search} {
+      model_(make_model(snapshot_.settings, spec_, pool_)),
+      player_{spec_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);
-  if (!network_.real_rules ||
+  if (!spec_.real_rules ||
       std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0)
     return;
   rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
@@ -77,7 +77,7 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
   const int budget = simulations.value_or(player_.search.simulations);
   if (budget < 0 || budget > kMostSimulations)
     throw InputError(
-        concat("simulations must be from 0 to ", kMostSimulations, ", and is ", budget));
+        fmt::format("simulations must be from 0 to {}, and is {}", kMostSimulations, budget));
   const double temperature = seed && player_.search.algorithm == Algorithm::puct ? 1 : 0;
   const int64_t count = std::ssize(histories);
   std::vector<SearchResult> results(count);
@@ -87,7 +87,7 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         Spare spare = take_spare(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          spare.planner.add(*histories[i], legal.subspan(i * network_.actions, network_.actions),
+          spare.planner.add(*histories[i], legal.subspan(i * spec_.actions, spec_.actions),
                             rules_.get(), Random(seed.value_or(0), Stream::luck, seed ? i : 0));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
@@ -98,8 +98,8 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         if (spares_.size() == kMostSpares) spares_.erase(spares_.begin());
         spares_.push_back(std::move(spare));
       });
-  if (network_.controls == 0 && player_.search.samples > 0) {
-    for (SearchResult& result : results) result = by_action(result, network_.actions);
+  if (spec_.controls == 0 && player_.search.samples > 0) {
+    for (SearchResult& result : results) result = by_action(result, spec_.actions);
   }
   return results;
 }
@@ -108,20 +108,19 @@ std::optional<Evaluation> Policy::evaluate(const EnvironmentSource& source,
                                            EvaluationOptions options) const {
   require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
   options.max_steps = snapshot_.settings.env.max_steps;
-  const bool searches_copies = network_.real_rules && player_.search.simulations > 0;
+  const bool searches_copies = spec_.real_rules && player_.search.simulations > 0;
   if (source.users_own && (searches_copies || options.opponent_searches)) {
     const Foreknowledge found = find_foreknowledge(source, {.stop = options.stop});
     if (!found.finding.empty()) options.warn(found.finding);
   }
   std::optional<Evaluation> result = muzero::evaluate(player_, source, options, pool_);
   if (result && result->mostly_repeats()) {
-    options.warn(concat("only ", result->distinct, " of the ", options.episodes,
-                        " episodes were distinct. An agent can learn so few by heart, and the "
-                        "score then says little "
-                        "about any other position",
-                        snapshot_.settings.env.name == "atari"
-                            ? ": env.sticky_actions = 0.25 varies the games"
-                            : ""));
+    options.warn(fmt::format(
+        "only {} of the {} episodes were distinct. An agent can learn so few by heart, and the "
+        "score then says little about any other position{}",
+        result->distinct, options.episodes,
+        snapshot_.settings.env.name == "atari" ? ": env.sticky_actions = 0.25 varies the games"
+                                               : ""));
   }
   return result;
 }

@@ -37,7 +37,7 @@ class Policy {
   Spare take_spare(int rows, int simulations) const;
 
   Snapshot snapshot_;
-  Network network_;
+  ModelSpec spec_;
   mutable ThreadPool pool_;
   std::unique_ptr<Model> model_;
   Player player_;

@@ -4,16 +4,16 @@
 
 namespace muzero {
 
-RulesEvaluator::RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows,
+RulesEvaluator::RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int rows,
                                int slots)
-    : WrappedEvaluator(network, std::move(inner)),
+    : WrappedEvaluator(spec, std::move(inner)),
       positions_(slots),
       roots_(rows),
-      keys_(network.input.frame_bytes(), network.actions),
-      histories_(network.input.history() > 1 ? slots : 1, FrameHistory(network.input)),
-      frame_(network.input.frame_bytes()),
-      inputs_(static_cast<size_t>(rows) * network.input.size()),
-      judged_(rows, network.actions) {}
+      keys_(spec.input.frame_bytes(), spec.actions),
+      histories_(spec.input.history() > 1 ? slots : 1, FrameHistory(spec.input)),
+      frame_(spec.input.frame_bytes()),
+      inputs_(static_cast<size_t>(rows) * spec.input.size()),
+      judged_(rows, spec.actions) {}
 
 void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player,
                            const FrameHistory& history, Random luck) {
@@ -52,7 +52,7 @@ Outcome RulesEvaluator::place(int parent, int action, int child) {
 
 void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
                                std::span<const int> children, Predictions& out) {
-  const size_t width = network_.actions;
+  const size_t width = spec_.actions;
   out.kind.resize(out.value.size());
   out.varies.resize(out.value.size());
   out.legal.assign(out.logits.size(), 1);
@@ -63,8 +63,7 @@ void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int
     const Position& child = positions_[children[row]];
     out.varies[row] = child.varies ? 1 : 0;
     out.reward[row] = outcome.rewards[parent.player];
-    out.discount[row] =
-        child.player == parent.player ? std::abs(network_.discount) : network_.discount;
+    out.discount[row] = child.player == parent.player ? std::abs(spec_.discount) : spec_.discount;
     // A time limit is no end, so past one the game is judged like any other.
     out.kind[row] = outcome.terminated  ? NodeKind::terminal
                     : outcome.truncated ? NodeKind::horizon
@@ -76,7 +75,7 @@ void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int
                                 ? histories_[children[row]] = histories_[parents[row]]
                                 : histories_[0];
     history.push(frame_, actions[row]);
-    history.write(&inputs_[open++ * network_.input.size()]);
+    history.write(&inputs_[open++ * spec_.input.size()]);
   }
   if (open > 0) inner_->initial(static_cast<int>(open), inputs_.data(), judged_);
   for (size_t row = 0, from = 0; row < parents.size(); ++row) {

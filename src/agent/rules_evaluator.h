@@ -14,7 +14,7 @@ namespace muzero {
 /// own.
 class RulesEvaluator final : public WrappedEvaluator {
  public:
-  RulesEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int rows, int slots);
+  RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int rows, int slots);
 
   void plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history,
              Random luck);

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.h"
-#include "net/safetensors.h"
+#include "model/safetensors.h"
 
 namespace muzero {
 namespace {
@@ -52,11 +52,11 @@ std::string snapshot_bytes(const Snapshot& snapshot) {
   const Metadata metadata{{kFormatKey, kFormat},
                           {"settings", to_toml(snapshot.settings)},
                           {"spaces", to_json(snapshot.spaces).dump()},
-                          {"env_steps", concat(snapshot.env_steps)},
-                          {"updates", concat(snapshot.updates)},
+                          {"env_steps", fmt::to_string(snapshot.env_steps)},
+                          {"updates", fmt::to_string(snapshot.updates)},
                           {"masked", snapshot.masked ? "true" : "false"},
                           {kChecksumKey, snapshot.weights.sha256()}};
-  return to_safetensors(snapshot.network().layout, snapshot.weights, metadata);
+  return to_safetensors(snapshot.spec().layout, snapshot.weights, metadata);
 }
 
 void save_snapshot(const Snapshot& snapshot, const Path& path) {
@@ -68,8 +68,8 @@ Snapshot load_snapshot(const Path& path, const std::string& which) {
     throw InputError("there is no run or weights file " + path.string());
   const Path file = std::filesystem::is_directory(path) ? path / (which + ".safetensors") : path;
   if (!std::filesystem::exists(file)) {
-    throw InputError(concat(path.string(), " has no ", file.filename().string(),
-                            ": it is not a run, or has not reached a checkpoint"));
+    throw InputError(fmt::format("{} has no {}: it is not a run, or has not reached a checkpoint",
+                                 path.string(), file.filename().string()));
   }
   return parse_snapshot(read_file(file), file);
 }
@@ -88,16 +88,15 @@ Snapshot parse_snapshot(std::string bytes, const Path& file) {
     snapshot.updates = Json::parse(metadata["updates"]);
   } catch (const Json::exception& error) {
     throw InputError(
-        concat("cannot use ", file.string(), ": its description is damaged: ", error.what()));
+        fmt::format("cannot use {}: its description is damaged: {}", file.string(), error.what()));
   }
   snapshot.masked = metadata["masked"] == "true";
-  snapshot.weights = stored.weights(snapshot.network().layout);
+  snapshot.weights = stored.weights(snapshot.spec().layout);
   if (metadata.contains(kChecksumKey) && metadata[kChecksumKey] != snapshot.weights.sha256()) {
-    throw InputError(
-        concat("cannot use ", file.string(),
-               ": it fails its checksum. Resuming the run writes latest.safetensors again; "
-               "if you changed the weights yourself, drop ",
-               kChecksumKey, " from the metadata"));
+    throw InputError(fmt::format(
+        "cannot use {}: it fails its checksum. Resuming the run writes latest.safetensors again; "
+        "if you changed the weights yourself, drop {} from the metadata",
+        file.string(), kChecksumKey));
   }
   return snapshot;
 }
@@ -105,13 +104,15 @@ Snapshot parse_snapshot(std::string bytes, const Path& file) {
 std::string spaces_text(const Spaces& spaces) {
   std::vector<std::string> parts;
   for (const TensorSpec& tensor : spaces.observation) {
-    parts.push_back(concat(tensor.name, " ", type_name(tensor.type), Json(tensor.shape).dump()));
+    parts.push_back(
+        fmt::format("{} {}{}", tensor.name, type_name(tensor.type), Json(tensor.shape).dump()));
   }
-  return concat(join(parts), "; ",
-                spaces.low.empty() ? concat(spaces.actions, " actions")
-                                   : concat("actions from ", Json(spaces.low).dump(), " to ",
-                                            Json(spaces.high).dump()),
-                "; ", spaces.players == 1 ? "1 player" : "2 players");
+  return fmt::format(
+      "{}; {}; {}", join(parts),
+      spaces.low.empty()
+          ? fmt::format("{} actions", spaces.actions)
+          : fmt::format("actions from {} to {}", Json(spaces.low).dump(), Json(spaces.high).dump()),
+      spaces.players == 1 ? "1 player" : "2 players");
 }
 
 void require_same_tensors(const WeightLayout& wanted, const WeightLayout& trained,
@@ -123,9 +124,9 @@ void require_same_tensors(const WeightLayout& wanted, const WeightLayout& traine
   for (const WeightLayout* layout : {&wanted, &trained}) {
     for (const TensorInfo& tensor : layout->tensors) {
       if (shape_in(trained, tensor.name) == shape_in(wanted, tensor.name)) continue;
-      throw InputError(concat("the tensor ", tensor.name, " is ", shape_in(trained, tensor.name),
-                              " in ", agent, ", and ", shape_in(wanted, tensor.name),
-                              " in this run's network"));
+      throw InputError(fmt::format("the tensor {} is {} in {}, and {} in this run's network",
+                                   tensor.name, shape_in(trained, tensor.name), agent,
+                                   shape_in(wanted, tensor.name)));
     }
   }
 }
@@ -134,7 +135,7 @@ void require_same_network(const Settings& wanted, const Settings& trained,
                           const std::string& agent) {
   const std::vector<std::string> changed = network_differences(wanted, trained);
   if (!changed.empty())
-    throw InputError(concat(agent, " was trained with another ", join(changed)));
+    throw InputError(fmt::format("{} was trained with another {}", agent, join(changed)));
 }
 
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent) {
@@ -143,8 +144,8 @@ void require_same_spaces(const Spaces& trained, const Spaces& offered, const std
       trained.players == offered.players && trained.low == offered.low &&
       trained.high == offered.high)
     return;
-  throw InputError(concat(agent, " was trained on (", spaces_text(trained),
-                          "), and this environment has (", spaces_text(offered), ")"));
+  throw InputError(fmt::format("{} was trained on ({}), and this environment has ({})", agent,
+                               spaces_text(trained), spaces_text(offered)));
 }
 
 }  // namespace muzero

@@ -14,7 +14,7 @@ struct Snapshot {
   /// Whether training met a mask that forbade an action. The policy knows nothing of such actions.
   bool masked = false;
 
-  Network network() const { return {settings.network, spaces, settings.targets.discount}; }
+  ModelSpec spec() const { return {settings.network, spaces, settings.targets.discount}; }
 };
 
 std::string snapshot_bytes(const Snapshot& snapshot);

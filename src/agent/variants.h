@@ -1,8 +1,8 @@
 #pragma once
 
 #include "core/random.h"
-#include "net/evaluator.h"
-#include "net/network.h"
+#include "model/evaluator.h"
+#include "model/model_spec.h"
 
 namespace muzero {
 
@@ -10,8 +10,8 @@ namespace muzero {
 
 class WrappedEvaluator : public Evaluator {
  public:
-  WrappedEvaluator(const Network& network, std::unique_ptr<Evaluator> inner)
-      : network_(network), inner_(std::move(inner)) {}
+  WrappedEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner)
+      : spec_(spec), inner_(std::move(inner)) {}
 
   void initial(int rows, const float* inputs, Predictions& out) override {
     inner_->initial(rows, inputs, out);
@@ -19,7 +19,7 @@ class WrappedEvaluator : public Evaluator {
   std::vector<float> latent(int slot) override { return inner_->latent(slot); }
 
  protected:
-  const Network& network_;
+  const ModelSpec& spec_;
   std::unique_ptr<Evaluator> inner_;
 };
 
@@ -34,7 +34,7 @@ class ChanceEvaluator final : public WrappedEvaluator {
 /// Sampled MuZero: a node's edges are draws from its policy, and the search numbers those.
 class SampledEvaluator final : public WrappedEvaluator {
  public:
-  SampledEvaluator(const Network& network, std::unique_ptr<Evaluator> inner, int samples, int rows,
+  SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int samples, int rows,
                    int slots);
 
   /// Fills only the values. `open_roots` must follow before a search.

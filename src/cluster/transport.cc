@@ -41,7 +41,7 @@ double number_in(const char* variable) {
 
 std::string Transport::receive(int from, Tag tag) {
   std::optional<std::string> bytes = try_receive(from, tag, true);
-  if (!bytes) throw Error(concat("rank ", from, " has died"));
+  if (!bytes) throw Error(fmt::format("rank {} has died", from));
   return std::move(*bytes);
 }
 

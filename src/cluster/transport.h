@@ -11,7 +11,7 @@ enum class Tag : uint8_t {
   heartbeat,
   greeting,
   order,
-  harvest,
+  results,
   games,
   shard,
   aggregate,

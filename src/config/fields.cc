@@ -473,7 +473,7 @@ void check_consistency(const Settings& s) {
   require(std::ranges::is_sorted(s.actor.temperature_changes),
           "actor.temperature_changes must rise");
   require(names_a_device(s.train.device),
-          concat("train.device must be cpu, cuda or cuda:N, and is '", s.train.device, "'"));
+          fmt::format("train.device must be cpu, cuda or cuda:N, and is '{}'", s.train.device));
   require(s.train.precision == Precision::float32 || s.train.backend != Backend::simd,
           "train.precision = bfloat16 needs libtorch: set train.backend to auto");
 }

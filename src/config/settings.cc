@@ -25,7 +25,8 @@ Field find_field(const std::vector<Field>& fields, const std::string& key,
   if (found != fields.end()) return *found;
   std::vector<std::string> keys(fields.size());
   std::ranges::transform(fields, keys.begin(), &Field::key);
-  throw InputError(concat(place, ": there is no setting '", key, "'; ", suggestion(key, keys)));
+  throw InputError(
+      fmt::format("{}: there is no setting '{}'; {}", place, key, suggestion(key, keys)));
 }
 
 void read_field(const Field& field, const toml::node& node, const std::string& place) {
@@ -51,8 +52,8 @@ void read_field(const Field& field, const toml::node& node, const std::string& p
 std::string written(const Field& field) {
   return std::visit(
       Overloaded{[](const bool* value) { return std::string(*value ? "true" : "false"); },
-                 [](const int* value) { return concat(*value); },
-                 [](const int64_t* value) { return concat(*value); },
+                 [](const int* value) { return fmt::to_string(*value); },
+                 [](const int64_t* value) { return fmt::to_string(*value); },
                  [](const double* value) { return exact(*value); },
                  [](const std::string* value) { return toml_string(*value); },
                  [](const Layers* value) { return toml_layers(*value); },
@@ -80,7 +81,8 @@ std::string allowed_values(const Field& field) {
 /// `place` is the line that named the file, if any did.
 std::string read_settings_file(const Path& path, const std::string& place) {
   if (std::error_code unreachable; std::filesystem::is_directory(path, unreachable))
-    throw InputError(concat(place, path.string(), " is a folder, not a preset or a TOML file"));
+    throw InputError(
+        fmt::format("{}{} is a folder, not a preset or a TOML file", place, path.string()));
   try {
     return read_text_file(path, kLargestSettingsFile);
   } catch (const InputError& error) {
@@ -108,8 +110,8 @@ class Reader {
     if (path.extension() != ".toml" && !std::filesystem::exists(path, unreachable)) {
       std::vector<std::string> names;
       for (const Preset& preset : presets()) names.emplace_back(preset.name);
-      throw InputError(
-          concat(place, "there is no preset or file '", name, "'; ", suggestion(name, names)));
+      throw InputError(fmt::format("{}there is no preset or file '{}'; {}", place, name,
+                                   suggestion(name, names)));
     }
     read(read_settings_file(path, place), path.string(), path.parent_path());
   }
@@ -142,7 +144,7 @@ class Reader {
       }
       for (const auto& [key, value] : *node.as_table()) {
         const std::string place = place_of(value, origin);
-        read_field(find_field(fields_, concat(name, ".", key.str()), place), value, place);
+        read_field(find_field(fields_, fmt::format("{}.{}", name, key.str()), place), value, place);
       }
     }
     if (from_first_release) keep_first_release_meaning(settings_);
@@ -195,7 +197,7 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
   for (const std::string& assignment : assignments) {
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos)
-      throw InputError(concat("--set takes key=value, and got '", assignment, "'"));
+      throw InputError(fmt::format("--set takes key=value, and got '{}'", assignment));
     const Field field = find_field(fields, trimmed(assignment.substr(0, equals)), "--set");
     read_field(field, *parse_value(field, trimmed(assignment.substr(equals + 1))).get("value"),
                "--set");
@@ -211,7 +213,7 @@ std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings
 
 std::string to_toml(const Settings& settings) {
   std::string text =
-      concat("format = ", kFormat, "\nversion = ", toml_string(engine_version()), "\n");
+      fmt::format("format = {}\nversion = {}\n", kFormat, toml_string(engine_version()));
   std::string section;
   for (const auto& [key, value] : setting_texts(settings)) {
     const size_t dot = key.find('.');
@@ -219,7 +221,7 @@ std::string to_toml(const Settings& settings) {
       section = key.substr(0, dot);
       text += "\n[" + section + "]\n";
     }
-    text += concat(key.substr(dot + 1), " = ", value, "\n");
+    text += fmt::format("{} = {}\n", key.substr(dot + 1), value);
   }
   return text;
 }
@@ -266,8 +268,8 @@ std::string settings_reference() {
       section = own;
       text += "\n## " + section + "\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
     }
-    text += concat("| `", field.key, "` | `", written(field), "` | ", allowed_values(field), " | ",
-                   field.help, " |\n");
+    text += fmt::format("| `{}` | `{}` | {} | {} |\n", field.key, written(field),
+                        allowed_values(field), field.help);
   }
   return text;
 }

@@ -1,6 +1,9 @@
 #include "config/toml_values.h"
 
+#include <fmt/ostream.h>
+
 #include <algorithm>
+#include <sstream>
 
 #include "config/toml_mends.h"
 #include "core/text.h"
@@ -11,12 +14,14 @@ namespace {
 [[noreturn]] void refuse(const toml::node& node, const std::string& what,
                          const std::string& wanted) {
   std::string given = node.is_array() ? "a list" : "a table";
-  if (node.is_value()) node.visit([&](const auto& value) { given = concat(value).substr(0, 60); });
+  if (node.is_value())
+    node.visit(
+        [&](const auto& value) { given = fmt::to_string(fmt::streamed(value)).substr(0, 60); });
   const bool needless_quotes = node.is_string() && node.source().begin.line > 0 &&
                                (parse_number(node.as_string()->get()) ||
                                 *node.as_string() == "true" || *node.as_string() == "false");
-  throw InputError(concat(what, " must be ", wanted, ", and is ", given,
-                          needless_quotes ? ": leave the quotes out" : ""));
+  throw InputError(fmt::format("{} must be {}, and is {}{}", what, wanted, given,
+                               needless_quotes ? ": leave the quotes out" : ""));
 }
 
 template <size_t kCount>
@@ -92,23 +97,24 @@ Layer read_layer(const toml::node& node, const std::string& what) {
   const std::vector<std::string> keys = keys_of(layer.type);
   for (const auto& [key, value] : *table) {
     if (std::ranges::count(keys, key.str()) == 0) {
-      throw InputError(concat(what, ": ", kLayerTypeNames[static_cast<size_t>(layer.type)],
-                              " has no key '", key.str(), "'; ", suggestion(key.str(), keys)));
+      throw InputError(fmt::format("{}: {} has no key '{}'; {}", what,
+                                   kLayerTypeNames[static_cast<size_t>(layer.type)], key.str(),
+                                   suggestion(key.str(), keys)));
     }
-    read_layer_key(layer, std::string(key.str()), value, concat(what, ": ", key.str()));
+    read_layer_key(layer, std::string(key.str()), value, fmt::format("{}: {}", what, key.str()));
   }
   return layer;
 }
 
 std::string toml_layer(const Layer& layer) {
   std::vector<std::string> keys{
-      concat("type = ", toml_string(kLayerTypeNames[static_cast<size_t>(layer.type)]))};
+      fmt::format("type = {}", toml_string(kLayerTypeNames[static_cast<size_t>(layer.type)]))};
   for (const auto& [key, count] : {std::pair("units", layer.units),
                                    {"kernel", layer.kernel},
                                    {"stride", layer.stride},
                                    {"padding", layer.padding},
                                    {"repeat", layer.repeat}}) {
-    if (count) keys.push_back(concat(key, " = ", *count));
+    if (count) keys.push_back(fmt::format("{} = {}", key, *count));
   }
   if (layer.norm)
     keys.push_back("norm = " + toml_string(kNormNames[static_cast<size_t>(*layer.norm)]));
@@ -177,19 +183,20 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
   for (const char letter : text) {
     dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
     if (dots > kMostDotsInLine)
-      throw InputError(concat(origin, ": a line has more than ", kMostDotsInLine, " dots"));
+      throw InputError(fmt::format("{}: a line has more than {} dots", origin, kMostDotsInLine));
   }
   const std::string tidy = tidied(text);
   try {
     return toml::parse(tidy);
   } catch (const toml::parse_error& error) {
-    throw InputError(concat(origin, ", line ", error.source().begin.line, ": this is not TOML: ",
-                            error.description(), mend_for(tidy, error.source().begin.line)));
+    throw InputError(fmt::format("{}, line {}: this is not TOML: {}{}", origin,
+                                 error.source().begin.line, error.description(),
+                                 mend_for(tidy, error.source().begin.line)));
   }
 }
 
 std::string place_of(const toml::node& node, const std::string& origin) {
-  return concat(origin, ", line ", node.source().begin.line);
+  return fmt::format("{}, line {}", origin, node.source().begin.line);
 }
 
 bool read_flag(const toml::node& node, const std::string& what) {
@@ -223,19 +230,19 @@ size_t read_choice(const toml::node& node, const std::string& what,
   const std::string name = read_text(node, what);
   const auto found = std::ranges::find(names, name);
   if (found == names.end())
-    throw InputError(concat(what, " cannot be '", name, "'; ", suggestion(name, names)));
+    throw InputError(fmt::format("{} cannot be '{}'; {}", what, name, suggestion(name, names)));
   return found - names.begin();
 }
 
 const toml::array& read_list(const toml::node& node, const std::string& what, const char* example) {
-  if (!node.is_array()) refuse(node, what, concat("a list, such as ", example));
+  if (!node.is_array()) refuse(node, what, fmt::format("a list, such as {}", example));
   return *node.as_array();
 }
 
 Layers read_layers(const toml::node& node, const std::string& what) {
   Layers layers;
   for (const toml::node& layer : read_list(node, what, R"([{ type = "dense", units = 64 }])")) {
-    layers.push_back(read_layer(layer, concat(what, ", layer ", layers.size() + 1)));
+    layers.push_back(read_layer(layer, fmt::format("{}, layer {}", what, layers.size() + 1)));
   }
   return layers;
 }
@@ -253,6 +260,8 @@ std::string toml_layers(const Layers& layers) {
   return text + "]";
 }
 
-std::string range_text(Range range) { return concat(exact(range.low), " to ", exact(range.high)); }
+std::string range_text(Range range) {
+  return fmt::format("{} to {}", exact(range.low), exact(range.high));
+}
 
 }  // namespace muzero

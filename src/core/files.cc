@@ -22,12 +22,12 @@ std::string read_file(const Path& path, uint64_t most_bytes) {
     in.read(block.data(), block.size());
     bytes.append(block.data(), in.gcount());
     if (bytes.size() > most_bytes) {
-      throw InputError(concat(path.string(), " is larger than the limit of ",
-                              readable_bytes(static_cast<double>(most_bytes))));
+      throw InputError(fmt::format("{} is larger than the limit of {}", path.string(),
+                                   readable_bytes(static_cast<double>(most_bytes))));
     }
   }
   if (!in.eof())
-    throw InputError(concat("cannot read ", path.string(), ": ", std::strerror(errno)));
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), std::strerror(errno)));
   return bytes;
 }
 
@@ -89,7 +89,7 @@ bool File::try_lock() {
 }
 
 void File::fail(std::string_view action) const {
-  throw DiskError(concat("cannot ", action, " ", path_.string(), ": ", std::strerror(errno)));
+  throw DiskError(fmt::format("cannot {} {}: {}", action, path_.string(), std::strerror(errno)));
 }
 
 }  // namespace muzero

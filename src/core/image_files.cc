@@ -79,7 +79,7 @@ std::string to_png(const Picture& picture) {
   std::string bytes(size, 0);
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, picture.rgb.data(), 0, nullptr) ==
       0)
-    throw Error(concat("cannot make the PNG: ", image.message));
+    throw Error(fmt::format("cannot make the PNG: {}", image.message));
   bytes.resize(size);
   return bytes;
 }
@@ -97,7 +97,8 @@ GifWriter::~GifWriter() {
 }
 
 void GifWriter::check(int status) const {
-  if (status != GIF_OK) throw Error(concat("cannot make the GIF: ", GifErrorString(file_->Error)));
+  if (status != GIF_OK)
+    throw Error(fmt::format("cannot make the GIF: {}", GifErrorString(file_->Error)));
 }
 
 void GifWriter::add(Picture picture) {

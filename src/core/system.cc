@@ -80,14 +80,14 @@ const void* load_module(const std::string& name, std::string_view package) {
   const Path path = module_path(name);
   if (!has_module(name)) {
     throw InputError(
-        concat("this build has no ", name, " module: install ", package, " and build again"));
+        fmt::format("this build has no {} module: install {} and build again", name, package));
   }
   // Local, so that a module's dependencies never capture each other's symbols.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "muzero_module") : nullptr;
   if (entry == nullptr) {
     throw Error(
-        concat("cannot load the ", name, " module, which needs ", package, ": ", dlerror()));
+        fmt::format("cannot load the {} module, which needs {}: {}", name, package, dlerror()));
   }
   return reinterpret_cast<const void* (*)()>(entry)();
 }

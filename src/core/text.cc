@@ -1,11 +1,13 @@
 #include "core/text.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <iomanip>
+#include <locale>
 #include <numeric>
 
 namespace muzero {
@@ -26,14 +28,16 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+struct Thousands : std::numpunct<char> {
+  std::string do_grouping() const override { return "\3"; }
+};
+
 std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
 }  // namespace
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string joined;
-  for (size_t i = 0; i < parts.size(); ++i) joined.append(i > 0 ? separator : "").append(parts[i]);
-  return joined;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string trimmed(std::string_view text) {
@@ -59,27 +63,21 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
   }
   const bool near = least <= std::max<size_t>(2, typed.size() / 3);
   if (nearest != nullptr && (near || choices.size() > kMostListed)) {
-    return concat(near ? "did you mean '" : "the nearest is '", *nearest, near ? "'?" : "'");
+    return fmt::format("{}{}{}", near ? "did you mean '" : "the nearest is '", *nearest,
+                       near ? "'?" : "'");
   }
   return "the choices are " + join(choices);
 }
 
-std::string fixed(double value, int decimals) {
-  return concat(std::fixed, std::setprecision(decimals), value);
-}
-
 std::string with_commas(double count) {
-  std::string digits = fixed(count, 0);
-  const int first = count < 0 ? 1 : 0;
-  for (int at = static_cast<int>(digits.size()) - 3; at > first; at -= 3) digits.insert(at, ",");
-  return digits;
+  return fmt::format(std::locale(std::locale::classic(), new Thousands), "{:.0Lf}", count);
 }
 
 std::string readable_bytes(double bytes) {
   constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB"};
   size_t unit = 0;
   for (; bytes >= 1000 && unit + 1 < kUnits.size(); ++unit) bytes /= 1000;
-  return concat(fixed(bytes, unit > 0 && bytes < 100 ? 1 : 0), " ", kUnits[unit]);
+  return fmt::format("{:.{}f} {}", bytes, unit > 0 && bytes < 100 ? 1 : 0, kUnits[unit]);
 }
 
 std::optional<double> parse_number(std::string_view text) {

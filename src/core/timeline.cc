@@ -94,8 +94,9 @@ char* write_microseconds(int64_t nanoseconds, char* out) {
 }
 
 std::string metadata(const char* kind, int process, size_t thread, const std::string& name) {
-  return concat(R"({"ph":"M","name":")", kind, R"(","pid":)", process, R"(,"tid":)", thread + 1,
-                R"(,"args":{"name":)", json_string(name), "}},\n");
+  return fmt::format(
+      "{{\"ph\":\"M\",\"name\":\"{}\",\"pid\":{},\"tid\":{},\"args\":{{\"name\":{}}}}},\n", kind,
+      process, thread + 1, json_string(name));
 }
 
 }  // namespace
@@ -104,7 +105,7 @@ SliceName slice_name(const std::string& name, const char* category) {
   Store& s = store();
   const std::scoped_lock lock(s.mutex);
   const std::string opening =
-      concat(R"({"ph":"X","cat":")", category, R"(","name":)", json_string(name));
+      fmt::format(R"({{"ph":"X","cat":"{}","name":{})", category, json_string(name));
   const auto [entry, is_new] = s.names.try_emplace(opening, s.openings.size());
   if (is_new) s.openings.push_back(opening);
   return entry->second;
@@ -169,7 +170,7 @@ std::string TimelineRecording::events(int process, const std::string& process_na
   for (const std::list<Chunk>* chunks : {&s.full, &s.filling}) {
     for (const Chunk& chunk : *chunks) {
       const std::string track =
-          concat(R"(,"pid":)", process, R"(,"tid":)", chunk.thread + 1, R"(,"ts":)");
+          fmt::format(R"(,"pid":{},"tid":{},"ts":)", process, chunk.thread + 1);
       for (const Slice& slice : chunk.slices) {
         if (slice.start < s.whole_from) continue;
         char* end = write_microseconds(slice.start - s.origin, buffer.data());
@@ -184,8 +185,9 @@ std::string TimelineRecording::events(int process, const std::string& process_na
     const std::string_view time(
         buffer.data(),
         write_microseconds(std::max<int64_t>(count.time - s.origin, 0), buffer.data()));
-    text += concat(R"({"ph":"C","name":)", json_string(count.name), R"(,"pid":)", process,
-                   R"(,"ts":)", time, R"(,"args":{"value":)", exact(count.value), "}},\n");
+    text += fmt::format(
+        "{{\"ph\":\"C\",\"name\":{},\"pid\":{},\"ts\":{},\"args\":{{\"value\":{}}}}},\n",
+        json_string(count.name), process, time, exact(count.value));
   }
   return text;
 }

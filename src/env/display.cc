@@ -1,7 +1,6 @@
 #include "env/display.h"
 
 #include <cstring>
-#include <iomanip>
 
 #include "core/text.h"
 
@@ -18,7 +17,7 @@ double value_at(const uint8_t* bytes, DataType type, size_t index) {
 /// A line for each row, with the channels side by side.
 std::string tensor_text(const uint8_t* bytes, const TensorSpec& tensor) {
   constexpr size_t kMostValues = 1024;
-  if (tensor.values() > kMostValues) return concat("  ", tensor.values(), " values\n");
+  if (tensor.values() > kMostValues) return fmt::format("  {} values\n", tensor.values());
   const size_t rows = tensor.shape.size() > 1 ? tensor.shape[0] : 1;
   const size_t channels = tensor.shape.size() > 2 ? tensor.shape.back() : 1;
   const size_t columns = tensor.values() / rows / channels;
@@ -27,8 +26,8 @@ std::string tensor_text(const uint8_t* bytes, const TensorSpec& tensor) {
     for (size_t channel = 0; channel < channels; ++channel) {
       text += channel > 0 ? "  |" : " ";
       for (size_t column = 0; column < columns; ++column)
-        text += concat(' ', std::setprecision(3),
-                       value_at(bytes, tensor.type, (row * columns + column) * channels + channel));
+        text += fmt::format(
+            " {:.3g}", value_at(bytes, tensor.type, (row * columns + column) * channels + channel));
     }
   }
   return text;
@@ -38,9 +37,11 @@ std::string tensor_text(const uint8_t* bytes, const TensorSpec& tensor) {
 
 std::string action_text(int action, std::span<const float> control, const Spaces& spaces) {
   if (control.empty())
-    return spaces.action_names.empty() ? concat(action) : printable(spaces.action_names[action]);
+    return spaces.action_names.empty() ? fmt::to_string(action)
+                                       : printable(spaces.action_names[action]);
   std::vector<std::string> numbers;
-  for (const float number : within_bounds(control, spaces)) numbers.push_back(fixed(number, 2));
+  for (const float number : within_bounds(control, spaces))
+    numbers.push_back(fmt::format("{:.2f}", number));
   return join(numbers);
 }
 

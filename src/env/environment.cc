@@ -91,20 +91,20 @@ void check_extras(const Spaces& spaces) {
 
 void check_spaces(const Spaces& spaces) {
   if (spaces.players < 1 || spaces.players > 2) {
-    throw InputError(concat("the environment has ", spaces.players,
-                            " players, and only one or two are supported"));
+    throw InputError(fmt::format(
+        "the environment has {} players, and only one or two are supported", spaces.players));
   }
   if (spaces.actions < 1 || spaces.actions > kMostActions) {
-    throw InputError(concat("the environment has ", spaces.actions,
-                            " actions, and may have from 1 to ", with_commas(kMostActions)));
+    throw InputError(fmt::format("the environment has {} actions, and may have from 1 to {}",
+                                 spaces.actions, with_commas(kMostActions)));
   }
   if (spaces.observation.empty()) throw InputError("the environment has no observation");
   for (const TensorSpec& tensor : spaces.observation) {
     double values = 1;
     for (const int extent : tensor.shape) values *= std::max(extent, 0);
     if (values < 1 || values > kMostValues) {
-      throw InputError(concat("the observation '", tensor.name, "' must have from 1 to ",
-                              with_commas(kMostValues), " values"));
+      throw InputError(fmt::format("the observation '{}' must have from 1 to {} values",
+                                   tensor.name, with_commas(kMostValues)));
     }
   }
   check_extras(spaces);
@@ -117,10 +117,10 @@ std::string check_action_bounds(const Spaces& spaces) {
   for (size_t i = 0; i < spaces.low.size(); ++i)
     widest = std::max(widest, double{spaces.high[i]} - spaces.low[i]);
   if (widest < kVeryWide) return "";
-  std::string problem = concat(
-      "an action's bounds are ", widest,
-      " apart, and the agent spreads its actions over all of that range: give the action space the "
-      "bounds that sensible actions have");
+  std::string problem = fmt::format(
+      "an action's bounds are {} apart, and the agent spreads its actions over all of that range: "
+      "give the action space the bounds that sensible actions have",
+      widest);
   if (widest >= kUnbounded) throw InputError(problem);
   return problem;
 }

@@ -53,7 +53,8 @@ class Repeats {
     } catch (const Cancelled&) {
       throw;
     } catch (const std::exception& error) {
-      findings_.push_back(concat(kRestoresBadly, ". It led to ", without_traceback(error.what())));
+      findings_.push_back(
+          fmt::format("{}. It led to {}", kRestoresBadly, without_traceback(error.what())));
       return;
     }
     if (!restores.has_value()) {

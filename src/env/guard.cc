@@ -37,8 +37,9 @@ class Guard final : public Environment {
     Picture drawn = inner_->picture(game);
     const auto [shorter, longer] = std::minmax(drawn.width, drawn.height);
     if (shorter < 0 || longer > kLongestSide || drawn.rgb.size() != size_t{3} * shorter * longer)
-      throw EnvironmentError(concat("a picture needs three bytes for each pixel, and at most ",
-                                    kLongestSide, " pixels to a side"));
+      throw EnvironmentError(
+          fmt::format("a picture needs three bytes for each pixel, and at most {} pixels to a side",
+                      kLongestSide));
     return drawn;
   }
 
@@ -46,7 +47,7 @@ class Guard final : public Environment {
   void inspect(int game, const TimeStep& step) const {
     const std::string problem = problem_with(step, spaces_);
     if (!problem.empty())
-      throw EnvironmentError(concat("at step ", moves_[game], " of an episode, ", problem));
+      throw EnvironmentError(fmt::format("at step {} of an episode, {}", moves_[game], problem));
   }
 
   std::unique_ptr<Environment> inner_;
@@ -63,19 +64,20 @@ std::string problem_with(const TimeStep& step, const Spaces& spaces) {
       float value = 0;
       std::memcpy(&value, bytes + i * sizeof value, sizeof value);
       if (!std::isfinite(value))
-        return concat("value ", i, " of '", tensor.name, "' is ",
-                      std::isnan(value) ? "NaN" : "infinite");
+        return fmt::format("value {} of '{}' is {}", i, tensor.name,
+                           std::isnan(value) ? "NaN" : "infinite");
     }
     bytes += tensor.bytes();
   }
   for (const float reward : step.outcome.rewards) {
     if (!std::isfinite(reward))
-      return concat("the reward is ", std::isnan(reward) ? "NaN" : "infinite");
+      return fmt::format("the reward is {}", std::isnan(reward) ? "NaN" : "infinite");
   }
   if (step.outcome.chance < 0 || step.outcome.chance >= std::max(spaces.chance_outcomes, 1))
-    return concat("the chance outcome is ", step.outcome.chance, ", of ", spaces.chance_outcomes);
+    return fmt::format("the chance outcome is {}, of {}", step.outcome.chance,
+                       spaces.chance_outcomes);
   if (step.player < 0 || step.player >= spaces.players)
-    return concat("player ", step.player, " is to move, of ", spaces.players);
+    return fmt::format("player {} is to move, of {}", step.player, spaces.players);
   if (!step.outcome.ended() && std::ranges::max(step.legal) == 0)
     return "the action mask allows no action";
   return "";

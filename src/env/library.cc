@@ -40,7 +40,8 @@ class GameV1 final : public Game {
 EnvironmentSource library_source(const std::string& path) {
   // Never closed, since exceptions and games may outlive any owner.
   void* library = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw InputError(concat("cannot load the environment: ", dlerror()));
+  if (library == nullptr)
+    throw InputError(fmt::format("cannot load the environment: {}", dlerror()));
   const auto exported = [&](const char* name) {
     return reinterpret_cast<Game* (*)()>(dlsym(library, name));
   };

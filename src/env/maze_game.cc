@@ -1,10 +1,10 @@
 #include "env/maze_game.h"
 
 #include "core/bytes.h"
+#include "core/system.h"
 #include "core/text.h"
 #include "maze/drawing.h"
 #include "maze/generate.h"
-#include "maze/zanj.h"
 
 namespace muzero {
 namespace {
@@ -133,7 +133,8 @@ EnvironmentSource maze_source(const EnvSettings& settings) {
     return source_of(
         nullptr,
         {.grid = settings.grid, .generator = settings.generator, .p = settings.percolation});
-  const auto dataset = std::make_shared<maze::Dataset>(maze::read(settings.dataset));
+  const auto* files = static_cast<const MazeFilesModule*>(load_module("maze_files", "libzip"));
+  const auto dataset = std::make_shared<maze::Dataset>(files->read(settings.dataset));
   if (dataset->size() == 0) throw InputError(settings.dataset + " holds no mazes");
   return maze_source(dataset);
 }

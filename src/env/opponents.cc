@@ -152,8 +152,9 @@ class Perfect {
   float value(const Game& game, size_t actions) {
     const std::optional<std::string> position = game.save();
     if (!position || solved_.size() > kMostPositions) {
-      throw InputError(concat("the opponent 'perfect' solves games of at most ",
-                              with_commas(kMostPositions), " positions: use mcts:N here"));
+      throw InputError(fmt::format(
+          "the opponent 'perfect' solves games of at most {} positions: use mcts:N here",
+          with_commas(kMostPositions)));
     }
     if (const auto known = solved_.find(*position); known != solved_.end()) return known->second;
     if (++depth_ > kLongestGame)
@@ -185,8 +186,8 @@ Opponent scripted_opponent(const std::string& name, const StopSignal* stop) {
   int rollouts = 0;
   if (name == "mcts" || std::from_chars(name.data() + 5, end, rollouts).ptr != end ||
       rollouts < 1 || rollouts > kMostRollouts) {
-    throw InputError(concat("the opponent '", name, "' needs from 1 to ",
-                            with_commas(kMostRollouts), " rollouts, as in mcts:100"));
+    throw InputError(fmt::format("the opponent '{}' needs from 1 to {} rollouts, as in mcts:100",
+                                 name, with_commas(kMostRollouts)));
   }
   return [rollouts, stop](const Environment& environment, int game, const TimeStep& step,
                           Random& random) {

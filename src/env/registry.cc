@@ -71,8 +71,8 @@ EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpen
   if (names_library(name)) return guarded(library_source(name));
   const auto found = registry().find(settings.name);
   if (found == registry().end()) {
-    throw InputError(concat("env.name: there is no environment '", settings.name, "'; ",
-                            suggestion(settings.name, environment_names())));
+    throw InputError(fmt::format("env.name: there is no environment '{}'; {}", settings.name,
+                                 suggestion(settings.name, environment_names())));
   }
   return found->second(settings);
 }

@@ -63,10 +63,11 @@ Path find_rom(const std::string& game, const std::string& folder) {
     if (letters_and_digits(games.back()) == letters_and_digits(game)) return entry.path();
   }
   std::ranges::sort(games);
-  throw InputError(concat("there is no ROM for '", game, "' in ", searched.string(), "; ",
-                          games.empty() ? "start through ./run, which fetches the ROMs, or set "
-                                          "env.rom_dir to a folder that has them"
-                                        : suggestion(game, games)));
+  throw InputError(fmt::format("there is no ROM for '{}' in {}; {}", game, searched.string(),
+                               games.empty()
+                                   ? "start through ./run, which fetches the ROMs, or set "
+                                     "env.rom_dir to a folder that has them"
+                                   : suggestion(game, games)));
 }
 
 }  // namespace muzero

@@ -1,7 +1,6 @@
 #include "env/twenty_forty_eight.h"
 
 #include <algorithm>
-#include <iomanip>
 #include <utility>
 
 #include "core/canvas.h"
@@ -110,7 +109,8 @@ void TwentyFortyEight::mask(std::span<uint8_t> legal) const {
 std::string TwentyFortyEight::text() const {
   std::string text;
   for (int cell = 0; const int power : state_.powers)
-    text += concat(std::setw(7), power > 0 ? concat(1 << power) : ".", ++cell % 4 == 0 ? "\n" : "");
+    text += fmt::format("{:>7}{}", power > 0 ? fmt::to_string(1 << power) : ".",
+                        ++cell % 4 == 0 ? "\n" : "");
   return text;
 }
 

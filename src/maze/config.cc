@@ -12,12 +12,13 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 [[noreturn]] void refuse(const std::string& key, const std::string& wanted, const Json& value) {
-  throw InputError(concat(key, " must be ", wanted, ", and is ", value.dump().substr(0, 100)));
+  throw InputError(
+      fmt::format("{} must be {}, and is {}", key, wanted, value.dump().substr(0, 100)));
 }
 
 int64_t count_of(const Json& value, const std::string& key, int64_t most) {
   if (!value.is_number_integer() || value < 0 || value > most)
-    refuse(key, concat("a whole number from 0 to ", most), value);
+    refuse(key, fmt::format("a whole number from 0 to {}", most), value);
   return value;
 }
 
@@ -64,13 +65,13 @@ Carving carving_from(const std::string& name, int grid, const Json& parameters) 
   const auto found = std::ranges::find(kGeneratorNames, name);
   if (found == kGeneratorNames.end())
     throw InputError(
-        concat("there is no generator '", name, "'; ", suggestion(name, kGeneratorNames)));
+        fmt::format("there is no generator '{}'; {}", name, suggestion(name, kGeneratorNames)));
   Carving carving{grid, static_cast<Generator>(found - kGeneratorNames.begin())};
   const std::vector<std::string> known = parameters_of(carving.generator);
   for (const auto& [key, value] : parameters.items()) {
     if (std::ranges::count(known, key) == 0)
-      throw InputError(concat(name, " takes no '", key, "'",
-                              known.empty() ? "" : "; " + suggestion(key, known)));
+      throw InputError(fmt::format("{} takes no '{}'{}", name, key,
+                                   known.empty() ? "" : "; " + suggestion(key, known)));
     if (value.is_null()) continue;
     if (key == "accessible_cells")
       carving.accessible_cells = count_or_share(value, key, grid * grid);
@@ -98,7 +99,7 @@ EndpointRules rules_from(int grid, const Json& given) {
        : key == "deadend_end" ? rules.deadend_end
                               : rules.not_equal) = flag_of(value, key);
     } else {
-      throw InputError(concat("there is no endpoint rule '", key, "'"));
+      throw InputError(fmt::format("there is no endpoint rule '{}'", key));
     }
   }
   return rules;
@@ -112,8 +113,9 @@ Plan plan_from(const std::string& config) {
   check_grid(grid);
   const int64_t count = count_of(json["n_mazes"], "n_mazes", INT32_MAX);
   if (static_cast<double>(count) * (2.0 * grid * grid + 50) > kMostBytes / 2) {
-    throw InputError(concat("the walls of ", count, " such mazes take more than the limit of ",
-                            readable_bytes(kMostBytes / 2), ": make several datasets"));
+    throw InputError(fmt::format(
+        "the walls of {} such mazes take more than the limit of {}: make several datasets", count,
+        readable_bytes(kMostBytes / 2)));
   }
   return {carving_from(json["maze_ctor"]["__name__"], grid, json["maze_ctor_kwargs"]),
           rules_from(grid, json["endpoint_kwargs"]), count,
@@ -134,7 +136,7 @@ std::string completed_config(const std::string& config, size_t count) {
   for (const auto& [key, value] : defaults.items()) {
     if (json[key].is_null()) json[key] = value;
     if (json[key].type() != value.type() && !value.is_number())
-      refuse(key, concat("a JSON ", value.type_name()), json[key]);
+      refuse(key, fmt::format("a JSON {}", value.type_name()), json[key]);
   }
   json[kTag] = "MazeDatasetConfig(SerializableDataclass)";
   // The file's name has the count in it, and maze-dataset makes a new one.

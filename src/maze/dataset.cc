@@ -11,7 +11,7 @@
 namespace muzero::maze {
 namespace {
 
-std::string text_of(Cell cell) { return concat("(", cell.row, ", ", cell.column, ")"); }
+std::string text_of(Cell cell) { return fmt::format("({}, {})", cell.row, cell.column); }
 
 }  // namespace
 
@@ -33,7 +33,8 @@ void Dataset::add(Walls walls, std::span<const Cell> solution, uint32_t meta_num
 
 void check_grid(int64_t grid) {
   if (grid < 2 || grid > kLargestGrid)
-    throw InputError(concat("a grid's side must be from 2 to ", kLargestGrid, ", and is ", grid));
+    throw InputError(
+        fmt::format("a grid's side must be from 2 to {}, and is {}", kLargestGrid, grid));
 }
 
 std::string problem_with_walls(Walls walls) {
@@ -54,21 +55,22 @@ std::string problem_with_path(Walls walls, std::span<const Cell> path) {
     const Cell to = path[i];
     if (!walls.holds(to)) {
       const bool wrapped = walls.grid > 128 && std::min(to.row, to.column) < 0;
-      return concat("its solution leaves the grid at ", text_of(to),
-                    wrapped ? "; maze-dataset's minimal forms wrap coordinates past 127, so save "
-                              "it there in the full form"
-                            : "");
+      return fmt::format("its solution leaves the grid at {}{}", text_of(to),
+                         wrapped
+                             ? "; maze-dataset's minimal forms wrap coordinates past 127, so save "
+                               "it there in the full form"
+                             : "");
     }
     if (i == 0) continue;
     const Cell from = path[i - 1];
     const int down = std::abs(to.row - from.row);
     const int across = std::abs(to.column - from.column);
     if (down + across != 1)
-      return concat("its solution jumps from ", text_of(from), " to ", text_of(to));
+      return fmt::format("its solution jumps from {} to {}", text_of(from), text_of(to));
     if (walls.passages[(across * walls.grid + std::min(from.row, to.row)) * walls.grid +
                        std::min(from.column, to.column)] == 0) {
-      return concat("its solution goes through the wall between ", text_of(from), " and ",
-                    text_of(to));
+      return fmt::format("its solution goes through the wall between {} and {}", text_of(from),
+                         text_of(to));
     }
   }
   return "";

@@ -30,8 +30,8 @@ Picture to_picture(const std::vector<std::string>& drawing, int scale) {
   constexpr size_t kLongestSide = 16'384;
   const size_t side = drawing.size() * scale;
   if (side > kLongestSide)
-    throw InputError(concat("the picture would be wider than the limit of ", kLongestSide,
-                            " pixels: lower --scale"));
+    throw InputError(fmt::format(
+        "the picture would be wider than the limit of {} pixels: lower --scale", kLongestSide));
   std::vector<uint8_t> pixels;
   pixels.reserve(3 * side * side);
   for (size_t i = 0; i < side * side; ++i) {

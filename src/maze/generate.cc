@@ -12,8 +12,10 @@ namespace muzero::maze {
 namespace {
 
 std::string pair_json(int first, int second) {
-  return concat("{\"", kTag, R"(":"numpy.ndarray:array_list_meta","data":[)", first, ",", second,
-                R"(],"shape":[2],"dtype":"int64"})");
+  return fmt::format(
+      "{{\"{}\":\"numpy.ndarray:array_list_meta\",\"data\":[{},{}],\"shape\":[2],\"dtype\":"
+      "\"int64\"}}",
+      kTag, first, second);
 }
 
 }  // namespace
@@ -42,10 +44,10 @@ bool MazeMaker::make(Random& random, std::optional<bool> held_out) {
     if (choose_endpoints(random)) return true;
     if (rules_.drop) return false;
   }
-  throw InputError(concat("none of ", attempts,
-                          " mazes in a row had a start and an end that fit the rules",
-                          held_out ? " on this side of the held-out split" : "",
-                          ": loosen the rules, open more passages or enlarge the grid"));
+  throw InputError(
+      fmt::format("none of {} mazes in a row had a start and an end that fit the rules{}: loosen "
+                  "the rules, open more passages or enlarge the grid",
+                  attempts, held_out ? " on this side of the held-out split" : ""));
 }
 
 std::vector<int> MazeMaker::candidates(const std::optional<std::vector<Cell>>& allowed,
@@ -95,13 +97,14 @@ uint32_t MazeMaker::describe(MetaTexts& texts) {
       carving_.generator == Generator::prim ? Generator::dfs : carving_.generator;
   const int cells = static_cast<int>(all_cells_.size());
   const bool spanning = std::ssize(reachable_) == cells;
-  std::string text = concat(R"({"func_name":")", kGeneratorNames[static_cast<size_t>(generator)],
-                            R"(","grid_shape":)", pair_json(carving_.grid, carving_.grid),
-                            R"(,"start_coord":)", pair_json(start.row, start.column),
-                            R"(,"fully_connected":)", spanning ? "true" : "false");
+  std::string text = fmt::format(
+      R"({{"func_name":"{}","grid_shape":{},"start_coord":{},"fully_connected":{})",
+      kGeneratorNames[static_cast<size_t>(generator)], pair_json(carving_.grid, carving_.grid),
+      pair_json(start.row, start.column), spanning ? "true" : "false");
   if (generator == Generator::dfs || generator == Generator::dfs_percolation) {
-    text += concat(R"(,"n_accessible_cells":)", std::min(carving_.accessible_cells, cells),
-                   R"(,"max_tree_depth":)", std::min(carving_.max_tree_depth, 2 * cells));
+    text += fmt::format(R"(,"n_accessible_cells":{},"max_tree_depth":{})",
+                        std::min(carving_.accessible_cells, cells),
+                        std::min(carving_.max_tree_depth, 2 * cells));
   }
   if (generator == Generator::percolation || generator == Generator::dfs_percolation)
     text += R"(,"percolation_p":)" + exact(carving_.p);

@@ -17,11 +17,11 @@ void prefetch(const Replay::Draw& draw, int lookahead) {
 
 }  // namespace
 
-Sampler::Sampler(const Network& network, const TargetSettings& settings, int rows, int first_row)
-    : network_(network),
+Sampler::Sampler(const ModelSpec& spec, const TargetSettings& settings, int rows, int first_row)
+    : spec_(spec),
       settings_(settings),
       first_row_(first_row),
-      batch_(network, rows, settings.unroll_steps),
+      batch_(spec, rows, settings.unroll_steps),
       draws_(rows),
       randoms_(rows) {}
 
@@ -42,7 +42,7 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
     const TraceScope scope(Phase::replay);
     for (auto row = static_cast<int>(begin); row < end; ++row) {
       const Replay::Draw& draw = draws_[row];
-      write_row(*draw.episode, draw.move, network_, settings_,
+      write_row(*draw.episode, draw.move, spec_, settings_,
                 static_cast<float>(draw.importance / scale), randoms_[row], row, batch_, update);
     }
   });

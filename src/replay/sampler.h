@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/thread_pool.h"
-#include "net/learner.h"
+#include "model/learner.h"
 #include "replay/replay.h"
 #include "replay/targets.h"
 
@@ -11,14 +11,14 @@ namespace muzero {
 class Sampler {
  public:
   /// `first_row` is where its rows start in a batch that several learners share.
-  Sampler(const Network& network, const TargetSettings& settings, int rows, int first_row = 0);
+  Sampler(const ModelSpec& spec, const TargetSettings& settings, int rows, int first_row = 0);
 
   /// The rows depend on the seed and the update's number, and not on the pool.
   const Batch& sample(const Replay& replay, uint64_t seed, int64_t update, ThreadPool& pool);
   void report(std::span<const float> root_values, Replay& replay) const;
 
  private:
-  const Network& network_;
+  const ModelSpec& spec_;
   TargetSettings settings_;
   int first_row_;
   Batch batch_;

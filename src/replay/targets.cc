@@ -31,29 +31,29 @@ void augment(const InputLayout& layout, const TargetSettings& settings, Random r
 
 class RowWriter {
  public:
-  RowWriter(const Episode& episode, const Network& network, const TargetSettings& settings,
+  RowWriter(const Episode& episode, const ModelSpec& spec, const TargetSettings& settings,
             Random& random, int row, Batch& batch, int64_t updates)
       : episode_(episode),
-        network_(network),
+        spec_(spec),
         settings_(settings),
         random_(random),
         row_(row),
         batch_(batch),
         updates_(updates) {
-    const int symmetries = settings.symmetries ? static_cast<int>(network.symmetries.size()) : 0;
+    const int symmetries = settings.symmetries ? static_cast<int>(spec.symmetries.size()) : 0;
     if (const int chosen = symmetries > 0 ? random.below(symmetries + 1) : 0; chosen > 0)
-      symmetry_ = &network.symmetries[chosen - 1];
+      symmetry_ = &spec.symmetries[chosen - 1];
   }
 
   void write(int move, float weight) {
-    write_observation(move, &batch_.inputs[row_ * network_.input.size()]);
+    write_observation(move, &batch_.inputs[row_ * spec_.input.size()]);
     write_state(move, 0, weight * static_cast<float>(settings_.root_weight));
     weight /= static_cast<float>(settings_.unroll_steps);
     float prefix = 0;
     for (int at = move, step = 0; step < batch_.unroll_steps; ++at) {
       write_action(at, step);
-      if (network_.outcomes > 0) write_afterstate(at, ++step, weight);
-      if (network_.memory == 0 || step % network_.prefix_horizon == 0) prefix = 0;
+      if (spec_.outcomes > 0) write_afterstate(at, ++step, weight);
+      if (spec_.memory == 0 || step % spec_.prefix_horizon == 0) prefix = 0;
       prefix += played(at) ? episode_.moves[at].reward : 0;
       write_reward(at, step, prefix, weight);
       write_state(at + 1, ++step, weight);
@@ -67,14 +67,14 @@ class RowWriter {
   bool over(int at) const { return !played(at) && episode_.ending == Ending::terminated; }
   // Past a true end all is known to be zero, unless the end head makes it moot. Past a time limit
   // nothing is known.
-  bool known(int at) const { return played(at) || (over(at) && !network_.predicts_end); }
+  bool known(int at) const { return played(at) || (over(at) && !spec_.predicts_end); }
   int seen_action(int action) const {
     return symmetry_ != nullptr ? symmetry_->actions[action] : action;
   }
 
   void write_observation(int at, float* row) const {
-    write_input(episode_, at, network_.input, row, symmetry_);
-    augment(network_.input, settings_, look_, row);
+    write_input(episode_, at, spec_.input, row, symmetry_);
+    augment(spec_.input, settings_, look_, row);
   }
 
   void write_value(int at, int step, float weight, bool of_action) {
@@ -90,8 +90,8 @@ class RowWriter {
 
   float* cleared_policy(int step, float weight) {
     batch_.policy.weights[entry(step)] = weight;
-    float* target = &batch_.policy.values[entry(step) * network_.policy_width()];
-    std::fill_n(target, network_.policy_width(), 0.0F);
+    float* target = &batch_.policy.values[entry(step) * spec_.policy_width()];
+    std::fill_n(target, spec_.policy_width(), 0.0F);
     return target;
   }
 
@@ -101,7 +101,7 @@ class RowWriter {
     if (!played(at)) return;
     const std::span<const float> policy = episode_.policy(at);
     const std::span<const float> samples = episode_.samples_of(at);
-    const size_t controls = network_.controls;
+    const size_t controls = spec_.controls;
     for (size_t i = 0; i < policy.size(); ++i) {
       if (controls == 0)
         target[seen_action(samples.empty() ? static_cast<int>(i) : static_cast<int>(samples[i]))] +=
@@ -116,8 +116,8 @@ class RowWriter {
 
   void write_action(int at, int step) {
     batch_.actions[entry(step)] =
-        played(at) ? seen_action(episode_.moves[at].action) : random_.below(network_.actions);
-    const size_t controls = network_.controls;
+        played(at) ? seen_action(episode_.moves[at].action) : random_.below(spec_.actions);
+    const size_t controls = spec_.controls;
     for (size_t d = 0; d < controls; ++d) {
       batch_.controls[entry(step) * controls + d] =
           played(at) ? episode_.controls[at * controls + d]
@@ -128,22 +128,21 @@ class RowWriter {
   /// Where codes are learned, the learner puts them in the outcomes' place.
   void write_afterstate(int at, int step, float weight) {
     batch_.reward.weights[entry(step - 1)] = batch_.turn.weights[entry(step - 1)] = 0;
-    if (network_.predicts_end) batch_.end.weights[entry(step - 1)] = 0;
+    if (spec_.predicts_end) batch_.end.weights[entry(step - 1)] = 0;
     write_value(at, step, weight, true);
-    int outcome = played(at) ? episode_.moves[at].chance : random_.below(network_.outcomes);
-    if (network_.learns_codes()) outcome = 0;
-    if (symmetry_ != nullptr && !network_.learns_codes()) outcome = symmetry_->outcomes[outcome];
-    batch_.actions[entry(step)] = network_.actions + outcome;
-    cleared_policy(step, played(at) ? weight : 0)[network_.actions + outcome] = 1;
+    int outcome = played(at) ? episode_.moves[at].chance : random_.below(spec_.outcomes);
+    if (spec_.learns_codes()) outcome = 0;
+    if (symmetry_ != nullptr && !spec_.learns_codes()) outcome = symmetry_->outcomes[outcome];
+    batch_.actions[entry(step)] = spec_.actions + outcome;
+    cleared_policy(step, played(at) ? weight : 0)[spec_.actions + outcome] = 1;
   }
 
   void write_reward(int at, int step, float reward, float weight) {
     batch_.reward.values[entry(step)] = reward;
     batch_.reward.weights[entry(step)] =
         known(at) ? weight * static_cast<float>(settings_.reward_weight) : 0;
-    if (network_.predicts_end)
-      write_answer(batch_.end, step, over(at + 1), played(at) ? weight : 0);
-    if (!network_.predicts_turn) return;
+    if (spec_.predicts_end) write_answer(batch_.end, step, over(at + 1), played(at) ? weight : 0);
+    if (!spec_.predicts_turn) return;
     const bool passes =
         played(at + 1) && episode_.moves[at + 1].player != episode_.moves[at].player;
     write_answer(batch_.turn, step, passes, played(at + 1) ? weight : 0);
@@ -158,13 +157,13 @@ class RowWriter {
   void write_later(int at, int unrolled, float weight) {
     const int last = episode_.length() - (episode_.last_frame.empty() ? 1 : 0);
     write_observation(std::min(at, last),
-                      &batch_.later_inputs[entry(unrolled) * network_.input.size()]);
+                      &batch_.later_inputs[entry(unrolled) * spec_.input.size()]);
     batch_.later_weights[entry(unrolled)] =
         at <= last ? weight * static_cast<float>(settings_.consistency_weight) : 0;
   }
 
   const Episode& episode_;
-  const Network& network_;
+  const ModelSpec& spec_;
   const TargetSettings& settings_;
   Random& random_;
   size_t row_;
@@ -212,10 +211,10 @@ void write_input(const Episode& episode, int move, const InputLayout& layout, fl
   layout.write(moments, row);
 }
 
-void write_row(const Episode& episode, int move, const Network& network,
+void write_row(const Episode& episode, int move, const ModelSpec& spec,
                const TargetSettings& settings, float weight, Random& random, int row, Batch& batch,
                int64_t updates) {
-  RowWriter(episode, network, settings, random, row, batch, updates).write(move, weight);
+  RowWriter(episode, spec, settings, random, row, batch, updates).write(move, weight);
 }
 
 }  // namespace muzero

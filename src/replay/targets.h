@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/random.h"
-#include "net/learner.h"
+#include "model/learner.h"
 #include "replay/episode.h"
 
 namespace muzero {
@@ -34,7 +34,7 @@ void write_input(const Episode& episode, int move, const InputLayout& layout, fl
 
 /// Writes one row of a batch: the input at `move`, and the actions and targets that follow it.
 /// All its losses are multiplied by `weight`.
-void write_row(const Episode& episode, int move, const Network& network,
+void write_row(const Episode& episode, int move, const ModelSpec& spec,
                const TargetSettings& settings, float weight, Random& random, int row, Batch& batch,
                int64_t updates = 0);
 

@@ -2,7 +2,7 @@
 
 #include "core/random.h"
 #include "core/stop_signal.h"
-#include "net/evaluator.h"
+#include "model/evaluator.h"
 
 namespace muzero {
 

@@ -1,12 +1,12 @@
 #include "agent/agreement.h"
 #include "bench/workloads.h"
-#include "cpu/program.h"
-#include "cpu/simd_learner.h"
-#include "cpu/simd_model.h"
 #include "helpers.h"
-#include "net/graph_builder.h"
-#include "net/torch_module.h"
+#include "model/graph_builder.h"
+#include "model/torch_module.h"
 #include "random_batch.h"
+#include "simd/program.h"
+#include "simd/simd_learner.h"
+#include "simd/simd_model.h"
 
 namespace muzero {
 namespace {
@@ -77,20 +77,20 @@ dynamics = [
   { type = "conv", units = 3, kernel = 1 },
 ])";
 
-Network network_of(const char* text) {
+ModelSpec network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
   return {parse_settings(text, "test").network, spaces, 0.9};
 }
 
-double worst_error(const Network& network, Model& tested, int rows) {
-  const std::unique_ptr<Model> reference = load_torch("cpu").make_model(network, {});
-  const Weights weights = random_weights(network.layout, 1);
+double worst_error(const ModelSpec& spec, Model& tested, int rows) {
+  const std::unique_ptr<Model> reference = load_torch("cpu").make_model(spec, {});
+  const Weights weights = random_weights(spec.layout, 1);
   tested.load(weights);
   reference->load(weights);
   const std::vector<float> inputs =
-      random_numbers(static_cast<size_t>(rows) * network.input.size(), 0);
-  return std::ranges::max(compare_models(network, tested, *reference, inputs), {},
+      random_numbers(static_cast<size_t>(rows) * spec.input.size(), 0);
+  return std::ranges::max(compare_models(spec, tested, *reference, inputs), {},
                           &Disagreement::error)
       .error;
 }
@@ -120,9 +120,9 @@ INSTANTIATE_TEST_SUITE_P(Simd, EachTarget, testing::ValuesIn(supported_kernels()
 TEST_P(EachTarget, EvaluatorAgreesWithLibtorch) {
   for (const char* text :
        {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm, kOnABoard}) {
-    const Network network = network_of(text);
+    const ModelSpec spec = network_of(text);
     for (const int rows : {1, 2, 7, 101}) {
-      EXPECT_LT(worst_error(network, *make_simd_model(network, nullptr, *GetParam()), rows),
+      EXPECT_LT(worst_error(spec, *make_simd_model(spec, nullptr, *GetParam()), rows),
                 kAgreementTolerance)
           << rows << text;
     }
@@ -150,14 +150,14 @@ TEST_P(EachTarget, Yolov2AgreesWithLibtorch) {
 
 TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
   for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything}) {
-    const Network network = network_of(text);
-    const std::unique_ptr<Model> model = make_simd_model(network, nullptr, *GetParam());
-    model->load(random_weights(network.layout, 0));
-    const size_t size = network.input.size();
+    const ModelSpec spec = network_of(text);
+    const std::unique_ptr<Model> model = make_simd_model(spec, nullptr, *GetParam());
+    model->load(random_weights(spec.layout, 0));
+    const size_t size = spec.input.size();
     const std::vector<float> inputs = random_numbers(20 * size, 0);
     const auto last_row_among = [&](int rows) {
       const std::unique_ptr<Evaluator> evaluator = model->evaluator(rows, 2 * rows);
-      Predictions out(rows, network.actions);
+      Predictions out(rows, spec.actions);
       evaluator->initial(rows, &inputs[(20 - rows) * size], out);
       std::vector<int> parents(rows), children(rows);
       for (int i = 0; i < rows; ++i) std::tie(parents[i], children[i]) = std::pair(i, rows + i);
@@ -171,23 +171,22 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
 
 TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kActionAfterANorm, kOnABoard}) {
-    const Network network = network_of(text);
+    const ModelSpec spec = network_of(text);
     ThreadPool pool(3);
-    const std::array learners{make_simd_learner(network, {}, 41, 3, pool, *GetParam()),
-                              load_torch("cpu").make_learner(network, {}, {})};
+    const std::array learners{make_simd_learner(spec, {}, 41, 3, pool, *GetParam()),
+                              load_torch("cpu").make_learner(spec, {}, {})};
     std::array<std::vector<float>, 2> root_values{std::vector<float>(41), std::vector<float>(41)};
     std::array<Losses, 2> losses;
     for (size_t i = 0; i < 2; ++i) {
-      learners[i]->restore(LearnerState::starting_from(random_weights(network.layout, 0)));
+      learners[i]->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
       // The first batch's gradients must not linger in the second's.
       for (const int seed : {1, 2})
-        losses[i] =
-            learners[i]->compute_gradients(random_batch(network, 41, 3, seed), root_values[i]);
+        losses[i] = learners[i]->compute_gradients(random_batch(spec, 41, 3, seed), root_values[i]);
     }
     EXPECT_NEAR(losses[0].total(), losses[1].total(), 1e-5 * losses[1].total());
     EXPECT_LT(relative_error(root_values[0], root_values[1]), 1e-4);
     const std::array gradients{learners[0]->gradients(), learners[1]->gradients()};
-    for (const TensorInfo& tensor : network.layout.tensors) {
+    for (const TensorInfo& tensor : spec.layout.tensors) {
       const auto of = [&](size_t i) {
         return std::span(gradients[i]).subspan(tensor.offset, tensor.size());
       };
@@ -197,30 +196,30 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
 }
 
 TEST(Learners, ApplyGradientsFromElsewhereAndRefuseNaNs) {
-  const Network network = network_of(kActionAfterANorm);
+  const ModelSpec spec = network_of(kActionAfterANorm);
   const OptimizerSettings plain{.name = OptimizerKind::sgd, .weight_decay = 0, .clip_norm = 0};
   ThreadPool pool(1);
-  for (const auto& learner : {make_simd_learner(network, plain, 4, 1, pool),
-                              load_torch("cpu").make_learner(network, plain, {})}) {
+  for (const auto& learner : {make_simd_learner(spec, plain, 4, 1, pool),
+                              load_torch("cpu").make_learner(spec, plain, {})}) {
     learner->restore(
-        LearnerState::starting_from({std::vector<float>(network.layout.parameters, 3), {}}));
-    learner->set_gradients(std::vector<float>(network.layout.parameters, NAN));
+        LearnerState::starting_from({std::vector<float>(spec.layout.parameters, 3), {}}));
+    learner->set_gradients(std::vector<float>(spec.layout.parameters, NAN));
     EXPECT_TRUE(std::isnan(learner->apply_gradients(0.5)));
-    learner->set_gradients(std::vector<float>(network.layout.parameters, 2));
+    learner->set_gradients(std::vector<float>(spec.layout.parameters, 2));
     learner->apply_gradients(0.5);
-    EXPECT_EQ(learner->weights().parameters, std::vector<float>(network.layout.parameters, 2));
+    EXPECT_EQ(learner->weights().parameters, std::vector<float>(spec.layout.parameters, 2));
   }
 }
 
 TEST(TorchEvaluator, FixedShapeStepsChangeNothingAndBfloat16Little) {
-  const Network network = network_of(kConvolutionalLatent);
-  const std::unique_ptr<Model> fixed = load_torch("cpu").make_model(network, {.cuda_graph = true});
-  EXPECT_LT(worst_error(network, *fixed, 6), 1e-6);
+  const ModelSpec spec = network_of(kConvolutionalLatent);
+  const std::unique_ptr<Model> fixed = load_torch("cpu").make_model(spec, {.cuda_graph = true});
+  EXPECT_LT(worst_error(spec, *fixed, 6), 1e-6);
 
   // Fewer rows than were recorded leave every other slot alone.
   const std::unique_ptr<Evaluator> evaluator = fixed->evaluator(3, 6);
-  Predictions out(3, network.actions);
-  evaluator->initial(3, random_numbers(size_t{3} * network.input.size(), 0).data(), out);
+  Predictions out(3, spec.actions);
+  evaluator->initial(3, random_numbers(size_t{3} * spec.input.size(), 0).data(), out);
   const std::vector<float> root = evaluator->latent(0);
   evaluator->recurrent(std::array{1}, std::array{2}, std::array{4}, out);
   EXPECT_EQ(evaluator->latent(0), root);
@@ -228,7 +227,7 @@ TEST(TorchEvaluator, FixedShapeStepsChangeNothingAndBfloat16Little) {
   EXPECT_GT(std::ranges::max(evaluator->latent(4)), 0);
 
   const double rounded =
-      worst_error(network, *load_torch("cpu").make_model(network, {.bfloat16 = true}), 1);
+      worst_error(spec, *load_torch("cpu").make_model(spec, {.bfloat16 = true}), 1);
   EXPECT_GT(rounded, kAgreementTolerance);
   EXPECT_LT(rounded, 0.1);
 }

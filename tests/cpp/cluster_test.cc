@@ -5,8 +5,8 @@
 #include "agent/agreement.h"
 #include "agent/backends.h"
 #include "helpers.h"
+#include "learn/learner_replica.h"
 #include "random_batch.h"
-#include "train/replica.h"
 
 namespace muzero {
 namespace {
@@ -91,8 +91,8 @@ TEST(Shared, ATableIsFetchedByTheCoordinatorAloneAndBuiltOnceEach) {
   });
 }
 
-Batch rows_of(const Batch& whole, const Network& network, int first, int rows) {
-  Batch part(network, rows, whole.unroll_steps);
+Batch rows_of(const Batch& whole, const ModelSpec& spec, int first, int rows) {
+  Batch part(spec, rows, whole.unroll_steps);
   const auto take = [&](const auto& from, auto& to, size_t steps) {
     const size_t width = from.size() / steps / whole.rows;
     for (size_t step = 0; step < steps; ++step)
@@ -115,19 +115,18 @@ TEST(Shared, TwoLearnersOnHalfABatchEachMakeOneLearnersUpdate) {
   on_every_rank([](Transport& ranks) {
     if (ranks.rank() == 2) return;
     const auto updated = [&](int rows) {
-      const Settings settings =
-          settings_with("cartpole", {concat("train.batch_size=", rows), "optimizer.name=sgd"});
-      const Network network(settings.network, open_environment(settings.env).spaces, 1);
+      const Settings settings = settings_with(
+          "cartpole", {fmt::format("train.batch_size={}", rows), "optimizer.name=sgd"});
+      const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
       ThreadPool pool(1);
-      const std::unique_ptr<Learner> learner = make_learner(settings, network, pool);
-      const Weights before = random_weights(network.layout, 0);
+      const std::unique_ptr<Learner> learner = make_learner(settings, spec, pool);
+      const Weights before = random_weights(spec.layout, 0);
       learner->restore(LearnerState::starting_from(before));
       Floats values(rows);
       learner->compute_gradients(
-          rows_of(random_batch(network, 32, 5, 0), network, rows * ranks.rank() % 32, rows),
-          values);
+          rows_of(random_batch(spec, 32, 5, 0), spec, rows * ranks.rank() % 32, rows), values);
       Aggregated<float> sums(ranks, 2, Aggregation::sum);
-      if (rows < 32) combine_gradients(*learner, 0.5, network.layout.parameters, sums);
+      if (rows < 32) combine_gradients(*learner, 0.5, spec.layout.parameters, sums);
       learner->apply_gradients(1);
       Floats change = learner->weights().parameters;
       std::ranges::transform(change, before.parameters, change.begin(), std::minus());
@@ -144,25 +143,26 @@ TEST(Shared, LearnersWithUnequalDataKeepIdenticalWeights) {
          {"[{type='dense',units=8}]", "[{type='dense',units=8,norm='batch'}]"}) {
       const Settings settings =
           settings_with("cartpole", {"cluster.learners=2", "train.batch_size=9", "train.threads=1",
-                                     concat("network.prediction=", layers)});
-      const Network network(settings.network, open_environment(settings.env).spaces, 1);
-      const Team team(ranks, settings);
+                                     fmt::format("network.prediction={}", layers)});
+      const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
+      const RankRoles roles(ranks, settings);
       ThreadPool pool(1);
-      Replica replica(settings, network, team, pool, random_weights(network.layout, ranks.rank()));
+      LearnerReplica replica(settings, spec, roles, pool,
+                             random_weights(spec.layout, ranks.rank()));
       Replay replay(settings.replay, 1);
       Episode episode{.ending = Ending::terminated};
       for (int i = 0; i < 3 + 50 * ranks.rank(); ++i)
         episode.add({.reward = 1}, std::vector<uint8_t>(16, i % 60), Floats{1, 0},
                     std::vector<uint8_t>{1, 1});
-      Tally tally;
+      MetricSums sums;
       // At first the second learner has nothing at all.
       if (ranks.rank() == 0) replay.add(episode);
-      replica.learn(3, 0.01, 4, replay, tally);
+      replica.learn(3, 0.01, 4, replay, sums);
       if (ranks.rank() == 1) replay.add(episode);
-      replica.learn(5, 0.01, 9, replay, tally);
+      replica.learn(5, 0.01, 9, replay, sums);
       ranks.send(1 - ranks.rank(), Tag::greeting, replica.weights().sha256());
       EXPECT_EQ(ranks.receive(1 - ranks.rank(), Tag::greeting), replica.weights().sha256());
-      EXPECT_NE(replica.weights().sha256(), random_weights(network.layout, 0).sha256());
+      EXPECT_NE(replica.weights().sha256(), random_weights(spec.layout, 0).sha256());
     }
   });
 }

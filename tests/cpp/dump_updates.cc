@@ -23,15 +23,15 @@ Json named(const WeightLayout& layout, const Weights& weights) {
 }
 
 Json dump(const Settings& settings) {
-  const Network network(settings.network, open_environment(settings.env).spaces,
-                        settings.targets.discount);
+  const ModelSpec spec(settings.network, open_environment(settings.env).spaces,
+                       settings.targets.discount);
   ThreadPool pool(thread_count(settings));
-  const std::unique_ptr<Learner> learner = make_learner(settings, network, pool);
-  learner->restore(LearnerState::starting_from(random_weights(network.layout, 0)));
-  Json record{{"before", named(network.layout, learner->weights())}};
+  const std::unique_ptr<Learner> learner = make_learner(settings, spec, pool);
+  learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
+  Json record{{"before", named(spec.layout, learner->weights())}};
   for (int update = 0; update < 3; ++update) {
     const Batch batch =
-        random_batch(network, settings.train.batch_size, settings.targets.unroll_steps, update);
+        random_batch(spec, settings.train.batch_size, settings.targets.unroll_steps, update);
     std::vector<float> root_values(batch.rows);
     const double loss = learner->compute_gradients(batch, root_values).total();
     record["updates"].push_back(
@@ -41,11 +41,10 @@ Json dump(const Settings& settings) {
          {"reward", {batch.reward.values, batch.reward.weights}},
          {"value", {batch.value.values, batch.value.weights}},
          {"policy", {batch.policy.values, batch.policy.weights}},
-         {"gradients",
-          named(network.layout, {learner->gradients(), learner->weights().statistics})}});
+         {"gradients", named(spec.layout, {learner->gradients(), learner->weights().statistics})}});
     learner->apply_gradients(settings.optimizer.learning_rate);
   }
-  record["after"] = named(network.layout, learner->weights());
+  record["after"] = named(spec.layout, learner->weights());
   return record;
 }
 

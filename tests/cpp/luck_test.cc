@@ -1,17 +1,17 @@
 #include "env/luck.h"
 
 #include "agent/evaluation.h"
-#include "cpu/simd_model.h"
 #include "env/examination.h"
 #include "env/plain_game.h"
 #include "helpers.h"
+#include "simd/simd_model.h"
 
 namespace muzero {
 namespace {
 
 struct Wager {
   Random random;
-  int stage;
+  int actor_pool;
   int coin;
 };
 
@@ -23,12 +23,12 @@ class CoinToss final : public PlainGame<CoinToss<kShown, kReseeds>, Wager> {
   Spaces spaces() const override { return {{{"stage", DataType::uint8, {2}}}, 2}; }
   void reset(uint64_t seed) override { this->state_ = {Random(seed, Stream::environment), 0, 0}; }
   void observe(std::span<uint8_t> frame) const override {
-    frame[0] = this->state_.stage;
+    frame[0] = this->state_.actor_pool;
     frame[1] = kShown ? this->state_.coin : 0;
   }
   Outcome step(int action) override {
     Wager& wager = this->state_;
-    if (wager.stage++ == 1) return {{action == wager.coin ? 1.0F : -0.2F, 0}, true};
+    if (wager.actor_pool++ == 1) return {{action == wager.coin ? 1.0F : -0.2F, 0}, true};
     if (action == 0) return {{0.6F, 0}, true};
     wager.coin = wager.random.below(2);
     return {};
@@ -45,16 +45,16 @@ EnvironmentSource source_of() {
 }
 
 SearchResult search_start(const EnvironmentSource& source, const char* algorithm, uint64_t seed) {
-  const Settings settings =
-      settings_with("cartpole", {"network.real_rules=true", "search.simulations=4000",
-                                 "train.discount=1", concat("search.algorithm=", algorithm)});
-  const Network network(settings.network, source.spaces, 1);
-  const std::unique_ptr<Model> model = make_simd_model(network);
-  model->load(initial_weights(network.layout, 0));
+  const Settings settings = settings_with(
+      "cartpole", {"network.real_rules=true", "search.simulations=4000", "train.discount=1",
+                   fmt::format("search.algorithm={}", algorithm)});
+  const ModelSpec spec(settings.network, source.spaces, 1);
+  const std::unique_ptr<Model> model = make_simd_model(spec);
+  model->load(initial_weights(spec.layout, 0));
   const Trial trial(source, seed);
-  FrameHistory history(network.input);
+  FrameHistory history(spec.input);
   history.push(trial.now.frame, kNoAction);
-  Planner planner({network, *model, settings.search}, 1);
+  Planner planner({spec, *model, settings.search}, 1);
   planner.add(history, trial.now, *trial.environment, 0, Random(0, Stream::luck));
   return planner.search()[0];
 }

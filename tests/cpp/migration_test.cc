@@ -1,6 +1,6 @@
 #include "helpers.h"
-#include "train/recipe.h"
-#include "train/run_folder.h"
+#include "run/recipe.h"
+#include "run/run_folder.h"
 
 namespace muzero {
 namespace {

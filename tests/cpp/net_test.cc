@@ -1,6 +1,6 @@
 #include "helpers.h"
-#include "net/learner.h"
-#include "net/safetensors.h"
+#include "model/learner.h"
+#include "model/safetensors.h"
 
 namespace muzero {
 namespace {
@@ -39,10 +39,10 @@ TEST(InputLayout, StacksOldestFirstWithZerosBeforeTheStart) {
   EXPECT_EQ(row, (std::vector<float>{0, 1, 3, 0, 0, 0.5, 0, 2, 4, 0, 0, 0.5, -2, 12, 16}));
 }
 
-TEST(Network, LayersThatDoNotFitAreNamed) {
+TEST(ModelSpec, LayersThatDoNotFitAreNamed) {
   const auto build = [](const char* assignment) {
     const Settings settings = settings_with("tictactoe", {assignment});
-    return Network(settings.network, open_environment(settings.env).spaces, 1).actions;
+    return ModelSpec(settings.network, open_environment(settings.env).spaces, 1).actions;
   };
   EXPECT_REFUSED(build(R"(network.dynamics=[{type="dense",units=7,name="hidden"}])"),
                  "ends on 7, and must end on the shape that network.representation gives, 64");
@@ -60,19 +60,18 @@ TEST(Network, LayersThatDoNotFitAreNamed) {
                  "more than the limit");
 }
 
-TEST(Network, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
+TEST(ModelSpec, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
   const Settings settings = load_settings("tictactoe");
-  const Network network(settings.network, open_environment(settings.env).spaces, 1);
-  const std::vector<float> weights = initial_weights(network.layout, 0).parameters;
-  const Node& first = network.dynamics.nodes[2];
-  const int inputs = network.dynamics.fan_in(first);
+  const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
+  const std::vector<float> weights = initial_weights(spec.layout, 0).parameters;
+  const Node& first = spec.dynamics.nodes[2];
+  const int inputs = spec.dynamics.fan_in(first);
   double state = 0, action = 0;
   for (int i = 0; i < inputs * first.shape.channels; ++i) {
-    (i % inputs < network.latent().size() ? state : action) +=
-        std::pow(weights[first.weight + i], 2);
+    (i % inputs < spec.latent().size() ? state : action) += std::pow(weights[first.weight + i], 2);
   }
-  EXPECT_NEAR(action / network.actions / state, 1, 0.15);
-  const Node& head = network.reward.nodes.back();
+  EXPECT_NEAR(action / spec.actions / state, 1, 0.15);
+  const Node& head = spec.reward.nodes.back();
   EXPECT_EQ(std::count(&weights[head.weight], &weights[head.bias], 0.0F), head.bias - head.weight);
 }
 

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "bench/measuring.h"
-#include "net/learner.h"
+#include "model/learner.h"
 
 namespace muzero {
 
 /// Random targets, some beyond the supports, with some weights zero.
-inline Batch random_batch(const Network& network, int rows, int steps, uint64_t seed) {
-  Batch batch(network, rows, steps);
+inline Batch random_batch(const ModelSpec& spec, int rows, int steps, uint64_t seed) {
+  Batch batch(spec, rows, steps);
   Random random(seed, Stream::sample);
   batch.inputs = random_numbers(batch.inputs.size(), seed);
-  for (int& action : batch.actions) action = random.below(network.actions);
+  for (int& action : batch.actions) action = random.below(spec.actions);
   for (Targets* targets : {&batch.reward, &batch.value, &batch.turn, &batch.policy, &batch.end}) {
     if (targets->weights.empty()) continue;
     const size_t width = targets->values.size() / targets->weights.size();

@@ -26,12 +26,12 @@ Episode episode_of(const Floats& rewards, Ending ending, int players = 1, int64_
 
 Batch row_of(const Episode& episode, int move, int td_steps, float discount, int players = 1,
              const std::vector<std::string>& assignments = {}) {
-  const Network network(settings_with("cartpole", assignments).network,
-                        {{{"x", DataType::uint8, {1}}}, 2, players, false}, discount);
+  const ModelSpec spec(settings_with("cartpole", assignments).network,
+                       {{{"x", DataType::uint8, {1}}}, 2, players, false}, discount);
   const TargetSettings settings{discount, 4, td_steps, 1, 1};
-  Batch batch(network, 1, settings.unroll_steps);
+  Batch batch(spec, 1, settings.unroll_steps);
   Random random(0, Stream::sample);
-  write_row(episode, move, network, settings, 1, random, 0, batch);
+  write_row(episode, move, spec, settings, 1, random, 0, batch);
   return batch;
 }
 

@@ -9,7 +9,7 @@ Agent agent_with_history(const TemporaryFolder& folder) {
   Snapshot snapshot{
       settings_with("tictactoe", {"network.history=2", "network.action_history=true"})};
   snapshot.spaces = open_environment(snapshot.settings.env).spaces;
-  snapshot.weights = random_weights(snapshot.network().layout, 0);
+  snapshot.weights = random_weights(snapshot.spec().layout, 0);
   snapshot.masked = true;
   save_snapshot(snapshot, folder / "agent.safetensors");
   return Agent::load(folder / "agent.safetensors");

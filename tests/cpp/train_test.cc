@@ -1,10 +1,10 @@
-#include "train/train.h"
+#include "run/train.h"
 
 #include <set>
 
 #include "agent/snapshot.h"
-#include "cpu/simd_model.h"
 #include "helpers.h"
+#include "simd/simd_model.h"
 #include "toy_games.h"
 
 namespace muzero {
@@ -37,14 +37,14 @@ EnvironmentSource source_of(Arguments... arguments) {
 /// What a stored agent makes of a game's position.
 SearchResult plan(const Path& run, const Game& game) {
   const Snapshot snapshot = load_snapshot(run);
-  const Network network = snapshot.network();
-  const std::unique_ptr<Model> model = make_simd_model(network);
+  const ModelSpec spec = snapshot.spec();
+  const std::unique_ptr<Model> model = make_simd_model(spec);
   model->load(snapshot.weights);
   std::vector<uint8_t> frame(snapshot.spaces.frame_bytes());
   game.observe(frame);
-  FrameHistory history(network.input);
+  FrameHistory history(spec.input);
   history.push(frame, kNoAction);
-  Planner planner({network, *model, snapshot.settings.search}, 1);
+  Planner planner({spec, *model, snapshot.settings.search}, 1);
   planner.add(history, legal_moves(game));
   return planner.search()[0];
 }
@@ -140,19 +140,19 @@ TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
     const Settings settings = settings_with(
         preset, {"network.history=3", "network.action_history=true", "actor.moves_per_round=200"});
     const EnvironmentSource source = open_environment(settings.env);
-    const Network network(settings.network, source.spaces, 1);
+    const ModelSpec spec(settings.network, source.spaces, 1);
     Spy spy;
-    spy.size = network.input.size();
-    Actor actor(settings, source.spaces, {network, spy, settings.search}, 0, 1);
+    spy.size = spec.input.size();
+    Actor actor(settings, source.spaces, {spec, spy, settings.search}, 0, 1);
     actor.start(source);
     actor.play_round(1, 0);
     EXPECT_GT(actor.pieces()[0].size(), 2);
-    Batch batch(network, 1, settings.targets.unroll_steps);
+    Batch batch(spec, 1, settings.targets.unroll_steps);
     Random random;
     auto seen = spy.seen.begin();
     for (const Episode& episode : actor.pieces()[0]) {
       for (int move = 0; move < episode.length(); ++move) {
-        write_row(episode, move, network, settings.targets, 1, random, 0, batch);
+        write_row(episode, move, spec, settings.targets, 1, random, 0, batch);
         ASSERT_TRUE(batch.inputs == *seen++)
             << preset << ", episode " << episode.number << ", move " << move;
       }
@@ -163,12 +163,12 @@ TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
 TEST(Actor, GamesDifferFromEachOtherAndNotWithTheirActor) {
   const Settings settings = settings_with("cartpole", {"actor.games=12"});
   const EnvironmentSource source = open_environment(settings.env);
-  const Network network(settings.network, source.spaces, 1);
-  const std::unique_ptr<Model> model = make_simd_model(network);
-  model->load(random_weights(network.layout, 0));
+  const ModelSpec spec(settings.network, source.spaces, 1);
+  const std::unique_ptr<Model> model = make_simd_model(spec);
+  model->load(random_weights(spec.layout, 0));
   const auto games_with = [&](int count) {
     ThreadPool pool(count);
-    Actors actors(settings, source, {network, *model, settings.search}, {0, 12}, count, pool);
+    Actors actors(settings, source, {spec, *model, settings.search}, {0, 12}, count, pool);
     pool.for_each(count, [&](int i) { actors[i].play_round(1, 0); });
     std::vector<std::string> games;
     for (const Actor& actor : actors) {

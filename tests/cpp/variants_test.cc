@@ -3,14 +3,14 @@
 
 #include "agent/agreement.h"
 #include "agent/planner.h"
-#include "cpu/simd_learner.h"
-#include "cpu/simd_model.h"
 #include "env/pendulum.h"
 #include "env/twenty_forty_eight.h"
 #include "helpers.h"
-#include "net/torch_module.h"
+#include "model/torch_module.h"
 #include "random_batch.h"
 #include "replay/targets.h"
+#include "simd/simd_learner.h"
+#include "simd/simd_model.h"
 #include "toy_games.h"
 
 namespace muzero {
@@ -29,14 +29,14 @@ struct Variant {
   explicit Variant(const char* preset, const std::vector<std::string>& assignments = {})
       : settings(settings_with(preset, assignments)),
         source(open_environment(settings.env)),
-        network(settings.network, source.spaces, settings.targets.discount),
-        model(make_simd_model(network)) {
-    model->load(random_weights(network.layout, 0));
+        spec(settings.network, source.spaces, settings.targets.discount),
+        model(make_simd_model(spec)) {
+    model->load(random_weights(spec.layout, 0));
   }
 
   Settings settings;
   EnvironmentSource source;
-  Network network;
+  ModelSpec spec;
   std::unique_ptr<Model> model;
 };
 
@@ -107,13 +107,13 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
     const Variant variant(preset, {assignment});
     constexpr int kGames = 5;
     const std::unique_ptr<Environment> environment = variant.source.make(kGames, Purpose::training);
-    Planner planner({variant.network, *variant.model, variant.settings.search}, kGames);
+    Planner planner({variant.spec, *variant.model, variant.settings.search}, kGames);
     const auto search = [&](const std::vector<int>& games) {
       std::vector<Random> noise;
       for (const int game : games) {
         TimeStep step(variant.source.spaces);
         environment->reset(game, game, step);
-        FrameHistory history(variant.network.input);
+        FrameHistory history(variant.spec.input);
         history.push(step.frame, kNoAction);
         planner.add(history, step, *environment, game, Random());
         noise.emplace_back(0, Stream::move, game);
@@ -122,7 +122,7 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
           planner.search(noise)[std::ranges::find(games, 2) - games.begin()];
       EXPECT_EQ(result.policy.size(), variant.settings.search.samples > 0
                                           ? variant.settings.search.samples
-                                          : variant.network.actions);
+                                          : variant.spec.actions);
       return std::tuple(result.visits, result.q, result.policy, result.samples);
     };
     EXPECT_EQ(search({4, 0, 2, 1, 3}), search({2})) << preset << " " << assignment;
@@ -144,7 +144,7 @@ TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
     std::vector<int> last = std::vector<int>(5000);
   };
   const Variant variant("2048");
-  ChanceEvaluator evaluator(variant.network, std::make_unique<Lottery>());
+  ChanceEvaluator evaluator(variant.spec, std::make_unique<Lottery>());
   std::vector<uint8_t> legal(36);
   std::fill_n(legal.begin(), 4, 1);
   const std::unique_ptr<Search> search = Search::create({.simulations = 4000}, 36, 1);
@@ -159,11 +159,11 @@ TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
     const Variant variant(preset, {assignment, "network.prefix_horizon=2"});
     for (const bool fixed_shape : {false, true}) {
       const std::unique_ptr<Model> reference =
-          load_torch("cpu").make_model(variant.network, {.cuda_graph = fixed_shape});
-      reference->load(random_weights(variant.network.layout, 0));
+          load_torch("cpu").make_model(variant.spec, {.cuda_graph = fixed_shape});
+      reference->load(random_weights(variant.spec.layout, 0));
       for (const auto& [tensor, error] :
-           compare_models(variant.network, *variant.model, *reference,
-                          random_numbers(size_t{7} * variant.network.input.size(), 0))) {
+           compare_models(variant.spec, *variant.model, *reference,
+                          random_numbers(size_t{7} * variant.spec.input.size(), 0))) {
         EXPECT_LT(error, kAgreementTolerance) << preset << " " << tensor;
       }
     }
@@ -173,15 +173,15 @@ TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
 TEST(Variants, TheSimdLearnersGradientsAreAutograds) {
   for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
     const Variant variant(preset);
-    const Network& network = variant.network;
+    const ModelSpec& spec = variant.spec;
     ThreadPool pool(2);
-    Batch batch = random_batch(network, 30, 2, 0);
+    Batch batch = random_batch(spec, 30, 2, 0);
     batch.controls = random_numbers(batch.controls.size(), 1);
     std::vector<Floats> gradients;
     Floats root_values(30);
-    for (const auto& learner : {make_simd_learner(network, {}, 30, 2, pool),
-                                load_torch("cpu").make_learner(network, {}, {})}) {
-      learner->restore(LearnerState::starting_from(random_weights(network.layout, 0)));
+    for (const auto& learner :
+         {make_simd_learner(spec, {}, 30, 2, pool), load_torch("cpu").make_learner(spec, {}, {})}) {
+      learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
       learner->compute_gradients(batch, root_values);
       gradients.push_back(learner->gradients());
     }
@@ -192,9 +192,9 @@ TEST(Variants, TheSimdLearnersGradientsAreAutograds) {
 /// Pays 1, 2, 3, … and was searched to 10, 20, 30, …
 Episode chain(const Variant& variant, int length) {
   Episode episode{.ending = Ending::terminated};
-  const int actions = variant.network.actions;
+  const int actions = variant.spec.actions;
   for (int i = 0; i < length; ++i) {
-    std::vector<uint8_t> frame(variant.network.input.frame_bytes());
+    std::vector<uint8_t> frame(variant.spec.input.frame_bytes());
     frame[0] = 1;
     Floats policy(actions);
     policy[0] = 1;
@@ -208,9 +208,9 @@ Episode chain(const Variant& variant, int length) {
 
 Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0,
              uint64_t seed = 0) {
-  Batch batch(variant.network, 1, variant.settings.targets.unroll_steps);
+  Batch batch(variant.spec, 1, variant.settings.targets.unroll_steps);
   Random random(seed, Stream::sample);
-  write_row(episode, 0, variant.network, variant.settings.targets, 1, random, 0, batch, updates);
+  write_row(episode, 0, variant.spec, variant.settings.targets, 1, random, 0, batch, updates);
   return batch;
 }
 

@@ -28,7 +28,7 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   if (corpus != given) return 0;
   std::filesystem::create_directories(corpus);
   for (int number = 0; const std::string& example : target->examples())
-    write_atomically(corpus / concat("example-", number++), example);
+    write_atomically(corpus / fmt::format("example-{}", number++), example);
   return 0;
 }
 

@@ -7,12 +7,12 @@
 #include "agent/snapshot.h"
 #include "config/presets.h"
 #include "core/text.h"
-#include "maze/zanj.h"
+#include "maze_files/zanj.h"
 #include "profile/compare.h"
 #include "profile/explain.h"
 #include "profile/export.h"
 #include "profile/read.h"
-#include "train/rounds.h"
+#include "run/rounds.h"
 
 namespace muzero {
 namespace {
@@ -23,7 +23,7 @@ const Path& scratch() {
   static const struct Folder {
     Folder() { std::filesystem::create_directories(path); }
     ~Folder() { std::filesystem::remove_all(path); }
-    Path path = std::filesystem::temp_directory_path() / concat("muzero-fuzz-", getpid());
+    Path path = std::filesystem::temp_directory_path() / fmt::format("muzero-fuzz-{}", getpid());
   } folder;
   return folder.path;
 }
@@ -84,7 +84,7 @@ Inputs zanj_examples() {
   for (const std::string& file : data_files("mazes")) {
     std::string bare;
     for (const auto& [name, content] : maze::unzip(file))
-      bare += concat(kMember, name, "\n", content);
+      bare += fmt::format("{}{}\n{}", kMember, name, content);
     if (bare.size() < 65'536) inputs.push_back(bare);
   }
   return inputs;
@@ -100,7 +100,7 @@ void read_settings(std::string_view bytes) {
     problem = error.what();
   }
   if (!problem.empty()) throw std::logic_error("the settings do not read back: " + problem);
-  const Network network(settings.network, {{{"observation", DataType::uint8, {6, 7, 3}}}, 7}, 1);
+  const ModelSpec spec(settings.network, {{{"observation", DataType::uint8, {6, 7, 3}}}, 7}, 1);
 }
 
 Inputs settings_examples() {
@@ -140,15 +140,15 @@ const std::vector<Settings>& tiny_runs() {
 struct TinyRun {
   const Settings& settings;
   EnvironmentSource source = open_environment(settings.env);
-  Network network{settings.network, source.spaces, settings.targets.discount};
+  ModelSpec spec{settings.network, source.spaces, settings.targets.discount};
   std::unique_ptr<Transport> transport = std::move(local_transports(1)[0]);
-  Team team{*transport, settings};
+  RankRoles roles{*transport, settings};
   ThreadPool pool{1};
   Rounds rounds{settings,
                 source,
-                network,
-                team,
-                initial_weights(network.layout, 0),
+                spec,
+                roles,
+                initial_weights(spec.layout, 0),
                 pool,
                 [](const std::string&) {}};
 };

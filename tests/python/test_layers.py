@@ -8,7 +8,9 @@ def test_an_include_against_the_order_is_found():
     files = {
         "src/CMakeLists.txt": "muzero_folder(low)\nmuzero_folder(high)\n",
         "src/low/a.h": '#include "muzero/game.h"\n#include "high/b.h"\n',
-        "src/high/b.h": '#include "low/a.h"\n',
+        "src/high/b.h": '#include "low/a.h"\n#include "tool/d.h"\n',
+        "tools/CMakeLists.txt": "muzero_tool(tool STATIC)\n",
+        "tools/tool/d.h": '#include "high/b.h"\n',
         "src/stray/c.h": "",
     }
     for name, text in files.items():
@@ -16,5 +18,6 @@ def test_an_include_against_the_order_is_found():
         Path(name).write_text(text)
     assert runpy.run_path(ROOT / "scripts/check_layers.py")["faults"](Path()) == [
         "src/low/a.h may not include high/",
+        "src/high/b.h may not include tool/",
         "src/stray is not in src/CMakeLists.txt",
     ]

@@ -1,0 +1,88 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "bench/benchmarks.h"
+#include "cli/commands.h"
+#include "core/text.h"
+#include "simd/kernels.h"
+
+namespace muzero::cli {
+namespace {
+
+Measurement measure(const BenchArguments& arguments, int threads, std::string& device) {
+  const std::string& work = arguments.target;
+  const BenchOptions options{arguments.batch, arguments.seconds, arguments.export_to};
+  if (!arguments.export_to.empty() && work != "search")
+    throw InputError("--export belongs to bench search");
+  if (work == "sampler" && threads > 1) throw InputError("the sampler works on one thread");
+  if (work == "sampler") return bench_sampler(options);
+  if (work == "maze") return bench_mazes(threads, options);
+  if (const std::optional<GraphFile> file = load_graph_file(arguments.net)) {
+    if (work != "network")
+      throw InputError(arguments.net + " is a lone network: only bench network takes it");
+    if (!arguments.assignments.empty() || arguments.actions ||
+        (!arguments.device.empty() && arguments.device != "cpu")) {
+      throw InputError(
+          "a lone network runs on the SIMD evaluator, and takes no --set, --actions or --device");
+    }
+    return bench_graph(*file, threads, options);
+  }
+
+  auto [settings, given_spaces] = load_workload(arguments.net, work == "learner");
+  settings.train.threads = threads;
+  arguments.apply_to(settings);
+  device = settings.train.device;
+  if (settings.search.simulations < 1)
+    throw InputError("search.simulations must be at least 1 to measure");
+  if (arguments.actions && (!given_spaces || work == "selfplay"))
+    throw InputError("--actions cannot change a real environment's actions");
+  if (work == "selfplay") return bench_selfplay(settings, options);
+  Spaces spaces = given_spaces ? *given_spaces : open_environment(settings.env).spaces;
+  spaces.actions = arguments.actions.value_or(spaces.actions);
+  if (work == "search") return bench_search(settings, spaces, options);
+  if (work == "learner") return bench_learner(settings, spaces, options);
+  if (work == "replay") return bench_replay(settings, spaces, options);
+  return bench_recurrent_step(settings, spaces, options);
+}
+
+}  // namespace
+
+int bench_command(const BenchArguments& arguments) {
+  const int threads = arguments.threads.value_or(1);
+  std::string device = "cpu";
+  TraceFile trace(arguments.trace);
+  const Measurement result = measure(arguments, threads, device);
+  record_counter(result.unit, result.rate);
+  trace.write();
+  const double gflops = result.rate * result.flops / 1e9;
+  const double peak = measure_peak(threads) / 1e9;
+  if (arguments.json) {
+    Json object{{"rate", result.rate}, {"unit", result.unit},    {"batch", result.batch},
+                {"threads", threads},  {"device", device},       {"simd", default_kernels().name},
+                {"gflops", gflops},    {"cpu_peak_gflops", peak}};
+    if (result.tree_seconds)
+      object.update(
+          {{"signature", result.signature}, {"tree_seconds_per_simulation", *result.tree_seconds}});
+    print_json(object);
+    return 0;
+  }
+  std::cout << arguments.target
+            << (arguments.target == "maze" || arguments.target == "sampler" ? ""
+                                                                            : " " + arguments.net)
+            << ", batch " << result.batch << ", " << threads
+            << (threads == 1 ? " thread: " : " threads: ")
+            << (result.rate < 100 ? fmt::format("{:.2f}", result.rate) : with_commas(result.rate))
+            << " " << result.unit << '\n';
+  if (result.flops > 0) {
+    std::cout << fmt::format("{:.1f}", gflops)
+              << " GFLOP/s of direct arithmetic; the CPU's measured peak is "
+              << fmt::format("{:.1f}", peak) << " (" << default_kernels().name << ")\n";
+  }
+  if (result.tree_seconds) {
+    std::cout << "The tree takes " << fmt::format("{:.3f}", 1e6 * *result.tree_seconds)
+              << " µs a simulation. Signature " << result.signature << '\n';
+  }
+  return 0;
+}
+
+}  // namespace muzero::cli

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "agent/snapshot.h"
+#include "cli/trace_file.h"
+#include "run/recipe.h"
+
+namespace muzero::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// The flags that several commands share.
+struct Common {
+  std::string target;
+  std::vector<std::string> assignments;
+  std::optional<int> threads;
+  std::string device;
+  std::string env;
+  bool json = false;
+  TraceArguments trace;
+  PythonOpener python;
+
+  /// What --set, --threads and --device say, as `key=value`.
+  std::vector<std::string> overrides() const;
+  void apply_to(Settings& settings) const;
+  /// For settings from a run: takes --env, and refuses code that only the run names.
+  EnvironmentSource open_stored(Settings& settings) const;
+  /// For a target that is a preset, a TOML file or `gym:ID`, or empty beside --env.
+  Recipe recipe() const;
+};
+
+struct TrainArguments : Common {
+  std::string out, seeds, init_from, time;
+  std::optional<int64_t> seed;
+  std::optional<double> env_steps, until;
+  bool resume = false;
+};
+
+/// For commands that play with a run's weights.
+struct AgentArguments : Common {
+  int64_t seed = 0;
+  std::optional<int> simulations;
+  std::string weights = "latest";
+  std::optional<double> speed;
+
+  /// The agent as the flags change it, and its environment.
+  std::pair<Snapshot, EnvironmentSource> open_agent() const;
+};
+
+struct EvalArguments : AgentArguments {
+  std::optional<int> episodes;
+  std::string opponent, record;
+};
+
+struct PlayArguments : AgentArguments {
+  std::string seat = "first";
+};
+
+struct ReportArguments : AgentArguments {
+  std::vector<std::string> runs;
+  std::string out, csv, group_by;
+  int moves = 200;
+};
+
+struct BenchArguments : Common {
+  std::string net = "mlp";
+  std::optional<int> batch, actions;
+  double seconds = 2;
+  std::string export_to;
+};
+
+// Each returns the exit status.
+int train_command(const TrainArguments& arguments);
+int eval_command(const EvalArguments& arguments);
+int play_command(const PlayArguments& arguments);
+int report_command(const ReportArguments& arguments);
+int list_command(bool settings, bool json);
+int describe_command(const Common& arguments);
+int check_command(const Common& arguments);
+int bench_command(const BenchArguments& arguments);
+
+/// Whether a command's target is a run or a weights file, and not a preset or a TOML file.
+bool names_weights(const std::string& target);
+void print_json(const Json& object);
+void require_other_file(const std::string& out, const std::vector<std::string>& inputs);
+/// To a file that is none of `inputs`, or to stdout for "-".
+void write_output(const std::string& out, std::string_view bytes,
+                  const std::vector<std::string>& inputs, bool json);
+
+}  // namespace muzero::cli

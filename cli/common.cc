@@ -1,0 +1,72 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "agent/policy.h"
+#include "cli/commands.h"
+#include "cli/result_stream.h"
+#include "config/presets.h"
+#include "core/text.h"
+
+namespace muzero::cli {
+
+std::vector<std::string> Common::overrides() const {
+  std::vector<std::string> all = assignments;
+  if (threads) all.push_back(fmt::format("train.threads={}", *threads));
+  if (!device.empty()) all.push_back("train.device=" + device);
+  return all;
+}
+
+void Common::apply_to(Settings& settings) const { override_settings(settings, overrides()); }
+
+EnvironmentSource Common::open_stored(Settings& settings) const {
+  if (!env.empty()) settings.env.name = env;
+  if (env.empty()) require_no_code(settings.env.name, "--env");
+  return open_environment(settings.env, python);
+}
+
+Recipe Common::recipe() const { return {target, env, overrides(), python}; }
+
+std::pair<Snapshot, EnvironmentSource> AgentArguments::open_agent() const {
+  Snapshot snapshot = load_for_playing(target, weights);
+  const Settings trained = snapshot.settings;
+  Settings& settings = snapshot.settings;
+  apply_to(settings);
+  require_same_network(settings, trained, target);
+  settings.search.simulations = simulations.value_or(settings.search.simulations);
+  EnvironmentSource source = open_stored(settings);
+  require_same_spaces(snapshot.spaces, source.spaces, target);
+  return {std::move(snapshot), std::move(source)};
+}
+
+bool names_weights(const std::string& target) {
+  return find_preset(target) == nullptr &&
+         (std::filesystem::is_directory(target) || target.ends_with(".safetensors"));
+}
+
+void require_other_file(const std::string& out, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(input, out, absent))
+      throw InputError(fmt::format("writing {} would overwrite the input: name another file", out));
+  }
+}
+
+void write_output(const std::string& out, std::string_view bytes,
+                  const std::vector<std::string>& inputs, bool json) {
+  if (out == "-") {
+    if (json) throw InputError("with --json the output needs a file");
+    write_result(bytes);
+    return;
+  }
+  require_other_file(out, inputs);
+  write_atomically(out, bytes);
+  json ? print_json({{"out", out}, {"bytes", bytes.size()}})
+       : void(std::cout << "Wrote " << out << '\n');
+}
+
+void print_json(const Json& object) {
+  // A path need not be UTF-8.
+  write_result(object.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+}  // namespace muzero::cli

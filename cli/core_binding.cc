@@ -1,0 +1,111 @@
+#include "cli/core_binding.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <fstream>
+#include <iostream>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "core/bytes.h"
+#include "core/system.h"
+#include "core/text.h"
+
+namespace muzero::cli {
+namespace {
+
+constexpr const char* kRankVariable = "OMPI_COMM_WORLD_RANK";
+
+/// Whether one of a process's arguments ("cmdline") or variables ("environ") starts with `start`.
+bool has_entry(int process, const char* file, std::string_view start) {
+  std::ifstream entries(fmt::format("/proc/{}/{}", process, file));
+  for (std::string entry; std::getline(entries, entry, '\0');) {
+    if (entry.starts_with(start)) return true;
+  }
+  return false;
+}
+
+int parent_of(int process) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
+  }
+  return 0;
+}
+
+/// mpirun, or its daemon on this machine; 0 if neither started us. Any scripts in between are
+/// bound as we are, and have our rank in their environment.
+int launcher() {
+  if (std::getenv(kRankVariable) == nullptr) return 0;
+  int process = getppid();
+  while (process > 0 && has_entry(process, "environ", fmt::format("{}=", kRankVariable)))
+    process = parent_of(process);
+  return process;
+}
+
+/// Whether mpirun's command line lists cores, or leaves the choice to another program.
+bool user_chose_the_cores() {
+  constexpr std::array kWords{"--cpu-set", "--cpu-list", "pe-list=", "PE-LIST=", "--rankfile",
+                              "rankfile:", "taskset",    "numactl",  "none" /* of --bind-to */};
+  const int process = launcher();
+  return std::ranges::any_of(kWords,
+                             [&](const char* word) { return has_entry(process, "cmdline", word); });
+}
+
+std::string machine_name() {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
+/// The ranks of one machine together.
+struct Machine {
+  std::set<int> bound_to;
+  int cores = 0;
+  int threads = 0;
+};
+
+}  // namespace
+
+int cores_for_job() {
+  // The launcher's own mask is how `taskset` or a scheduler limits a whole job.
+  const int process = launcher();
+  const size_t allowed = process > 0 ? allowed_cores(process).size() : 0;
+  return within_core_quota(
+      static_cast<int>(allowed > 0 ? allowed : std::thread::hardware_concurrency()));
+}
+
+void warn_of_core_binding(Job* job, int threads) {
+  ByteWriter own;
+  // srun binds a task to the cores that the user asked for.
+  own(machine_name(), allowed_cores(), launcher() > 0 ? cores_for_job() : 0, threads);
+  if (job != nullptr && job->rank() > 0) {
+    job->send(0, Tag::greeting, own.bytes());
+    return;
+  }
+  std::map<std::string, Machine> machines;
+  for (int rank = 0; rank < (job != nullptr ? job->size() : 1); ++rank) {
+    const std::string message = rank == 0 ? own.bytes() : job->receive(rank, Tag::greeting);
+    ByteReader reader(message);
+    Machine& machine = machines[reader.next<std::string>()];
+    for (const int core : reader.next<std::vector<int>>()) machine.bound_to.insert(core);
+    reader(machine.cores, threads);
+    machine.threads += threads > 0 ? threads : machine.cores;
+  }
+  const auto held_back = std::ranges::find_if(machines, [](const auto& entry) {
+    const auto& [bound_to, cores, wanted] = entry.second;
+    return !bound_to.empty() && std::ssize(bound_to) < std::min(cores, wanted);
+  });
+  if (held_back == machines.end() || user_chose_the_cores()) return;
+  const auto& [name, machine] = *held_back;
+  std::cerr << fmt::format(
+      "warning: mpirun has bound this job to {} of the {} cores on {}: start it with mpirun "
+      "--bind-to none to use the rest\n",
+      machine.bound_to.size(), machine.cores, name);
+}
+
+}  // namespace muzero::cli

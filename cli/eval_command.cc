@@ -1,0 +1,120 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "agent/policy.h"
+#include "cli/commands.h"
+#include "core/image_files.h"
+#include "core/text.h"
+#include "env/display.h"
+
+namespace muzero::cli {
+namespace {
+
+void print_result(const Evaluation& result, const std::string& opponent, bool json) {
+  const auto episodes = static_cast<double>(result.returns.size());
+  if (json) {
+    Json object{{"episodes", result.returns.size()}, {"distinct_episodes", result.distinct},
+                {"mean_return", result.mean()},      {"std_return", result.deviation()},
+                {"returns", result.returns},         {"lengths", result.lengths}};
+    if (!opponent.empty())
+      object.update({{"opponent", opponent},
+                     {"wins", result.wins()},
+                     {"draws", result.draws()},
+                     {"losses", result.losses()}});
+    if (!result.fewest_moves.empty()) {
+      object.update({{"solved", result.solved()},
+                     {"solved_within_twice_shortest", result.solved(2)},
+                     {"mean_path_ratio", result.mean_path_ratio()},
+                     {"shortest_lengths", result.fewest_moves}});
+    }
+    print_json(object);
+  } else if (!result.fewest_moves.empty()) {
+    std::cout << "Solved " << fmt::format("{:.1f}", 100 * result.solved()) << "% of " << episodes
+              << ", and " << fmt::format("{:.1f}", 100 * result.solved(2))
+              << "% within twice the shortest path";
+    std::cout << (result.wins() > 0
+                      ? "; its paths are " + fmt::format("{:.3f}", result.mean_path_ratio()) +
+                            " times the shortest"
+                      : "")
+              << ".\n";
+  } else if (!opponent.empty()) {
+    std::cout << "Against " << opponent << ": " << result.wins() << " wins, " << result.draws()
+              << " draws, " << result.losses() << " losses; "
+              << fmt::format("{:.1f}", 100 * (result.wins() + 0.5 * result.draws()) / episodes)
+              << "% of the points.\n";
+  } else {
+    const auto [least, most] = std::ranges::minmax(result.returns);
+    std::cout << "Mean return " << fmt::format("{:.2f}", result.mean()) << " ± "
+              << fmt::format("{:.2f}", result.deviation()) << " over " << episodes
+              << " episodes, from " << least << " to " << most << "; mean length "
+              << fmt::format(
+                     "{:.1f}",
+                     std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) / episodes)
+              << ".\n";
+  }
+  if (!json) std::cout << "Distinct episodes: " << result.distinct << " of " << episodes << ".\n";
+}
+
+/// An episode depends on its number alone, so this is the evaluation's first.
+void record_episode(const Policy& agent, const EnvironmentSource& source, EvaluationOptions options,
+                    const EvalArguments& arguments) {
+  std::optional<GifWriter> gif;
+  options.episodes = 1;
+  options.watcher = [&](const Environment& environment, int game) {
+    Picture picture = environment.picture(game);
+    if (picture.rgb.empty())
+      throw InputError(
+          "--record needs an environment that draws itself: in Python, one with the render mode "
+          "rgb_array; in C++, one with picture()");
+    if (!gif) gif.emplace(arguments.speed.value_or(watching_speed(environment, game)));
+    gif->add(std::move(picture));
+  };
+  agent.evaluate(source, options);
+  write_atomically(arguments.record, gif->finish());
+  std::cerr << "Recorded the first episode in " << arguments.record << '\n';
+}
+
+}  // namespace
+
+int eval_command(const EvalArguments& arguments) {
+  if (const Path ending = Path(arguments.record).extension();
+      !arguments.record.empty() && ending != ".gif" && ending != ".GIF")
+    throw InputError("--record writes a GIF: name a file that ends in .gif");
+  const auto [snapshot, source] = arguments.open_agent();
+  const Settings& settings = snapshot.settings;
+  if (source.spaces.players == 1 && !arguments.opponent.empty()) {
+    throw InputError("--opponent needs a game of two players, and " + settings.env.name +
+                     " has one");
+  }
+
+  const Policy agent(snapshot);
+  EvaluationOptions options{.episodes = arguments.episodes.value_or(
+                                source.puzzles > 0 ? static_cast<int>(source.puzzles) : 100),
+                            .seed = static_cast<uint64_t>(arguments.seed)};
+  std::string opponent;
+  std::optional<Policy> rival;
+  if (source.spaces.players == 2) {
+    opponent = arguments.opponent.empty() ? settings.eval.opponent : arguments.opponent;
+    options.scripted = scripted_opponent(opponent);
+    options.opponent_searches = options.scripted && opponent != "random";
+    if (!options.scripted && !std::filesystem::exists(opponent)) {
+      throw InputError(fmt::format("there is no opponent or run '{}'; {}", opponent,
+                                   suggestion(opponent, {"random", "perfect", "mcts:100"})));
+    }
+    if (!options.scripted) {
+      const Snapshot other = load_for_playing(opponent, "latest");
+      require_same_spaces(other.spaces, source.spaces, opponent);
+      options.rival = &rival.emplace(other).player();
+    }
+  }
+  if (!arguments.record.empty()) record_episode(agent, source, options, arguments);
+  options.warn = [](const std::string& text) { std::cerr << "warning: " << text << '\n'; };
+  TraceFile trace(arguments.trace);
+  const std::optional<Evaluation> result = agent.evaluate(source, options);
+  trace.write();
+  if (result) print_result(*result, opponent, arguments.json);
+  return 0;
+}
+
+}  // namespace muzero::cli

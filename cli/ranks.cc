@@ -1,0 +1,88 @@
+#include "cli/ranks.h"
+
+#include "cli/core_binding.h"
+#include "cluster/shared_state.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "env/maze_game.h"
+#include "maze_files/zanj.h"
+#include "model/torch_module.h"
+#include "run/run_folder.h"
+
+namespace muzero::cli {
+namespace {
+
+/// What may differ from machine to machine.
+void copy_local_settings(const Settings& from, Settings& to) {
+  to.train.threads = from.train.threads;
+  to.train.device = from.train.device;
+  to.env.rom_dir = from.env.rom_dir;
+  to.env.workers = from.env.workers;
+}
+
+void require_agreement(Job& job, const Settings& own) {
+  Settings shared = own;
+  copy_local_settings({}, shared);
+  ByteWriter greeting;
+  greeting(std::string(engine_version()), to_toml(shared));
+  if (job.rank() > 0) job.send(0, Tag::greeting, greeting.bytes());
+  for (int rank = 1; job.rank() == 0 && rank < job.size(); ++rank) {
+    std::string version, text;
+    ByteReader{job.receive(rank, Tag::greeting)}(version, text);
+    if (version != engine_version())
+      throw InputError(fmt::format("rank {} runs muzero {}, and rank 0 runs {}", rank, version,
+                                   engine_version()));
+    const std::vector<std::string> keys =
+        differences(shared, parse_settings(text, fmt::format("rank {}", rank)));
+    if (!keys.empty())
+      throw InputError(fmt::format("rank {} was given another {} than rank 0", rank, join(keys)));
+  }
+}
+
+void share_machine(const Job& job, Settings& settings) {
+  const auto [place, ranks] = job.place_on_machine();
+  const int fair = std::max(cores_for_job() / ranks, 1);
+  if (settings.train.threads == 0) settings.train.threads = std::min(usable_cores(), fair);
+  if (settings.train.device != "cuda") return;
+  // Learners come first on their machine, so each gets a card of its own where there are enough.
+  const int cards = load_torch("cpu").cards();
+  if (cards > 0) settings.train.device = fmt::format("cuda:{}", place % cards);
+  if (cards == 0 && job.rank() >= settings.cluster.learners)
+    override_settings(settings, {"train.device=cpu", "train.precision=float32"});
+}
+
+}  // namespace
+
+void require_python_early(const Recipe& recipe) {
+  std::string name = given_settings(recipe).env.name;
+  if (name.empty() && RunFolder::holds_run(recipe.continues))
+    name = RunFolder::stored_settings(recipe.continues).env.name;
+  if (!recipe.python && (name.starts_with("gym:") || name.starts_with("py:")))
+    throw NeedsPython(name + " needs muzero's Python package");
+}
+
+std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& given,
+                                                     const std::function<Recipe()>& on_coordinator,
+                                                     const Notify& explain) {
+  const Settings own = given_settings(given);
+  require_agreement(job, own);
+  const Lookup<Settings> settled(
+      job, [&] { return to_toml(prepare(on_coordinator(), explain).first); },
+      [](const std::string& text) { return parse_settings(text, "rank 0"); });
+  Settings settings = *settled.table();
+  const std::string stored_device = settings.train.device;
+  copy_local_settings(own, settings);
+  if (own.train.device == "cpu" && given.preset.empty() &&
+      std::ranges::count(given.overrides, "train.device=cpu") == 0)
+    settings.train.device = stored_device.substr(0, stored_device.find(':'));
+  job.watch(settings.cluster.learners, settings.cluster.timeout);
+  share_machine(job, settings);
+  if (settings.env.name != "maze" || settings.env.dataset.empty())
+    return {settings, open_environment(settings.env, given.python)};
+  const Lookup<maze::Dataset> mazes(
+      job, [&] { return read_file(settings.env.dataset); },
+      [](const std::string& bytes) { return maze::deserialize(maze::unzip(bytes)); });
+  return {settings, maze_source(mazes.table())};
+}
+
+}  // namespace muzero::cli

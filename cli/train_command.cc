@@ -1,0 +1,242 @@
+#include <charconv>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "cli/core_binding.h"
+#include "cli/progress_line.h"
+#include "cli/ranks.h"
+#include "cli/signals.h"
+#include "config/presets.h"
+#include "core/text.h"
+#include "run/run_folder.h"
+#include "run/summary.h"
+#include "run/train.h"
+
+namespace muzero::cli {
+namespace {
+
+double parse_duration(const std::string& text) {
+  char* unit = nullptr;
+  const double amount = std::strtod(text.c_str(), &unit);
+  const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
+                                            {"min", 60}, {"h", 3600}, {"d", 86400}};
+  const auto found = units.find(unit + (*unit == ' ' ? 1 : 0));
+  if (found == units.end() || !std::isfinite(amount) || amount <= 0) {
+    throw InputError(
+        fmt::format("--time takes a duration such as 90s, 30m or 2h, and got '{}'", text));
+  }
+  return amount * found->second;
+}
+
+std::vector<int64_t> parse_seeds(const std::string& text) {
+  constexpr int64_t kMostSeeds = 1000;
+  std::vector<int64_t> seeds;
+  const char* end = text.data() + text.size();
+  for (const char* at = text.data(); at <= end; ++at) {
+    uint32_t first = 0;
+    std::from_chars_result read = std::from_chars(at, end, first);
+    uint32_t last = first;
+    if (read.ec == std::errc() && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
+    at = read.ptr;
+    if (read.ec != std::errc() || (at != end && *at != ',') || last < first ||
+        std::ssize(seeds) + last - first >= kMostSeeds) {
+      throw InputError(fmt::format("--seeds takes up to {} seeds, as in 1-5 or 1,3,7, and got '{}'",
+                                   kMostSeeds, text));
+    }
+    for (int64_t seed = first; seed <= last; ++seed) {
+      if (std::ranges::count(seeds, seed) == 0) seeds.push_back(seed);
+    }
+  }
+  return seeds;
+}
+
+TrainOptions options_from(const TrainArguments& arguments) {
+  TrainOptions options{.out = arguments.out,
+                       .resume = arguments.resume,
+                       .init_from = arguments.init_from,
+                       .until_return = arguments.until,
+                       .stop = &stop_signal()};
+  if (!arguments.time.empty()) options.seconds = parse_duration(arguments.time);
+  if (arguments.until && !std::isfinite(*arguments.until))
+    throw InputError("--until takes a number");
+  if (const std::optional<double> steps = arguments.env_steps) {
+    if (*steps < 1 || *steps > 1e15 || *steps != std::floor(*steps))
+      throw InputError("--env-steps takes a whole number from 1 to 1e15");
+    options.env_steps = static_cast<int64_t>(*steps);
+  }
+  return options;
+}
+
+std::string shell_word(const std::string& text) {
+  if (text.find_first_not_of(
+          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./") ==
+      std::string::npos)
+    return text;
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
+void print_summary(const TrainResult& result, const Settings& settings, int players,
+                   const Path& folder) {
+  std::cout << (result.stop == Stop::interrupted ? "Interrupted at " : "Trained to ")
+            << with_commas(static_cast<double>(result.counts.env_steps)) << " steps and "
+            << with_commas(static_cast<double>(result.counts.updates)) << " updates in "
+            << fmt::format("{:.1f}", result.seconds) << " s.\n";
+  std::cout << time_table(result);
+  if (const std::optional<Evaluation>& played = result.evaluation; played && players == 2) {
+    std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws "
+              << played->draws() << " and loses " << played->losses() << ".\n";
+  } else if (played) {
+    std::cout << "It scores " << fmt::format("{:.1f}", played->mean()) << " ± "
+              << fmt::format("{:.1f}", played->deviation()) << " over " << played->returns.size()
+              << " episodes"
+              << (played->mostly_repeats()
+                      ? fmt::format(", of which only {} differ", played->distinct)
+                      : "")
+              << ".\n";
+  } else if (const auto recent = find_metric(result.metrics, "episode_return");
+             recent && players == 1) {
+    std::cout << "Its latest training episodes scored " << fmt::format("{:.1f}", *recent) << ".\n";
+  }
+  const bool unfinished = result.stop == Stop::interrupted || result.stop == Stop::time;
+  std::cout << "The run is in " << folder.string() << ". Next: muzero "
+            << (unfinished ? "train --resume " : "eval ") << shell_word(folder.string()) << '\n';
+}
+
+Json train_once(const Settings& settings, const EnvironmentSource& source, TrainOptions options,
+                bool json) {
+  TrainResult result;
+  {
+    ProgressLine progress(options.env_steps.value_or(settings.train.env_steps));
+    options.on_progress = [&](int64_t steps, const Scalars& metrics) {
+      progress.show(steps, metrics);
+    };
+    options.on_notice = [&](const std::string& message) { progress.warn(message); };
+    result = train(settings, source, options);
+  }
+  if (json) std::cerr << time_table(result);
+  if (!json) print_summary(result, settings, source.spaces.players, options.out);
+  constexpr std::array kStops{"env_steps", "time", "until", "interrupted"};
+  Json object{{"run", options.out.string()},
+              {"env_steps", result.counts.env_steps},
+              {"updates", result.counts.updates},
+              {"seconds", result.seconds},
+              {"weights_sha256", result.weights_sha256},
+              {"stopped_by", kStops[static_cast<size_t>(result.stop)]},
+              {"busy_share", busy_share(result)}};
+  for (size_t i = 0; i < result.phases.size(); ++i)
+    object["phase_seconds"][kPhaseNames[i]] = result.phases[i];
+  if (result.evaluation) object["mean_return"] = result.evaluation->mean();
+  return object;
+}
+
+Json train_each_seed(const Settings& shared, const EnvironmentSource& source, TrainOptions options,
+                     const TrainArguments& arguments) {
+  const std::vector<int64_t> seeds = parse_seeds(arguments.seeds);
+  const Path parent = options.out;
+  const auto folder_of = [&](int64_t seed) { return parent / fmt::format("seed-{}", seed); };
+  for (const int64_t seed : seeds) {
+    if (!options.resume) RunFolder::require_unused(folder_of(seed));
+  }
+  Json runs = Json::array();
+  for (size_t i = 0; i < seeds.size() && !stop_signal().interrupted(); ++i) {
+    Settings settings = shared;
+    settings.train.seed = seeds[i];
+    options.out = folder_of(seeds[i]);
+    if (options.resume && RunFolder::holds_run(options.out)) {
+      Recipe recipe = arguments.recipe();
+      recipe.overrides.push_back(fmt::format("train.seed={}", seeds[i]));
+      recipe.continues = options.out;
+      settings = settings_as_run_began(recipe).value_or(settings);
+    }
+    runs.push_back(train_once(settings, source, options, arguments.json));
+    options.stopwatch = {};
+  }
+  return {{"run", parent.string()}, {"runs", runs}};
+}
+
+/// Only the process that has the run's folder may look at it.
+Recipe settle_recipe(const TrainArguments& arguments, Recipe recipe, TrainOptions& options) {
+  if (!recipe.continues.empty()) {
+    options.out = recipe.continues;
+    return recipe;
+  }
+  if (options.out.empty()) options.out = default_folder(recipe, arguments.seed, arguments.resume);
+  if (arguments.resume && RunFolder::holds_run(options.out)) recipe.continues = options.out;
+  return recipe;
+}
+
+Recipe given_recipe(const TrainArguments& arguments) {
+  Recipe recipe = arguments.recipe();
+  recipe.init_from = arguments.init_from;
+  // Another rank need not have the folder, so there a name that is nothing else must be it.
+  const std::string& target = arguments.target;
+  const bool elsewhere = launched_as_rank() && arguments.resume && !target.empty() &&
+                         find_preset(target) == nullptr && !target.ends_with(".toml") &&
+                         !target.starts_with("gym:") && !target.starts_with("py:") &&
+                         !std::filesystem::exists(target);
+  if (names_weights(target) || elsewhere) {
+    if (!arguments.resume || !arguments.out.empty() || !arguments.seeds.empty()) {
+      throw InputError(
+          fmt::format("{} is not a preset or a TOML file. To continue a run, give --resume and no "
+                      "--out or --seeds; to start from its weights, give a preset and --init-from",
+                      target));
+    }
+    recipe.continues = std::exchange(recipe.preset, "");
+  }
+  if (arguments.seed) recipe.overrides.push_back(fmt::format("train.seed={}", *arguments.seed));
+  return recipe;
+}
+
+void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
+              TrainOptions options) {
+  const Notify explain = [](const std::string& text) { std::cerr << text << '\n'; };
+  const auto settled = [&] { return settle_recipe(arguments, given, options); };
+  const auto [settings, source] =
+      job != nullptr ? prepare_ranks(*job, given, settled, explain) : prepare(settled(), explain);
+  warn_of_core_binding(job, given_settings(given).train.threads);
+  options.job = job;
+  stop_gently_on_signals();
+  TraceFile trace(arguments.trace, job);
+  if (job != nullptr && job->rank() > 0) {
+    options.on_notice = [&](const std::string& message) {
+      std::cerr << fmt::format("warning: rank {}: {}\n", job->rank(), message);
+    };
+    train(settings, source, options);
+    trace.write();
+    return;
+  }
+  const Json result = arguments.seeds.empty()
+                          ? train_once(settings, source, options, arguments.json)
+                          : train_each_seed(settings, source, options, arguments);
+  trace.write();
+  if (arguments.json) print_json(result);
+}
+
+}  // namespace
+
+int train_command(const TrainArguments& arguments) {
+  const TrainOptions options = options_from(arguments);
+  Recipe given = given_recipe(arguments);
+  given.seconds = options.seconds;
+  if (!launched_as_rank()) {
+    train_as(nullptr, arguments, given, options);
+    return 0;
+  }
+  if (!arguments.seeds.empty()) throw InputError("under MPI a job trains one seed: give --seed");
+  require_python_early(given);
+  const std::unique_ptr<Job> job = join_job();
+  try {
+    train_as(job.get(), arguments, given, options);
+  } catch (const std::exception& error) {
+    job->abort(fmt::format("rank {}: {}", job->rank(), error.what()),
+               dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1);
+  }
+  std::cout.flush();
+  job->leave();
+  return 0;
+}
+
+}  // namespace muzero::cli

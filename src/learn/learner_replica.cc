@@ -1,0 +1,115 @@
+#include "learn/learner_replica.h"
+
+#include <cmath>
+
+#include "agent/backends.h"
+#include "core/text.h"
+
+namespace muzero {
+namespace {
+
+bool all_finite(const std::vector<float>& numbers) {
+  float zero_or_nan = 0;
+  for (const float number : numbers) zero_or_nan += number * 0;
+  return zero_or_nan == 0;
+}
+
+int first_row(const Settings& settings, const RankRoles& roles, int64_t learner) {
+  return static_cast<int>(settings.train.batch_size * learner / roles.learners);
+}
+
+Settings with_batch(Settings settings, int rows) {
+  settings.train.batch_size = rows;
+  return settings;
+}
+
+}  // namespace
+
+void combine_gradients(Learner& learner, float share, size_t parameters, Aggregated<float>& sums) {
+  std::vector<float> gradients = share > 0 ? learner.gradients() : std::vector<float>(parameters);
+  for (float& gradient : gradients) gradient *= share;
+  sums.combine(gradients);
+  learner.set_gradients(gradients);
+}
+
+LearnerReplica::LearnerReplica(const Settings& settings, const ModelSpec& spec,
+                               const RankRoles& roles, ThreadPool& pool, Weights weights)
+    : settings_(settings),
+      spec_(spec),
+      roles_(roles),
+      pool_(pool),
+      root_values_(first_row(settings, roles, roles.rank() + 1) -
+                   first_row(settings, roles, roles.rank())),
+      learner_(make_learner(with_batch(settings, rows()), spec, pool)),
+      sampler_(spec, settings.targets, rows(), first_row(settings, roles, roles.rank())),
+      sums_(roles.transport, roles.learners, Aggregation::sum),
+      means_(roles.transport, roles.learners, Aggregation::mean) {
+  Aggregated<float> coordinators(roles.transport, roles.learners, Aggregation::first);
+  coordinators.combine(weights.parameters);
+  coordinators.combine(weights.statistics);
+  learner_->restore(LearnerState::starting_from(std::move(weights)));
+}
+
+void LearnerReplica::learn(int64_t updates, double progress, double all_rows, Replay& replay,
+                           MetricSums& sums, const StopSignal* stop) {
+  const bool draws = replay.size() > 0;
+  const double planned_updates =
+      static_cast<double>(settings_.train.env_steps) * settings_.train.updates_per_step;
+  replay.set_progress(progress);
+  for (int64_t left = updates; left > 0; --left, ++updates_) {
+    if (stop != nullptr) stop->check();
+    const double rate =
+        settings_.optimizer.rate_at(progress, static_cast<double>(updates_ + 1) / planned_updates);
+    const Losses losses =
+        draws ? learner_->compute_gradients(
+                    sampler_.sample(replay, settings_.train.seed, updates_, pool_), root_values_)
+              : Losses();
+    if (!std::isfinite(losses.total())) report_divergence();
+    if (roles_.learners > 1)
+      combine_gradients(*learner_, draws ? static_cast<float>(rows() / all_rows) : 0,
+                        spec_.layout.parameters, sums_);
+    const double gradient_norm = learner_->apply_gradients(rate);
+    if (!std::isfinite(gradient_norm)) report_divergence();
+    if (!draws) continue;
+    sampler_.report(root_values_, replay);
+    sums.add_update(losses, gradient_norm, rate);
+  }
+  if (roles_.learners == 1 || updates == 0 || spec_.layout.statistics == 0) return;
+  std::vector<float> statistics = learner_->weights().statistics;
+  means_.combine(statistics);
+  learner_->set_statistics(statistics);
+}
+
+Weights LearnerReplica::weights() const {
+  Weights weights = learner_->weights();
+  if (!all_finite(weights.parameters) || !all_finite(weights.statistics)) report_divergence();
+  return weights;
+}
+
+void LearnerReplica::report_divergence() const {
+  throw Error(
+      fmt::format("training diverged: a NaN or an infinity came up at update {}. The last "
+                  "checkpoint is untouched. Lower optimizer.learning_rate or optimizer.clip_norm",
+                  updates_ + 1));
+}
+
+void LearnerReplica::save(ByteWriter& writer) const {
+  LearnerState state = learner_->state();
+  state.weights.transfer(writer);
+  writer(state.first_moment, state.second_moment, state.steps);
+}
+
+void LearnerReplica::restore(ByteReader& reader) {
+  LearnerState state;
+  state.weights.transfer(reader);
+  reader(state.first_moment, state.second_moment, state.steps);
+  require_stored(state.weights.fits(spec_.layout) && is_count(state.steps) &&
+                     state.first_moment.size() == state.weights.parameters.size() &&
+                     state.second_moment.size() <= state.first_moment.size(),
+                 "the learner");
+  state.second_moment.resize(state.first_moment.size());  // SGD has none
+  learner_->restore(state);
+  updates_ = state.steps;
+}
+
+}  // namespace muzero

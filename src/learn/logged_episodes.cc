@@ -1,0 +1,85 @@
+#include "learn/logged_episodes.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/codec.h"
+#include "core/text.h"
+#include "muzero/error.h"
+#include "replay/targets.h"
+
+namespace muzero {
+namespace {
+
+float side_of(int player) { return player == 0 ? 1 : -1; }
+
+/// Gives each move the return that followed it. `gain` is the first player's, after the last.
+void fill_returns(std::span<Move> moves, float gain, float discount) {
+  for (Move& move : std::views::reverse(moves)) {
+    const float side = side_of(move.player);
+    if (move.reanalysed == 0) move.value = move.reward + side * std::abs(discount) * gain;
+    gain = side * move.value;
+  }
+}
+
+}  // namespace
+
+Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
+                     const ModelSpec& spec, const SearchSettings& search) {
+  Episode episode{Episode::kLoggedGame, number};
+  const size_t samples = samples_for(spec, search);
+  for (const auto& [step, action] : moves) {
+    std::string problem = problem_with(step, spaces);
+    if (problem.empty() && action != kNoAction && step.legal.at(action) == 0)
+      problem = "its action is not allowed";
+    if (!problem.empty())
+      throw InputError(
+          fmt::format("logged episode {}, step {}: {}", number, episode.length(), problem));
+    if (action == kNoAction) {
+      append_compressed(step.frame, episode.last_frame);
+      episode.final_player = static_cast<uint8_t>(step.player);
+      break;
+    }
+    std::vector<float> policy(samples > 0 ? samples : spaces.actions);
+    policy[samples > 0 ? 0 : action] = 1;
+    std::vector<float> sampled;
+    for (size_t i = 0; i < samples; ++i) {
+      step.control.empty()
+          ? sampled.push_back(static_cast<float>(action))
+          : void(sampled.insert(sampled.end(), step.control.begin(), step.control.end()));
+    }
+    episode.add({.action = action,
+                 .reward = step.outcome.rewards[0],
+                 .player = static_cast<uint8_t>(step.player),
+                 .chance = static_cast<uint16_t>(step.outcome.chance)},
+                step.frame, policy, step.legal, sampled, step.control);
+  }
+  episode.ending = moves.back().step.outcome.terminated ? Ending::terminated : Ending::truncated;
+  // Targets stop at a truncated log's last move, whose value LoggedBootstrap keeps up to date.
+  episode.moves.back().explored = episode.ending == Ending::truncated ? 1 : 0;
+  fill_returns(episode.moves, 0, spec.discount);
+  return episode;
+}
+
+LoggedBootstrap::LoggedBootstrap(const ModelSpec& spec, const Model& model)
+    : spec_(spec),
+      evaluator_(model.evaluator(1, 1)),
+      input_(spec.input.size()),
+      predicted_(1, spec.policy_width()) {}
+
+void LoggedBootstrap::refresh(Episode& episode) {
+  const bool has_last_frame = !episode.last_frame.empty();
+  const int last = episode.length() - (has_last_frame ? 0 : 1);
+  write_input(episode, last, spec_.input, input_.data());
+  evaluator_->initial(1, input_.data(), predicted_);
+  float gain = side_of(episode.final_player) * predicted_.value[0];
+  if (!has_last_frame) {
+    // Where the last action led is not known, so the position before it stands for all the rest.
+    Move& move = episode.moves[last];
+    if (move.reanalysed == 0) move.value = predicted_.value[0];
+    gain = side_of(move.player) * move.value;
+  }
+  fill_returns(std::span(episode.moves).first(last), gain, spec_.discount);
+}
+
+}  // namespace muzero

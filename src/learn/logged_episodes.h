@@ -1,0 +1,34 @@
+#pragma once
+
+#include "agent/planner.h"
+#include "replay/episode.h"
+
+namespace muzero {
+
+/// A position, what was done there and what it led to.
+struct LoggedMove {
+  TimeStep step;
+  int action;
+};
+
+/// An episode that no search played. Until it is reanalysed, its policies are the actions taken
+/// and its values the returns that followed. `number` counts from 0, and names it in errors.
+/// A last entry with kNoAction is the position at which a truncated episode was cut.
+Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
+                     const ModelSpec& spec, const SearchSettings& search);
+
+/// Completes the returns of truncated logs with the network's value of their last position.
+class LoggedBootstrap {
+ public:
+  LoggedBootstrap(const ModelSpec& spec, const Model& model);
+
+  void refresh(Episode& episode);
+
+ private:
+  const ModelSpec& spec_;
+  std::unique_ptr<Evaluator> evaluator_;
+  std::vector<float> input_;
+  Predictions predicted_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,49 @@
+#include "model/graph.h"
+
+#include "core/text.h"
+
+namespace muzero {
+
+std::string Shape::text() const {
+  return pixels() == 1 ? fmt::to_string(channels)
+                       : fmt::format("{}x{}x{}", height, width, channels);
+}
+
+std::string Graph::node_text(int index) const {
+  const Node& node = nodes[index];
+  std::string text = kOpNames[static_cast<size_t>(node.op)];
+  if (node.op == Op::conv)
+    text += fmt::format(" {}x{} {}->{}", node.kernel, node.kernel, input_shape(node).channels,
+                        node.shape.channels);
+  if (node.op == Op::dense) text += fmt::format(" {}->{}", fan_in(node), node.shape.channels);
+  return fmt::format("{} ({}.{})", text, name, index);
+}
+
+int Graph::fan_in(const Node& node) const {
+  const Shape& in = input_shape(node);
+  return node.op == Op::dense ? in.size() : node.kernel * node.kernel * in.channels;
+}
+
+double Graph::flops(const Node& node) const {
+  return node.is_linear() ? 2.0 * fan_in(node) * node.shape.size() : 0;
+}
+
+double Graph::flops() const {
+  double total = 0;
+  for (const Node& node : nodes) total += flops(node);
+  return total;
+}
+
+int64_t Graph::parameters() const {
+  int64_t total = 0;
+  for (const Node& node : nodes) total += node.parameters;
+  return total;
+}
+
+int64_t Graph::activations() const {
+  int64_t total = 0;
+  for (const Node& node : nodes) total += node.shape.size();
+  return total;
+}
+
+}  // namespace muzero

@@ -1,0 +1,319 @@
+#include "model/graph_builder.h"
+
+#include <algorithm>
+#include <numbers>
+
+#include "core/text.h"
+#include "muzero/error.h"
+
+namespace muzero {
+namespace {
+
+constexpr int64_t kMostValues = int64_t{1} << 28;
+constexpr size_t kMostNodes = 10'000;
+constexpr double kDefaultSlope = 0.1;
+// A residual branch without a norm starts small, so that a deep tower keeps its scale.
+constexpr float kResidualGain = 0.3F;
+
+float gain_before(Activation activation) {
+  const bool halves = activation == Activation::relu || activation == Activation::leaky_relu;
+  return halves ? std::numbers::sqrt2_v<float> : 1;
+}
+
+}  // namespace
+
+GraphBuilder::GraphBuilder(std::string name, WeightLayout& layout) : layout_(layout), place_(name) {
+  graph_.name = std::move(name);
+}
+
+int GraphBuilder::input(const std::string& name, Shape shape) {
+  const int node = append({.op = Op::input,
+                           .shape = checked_shape(shape.height, shape.width, shape.channels),
+                           .row_offset = graph_.input_size});
+  graph_.input_size += shape.size();
+  return names_[name] = node;
+}
+
+int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) {
+  const Shape in = shape(source);
+  graph_.actions = actions;
+  const bool on_board = encoding == ActionEncoding::board;
+  if (on_board && actions != in.pixels() && actions != in.width) {
+    fail(
+        fmt::format("network.action_encoding = board needs a cell or a column for each of the {} "
+                    "actions, and the latent is {}",
+                    actions, in.text()));
+  }
+  const int planes = on_board || encoding == ActionEncoding::index ? 1 : actions;
+  return append({.op = Op::with_action,
+                 .inputs = {source},
+                 .shape = checked_shape(in.height, in.width, in.channels + planes),
+                 .encoding = encoding});
+}
+
+int GraphBuilder::layers(const std::string& setting, const Layers& layers, int source) {
+  int number = 0;
+  for (const Layer& described : layers) {
+    place_ = fmt::format("{}, layer {} ({})", setting, ++number,
+                         kLayerTypeNames[static_cast<size_t>(described.type)]);
+    std::vector<int> sources;
+    for (const std::string& name : described.from) sources.push_back(named(name, place_));
+    if (sources.empty()) sources = {source};
+    const bool joins = described.type == LayerType::add || described.type == LayerType::concat;
+    if (joins && sources.size() == 1) sources.insert(sources.begin(), source);
+    if (joins && described.from.empty()) fail("'from' must name what to join");
+    if (!joins && sources.size() > 1) fail("'from' takes one name here; join several with concat");
+
+    for (int i = 0; i < described.repeat.value_or(1); ++i) {
+      source = layer(described, sources);
+      sources = {source};
+    }
+    if (!described.name.empty() && !names_.emplace(described.name, source).second) {
+      fail(fmt::format("the name '{}' is already taken", described.name));
+    }
+  }
+  place_ = setting;
+  return source;
+}
+
+int GraphBuilder::layer(const Layer& layer, const std::vector<int>& sources) {
+  const int source = sources[0];
+  first_own_node_ = static_cast<int>(graph_.nodes.size());
+  const Activation activation = layer.activation.value_or(Activation::none);
+  const auto activated = [&](int node) { return activate(node, activation, layer); };
+  switch (layer.type) {
+    case LayerType::dense:
+    case LayerType::conv:
+      if (!layer.units) fail("'units' is missing");
+      return activated(linear(layer.type == LayerType::dense ? Op::dense : Op::conv, layer, source,
+                              *layer.units, gain_before(activation)));
+    case LayerType::residual:
+      return residual(layer, source);
+    case LayerType::batch_norm:
+      return activated(normalize(Op::batch_norm, source));
+    case LayerType::layer_norm:
+      return activated(normalize(Op::layer_norm, source));
+    case LayerType::rescale:
+      return append({Op::rescale, {source}, shape(source)});
+    case LayerType::max_pool:
+      return window(Op::max_pool, layer, source);
+    case LayerType::avg_pool:
+      return window(Op::avg_pool, layer, source);
+    case LayerType::global_pool:
+      if (shape(source).height != shape(source).width)
+        fail(fmt::format("it needs a square image, and gets {}", shape(source).text()));
+      return window(Op::avg_pool, {.kernel = shape(source).height}, source);
+    case LayerType::space_to_depth:
+      return window(Op::space_to_depth, layer, source);
+    case LayerType::add:
+      return activated(add(sources));
+    case LayerType::concat:
+      return concatenate(sources);
+    case LayerType::relu:
+      return activate(source, Activation::relu, layer);
+    case LayerType::leaky_relu:
+      return activate(source, Activation::leaky_relu, layer);
+    case LayerType::tanh:
+      return activate(source, Activation::tanh, layer);
+  }
+  fail("unknown type");
+}
+
+int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float gain) {
+  const Shape in = shape(source);
+  const Norm norm = layer.norm.value_or(Norm::none);
+  Node node{op, {source}, {1, 1, units}};
+  std::vector<int64_t> weight_shape{units, in.size()};
+  if (op == Op::conv) {
+    if (in.pixels() == 1)
+      fail(fmt::format("it needs an image, and gets a vector of {}", in.text()));
+    node.kernel = layer.kernel.value_or(3);
+    node.stride = layer.stride.value_or(1);
+    node.padding = layer.padding.value_or((node.kernel - 1) / 2);
+    node.shape = slide(node, in, units);
+    weight_shape = {units, node.kernel, node.kernel,
+                    checked_shape(node.kernel, node.kernel, in.channels).channels};
+  }
+  node.weight = reserve(node, "weight", weight_shape, Role::weight, gain);
+  if (const Node& before = graph_.nodes[source]; before.op == Op::with_action &&
+                                                 before.encoding != ActionEncoding::index &&
+                                                 before.encoding != ActionEncoding::board) {
+    layout_.tensors.back().channels = in.channels;
+    layout_.tensors.back().action_channels = graph_.actions;
+  }
+  if (layer.bias.value_or(norm != Norm::batch))
+    node.bias = reserve(node, "bias", {units}, Role::bias);
+  const int result = append(node);
+  if (norm == Norm::none) return result;
+  return normalize(norm == Norm::batch ? Op::batch_norm : Op::layer_norm, result);
+}
+
+int GraphBuilder::residual(const Layer& layer, int source) {
+  const Shape in = shape(source);
+  const Op op = in.pixels() > 1 ? Op::conv : Op::dense;
+  const Activation activation = layer.activation.value_or(Activation::relu);
+  const int inner =
+      linear(op, layer, source, layer.units.value_or(in.channels), gain_before(activation));
+  const int branch =
+      linear(op, layer, activate(inner, activation, layer), in.channels, kResidualGain);
+  return activate(add({source, branch}), activation, layer);
+}
+
+int GraphBuilder::normalize(Op op, int source) {
+  Node node{op, {source}, shape(source)};
+  const std::vector<int64_t> channels{node.shape.channels};
+  node.weight = reserve(node, "weight", channels, Role::scale);
+  node.bias = reserve(node, "bias", channels, Role::bias);
+  if (op == Op::batch_norm) {
+    node.mean = reserve(node, "running_mean", channels, Role::running_mean);
+    node.variance = reserve(node, "running_var", channels, Role::running_variance);
+  }
+  return append(node);
+}
+
+int GraphBuilder::window(Op op, const Layer& layer, int source) {
+  const Shape in = shape(source);
+  Node node{op, {source}};
+  node.kernel = layer.kernel.value_or(2);
+  node.stride = layer.stride.value_or(node.kernel);
+  node.padding = layer.padding.value_or(0);
+  if (2 * node.padding > node.kernel) fail("'padding' may be at most half of 'kernel'");
+  int64_t channels = in.channels;
+  if (op == Op::space_to_depth) {
+    if (in.height % node.kernel != 0 || in.width % node.kernel != 0) {
+      fail(fmt::format("blocks of {} do not divide its input of {}", node.kernel, in.text()));
+    }
+    channels *= int64_t{node.kernel} * node.kernel;
+  }
+  node.shape = slide(node, in, channels);
+  return append(node);
+}
+
+int GraphBuilder::add(std::vector<int> sources) {
+  int sum = sources[0];
+  for (size_t i = 1; i < sources.size(); ++i) {
+    if (shape(sources[i]) != shape(sum)) {
+      fail(fmt::format("it cannot add {} and {}", shape(sum).text(), shape(sources[i]).text()));
+    }
+    sum = append({Op::add, {sum, sources[i]}, shape(sum)});
+  }
+  return sum;
+}
+
+int GraphBuilder::concatenate(std::vector<int> sources) {
+  if (sources.size() == 1) return sources[0];
+  const Shape first = shape(sources[0]);
+  int64_t values = 0;
+  bool has_vector = false;
+  const Shape* misfit = nullptr;
+  for (const int source : sources) {
+    const Shape& part = shape(source);
+    values += part.size();
+    has_vector = has_vector || part.pixels() == 1;
+    if (part.height != first.height || part.width != first.width) misfit = &part;
+  }
+  if (misfit != nullptr && !has_vector) {
+    fail(fmt::format("it cannot join the images {} and {}", first.text(), misfit->text()));
+  }
+  // Beside a vector, images are flattened.
+  const Shape joined = has_vector
+                           ? checked_shape(1, 1, values)
+                           : checked_shape(first.height, first.width, values / first.pixels());
+  return append({Op::concat, std::move(sources), joined});
+}
+
+int GraphBuilder::head(int source, int outputs) {
+  return linear(Op::dense, {}, source, outputs, 0);
+}
+
+std::pair<int, int> GraphBuilder::lstm(int source, int earlier_output, int earlier_cell) {
+  const Shape state = shape(earlier_cell);
+  const int gates =
+      linear(Op::dense, {}, concatenate({source, earlier_output}), 4 * state.channels, 1);
+  const int cell = append({Op::lstm_cell, {gates, earlier_cell}, state});
+  return {append({Op::lstm_output, {gates, cell}, state}), cell};
+}
+
+int GraphBuilder::activate(int source, Activation activation, const Layer& layer) {
+  if (activation == Activation::none) return source;
+  if (source < first_own_node_) source = append({Op::identity, {source}, shape(source)});
+  Node& node = graph_.nodes[source];
+  node.activation = activation;
+  if (activation == Activation::leaky_relu) {
+    node.slope = static_cast<float>(layer.slope.value_or(kDefaultSlope));
+  }
+  return source;
+}
+
+int GraphBuilder::named(const std::string& name, const std::string& setting) const {
+  if (const auto found = names_.find(name); found != names_.end()) return found->second;
+  std::vector<std::string> known;
+  for (const auto& entry : names_) known.push_back(entry.first);
+  throw InputError(fmt::format("{}: no earlier layer is named '{}'; {}", setting, name,
+                               suggestion(name, known)));
+}
+
+Shape GraphBuilder::slide(const Node& node, const Shape& in, int64_t channels) const {
+  if (std::min(in.height, in.width) + 2 * node.padding < node.kernel) {
+    fail(fmt::format("a kernel of {} does not fit its input of {}", node.kernel, in.text()));
+  }
+  const auto places = [&](int extent) {
+    return (extent + 2 * node.padding - node.kernel) / node.stride + 1;
+  };
+  return checked_shape(places(in.height), places(in.width), channels);
+}
+
+Shape GraphBuilder::checked_shape(int64_t height, int64_t width, int64_t channels) const {
+  if (height * width > kMostValues / channels) {
+    fail(fmt::format("{}x{}x{} is more than the limit of {} values", height, width, channels,
+                     with_commas(kMostValues)));
+  }
+  return {static_cast<int>(height), static_cast<int>(width), static_cast<int>(channels)};
+}
+
+int64_t GraphBuilder::reserve(Node& node, const char* name, std::vector<int64_t> shape, Role role,
+                              float gain) {
+  const int64_t before = layout_.parameters;
+  const int64_t offset =
+      layout_.add(fmt::format("{}.{}.{}", graph_.name, graph_.nodes.size(), name), std::move(shape),
+                  role, gain);
+  node.parameters += layout_.parameters - before;
+  return offset;
+}
+
+int GraphBuilder::append(Node node) {
+  if (graph_.nodes.size() >= kMostNodes) {
+    fail(fmt::format("the network has more than the limit of {} operations",
+                     with_commas(kMostNodes)));
+  }
+  graph_.nodes.push_back(std::move(node));
+  return static_cast<int>(graph_.nodes.size()) - 1;
+}
+
+Graph GraphBuilder::finish(std::vector<int> outputs) {
+  std::vector<bool> read(graph_.nodes.size());
+  for (const int output : outputs) read[output] = true;
+  for (const Node& node : graph_.nodes) {
+    for (const int input : node.inputs) read[input] = true;
+  }
+  for (size_t i = 0; i < read.size(); ++i) {
+    const Node& node = graph_.nodes[i];
+    if (read[i] || node.op == Op::input) continue;
+    fail(fmt::format(
+        "nothing reads the output of its {} layer of {}; check the 'from' of the layer after it",
+        kOpNames[static_cast<size_t>(node.op)], node.shape.text()));
+  }
+  graph_.outputs = std::move(outputs);
+  return std::move(graph_);
+}
+
+Graph build_graph(Shape input, const Layers& layers, WeightLayout& layout) {
+  GraphBuilder builder("layers", layout);
+  return builder.finish({builder.layers("layers", layers, builder.input("input", input))});
+}
+
+void GraphBuilder::fail(const std::string& problem) const {
+  throw InputError(place_ + ": " + problem);
+}
+
+}  // namespace muzero

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "core/bytes.h"
+#include "model/graph.h"
+#include "muzero/game.h"
+
+namespace muzero {
+
+/// Stacks recent frames into one row of network input. Acting and learning both go through it.
+/// Each tensor gets its frames along the channels, oldest first, with zeros before the episode's
+/// start. With an action history, the first tensor then gets a plane for each frame that holds
+/// (the action that led to it + 1) / actions.
+class InputLayout {
+ public:
+  /// A frame, or null before the episode's start, and the action that led to it, or -1.
+  struct Moment {
+    const uint8_t* frame = nullptr;
+    int action = -1;
+  };
+
+  InputLayout() = default;
+  InputLayout(const Spaces& spaces, const NetworkSettings& settings);
+
+  /// The shape of one frame of a tensor.
+  static Shape shape_of(const TensorSpec& tensor);
+
+  int history() const { return history_; }
+  size_t frame_bytes() const { return spaces_.frame_bytes(); }
+  int size() const { return size_; }
+  const std::vector<Shape>& shapes() const { return shapes_; }
+  /// The network sees (value − mean) × scale, by the channel of one frame.
+  struct Scaling {
+    std::vector<float> mean, scale;
+  };
+  const std::vector<Scaling>& scalings() const { return scalings_; }
+
+  void write(std::span<const Moment> oldest_first, float* row) const;
+
+ private:
+  Spaces spaces_;
+  int history_ = 1;
+  bool action_history_ = false;
+  std::vector<Shape> shapes_;
+  std::vector<Scaling> scalings_;
+  int size_ = 0;
+};
+
+/// The last frames of one episode in progress.
+class FrameHistory {
+ public:
+  explicit FrameHistory(const InputLayout& layout);
+
+  void clear() { count_ = 0; }
+  void push(std::span<const uint8_t> frame, int action);
+  void write(float* row) const;
+  std::span<const uint8_t> latest() const {
+    return std::span(frames_).subspan((count_ - 1) % layout_->history() * layout_->frame_bytes(),
+                                      layout_->frame_bytes());
+  }
+
+  template <class Archive>
+  void transfer(Archive& archive) {
+    archive(frames_, actions_, count_);
+    require_stored(std::ssize(actions_) == layout_->history() &&
+                       frames_.size() == actions_.size() * layout_->frame_bytes() && count_ > 0 &&
+                       is_count(count_),
+                   "a game's frames");
+  }
+
+ private:
+  const InputLayout* layout_;
+  std::vector<uint8_t> frames_;
+  std::vector<int> actions_;
+  int64_t count_ = 0;
+};
+
+}  // namespace muzero

@@ -1,0 +1,134 @@
+#include "run/preflight.h"
+
+#include "agent/backends.h"
+#include "agent/snapshot.h"
+#include "core/text.h"
+#include "env/examination.h"
+#include "run/memory.h"
+#include "run/run_folder.h"
+
+namespace muzero {
+
+void settle_folder(Settings& settings, const TrainOptions& options) {
+  if (!options.resume || !RunFolder::holds_run(options.out)) {
+    RunFolder::require_unused(options.out);
+    settings.train.threads = thread_count(settings);
+    return;
+  }
+  const Settings stored = RunFolder::stored_settings(options.out);
+  inherit_first_release_meaning(settings, stored);
+  if (settings.train.threads == 0) settings.train.threads = thread_count(stored);
+  const std::vector<std::string> changed = resume_conflicts(settings, stored);
+  if (!changed.empty()) {
+    throw InputError(
+        fmt::format("the run in {} has another {}: resume it with its own settings, or start a new "
+                    "run with --init-from",
+                    options.out.string(), join(changed)));
+  }
+  if (stored.train.threads > 0 && settings.train.threads != stored.train.threads &&
+      options.job == nullptr) {
+    options.on_notice(fmt::format(
+        "this run used {} threads; with {} it learns as well, but not bit for bit alike",
+        stored.train.threads, settings.train.threads));
+  }
+}
+
+void check_plan(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
+                const TrainOptions& options) {
+  if (settings.search.simulations < 1)
+    throw InputError("search.simulations must be at least 1 to train");
+  if (settings.targets.symmetries && spec.symmetries.empty())
+    throw InputError("train.symmetries needs an environment that states its symmetries");
+  if (spec.prefix_horizon > settings.targets.unroll_steps) {
+    options.on_notice(
+        "network.prefix_horizon is more than train.unroll_steps, so the search reads value "
+        "prefixes that were never trained: lower the one or raise the other");
+  }
+  int64_t logged = 0;
+  for (const Episode& episode : options.episodes) logged += episode.length();
+  if (logged > settings.replay.capacity)
+    throw InputError(fmt::format(
+        "the logged episodes have {} steps: raise replay.capacity to hold them", logged));
+  if (settings.train.device != "cpu") load_torch(settings.train.device);
+  require_memory_to_train(settings, spec, source,
+                          probe_limits(settings.actor.games, options.seconds, options.stop),
+                          options.job != nullptr);
+  if (!options.env_steps) return;
+  const auto planned = static_cast<double>(settings.train.env_steps);
+  const auto asked = static_cast<double>(*options.env_steps);
+  if (asked < planned / 2 || asked > planned * 2) {
+    options.on_notice(
+        fmt::format("stopping at {} steps, though the schedules span train.env_steps = {}; set "
+                    "that to fit them to the run",
+                    with_commas(asked), with_commas(planned)));
+  }
+}
+
+void check_environments(const Settings& settings, const EnvironmentSource& source,
+                        const TrainOptions& options) {
+  if (options.evaluation_source)
+    require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
+  const bool resuming = options.resume && RunFolder::holds_run(options.out);
+  const ProbeLimits limits = probe_limits(settings.actor.games, options.seconds, options.stop);
+  const auto remark = [&](const std::string& finding) {
+    if (!finding.empty()) options.on_notice("the environment: " + finding);
+  };
+  if (!resuming) remark(check_action_bounds(source.spaces));
+  if (source.users_own) std::ranges::for_each(examine_briefly(source, limits), remark);
+  if (settings.network.real_rules && !Trial(source).environment->clone(0)) {
+    throw InputError(
+        "network.real_rules needs an environment whose games can be copied; in Python, one with "
+        "get_state() and set_state(), and a state of plain data");
+  }
+  if (!source.users_own) return;
+  const bool evaluates = settings.eval.episodes > 0 || options.until_return;
+  if (evaluates) {
+    // Evaluations are opened while the training games are.
+    const Trial training(source);
+    const Trial evaluation(options.evaluation_source.value_or(source));
+  }
+  const bool opponent_searches =
+      evaluates && source.spaces.players == 2 && settings.eval.opponent != "random";
+  if (!settings.network.real_rules && !opponent_searches) return;
+  const Foreknowledge found =
+      find_foreknowledge(source, probe_limits(settings.actor.games, options.seconds, options.stop));
+  if (found.proven && settings.network.real_rules && !resuming) throw InputError(found.finding);
+  remark(found.finding);
+}
+
+Weights starting_weights(const Settings& settings, const Spaces& spaces, const ModelSpec& spec,
+                         const Path& init_from) {
+  if (init_from.empty()) return initial_weights(spec.layout, settings.train.seed);
+  Snapshot start = load_snapshot(init_from);
+  require_same_spaces(start.spaces, spaces, init_from.string());
+  try {
+    require_same_tensors(spec.layout, start.spec().layout, init_from.string());
+  } catch (const InputError& error) {
+    const std::vector<std::string> changed = network_differences(settings, start.settings);
+    throw InputError(fmt::format("{}: it was trained with another {}", error.what(),
+                                 changed.empty() ? "environment" : join(changed)));
+  }
+  require_same_network(settings, start.settings, init_from.string());
+  return std::move(start.weights);
+}
+
+Opponent training_opponent(const Settings& settings, const EnvironmentSource& source,
+                           const StopSignal* stop) {
+  if (source.spaces.players == 1) return nullptr;
+  Opponent opponent = scripted_opponent(settings.eval.opponent, stop);
+  if (!opponent) {
+    throw InputError(
+        fmt::format("eval.opponent cannot be '{}'; {}", settings.eval.opponent,
+                    suggestion(settings.eval.opponent, {"random", "perfect", "mcts:100"})));
+  }
+  // One move now, so that an opponent that cannot play this game fails before any training.
+  const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);
+  TimeStep step(source.spaces);
+  Random random;
+  environment->reset(0, 0, step);
+  const bool searches = settings.eval.opponent.starts_with("mcts:");
+  (searches ? scripted_opponent("mcts:1", stop) : opponent)(*environment, 0, step, random);
+  return opponent;
+}
+
+}  // namespace muzero

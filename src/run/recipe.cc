@@ -1,0 +1,125 @@
+#include "run/recipe.h"
+
+#include "agent/snapshot.h"
+#include "autoconfig/infer_settings.h"
+#include "core/text.h"
+#include "run/run_folder.h"
+
+namespace muzero {
+namespace {
+
+Settings over(Settings base, const Recipe& recipe, PresetEdition edition = PresetEdition::current) {
+  if (!recipe.preset.empty()) base = load_settings(recipe.preset, base, edition);
+  if (!recipe.env.empty()) base.env.name = recipe.env;
+  override_settings(base, recipe.overrides);
+  return base;
+}
+
+/// Weights state their value prefix in the units that they were trained with.
+void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
+  if (!init_from.empty() && network.prefix_units > 0 && network.prefix_limit == 0)
+    network.prefix_limit = load_snapshot(init_from).settings.network.prefix_limit;
+}
+
+std::string explanation(const Settings& s, const Spaces& spaces) {
+  const ModelSpec network(s.network, spaces, s.targets.discount);
+  return fmt::format(
+      "Inferred for {} ({}):\n  a network of {} parameters with a latent state of {}{}\n  "
+      "network.reward_limit = {:g}, network.value_limit = {:g}, train.discount = {:g}\n  "
+      "search.simulations = {}{}, actor.games = {}, train.batch_size = {}, optimizer.learning_rate "
+      "= {:g}, train.env_steps = {}\n  The run's config.toml has every layer and setting.",
+      s.env.name, spaces_text(spaces), with_commas(static_cast<double>(network.layout.parameters)),
+      network.latent().text(), s.network.input_mean.empty() ? "" : ", on normalised inputs",
+      s.network.reward_limit, s.network.value_limit, s.targets.discount, s.search.simulations,
+      s.search.max_depth == 1 ? ", search.max_depth = 1 (moves have chance outcomes)" : "",
+      s.actor.games, s.train.batch_size, s.optimizer.learning_rate, s.train.env_steps);
+}
+
+void separate_environment(Recipe& recipe) {
+  if (recipe.preset.starts_with("gym:") || recipe.preset.starts_with("py:")) {
+    if (!recipe.env.empty())
+      throw InputError(
+          fmt::format("two environments are named: {} and {}", recipe.preset, recipe.env));
+    recipe.env = std::exchange(recipe.preset, "");
+  }
+}
+
+}  // namespace
+
+Settings given_settings(Recipe recipe) {
+  separate_environment(recipe);
+  return over({}, recipe);
+}
+
+std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+  separate_environment(recipe);
+  if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
+    throw InputError(
+        "name a preset, a TOML file or an environment; `muzero list` shows the presets");
+  }
+  Settings settings = over({}, recipe);
+  const bool has_network =
+      !settings.network.representation.empty() || !settings.network.dynamics.empty();
+  if (!recipe.continues.empty() && (!has_network || recipe.preset.empty())) {
+    const bool user_named_it = !settings.env.name.empty();
+    settings = over(RunFolder::stored_settings(recipe.continues), recipe);
+    if (!user_named_it) require_no_code(settings.env.name, "--env, or in Python env=");
+    return {settings, open_environment(settings.env, recipe.python)};
+  }
+  EnvironmentSource source = open_environment(settings.env, recipe.python);
+  if (recipe.continues.empty()) check_action_bounds(source.spaces);
+  if (has_network) {
+    if (!recipe.continues.empty())
+      return {settings_as_run_began(recipe).value_or(settings), source};
+    inherit_prefix_limit(settings.network, recipe.init_from);
+    return {settings, source};
+  }
+
+  InferredSettings inferred =
+      infer_settings(source, settings.network.chance != Chance::none,
+                     probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
+  settings = over(inferred.settings, recipe);
+  inferred.settings.targets.discount = settings.targets.discount;
+  inferred.settings.network.reward_limit = settings.network.reward_limit;
+  inferred.fit_value_support();
+  settings = over(inferred.settings, recipe);
+  inherit_prefix_limit(settings.network, recipe.init_from);
+  explain(explanation(settings, source.spaces));
+  if (inferred.cut_after > 0) {
+    explain(fmt::format(
+        "  The time limit left room for only {} random moves, so the scales above are rough.",
+        inferred.cut_after));
+  }
+  return {settings, source};
+}
+
+std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
+  const Settings stored = RunFolder::stored_settings(recipe.continues);
+  Recipe separated = recipe;
+  separate_environment(separated);
+  for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
+    Settings settings = over({}, separated, edition);
+    inherit_first_release_meaning(settings, stored);
+    if (resume_conflicts(settings, stored).empty()) return settings;
+  }
+  return std::nullopt;
+}
+
+void require_no_code(const std::string& environment, const char* mend) {
+  if (!names_code(environment)) return;
+  throw InputError(fmt::format(
+      "this run's environment is code ({}), which loading a run never runs: give it with {}",
+      environment, mend));
+}
+
+Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume) {
+  const std::string& named = recipe.preset.empty() ? recipe.env : recipe.preset;
+  std::string name = Path(named.substr(named.rfind(':') + 1)).stem().string();
+  if (seed) name += fmt::format("-seed{}", *seed);
+  Path folder = Path("runs") / name;
+  for (int n = 2; !resume && std::filesystem::exists(folder); ++n)
+    folder = Path("runs") / fmt::format("{}-{}", name, n);
+  return folder;
+}
+
+}  // namespace muzero

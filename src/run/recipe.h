@@ -1,0 +1,43 @@
+#pragma once
+
+#include "config/settings.h"
+#include "core/stop_signal.h"
+#include "run/checkpoints.h"
+
+namespace muzero {
+
+/// What the user asked to train, from the command line or from Python.
+struct Recipe {
+  /// A preset, a TOML file or `gym:ID`. It may be empty.
+  std::string preset;
+  /// Takes the place of the preset's environment.
+  std::string env;
+  std::vector<std::string> overrides;
+  PythonOpener python;
+  /// A run being resumed. Its settings stand in for what would be inferred.
+  Path continues = {};
+  /// Weights that a new run starts from.
+  Path init_from = {};
+  /// The run's time limit and interrupts, which trying the environment out keeps to as well.
+  std::optional<double> seconds = std::nullopt;
+  const StopSignal* stop = nullptr;
+};
+
+/// What the recipe itself says, with nothing inferred and nothing taken from a run.
+Settings given_settings(Recipe recipe);
+
+/// Opens the environment and settles the settings. Where the recipe has no network, one is
+/// inferred, and `explain` is told what was chosen.
+std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain);
+
+/// The recipe's settings as they were when the run in `recipe.continues` began, though its preset
+/// or a default may have changed since. Nothing if this recipe did not begin that run.
+std::optional<Settings> settings_as_run_began(const Recipe& recipe);
+
+/// Throws if a stored run's environment would run code. `mend` is how the user can name it.
+void require_no_code(const std::string& environment, const char* mend);
+
+/// A free folder under runs/. To resume the name must not move, so it is not made free.
+Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume);
+
+}  // namespace muzero

@@ -1,0 +1,342 @@
+#include "run/rounds.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "agent/backends.h"
+#include "core/text.h"
+#include "learn/logged_episodes.h"
+#include "replay/validation.h"
+
+namespace muzero {
+
+Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
+               const RankRoles& roles, const Weights& weights, ThreadPool& pool, Notify notify,
+               const StopSignal* stop)
+    : settings_(settings),
+      spec_(spec),
+      roles_(roles),
+      pool_(pool),
+      notify_(std::move(notify)),
+      stop_(stop),
+      take_turns_(uses_own_threads(learning_backend(settings, spec), settings) ||
+                  uses_own_threads(acting_backend(settings), settings)),
+      replica_(settings, spec, roles, pool, weights),
+      replay_(shard_settings(settings, roles), settings.targets.lookahead()),
+      published_(weights),
+      target_(settings.reanalyse.share > 0 ? weights : Weights()),
+      published_copies_(roles.transport, Tag::weights),
+      target_copies_(roles.transport, Tag::target_weights),
+      support_watch_(settings.network),
+      timings_(roles.transport, Tag::timings) {
+  if (roles.alone()) actor_pool_.emplace(settings, source, spec, roles, pool, !take_turns_, stop);
+}
+
+std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
+  std::array words{static_cast<int64_t>(step), argument};
+  Aggregated<int64_t>(roles_.transport, roles_.learners, Aggregation::first).combine(words);
+  return {static_cast<Step>(words[0]), words[1]};
+}
+
+void Rounds::follow() {
+  for (;;) {
+    const auto [step, argument] = agree_on({});
+    if (step == Step::round) {
+      round();
+      timings_.set({recording_.seconds(), pool_.size()});
+    }
+    if (step == Step::drain) drain();
+    if (step == Step::save) send_shard(replay_, roles_, argument);
+    if (step == Step::restore) take_state();
+    if (step == Step::stop) break;
+  }
+  timings_.set({recording_.seconds(), pool_.size()}, true);
+}
+
+void Rounds::add_logged(const std::vector<Episode>& episodes) {
+  for (const Episode& episode : episodes) {
+    replay_.add(episode);
+    MetricSums uncounted;
+    for (const std::string& warning : support_watch_.inspect(episode, spec_, uncounted))
+      notify_(warning);
+  }
+  bootstrap_logged();
+}
+
+void Rounds::bootstrap_logged() {
+  std::optional<LoggedBootstrap> bootstrap;
+  replay_.revise_logged([&](Episode& episode) {
+    if (episode.ending != Ending::truncated) return false;
+    if (!bootstrap) {
+      if (!bootstrap_model_) bootstrap_model_ = make_model(settings_, spec_, pool_);
+      bootstrap_model_->load(weights());
+      bootstrap.emplace(spec_, *bootstrap_model_);
+    }
+    bootstrap->refresh(episode);
+    return true;
+  });
+}
+
+double Rounds::progress() const {
+  return static_cast<double>(counts_.env_steps) / static_cast<double>(settings_.train.env_steps);
+}
+
+void Rounds::play_and_learn() {
+  agree_on(Step::round);
+  try {
+    round();
+  } catch (...) {
+    counts_.updates = replica_.updates();  // those that were made are kept
+    throw;
+  }
+  if (!roles_.alone()) timings_.all();
+}
+
+void Rounds::round() {
+  in_round_ = true;
+  order_round();
+  // This round's share alone: steps played while the replay had nothing to draw earn no updates.
+  const auto earned_by = [&](int64_t steps) {
+    return static_cast<int64_t>(
+        static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0)) *
+        settings_.train.updates_per_step);
+  };
+  const int64_t due = earned_by(counts_.env_steps) -
+                      earned_by(std::exchange(counts_.paced_steps, counts_.env_steps));
+  MetricSums fresh;
+  const auto learn = [&] {
+    replica_.learn(counts_.drawing_rows > 0 ? due : 0, progress(),
+                   static_cast<double>(counts_.drawing_rows), replay_, fresh, stop_);
+  };
+  if (actor_pool_) actor_pool_->take_order();
+  const int tasks = actor_pool_ ? actor_pool_->tasks() : 0;
+  if (take_turns_) {
+    pool_.for_each(tasks, [&](int task) { actor_pool_->work(task); });
+    learn();
+  } else {
+    // The learner is the longest task, so it starts first. Threads that run out of games join it.
+    pool_.for_each(1 + tasks, [&](int task) { task == 0 ? learn() : actor_pool_->work(task - 1); });
+  }
+  const int64_t period = settings_.reanalyse.target_updates;
+  if (replica_.updates() / period > counts_.updates / period) bootstrap_logged();
+  counts_.updates = replica_.updates();
+  ++under_way_;
+  pool_.for_each(2, [&](int task) {
+    if (task == 1) {
+      if (actor_pool_) actor_pool_->deliver();
+      if (under_way_ > (actor_pool_ ? 0 : settings_.cluster.lag)) commit(fresh);
+    } else if (roles_.rank() == 0) {
+      publish();
+    }
+  });
+  count_up(fresh);
+  in_round_ = false;
+}
+
+void Rounds::publish() {
+  if (standing_order_.weights_version == 0 ||
+      counts_.updates - counts_.published_updates >= settings_.actor.publish_updates) {
+    if (standing_order_.weights_version > 0)
+      std::tie(published_, counts_.published_updates) = std::pair(weights(), counts_.updates);
+    standing_order_.weights_version = published_copies_.publish(published_, roles_.actors);
+    if (actor_pool_) actor_pool_->load_weights(standing_order_.weights_version);
+  }
+  if (settings_.reanalyse.share == 0) return;
+  if (standing_order_.target_version == 0 ||
+      counts_.updates - counts_.target_updates >= settings_.reanalyse.target_updates) {
+    if (standing_order_.target_version > 0)
+      std::tie(target_, counts_.target_updates) = std::pair(weights(), counts_.updates);
+    standing_order_.target_version = target_copies_.publish(target_, roles_.actors);
+  }
+}
+
+void Rounds::order_round() {
+  if (roles_.rank() > 0 && settings_.reanalyse.share == 0) return;
+  if (roles_.rank() == 0 && standing_order_.weights_version == 0) publish();
+  const TraceScope scope(Phase::replay);
+  const std::vector<double>& changes = settings_.actor.temperature_changes;
+  standing_order_.temperature =
+      settings_.actor.temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
+  standing_order_.updates = counts_.published_updates;
+  std::vector orders(roles_.actors.size(), standing_order_);
+  const auto earned_by = [&](int64_t steps) {
+    return static_cast<int64_t>(static_cast<double>(steps) * settings_.reanalyse.share /
+                                (1 - settings_.reanalyse.share));
+  };
+  for (int64_t number = earned_by(counts_.paced_steps);
+       number < earned_by(counts_.env_steps) && replay_.size() > 0; ++number) {
+    if (number % roles_.learners != roles_.rank()) continue;
+    orders[number / roles_.learners % orders.size()].queries.push_back(
+        draw_query(replay_, spec_.input, settings_.train.seed, number));
+  }
+  for (size_t i = 0; i < orders.size(); ++i)
+    roles_.transport.send(roles_.actors[i], Tag::order, packed(orders[i]));
+}
+
+void Rounds::order(Command command, const std::vector<std::string>& games) {
+  for (size_t i = 0; i < roles_.actors.size(); ++i) {
+    Order given{
+        .command = command, .env_steps = counts_.env_steps, .with_environments = !in_round_};
+    if (!games.empty())
+      given.games.assign(games.begin() + roles_.first_game(i),
+                         games.begin() + roles_.first_game(i + 1));
+    roles_.transport.send(roles_.actors[i], Tag::order, packed(given));
+  }
+  if (actor_pool_) actor_pool_->take_order();
+}
+
+void Rounds::commit(MetricSums& fresh) {
+  --under_way_;
+  for (size_t i = 0; i < roles_.actors.size(); ++i) {
+    const int actor = roles_.actors[i];
+    const std::optional<std::string> bytes =
+        roles_.transport.try_receive(actor, Tag::results, true);
+    const TraceScope scope(Phase::replay);
+    if (!bytes && lost_actors_.insert(actor).second) {
+      if (lost_actors_.size() == roles_.actors.size())
+        throw Error(fmt::format(
+            "rank {}, the last actor, has died. Resume from the last checkpoint", actor));
+      if (roles_.rank() == 0)
+        notify_(
+            fmt::format("rank {}, an actor, has died; training goes on without its games", actor));
+      replay_.cut_open_episodes([&](int game) {
+        return game >= roles_.first_game(i) && game < roles_.first_game(i + 1);
+      });
+    }
+    if (!bytes) continue;
+    const auto results = unpacked<ActorResults>(*bytes);
+    fresh.result_bytes += static_cast<double>(bytes->size());
+    fresh.acting_seconds += results.seconds;
+    fresh.reanalysed += static_cast<double>(results.revisions.size());
+    for (const auto& [position, value, policy, samples] : results.revisions)
+      replay_.revise(position, value, policy, samples);
+    for (const Episode& piece : results.pieces) {
+      fresh.add_piece(piece, settings_.search.simulations, counts_.updates);
+      const Episode* whole = replay_.add(piece);
+      if (whole == nullptr) continue;
+      fresh.add_episode(*whole);
+      for (const std::string& warning : support_watch_.inspect(*whole, spec_, fresh))
+        notify_(warning);
+    }
+  }
+  replay_.trim();
+}
+
+void Rounds::count_up(MetricSums fresh) {
+  Aggregated<double> sums(roles_.transport, roles_.learners, Aggregation::sum);
+  std::array replay{static_cast<double>(replay_.size()), static_cast<double>(replay_.bytes()),
+                    replay_.size() > 0 ? replica_.rows() : 0.0};
+  sums.combine(replay);
+  auto tallied = std::bit_cast<MetricSums::Numbers>(fresh);
+  sums.combine(tallied);
+  fresh = std::bit_cast<MetricSums>(tallied);
+  metric_sums_ += fresh;
+  counts_.env_steps += static_cast<int64_t>(fresh.steps);
+  counts_.episodes += static_cast<int64_t>(fresh.episodes);
+  counts_.replay_steps = static_cast<int64_t>(replay[0]);
+  counts_.replay_bytes = static_cast<int64_t>(replay[1]);
+  counts_.drawing_rows = static_cast<int64_t>(replay[2]);
+}
+
+void Rounds::drain() {
+  if (under_way_ == 0) return;
+  if (roles_.rank() == 0) agree_on(Step::drain);
+  MetricSums fresh;
+  while (under_way_ > 0) commit(fresh);
+  count_up(fresh);
+}
+
+std::vector<int64_t> Rounds::save(ByteWriter& writer, Checkpoints& checkpoints) {
+  agree_on(Step::save, checkpoints.next_number());
+  send_shard(replay_, roles_, checkpoints.next_number());
+  std::vector<std::string> games(roles_.games);
+  order(Command::save);
+  for (size_t i = 0; i < roles_.actors.size(); ++i) {
+    const std::optional<std::string> reply =
+        roles_.transport.try_receive(roles_.actors[i], Tag::games, true);
+    if (reply)
+      std::ranges::move(unpacked<Order>(*reply).games, games.begin() + roles_.first_game(i));
+  }
+  {
+    const TraceScope scope(Phase::checkpoint);
+    ByteWriter common;
+    common(counts_);
+    metric_sums_.transfer(common);
+    replica_.save(common);
+    writer(common.bytes());
+    transfer_list(writer, games);
+    (counts_.published_updates == counts_.updates ? Weights() : published_).transfer(writer);
+    target_.transfer(writer);
+  }
+  return collect_shards(roles_, checkpoints, writer);
+}
+
+void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
+  agree_on(Step::restore);
+  auto common = reader.next<std::string>();
+  counts_ = ByteReader(common).next<Counts>();
+  std::vector<std::string> games;
+  transfer_list(reader, games);
+  const int64_t most_unpaced =
+      int64_t{128} * settings_.actor.games * settings_.actor.moves_per_round;
+  require_stored(
+      games.size() == roles_.games &&
+          std::ranges::all_of(std::bit_cast<std::array<int64_t, sizeof counts_ / 8>>(counts_),
+                              is_count) &&
+          std::abs(counts_.env_steps - counts_.paced_steps) <= most_unpaced,
+      "the counts");
+  order(Command::restore, games);
+  std::string restarted;
+  for (const int actor : roles_.actors) restarted += roles_.transport.receive(actor, Tag::games);
+  if (std::ranges::count(restarted, 1) > 0)
+    notify_("the environment's state was not saved, so the episodes in progress were cut short");
+  for (int learner = 0; learner < roles_.learners; ++learner) {
+    roles_.transport.send(learner, Tag::shard, common);
+    roles_.transport.send(learner, Tag::shard, restarted);
+  }
+  published_.transfer(reader);
+  target_.transfer(reader);
+  deal_shards(settings_, roles_, checkpoints, reader);
+  take_state();
+  if (counts_.published_updates == counts_.updates) published_ = weights();
+  require_stored(published_.fits(spec_.layout) &&
+                     (settings_.reanalyse.share == 0 || target_.fits(spec_.layout)),
+                 "the actors' weights");
+}
+
+void Rounds::take_state() {
+  const std::string common = roles_.transport.receive(0, Tag::shard);
+  const std::string restarted = roles_.transport.receive(0, Tag::shard);
+  ByteReader reader(common);
+  reader(counts_);
+  metric_sums_.transfer(reader);
+  replica_.restore(reader);
+  receive_shard(replay_, roles_);
+  require_stored(replay_.all_episodes([&](const Episode& episode) {
+    return episode.game < std::ssize(restarted) &&
+           is_valid_episode(episode, spec_, samples_for(spec_, settings_.search));
+  }),
+                 "an episode");
+  replay_.cut_open_episodes([&](int game) { return restarted[game] != 0; });
+  count_up({});
+}
+
+Timings Rounds::stop() {
+  drain();
+  agree_on(Step::stop);
+  order(Command::stop);
+  return gather_timings(true);
+}
+
+Timings Rounds::gather_timings(bool last) {
+  timings_.set({recording_.seconds(), pool_.size()}, last);
+  Timings sum;
+  for (const Timings& own : timings_.all(last)) {
+    sum.threads += own.threads;
+    for (size_t i = 0; i < sum.phases.size(); ++i) sum.phases[i] += own.phases[i];
+  }
+  return sum;
+}
+
+}  // namespace muzero

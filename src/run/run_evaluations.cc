@@ -1,0 +1,63 @@
+#include "run/run_evaluations.h"
+
+#include <numeric>
+
+#include "agent/backends.h"
+#include "run/preflight.h"
+
+namespace muzero {
+namespace {
+
+constexpr int kLongestEpisode = 27'000;
+
+}  // namespace
+
+RunEvaluations::RunEvaluations(const Settings& settings, const EnvironmentSource& source,
+                               const ModelSpec& spec, const TrainOptions& options, ThreadPool& pool)
+    : settings_(settings),
+      source_(options.evaluation_source ? *options.evaluation_source : source),
+      spec_(spec),
+      options_(options),
+      pool_(pool),
+      opponent_(training_opponent(settings, source, options.stop)) {}
+
+const Model& RunEvaluations::load(const Weights& weights) {
+  if (!model_) model_ = make_model(settings_, spec_, pool_);
+  model_->load(weights);
+  return *model_;
+}
+
+bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
+                          const std::function<bool()>& cancelled) {
+  const auto [lower, higher] = std::minmax(settings_.env.max_steps, settings_.eval.max_steps);
+  const auto warn_once = [this](const std::string& text) {
+    if (warnings_.insert(text).second) options_.on_notice(text);
+  };
+  // Its own seeds, so that `muzero eval` plays episodes that training has never seen.
+  const EvaluationOptions options{
+      .episodes = episodes,
+      .seed = Random(settings_.train.seed, Stream::training_evaluation, steps).next(),
+      .max_steps = lower > 0 ? lower : higher,
+      .longest_episode = kLongestEpisode,
+      .scripted = opponent_,
+      .stop = options_.stop,
+      .warn = warn_once,
+      .cancelled = cancelled};
+  ThreadPool alone(1);
+  ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
+  std::optional<Evaluation> result =
+      evaluate({spec_, load(weights), settings_.search}, source_, options, pool);
+  if (!result) return false;
+  latest_ = std::move(*result);
+  played_at_ = steps;
+  return true;
+}
+
+int64_t RunEvaluations::steps_to_skip(int64_t steps) const {
+  if (steps != played_at_ || latest_.cut < std::ssize(latest_.lengths) ||
+      latest_.lengths[0] < kLongestEpisode)
+    return 0;
+  return std::reduce(latest_.lengths.begin(), latest_.lengths.end(), int64_t{0});
+}
+
+}  // namespace muzero

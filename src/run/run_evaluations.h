@@ -1,0 +1,40 @@
+#pragma once
+
+#include <set>
+
+#include "run/train.h"
+
+namespace muzero {
+
+/// Plays a run's evaluations, and keeps the latest.
+class RunEvaluations {
+ public:
+  /// The arguments must outlive it. It refuses an opponent that cannot play this game.
+  RunEvaluations(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
+                 const TrainOptions& options, ThreadPool& pool);
+
+  /// The model that it plays with, which holds these weights until the next call.
+  const Model& load(const Weights& weights);
+  /// Evaluates the weights that the run has after that many steps. False if it was cancelled.
+  bool play(const Weights& weights, int64_t steps, int episodes,
+            const std::function<bool()>& cancelled);
+  /// Null unless the latest was played after that many steps.
+  const Evaluation* at(int64_t steps) const { return steps == played_at_ ? &latest_ : nullptr; }
+  /// Episodes that never end would make evaluations cost far more than training, so an evaluation
+  /// of only those puts the next off by as many steps as it took.
+  int64_t steps_to_skip(int64_t steps) const;
+
+ private:
+  const Settings& settings_;
+  const EnvironmentSource& source_;
+  const ModelSpec& spec_;
+  const TrainOptions& options_;
+  ThreadPool& pool_;
+  Opponent opponent_;
+  std::unique_ptr<Model> model_;
+  Evaluation latest_;
+  int64_t played_at_ = -1;
+  std::set<std::string> warnings_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,118 @@
+#include "run/shard.h"
+
+#include <algorithm>
+
+namespace muzero {
+namespace {
+
+enum class Part : uint8_t { chunk, episode, state, end };
+
+void send_part(const RankRoles& roles, int to, Part part, int64_t number,
+               const std::string& bytes) {
+  ByteWriter writer;
+  writer(part, number, bytes);
+  roles.transport.send(to, Tag::shard, writer.bytes());
+}
+
+/// Calls take(part, number, bytes) up to the end.
+template <class Take>
+void receive_parts(const RankRoles& roles, int from, const Take& take) {
+  for (;;) {
+    Part part{};
+    int64_t number = 0;
+    std::string bytes;
+    ByteReader{roles.transport.receive(from, Tag::shard)}(part, number, bytes);
+    if (part == Part::end) return;
+    const TraceScope scope(Phase::checkpoint);
+    take(part, number, bytes);
+  }
+}
+
+/// Priorities start afresh, and the oldest episodes go first.
+void deal_episodes(std::vector<Replay::Held> episodes, const RankRoles& roles) {
+  std::ranges::stable_sort(episodes, {}, [](const Replay::Held& held) {
+    return held.episode.moves.back().weights_version;
+  });
+  for (Replay::Held& held : episodes) {
+    Episode episode = std::move(held.episode);
+    send_part(roles, roles.shard_of(episode.game), Part::episode, held.first_move, packed(episode));
+  }
+}
+
+}  // namespace
+
+ReplaySettings shard_settings(const Settings& settings, const RankRoles& roles) {
+  const auto games = static_cast<int64_t>(roles.games);
+  const int64_t own = (games - roles.rank() + roles.learners - 1) / roles.learners;
+  ReplaySettings shard = settings.replay;
+  shard.capacity = (shard.capacity * own + games - 1) / games;
+  shard.memory_mb *= static_cast<double>(own) / static_cast<double>(games);
+  return shard;
+}
+
+void send_shard(Replay& replay, const RankRoles& roles, int64_t first_chunk) {
+  const TraceScope scope(Phase::checkpoint);
+  std::string chunk;
+  for (int64_t id = first_chunk + roles.rank(); !(chunk = replay.next_chunk(id)).empty();
+       id += roles.learners)
+    send_part(roles, 0, Part::chunk, id, chunk);
+  ByteWriter writer;
+  writer(replay.chunks_in_use());
+  replay.save(writer);
+  send_part(roles, 0, Part::state, 0, writer.bytes());
+  send_part(roles, 0, Part::end, 0, "");
+}
+
+std::vector<int64_t> collect_shards(const RankRoles& roles, Checkpoints& checkpoints,
+                                    ByteWriter& writer) {
+  std::vector<int64_t> in_use;
+  writer(roles.learners);
+  for (int learner = 0; learner < roles.learners; ++learner) {
+    receive_parts(roles, learner, [&](Part part, int64_t id, const std::string& bytes) {
+      if (part == Part::chunk) {
+        checkpoints.add_chunk(id, bytes);
+        return;
+      }
+      std::ranges::copy(ByteReader(bytes).next<std::vector<int64_t>>(), std::back_inserter(in_use));
+      writer(bytes);
+    });
+  }
+  return in_use;
+}
+
+void deal_shards(const Settings& settings, const RankRoles& roles, const Checkpoints& checkpoints,
+                 ByteReader& reader) {
+  const int shards = reader.next<int>();
+  std::vector<Replay::Held> episodes;
+  for (int shard = 0; shard < shards; ++shard) {
+    const auto state = reader.next<std::string>();
+    ByteReader rest(state);
+    const auto chunks = rest.next<std::vector<int64_t>>();
+    if (shards == roles.learners) {
+      for (const int64_t id : chunks)
+        send_part(roles, shard, Part::chunk, id, checkpoints.chunk(id));
+      send_part(roles, shard, Part::state, 0, state);
+      continue;
+    }
+    Replay old(settings.replay, settings.targets.lookahead());
+    for (const int64_t id : chunks) old.restore_chunk(id, checkpoints.chunk(id));
+    old.restore(rest);
+    std::ranges::move(std::move(old).release(), std::back_inserter(episodes));
+  }
+  deal_episodes(std::move(episodes), roles);
+  for (int learner = 0; learner < roles.learners; ++learner)
+    send_part(roles, learner, Part::end, 0, "");
+}
+
+void receive_shard(Replay& replay, const RankRoles& roles) {
+  receive_parts(roles, 0, [&](Part part, int64_t number, const std::string& bytes) {
+    if (part == Part::chunk) replay.restore_chunk(number, bytes);
+    if (part == Part::episode) replay.add(unpacked<Episode>(bytes), static_cast<int>(number));
+    if (part != Part::state) return;
+    ByteReader reader(bytes);
+    reader.next<std::vector<int64_t>>();
+    replay.restore(reader);
+  });
+}
+
+}  // namespace muzero

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "cluster/roles.h"
+#include "replay/replay.h"
+#include "run/checkpoints.h"
+
+namespace muzero {
+
+// How the learners' replays go into a checkpoint and come back, all through the coordinator.
+
+/// This learner's part of the replay's capacity and memory, by its part of the games.
+ReplaySettings shard_settings(const Settings& settings, const RankRoles& roles);
+
+/// Every learner calls this, with ids from `first_chunk` free, and then the coordinator collects.
+void send_shard(Replay& replay, const RankRoles& roles, int64_t first_chunk);
+/// Returns the chunks in use.
+std::vector<int64_t> collect_shards(const RankRoles& roles, Checkpoints& checkpoints,
+                                    ByteWriter& writer);
+
+/// The coordinator deals, to however many learners there now are, and then each receives.
+void deal_shards(const Settings& settings, const RankRoles& roles, const Checkpoints& checkpoints,
+                 ByteReader& reader);
+void receive_shard(Replay& replay, const RankRoles& roles);
+
+}  // namespace muzero

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "run/train.h"
+
+namespace muzero {
+
+/// One line on how a run is going.
+std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars& metrics);
+
+double busy_share(const TrainResult& result);
+/// Where the run's time went.
+std::string time_table(const TrainResult& result);
+
+}  // namespace muzero

@@ -1,0 +1,371 @@
+#include "run/train.h"
+
+#include "agent/backends.h"
+#include "agent/snapshot.h"
+#include "core/text.h"
+#include "core/timeline.h"
+#include "metrics/collapse_metrics.h"
+#include "metrics/diagnosis.h"
+#include "metrics/resource_usage.h"
+#include "run/preflight.h"
+#include "run/run_evaluations.h"
+#include "run/run_folder.h"
+
+namespace muzero {
+namespace {
+
+constexpr int kEpisodesForUntil = 100;
+/// Not counted towards the time limit, so that even the shortest run trains.
+constexpr double kFreeSetUpSeconds = 2;
+/// How far the last round and the closing evaluation may run past the time limit.
+constexpr double kOvertimeSeconds = 5;
+
+/// Surrounds the rounds with evaluations, metrics and checkpoints, and says when to stop.
+class Run {
+ public:
+  Run(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
+      const RankRoles& roles, const TrainOptions& options)
+      : settings_(settings),
+        source_(source),
+        spec_(spec),
+        options_(options),
+        resuming_(options.resume && RunFolder::holds_run(options.out)),
+        pool_(settings.train.threads),
+        evaluations_(settings, source, spec, options, pool_),
+        rounds_(settings, source, spec, roles,
+                starting_weights(settings, source.spaces, spec, options.init_from), pool_,
+                options.on_notice, options.stop),
+        folder_(options.out, resuming_),
+        checkpoints_(options.out / "checkpoints") {
+    const std::optional<std::string> state =
+        resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
+    if (state) restore(*state);
+    if (!state) rounds_.add_logged(options.episodes);
+    folder_.rewind_logs(marks_.logs, marks_.logged_at, options.on_notice);
+    Settings stored = settings;
+    // One rank's share of its machine says nothing of how to go on in a single process.
+    if (!roles.alone()) stored.train.threads = 0;
+    // The settings make the folder a run, so what it starts from must be safe before them.
+    if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
+    folder_.write_settings(stored);
+  }
+
+  TrainResult finish() {
+    TrainResult result;
+    if (options_.job != nullptr) options_.job->started();
+    time_limit_ = options_.seconds.value_or(INFINITY) +
+                  std::min(options_.stopwatch.seconds(), kFreeSetUpSeconds);
+    options_.stop->cancel_in(time_limit_ + kOvertimeSeconds - options_.stopwatch.seconds());
+    std::optional<Stop> stop;
+    while (!(stop = reason_to_stop())) {
+      if (!play_round()) continue;
+      evaluate_and_log();
+      if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) save_checkpoint();
+    }
+    save_checkpoint();
+    result.stop = *stop;
+    if (*stop == Stop::time && steps() < settings_.train.env_steps / 2) {
+      options_.on_notice(
+          fmt::format("time ran out at {} steps, though the schedules span train.env_steps = {}; "
+                      "set that to fit them to the run",
+                      with_commas(static_cast<double>(steps())),
+                      with_commas(static_cast<double>(settings_.train.env_steps))));
+    }
+    if (evaluations_.at(steps()) == nullptr && settings_.eval.episodes > 0 && !interrupted())
+      evaluate_at_end();
+    if (const Evaluation* latest = evaluations_.at(steps())) result.evaluation = *latest;
+    // After the last checkpoint, so that a resume drops this line and goes on with its tally.
+    if (marks_.logged_at != steps()) log(interrupted() ? Scalars() : appraisal());
+    warn_of_failures();
+    result.counts = rounds_.counts();
+    const Timings timings = rounds_.stop();
+    result.threads = static_cast<int>(timings.threads);
+    result.phases = timings.phases;
+    result.weights_sha256 = rounds_.weights().sha256();
+    result.metrics = latest_metrics();
+    return result;
+  }
+
+ private:
+  /// What a checkpoint holds beside the rounds.
+  struct Marks {
+    int64_t logged_at = 0;
+    int64_t scheduled_evaluations = 0;
+    double best_return = -INFINITY;
+    double seconds = 0;
+    LogSizes logs;
+  };
+
+  int64_t steps() const { return rounds_.counts().env_steps; }
+  int64_t interval(int64_t setting, int64_t parts) const {
+    return setting > 0 ? setting : std::max<int64_t>(settings_.train.env_steps / parts, 1);
+  }
+  bool interrupted() const { return options_.stop->interrupted(); }
+  bool out_of_time() const { return options_.stopwatch.seconds() >= time_limit_; }
+
+  std::optional<Stop> reason_to_stop() const {
+    if (interrupted()) return Stop::interrupted;
+    if (reached_return_) return Stop::until;
+    if (steps() >= options_.env_steps.value_or(settings_.train.env_steps)) return Stop::env_steps;
+    if (out_of_time()) return Stop::time;
+    return std::nullopt;
+  }
+
+  /// False if the round was dropped, since it would have held up the stop.
+  bool play_round() {
+    try {
+      rounds_.play_and_learn();
+      return true;
+    } catch (const Cancelled&) {
+      options_.on_notice(
+          "the last round was dropped to stop in time, so a resume cuts its episodes short. A "
+          "lower actor.games or actor.moves_per_round makes rounds shorter");
+      return false;
+    } catch (const EnvironmentError&) {
+      save_checkpoint();
+      throw;
+    }
+  }
+
+  void evaluate_at_end() {
+    options_.on_progress(steps(), latest_metrics());
+    const auto cancelled = [this] {
+      return interrupted() || options_.stopwatch.seconds() >= time_limit_ + kOvertimeSeconds;
+    };
+    if (!cancelled() && run_evaluation(settings_.eval.episodes, cancelled)) {
+      save_checkpoint();
+    } else if (!interrupted()) {
+      options_.on_notice(
+          "the time ran out before the last evaluation's episodes had ended, so the final weights "
+          "have no score yet: evaluate them, or shorten such episodes with eval.max_steps");
+    }
+  }
+
+  void evaluate_and_log() {
+    Scalars line;
+    const int64_t period = interval(settings_.eval.every_steps, 10);
+    if (steps() / period > marks_.scheduled_evaluations && evaluate_on_schedule()) {
+      marks_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
+      line = appraisal();
+    }
+    const int64_t every = interval(settings_.metrics_every_steps, 200);
+    if (!line.empty() || steps() / every > marks_.logged_at / every) log(line);
+    options_.on_progress(steps(), latest_metrics());
+  }
+
+  bool evaluate_on_schedule() {
+    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    const auto looks_done = [&] {
+      return options_.until_return && evaluations_.at(steps())->mean() >= *options_.until_return;
+    };
+    const int episodes = settings_.eval.episodes > 0 || !options_.until_return
+                             ? settings_.eval.episodes
+                             : kEpisodesForUntil;
+    if (episodes == 0) return true;
+    if (!run_evaluation(episodes, cancelled)) return false;
+    if (looks_done() &&
+        (episodes == kEpisodesForUntil || run_evaluation(kEpisodesForUntil, cancelled)))
+      reached_return_ = looks_done();
+    return true;
+  }
+
+  Scalars appraisal() {
+    Scalars line = measure_collapse(spec_, evaluations_.load(rounds_.weights()), rounds_.replay(),
+                                    settings_.train.seed);
+    if (const Evaluation* latest = evaluations_.at(steps()))
+      line.emplace_back("eval_return", latest->mean());
+    return line;
+  }
+
+  bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
+    const Weights weights = rounds_.weights();
+    try {
+      if (!evaluations_.play(weights, steps(), episodes, cancelled)) return false;
+    } catch (...) {
+      save_checkpoint();
+      throw;
+    }
+    offer_as_best(evaluations_.at(steps())->mean());
+    return true;
+  }
+
+  void warn_of_failures() const {
+    std::vector<Scalars> lines;
+    try {
+      lines = read_metrics(folder_.path());
+    } catch (const InputError& error) {
+      options_.on_notice(error.what());  // the run itself is none the worse
+    }
+    for (const Warning& warning : diagnose(settings_, lines))
+      options_.on_notice(warning.problem + " " + warning.mend);
+  }
+
+  void offer_as_best(double mean_return) {
+    if (mean_return < marks_.best_return) return;
+    marks_.best_return = mean_return;
+    unsaved_best_ = snapshot();
+  }
+
+  Scalars counters() {
+    const auto number = [](auto count) { return static_cast<double>(count); };
+    return {{"updates", number(rounds_.counts().updates)},
+            {"episodes", number(rounds_.counts().episodes)},
+            {"seconds", earlier_seconds_ + stopwatch_.seconds()},
+            {"replay_steps", number(rounds_.counts().replay_steps)},
+            {"replay_bytes", number(rounds_.counts().replay_bytes)}};
+  }
+
+  void log(const Scalars& extras) {
+    Scalars line = counters();
+    const MetricSums sums = std::exchange(rounds_.metric_sums(), {});
+    sums.report(line);
+    line.insert(line.end(), extras.begin(), extras.end());
+    record_counter("env_steps", static_cast<double>(steps()));
+    for (const auto& [key, value] : line) record_counter(key, value);
+    usage_.report(rounds_.timings(), line);
+    folder_.log(steps(), line);
+    marks_.logged_at = steps();
+    options_.on_metrics(steps(), line);
+    for (const auto& [key, value] : line) last_logged_[key] = value;
+    if (settings_.eval.episodes == 0 && !options_.until_return && sums.episodes > 0)
+      offer_as_best(sums.returns / sums.episodes);
+  }
+
+  Scalars latest_metrics() {
+    Scalars metrics = counters();
+    for (const auto& [key, value] : last_logged_) {
+      if (!find_metric(metrics, key)) metrics.emplace_back(key, value);
+    }
+    Scalars fresh;
+    rounds_.metric_sums().report(fresh);
+    for (const auto& [key, value] : fresh) {
+      if (!last_logged_.contains(key)) metrics.emplace_back(key, value);
+    }
+    return metrics;
+  }
+
+  Snapshot snapshot() {
+    masked_ = masked_ || !rounds_.replay().all_episodes([&](const Episode& episode) {
+      return episode.allows_all(spec_.actions);
+    });
+    return {settings_, source_.spaces,           rounds_.weights(),
+            steps(),   rounds_.counts().updates, masked_};
+  }
+
+  void save_checkpoint() {
+    rounds_.drain();
+    std::optional<TraceScope> scope(Phase::checkpoint);
+    const Snapshot latest = snapshot();
+    // The best goes first: the checkpoint records that it has been written.
+    if (unsaved_best_ || marks_.best_return == -INFINITY)
+      save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
+    unsaved_best_.reset();
+    marks_.seconds = earlier_seconds_ + stopwatch_.seconds();
+    marks_.logs = folder_.sync_logs();
+    ByteWriter writer;
+    writer(to_toml(settings_), spaces_text(source_.spaces), marks_);
+    scope.reset();
+    const std::vector<int64_t> chunks = rounds_.save(writer, checkpoints_);
+    scope.emplace(Phase::checkpoint);
+    checkpoints_.save(chunks, writer.bytes());
+    save_snapshot(latest, folder_.path() / "latest.safetensors");
+    since_checkpoint_ = {};
+  }
+
+  void restore(const std::string& state) {
+    ByteReader reader(state);
+    const std::vector<std::string> edited =
+        resume_conflicts(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
+    if (!edited.empty()) {
+      throw InputError(
+          fmt::format("config.toml no longer has the checkpoint's {}: undo that edit, or start a "
+                      "new run with --init-from",
+                      join(edited)));
+    }
+    if (const auto trained = reader.next<std::string>(); trained != spaces_text(source_.spaces)) {
+      throw InputError(fmt::format("the run was trained on ({}), and this environment has ({})",
+                                   trained, spaces_text(source_.spaces)));
+    }
+    reader(marks_);
+    // With the best weights deleted, their score must not keep the next from being written.
+    if (!std::filesystem::exists(folder_.path() / "best.safetensors"))
+      marks_.best_return = -INFINITY;
+    earlier_seconds_ = marks_.seconds;
+    rounds_.restore(reader, checkpoints_);
+  }
+
+  Stopwatch stopwatch_;
+  ResourceUsage usage_;
+  const Settings& settings_;
+  const EnvironmentSource& source_;
+  const ModelSpec& spec_;
+  const TrainOptions& options_;
+  bool resuming_;
+  ThreadPool pool_;
+  RunEvaluations evaluations_;
+  Rounds rounds_;
+  RunFolder folder_;  // after all that can refuse the settings
+  Checkpoints checkpoints_;
+  Stopwatch since_checkpoint_;
+  Marks marks_;
+  double earlier_seconds_ = 0;
+  bool reached_return_ = false;
+  bool masked_ = false;
+  double time_limit_ = INFINITY;  // on the options' stopwatch
+  std::optional<Snapshot> unsaved_best_;
+  std::map<std::string, double> last_logged_;
+};
+
+/// All that a rank other than the coordinator does.
+void assist(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
+            const RankRoles& roles, const TrainOptions& options) {
+  const auto started = [&] { options.job->started(); };
+  if (!roles.learns()) {
+    act_until_stopped(settings, source, spec, roles, started);
+    return;
+  }
+  ThreadPool pool(thread_count(settings));
+  Rounds rounds(settings, source, spec, roles, initial_weights(spec.layout, 0), pool,
+                options.on_notice);
+  started();
+  rounds.follow();
+}
+
+}  // namespace
+
+TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options) {
+  const Stopwatch stopwatch;
+  StopSignal unheard(0);
+  if (options.stop == nullptr) options.stop = &unheard;
+  options.stop->cancel_in(INFINITY);  // it may have timed an earlier run
+  if (options.job != nullptr) options.stop->never_cancel();
+  const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);
+  const RankRoles roles(options.job != nullptr ? *options.job : *to_itself, settings);
+  if (roles.rank() == 0) settle_folder(settings, options);
+  const ModelSpec spec(settings.network, source.spaces, settings.targets.discount);
+  if (roles.rank() > 0) {
+    assist(settings, source, spec, roles, options);
+    return {};
+  }
+  check_plan(settings, source, spec, options);
+  check_environments(settings, source, options);
+  const auto explained = [&](const std::string& cause) {
+    const bool has_checkpoint = std::filesystem::exists(options.out / "latest.safetensors");
+    return DiskError(cause +
+                     (has_checkpoint
+                          ? ". The last checkpoint is kept: make room or allow writing, and resume"
+                          : ""));
+  };
+  try {
+    TrainResult result = Run(settings, source, spec, roles, options).finish();
+    result.seconds = stopwatch.seconds();
+    return result;
+  } catch (const DiskError& error) {
+    throw explained(error.what());
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw explained(
+        fmt::format("cannot write {}: {}", error.path1().string(), error.code().message()));
+  }
+}
+
+}  // namespace muzero

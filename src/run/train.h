@@ -1,0 +1,58 @@
+#pragma once
+
+#include "agent/evaluation.h"
+#include "core/trace.h"
+#include "metrics/metrics_file.h"
+#include "run/rounds.h"
+
+namespace muzero {
+
+struct TrainOptions {
+  Path out;
+  /// Continue the run in `out`, if there is one.
+  bool resume = false;
+  /// A run or weights file to start from.
+  Path init_from;
+  /// Under MPI. Every rank calls `train`, and only the coordinator has a folder and a result.
+  Job* job = nullptr;
+  /// Put into the replay of a new run.
+  std::vector<Episode> episodes = {};
+  /// For evaluations, in place of the training environment.
+  std::optional<EnvironmentSource> evaluation_source;
+  /// When to stop, in place of or before train.env_steps. None of these changes what is learned,
+  /// unless a round outlasts the time by seconds, and is dropped.
+  std::optional<double> seconds;
+  std::optional<int64_t> env_steps;
+  std::optional<double> until_return;
+  /// Once it is interrupted, the run saves and returns.
+  StopSignal* stop = nullptr;
+  /// Since the user asked for the run. Setting it up counts towards `seconds`, but for a moment.
+  Stopwatch stopwatch = {};
+
+  /// After each round, with the latest value of every metric.
+  std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {
+  };
+  /// With each line of metrics.jsonl.
+  std::function<void(int64_t env_steps, const Scalars&)> on_metrics = [](int64_t, const Scalars&) {
+  };
+  Notify on_notice = [](const std::string&) {};
+};
+
+enum class Stop : uint8_t { env_steps, time, until, interrupted };
+
+struct TrainResult {
+  Stop stop = Stop::env_steps;
+  Rounds::Counts counts;
+  double seconds = 0;  // of this call
+  int threads = 0;
+  PhaseSeconds phases{};
+  std::string weights_sha256;
+  Scalars metrics;
+  /// Of the final weights, unless interrupted or turned off.
+  std::optional<Evaluation> evaluation;
+};
+
+/// Everything is checked before the folder is touched.
+TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options);
+
+}  // namespace muzero

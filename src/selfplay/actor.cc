@@ -1,0 +1,208 @@
+#include "selfplay/actor.h"
+
+#include "agent/backends.h"
+#include "core/codec.h"
+#include "core/text.h"
+#include "core/trace.h"
+
+namespace muzero {
+
+Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
+             int games)
+    : settings_(settings),
+      first_game_(first_game),
+      keeps_last_frames_(player.spec.has_consistency() || player.spec.learns_codes()),
+      planner_(player, games),
+      games_(games),
+      steps_(games, TimeStep(spaces)),
+      histories_(games, FrameHistory(player.spec.input)),
+      randoms_(games),
+      actions_(games),
+      moved_(games),
+      pieces_(games) {}
+
+void Actor::start(const EnvironmentSource& source) {
+  environment_ = source.make(static_cast<int>(games_.size()), Purpose::training);
+  for (int i = 0; i < std::ssize(games_); ++i) start_episode(i);
+}
+
+template <class Call>
+void Actor::call_environment(const Call& call) {
+  try {
+    call();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const std::exception& error) {
+    std::throw_with_nested(EnvironmentError(fmt::format(
+        "the environment failed in the actor of games {} to {}, at their move {}: {}", first_game_,
+        first_game_ + games_.size() - 1, games_[0].moves_ever, error.what())));
+  }
+}
+
+void Actor::start_episode(int i) {
+  Progress& game = games_[i];
+  game.moves = 0;
+  const uint64_t seed =
+      Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next();
+  call_environment([&] { environment_->reset(i, seed, steps_[i]); });
+  histories_[i].clear();
+  histories_[i].push(steps_[i].frame, kNoAction);
+}
+
+void Actor::play_round(double temperature, int64_t weights_version) {
+  const Stopwatch stopwatch;
+  for (std::vector<Episode>& pieces : pieces_) pieces.clear();
+  for (int move = 0; move < settings_.actor.moves_per_round; ++move) {
+    choose_moves(temperature, weights_version);
+    step_games();
+    finish_episodes();
+  }
+  seconds_ = stopwatch.seconds();
+}
+
+void Actor::choose_moves(double temperature, int64_t weights_version) {
+  {
+    const TraceScope scope(Phase::network);
+    for (int i = 0; i < std::ssize(games_); ++i) {
+      const int64_t move = games_[i].moves_ever++;
+      planner_.add(histories_[i], steps_[i], *environment_, i,
+                   Random(settings_.train.seed, Stream::luck, first_game_ + i, move));
+      randoms_[i] = Random(settings_.train.seed, Stream::move, first_game_ + i, move);
+    }
+  }
+  const std::span<const SearchResult> results = planner_.search(randoms_);
+  const TraceScope scope(Phase::replay);
+  // Gumbel search explores through its noise.
+  if (settings_.search.algorithm == Algorithm::gumbel) temperature = 0;
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    TimeStep& step = steps_[i];
+    const int chosen =
+        action_of(results[i], sample_action(results[i], temperature, randoms_[i]), step.control);
+    const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
+    actions_[i] = explores ? random_action(step, randoms_[i]) : chosen;
+    moved_[i] = !step.starting;
+    if (step.starting) continue;
+    if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
+      pieces_[i].push_back({first_game_ + i, games_[i].episode});
+    }
+    const Move move{.action = actions_[i],
+                    .value = results[i].target_value,
+                    .player = static_cast<uint8_t>(step.player),
+                    .explored = static_cast<uint8_t>(actions_[i] != chosen ||
+                                                     (explores && !step.control.empty())),
+                    .weights_version = weights_version};
+    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
+                          step.control);
+  }
+}
+
+void Actor::step_games() {
+  const TraceScope scope(Phase::environment);
+  call_environment([&] { environment_->step(actions_, steps_); });
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    if (!moved_[i]) {
+      histories_[i].clear();
+      histories_[i].push(steps_[i].frame, kNoAction);
+      continue;
+    }
+    const Outcome& outcome = steps_[i].outcome;
+    Episode& piece = pieces_[i].back();
+    piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
+    piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
+    histories_[i].push(steps_[i].frame, actions_[i]);
+    const int64_t moves = ++games_[i].moves;
+    const bool out_of_time =
+        outcome.truncated || moves == settings_.env.max_steps || moves == settings_.actor.max_steps;
+    piece.ending = outcome.terminated ? Ending::terminated
+                   : out_of_time      ? Ending::truncated
+                                      : Ending::open;
+    if (piece.ending != Ending::open && keeps_last_frames_)
+      append_compressed(steps_[i].frame, piece.last_frame);
+    if (piece.ending == Ending::truncated) planner_.add(histories_[i], steps_[i].legal);
+  }
+}
+
+void Actor::finish_episodes() {
+  const float* last_value = planner_.network_values().data();
+  const TraceScope scope(Phase::environment);
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    if (!moved_[i]) continue;
+    Episode& piece = pieces_[i].back();
+    if (piece.ending == Ending::truncated) {
+      piece.final_value = *last_value++;
+      piece.final_player = static_cast<uint8_t>(steps_[i].player);
+    }
+    if (piece.ending != Ending::open) start_episode(i);
+  }
+}
+
+template <class Archive>
+void Actor::transfer_game(Archive& archive, int i) {
+  archive(games_[i], steps_[i].frame, steps_[i].legal, steps_[i].player, steps_[i].starting);
+  histories_[i].transfer(archive);
+}
+
+void Actor::save(std::vector<std::string>& games, bool with_environment) {
+  const TraceScope scope(Phase::checkpoint);
+  for (int i = 0; i < std::ssize(games_); ++i) {
+    ByteWriter writer;
+    transfer_game(writer, i);
+    const std::optional<std::string> state =
+        with_environment ? environment_->save(i) : std::nullopt;
+    if (state) writer(*state);
+    games.push_back(writer.bytes());
+  }
+}
+
+void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
+                    std::string& restarted) {
+  for (int i = 0; i < std::ssize(games_); ++i, games = games.subspan(1)) {
+    ByteReader reader(games[0]);
+    // A game lost with its rank has not played this many episodes or moves, so none is repeated.
+    games_[i] = {env_steps + 1, env_steps};
+    const TimeStep before = steps_[i];
+    if (!reader.at_end()) transfer_game(reader, i);
+    require_stored(steps_[i].frame.size() == before.frame.size() &&
+                       steps_[i].legal.size() == before.legal.size() &&
+                       (steps_[i].player == 0 || steps_[i].player == 1) &&
+                       is_count(games_[i].episode) && is_count(games_[i].moves_ever) &&
+                       is_count(games_[i].moves),
+                   "a game");
+    const bool goes_on = !reader.at_end() && environment_->restore(i, reader.next<std::string>());
+    restarted += static_cast<char>(!goes_on);
+    if (!goes_on) start_episode(i);
+  }
+}
+
+Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
+               GameRange range, int count, ThreadPool& pool) {
+  const int64_t games = range.count;
+  const int64_t groups = (games + source.group - 1) / source.group;
+  const auto first_of = [&](int actor) {
+    return static_cast<int>(std::min(groups * actor / count * source.group, games));
+  };
+  actors_.reserve(count);
+  for (int i = 0; i < count; ++i)
+    actors_.emplace_back(settings, source.spaces, player, range.first + first_of(i),
+                         first_of(i + 1) - first_of(i));
+  pool.for_each(count, [&](int i) { actors_[i].start(source); });
+}
+
+int Actors::count_for(const Settings& settings, const EnvironmentSource& source, int games,
+                      bool beside_learner) {
+  constexpr int kFewestGames = 6;
+  constexpr int kMostGames = 96;
+  const int threads = thread_count(settings);
+  const int most = std::min((games + source.group - 1) / source.group,
+                            source.most_batches > 0 ? source.most_batches : games);
+  const Backend backend = acting_backend(settings);
+  if (uses_own_threads(backend, settings)) return 1;
+  // A card wants large batches, and two of them to overlap its work with the trees'.
+  if (backend == Backend::torch) return std::min({most, std::max(threads - 1, 2), 4});
+  const int each =
+      std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
+               beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);
+  return std::min(threads * each, most);
+}
+
+}  // namespace muzero

@@ -1,0 +1,104 @@
+#include "selfplay/actor_pool.h"
+
+#include "agent/backends.h"
+
+namespace muzero {
+namespace {
+
+GameRange games_of(const RankRoles& roles) {
+  const size_t actor = roles.rank() - roles.actors[0];
+  return {roles.first_game(actor), roles.first_game(actor + 1) - roles.first_game(actor)};
+}
+
+}  // namespace
+
+ActorPool::ActorPool(const Settings& settings, const EnvironmentSource& source,
+                     const ModelSpec& spec, const RankRoles& roles, ThreadPool& pool,
+                     bool beside_learner, const StopSignal* stop)
+    : roles_(roles),
+      weights_(roles.transport, Tag::weights),
+      target_weights_(roles.transport, Tag::target_weights),
+      model_(make_model(settings, spec, pool)),
+      actors_(settings, source, {spec, *model_, settings.search, stop}, games_of(roles),
+              Actors::count_for(settings, source, games_of(roles).count, beside_learner), pool) {
+  if (settings.reanalyse.share > 0) reanalysis_.emplace(settings, source, spec, pool, stop);
+}
+
+void ActorPool::load_weights(int64_t version) {
+  if (weights_.advance_to(version)) model_->load(weights_.copy());
+}
+
+Command ActorPool::take_order() {
+  order_ = unpacked<Order>(roles_.transport.receive(0, Tag::order));
+  if (order_.command == Command::save) save_games();
+  if (order_.command == Command::restore) restore_games();
+  if (order_.command != Command::play) return order_.command;
+  load_weights(order_.weights_version);
+  queries_from_.assign(1, order_.queries.size());
+  if (!reanalysis_) return Command::play;
+  for (int learner = 1; learner < roles_.learners; ++learner) {
+    auto other = unpacked<Order>(roles_.transport.receive(learner, Tag::order));
+    queries_from_.push_back(other.queries.size());
+    std::ranges::move(other.queries, std::back_inserter(order_.queries));
+  }
+  if (target_weights_.advance_to(order_.target_version)) reanalysis_->load(target_weights_.copy());
+  reanalysis_->begin(std::move(order_.queries));
+  return Command::play;
+}
+
+void ActorPool::work(int task) {
+  task < actors_.size() ? actors_[task].play_round(order_.temperature, order_.updates)
+                        : reanalysis_->search(task - actors_.size());
+}
+
+void ActorPool::deliver() {
+  const TraceScope scope(Phase::replay);
+  std::vector<ActorResults> harvests(roles_.learners);
+  for (Actor& actor : actors_) {
+    harvests[0].seconds += actor.seconds();
+    for (std::vector<Episode>& pieces : actor.pieces()) {
+      for (Episode& piece : pieces)
+        harvests[roles_.shard_of(piece.game)].pieces.push_back(std::move(piece));
+    }
+  }
+  for (size_t learner = 0, next = 0; learner < harvests.size(); ++learner) {
+    for (size_t i = 0; reanalysis_ && i < queries_from_[learner]; ++i)
+      harvests[learner].revisions.push_back(reanalysis_->revision(next++));
+    roles_.transport.send(static_cast<int>(learner), Tag::results, packed(harvests[learner]));
+  }
+}
+
+void ActorPool::save_games() {
+  Order reply;
+  for (Actor& actor : actors_) actor.save(reply.games, order_.with_environments);
+  roles_.transport.send(0, Tag::games, packed(reply));
+}
+
+void ActorPool::restore_games() {
+  std::span<const std::string> games = order_.games;
+  std::string restarted;
+  for (Actor& actor : actors_) actor.restore(games, order_.env_steps, restarted);
+  roles_.transport.send(0, Tag::games, restarted);
+}
+
+void act_until_stopped(const Settings& settings, const EnvironmentSource& source,
+                       const ModelSpec& spec, const RankRoles& roles,
+                       const std::function<void()>& started) {
+  ThreadPool pool(thread_count(settings));
+  ActorPool actor_pool(settings, source, spec, roles, pool, false);
+  started();
+  const PhaseRecording recording;
+  PerWorker<Timings> timings(roles.transport, Tag::timings);
+  Stopwatch since_told;
+  for (Command command{}; (command = actor_pool.take_order()) != Command::stop;) {
+    if (command != Command::play) continue;
+    pool.for_each(actor_pool.tasks(), [&](int task) { actor_pool.work(task); });
+    actor_pool.deliver();
+    if (since_told.seconds() < 1) continue;
+    timings.set({recording.seconds(), pool.size()});
+    since_told = {};
+  }
+  timings.set({recording.seconds(), pool.size()}, true);
+}
+
+}  // namespace muzero

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "agent/planner.h"
+#include "cluster/roles.h"
+#include "core/thread_pool.h"
+#include "replay/replay.h"
+
+namespace muzero {
+
+/// The `number`th position that a run reanalyses.
+ReanalysisRequest draw_query(const Replay& replay, const InputLayout& input, uint64_t seed,
+                             uint64_t number);
+/// Fills in what the network sees of that position, and what it may do there.
+void read_query(const ReanalysisRequest& query, const InputLayout& input, FrameHistory& history,
+                std::span<uint8_t> legal);
+
+/// Searches stored positions again, with the target network.
+class Reanalysis {
+ public:
+  Reanalysis(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
+             ThreadPool& pool, const StopSignal* stop);
+
+  void load(const Weights& target) { model_->load(target); }
+  void begin(std::vector<ReanalysisRequest> queries);
+  int tasks() const { return static_cast<int>(planners_.size()); }
+  void search(int task);
+  ReanalysisResult revision(size_t query) { return std::move(revisions_[query]); }
+
+ private:
+  const Settings& settings_;
+  const ModelSpec& spec_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Game> rules_;
+  std::vector<Planner> planners_;
+  std::vector<ReanalysisRequest> queries_;
+  std::vector<ReanalysisResult> revisions_;
+};
+
+}  // namespace muzero

@@ -1,0 +1,93 @@
+#include "simd/kernels.h"
+
+#include <cstdlib>
+#include <map>
+
+#include "core/text.h"
+#include "model/graph.h"
+#include "muzero/error.h"
+#include "simd/winograd_matrices.h"
+
+// One target for each vector width that matters. SVE's vectors cannot be array elements.
+#define HWY_DISABLED_TARGETS                                                                       \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE | \
+   HWY_NEON_BF16 | HWY_RVV)
+
+// Highway compiles the rest of this file once for each target.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+// After foreach_target.h, as every per-target header must be.
+#include <hwy/contrib/math/math-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace muzero::HWY_NAMESPACE {
+namespace {
+
+// clang-format off
+#include "simd/vector-inl.h"
+#include "simd/rows-inl.h"
+#include "simd/gemm-inl.h"
+#include "simd/winograd-inl.h"
+#include "simd/truncated_normal-inl.h"
+// clang-format on
+
+}  // namespace
+
+const Kernels* kernel_table() {
+  static const Kernels table{.name = hwy::TargetName(HWY_TARGET),
+                             .panel = kPanel,
+                             .gemm = gemm,
+                             .to_tiles = to_tiles,
+                             .from_tiles = from_tiles,
+                             .activate = activate,
+                             .activation_gradient = activation_gradient,
+                             .layer_norm = layer_norm,
+                             .layer_norm_gradient = layer_norm_gradient,
+                             .rescale = rescale,
+                             .softmax = softmax,
+                             .mean_bin = mean_bin,
+                             .add_rows = add_rows,
+                             .sum_of_squares = sum_of_squares,
+                             .optimize = optimize,
+                             .try_truncated_normal = try_truncated_normal,
+                             .exercise = exercise};
+  return &table;
+}
+
+}  // namespace muzero::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace muzero {
+
+const std::vector<const Kernels*>& supported_kernels() {
+  static const std::vector<const Kernels*> all = [] {
+    // Highway numbers better targets lower.
+    std::map<int64_t, const Kernels* (*)()> compiled;
+#define MUZERO_ADD_TARGET(target, space) compiled.emplace(target, &space::kernel_table);
+    HWY_VISIT_TARGETS(MUZERO_ADD_TARGET)
+    std::vector<const Kernels*> supported;
+    for (const auto& [target, table] : compiled) {
+      if ((hwy::SupportedTargets() & target) != 0) supported.push_back(table());
+    }
+    return supported;
+  }();
+  return all;
+}
+
+const Kernels& default_kernels() {
+  const char* wanted = std::getenv("MUZERO_SIMD");
+  if (wanted == nullptr || *wanted == 0) return *supported_kernels().front();
+  std::vector<std::string> names;
+  for (const Kernels* kernels : supported_kernels()) {
+    if (names.emplace_back(kernels->name) == wanted) return *kernels;
+  }
+  throw InputError(
+      fmt::format("MUZERO_SIMD is '{}', and this processor has {}", wanted, join(names)));
+}
+
+}  // namespace muzero
+#endif

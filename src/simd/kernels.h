@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "model/layers.h"
+
+namespace muzero {
+
+// Kernels may read a vector past the end of a row, so everything that they read lies in a
+// FloatBuffer. They never write past a row, and a row's result never depends on the other rows.
+
+/// out = activation(product + bias + addend). A null part is left out.
+struct Finish {
+  const float* bias = nullptr;
+  const float* addend = nullptr;
+  ptrdiff_t addend_stride = 0;
+  const int* addend_rows = nullptr;  // which row of the addend each row takes, if not its own
+  Activation activation = Activation::none;
+  float slope = 0;
+
+  const float* addend_of(ptrdiff_t row) const {
+    return addend + (addend_rows != nullptr ? addend_rows[row] : row) * addend_stride;
+  }
+};
+
+/// c = finish(a × b), with a(i, k) = a[i × a_row + k × a_step]. Columns of b come in panels of
+/// Kernels::panel: b(k, j) = b[j / panel × b_panel + k × b_step + j % panel].
+struct Gemm {
+  int rows, columns, depth;
+  const float* a;
+  ptrdiff_t a_row, a_step;
+  const float* b;
+  ptrdiff_t b_step, b_panel;
+  float* c;
+  ptrdiff_t c_row;
+  Finish finish = {};
+  bool b_is_cold = false;  // too big to stay in cache, so the next panel is fetched ahead
+};
+
+/// A run of Winograd tiles, numbered through the images of a batch, in transformed form: the
+/// channels of tile t at position p lie at planes + p × plane_stride + t × channels.
+struct Tiles {
+  int size;  // output pixels along a tile's side
+  int height, width, channels;
+  int first, count;
+  float* planes;
+  ptrdiff_t plane_stride;
+};
+
+/// Rows that are normalised as a whole, then scaled and shifted by channel.
+struct NormRows {
+  int rows, size, channels;
+  const float* scale;
+  const float* shift;
+};
+
+struct OptimizerStep {
+  bool adam;
+  float gradient_factor;  // from clipping
+  float penalty;          // weight decay through the gradient
+  float shrink;           // weight decay beside it
+  float rate;             // with Adam's first correction
+  float beta1, beta2;
+  float second_correction;
+  float epsilon;
+};
+
+/// A block of truncated normals still to be drawn.
+struct Attempts {
+  static constexpr int kSize = 512;
+  using Column = std::array<double, kSize>;
+  Column mean, scale, low, high, draws;
+  std::array<uint64_t, kSize> keys;
+};
+
+/// The vectorised routines for one instruction set.
+struct Kernels {
+  const char* name;
+  int panel;
+
+  void (*gemm)(const Gemm&);
+  /// `zeros` holds a pixel's worth.
+  void (*to_tiles)(const float* images, const float* zeros, const Tiles&);
+  /// The finish's addend has one row for each image.
+  void (*from_tiles)(const Tiles&, const Finish&, float* images);
+
+  void (*activate)(Activation, float slope, size_t count, float* values);
+  void (*activation_gradient)(Activation, float slope, size_t count, const float* outputs,
+                              float* gradients);
+  void (*layer_norm)(const NormRows&, const float* in, float* out);
+  /// Adds to the three gradients that it puts out.
+  void (*layer_norm_gradient)(const NormRows&, const float* in, const float* out_gradient,
+                              float* in_gradient, float* scale_gradient, float* shift_gradient);
+  void (*rescale)(int rows, int size, const float* in, float* out);
+  /// Writes each row's log Σ exp too.
+  void (*softmax)(int rows, int size, const float* logits, float* out, float* log_sums);
+  /// The mean position under each row's softmax, counted from the middle of the row.
+  void (*mean_bin)(int rows, int size, const float* logits, float* out);
+  /// Adds `rows` rows of `size` to `sum`.
+  void (*add_rows)(int rows, size_t size, const float* in, float* sum);
+  float (*sum_of_squares)(size_t count, const float* values);
+  void (*optimize)(const OptimizerStep&, size_t count, const float* gradients, float* parameters,
+                   float* first_moment, float* second_moment);
+
+  /// Fills `draws`, with NaN where this turn's attempt was rejected.
+  void (*try_truncated_normal)(Attempts&, int count, uint64_t turn);
+  /// Multiplies and adds in registers alone, and returns how many operations it did.
+  double (*exercise)(int repeats);
+};
+
+/// Every instruction set that this processor has, best first.
+const std::vector<const Kernels*>& supported_kernels();
+
+/// The best, or the one that $MUZERO_SIMD names.
+const Kernels& default_kernels();
+
+}  // namespace muzero

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "core/thread_pool.h"
+#include "simd/matrix.h"
+#include "simd/patches.h"
+
+namespace muzero {
+
+/// A dense or convolution layer packed for inference, by whichever method suits its shape. The
+/// method never depends on the batch, so a row's result does not either.
+class LinearLayer {
+ public:
+  /// With `action` (the with_action node before it) the layer reads the bare latent state, and
+  /// looks the action's share up in a table.
+  LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node, const Node* action,
+              bool cold);
+
+  /// How many floats a layer's packed weights take.
+  static int64_t packed_size(const Graph& graph, const Node& node);
+
+  /// Packs weights × scale + shift, by output channel.
+  void load(const float* weights, const std::vector<float>& scale, const std::vector<float>& shift);
+
+  /// `residual` and `pool` may be null. `last` is the last node fused in, for its activation.
+  void run(int rows, const float* in, const int* actions, const float* residual, const Node& last,
+           float* out, ThreadPool* pool) const;
+
+ private:
+  void load_winograd(const float* weights, const std::vector<float>& scale);
+  void load_action_table(const float* weights, const std::vector<float>& scale);
+  void run_patches(int64_t first, int count, const float* in, Finish finish, float* out) const;
+  void run_tiles(int first, int count, const float* in, const Finish& finish, float* out) const;
+
+  const Kernels* kernels_;
+  const Node* node_;
+  const Node* action_;
+  int actions_;
+  Shape in_;             // without the action's planes
+  int stored_channels_;  // with them
+  int taps_;
+  int tile_;  // 0 for a direct convolution
+  PackedMatrices matrices_;
+  FloatBuffer bias_;
+  FloatBuffer action_table_;
+  FloatBuffer zeros_;
+};
+
+}  // namespace muzero

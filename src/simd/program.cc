@@ -1,0 +1,162 @@
+#include "simd/program.h"
+
+#include <cmath>
+
+#include "core/trace.h"
+
+namespace muzero {
+
+Program::Workspace::Workspace(const Program& program, int rows)
+    : values_(program.graph_->nodes.size()) {
+  for (const size_t size : program.buffer_sizes_) buffers_.emplace_back(size * rows);
+}
+
+Program::Program(const Graph& graph, const Kernels& kernels, bool cold)
+    : graph_(&graph), kernels_(&kernels) {
+  plan_steps(cold);
+  assign_buffers();
+  for (Step& step : steps_) step.traced_as = slice_name(graph.node_text(step.node), "layer");
+}
+
+int64_t Program::packed_size(const Graph& graph) {
+  int64_t size = 0;
+  for (const Node& node : graph.nodes)
+    size += node.is_linear() ? LinearLayer::packed_size(graph, node) : 0;
+  return size;
+}
+
+void Program::plan_steps(bool cold) {
+  const std::vector<Node>& nodes = graph_->nodes;
+  std::vector<std::vector<int>> readers(nodes.size());
+  for (int i = 0; i < std::ssize(nodes); ++i) {
+    for (const int input : nodes[i].inputs) readers[input].push_back(i);
+  }
+  for (const int output : graph_->outputs) readers[output].push_back(kNone);
+  // The node that alone reads this one's value, where nothing else needs that value.
+  const auto follower = [&](int i) {
+    return readers[i].size() == 1 && nodes[i].activation == Activation::none ? readers[i][0]
+                                                                             : kNone;
+  };
+  const auto followed_by = [&](int i, Op op) {
+    return follower(i) != kNone && nodes[follower(i)].op == op;
+  };
+
+  std::vector<bool> fused(nodes.size());
+  for (int i = 0; i < std::ssize(nodes); ++i) {
+    const Node& node = nodes[i];
+    if (node.op == Op::with_action && node.encoding != ActionEncoding::vector)
+      fused[i] = followed_by(i, Op::dense) || followed_by(i, Op::conv);
+    if (fused[i]) continue;
+    Step& step = steps_.emplace_back(Step{i, i, node.inputs});
+    if (!node.is_linear()) continue;
+
+    const Node& source = nodes[node.inputs[0]];
+    const Node* action = source.op == Op::with_action && fused[node.inputs[0]] ? &source : nullptr;
+    if (action != nullptr) step.reads = action->inputs;
+    step.linear.emplace(*kernels_, *graph_, node, action, cold);
+    if (followed_by(i, Op::batch_norm)) {
+      step.last = step.folded_norm = follower(i);
+      fused[step.last] = true;
+    }
+    if (action == nullptr && followed_by(step.last, Op::add)) {
+      const std::vector<int>& terms = nodes[follower(step.last)].inputs;
+      const int other = terms[0] == step.last ? terms[1] : terms[0];
+      if (other > i) continue;
+      step.reads.push_back(other);
+      step.last = follower(step.last);
+      fused[step.last] = true;
+    }
+  }
+}
+
+void Program::assign_buffers() {
+  const std::vector<Node>& nodes = graph_->nodes;
+  std::vector<size_t> last_read(nodes.size());
+  std::vector<bool> read_by_vectors(nodes.size());
+  for (size_t s = 0; s < steps_.size(); ++s) {
+    const Step& step = steps_[s];
+    for (const int read : step.reads) last_read[read] = s;
+    for (size_t i = step.linear ? 1 : 0; i < step.reads.size(); ++i)
+      read_by_vectors[step.reads[i]] = true;
+  }
+  for (const int output : graph_->outputs) {
+    last_read[output] = steps_.size();
+    read_by_vectors[output] = true;
+  }
+
+  std::vector<size_t> busy_until;
+  for (size_t s = 0; s < steps_.size(); ++s) {
+    Step& step = steps_[s];
+    const Node& node = nodes[step.last];
+    const bool whole_input = node.op == Op::input && node.shape.size() == graph_->input_size;
+    if (whole_input && !read_by_vectors[step.last]) continue;
+    step.buffer =
+        static_cast<int>(std::ranges::find_if(busy_until, [&](size_t until) { return until < s; }) -
+                         busy_until.begin());
+    if (step.buffer == std::ssize(busy_until)) {
+      busy_until.push_back(0);
+      buffer_sizes_.push_back(0);
+    }
+    busy_until[step.buffer] = last_read[step.last];
+    buffer_sizes_[step.buffer] = std::max(buffer_sizes_[step.buffer], node.shape.size());
+  }
+}
+
+void Program::load(const Weights& weights, ThreadPool* pool) {
+  const auto load_one = [&](int s) {
+    const TraceScope scope(Phase::network);
+    load_step(steps_[s], weights);
+  };
+  ThreadPool alone(1);
+  (pool != nullptr ? *pool : alone).for_each(static_cast<int>(steps_.size()), load_one);
+}
+
+void Program::load_step(Step& step, const Weights& weights) const {
+  const Node& node = graph_->nodes[step.node];
+  if (node.weight == kNoTensor) return;
+  const int channels = node.shape.channels;
+  const float* parameters = weights.parameters.data();
+  std::vector<float> scale(channels, 1);
+  std::vector<float> shift(channels);
+  if (node.op != Op::batch_norm && node.bias != kNoTensor)
+    std::copy_n(parameters + node.bias, channels, shift.begin());
+  if (node.op == Op::layer_norm) std::copy_n(parameters + node.weight, channels, scale.begin());
+  if (node.op == Op::batch_norm || step.folded_norm != kNone) {
+    const Node& norm = node.op == Op::batch_norm ? node : graph_->nodes[step.folded_norm];
+    for (int c = 0; c < channels; ++c) {
+      scale[c] = parameters[norm.weight + c] /
+                 std::sqrt(weights.statistics[norm.variance + c] + kNormEpsilon);
+      shift[c] =
+          (shift[c] - weights.statistics[norm.mean + c]) * scale[c] + parameters[norm.bias + c];
+    }
+  }
+  if (step.linear) {
+    step.linear->load(parameters + node.weight, scale, shift);
+  } else {
+    std::ranges::copy(scale, step.scale.grow_to(channels));
+    std::ranges::copy(shift, step.shift.grow_to(channels));
+  }
+}
+
+void Program::run(const GraphInput& input, Workspace& workspace, ThreadPool* pool) const {
+  std::vector<const float*>& values = workspace.values_;
+  for (const Step& step : steps_) {
+    if (step.buffer == kNone) {
+      values[step.last] = input.values;
+      continue;
+    }
+    const LayerScope scope(step.traced_as);
+    float* out = workspace.buffers_[step.buffer].data();
+    const Node& last = graph_->nodes[step.last];
+    if (step.linear) {
+      const float* residual = step.reads.size() > 1 ? values[step.reads[1]] : nullptr;
+      step.linear->run(input.rows, values[step.reads[0]], input.actions, residual, last, out, pool);
+    } else {
+      run_simple_op(*kernels_, *graph_, last, input, values, step.scale.data(), step.shift.data(),
+                    out);
+    }
+    values[step.last] = out;
+  }
+}
+
+}  // namespace muzero

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/thread_pool.h"
+#include "model/evaluator.h"
+#include "model/model_spec.h"
+#include "simd/kernels.h"
+
+namespace muzero {
+
+/// The tuned CPU evaluator. The network must outlive it, and the pool too, which packs weights.
+std::unique_ptr<Model> make_simd_model(const ModelSpec& spec, ThreadPool* pool = nullptr,
+                                       const Kernels& kernels = default_kernels());
+
+/// The bytes that its packed weights take.
+double simd_model_bytes(const ModelSpec& spec);
+
+}  // namespace muzero

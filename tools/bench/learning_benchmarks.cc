@@ -1,0 +1,82 @@
+#include "agent/backends.h"
+#include "bench/benchmarks.h"
+#include "bench/measuring.h"
+#include "core/system.h"
+#include "run/memory.h"
+
+namespace muzero {
+namespace {
+
+/// Episodes of random frames, moves and values, until the replay holds `positions`.
+Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t positions) {
+  constexpr int kEpisodeLength = 200;
+  Replay replay(settings.replay, settings.targets.lookahead());
+  Random random(0, Stream::check);
+  std::vector<uint8_t> frame(spaces.frame_bytes());
+  const std::vector<float> policy(spaces.actions, 1 / static_cast<float>(spaces.actions));
+  const std::vector<float> control(spaces.low.size());
+  const std::vector<uint8_t> legal(spaces.actions, 1);
+  for (int64_t number = 0; number * kEpisodeLength < positions; ++number) {
+    Episode episode{.number = number, .ending = Ending::terminated};
+    for (int move = 0; move < kEpisodeLength; ++move) {
+      // A few bytes change with each move, as on a screen. Below 64, they make small floats too.
+      for (int i = 0; i < 4; ++i)
+        frame[random.below(static_cast<int>(frame.size()))] = random.below(64);
+      episode.add({.action = random.below(spaces.actions),
+                   .reward = static_cast<float>(random.uniform(0, 0.1)),
+                   .value = static_cast<float>(random.uniform())},
+                  frame, policy, legal, control, control);
+    }
+    replay.add(episode);
+    replay.trim();
+  }
+  return replay;
+}
+
+}  // namespace
+
+Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOptions& options) {
+  const int rows = settings.train.batch_size =
+      std::max(options.batch.value_or(settings.train.batch_size), 2);
+  const ModelSpec spec(settings.network, spaces, settings.targets.discount);
+  const MemoryNeed need = estimate_memory(settings, spec);
+  require_memory({.weights = need.weights, .learner = need.learner}, usable_memory());
+  ThreadPool pool(thread_count(settings));
+  const std::unique_ptr<Learner> learner = make_learner(settings, spec, pool);
+  learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
+  settings.replay = {};
+  Batch batch = Sampler(spec, settings.targets, rows)
+                    .sample(random_replay(settings, spaces, rows), 0, 0, pool);
+  batch.inputs = random_numbers(batch.inputs.size(), 0);
+  std::vector<float> root_values(rows);
+  const double rate = calls_per_second(options.seconds, [&] {
+    learner->compute_gradients(batch, root_values);
+    // A small rate, so that fitting one batch for long does not leave the usual range of numbers.
+    if (!std::isfinite(learner->apply_gradients(1e-5)))
+      throw Error("the learner's gradients are not finite");
+  });
+  const double forward = spec.representation.flops() + spec.prediction.flops() +
+                         spec.steps_for(settings.targets.unroll_steps) * spec.simulation_flops();
+  return {rate, "updates/s", rows, 3 * rows * forward};
+}
+
+Measurement bench_replay(const Settings& settings, const Spaces& spaces,
+                         const BenchOptions& options) {
+  const int rows = options.batch.value_or(settings.train.batch_size);
+  const ModelSpec spec(settings.network, spaces, settings.targets.discount);
+  Settings filled = settings;
+  filled.train.env_steps = settings.replay.capacity;
+  require_memory({.replay = estimate_memory(filled, spec).replay}, usable_memory());
+  ThreadPool pool(thread_count(settings));
+  Replay replay = random_replay(settings, spaces, settings.replay.capacity);
+  Sampler sampler(spec, settings.targets, rows);
+  const std::vector<float> root_values = random_numbers(rows, 0);
+  int64_t update = 0;
+  const double batches = calls_per_second(options.seconds, [&] {
+    sampler.sample(replay, 0, update++, pool);
+    sampler.report(root_values, replay);
+  });
+  return {batches * rows, "draws/s", rows};
+}
+
+}  // namespace muzero

@@ -1,0 +1,282 @@
+#include "profile/dump.h"
+
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "core/text.h"
+#include "profile/json_scanner.h"
+#include "profile/names.h"
+
+namespace muzero::profile {
+namespace {
+
+constexpr int kDeepestNesting = 16;
+constexpr size_t kMostValues = 10'000'000;
+constexpr size_t kMostNameBytes = 256'000'000;
+constexpr uint8_t kRemembered = 0x80;
+
+struct Value {
+  enum Kind : uint8_t { nothing, number, text, list, dictionary } kind = nothing;
+  long double amount = 0;
+  std::string_view bytes;
+  std::vector<const Value*> items;  // a dictionary's keys and values in turn
+};
+
+class Unmarshaller {
+ public:
+  explicit Unmarshaller(std::string_view bytes) : all_(bytes), rest_(bytes) {}
+
+  bool at_end() const { return rest_.find_first_not_of("\r\n") == std::string_view::npos; }
+  void open_dictionary() {
+    if (!looks_like_dump(rest_)) fail("what follows the dump is not another");
+    remembered_.clear();
+    interned_.clear();
+    if ((integer<uint8_t>() & kRemembered) != 0) remembered_.push_back(&values_.emplace_back());
+  }
+
+  /// Null at a dictionary's end.
+  const Value* read(int depth = 0) {
+    if (depth > kDeepestNesting)
+      fail(fmt::format("it nests deeper than the limit of {}", kDeepestNesting));
+    if (values_.size() > kMostValues)
+      fail(fmt::format("it has more than the limit of {} values", with_commas(kMostValues)));
+    const auto flagged = integer<uint8_t>();
+    const char code = static_cast<char>(flagged & ~kRemembered);
+    if (code == '0') return nullptr;
+    if (code == 'r' || code == 'R') {
+      const std::vector<const Value*>& earlier = code == 'r' ? remembered_ : interned_;
+      const auto index = integer<uint32_t>();
+      if (index >= earlier.size()) fail("a reference points nowhere");
+      return earlier[index];
+    }
+    Value& value = values_.emplace_back();
+    if ((flagged & kRemembered) != 0) remembered_.push_back(&value);
+    if (code == 't') interned_.push_back(&value);
+    fill(value, code, depth);
+    return &value;
+  }
+
+  const Value& required(int depth = 0) {
+    const Value* value = read(depth);
+    if (value == nullptr) fail("a value is missing");
+    return *value;
+  }
+
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw InputError(fmt::format("byte {}: {}", all_.size() - rest_.size(), problem));
+  }
+
+ private:
+  std::string_view take(size_t count) {
+    if (count > rest_.size()) throw CutShort();
+    rest_.remove_prefix(count);
+    return {rest_.data() - count, count};
+  }
+
+  template <class T>
+  T integer() {
+    T value{};
+    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    return value;
+  }
+
+  long double long_integer() {
+    const int64_t digits = integer<int32_t>();
+    if (std::abs(digits) > 5) fail("a count is too large");
+    long double sum = 0;
+    for (int i = 0; i < std::abs(digits); ++i)
+      sum += std::ldexp(static_cast<long double>(integer<uint16_t>()), 15 * i);
+    return digits < 0 ? -sum : sum;
+  }
+
+  void fill(Value& value, char code, int depth) {
+    const auto among = [&](std::string_view codes) {
+      return codes.find(code) != std::string_view::npos;
+    };
+    if (among("iIlgf")) {
+      value.kind = Value::number;
+      if (code == 'i') value.amount = integer<int32_t>();
+      if (code == 'I') value.amount = integer<int64_t>();
+      if (code == 'l') value.amount = long_integer();
+      if (code == 'g') value.amount = integer<double>();
+      if (code == 'f') value.amount = parse_number(take(integer<uint8_t>())).value_or(NAN);
+    } else if (among("zZaAuts")) {
+      value = {.kind = Value::text,
+               .bytes = take(among("zZ") ? integer<uint8_t>() : integer<uint32_t>())};
+    } else if (among("([)")) {
+      value.kind = Value::list;
+      const uint32_t count = code == ')' ? integer<uint8_t>() : integer<uint32_t>();
+      for (uint32_t i = 0; i < count; ++i) value.items.push_back(&required(depth + 1));
+    } else if (code == '{') {
+      value.kind = Value::dictionary;
+      while (const Value* key = read(depth + 1))
+        value.items.insert(value.items.end(), {key, &required(depth + 1)});
+    } else if (!among("NTF")) {
+      fail(fmt::format("'{}' is no type that a profile holds", printable({&code, 1})));
+    }
+  }
+
+  std::string_view all_, rest_;
+  std::deque<Value> values_;
+  std::vector<const Value*> remembered_, interned_;
+};
+
+class DumpReader {
+ public:
+  explicit DumpReader(Unmarshaller& in) : in_(in) {}
+
+  void read_entries(Profile& profile) {
+    while (const Value* key = in_.read()) {
+      const Value& entry = in_.required();
+      if (key->items.size() == 1 && key->items[0]->bytes == "__sampled__") {
+        profile.sampled = true;
+        continue;
+      }
+      if (entry.kind != Value::list || entry.items.size() != 5 ||
+          entry.items[4]->kind != Value::dictionary) {
+        in_.fail("an entry is not (primitive calls, calls, self time, total time, callers)");
+      }
+      Row row = row_of(name_of(*key), entry);
+      std::swap(row.calls, row.primitive_calls);
+      const std::vector<const Value*>& callers = entry.items[4]->items;
+      for (size_t i = 0; i < callers.size(); i += 2) {
+        const Value& calls = *callers[i + 1];
+        const bool timed = calls.kind == Value::list && calls.items.size() == 4;
+        profile.edges.push_back(
+            {name_of(*callers[i]),
+             timed ? row_of(name_of(*key), calls) : Row{name_of(*key), count(calls), count(calls)},
+             timed});
+      }
+      profile.rows.push_back(std::move(row));
+    }
+  }
+
+ private:
+  double number(const Value& value) const {
+    if (value.kind != Value::number || !(std::abs(value.amount) < 9e18L))
+      in_.fail("a count or time is not a number below 9e18");
+    return static_cast<double>(value.amount);
+  }
+  int64_t count(const Value& value) const {
+    if (number(value) < 0) in_.fail("a count is negative");
+    return static_cast<int64_t>(value.amount);
+  }
+  Row row_of(std::string name, const Value& tuple) const {
+    return {std::move(name), count(*tuple.items[0]), count(*tuple.items[1]),
+            number(*tuple.items[2]), number(*tuple.items[3])};
+  }
+
+  std::string name_of(const Value& key) {
+    if (key.kind != Value::list || key.items.size() != 3 || key.items[0]->kind != Value::text ||
+        key.items[2]->kind != Value::text) {
+      in_.fail("a key is not (file, line, function)");
+    }
+    // References let a small file repeat a long name without end.
+    name_bytes_ += 32 + key.items[0]->bytes.size() + key.items[2]->bytes.size();
+    if (name_bytes_ > kMostNameBytes)
+      in_.fail("its names take more than the limit of " + readable_bytes(kMostNameBytes));
+    const double line = key.items[1]->kind == Value::nothing ? 0 : number(*key.items[1]);
+    return Location{std::string(key.items[0]->bytes), static_cast<int64_t>(line),
+                    std::string(key.items[2]->bytes)}
+        .name();
+  }
+
+  Unmarshaller& in_;
+  size_t name_bytes_ = 0;
+};
+
+class Marshaller {
+ public:
+  void key(const std::string& name) {
+    const Location location = Location::of(name);
+    bytes += ")\3";
+    text(location.file);
+    whole(location.line);
+    text(location.function);
+  }
+  void numbers(char size, int64_t first, int64_t second, const Row& row) {
+    bytes += {')', size};
+    whole(first);
+    whole(second);
+    raw('g', row.self_seconds);
+    raw('g', row.total_seconds);
+  }
+  void whole(int64_t number) {
+    if (number >= INT32_MIN && number <= INT32_MAX) {
+      raw('i', static_cast<int32_t>(number));
+      return;
+    }
+    std::string digits;
+    for (uint64_t rest = number < 0 ? -static_cast<uint64_t>(number) : number; rest > 0;
+         rest >>= 15) {
+      digits += {static_cast<char>(rest & 0xff), static_cast<char>(rest >> 8 & 0x7f)};
+    }
+    raw('l', static_cast<int32_t>(digits.size() / 2) * (number < 0 ? -1 : 1));
+    bytes += digits;
+  }
+
+  std::string bytes;
+
+ private:
+  template <class T>
+  void raw(char code, T value) {
+    bytes.append(1, code).append(reinterpret_cast<const char*>(&value), sizeof value);
+  }
+  void text(const std::string& given) {
+    const std::string valid = valid_utf8(given);
+    raw('u', static_cast<int32_t>(valid.size()));
+    bytes += valid;
+  }
+};
+
+}  // namespace
+
+bool looks_like_dump(std::string_view start) {
+  if (start.size() < 2 || (start[0] & 0x7f) != '{') return false;
+  const int second = start[1] & 0x7f;
+  return second == '(' || second == ')' || second == '0';
+}
+
+void read_dumps(std::string_view bytes, Reading& reading) {
+  Unmarshaller in(bytes);
+  DumpReader reader(in);
+  for (bool cut = false; !cut && !in.at_end();) {
+    Profile profile;
+    in.open_dictionary();
+    try {
+      reader.read_entries(profile);
+    } catch (const CutShort&) {
+      if (profile.rows.empty() && reading.profiles.empty())
+        in.fail("it is cut short before its first function");
+      reading.warnings.push_back(
+          fmt::format("it is cut short after {} functions", profile.rows.size()));
+      cut = profile.partial = true;
+      profile.has_totals = false;
+    }
+    profile.total_up_rows();
+    reading.profiles.push_back(std::move(profile));
+  }
+}
+
+std::string to_dump(const Profile& profile) {
+  // A dictionary has each name once.
+  const Profile unique = merge({Profile{.rows = profile.rows, .edges = profile.edges}, {}});
+  std::map<std::string, std::vector<const Edge*>> callers;
+  for (const Edge& edge : unique.edges) callers[edge.callee.name].push_back(&edge);
+  Marshaller out{"{"};
+  for (const Row& row : unique.rows) {
+    out.key(row.name);
+    out.numbers(5, row.primitive_calls, row.calls, row);
+    out.bytes += '{';
+    for (const Edge* edge : callers[row.name]) {
+      out.key(edge->caller);
+      edge->timed ? out.numbers(4, edge->callee.calls, edge->callee.primitive_calls, edge->callee)
+                  : out.whole(edge->callee.calls);
+    }
+    out.bytes += '0';
+  }
+  return out.bytes + '0';
+}
+
+}  // namespace muzero::profile

@@ -1,0 +1,198 @@
+#include "profile/input.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "core/text.h"
+#include "muzero/error.h"
+
+namespace muzero::profile {
+namespace {
+
+constexpr double kMostBytes = 16e9;
+constexpr double kMostInflation = 200;
+constexpr double kInflationAllowance = 64e6;
+
+void check_size(double bytes) {
+  if (bytes > kMostBytes)
+    throw InputError("it is larger than the limit of " + readable_bytes(kMostBytes));
+}
+
+/// Works in place, on pieces that may end in the middle of a code.
+class Cleaner {
+ public:
+  size_t operator()(char* text, size_t size) {
+    if (state_ == State::text && std::memchr(text, '\r', size) == nullptr &&
+        std::memchr(text, '\033', size) == nullptr)
+      return size;
+    size_t kept = 0;
+    for (const char letter : std::string_view(text, size)) {
+      const State before = std::exchange(state_, State::text);
+      if (before == State::escape && letter == '[') {
+        state_ = State::code;
+      } else if (before == State::code && letter >= ' ') {
+        state_ = letter < '@' ? State::code : State::text;
+      } else if (letter == '\033') {
+        state_ = State::escape;
+      } else if (letter == '\r') {
+        state_ = State::carriage_return;
+        if (before != State::carriage_return) text[kept++] = '\n';
+      } else if (letter != '\n' || before != State::carriage_return) {
+        text[kept++] = letter;
+      }
+    }
+    return kept;
+  }
+
+ private:
+  enum class State : uint8_t { text, escape, code, carriage_return };
+  State state_ = State::text;
+};
+
+Source from_wide(Input& bytes, bool big_endian) {
+  return [&bytes, big_endian, ready = std::string()](char* to, size_t size) mutable {
+    if (ready.empty()) {
+      std::string_view units = bytes.ahead(4).substr(0, Input::kWindow / 4);
+      units.remove_suffix(units.size() % 2);
+      const bool splits_pair =
+          units.size() > 2 && (units[units.size() - (big_endian ? 2 : 1)] & 0xfc) == 0xd8;
+      units.remove_suffix(splits_pair ? 2 : 0);
+      ready = from_utf16(units, big_endian);
+      bytes.advance(units.size());
+    }
+    const size_t count = ready.copy(to, size);
+    ready.erase(0, count);
+    return count;
+  };
+}
+
+}  // namespace
+
+Input::Input(Source source)
+    : source_(std::move(source)),
+      buffer_(kWindow + 1),
+      at_(buffer_.data()),
+      end_(at_),
+      counted_to_(at_) {}
+
+void Input::refill(size_t count) {
+  if (drained_) return;
+  const std::string_view passed(buffer_.data(), at_);
+  const size_t last_line = passed.rfind('\n');
+  line();
+  columns_passed_ = last_line == std::string_view::npos
+                        ? columns_passed_ + std::ssize(passed)
+                        : static_cast<int64_t>(passed.size() - last_line - 1);
+  end_ = std::copy(at_, end_, buffer_.data());
+  counted_to_ = at_ = buffer_.data();
+  while (!drained_ && static_cast<size_t>(end_ - at_) < std::min(count, kWindow)) {
+    const size_t got = source_(end_, at_ + kWindow - end_);
+    drained_ = got == 0;
+    end_ += got;
+  }
+  *end_ = 0;
+}
+
+Source Input::rest() {
+  return [this](char* to, size_t size) {
+    if (at_ == end_) return drained_ ? 0 : source_(to, size);
+    const size_t count = std::string_view(at_, end_).copy(to, size);
+    at_ += count;
+    return count;
+  };
+}
+
+int64_t Input::line() const {
+  lines_passed_ += std::count(counted_to_, static_cast<const char*>(at_), '\n');
+  counted_to_ = at_;
+  return lines_passed_ + 1;
+}
+
+std::string Input::place() const {
+  const std::string_view passed(buffer_.data(), at_);
+  const size_t last_line = passed.rfind('\n');
+  return fmt::format("line {}, column {}", line(),
+                     last_line == std::string_view::npos ? 1 + columns_passed_ + passed.size()
+                                                         : passed.size() - last_line);
+}
+
+Source open_source(const Path& path) {
+  const bool piped = path == "-";
+  std::FILE* opened = piped ? stdin : std::fopen(path.c_str(), "rb");
+  if (opened == nullptr) throw InputError(fmt::format("cannot read it: {}", std::strerror(errno)));
+  const std::shared_ptr<std::FILE> file(opened, [piped](std::FILE* done) {
+    if (!piped) std::fclose(done);
+  });
+  if (!piped && std::filesystem::is_regular_file(path))
+    check_size(static_cast<double>(std::filesystem::file_size(path)));
+  return [file, total = 0.0](char* to, size_t size) mutable {
+    const size_t count = std::fread(to, 1, size, file.get());
+    if (std::ferror(file.get()) != 0)
+      throw InputError(fmt::format("cannot read it: {}", std::strerror(errno)));
+    check_size(total += static_cast<double>(count));
+    return count;
+  };
+}
+
+Source gunzipped(Input& compressed, bool& cut) {
+  const std::shared_ptr<z_stream> stream(new z_stream{}, [](z_stream* done) {
+    inflateEnd(done);
+    delete done;
+  });
+  constexpr int kWithGzipHeader = 16;
+  if (inflateInit2(stream.get(), MAX_WBITS + kWithGzipHeader) != Z_OK) throw std::bad_alloc();
+  return [&compressed, &cut, stream, taken = 0.0, given = 0.0, between_members = false](
+             char* to, size_t size) mutable {
+    stream->next_out = reinterpret_cast<Bytef*>(to);
+    stream->avail_out = static_cast<uInt>(size);
+    while (stream->avail_out == size) {
+      const std::string_view bytes = compressed.ahead(2);
+      if (between_members && !bytes.starts_with("\x1f\x8b")) break;
+      stream->next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+      stream->avail_in = static_cast<uInt>(bytes.size());
+      const int status = inflate(stream.get(), Z_NO_FLUSH);
+      compressed.advance(bytes.size() - stream->avail_in);
+      taken += static_cast<double>(bytes.size() - stream->avail_in);
+      between_members = status == Z_STREAM_END;
+      if (between_members) inflateReset(stream.get());
+      cut = status == Z_BUF_ERROR;
+      if (cut) break;
+      if (status < 0) {
+        throw InputError(fmt::format("its gzip data is damaged before byte {}: {}",
+                                     with_commas(taken),
+                                     stream->msg != nullptr ? stream->msg : zError(status)));
+      }
+    }
+    const size_t count = size - stream->avail_out;
+    check_size(given += static_cast<double>(count));
+    if (given > kInflationAllowance + kMostInflation * taken) {
+      throw InputError(fmt::format(
+          "it inflates more than the limit of {} times; unpack it first if it really is a profile",
+          kMostInflation));
+    }
+    return count;
+  };
+}
+
+Source plain_text(Input& bytes) {
+  const std::string_view start = bytes.ahead(3);
+  const bool big_endian = start.starts_with("\xfe\xff");
+  const bool wide = big_endian || start.starts_with("\xff\xfe");
+  bytes.advance(wide ? 2 : start.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  return [source = wide ? from_wide(bytes, big_endian) : bytes.rest(), clean = Cleaner()](
+             char* to, size_t size) mutable {
+    for (size_t count = 0; (count = source(to, size)) > 0;) {
+      if (const size_t kept = clean(to, count); kept > 0) return kept;
+    }
+    return size_t{0};
+  };
+}
+
+void clean_up(std::string& text) { text.resize(Cleaner()(text.data(), text.size())); }
+
+}  // namespace muzero::profile

@@ -1,0 +1,134 @@
+#include "report/episode.h"
+
+#include <nlohmann/json.hpp>
+#include <queue>
+
+#include "core/codec.h"
+#include "core/image_files.h"
+#include "core/text.h"
+#include "env/display.h"
+#include "report/foresight.h"
+
+namespace muzero::report {
+namespace {
+
+constexpr size_t kMovesForeseen = 5;
+constexpr size_t kMostNodes = 40;
+/// Play goes on this long past what is shown, to learn the returns.
+constexpr size_t kMostUnshownMoves = 1000;
+
+double rounded(double number) { return parse_number(fmt::format("{:g}", number)).value_or(NAN); }
+
+Json view_of(const Match& match) {
+  const Picture picture = match.environment().picture(0);
+  if (!picture.rgb.empty()) {
+    std::string address = "data:image/png;base64,";
+    encode_base64(to_png(picture), address);
+    return {{"picture", address}};
+  }
+  const std::string text = match.environment().text(0);
+  return {
+      {"text",
+       printable_lines(
+           text.empty() ? observation_text(match.position().frame, match.spaces()) : text, false)}};
+}
+
+std::string edge_name(const Match& match, const SearchNode& parent, const SearchNode& node) {
+  if (parent.chance) return fmt::format("luck {}", node.action - match.spaces().actions);
+  std::vector<float> control = match.position().control;
+  const int action = action_of(match.planner().samples_at(parent), node.action, control);
+  return action_text(action, control, match.spaces());
+}
+
+/// The most visited part of the last search's tree, parents first.
+Json tree_of(const Match& match, int chosen) {
+  const std::vector<SearchNode> nodes = match.planner().tree(0);
+  std::vector<std::vector<int>> children(nodes.size());
+  for (int i = 1; i < std::ssize(nodes); ++i) children[nodes[i].parent].push_back(i);
+  const auto is_chosen = [&](int i) { return nodes[i].parent == 0 && nodes[i].action == chosen; };
+  Json shown = Json::array();
+  std::priority_queue<std::tuple<bool, int, int, int>> frontier;  // of equals, the shallowest first
+  for (frontier.emplace(true, 0, 0, -1); !frontier.empty() && shown.size() < kMostNodes;) {
+    const auto [played, visits, negated, shown_parent] = frontier.top();
+    frontier.pop();
+    const SearchNode& node = nodes[-negated];
+    for (const int i : children[-negated])
+      frontier.emplace(is_chosen(i), nodes[i].visits, -i, shown.size());
+    shown.push_back({{"parent", shown_parent},
+                     {"name", node.parent < 0 ? "" : edge_name(match, nodes[node.parent], node)},
+                     {"visits", node.visits},
+                     {"prior", rounded(node.prior)},
+                     {"reward", rounded(node.reward)},
+                     {"q", rounded(node.q)},
+                     {"value", rounded(node.network_value)},
+                     {"chance", node.chance},
+                     {"played", played}});
+  }
+  return {{"nodes", shown}, {"left_out", nodes.size() - shown.size()}};
+}
+
+/// For each position and the last one, for the player to move. After a cut, the search's value.
+std::vector<double> discounted_returns(Match& match, double discount) {
+  const std::vector<Match::Turn>& turns = match.turns();
+  const bool can_go_on =
+      !match.position().outcome.terminated && std::ranges::max(match.position().legal) != 0;
+  std::vector<double> returns(turns.size() + 1, can_go_on ? match.think().target_value : 0);
+  int next_player = match.position().player;
+  for (size_t at = turns.size(); at-- > 0; next_player = turns[at].player) {
+    const int player = turns[at].player;
+    returns[at] = turns[at].outcome.rewards[player] +
+                  (player == next_player ? discount : -discount) * returns[at + 1];
+  }
+  return returns;
+}
+
+}  // namespace
+
+Json record_episode(const Policy& agent, const EnvironmentSource& source, uint64_t seed,
+                    int moves) {
+  Match match(agent, source, Purpose::training, seed);
+  Json steps = Json::array();
+  std::vector<FrameHistory> histories;
+  while (!match.over() && match.turns().size() < moves + kMostUnshownMoves) {
+    const SearchResult& result = match.think();
+    const Match::Turn turn = match.turn_of(result, result.action);
+    if (std::ssize(histories) < moves) {
+      histories.push_back(match.history());
+      steps.push_back({{"view", view_of(match)},
+                       {"player", turn.player},
+                       {"action", match.name_of(turn)},
+                       {"search_value", rounded(result.target_value)},
+                       {"tree", tree_of(match, result.action)}});
+    }
+    match.play(turn);
+  }
+  const std::span<const Match::Turn> turns = match.turns();
+  const std::vector<double> returns =
+      discounted_returns(match, agent.snapshot().settings.targets.discount);
+  Foresight foresight(agent.player());
+  for (size_t at = 0; at < steps.size(); ++at) {
+    Json ahead = Json::array();
+    for (size_t then = at;
+         const Foreseen& foreseen : foresight.unroll(
+             histories[at], turns.subspan(at, std::min(kMovesForeseen, turns.size() - at)))) {
+      const Match::Turn& turn = turns[then++];
+      ahead.push_back({{"action", match.name_of(turn)},
+                       {"foreseen_reward", rounded(foreseen.reward)},
+                       {"reward", rounded(turn.outcome.rewards[turn.player])},
+                       {"foreseen_value", rounded(foreseen.value)},
+                       {"return", rounded(returns[then])}});
+    }
+    steps[at].update({{"reward", rounded(turns[at].outcome.rewards[turns[at].player])},
+                      {"return", rounded(returns[at])},
+                      {"ahead", ahead}});
+  }
+  return {{"steps", steps},
+          {"last_view", steps.size() == turns.size() ? view_of(match) : Json()},
+          {"moves", turns.size()},
+          {"score", match.score(0)},
+          {"players", source.spaces.players},
+          {"terminated", match.position().outcome.terminated},
+          {"env_steps", agent.snapshot().env_steps}};
+}
+
+}  // namespace muzero::report
