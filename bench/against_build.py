@@ -52,11 +52,11 @@ def report(command: str, words: str) -> dict[str, Any]:
     return json.loads(done.stdout)
 
 
-def signature(command: str, search: str) -> str:
+def signature(command: str, search: str, /) -> str:
     return report(command, f"bench search {search} --seconds 0.05")["signature"]
 
 
-def weights_hash(command: str, preset: str) -> str:
+def weights_hash(command: str, preset: str, /) -> str:
     with tempfile.TemporaryDirectory() as folder:
         result = report(command, f"train {preset} --out {folder}/run {SHORT_RUN}")
     if result["updates"] == 0:

@@ -9,6 +9,7 @@
 #include "cli/tool_arguments.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "model/torch_backend.h"
 
 namespace muzero::cli {
 namespace {
@@ -186,7 +187,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
       add_command(app, "describe", "Show a network's layers, parameters, FLOPs and memory",
                   "PRESET|RUN", target, "  muzero describe breakout-notebook");
   const CLI::App* checking =
-      add_command(app, "check", "Test the environment, and hold the evaluator against libtorch",
+      add_command(app, "check", "Test the environment, and hold the evaluator against PyTorch",
                   "PRESET|RUN", target, "  muzero check runs/connect4");
   const CLI::App* benching = add_bench(app, bench);
   Action tool;
@@ -245,6 +246,9 @@ int run_command(std::vector<std::string> words, const PythonOpener& python) {
   } catch (const NeedsPython&) {
     release_stdout();
     throw;
+  } catch (const NeedsPyTorch&) {
+    release_stdout();
+    throw;
   } catch (const Cancelled&) {
     std::cerr << "muzero: interrupted before training began\n";
     return kInterrupted;
@@ -252,9 +256,7 @@ int run_command(std::vector<std::string> words, const PythonOpener& python) {
     std::cerr << "muzero: out of memory\n";
     return kFailure;
   } catch (const std::exception& error) {
-    // libtorch appends a stack trace.
-    const std::string_view message = error.what();
-    std::cerr << "muzero: " << message.substr(0, message.find("\nException raised from")) << '\n';
+    std::cerr << "muzero: " << error.what() << '\n';
     return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailure;
   }
 }

@@ -29,9 +29,9 @@ Measurement measure(const BenchArguments& arguments, int threads, std::string& d
   }
 
   auto [settings, given_spaces] = load_workload(arguments.net, work == "learner");
-  settings.train.threads = threads;
+  settings.compute.threads = threads;
   arguments.apply_to(settings);
-  device = settings.train.device;
+  device = settings.compute.device;
   if (settings.search.simulations < 1)
     throw InputError("search.simulations must be at least 1 to measure");
   if (arguments.actions && (!given_spaces || work == "selfplay"))

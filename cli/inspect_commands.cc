@@ -6,6 +6,7 @@
 #include "agent/backends.h"
 #include "agent/snapshot.h"
 #include "cli/commands.h"
+#include "cli/python_handover.h"
 #include "config/presets.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -51,7 +52,7 @@ EpisodeSizes episode_sizes(const Settings& settings,
 }
 
 std::string operation_text(const Node& node) {
-  std::string text = kOpNames[static_cast<size_t>(node.op)];
+  std::string text = name_of(node.op);
   if (node.op == Op::conv || node.kernel > 1)
     text += fmt::format(" {}x{}", node.kernel, node.kernel);
   if (node.stride > 1) text += fmt::format(" /{}", node.stride);
@@ -164,6 +165,7 @@ int check_command(const Common& arguments) {
   const ModelSpec spec = target.spec();
   const EnvironmentSource source = opened ? *opened : arguments.open_stored(target.settings);
   require_same_spaces(target.spaces, source.spaces, arguments.target);
+  if (!has_torch_backend() && has_python_package()) throw NeedsPyTorch();
   std::vector<std::string> findings =
       examine(source, probe_limits(target.settings.actor.games, std::nullopt, nullptr));
   if (const std::string problem = check_action_bounds(source.spaces); !problem.empty())
@@ -173,10 +175,11 @@ int check_command(const Common& arguments) {
               << '\n';
     for (const std::string& finding : findings) std::cout << "  " << finding << '\n';
   }
-  if (!has_module("torch")) {
+  if (!has_torch_backend() || !torch_backend().installed()) {
     if (arguments.json)
       print_json({{"passed", true}, {"environment", findings}, {"checks", Json::array()}});
-    std::cerr << "warning: this build has no libtorch, so only the environment was checked\n";
+    std::cerr << "warning: the check needs muzero's Python package and PyTorch, so only the "
+                 "environment was checked\n";
     return 0;
   }
   constexpr double kFlopsToSpend = 2e10;
@@ -185,8 +188,9 @@ int check_command(const Common& arguments) {
       source, spec.input, static_cast<int>(std::clamp(kFlopsToSpend / row_flops, 2.0, 50.0)));
 
   const std::string device = arguments.device.empty() ? "cpu" : arguments.device;
-  const TorchModule& torch = load_torch(device);
-  ThreadPool pool(arguments.threads.value_or(thread_count({})));
+  const TorchBackend& torch = torch_backend();
+  torch.require_device(device);
+  ThreadPool pool(arguments.threads.value_or(usable_cores()));
   const std::unique_ptr<Model> reference = torch.make_model(spec, {.threads = pool.size()});
   std::vector<std::pair<const char*, Weights>> weight_sets{
       {"random", random_weights(spec.layout, 0)}};
@@ -203,7 +207,7 @@ int check_command(const Common& arguments) {
       check(make_simd_model(spec, &pool, *kernels), kernels->name);
     if (device != "cpu")
       check(torch.make_model(spec,
-                             {.device = device, .cuda_graph = target.settings.actor.cuda_graph}),
+                             {.device = device, .cuda_graph = target.settings.compute.cuda_graph}),
             device);
   }
 
@@ -219,12 +223,12 @@ int check_command(const Common& arguments) {
       std::cout << std::left << std::setw(8) << check["evaluator"].get<std::string>()
                 << std::setw(8) << check["weights"].get<std::string>()
                 << "weights: " << (check["passed"].get<bool>() ? "agrees" : "DISAGREES")
-                << " with libtorch, to " << std::setprecision(2) << check["error"].get<double>()
+                << " with PyTorch, to " << std::setprecision(2) << check["error"].get<double>()
                 << " of the largest " << check["worst_tensor"].get<std::string>() << '\n';
     }
   }
   if (!passed)
-    std::cerr << "muzero: an evaluator differs from libtorch by more than " << kAgreementTolerance
+    std::cerr << "muzero: an evaluator differs from PyTorch by more than " << kAgreementTolerance
               << '\n';
   return passed ? 0 : 1;
 }

@@ -1,22 +1,26 @@
-#include <unistd.h>
-
 #include <csignal>
 #include <cstring>
 #include <iostream>
 
 #include "cli/arguments.h"
+#include "cli/python_handover.h"
+#include "model/torch_backend.h"
 
 int main(int count, char** words) {
+  using muzero::cli::Interpreter;
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files' sizes is an error like a full disk
-  try {
-    return muzero::cli::run_command({words + 1, words + count}, nullptr);
-  } catch (const muzero::NeedsPython& error) {
-    // Nothing has been written yet, so the package can run the same command from the start.
-    std::vector<const char*> command{"python3", "-P", "-m", "muzero"};
-    command.insert(command.end(), words + 1, words + count + 1);
-    execvp(command[0], const_cast<char* const*>(command.data()));
-    std::cerr << "muzero: " << error.what()
+  // Nothing has been written when Python turns out to be needed, so the command can start again.
+  const auto restart = [&](Interpreter interpreter, const std::exception& reason) {
+    muzero::cli::restart_in_python(interpreter, {words + 1, words + count});
+    std::cerr << "muzero: " << reason.what()
               << ", and python3 does not start: " << std::strerror(errno) << '\n';
     return 2;
+  };
+  try {
+    return muzero::cli::run_command({words + 1, words + count}, nullptr);
+  } catch (const muzero::NeedsPython& reason) {
+    return restart(Interpreter::users, reason);
+  } catch (const muzero::NeedsPyTorch& reason) {
+    return restart(Interpreter::builds, reason);
   }
 }

@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "env/maze_game.h"
 #include "maze_files/zanj.h"
-#include "model/torch_module.h"
+#include "model/torch_backend.h"
 #include "run/run_folder.h"
 
 namespace muzero::cli {
@@ -14,8 +14,8 @@ namespace {
 
 /// What may differ from machine to machine.
 void copy_local_settings(const Settings& from, Settings& to) {
-  to.train.threads = from.train.threads;
-  to.train.device = from.train.device;
+  to.compute.threads = from.compute.threads;
+  to.compute.device = from.compute.device;
   to.env.rom_dir = from.env.rom_dir;
   to.env.workers = from.env.workers;
 }
@@ -42,11 +42,11 @@ void require_agreement(Job& job, const Settings& own) {
 void share_machine(const Job& job, Settings& settings) {
   const auto [place, ranks] = job.place_on_machine();
   const int fair = std::max(cores_for_job() / ranks, 1);
-  if (settings.train.threads == 0) settings.train.threads = std::min(usable_cores(), fair);
-  if (settings.train.device != "cuda") return;
+  if (settings.compute.threads == 0) settings.compute.threads = std::min(usable_cores(), fair);
+  if (settings.compute.device != "cuda") return;
   // Learners come first on their machine, so each gets a card of its own where there are enough.
-  const int cards = load_torch("cpu").cards();
-  if (cards > 0) settings.train.device = fmt::format("cuda:{}", place % cards);
+  const int cards = torch_backend().cuda_devices();
+  if (cards > 0) settings.compute.device = fmt::format("cuda:{}", place % cards);
   if (cards == 0 && job.rank() >= settings.cluster.learners)
     override_settings(settings, {"train.device=cpu", "train.precision=float32"});
 }
@@ -54,11 +54,17 @@ void share_machine(const Job& job, Settings& settings) {
 }  // namespace
 
 void require_python_early(const Recipe& recipe) {
-  std::string name = given_settings(recipe).env.name;
-  if (name.empty() && RunFolder::holds_run(recipe.continues))
-    name = RunFolder::stored_settings(recipe.continues).env.name;
-  if (!recipe.python && (name.starts_with("gym:") || name.starts_with("py:")))
+  if (recipe.python) return;
+  Settings settings = given_settings(recipe);
+  if (recipe.preset.empty() && RunFolder::holds_run(recipe.continues)) {
+    settings = RunFolder::stored_settings(recipe.continues);
+    if (!recipe.env.empty()) settings.env.name = recipe.env;
+    override_settings(settings, recipe.overrides);
+  }
+  const std::string& name = settings.env.name;
+  if (name.starts_with("gym:") || name.starts_with("py:"))
     throw NeedsPython(name + " needs muzero's Python package");
+  if (settings.compute.needs_torch()) throw NeedsPyTorch();
 }
 
 std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& given,
@@ -70,11 +76,11 @@ std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& giv
       job, [&] { return to_toml(prepare(on_coordinator(), explain).first); },
       [](const std::string& text) { return parse_settings(text, "rank 0"); });
   Settings settings = *settled.table();
-  const std::string stored_device = settings.train.device;
+  const std::string stored_device = settings.compute.device;
   copy_local_settings(own, settings);
-  if (own.train.device == "cpu" && given.preset.empty() &&
+  if (own.compute.device == "cpu" && given.preset.empty() &&
       std::ranges::count(given.overrides, "train.device=cpu") == 0)
-    settings.train.device = stored_device.substr(0, stored_device.find(':'));
+    settings.compute.device = stored_device.substr(0, stored_device.find(':'));
   job.watch(settings.cluster.learners, settings.cluster.timeout);
   share_machine(job, settings);
   if (settings.env.name != "maze" || settings.env.dataset.empty())

@@ -196,7 +196,7 @@ void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
   const auto settled = [&] { return settle_recipe(arguments, given, options); };
   const auto [settings, source] =
       job != nullptr ? prepare_ranks(*job, given, settled, explain) : prepare(settled(), explain);
-  warn_of_core_binding(job, given_settings(given).train.threads);
+  warn_of_core_binding(job, given_settings(given).compute.threads);
   options.job = job;
   stop_gently_on_signals();
   TraceFile trace(arguments.trace, job);

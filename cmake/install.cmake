@@ -1,6 +1,6 @@
 # The modules are found beside the engine's library. In a wheel all of it lies in the package.
 set(libraries muzero muzero_maze_files)
-foreach(module muzero_torch muzero_atari muzero_mpi)
+foreach(module muzero_atari muzero_mpi)
   if(TARGET ${module})
     list(APPEND libraries ${module})
   endif()

@@ -1,4 +1,3 @@
-find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                   OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -16,6 +15,7 @@ file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
 nanobind_add_module(_engine NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_engine PRIVATE muzero_commands)
 add_dependencies(product _engine)
+muzero_unity(_engine)
 
 if(SKBUILD)
   set_target_properties(_engine PROPERTIES INSTALL_RPATH "${origin}")
@@ -24,9 +24,15 @@ else()
   # The package as it is imported from the build tree.
   set(package ${PROJECT_BINARY_DIR}/package/muzero)
   set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-  file(MAKE_DIRECTORY ${package})
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/muzero muzero/*.py muzero/*.pyi)
+  file(MAKE_DIRECTORY ${package}/_torch ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/muzero muzero/*.py muzero/*.pyi)
   foreach(name IN LISTS files)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/muzero/${name} ${package}/${name} SYMBOLIC)
   endforeach()
+
+  # The command looks for the package beside the engine's library.
+  file(CREATE_LINK ../package ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/muzero-python SYMBOLIC)
+  set_target_properties(_engine PROPERTIES INSTALL_RPATH "${origin}/../..")
+  install(TARGETS _engine LIBRARY DESTINATION lib/muzero-python/muzero)
+  install(DIRECTORY muzero DESTINATION lib/muzero-python PATTERN __pycache__ EXCLUDE)
 endif()

@@ -13,6 +13,5 @@ python3 -m venv "$scratch/tools"
 export PATH=$scratch/tools/bin:$PATH
 pip install --quiet auditwheel patchelf
 CMAKE_PREFIX_PATH=$prefix pip wheel --quiet --no-deps --wheel-dir "$scratch" "$root" \
-  --config-settings cmake.define.MUZERO_TORCH=OFF --config-settings cmake.define.MUZERO_ATARI=OFF \
-  --config-settings cmake.define.MUZERO_MPI=OFF
+  --config-settings cmake.define.MUZERO_ATARI=OFF --config-settings cmake.define.MUZERO_MPI=OFF
 LD_LIBRARY_PATH=$prefix/lib auditwheel repair --wheel-dir "$out" "$scratch"/muzero-*.whl

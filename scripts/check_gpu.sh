@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# check_gpu.sh [DEVICE]: builds against the PyTorch that python3 imports, and tries the device.
+# check_gpu.sh [DEVICE]: builds for python3, and tries the device with the PyTorch that it imports.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 device=${1:-cuda}

@@ -14,8 +14,7 @@ trap 'rm -r "$scratch"' EXIT
 cd "$scratch"
 echo leak:libale >leaks.txt # ALE's check of a ROM leaks 24 bytes
 export LSAN_OPTIONS=suppressions=$scratch/leaks.txt:print_suppressions=0
-# These libraries synchronise in code that the sanitizer does not see.
-printf '%s\n' called_from_lib:libcrypto.so race:libtorch_cpu.so race:libmkl race:libomp race:libgomp >races.txt
+echo called_from_lib:libcrypto.so >races.txt # it synchronises in code that the sanitizer does not see
 export TSAN_OPTIONS=halt_on_error=1:suppressions=$scratch/races.txt
 muzero_tests --gtest_brief=1
 for name in cartpole pendulum tictactoe connect4-alphazero 2048 maze; do

@@ -19,7 +19,7 @@ wanted_environment() {
   fi
   case $flavour in
     cpu) cat "$root/environment.yml" ;;
-    cuda) sed 's/- pytorch-cpu=\(.*\)/- pytorch-gpu=\1\n  - cuda-cudart-dev\n  - cuda-crt/' "$root/environment.yml" ;;
+    cuda) sed 's/- pytorch-cpu=\(.*\)/- pytorch-gpu=\1/' "$root/environment.yml" ;;
     *) echo "MUZERO_TORCH is '$flavour': set it to cpu or cuda" >&2; return 2 ;;
   esac
 }

@@ -34,7 +34,7 @@ muzero_folder(agent ${json})
 muzero_folder(autoconfig)
 muzero_folder(cluster)
 muzero_folder(selfplay)
-muzero_folder(metrics ${json})
+muzero_folder(metrics Crc32c::crc32c ${json})
 muzero_folder(learn)
 muzero_folder(run ${json})
 muzero_unity(muzero_maze muzero_model muzero_config muzero_agent muzero_cluster muzero_selfplay
@@ -42,5 +42,9 @@ muzero_unity(muzero_maze muzero_model muzero_config muzero_agent muzero_cluster 
 
 target_compile_definitions(muzero_core PRIVATE MUZERO_VERSION="${PROJECT_VERSION}"
                            MUZERO_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")
+# The SIMD back end's operations are no inner loops, and are many small files.
+file(GLOB hot_loops simd/*.cc)
+set_source_files_properties(${hot_loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+muzero_unity(muzero_simd)
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)
 muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/presets.inc ${presets})

@@ -48,7 +48,7 @@ class Session {
   std::unique_ptr<State> state_;
 };
 
-/// Trained weights on the SIMD evaluator, with no need of libtorch. Copies share them.
+/// Trained weights on the SIMD evaluator, with no need of PyTorch. Copies share them.
 class Agent {
  public:
   /// `path` is a run's folder or a weights file, and `weights` is "latest" or "best".

@@ -29,6 +29,7 @@ nb::bytes as_bytes(std::string_view bytes);
 /// Rows of action, visits, q, root_value, policy and samples, as bytes.
 nb::tuple pack_results(std::span<const SearchResult> results);
 
+void register_torch_backend();
 void bind_maze(nb::module_& module);
 void bind_policy(nb::module_& module);
 void bind_search(nb::module_& module);

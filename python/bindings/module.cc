@@ -47,9 +47,9 @@ std::vector<Episode> logged_episodes(nb::handle request, const Settings& setting
 }
 
 template <class T>
-using Column = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Vector = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
-void truncated_normal(const std::vector<Column<const double>>& columns, const Column<double>& draws,
+void truncated_normal(const std::vector<Vector<const double>>& columns, const Vector<double>& draws,
                       uint64_t seed) {
   const auto column = [&](size_t i) { return std::span(columns.at(i).data(), columns[i].size()); };
   const nb::gil_scoped_release released;
@@ -152,6 +152,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("train", train_agent);
   module.def("truncated_normal", truncated_normal);
   module.def("run_command", run_command);
+  register_torch_backend();
   bind_maze(module);
   bind_policy(module);
   bind_search(module);

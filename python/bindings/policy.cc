@@ -2,6 +2,7 @@
 
 #include "bindings.h"
 #include "core/text.h"
+#include "description.h"
 #include "run/recipe.h"
 
 namespace muzero::python {
@@ -94,46 +95,11 @@ nb::object evaluate_policy(const Policy& policy, const std::string& env, const n
   return nb::make_tuple(result->returns, result->lengths, result->distinct);
 }
 
-nb::dict describe_node(const Node& node) {
-  nb::dict described;
-  described["op"] = kOpNames[static_cast<size_t>(node.op)];
-  described["inputs"] = node.inputs;
-  described["shape"] = nb::make_tuple(node.shape.height, node.shape.width, node.shape.channels);
-  described["activation"] = kActivationNames[static_cast<size_t>(node.activation)];
-  described["slope"] = node.slope;
-  described["window"] = nb::make_tuple(node.kernel, node.stride, node.padding);
-  described["one_hot"] = node.encoding == ActionEncoding::one_hot;
-  described["board"] = node.encoding == ActionEncoding::board;
-  return described;
-}
-
-nb::dict describe_network(const Policy& policy) {
-  const ModelSpec& spec = policy.player().spec;
-  nb::dict described, tensors;
-  for (const Graph* graph : spec.graphs()) {
-    nb::list nodes;
-    for (const Node& node : graph->nodes) nodes.append(describe_node(node));
-    described[graph->name.c_str()] = nb::make_tuple(nodes, graph->outputs);
-  }
-  for (const TensorInfo& tensor : spec.layout.tensors) {
-    const std::span values(policy.snapshot().weights.at(tensor), tensor.size());
-    tensors[tensor.name.c_str()] = nb::make_tuple(tensor.shape, as_bytes(bytes_of(values)));
-  }
-  nb::list scalings;
-  for (const InputLayout::Scaling& scaling : spec.input.scalings())
-    scalings.append(nb::make_tuple(scaling.mean, scaling.scale));
-  described["tensors"] = tensors;
-  described["scalings"] = scalings;
-  described["history"] = spec.input.history();
-  described["value_support"] = nb::make_tuple(spec.value_support.bins, spec.value_support.lowest());
-  described["reward_support"] =
-      nb::make_tuple(spec.reward_support.bins, spec.reward_support.lowest());
-  described["choices"] = spec.dynamics.actions;
-  described["edge_heads"] = nb::make_tuple(spec.predicts_turn, spec.predicts_end);
-  described["memory"] = spec.memory;
-  described["real_rules"] = spec.real_rules;
-  described["discount"] = spec.discount;
-  return described;
+nb::object to_torch(const Policy& policy) {
+  const Weights& weights = policy.snapshot().weights;
+  return nb::module_::import_("muzero._torch.export")
+      .attr("modules_of")(describe(policy.player().spec), borrowed_array(weights.parameters),
+                          borrowed_array(weights.statistics));
 }
 
 }  // namespace
@@ -164,7 +130,7 @@ void bind_policy(nb::module_& module) {
           nb::rv_policy::take_ownership)
       .def("save",
            [](const Policy& policy, const Path& path) { save_snapshot(policy.snapshot(), path); })
-      .def("network", describe_network)
+      .def("to_torch", to_torch)
       .def("plan", plan, arg(), arg(), arg().none(), arg().none())
       .def("evaluate", evaluate_policy, arg(), arg(), arg(), arg(), arg().none(), arg(), arg());
 }

@@ -65,7 +65,7 @@ nb::tuple search(const std::vector<std::string>& overrides, int actions, const n
     const std::unique_ptr<Search> searcher = Search::create(settings.search, actions, trees);
     std::ranges::copy(searcher->run(evaluator, trees, roots, legal, noise),
                       std::back_inserter(results));
-    for (size_t i = 0; settings.search.algorithm == Algorithm::puct && i < noise.size(); ++i) {
+    for (size_t i = 0; settings.search.algorithm == "puct" && i < noise.size(); ++i) {
       results[i].action = sample_action(results[i], 1, noise[i]);
     }
   }

@@ -1,4 +1,4 @@
-"""The `muzero` command, with environments written in Python."""
+"""The `muzero` command, with environments written in Python and the PyTorch back end."""
 
 import signal
 import sys

@@ -94,9 +94,7 @@ class Agent:
 
     def to_torch(self) -> "torch.nn.ModuleDict":
         """The `representation`, `dynamics` and `prediction` networks as PyTorch modules."""
-        from muzero._torch import modules_of
-
-        return modules_of(self._policy.network())
+        return self._policy.to_torch()
 
     def _require_no_history(self) -> None:
         if (history := self._policy.history()) > 1:

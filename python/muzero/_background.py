@@ -15,8 +15,8 @@ GRACE_SECONDS = 0.75
 
 
 class Job(Generic[Result]):
-    """Runs on a thread of its own: the main thread must stay in Python to see a signal, and
-    libtorch cannot take gradients on a thread that is inside the user's `no_grad()`."""
+    """Runs on a thread of its own: the main thread must stay in Python to see a signal, and the
+    PyTorch back end must not inherit the user's `inference_mode()` or `autocast()`."""
 
     def __init__(self) -> None:
         self.stop = StopSignal(GRACE_SECONDS)

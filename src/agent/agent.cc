@@ -89,7 +89,7 @@ void Session::reset() {
 
 Agent Agent::load(const std::filesystem::path& path, const std::string& weights) {
   Snapshot snapshot = load_for_playing(path, weights);
-  snapshot.settings.train.threads = 1;
+  snapshot.settings.compute.threads = 1;
   Agent agent;
   agent.policy_ = std::make_shared<Policy>(std::move(snapshot));
   return agent;

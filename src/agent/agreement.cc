@@ -18,13 +18,13 @@ std::vector<std::vector<float>> unroll(const ModelSpec& spec, const Model& model
   std::vector<int> slots(rows);
   std::vector<int> actions(rows);
   std::vector<std::vector<float>> tensors;
-  for (int step = 0; step <= (spec.real_rules ? 0 : kAgreementSteps); ++step) {
+  for (int step = 0; step <= (spec.real_rules() ? 0 : kAgreementSteps); ++step) {
     const std::vector<int> parents = slots;
     std::iota(slots.begin(), slots.end(), step * rows);
     if (step == 0) {
       evaluator->initial(rows, inputs.data(), out);
-    } else if (spec.controls > 0) {
-      std::vector<float> vectors(static_cast<size_t>(rows) * spec.controls);
+    } else if (spec.actions.continuous()) {
+      std::vector<float> vectors(static_cast<size_t>(rows) * spec.actions.dimensions);
       std::ranges::generate(vectors, [&] { return static_cast<float>(random.uniform(-1, 1)); });
       evaluator->recurrent_by_vectors(parents, vectors, slots, out);
     } else {

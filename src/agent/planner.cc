@@ -10,9 +10,9 @@ namespace muzero {
 
 int samples_for(const ModelSpec& spec, const SearchSettings& search) {
   constexpr int kUsualSamples = 8;
-  if (search.samples > 0 && (spec.outcomes > 0 || spec.real_rules))
+  if (search.samples > 0 && (spec.outcomes > 0 || spec.real_rules()))
     throw InputError("search.samples does not go with network.chance or network.real_rules");
-  return search.samples == 0 && spec.controls > 0 ? kUsualSamples : search.samples;
+  return search.samples == 0 && spec.actions.continuous() ? kUsualSamples : search.samples;
 }
 
 int action_of(std::span<const float> samples, int edge, std::span<float> control) {
@@ -27,14 +27,14 @@ Planner::Planner(const Player& player, int capacity)
                                                     : spec_->policy_width()),
       search_(Search::create(player.search, static_cast<int>(width_), capacity, player.stop)),
       inputs_(static_cast<size_t>(spec_->input.size()) * capacity),
-      legal_(static_cast<size_t>(spec_->actions + spec_->outcomes) * capacity),
+      legal_(static_cast<size_t>(spec_->actions.count + spec_->outcomes) * capacity),
       roots_(capacity, static_cast<int>(width_)),
       results_(capacity) {
   const int slots = Search::slots(player.search, capacity);
-  evaluator_ = player.model.evaluator(capacity, spec_->real_rules ? capacity : slots);
+  evaluator_ = player.model.evaluator(capacity, spec_->real_rules() ? capacity : slots);
   if (spec_->outcomes > 0) {
     evaluator_ = std::make_unique<ChanceEvaluator>(*spec_, std::move(evaluator_));
-  } else if (spec_->real_rules && player.search.simulations > 0) {
+  } else if (spec_->real_rules() && player.search.simulations > 0) {
     evaluator_ = std::make_unique<RulesEvaluator>(*spec_, std::move(evaluator_), capacity, slots);
     rules_ = static_cast<RulesEvaluator*>(evaluator_.get());
   } else if (samples_for(*spec_, player.search) > 0) {
@@ -96,9 +96,9 @@ std::span<const SearchResult> Planner::search(std::span<Random> noise) {
       result.samples.assign(sampled_->samples_of(row).begin(), sampled_->samples_of(row).end());
       continue;
     }
-    result.visits.resize(spec_->actions);
-    result.q.resize(spec_->actions);
-    result.policy.resize(spec_->actions);
+    result.visits.resize(spec_->actions.count);
+    result.q.resize(spec_->actions.count);
+    result.policy.resize(spec_->actions.count);
   }
   return {results_.data(), rows};
 }

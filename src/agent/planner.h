@@ -42,6 +42,11 @@ class Planner {
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();
 
+  /// The edge to play after a search with noise.
+  int choose_edge(const SearchResult& result, double temperature, Random& random) const {
+    return sample_action(result, search_->samples_its_action() ? 0 : temperature, random);
+  }
+
   /// A tree of the last search, and the actions that were sampled at one of its nodes, if any.
   std::vector<SearchNode> tree(int row) const { return search_->nodes(row); }
   std::span<const float> samples_at(const SearchNode& node) const {

@@ -38,13 +38,13 @@ Snapshot load_for_playing(const Path& path, const std::string& which) {
 Policy::Policy(Snapshot snapshot)
     : snapshot_(std::move(snapshot)),
       spec_(snapshot_.spec()),
-      pool_(uses_own_threads(acting_backend(snapshot_.settings), snapshot_.settings)
+      pool_(snapshot_.settings.compute.actors_have_own_threads()
                 ? 1
-                : thread_count(snapshot_.settings)),
-      model_(make_model(snapshot_.settings, spec_, pool_)),
+                : snapshot_.settings.compute.thread_count()),
+      model_(make_model(snapshot_.settings.compute, spec_, pool_)),
       player_{spec_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);
-  if (!spec_.real_rules ||
+  if (!spec_.real_rules() ||
       std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0)
     return;
   rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
@@ -78,7 +78,7 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
   if (budget < 0 || budget > kMostSimulations)
     throw InputError(
         fmt::format("simulations must be from 0 to {}, and is {}", kMostSimulations, budget));
-  const double temperature = seed && player_.search.algorithm == Algorithm::puct ? 1 : 0;
+
   const int64_t count = std::ssize(histories);
   std::vector<SearchResult> results(count);
   pool_.for_ranges(
@@ -87,19 +87,20 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         Spare spare = take_spare(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          spare.planner.add(*histories[i], legal.subspan(i * spec_.actions, spec_.actions),
+          spare.planner.add(*histories[i],
+                            legal.subspan(i * spec_.actions.count, spec_.actions.count),
                             rules_.get(), Random(seed.value_or(0), Stream::luck, seed ? i : 0));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(spare.planner.search(noise), results.begin() + begin);
         for (size_t i = 0; i < noise.size(); ++i)
-          results[begin + i].action = sample_action(results[begin + i], temperature, noise[i]);
+          results[begin + i].action = spare.planner.choose_edge(results[begin + i], 1, noise[i]);
         const std::scoped_lock lock(mutex_);
         if (spares_.size() == kMostSpares) spares_.erase(spares_.begin());
         spares_.push_back(std::move(spare));
       });
-  if (spec_.controls == 0 && player_.search.samples > 0) {
-    for (SearchResult& result : results) result = by_action(result, spec_.actions);
+  if (!spec_.actions.continuous() && player_.search.samples > 0) {
+    for (SearchResult& result : results) result = by_action(result, spec_.actions.count);
   }
   return results;
 }
@@ -108,7 +109,7 @@ std::optional<Evaluation> Policy::evaluate(const EnvironmentSource& source,
                                            EvaluationOptions options) const {
   require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
   options.max_steps = snapshot_.settings.env.max_steps;
-  const bool searches_copies = spec_.real_rules && player_.search.simulations > 0;
+  const bool searches_copies = spec_.real_rules() && player_.search.simulations > 0;
   if (source.users_own && (searches_copies || options.opponent_searches)) {
     const Foreknowledge found = find_foreknowledge(source, {.stop = options.stop});
     if (!found.finding.empty()) options.warn(found.finding);

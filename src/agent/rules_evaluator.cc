@@ -9,11 +9,11 @@ RulesEvaluator::RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator>
     : WrappedEvaluator(spec, std::move(inner)),
       positions_(slots),
       roots_(rows),
-      keys_(spec.input.frame_bytes(), spec.actions),
+      keys_(spec.input.frame_bytes(), spec.actions.count),
       histories_(spec.input.history() > 1 ? slots : 1, FrameHistory(spec.input)),
       frame_(spec.input.frame_bytes()),
       inputs_(static_cast<size_t>(rows) * spec.input.size()),
-      judged_(rows, spec.actions) {}
+      judged_(rows, spec.actions.count) {}
 
 void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player,
                            const FrameHistory& history, Random luck) {
@@ -52,7 +52,7 @@ Outcome RulesEvaluator::place(int parent, int action, int child) {
 
 void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
                                std::span<const int> children, Predictions& out) {
-  const size_t width = spec_.actions;
+  const size_t width = spec_.actions.count;
   out.kind.resize(out.value.size());
   out.varies.resize(out.value.size());
   out.legal.assign(out.logits.size(), 1);

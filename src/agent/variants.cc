@@ -16,9 +16,9 @@ void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const in
   out.kind.resize(out.value.size());
   out.legal.resize(out.logits.size());
   for (size_t row = 0; row < actions.size(); ++row) {
-    const bool afterstate = actions[row] < spec_.actions;
+    const bool afterstate = actions[row] < spec_.actions.count;
     out.kind[row] = afterstate ? NodeKind::chance : NodeKind::decision;
-    std::fill_n(std::fill_n(&out.legal[row * width], spec_.actions, afterstate ? 0 : 1),
+    std::fill_n(std::fill_n(&out.legal[row * width], spec_.actions.count, afterstate ? 0 : 1),
                 spec_.outcomes, afterstate ? 1 : 0);
     if (!afterstate) continue;
     out.reward[row] = 0;
@@ -30,7 +30,7 @@ SampledEvaluator::SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evalua
                                    int samples, int rows, int slots)
     : WrappedEvaluator(spec, std::move(inner)),
       count_(samples),
-      per_slot_(count_ * std::max(spec.controls, 1)),
+      per_slot_(count_ * std::max(spec.actions.dimensions, 1)),
       samples_(slots * per_slot_),
       keys_(slots),
       raw_(rows, spec.policy_width()) {}
@@ -57,7 +57,7 @@ void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const i
     std::copy_n(&samples_of(parents[row])[edges[row] * size], size, &vectors_[row * size]);
     keys_[children[row]] = Random(keys_[parents[row]], Stream::move, edges[row]).next();
   }
-  if (spec_.controls > 0) {
+  if (spec_.actions.continuous()) {
     inner_->recurrent_by_vectors(parents, vectors_, children, raw_);
   } else {
     numbers_.assign(vectors_.begin(), vectors_.end());
@@ -72,17 +72,17 @@ void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const i
 void SampledEvaluator::open(std::span<const int> slots, std::span<const uint8_t> legal,
                             Predictions& out) {
   std::fill_n(out.logits.begin(), slots.size() * count_, 0.0F);
-  if (spec_.controls > 0) {
+  if (spec_.actions.continuous()) {
     draw_vectors(slots);
     return;
   }
   out.legal.assign(out.logits.size(), 0);
   for (size_t row = 0; row < slots.size(); ++row)
-    draw_actions(row, slots[row], legal.empty() ? nullptr : &legal[row * spec_.actions], out);
+    draw_actions(row, slots[row], legal.empty() ? nullptr : &legal[row * spec_.actions.count], out);
 }
 
 void SampledEvaluator::draw_vectors(std::span<const int> slots) {
-  const size_t controls = spec_.controls;
+  const size_t controls = spec_.actions.dimensions;
   for (std::vector<double>* column : {&means_, &scales_, &draws_})
     column->resize(slots.size() * per_slot_);
   draw_keys_.resize(draws_.size());
@@ -90,7 +90,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
     Random random(keys_[slots[row]], Stream::sample);
     for (size_t d = 0; d < controls; ++d) {
       const float* head = &raw_.logits[2 * (row * controls + d)];
-      const NormalPolicy policy(head[0], head[1], spec_.least_scale);
+      const NormalPolicy policy(head[0], head[1], spec_.actions.least_scale);
       for (size_t at = row * per_slot_ + d; at < (row + 1) * per_slot_; at += controls) {
         std::tie(means_[at], scales_[at], draw_keys_[at]) =
             std::tuple(policy.mean, policy.scale, random.next());
@@ -108,16 +108,16 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
 
 // An action drawn several times gets one edge, with a prior to match.
 void SampledEvaluator::draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out) {
-  const float* logits = &raw_.logits[row * spec_.actions];
+  const float* logits = &raw_.logits[row * spec_.actions.count];
   const auto allowed = [&](int action) { return legal == nullptr || legal[action] != 0; };
   int mode = -1;
-  for (int action = 0; action < spec_.actions; ++action) {
+  for (int action = 0; action < spec_.actions.count; ++action) {
     if (allowed(action) && (mode < 0 || logits[action] > logits[mode])) mode = action;
   }
   std::vector<double>& sums = draws_;
-  sums.resize(spec_.actions);
+  sums.resize(spec_.actions.count);
   double total = 0;
-  for (int action = 0; action < spec_.actions; ++action)
+  for (int action = 0; action < spec_.actions.count; ++action)
     sums[action] = total += allowed(action) ? std::exp(logits[action] - logits[mode]) : 0;
   if (!(total >= 1)) throw Error("the model gave the search a NaN or an infinity");
   const std::span<float> samples(&samples_[slot * per_slot_], count_);

@@ -73,7 +73,7 @@ Layers encoders(const Spaces& spaces) {
     int side = std::min(shape.height, shape.width);
     do {
       const bool shrinks = side > kLargestBoard;
-      layers.push_back({.type = LayerType::conv,
+      layers.push_back({.type = "conv",
                         .units = shrinks && !from.empty() ? 16 : 32,
                         .kernel = shrinks ? 4 : 3,
                         .stride = shrinks ? 2 : 1,
@@ -91,7 +91,7 @@ Layers encoders(const Spaces& spaces) {
     layers.back().from = {parts[i]};
     parts[i] = layers.back().name = spaces.observation[i].name + " vector";
   }
-  layers.push_back({.type = LayerType::concat, .from = parts});
+  layers.push_back({.type = "concat", .from = parts});
   return layers;
 }
 
@@ -104,8 +104,8 @@ void design_network(const Spaces& spaces, NetworkSettings& network) {
                                 {hidden(width), {.units = width / 2, .norm = Norm::layer}});
   network.dynamics = {hidden(width),
                       {.units = width / 2},
-                      {.type = LayerType::add, .from = {"latent"}},
-                      {.type = LayerType::layer_norm}};
+                      {.type = "add", .from = {"latent"}},
+                      {.type = "layer_norm"}};
   network.reward_from = network.dynamics[0].name = "hidden";
   network.prediction = {hidden(width)};
 }
@@ -149,8 +149,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, bool models_cha
   s.targets = {.discount = 0.99,
                .unroll_steps = 3,
                .td_steps = spaces.players == 2 ? 3 : 50,
-               .value_weight = 2,
-               .reward_weight = 2};
+               .loss_weights = {.value = 2, .reward = 2}};
   s.optimizer.weight_decay = 0.02;
   // Continuous control mostly pays at every step, so short targets do.
   if (!spaces.low.empty()) s.targets.td_steps = 5;

@@ -4,10 +4,9 @@
 
 namespace muzero {
 
-RankRoles::RankRoles(Transport& transport, const Settings& settings)
-    : transport(transport),
-      learners(alone() ? 1 : settings.cluster.learners),
-      games(settings.actor.games) {
+RankRoles::RankRoles(Transport& transport, const ClusterSettings& cluster, int all_games,
+                     int batch_size)
+    : transport(transport), learners(alone() ? 1 : cluster.learners), games(all_games) {
   for (int actor = alone() ? 0 : learners; actor < transport.size(); ++actor)
     actors.push_back(actor);
   if (actors.empty())
@@ -19,7 +18,7 @@ RankRoles::RankRoles(Transport& transport, const Settings& settings)
         "actor.games = {} cannot be shared among {} actor ranks and {} learners: raise it", games,
         actors.size(), learners));
   }
-  if (settings.train.batch_size < 2 * learners)
+  if (batch_size < 2 * learners)
     throw InputError("train.batch_size must be at least twice cluster.learners");
 }
 

@@ -9,7 +9,8 @@ namespace muzero {
 
 /// Who does what. The first ranks learn and the rest act; a lone process does both.
 struct RankRoles {
-  RankRoles(Transport& transport, const Settings& settings);
+  /// Throws unless the ranks can share that many games, and a batch of that size.
+  RankRoles(Transport& transport, const ClusterSettings& cluster, int all_games, int batch_size);
 
   int rank() const { return transport.rank(); }
   bool alone() const { return transport.size() == 1; }

@@ -206,7 +206,7 @@ std::vector<Field> network_fields(NetworkSettings& s) {
 
 std::vector<Field> search_fields(SearchSettings& s) {
   return {{"search.algorithm",
-           choice(s.algorithm, {"gumbel", "puct"}),
+           Name{&s.algorithm, search_algorithms()},
            {},
            "The selection rule. Gumbel search needs far fewer simulations."},
           {"search.simulations",
@@ -253,7 +253,7 @@ std::vector<Field> search_fields(SearchSettings& s) {
            "draws 8 continuous ones."}};
 }
 
-std::vector<Field> actor_fields(ActorSettings& s) {
+std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
   return {
       {"actor.games", &s.games, {1, 1e6}, "How many games are played at once, over all threads."},
       {"actor.moves_per_round",
@@ -276,34 +276,34 @@ std::vector<Field> actor_fields(ActorSettings& s) {
        "Unless 0, self-play truncates its episodes after this many moves. Evaluations go on to "
        "`env.max_steps`."},
       {"actor.backend",
-       choice(s.backend, {"auto", "simd", "torch"}),
+       choice(compute.acting, {"auto", "simd", "torch"}),
        {},
-       "The evaluator. `auto` is SIMD on the CPU in float32, and otherwise libtorch."},
+       "The evaluator. `auto` is SIMD on the CPU in float32, and otherwise PyTorch."},
       {"actor.cuda_graph",
-       &s.cuda_graph,
+       &compute.cuda_graph,
        {},
-       "libtorch: give the recurrent step a fixed shape, and on CUDA replay it as a graph."}};
+       "PyTorch: give the recurrent step a fixed shape, and on CUDA replay it as a graph."}};
 }
 
-std::vector<Field> train_fields(TrainSettings& s, TargetSettings& targets) {
+std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
+                                TargetSettings& targets) {
   return {
       {"train.env_steps", &s.env_steps, kCount,
        "The run stops after this many moves. Schedules are fractions of it."},
       {"train.seed", &s.seed, kCountOrZero, "Everything random follows from it."},
       {"train.threads",
-       &s.threads,
+       &compute.threads,
        {0, 4096},
        "0 takes every core. The weights depend on the count, so a run stores it."},
-      {"train.device", &s.device, {}, "`cpu`, `cuda` or `cuda:N`."},
+      {"train.device", &compute.device, {}, "`cpu`, `cuda` or `cuda:N`."},
       {"train.precision",
-       choice(s.precision, {"float32", "bfloat16"}),
+       choice(compute.precision, {"float32", "bfloat16"}),
        {},
-       "Of libtorch's dense and convolution layers. Weights are stored in float32."},
+       "Of PyTorch's dense and convolution layers. Weights are stored in float32."},
       {"train.backend",
-       choice(s.backend, {"auto", "simd", "torch"}),
+       choice(compute.learning, {"auto", "simd", "torch"}),
        {},
-       "The learner. `auto` is SIMD on the CPU in float32, unless the network has batch norm, "
-       "max-pooling, space-to-depth, a value prefix, a projector or learned codes."},
+       "The learner. `auto` is SIMD on the CPU in float32, and otherwise PyTorch."},
       {"train.batch_size", &s.batch_size, {2, 1e6}, "The positions in each update."},
       {"train.updates_per_step",
        &s.updates_per_step,
@@ -325,15 +325,15 @@ std::vector<Field> train_fields(TrainSettings& s, TargetSettings& targets) {
        {0, 1e3},
        "Of the losses at the first position. Each unrolled step has 1 / `unroll_steps`."},
       {"train.value_weight",
-       &targets.value_weight,
+       &targets.loss_weights.value,
        {0, 1e3},
        "Of the value's loss, beside the policy's."},
       {"train.reward_weight",
-       &targets.reward_weight,
+       &targets.loss_weights.reward,
        {0, 1e3},
        "Of the reward's loss, beside the policy's."},
       {"train.consistency_weight",
-       &targets.consistency_weight,
+       &targets.loss_weights.consistency,
        {0, 1e3},
        "Of the consistency loss, with `network.projector` or `network.match_latents`."},
       {"train.td_shrink_updates", &targets.td_shrink_updates, kCountOrZero,
@@ -455,8 +455,8 @@ std::vector<Field> fields_of(Settings& s) {
   std::vector<Field> all;
   for (const std::vector<Field>& section :
        {env_fields(s.env), network_fields(s.network), search_fields(s.search),
-        actor_fields(s.actor), train_fields(s.train, s.targets), optimizer_fields(s.optimizer),
-        other_fields(s)}) {
+        actor_fields(s.actor, s.compute), train_fields(s.train, s.compute, s.targets),
+        optimizer_fields(s.optimizer), other_fields(s)}) {
     all.insert(all.end(), section.begin(), section.end());
   }
   return all;
@@ -472,10 +472,10 @@ void check_consistency(const Settings& s) {
           "actor.temperatures must have one more entry than actor.temperature_changes");
   require(std::ranges::is_sorted(s.actor.temperature_changes),
           "actor.temperature_changes must rise");
-  require(names_a_device(s.train.device),
-          fmt::format("train.device must be cpu, cuda or cuda:N, and is '{}'", s.train.device));
-  require(s.train.precision == Precision::float32 || s.train.backend != Backend::simd,
-          "train.precision = bfloat16 needs libtorch: set train.backend to auto");
+  require(names_a_device(s.compute.device),
+          fmt::format("train.device must be cpu, cuda or cuda:N, and is '{}'", s.compute.device));
+  require(s.compute.precision == Precision::float32 || s.compute.learning != Backend::simd,
+          "train.precision = bfloat16 needs PyTorch: set train.backend to auto");
 }
 
 }  // namespace muzero

@@ -12,6 +12,12 @@ struct Choice {
   std::vector<std::string> names;
 };
 
+/// Text that must be one of the names in a registry.
+struct Name {
+  std::string* value;
+  std::vector<std::string> names;
+};
+
 struct Range {
   double low = 0;
   double high = 0;
@@ -20,7 +26,8 @@ struct Range {
 /// One setting, bound to its place in a Settings.
 struct Field {
   std::string key;
-  std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<double>*, Layers*, Choice>
+  std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<double>*, Layers*, Choice,
+               Name>
       value;
   Range range;
   const char* help;

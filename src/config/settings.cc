@@ -40,6 +40,7 @@ void read_field(const Field& field, const toml::node& node, const std::string& p
           [&](std::string* value) { *value = read_text(node, what); },
           [&](Layers* value) { *value = read_layers(node, what); },
           [&](const Choice& choice) { *choice.index = read_choice(node, what, choice.names); },
+          [&](const Name& name) { *name.value = name.names[read_choice(node, what, name.names)]; },
           [&](std::vector<double>* values) {
             values->clear();
             for (const toml::node& item : read_list(node, what, "[0.5, 1]")) {
@@ -58,6 +59,7 @@ std::string written(const Field& field) {
                  [](const std::string* value) { return toml_string(*value); },
                  [](const Layers* value) { return toml_layers(*value); },
                  [](const Choice& choice) { return toml_string(choice.names[*choice.index]); },
+                 [](const Name& name) { return toml_string(*name.value); },
                  [](const std::vector<double>* values) {
                    std::vector<std::string> items(values->size());
                    std::ranges::transform(*values, items.begin(), exact);
@@ -71,6 +73,7 @@ std::string written(const Field& field) {
 
 std::string allowed_values(const Field& field) {
   if (const auto* choice = std::get_if<Choice>(&field.value)) return join(choice->names);
+  if (const auto* name = std::get_if<Name>(&field.value)) return join(name->names);
   if (std::holds_alternative<bool*>(field.value)) return "true, false";
   if (std::holds_alternative<std::string*>(field.value)) return "text";
   if (std::holds_alternative<Layers*>(field.value)) return "[layers](networks.md)";
@@ -160,7 +163,8 @@ class Reader {
 /// On a command line text needs no quotes, so whatever is not TOML counts as text.
 toml::table parse_value(const Field& field, const std::string& text) {
   const bool wants_text = std::holds_alternative<std::string*>(field.value) ||
-                          std::holds_alternative<Choice>(field.value);
+                          std::holds_alternative<Choice>(field.value) ||
+                          std::holds_alternative<Name>(field.value);
   if (wants_text && !text.starts_with('"') && !text.starts_with('\''))
     return toml::table{{"value", text}};
   try {

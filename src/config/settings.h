@@ -3,13 +3,11 @@
 #include "config/migration.h"
 #include "core/files.h"
 #include "env/registry.h"
+#include "model/compute_settings.h"
 #include "replay/sampler.h"
 #include "search/search.h"
 
 namespace muzero {
-
-enum class Backend : uint8_t { automatic, simd, torch };
-enum class Precision : uint8_t { float32, bfloat16 };
 
 // fields.cc documents every setting.
 
@@ -21,17 +19,12 @@ struct ActorSettings {
   std::vector<double> temperature_changes;
   double random_share = 0;
   int max_steps = 0;
-  Backend backend = Backend::automatic;
-  bool cuda_graph = false;
 };
 
 struct TrainSettings {
   int64_t env_steps = 100'000;
   int64_t seed = 0;
-  int threads = 0;
-  std::string device = "cpu";
-  Precision precision = Precision::float32;
-  Backend backend = Backend::automatic;
+
   int batch_size = 128;
   double updates_per_step = 0.05;
   int64_t warmup_steps = 1000;
@@ -55,12 +48,32 @@ struct EvalSettings {
   std::string opponent = "random";
 };
 
+/// What the actors and reanalysis need of the settings.
+struct SelfPlaySettings {
+  ActorSettings actor;
+  SearchSettings search;
+  ComputeSettings compute;
+  int64_t seed;
+  int env_max_steps;
+  bool reanalyses;
+};
+
+/// What a learner needs of them.
+struct LearnerSettings {
+  TrainSettings train;
+  TargetSettings targets;
+  OptimizerSettings optimizer;
+  ComputeSettings compute;
+};
+
+/// Every setting. Only what reads, stores or coordinates a whole run takes all of them.
 struct Settings {
   EnvSettings env;
   NetworkSettings network;
   SearchSettings search;
   ActorSettings actor;
   TrainSettings train;
+  ComputeSettings compute;
   TargetSettings targets;
   OptimizerSettings optimizer;
   ReplaySettings replay;
@@ -69,6 +82,11 @@ struct Settings {
   EvalSettings eval;
   int64_t metrics_every_steps = 0;
   double checkpoint_seconds = 60;
+
+  SelfPlaySettings self_play() const {
+    return {actor, search, compute, train.seed, env.max_steps, reanalyse.share > 0};
+  }
+  LearnerSettings learner() const { return {train, targets, optimizer, compute}; }
 };
 
 /// Reads a preset by its name, or a TOML file, over `settings`.

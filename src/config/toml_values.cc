@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <sstream>
 
-#include "config/toml_mends.h"
 #include "core/text.h"
 
 namespace muzero {
@@ -27,40 +26,6 @@ namespace {
 template <size_t kCount>
 std::vector<std::string> listed(const std::array<const char*, kCount>& names) {
   return {names.begin(), names.end()};
-}
-
-std::vector<std::string> keys_of(LayerType type) {
-  std::vector<std::string> keys{"type", "name", "from"};
-  const auto add = [&](std::initializer_list<const char*> more) {
-    keys.insert(keys.end(), more.begin(), more.end());
-  };
-  switch (type) {
-    case LayerType::conv:
-      add({"kernel", "stride", "padding"});
-      [[fallthrough]];
-    case LayerType::dense:
-    case LayerType::residual:
-      add({"units", "norm", "bias", "repeat"});
-      [[fallthrough]];
-    case LayerType::batch_norm:
-    case LayerType::layer_norm:
-    case LayerType::add:
-      add({"activation"});
-      [[fallthrough]];
-    case LayerType::leaky_relu:
-      add({"slope"});
-      break;
-    case LayerType::max_pool:
-    case LayerType::avg_pool:
-      add({"stride", "padding"});
-      [[fallthrough]];
-    case LayerType::space_to_depth:
-      add({"kernel"});
-      break;
-    default:
-      break;
-  }
-  return keys;
 }
 
 void read_layer_key(Layer& layer, const std::string& key, const toml::node& node,
@@ -92,13 +57,14 @@ Layer read_layer(const toml::node& node, const std::string& what) {
   if (table == nullptr || !table->contains("type"))
     refuse(node, what, R"(a table with a type, such as { type = "relu" })");
   Layer layer;
-  layer.type = static_cast<LayerType>(
-      read_choice(*table->get("type"), what + ": type", listed(kLayerTypeNames)));
-  const std::vector<std::string> keys = keys_of(layer.type);
+  std::vector<std::string> types;
+  for (const auto& [name, type] : layer_types()) types.push_back(name);
+  layer.type = types[read_choice(*table->get("type"), what + ": type", types)];
+  std::vector<std::string> keys{"type", "name", "from"};
+  std::ranges::copy(layer_types().at(layer.type).keys, std::back_inserter(keys));
   for (const auto& [key, value] : *table) {
     if (std::ranges::count(keys, key.str()) == 0) {
-      throw InputError(fmt::format("{}: {} has no key '{}'; {}", what,
-                                   kLayerTypeNames[static_cast<size_t>(layer.type)], key.str(),
+      throw InputError(fmt::format("{}: {} has no key '{}'; {}", what, layer.type, key.str(),
                                    suggestion(key.str(), keys)));
     }
     read_layer_key(layer, std::string(key.str()), value, fmt::format("{}: {}", what, key.str()));
@@ -107,8 +73,7 @@ Layer read_layer(const toml::node& node, const std::string& what) {
 }
 
 std::string toml_layer(const Layer& layer) {
-  std::vector<std::string> keys{
-      fmt::format("type = {}", toml_string(kLayerTypeNames[static_cast<size_t>(layer.type)]))};
+  std::vector<std::string> keys{fmt::format("type = {}", toml_string(layer.type))};
   for (const auto& [key, count] : {std::pair("units", layer.units),
                                    {"kernel", layer.kernel},
                                    {"stride", layer.stride},
@@ -158,20 +123,13 @@ std::string tidied(std::string_view text) {
   return tidy;
 }
 
-/// The first mend of that line that is TOML by itself, as the end of a message.
-std::string mend_for(const std::string& text, size_t line_number) {
+/// That line of the text, for an error message. Lines count from 1.
+std::string quoted_line(const std::string& text, size_t number) {
+  constexpr size_t kLongestShown = 200;
   std::istringstream lines(text);
   std::string line;
-  for (size_t i = 0; i < line_number; ++i) std::getline(lines, line);
-  for (const std::string& mend : mends_of(line)) {
-    try {
-      std::ignore = toml::parse(mend);
-      return "\nDid you mean: " + printable(mend);
-    } catch (const toml::parse_error&) {
-      continue;
-    }
-  }
-  return "";
+  for (size_t i = 0; i < number; ++i) std::getline(lines, line);
+  return trimmed(line).empty() ? "" : "\n  " + printable(trimmed(line).substr(0, kLongestShown));
 }
 
 }  // namespace
@@ -191,7 +149,7 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}, line {}: this is not TOML: {}{}", origin,
                                  error.source().begin.line, error.description(),
-                                 mend_for(tidy, error.source().begin.line)));
+                                 quoted_line(tidy, error.source().begin.line)));
   }
 }
 

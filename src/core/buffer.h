@@ -11,6 +11,8 @@ namespace muzero {
 /// vectors past the end.
 class FloatBuffer {
  public:
+  static constexpr size_t kSlack = 32;
+
   FloatBuffer() = default;
   explicit FloatBuffer(size_t size) { grow_to(size); }
 
@@ -23,11 +25,11 @@ class FloatBuffer {
     }
     return data_.get();
   }
+  size_t size() const { return size_; }
   float* data() { return data_.get(); }
   const float* data() const { return data_.get(); }
 
  private:
-  static constexpr size_t kSlack = 32;
   static constexpr std::align_val_t kAlignment{64};
   struct Free {
     void operator()(float* data) const { ::operator delete(data, kAlignment); }

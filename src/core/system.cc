@@ -63,22 +63,16 @@ double resident_bytes() {
   return static_cast<double>(usage.ru_maxrss);  // macOS counts it in bytes
 }
 
-namespace {
-
-Path module_path(const std::string& name) {
+Path library_folder() {
   static const char kInsideThisLibrary = 0;
   Dl_info engine{};
   dladdr(&kInsideThisLibrary, &engine);
-  return Path(engine.dli_fname).parent_path() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
+  return Path(engine.dli_fname).parent_path();
 }
 
-}  // namespace
-
-bool has_module(const std::string& name) { return std::filesystem::exists(module_path(name)); }
-
 const void* load_module(const std::string& name, std::string_view package) {
-  const Path path = module_path(name);
-  if (!has_module(name)) {
+  const Path path = library_folder() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
+  if (!std::filesystem::exists(path)) {
     throw InputError(
         fmt::format("this build has no {} module: install {} and build again", name, package));
   }

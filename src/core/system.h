@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,8 @@ double usable_memory();
 /// What this process holds now, or at most has held where the system does not tell.
 double resident_bytes();
 
-bool has_module(const std::string& name);
+/// Where the engine's own library lies.
+std::filesystem::path library_folder();
 
 /// Loads the module `name` from beside the engine's library, and returns its `muzero_module`
 /// object. `package` is what to install where the module was left out of the build.

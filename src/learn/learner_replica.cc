@@ -14,13 +14,8 @@ bool all_finite(const std::vector<float>& numbers) {
   return zero_or_nan == 0;
 }
 
-int first_row(const Settings& settings, const RankRoles& roles, int64_t learner) {
+int first_row(const LearnerSettings& settings, const RankRoles& roles, int64_t learner) {
   return static_cast<int>(settings.train.batch_size * learner / roles.learners);
-}
-
-Settings with_batch(Settings settings, int rows) {
-  settings.train.batch_size = rows;
-  return settings;
 }
 
 }  // namespace
@@ -32,7 +27,7 @@ void combine_gradients(Learner& learner, float share, size_t parameters, Aggrega
   learner.set_gradients(gradients);
 }
 
-LearnerReplica::LearnerReplica(const Settings& settings, const ModelSpec& spec,
+LearnerReplica::LearnerReplica(const LearnerSettings& settings, const ModelSpec& spec,
                                const RankRoles& roles, ThreadPool& pool, Weights weights)
     : settings_(settings),
       spec_(spec),
@@ -40,10 +35,13 @@ LearnerReplica::LearnerReplica(const Settings& settings, const ModelSpec& spec,
       pool_(pool),
       root_values_(first_row(settings, roles, roles.rank() + 1) -
                    first_row(settings, roles, roles.rank())),
-      learner_(make_learner(with_batch(settings, rows()), spec, pool)),
+      learner_(make_learner(settings.compute, spec, settings.optimizer, rows(),
+                            settings.targets.unroll_steps, pool)),
       sampler_(spec, settings.targets, rows(), first_row(settings, roles, roles.rank())),
       sums_(roles.transport, roles.learners, Aggregation::sum),
       means_(roles.transport, roles.learners, Aggregation::mean) {
+  const Unroll unroll(spec, settings.targets.unroll_steps);
+  for (const LossTerm& term : unroll.losses) loss_names_.insert(term.name);
   Aggregated<float> coordinators(roles.transport, roles.learners, Aggregation::first);
   coordinators.combine(weights.parameters);
   coordinators.combine(weights.statistics);
@@ -64,7 +62,7 @@ void LearnerReplica::learn(int64_t updates, double progress, double all_rows, Re
         draws ? learner_->compute_gradients(
                     sampler_.sample(replay, settings_.train.seed, updates_, pool_), root_values_)
               : Losses();
-    if (!std::isfinite(losses.total())) report_divergence();
+    if (!std::isfinite(total_of(losses))) report_divergence();
     if (roles_.learners > 1)
       combine_gradients(*learner_, draws ? static_cast<float>(rows() / all_rows) : 0,
                         spec_.layout.parameters, sums_);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "cluster/roles.h"
 #include "core/stop_signal.h"
 #include "core/thread_pool.h"
@@ -15,7 +17,7 @@ void combine_gradients(Learner& learner, float share, size_t parameters, Aggrega
 class LearnerReplica {
  public:
   /// All start from the coordinator's `weights`.
-  LearnerReplica(const Settings& settings, const ModelSpec& spec, const RankRoles& roles,
+  LearnerReplica(const LearnerSettings& settings, const ModelSpec& spec, const RankRoles& roles,
                  ThreadPool& pool, Weights weights);
 
   /// This learner's rows of each batch.
@@ -24,6 +26,7 @@ class LearnerReplica {
   /// whose replay has something to draw.
   void learn(int64_t updates, double progress, double all_rows, Replay& replay, MetricSums& sums,
              const StopSignal* stop = nullptr);
+  const std::set<std::string>& loss_names() const { return loss_names_; }
   int64_t updates() const { return updates_; }
   /// Throws if they are no longer numbers.
   Weights weights() const;
@@ -34,7 +37,7 @@ class LearnerReplica {
  private:
   [[noreturn]] void report_divergence() const;
 
-  const Settings& settings_;
+  LearnerSettings settings_;
   const ModelSpec& spec_;
   const RankRoles& roles_;
   ThreadPool& pool_;
@@ -42,6 +45,7 @@ class LearnerReplica {
   std::unique_ptr<Learner> learner_;
   Sampler sampler_;
   Aggregated<float> sums_, means_;
+  std::set<std::string> loss_names_;
   int64_t updates_ = 0;
 };
 

@@ -52,12 +52,12 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(1, 1);
   Predictions predicted(1, spec.policy_width());
   FrameHistory history(spec.input);
-  std::vector<uint8_t> legal(spec.actions);
+  std::vector<uint8_t> legal(spec.actions.count);
   std::vector<float> input(spec.input.size());
   std::vector<float> first_input;
   bool inputs_differ = false;
   Rows latents;
-  std::vector<double> favourites(spec.actions);
+  std::vector<double> favourites(spec.actions.count);
   double choices = 0;
   double entropies = 0;
   for (size_t i = 0; i < kPositions; ++i) {

@@ -1,12 +1,28 @@
 #include "metrics/metric_sums.h"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 
 #include "core/text.h"
 
 namespace muzero {
 namespace {
+
+constexpr auto kNamedSums = std::to_array<std::pair<const char*, double MetricSums::*>>(
+    {{"steps", &MetricSums::steps},
+     {"weights_ages", &MetricSums::weights_ages},
+     {"result_bytes", &MetricSums::result_bytes},
+     {"episodes", &MetricSums::episodes},
+     {"returns", &MetricSums::returns},
+     {"lengths", &MetricSums::lengths},
+     {"updates", &MetricSums::updates},
+     {"gradient_norms", &MetricSums::gradient_norms},
+     {"learning_rates", &MetricSums::learning_rates},
+     {"simulations", &MetricSums::simulations},
+     {"reanalysed", &MetricSums::reanalysed},
+     {"acting_seconds", &MetricSums::acting_seconds},
+     {"beyond_value_limit", &MetricSums::beyond_value_limit},
+     {"beyond_reward_limit", &MetricSums::beyond_reward_limit}});
 
 /// The largest in size of the reward head's targets that end on this move. Without a value prefix
 /// that is its reward.
@@ -22,10 +38,23 @@ double largest_prefix(const Episode& episode, int last, int horizon) {
 
 }  // namespace
 
+std::vector<double> MetricSums::numbers() const {
+  std::vector<double> numbers;
+  for (const auto& [name, sum] : kNamedSums) numbers.push_back(this->*sum);
+  for (const auto& [name, loss] : losses) numbers.push_back(loss);
+  return numbers;
+}
+
+void MetricSums::set_numbers(std::span<const double> numbers) {
+  auto next = numbers.begin();
+  for (const auto& [name, sum] : kNamedSums) this->*sum = *next++;
+  for (auto& [name, loss] : losses) loss = *next++;
+}
+
 MetricSums& MetricSums::operator+=(const MetricSums& other) {
-  auto sums = std::bit_cast<Numbers>(*this);
-  std::ranges::transform(sums, std::bit_cast<Numbers>(other), sums.begin(), std::plus());
-  return *this = std::bit_cast<MetricSums>(sums);
+  for (const auto& [name, sum] : kNamedSums) this->*sum += other.*sum;
+  for (const auto& [name, loss] : other.losses) losses[name] += loss;
+  return *this;
 }
 
 void MetricSums::add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far) {
@@ -43,7 +72,7 @@ void MetricSums::add_episode(const Episode& episode) {
 
 void MetricSums::add_update(const Losses& update_losses, double gradient_norm, double rate) {
   ++updates;
-  losses += update_losses;
+  for (const auto& [name, loss] : update_losses) losses[name] += loss;
   gradient_norms += gradient_norm;
   learning_rates += rate;
 }
@@ -53,15 +82,19 @@ void MetricSums::report(Scalars& metrics) const {
     metrics.insert(metrics.end(), {{"episode_return", returns / episodes},
                                    {"episode_length", lengths / episodes}});
   if (updates > 0) {
-    metrics.insert(metrics.end(), {{"loss", losses.total() / updates},
-                                   {"policy_loss", losses.policy / updates},
-                                   {"value_loss", losses.value / updates},
-                                   {"reward_loss", losses.reward / updates},
-                                   {"gradient_norm", gradient_norms / updates},
-                                   {"learning_rate", learning_rates / updates}});
+    metrics.emplace_back("loss", total_of(losses) / updates);
+    // These three are reported even for a model that lacks one.
+    Losses others = losses;
+    for (const std::string name : {"policy", "value", "reward"}) {
+      metrics.emplace_back(name + "_loss", others[name] / updates);
+      others.erase(name);
+    }
+    metrics.emplace_back("gradient_norm", gradient_norms / updates);
+    metrics.emplace_back("learning_rate", learning_rates / updates);
+    for (const auto& [name, loss] : others) {
+      if (loss != 0) metrics.emplace_back(name + "_loss", loss / updates);
+    }
   }
-  if (losses.consistency != 0)
-    metrics.emplace_back("consistency_loss", losses.consistency / updates);
   if (steps > 0)
     metrics.insert(metrics.end(),
                    {{"weights_age", weights_ages / steps}, {"harvest_bytes", result_bytes}});
@@ -89,7 +122,7 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Mod
     largest_gain = std::max(largest_gain, std::abs(gain));
     largest_reward = std::max(largest_reward, reward);
     sums.beyond_value_limit += beyond(spec.value_support, gain) ? 1 : 0;
-    sums.beyond_reward_limit += !spec.real_rules && beyond(spec.reward_support, reward) ? 1 : 0;
+    sums.beyond_reward_limit += !spec.real_rules() && beyond(spec.reward_support, reward) ? 1 : 0;
   }
   std::vector<std::string> warnings;
   const auto watch = [&](bool& warned, const Support& support, double seen, const char* what,
@@ -102,11 +135,11 @@ std::vector<std::string> SupportWatch::inspect(const Episode& episode, const Mod
   };
   watch(warned_of_value_, spec.value_support, largest_gain, "discounted return",
         "network.value_limit", settings_.value_limit);
-  if (spec.real_rules) return warnings;
+  if (spec.real_rules()) return warnings;
   watch(warned_of_reward_, spec.reward_support, largest_reward,
-        spec.memory > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
-        spec.memory > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit
-                                                      : settings_.reward_limit);
+        spec.prefix_horizon > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
+        spec.prefix_horizon > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit
+                                                              : settings_.reward_limit);
   return warnings;
 }
 

@@ -9,10 +9,9 @@
 
 namespace muzero {
 
-/// What has happened since the last line of metrics. It holds only sums, so that tallies add up.
+/// What has happened since the last line of metrics. It holds only sums, so that two of them add
+/// up.
 struct MetricSums {
-  using Numbers = std::array<double, 18>;
-
   double steps = 0;
   double weights_ages = 0;
   double result_bytes = 0;
@@ -28,6 +27,9 @@ struct MetricSums {
   double acting_seconds = 0;                               // summed over threads
   double beyond_value_limit = 0, beyond_reward_limit = 0;  // moves of the ended episodes
 
+  /// All the sums in a fixed order, for adding them up across ranks.
+  std::vector<double> numbers() const;
+  void set_numbers(std::span<const double> numbers);
   MetricSums& operator+=(const MetricSums& other);
   void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
   void add_episode(const Episode& episode);
@@ -35,14 +37,30 @@ struct MetricSums {
   /// Appends the means of whatever has happened at all.
   void report(Scalars& metrics) const;
 
-  /// With its length, so that sums can be added at the end in a later version.
   template <class Archive>
   void transfer(Archive& archive) {
-    auto sums = std::bit_cast<Numbers>(*this);
-    std::vector<double> stored(sums.begin(), sums.end());
+    const std::array sums{&steps,
+                          &weights_ages,
+                          &result_bytes,
+                          &episodes,
+                          &returns,
+                          &lengths,
+                          &updates,
+                          &losses["policy"],
+                          &losses["value"],
+                          &losses["reward"],
+                          &losses["consistency"],
+                          &gradient_norms,
+                          &learning_rates,
+                          &simulations,
+                          &reanalysed,
+                          &acting_seconds,
+                          &beyond_value_limit,
+                          &beyond_reward_limit};
+    std::vector<double> stored;
+    for (const double* sum : sums) stored.push_back(*sum);
     archive(stored);
-    std::copy_n(stored.begin(), std::min(stored.size(), sums.size()), sums.begin());
-    *this = std::bit_cast<MetricSums>(sums);
+    for (size_t i = 0; i < std::min(stored.size(), sums.size()); ++i) *sums[i] = stored[i];
   }
 };
 

@@ -1,5 +1,7 @@
 #include "metrics/tensorboard.h"
 
+#include <crc32c/crc32c.h>
+
 #include <chrono>
 
 #include "core/bytes.h"
@@ -32,12 +34,7 @@ std::string sized(char field, const std::string& bytes) {
 }
 
 std::string with_masked_crc32c(const std::string& bytes) {
-  uint32_t crc = ~0U;
-  for (const unsigned char byte : bytes) {
-    crc ^= byte;
-    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc & 1) * 0x82f63b78;
-  }
-  return bytes + raw<uint32_t>(std::rotr(~crc, 15) + 0xa282ead8);
+  return bytes + raw<uint32_t>(std::rotr(crc32c::Crc32c(bytes), 15) + 0xa282ead8);
 }
 
 std::string record(const std::string& fields) {

@@ -4,6 +4,38 @@
 
 namespace muzero {
 
+const char* name_of(Op op) {
+  static constexpr std::array kNames{"input",
+                                     "with_action",
+                                     "dense",
+                                     "conv",
+                                     "batch_norm",
+                                     "layer_norm",
+                                     "rescale",
+                                     "max_pool",
+                                     "avg_pool",
+                                     "space_to_depth",
+                                     "add",
+                                     "subtract",
+                                     "concat",
+                                     "identity",
+                                     "constant",
+                                     "softmax",
+                                     "one_hot_argmax",
+                                     "lstm_cell",
+                                     "lstm_output",
+                                     "expected_value",
+                                     "turn_discount",
+                                     "end_discount",
+                                     "reset_rows",
+                                     "squared_error",
+                                     "cross_entropy",
+                                     "two_hot_cross_entropy",
+                                     "cosine_distance",
+                                     "truncated_normal_loss"};
+  return kNames.at(static_cast<size_t>(op));
+}
+
 std::string Shape::text() const {
   return pixels() == 1 ? fmt::to_string(channels)
                        : fmt::format("{}x{}x{}", height, width, channels);
@@ -11,7 +43,7 @@ std::string Shape::text() const {
 
 std::string Graph::node_text(int index) const {
   const Node& node = nodes[index];
-  std::string text = kOpNames[static_cast<size_t>(node.op)];
+  std::string text = name_of(node.op);
   if (node.op == Op::conv)
     text += fmt::format(" {}x{} {}->{}", node.kernel, node.kernel, input_shape(node).channels,
                         node.shape.channels);

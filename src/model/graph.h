@@ -1,6 +1,7 @@
 #pragma once
 
-#include "model/layers.h"
+#include "model/network_settings.h"
+#include "model/support.h"
 
 namespace muzero {
 
@@ -16,9 +17,10 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+/// The operations that both back ends run: see simd/operations.h and muzero/_torch/operations.py.
 enum class Op : uint8_t {
-  input,
-  with_action,
+  input,        // an operand, or a part of one
+  with_action,  // appends the action's channels to every pixel
   dense,
   conv,
   batch_norm,
@@ -28,19 +30,35 @@ enum class Op : uint8_t {
   avg_pool,
   space_to_depth,
   add,
+  subtract,
   concat,
   identity,
-  lstm_cell,   // from the four gates and the earlier cell
-  lstm_output  // from the gates and the new cell
+  constant,
+  softmax,
+  one_hot_argmax,  // its gradient passes straight through
+  lstm_cell,       // from the four gates and the earlier cell
+  lstm_output,     // from the gates and the new cell
+
+  // Decoding. No gradient flows through these.
+  expected_value,  // the number that logits over a support's bins stand for
+  turn_discount,   // negates a discount where the first of two logits is the greater
+  end_discount,    // multiplies a discount by the first of two logits' probability
+  reset_rows,      // zeroes each row whose last value equals the constant
+
+  // Losses: one number a row, from an output and a target. Only the output gets a gradient.
+  squared_error,          // the mean over the row
+  cross_entropy,          // of logits, to a distribution
+  two_hot_cross_entropy,  // of logits over a support's bins, to a number
+  cosine_distance,
+  truncated_normal_loss,  // see NormalPolicy; the constant is its least scale
 };
-inline constexpr std::array kOpNames{"input",      "with_action",    "dense",      "conv",
-                                     "batch_norm", "layer_norm",     "rescale",    "max_pool",
-                                     "avg_pool",   "space_to_depth", "add",        "concat",
-                                     "identity",   "lstm_cell",      "lstm_output"};
+const char* name_of(Op op);
 
 inline constexpr float kNormEpsilon = 1e-5F;
 inline constexpr float kLeastRescaleRange = 1e-5F;
+inline constexpr float kBatchNormMomentum = 0.1F;
 inline constexpr int64_t kNoTensor = -1;
+inline constexpr int kNoOperand = -1;
 
 /// One operation and the activation after it, with every shorthand expanded and default filled.
 struct Node {
@@ -52,7 +70,10 @@ struct Node {
   int kernel = 1;
   int stride = 1;
   int padding = 0;
-  int row_offset = 0;            // input: where it starts in the graph's input row
+  int operand = kNoOperand;  // what an input or with_action node reads
+  int row_offset = 0;        // input: where it starts in the operand's row
+  float constant = 0;
+  Support support = {};
   ActionEncoding encoding = {};  // with_action
   int64_t weight = kNoTensor;    // [out][kernel][kernel][in], or a norm's scale
   int64_t bias = kNoTensor;
@@ -70,18 +91,27 @@ inline float action_plane(ActionEncoding encoding, int actions, int action, int 
   return pixel % actions == action ? 1 : 0;
 }
 
+/// Rows that a graph's caller supplies. A discrete action is a row of one number.
+struct Operand {
+  int size = 0;
+  bool differentiable = true;
+};
+
 /// Nodes in the order in which they run.
 struct Graph {
   std::string name;
   std::vector<Node> nodes;
   std::vector<int> outputs;
-  int input_size = 0;
+  std::vector<Operand> operands;
   int actions = 0;  // where a node takes the action
 
   const Shape& input_shape(const Node& node, size_t which = 0) const {
     return nodes[node.inputs[which]].shape;
   }
   const Shape& output_shape(size_t which) const { return nodes[outputs[which]].shape; }
+  bool is_whole_operand(const Node& node) const {
+    return node.op == Op::input && node.shape.size() == operands[node.operand].size;
+  }
   /// Such as "conv 3x3 64->128 (dynamics.2)".
   std::string node_text(int node) const;
   /// How many values each output of a dense or convolution node sums over.

@@ -12,26 +12,61 @@ namespace {
 constexpr int64_t kMostValues = int64_t{1} << 28;
 constexpr size_t kMostNodes = 10'000;
 constexpr double kDefaultSlope = 0.1;
-// A residual branch without a norm starts small, so that a deep tower keeps its scale.
-constexpr float kResidualGain = 0.3F;
+
+/// The graph with these outputs, and with only the nodes that they need.
+Graph without_unused_nodes(Graph graph, const std::vector<int>& outputs) {
+  std::vector<bool> needed(graph.nodes.size());
+  for (const int output : outputs) needed[output] = true;
+  for (size_t i = needed.size(); i-- > 0;) {
+    if (!needed[i]) continue;
+    for (const int input : graph.nodes[i].inputs) needed[input] = true;
+  }
+  std::vector<Node> kept;
+  std::vector<int> new_number(needed.size());
+  for (size_t i = 0; i < needed.size(); ++i) {
+    if (!needed[i] && graph.nodes[i].op != Op::input) continue;
+    new_number[i] = static_cast<int>(kept.size());
+    for (int& input : kept.emplace_back(graph.nodes[i]).inputs) input = new_number[input];
+  }
+  graph.nodes = std::move(kept);
+  graph.outputs.clear();
+  for (const int output : outputs) graph.outputs.push_back(new_number[output]);
+  return graph;
+}
+
+}  // namespace
 
 float gain_before(Activation activation) {
   const bool halves = activation == Activation::relu || activation == Activation::leaky_relu;
   return halves ? std::numbers::sqrt2_v<float> : 1;
 }
 
-}  // namespace
-
-GraphBuilder::GraphBuilder(std::string name, WeightLayout& layout) : layout_(layout), place_(name) {
+GraphBuilder::GraphBuilder(std::string name, WeightLayout* layout) : layout_(layout), place_(name) {
   graph_.name = std::move(name);
 }
 
-int GraphBuilder::input(const std::string& name, Shape shape) {
+GraphBuilder::GraphBuilder(Graph finished)
+    : graph_(std::move(finished)),
+      place_(graph_.name),
+      first_own_node_(static_cast<int>(graph_.nodes.size())),
+      continues_(true) {}
+
+int GraphBuilder::add_operand(bool differentiable) {
+  graph_.operands.push_back({0, differentiable});
+  return static_cast<int>(graph_.operands.size()) - 1;
+}
+
+int GraphBuilder::input(int operand, const std::string& name, Shape shape) {
   const int node = append({.op = Op::input,
                            .shape = checked_shape(shape.height, shape.width, shape.channels),
-                           .row_offset = graph_.input_size});
-  graph_.input_size += shape.size();
+                           .operand = operand,
+                           .row_offset = graph_.operands[operand].size});
+  graph_.operands[operand].size += shape.size();
   return names_[name] = node;
+}
+
+int GraphBuilder::constant(float value, int size) {
+  return append({.op = Op::constant, .shape = {1, 1, size}, .constant = value});
 }
 
 int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) {
@@ -45,27 +80,31 @@ int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) 
                     actions, in.text()));
   }
   const int planes = on_board || encoding == ActionEncoding::index ? 1 : actions;
+  const int operand = add_operand(false);
+  graph_.operands[operand].size = encoding == ActionEncoding::vector ? actions : 1;
   return append({.op = Op::with_action,
                  .inputs = {source},
                  .shape = checked_shape(in.height, in.width, in.channels + planes),
+                 .operand = operand,
                  .encoding = encoding});
 }
 
 int GraphBuilder::layers(const std::string& setting, const Layers& layers, int source) {
   int number = 0;
   for (const Layer& described : layers) {
-    place_ = fmt::format("{}, layer {} ({})", setting, ++number,
-                         kLayerTypeNames[static_cast<size_t>(described.type)]);
+    place_ = fmt::format("{}, layer {} ({})", setting, ++number, described.type);
     std::vector<int> sources;
     for (const std::string& name : described.from) sources.push_back(named(name, place_));
     if (sources.empty()) sources = {source};
-    const bool joins = described.type == LayerType::add || described.type == LayerType::concat;
+    const LayerType& type = layer_types().at(described.type);
+    const bool joins = type.joins;
     if (joins && sources.size() == 1) sources.insert(sources.begin(), source);
     if (joins && described.from.empty()) fail("'from' must name what to join");
     if (!joins && sources.size() > 1) fail("'from' takes one name here; join several with concat");
 
     for (int i = 0; i < described.repeat.value_or(1); ++i) {
-      source = layer(described, sources);
+      first_own_node_ = static_cast<int>(graph_.nodes.size());
+      source = type.build(*this, described, sources);
       sources = {source};
     }
     if (!described.name.empty() && !names_.emplace(described.name, source).second) {
@@ -74,49 +113,6 @@ int GraphBuilder::layers(const std::string& setting, const Layers& layers, int s
   }
   place_ = setting;
   return source;
-}
-
-int GraphBuilder::layer(const Layer& layer, const std::vector<int>& sources) {
-  const int source = sources[0];
-  first_own_node_ = static_cast<int>(graph_.nodes.size());
-  const Activation activation = layer.activation.value_or(Activation::none);
-  const auto activated = [&](int node) { return activate(node, activation, layer); };
-  switch (layer.type) {
-    case LayerType::dense:
-    case LayerType::conv:
-      if (!layer.units) fail("'units' is missing");
-      return activated(linear(layer.type == LayerType::dense ? Op::dense : Op::conv, layer, source,
-                              *layer.units, gain_before(activation)));
-    case LayerType::residual:
-      return residual(layer, source);
-    case LayerType::batch_norm:
-      return activated(normalize(Op::batch_norm, source));
-    case LayerType::layer_norm:
-      return activated(normalize(Op::layer_norm, source));
-    case LayerType::rescale:
-      return append({Op::rescale, {source}, shape(source)});
-    case LayerType::max_pool:
-      return window(Op::max_pool, layer, source);
-    case LayerType::avg_pool:
-      return window(Op::avg_pool, layer, source);
-    case LayerType::global_pool:
-      if (shape(source).height != shape(source).width)
-        fail(fmt::format("it needs a square image, and gets {}", shape(source).text()));
-      return window(Op::avg_pool, {.kernel = shape(source).height}, source);
-    case LayerType::space_to_depth:
-      return window(Op::space_to_depth, layer, source);
-    case LayerType::add:
-      return activated(add(sources));
-    case LayerType::concat:
-      return concatenate(sources);
-    case LayerType::relu:
-      return activate(source, Activation::relu, layer);
-    case LayerType::leaky_relu:
-      return activate(source, Activation::leaky_relu, layer);
-    case LayerType::tanh:
-      return activate(source, Activation::tanh, layer);
-  }
-  fail("unknown type");
 }
 
 int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float gain) {
@@ -138,25 +134,14 @@ int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float
   if (const Node& before = graph_.nodes[source]; before.op == Op::with_action &&
                                                  before.encoding != ActionEncoding::index &&
                                                  before.encoding != ActionEncoding::board) {
-    layout_.tensors.back().channels = in.channels;
-    layout_.tensors.back().action_channels = graph_.actions;
+    layout_->tensors.back().channels = in.channels;
+    layout_->tensors.back().action_channels = graph_.actions;
   }
   if (layer.bias.value_or(norm != Norm::batch))
     node.bias = reserve(node, "bias", {units}, Role::bias);
   const int result = append(node);
   if (norm == Norm::none) return result;
   return normalize(norm == Norm::batch ? Op::batch_norm : Op::layer_norm, result);
-}
-
-int GraphBuilder::residual(const Layer& layer, int source) {
-  const Shape in = shape(source);
-  const Op op = in.pixels() > 1 ? Op::conv : Op::dense;
-  const Activation activation = layer.activation.value_or(Activation::relu);
-  const int inner =
-      linear(op, layer, source, layer.units.value_or(in.channels), gain_before(activation));
-  const int branch =
-      linear(op, layer, activate(inner, activation, layer), in.channels, kResidualGain);
-  return activate(add({source, branch}), activation, layer);
 }
 
 int GraphBuilder::normalize(Op op, int source) {
@@ -222,16 +207,8 @@ int GraphBuilder::concatenate(std::vector<int> sources) {
   return append({Op::concat, std::move(sources), joined});
 }
 
-int GraphBuilder::head(int source, int outputs) {
+int GraphBuilder::output_layer(int source, int outputs) {
   return linear(Op::dense, {}, source, outputs, 0);
-}
-
-std::pair<int, int> GraphBuilder::lstm(int source, int earlier_output, int earlier_cell) {
-  const Shape state = shape(earlier_cell);
-  const int gates =
-      linear(Op::dense, {}, concatenate({source, earlier_output}), 4 * state.channels, 1);
-  const int cell = append({Op::lstm_cell, {gates, earlier_cell}, state});
-  return {append({Op::lstm_output, {gates, cell}, state}), cell};
 }
 
 int GraphBuilder::activate(int source, Activation activation, const Layer& layer) {
@@ -273,11 +250,11 @@ Shape GraphBuilder::checked_shape(int64_t height, int64_t width, int64_t channel
 
 int64_t GraphBuilder::reserve(Node& node, const char* name, std::vector<int64_t> shape, Role role,
                               float gain) {
-  const int64_t before = layout_.parameters;
+  const int64_t before = layout_->parameters;
   const int64_t offset =
-      layout_.add(fmt::format("{}.{}.{}", graph_.name, graph_.nodes.size(), name), std::move(shape),
-                  role, gain);
-  node.parameters += layout_.parameters - before;
+      layout_->add(fmt::format("{}.{}.{}", graph_.name, graph_.nodes.size(), name),
+                   std::move(shape), role, gain);
+  node.parameters += layout_->parameters - before;
   return offset;
 }
 
@@ -291,6 +268,7 @@ int GraphBuilder::append(Node node) {
 }
 
 Graph GraphBuilder::finish(std::vector<int> outputs) {
+  if (continues_) return without_unused_nodes(std::move(graph_), outputs);
   std::vector<bool> read(graph_.nodes.size());
   for (const int output : outputs) read[output] = true;
   for (const Node& node : graph_.nodes) {
@@ -301,14 +279,14 @@ Graph GraphBuilder::finish(std::vector<int> outputs) {
     if (read[i] || node.op == Op::input) continue;
     fail(fmt::format(
         "nothing reads the output of its {} layer of {}; check the 'from' of the layer after it",
-        kOpNames[static_cast<size_t>(node.op)], node.shape.text()));
+        name_of(node.op), node.shape.text()));
   }
   graph_.outputs = std::move(outputs);
   return std::move(graph_);
 }
 
 Graph build_graph(Shape input, const Layers& layers, WeightLayout& layout) {
-  GraphBuilder builder("layers", layout);
+  GraphBuilder builder("layers", &layout);
   return builder.finish({builder.layers("layers", layers, builder.input("input", input))});
 }
 

@@ -7,48 +7,65 @@
 
 namespace muzero {
 
-/// Turns described layers into a graph, and reserves their weights. The functions return the
-/// node that they end on.
+/// Appends operations to a graph, and reserves their weights. Nodes are named by their numbers,
+/// and each function returns the last node that it appended.
 class GraphBuilder {
  public:
-  GraphBuilder(std::string name, WeightLayout& layout);
+  /// `layout` may be null for a graph without weights.
+  explicit GraphBuilder(std::string name, WeightLayout* layout = nullptr);
+  /// Continues a finished graph with operations that have no weights. `finish` then drops the
+  /// nodes that the new outputs do not need.
+  explicit GraphBuilder(Graph finished);
 
-  int input(const std::string& name, Shape shape);
-  /// Appends the action to every pixel of `source`.
+  /// Returns the operand's number. It starts empty, and each `input` takes its next values.
+  int add_operand(bool differentiable);
+  int input(int operand, const std::string& name, Shape shape);
+  /// An input that is a whole, differentiable operand.
+  int input(const std::string& name, Shape shape) { return input(add_operand(true), name, shape); }
+  int constant(float value, int size = 1);
+  /// Adds an operand for the action, and appends the action to every pixel of `source`.
   int with_action(int source, int actions, ActionEncoding encoding);
-  /// `setting` names the list in error messages.
+
+  /// The layers that the user described. `setting` names their list in error messages.
   int layers(const std::string& setting, const Layers& layers, int source);
+  /// A dense or convolution layer, and the layer's norm. `gain` scales its initial weights.
+  int linear(Op op, const Layer& layer, int source, int units, float gain);
+  /// A dense layer that starts at zero, so that an untrained head has no preferences.
+  int output_layer(int source, int outputs);
+  int normalize(Op op, int source);
+  /// A pooling or space-to-depth operation.
+  int window(Op op, const Layer& layer, int source);
+  int add(std::vector<int> sources);
   int concatenate(std::vector<int> sources);
-  /// A dense layer that starts at zero.
-  int head(int source, int outputs);
-  /// The new output and cell. The gates are in PyTorch's order: input, forget, candidate, output.
-  std::pair<int, int> lstm(int source, int earlier_output, int earlier_cell);
+  int activate(int source, Activation activation, const Layer& layer = {});
+  /// Any operation without weights.
+  int append(Node node);
+
   int named(const std::string& name, const std::string& setting) const;
-  const Shape& shape(int node) const { return graph_.nodes[node].shape; }
+  Shape shape(int node) const { return graph_.nodes[node].shape; }
+  /// An output of the graph that is being continued.
+  int output(int which) const { return graph_.outputs[which]; }
+  /// Throws an InputError that names the layer being built.
+  [[noreturn]] void fail(const std::string& problem) const;
 
   Graph finish(std::vector<int> outputs);
 
  private:
-  int layer(const Layer& layer, const std::vector<int>& sources);
-  int linear(Op op, const Layer& layer, int source, int units, float gain);
-  int residual(const Layer& layer, int source);
-  int normalize(Op op, int source);
-  int window(Op op, const Layer& layer, int source);
-  int add(std::vector<int> sources);
-  int activate(int source, Activation activation, const Layer& layer);
   Shape slide(const Node& node, const Shape& in, int64_t channels) const;
   Shape checked_shape(int64_t height, int64_t width, int64_t channels) const;
   int64_t reserve(Node& node, const char* name, std::vector<int64_t> shape, Role role,
                   float gain = 1);
-  int append(Node node);
-  [[noreturn]] void fail(const std::string& problem) const;
 
   Graph graph_;
-  WeightLayout& layout_;
+  WeightLayout* layout_ = nullptr;
   std::map<std::string, int> names_;
   std::string place_;
   int first_own_node_ = 0;  // earlier nodes may have other readers, so they stay as they are
+  bool continues_ = false;
 };
+
+/// The gain that keeps a layer's outputs at unit variance after this activation.
+float gain_before(Activation activation);
 
 /// A graph with one input, named "input", and one output.
 Graph build_graph(Shape input, const Layers& layers, WeightLayout& layout);

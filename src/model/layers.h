@@ -2,33 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace muzero {
-
-enum class LayerType : uint8_t {
-  dense,
-  conv,
-  residual,
-  batch_norm,
-  layer_norm,
-  rescale,
-  max_pool,
-  avg_pool,
-  global_pool,
-  space_to_depth,
-  add,
-  concat,
-  relu,
-  leaky_relu,
-  tanh
-};
-inline constexpr std::array kLayerTypeNames{
-    "dense",   "conv",     "residual", "batch_norm",  "layer_norm",
-    "rescale", "max_pool", "avg_pool", "global_pool", "space_to_depth",
-    "add",     "concat",   "relu",     "leaky_relu",  "tanh"};
 
 enum class Norm : uint8_t { none, batch, layer };
 inline constexpr std::array kNormNames{"none", "batch", "layer"};
@@ -38,7 +17,7 @@ inline constexpr std::array kActivationNames{"none", "relu", "leaky_relu", "tanh
 
 /// A layer as the user describes it; docs/networks.md explains the keys.
 struct Layer {
-  LayerType type = LayerType::dense;
+  std::string type = "dense";
   std::optional<int> units, kernel, stride, padding, repeat;
   std::optional<Norm> norm;
   std::optional<Activation> activation;
@@ -49,37 +28,21 @@ struct Layer {
 };
 using Layers = std::vector<Layer>;
 
-enum class ActionEncoding : uint8_t { one_hot, index, board, vector };
-enum class Chance : uint8_t { none, labels, learned };
+class GraphBuilder;
 
-/// config/fields.cc documents every setting.
-struct NetworkSettings {
-  int history = 1;
-  bool action_history = false;
-  std::vector<double> input_mean, input_scale;
-  ActionEncoding action_encoding = ActionEncoding::one_hot;
-  Layers representation, dynamics, reward, prediction, policy, value;
-  std::string reward_from;
-  int value_bins = 21;
-  double value_limit = 100;
-  int reward_bins = 21;
-  double reward_limit = 10;
-  bool end_head = false;
-  bool match_latents = false;
-  bool real_rules = false;
-  Chance chance = Chance::none;
-  int chance_codes = 32;
-  int prefix_units = 0;
-  int prefix_horizon = 5;
-  double prefix_limit = 0;
-  double least_scale = 0.05;
-  Layers chance_encoder, prefix, projector, predictor;
-
-  /// What the reward head can state: one reward, or the sum of several in a value prefix.
-  double reward_head_limit() const {
-    if (prefix_units == 0) return reward_limit;
-    return prefix_limit > 0 ? prefix_limit : reward_limit * prefix_horizon;
-  }
+/// What a layer's `type` stands for: the keys that it takes, and the operations that it becomes.
+struct LayerType {
+  std::string name;
+  /// Beside `type`, `name` and `from`, which every layer takes.
+  std::vector<std::string> keys;
+  /// Appends the operations that read the nodes `sources`, and returns the last one.
+  int (*build)(GraphBuilder& graph, const Layer& layer, const std::vector<int>& sources);
+  /// Whether it reads several nodes. If not, `sources` has one entry.
+  bool joins = false;
 };
+
+/// Each file in layers/ calls this as it is loaded. It always returns true.
+bool register_layer(LayerType type);
+const std::map<std::string, LayerType>& layer_types();
 
 }  // namespace muzero

@@ -1,7 +1,8 @@
 #include "model/model_spec.h"
 
+#include <algorithm>
+
 #include "core/text.h"
-#include "model/graph_builder.h"
 #include "muzero/error.h"
 
 namespace muzero {
@@ -35,125 +36,165 @@ void check_variants(const NetworkSettings& settings, const Spaces& spaces) {
             "network.match_latents and network.projector are two kinds of consistency: choose one");
 }
 
-void add_observation(GraphBuilder& builder, const Spaces& spaces, const InputLayout& input,
-                     const std::string& prefix, std::vector<int>& inputs) {
-  for (size_t i = 0; i < input.shapes().size(); ++i)
-    inputs.push_back(builder.input(prefix + spaces.observation[i].name, input.shapes()[i]));
+Transition transition_of(const NetworkSettings& settings) {
+  if (settings.real_rules) return Transition::real_rules;
+  if (settings.chance == Chance::labels) return Transition::labelled_chance;
+  return settings.chance == Chance::learned ? Transition::learned_chance : Transition::learned;
 }
 
-/// `prefixes` has an entry for each observation that the graph sees.
+int outcomes_of(const NetworkSettings& settings, const Spaces& spaces) {
+  if (settings.chance == Chance::labels) return spaces.chance_outcomes;
+  return settings.chance == Chance::learned ? settings.chance_codes : 0;
+}
+
+int action_width(const ModelSpec& spec) {
+  if (spec.actions.continuous()) return spec.actions.dimensions;
+  return spec.learns_codes() ? spec.policy_width() : 1;
+}
+
+/// A graph that reads observations, one operand each. `prefixes` start their inputs' names.
 Graph build_encoder(const std::string& name, const Layers& layers,
                     const std::vector<std::string>& prefixes, const Spaces& spaces,
                     ModelSpec& spec) {
-  GraphBuilder builder(name, spec.layout);
+  GraphBuilder graph(name, &spec.layout);
   std::vector<int> inputs;
-  for (const std::string& prefix : prefixes)
-    add_observation(builder, spaces, spec.input, prefix, inputs);
+  for (const std::string& prefix : prefixes) {
+    const int operand = graph.add_operand(false);
+    for (size_t i = 0; i < spaces.observation.size(); ++i) {
+      inputs.push_back(
+          graph.input(operand, prefix + spaces.observation[i].name, spec.input.shapes()[i]));
+    }
+  }
   const bool picks_its_input = !layers.empty() && !layers[0].from.empty();
-  return builder.finish({builder.layers(
-      "network." + name, layers, picks_its_input ? inputs[0] : builder.concatenate(inputs))});
-}
-
-Graph build_chain(const std::string& name, const Layers& layers, const Shape& in,
-                  WeightLayout& layout) {
-  GraphBuilder builder(name, layout);
-  return builder.finish({builder.layers("network." + name, layers, builder.input("input", in))});
+  const int source = picks_its_input ? inputs[0] : graph.concatenate(inputs);
+  return graph.finish({graph.layers("network." + name, layers, source)});
 }
 
 Graph build_dynamics(const NetworkSettings& settings, ModelSpec& spec) {
-  GraphBuilder builder("dynamics", spec.layout);
+  GraphBuilder graph("dynamics", &spec.layout);
   const Shape latent = spec.latent();
-  const int state = builder.input("latent", latent);
-  if (spec.real_rules) return builder.finish({state, state});
-  const int source =
-      spec.controls > 0 ? builder.with_action(state, spec.controls, ActionEncoding::vector)
-                        : builder.with_action(state, spec.policy_width(), settings.action_encoding);
-  const int next = builder.layers("network.dynamics", settings.dynamics, source);
-  if (builder.shape(next) != latent) {
-    throw InputError(
-        fmt::format("network.dynamics ends on {}, and must end on the shape that "
-                    "network.representation gives, {}",
-                    builder.shape(next).text(), latent.text()));
+  const int state = graph.input("latent", latent);
+  if (spec.real_rules()) return graph.finish({state, state});
+  const int source = spec.actions.continuous()
+                         ? graph.with_action(state, spec.actions.dimensions, ActionEncoding::vector)
+                         : graph.with_action(state, spec.policy_width(), settings.action_encoding);
+  const int next = graph.layers("network.dynamics", settings.dynamics, source);
+  if (graph.shape(next) != latent) {
+    throw InputError(fmt::format(
+        "network.dynamics ends on {}, and must end on the shape that network.representation "
+        "gives, {}",
+        graph.shape(next).text(), latent.text()));
   }
   const std::string& from = settings.reward_from;
-  return builder.finish({next, from.empty() ? next : builder.named(from, "network.reward_from")});
+  return graph.finish({next, from.empty() ? next : graph.named(from, "network.reward_from")});
 }
 
-Graph build_reward(const NetworkSettings& settings, ModelSpec& spec) {
-  GraphBuilder builder("reward", spec.layout);
-  const int features = builder.input("input", spec.dynamics.output_shape(ModelSpec::kRewardInput));
-  if (spec.real_rules) return builder.finish({features});
-  if (spec.memory > 0) {
-    const Shape state{1, 1, settings.prefix_units};
-    const int earlier_output = builder.input("memory output", state);
-    const int earlier_cell = builder.input("memory cell", state);
-    const auto [output, cell] = builder.lstm(
-        builder.layers("network.reward", settings.reward, features), earlier_output, earlier_cell);
-    const int prefix = builder.head(builder.layers("network.prefix", settings.prefix, output),
-                                    settings.reward_bins);
-    return builder.finish({prefix, builder.concatenate({output, cell})});
-  }
-  const int hidden = builder.layers("network.reward", settings.reward, features);
-  std::vector outputs{builder.head(hidden, settings.reward_bins)};
-  if (spec.predicts_turn) outputs.push_back(builder.head(hidden, 2));
-  if (spec.predicts_end) outputs.push_back(builder.head(hidden, 2));
-  return builder.finish(outputs);
+void build_head_graphs(const NetworkSettings& settings, ModelSpec& spec) {
+  HeadGraph reward("reward", spec.layout, "input", spec.dynamics.output_shape(ModelSpec::kFeatures),
+                   settings.reward);
+  for (const ModelSpec::NamedHead& named : spec.heads) named.head->add_to_reward_graph(reward);
+  spec.reward = reward.finish();
+
+  HeadGraph prediction("prediction", spec.layout, "latent", spec.latent(), settings.prediction);
+  for (const ModelSpec::NamedHead& named : spec.heads)
+    named.head->add_to_prediction_graph(prediction);
+  spec.prediction = prediction.finish();
+
+  for (const ModelSpec::NamedHead& named : spec.heads) named.head->add_training_graphs(spec);
 }
 
-Graph build_prediction(const NetworkSettings& settings, ModelSpec& spec) {
-  GraphBuilder builder("prediction", spec.layout);
-  const int trunk = builder.layers("network.prediction", settings.prediction,
-                                   builder.input("latent", spec.latent()));
-  const int policy =
-      builder.head(builder.layers("network.policy", settings.policy, trunk), spec.policy_width());
-  const int value =
-      builder.head(builder.layers("network.value", settings.value, trunk), settings.value_bins);
-  return builder.finish({policy, value});
+void build_search_graphs(ModelSpec& spec) {
+  Decoding decoding{GraphBuilder(spec.reward), GraphBuilder(spec.prediction)};
+  decoding.discount = decoding.reward_graph.constant(spec.discount);
+  for (const ModelSpec::NamedHead& named : spec.heads) named.head->decode(decoding);
+  std::vector outputs{decoding.reward, decoding.discount};
+  if (decoding.memory) outputs.push_back(*decoding.memory);
+  spec.search_reward = decoding.reward_graph.finish(outputs);
+  spec.search_prediction = decoding.prediction_graph.finish({decoding.policy, decoding.value});
 }
 
 }  // namespace
 
 ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, double discount)
-    : actions(spaces.actions),
-      controls(static_cast<int>(spaces.low.size())),
-      outcomes(settings.chance == Chance::labels    ? spaces.chance_outcomes
-               : settings.chance == Chance::learned ? settings.chance_codes
-                                                    : 0),
-      memory(2 * settings.prefix_units),
-      prefix_horizon(memory > 0 ? settings.prefix_horizon : 0),
-      real_rules(settings.real_rules),
-      predicts_turn(spaces.players == 2 && !spaces.alternating && !real_rules),
-      predicts_end(settings.end_head),
-      matches_latents(settings.match_latents),
-      least_scale(static_cast<float>(settings.least_scale)),
+    : input(spaces, settings),
+      actions{spaces.actions, static_cast<int>(spaces.low.size()),
+              static_cast<float>(settings.least_scale)},
+      transition(transition_of(settings)),
+      outcomes(outcomes_of(settings, spaces)),
+      irregular_turns(spaces.players == 2 && !spaces.alternating),
       discount(static_cast<float>(spaces.players == 2 ? -discount : discount)),
+      prefix_horizon(settings.prefix_units > 0 ? settings.prefix_horizon : 0),
       value_support{settings.value_bins, static_cast<float>(settings.value_limit)},
       reward_support{settings.reward_bins, static_cast<float>(settings.reward_head_limit())},
-      symmetries(spaces.symmetries),
-      input(spaces, settings) {
+      symmetries(spaces.symmetries) {
   check_variants(settings, spaces);
+  observation_column = add_column("observation", Per::row, input.size());
+  action_column = add_column("action", Per::transition, action_width(*this));
+  for (const HeadType& type : head_types()) {
+    if (std::unique_ptr<Head> head = type.make(settings, *this))
+      heads.push_back({type.name, std::move(head)});
+  }
+
+  // Stored weights lie in this order.
   representation = build_encoder("representation", settings.representation, {""}, spaces, *this);
   dynamics = build_dynamics(settings, *this);
-  reward = build_reward(settings, *this);
-  prediction = build_prediction(settings, *this);
-  if (!settings.projector.empty()) {
-    projector = build_chain("projector", settings.projector, latent(), layout);
-    predictor = build_chain("predictor", settings.predictor, projector.output_shape(0), layout);
-    if (predictor.output_shape(0) != projector.output_shape(0))
-      throw InputError("network.predictor must end on the shape that network.projector gives");
-  }
-  if (settings.chance == Chance::learned) {
+  build_head_graphs(settings, *this);
+  if (learns_codes()) {
     Layers layers = settings.chance_encoder;
     layers.push_back({.units = outcomes});
-    chance_encoder = build_encoder("chance_encoder", layers, {"", "next "}, spaces, *this);
+    chance_encoder =
+        &add_training_graph(build_encoder("chance_encoder", layers, {"", "next "}, spaces, *this));
+    require_next_observations();
   }
+  build_search_graphs(*this);
+}
+
+bool ModelSpec::has_head(const std::string& name) const {
+  return std::ranges::find(heads, name, &NamedHead::name) != heads.end();
+}
+
+int ModelSpec::memory_size() const {
+  return search_reward.outputs.size() > kMemory ? search_reward.output_shape(kMemory).size() : 0;
+}
+
+int ModelSpec::steps_per_move() const {
+  if (real_rules()) return 0;
+  return outcomes > 0 ? 2 : 1;
+}
+
+int ModelSpec::entries(Per per, int moves) const {
+  if (per == Per::row) return 1;
+  if (per == Per::move) return moves;
+  return moves * steps_per_move() + (per == Per::state ? 1 : 0);
+}
+
+double ModelSpec::simulation_flops() const {
+  return (real_rules() ? representation.flops() : dynamics.flops() + search_reward.flops()) +
+         search_prediction.flops();
 }
 
 std::vector<const Graph*> ModelSpec::graphs() const {
-  std::vector all{&representation, &dynamics,  &reward,        &prediction,
-                  &projector,      &predictor, &chance_encoder};
-  std::erase_if(all, [](const Graph* graph) { return graph->nodes.empty(); });
+  std::vector all{&representation, &dynamics, &reward, &prediction};
+  for (const std::unique_ptr<Graph>& graph : training_graphs_) all.push_back(graph.get());
   return all;
+}
+
+int ModelSpec::add_column(const std::string& name, Per per, int width) {
+  columns.push_back({name, per, width});
+  return static_cast<int>(columns.size()) - 1;
+}
+
+TargetColumns ModelSpec::add_targets(const std::string& name, Per per, int width) {
+  return {add_column(name, per, width), add_column(name + " weight", per, 1)};
+}
+
+void ModelSpec::require_next_observations() {
+  if (!next_observation_column)
+    next_observation_column = add_column("next observation", Per::move, input.size());
+}
+
+const Graph& ModelSpec::add_training_graph(Graph graph) {
+  return *training_graphs_.emplace_back(std::make_unique<Graph>(std::move(graph)));
 }
 
 }  // namespace muzero

@@ -1,63 +1,109 @@
 #pragma once
 
-#include "model/graph.h"
+#include "model/head.h"
 #include "model/input.h"
-#include "model/support.h"
-#include "model/weights.h"
-#include "muzero/game.h"
 
 namespace muzero {
 
-/// The one description from which every evaluator and learner is built.
+struct ActionSpace {
+  /// How many discrete actions there are. A continuous space counts as one.
+  int count = 0;
+  /// How many numbers a continuous action has, or 0.
+  int dimensions = 0;
+  /// The least standard deviation of a continuous policy.
+  float least_scale = 0;
+
+  bool continuous() const { return dimensions > 0; }
+};
+
+/// How the search gets from a state to the next.
 ///
 /// With chance, a move is two steps of the same dynamics: the action leads to an afterstate, and
 /// an outcome from there to the next state. Outcomes are numbered after the actions, in the
 /// dynamics' input and in the policy head alike.
+enum class Transition : uint8_t {
+  learned,
+  labelled_chance,  // the environment names each outcome
+  learned_chance,   // an encoder picks a code for each outcome
+  real_rules,       // copies of the game are stepped, and no dynamics are learned
+};
+
+/// What a model is: its inputs, actions, transition and heads. These determine the graphs that the
+/// back ends run, and the columns of a training batch. Heads and back ends point into it.
 struct ModelSpec {
-  /// Positions in the graphs' outputs.
-  static constexpr int kLatent = 0, kRewardInput = 1;        // dynamics
-  static constexpr int kReward = 0, kTurn = 1, kMemory = 1;  // reward; it never has both
-  static constexpr int kPolicy = 0, kValue = 1;              // prediction
+  // Positions in the outputs of `dynamics`, `search_reward` and `search_prediction`.
+  static constexpr int kLatent = 0, kFeatures = 1;
+  static constexpr int kReward = 0, kDiscount = 1, kMemory = 2;
+  static constexpr int kPolicy = 0, kValue = 1;
 
   ModelSpec(const NetworkSettings& settings, const Spaces& spaces, double discount);
+  ModelSpec(const ModelSpec&) = delete;
+  ModelSpec& operator=(const ModelSpec&) = delete;
 
+  bool real_rules() const { return transition == Transition::real_rules; }
+  bool learns_codes() const { return transition == Transition::learned_chance; }
+  bool has_head(const std::string& name) const;
   const Shape& latent() const { return representation.output_shape(0); }
-  int end_output() const { return static_cast<int>(reward.outputs.size()) - 1; }
-  double simulation_flops() const {
-    return (real_rules ? representation.flops() : dynamics.flops() + reward.flops()) +
-           prediction.flops();
+  /// The floats that the search keeps beside each latent state, for a recurrent reward head.
+  int memory_size() const;
+  int policy_width() const {
+    return actions.continuous() ? 2 * actions.dimensions : actions.count + outcomes;
   }
-  int policy_width() const { return controls > 0 ? 2 * controls : actions + outcomes; }
-  int steps_for(int moves) const { return real_rules ? 0 : outcomes > 0 ? 2 * moves : moves; }
-  bool has_consistency() const { return matches_latents || !projector.nodes.empty(); }
-  bool learns_codes() const { return !chance_encoder.nodes.empty(); }
-  /// The four that play, and then those that only training uses.
+  /// The steps of the dynamics that a move takes.
+  int steps_per_move() const;
+  /// How many entries a column has in each row, when that many moves are unrolled.
+  int entries(Per per, int moves) const;
+  double simulation_flops() const;
+  /// Every graph that has weights of its own, in the order of the weights.
   std::vector<const Graph*> graphs() const;
 
-  int actions;
-  /// How many numbers a continuous action has, or 0.
-  int controls;
-  int outcomes;
-  /// The floats of the value prefix's LSTM, which follow the features in the reward graph's input.
-  int memory;
-  int prefix_horizon;
-  bool real_rules;
-  /// The turn head has two logits: the same player moves again, or the other one does.
-  bool predicts_turn;
-  /// So has the end head, the reward graph's last output: the episode goes on, or it ends.
-  bool predicts_end;
-  bool matches_latents;
-  float least_scale;
-  /// Of an edge on which the turn passes: negative with two players.
+  /// Returns the column's number.
+  int add_column(const std::string& name, Per per, int width);
+  /// Adds the columns `name` and `name weight`.
+  TargetColumns add_targets(const std::string& name, Per per, int width);
+  /// Adds the column of the observation after each move, unless it is there.
+  void require_next_observations();
+
+  /// The reference stays valid.
+  const Graph& add_training_graph(Graph graph);
+
+  InputLayout input;
+  ActionSpace actions;
+  Transition transition;
+  int outcomes;  // of chance, or 0
+  /// Two players who need not alternate.
+  bool irregular_turns;
+  /// Of a step after which the turn passes: negative with two players.
   float discount;
+  /// How many rewards a value prefix sums before it starts again, or 0.
+  int prefix_horizon;
   Support value_support, reward_support;
   std::vector<Symmetry> symmetries;
 
-  InputLayout input;
+  struct NamedHead {
+    std::string name;
+    std::unique_ptr<Head> head;
+  };
+  std::vector<NamedHead> heads;
+
+  std::vector<Column> columns;
+  int observation_column = 0;
+  /// Holds an action's number, a continuous action, or with learned codes a one-hot action.
+  int action_column = 0;
+  std::optional<int> next_observation_column;
+  /// The zeros that a recurrent reward head's memory starts from.
+  std::optional<int> initial_memory_column;
+
   WeightLayout layout;
-  /// The reward head is apart from dynamics so that a learner runs it once over all steps.
+  /// The reward graph is apart from the dynamics so that a learner runs it once over all steps.
   Graph representation, dynamics, reward, prediction;
-  Graph projector, predictor, chance_encoder;
+  /// `reward` and `prediction`, with their outputs decoded into what the search reads.
+  Graph search_reward, search_prediction;
+  /// From an observation and the next one to logits over the codes, where those are learned.
+  const Graph* chance_encoder = nullptr;
+
+ private:
+  std::vector<std::unique_ptr<Graph>> training_graphs_;
 };
 
 }  // namespace muzero

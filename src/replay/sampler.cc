@@ -27,8 +27,8 @@ Sampler::Sampler(const ModelSpec& spec, const TargetSettings& settings, int rows
 
 const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update,
                              ThreadPool& pool) {
-  const int64_t rows_per_task = (batch_.rows + pool.size() - 1) / pool.size();
-  pool.for_ranges(batch_.rows, rows_per_task, [&](int64_t begin, int64_t end) {
+  const int64_t rows_per_task = (batch_.rows() + pool.size() - 1) / pool.size();
+  pool.for_ranges(batch_.rows(), rows_per_task, [&](int64_t begin, int64_t end) {
     const TraceScope scope(Phase::replay);
     for (int64_t row = begin; row < end; ++row) {
       randoms_[row] = Random(seed, Stream::sample, update, first_row_ + row);
@@ -37,8 +37,8 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
     for (int64_t row = begin; row < end; ++row) prefetch(draws_[row], settings_.lookahead());
   });
   const double scale =
-      batch_.rows * std::ranges::max(draws_, {}, &Replay::Draw::importance).importance;
-  pool.for_ranges(batch_.rows, rows_per_task, [&](int64_t begin, int64_t end) {
+      batch_.rows() * std::ranges::max(draws_, {}, &Replay::Draw::importance).importance;
+  pool.for_ranges(batch_.rows(), rows_per_task, [&](int64_t begin, int64_t end) {
     const TraceScope scope(Phase::replay);
     for (auto row = static_cast<int>(begin); row < end; ++row) {
       const Replay::Draw& draw = draws_[row];
@@ -51,8 +51,9 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
 
 void Sampler::report(std::span<const float> root_values, Replay& replay) const {
   const TraceScope scope(Phase::replay);
-  for (int row = 0; row < batch_.rows; ++row) {
-    replay.set_error(draws_[row].position, root_values[row] - batch_.value.values[row]);
+  const std::span<const float> targets = batch_.column("value");
+  for (int row = 0; row < batch_.rows(); ++row) {
+    replay.set_error(draws_[row].position, root_values[row] - targets[row]);
   }
 }
 

@@ -29,151 +29,124 @@ void augment(const InputLayout& layout, const TargetSettings& settings, Random r
   }
 }
 
+/// Writes a row's observations and actions, and gathers what the heads need for their targets.
 class RowWriter {
  public:
   RowWriter(const Episode& episode, const ModelSpec& spec, const TargetSettings& settings,
-            Random& random, int row, Batch& batch, int64_t updates)
+            Random& random, BatchRow row, int64_t updates)
       : episode_(episode),
         spec_(spec),
         settings_(settings),
         random_(random),
         row_(row),
-        batch_(batch),
         updates_(updates) {
+    if (settings.augment_shift > 0 || settings.augment_intensity > 0)
+      augmentation_ = Random(random.next(), Stream::sample);
     const int symmetries = settings.symmetries ? static_cast<int>(spec.symmetries.size()) : 0;
     if (const int chosen = symmetries > 0 ? random.below(symmetries + 1) : 0; chosen > 0)
       symmetry_ = &spec.symmetries[chosen - 1];
   }
 
-  void write(int move, float weight) {
-    write_observation(move, &batch_.inputs[row_ * spec_.input.size()]);
-    write_state(move, 0, weight * static_cast<float>(settings_.root_weight));
-    weight /= static_cast<float>(settings_.unroll_steps);
-    float prefix = 0;
-    for (int at = move, step = 0; step < batch_.unroll_steps; ++at) {
-      write_action(at, step);
-      if (spec_.outcomes > 0) write_afterstate(at, ++step, weight);
-      if (spec_.memory == 0 || step % spec_.prefix_horizon == 0) prefix = 0;
-      prefix += played(at) ? episode_.moves[at].reward : 0;
-      write_reward(at, step, prefix, weight);
-      write_state(at + 1, ++step, weight);
-      if (!batch_.later_inputs.empty()) write_later(at + 1, at - move, weight);
+  void write(int first_move, float weight) {
+    thread_local Trajectory trajectory;
+    trajectory.loss_weights = settings_.loss_weights;
+    trajectory.symmetry = symmetry_;
+    std::vector<UnrolledState>& states = trajectory.states;
+    states.assign(1, state_at(first_move, weight * static_cast<float>(settings_.root_weight)));
+    write_observation(first_move, spec_.observation_column, 0);
+
+    const float step_weight = weight / static_cast<float>(settings_.unroll_steps);
+    for (int unrolled = 0; unrolled < settings_.unroll_steps && !spec_.real_rules(); ++unrolled) {
+      const int move = first_move + unrolled;
+      write_action(move, states.size() - 1);
+      if (spec_.outcomes > 0) {
+        states.push_back(afterstate_at(move, step_weight));
+        write_discrete_action(spec_.actions.count + states.back().outcome, states.size() - 1);
+      }
+      states.push_back(state_at(move + 1, step_weight));
+      if (spec_.next_observation_column)
+        write_observation(std::min(move + 1, last_observed()), *spec_.next_observation_column,
+                          unrolled);
     }
+    for (const ModelSpec::NamedHead& named : spec_.heads)
+      named.head->write_targets(trajectory, row_);
   }
 
  private:
-  size_t entry(size_t step) const { return step * batch_.rows + row_; }
-  bool played(int at) const { return at < episode_.length(); }
-  bool over(int at) const { return !played(at) && episode_.ending == Ending::terminated; }
-  // Past a true end all is known to be zero, unless the end head makes it moot. Past a time limit
-  // nothing is known.
-  bool known(int at) const { return played(at) || (over(at) && !spec_.predicts_end); }
-  int seen_action(int action) const {
-    return symmetry_ != nullptr ? symmetry_->actions[action] : action;
+  bool played(int move) const { return move < episode_.length(); }
+  int last_observed() const { return episode_.length() - (episode_.last_frame.empty() ? 1 : 0); }
+
+  UnrolledState state_at(int move, float weight, bool is_afterstate = false) const {
+    const bool ends = episode_.ending == Ending::terminated;
+    UnrolledState state{.weight = weight,
+                        .is_afterstate = is_afterstate,
+                        .played = played(move),
+                        .terminal = ends && !played(move),
+                        .observed = move <= last_observed()};
+    if (ends) state.moves_left = std::max(episode_.length() - move, 0);
+    if (!state.played) return state;
+    const Move& made = episode_.moves[move];
+    state.player = made.player;
+    state.reward = made.reward;
+    state.policy = episode_.policy(move);
+    state.samples = episode_.samples_of(move);
+    if (episode_.knows_value(move)) {
+      state.value = episode_.value_target(move, settings_.steps_for(made, updates_),
+                                          static_cast<float>(settings_.discount), is_afterstate);
+    }
+    return state;
   }
 
-  void write_observation(int at, float* row) const {
-    write_input(episode_, at, spec_.input, row, symmetry_);
-    augment(spec_.input, settings_, look_, row);
+  UnrolledState afterstate_at(int move, float weight) {
+    UnrolledState state = state_at(move, weight, true);
+    const int outcome = played(move) ? episode_.moves[move].chance : random_.below(spec_.outcomes);
+    // A learned code takes the outcome's place later, inside the unroll.
+    if (!spec_.learns_codes())
+      state.outcome = symmetry_ != nullptr ? symmetry_->outcomes[outcome] : outcome;
+    return state;
   }
 
-  void write_value(int at, int step, float weight, bool of_action) {
-    float target = 0;
-    if (played(at))
-      target = episode_.value_target(at, settings_.steps_for(episode_.moves[at], updates_),
-                                     static_cast<float>(settings_.discount), of_action);
-    batch_.value.values[entry(step)] = target;
-    const bool has_target = played(at) ? episode_.knows_value(at) : known(at);
-    batch_.value.weights[entry(step)] =
-        has_target ? weight * static_cast<float>(settings_.value_weight) : 0;
+  void write_observation(int move, int column, size_t step) const {
+    float* row = row_.batch.at(column, step, row_.row);
+    write_input(episode_, move, spec_.input, row, symmetry_);
+    augment(spec_.input, settings_, augmentation_, row);
   }
 
-  float* cleared_policy(int step, float weight) {
-    batch_.policy.weights[entry(step)] = weight;
-    float* target = &batch_.policy.values[entry(step) * spec_.policy_width()];
-    std::fill_n(target, spec_.policy_width(), 0.0F);
-    return target;
-  }
-
-  void write_state(int at, int step, float weight) {
-    write_value(at, step, weight, false);
-    float* target = cleared_policy(step, played(at) ? weight : 0);
-    if (!played(at)) return;
-    const std::span<const float> policy = episode_.policy(at);
-    const std::span<const float> samples = episode_.samples_of(at);
-    const size_t controls = spec_.controls;
-    for (size_t i = 0; i < policy.size(); ++i) {
-      if (controls == 0)
-        target[seen_action(samples.empty() ? static_cast<int>(i) : static_cast<int>(samples[i]))] +=
-            policy[i];
-      // A normal's likelihood needs only the samples' first two moments.
-      for (size_t d = 0; d < controls; ++d) {
-        target[2 * d] += policy[i] * samples[i * controls + d];
-        target[2 * d + 1] += policy[i] * samples[i * controls + d] * samples[i * controls + d];
-      }
+  /// Past the end of the episode the action is random.
+  void write_action(int move, size_t step) {
+    int action = played(move) ? episode_.moves[move].action : random_.below(spec_.actions.count);
+    if (!spec_.actions.continuous()) {
+      if (played(move) && symmetry_ != nullptr) action = symmetry_->actions[action];
+      write_discrete_action(action, step);
+      return;
+    }
+    const size_t dimensions = spec_.actions.dimensions;
+    float* vector = row_.batch.at(spec_.action_column, step, row_.row);
+    for (size_t d = 0; d < dimensions; ++d) {
+      vector[d] = played(move) ? episode_.controls[move * dimensions + d]
+                               : static_cast<float>(random_.uniform(-1, 1));
     }
   }
 
-  void write_action(int at, int step) {
-    batch_.actions[entry(step)] =
-        played(at) ? seen_action(episode_.moves[at].action) : random_.below(spec_.actions);
-    const size_t controls = spec_.controls;
-    for (size_t d = 0; d < controls; ++d) {
-      batch_.controls[entry(step) * controls + d] =
-          played(at) ? episode_.controls[at * controls + d]
-                     : static_cast<float>(random_.uniform(-1, 1));
+  void write_discrete_action(int action, size_t step) const {
+    float* entry = row_.batch.at(spec_.action_column, step, row_.row);
+    if (spec_.learns_codes()) {
+      std::fill_n(entry, spec_.policy_width(), 0.0F);
+      entry[action] = 1;
+    } else {
+      *entry = static_cast<float>(action);
     }
-  }
-
-  /// Where codes are learned, the learner puts them in the outcomes' place.
-  void write_afterstate(int at, int step, float weight) {
-    batch_.reward.weights[entry(step - 1)] = batch_.turn.weights[entry(step - 1)] = 0;
-    if (spec_.predicts_end) batch_.end.weights[entry(step - 1)] = 0;
-    write_value(at, step, weight, true);
-    int outcome = played(at) ? episode_.moves[at].chance : random_.below(spec_.outcomes);
-    if (spec_.learns_codes()) outcome = 0;
-    if (symmetry_ != nullptr && !spec_.learns_codes()) outcome = symmetry_->outcomes[outcome];
-    batch_.actions[entry(step)] = spec_.actions + outcome;
-    cleared_policy(step, played(at) ? weight : 0)[spec_.actions + outcome] = 1;
-  }
-
-  void write_reward(int at, int step, float reward, float weight) {
-    batch_.reward.values[entry(step)] = reward;
-    batch_.reward.weights[entry(step)] =
-        known(at) ? weight * static_cast<float>(settings_.reward_weight) : 0;
-    if (spec_.predicts_end) write_answer(batch_.end, step, over(at + 1), played(at) ? weight : 0);
-    if (!spec_.predicts_turn) return;
-    const bool passes =
-        played(at + 1) && episode_.moves[at + 1].player != episode_.moves[at].player;
-    write_answer(batch_.turn, step, passes, played(at + 1) ? weight : 0);
-  }
-
-  void write_answer(Targets& head, int step, bool yes, float weight) const {
-    head.values[2 * entry(step)] = yes ? 0 : 1;
-    head.values[2 * entry(step) + 1] = yes ? 1 : 0;
-    head.weights[entry(step)] = weight;
-  }
-
-  void write_later(int at, int unrolled, float weight) {
-    const int last = episode_.length() - (episode_.last_frame.empty() ? 1 : 0);
-    write_observation(std::min(at, last),
-                      &batch_.later_inputs[entry(unrolled) * spec_.input.size()]);
-    batch_.later_weights[entry(unrolled)] =
-        at <= last ? weight * static_cast<float>(settings_.consistency_weight) : 0;
   }
 
   const Episode& episode_;
   const ModelSpec& spec_;
   const TargetSettings& settings_;
   Random& random_;
-  size_t row_;
-  Batch& batch_;
+  BatchRow row_;
   int64_t updates_;
   const Symmetry* symmetry_ = nullptr;
-  /// One augmentation for the whole row, since the model could not foresee a change in it.
-  Random look_ = settings_.augment_shift > 0 || settings_.augment_intensity > 0
-                     ? Random(random_.next(), Stream::sample)
-                     : Random();
+  /// The same for the whole row, since the model could not predict a change in it.
+  Random augmentation_;
 };
 
 }  // namespace
@@ -202,9 +175,11 @@ void write_input(const Episode& episode, int move, const InputLayout& layout, fl
     if (at > 0) moments[i].action = symmetry->actions[moments[i].action];
     const bool in_bytes = symmetry->values.size() == bytes;
     for (size_t from = 0; const size_t to : symmetry->values) {
-      in_bytes ? void(frame[to] = spare[from])
-               : void(std::memcpy(frame + to * sizeof(float), spare + from * sizeof(float),
-                                  sizeof(float)));
+      if (in_bytes) {
+        frame[to] = spare[from];
+      } else {
+        std::memcpy(frame + to * sizeof(float), spare + from * sizeof(float), sizeof(float));
+      }
       ++from;
     }
   }
@@ -214,7 +189,7 @@ void write_input(const Episode& episode, int move, const InputLayout& layout, fl
 void write_row(const Episode& episode, int move, const ModelSpec& spec,
                const TargetSettings& settings, float weight, Random& random, int row, Batch& batch,
                int64_t updates) {
-  RowWriter(episode, spec, settings, random, row, batch, updates).write(move, weight);
+  RowWriter(episode, spec, settings, random, {batch, row}, updates).write(move, weight);
 }
 
 }  // namespace muzero

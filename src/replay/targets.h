@@ -12,9 +12,7 @@ struct TargetSettings {
   int unroll_steps = 5;
   int td_steps = 10;
   double root_weight = 1;
-  double value_weight = 0.25;
-  double reward_weight = 1;
-  double consistency_weight = 2;
+  LossWeights loss_weights = {};
   int64_t td_shrink_updates = 0;
   int64_t search_value_after = 0;
   int64_t search_value_age = 0;

@@ -8,8 +8,8 @@ namespace muzero {
 
 bool is_valid_episode(const Episode& episode, const ModelSpec& spec, size_t samples) {
   const size_t moves = episode.moves.size();
-  const size_t actions = spec.actions;
-  const auto is_action = [&](double number) { return number >= 0 && number < spec.actions; };
+  const size_t actions = spec.actions.count;
+  const auto is_action = [&](double number) { return number >= 0 && number < spec.actions.count; };
   const auto is_summable = [](float number) { return std::abs(number) < 1e30F; };
   const auto is_move = [&](const Move& move) {
     return is_action(move.action) && is_summable(move.reward) && is_summable(move.value) &&
@@ -19,9 +19,9 @@ bool is_valid_episode(const Episode& episode, const ModelSpec& spec, size_t samp
   return is_summable(episode.final_value) &&
          episode.policies.size() == moves * (samples > 0 ? samples : actions) &&
          episode.legal_bits.size() == moves * ((actions + 7) / 8) &&
-         episode.samples.size() == moves * samples * std::max(spec.controls, 1) &&
-         episode.controls.size() == moves * spec.controls &&
-         (spec.controls > 0 || std::ranges::all_of(episode.samples, is_action)) &&
+         episode.samples.size() == moves * samples * std::max(spec.actions.dimensions, 1) &&
+         episode.controls.size() == moves * spec.actions.dimensions &&
+         (spec.actions.continuous() || std::ranges::all_of(episode.samples, is_action)) &&
          std::ranges::all_of(episode.moves, is_move) &&
          std::ranges::is_sorted(episode.moves, {}, &Move::frame_end);
 }

@@ -1,10 +1,10 @@
 #include "run/memory.h"
 
-#include "agent/backends.h"
 #include "agent/planner.h"
 #include "core/codec.h"
 #include "core/system.h"
 #include "core/text.h"
+#include "model/unroll.h"
 #include "simd/simd_model.h"
 
 namespace muzero {
@@ -19,10 +19,10 @@ double inference_bytes(const Graph& graph) {
   return 3 * floats(largest);
 }
 
-double program_bytes(const Settings& settings, const ModelSpec& spec) {
+double program_bytes(const Settings& settings) {
   // What each holds once it has been loaded and used, on x86-64 Linux.
   constexpr double kEngine = 17e6;
-  constexpr double kLibtorch = 150e6;
+  constexpr double kPythonWithPyTorch = 250e6;
   constexpr double kPythonWithGymnasium = 53e6;
   const std::string& name = settings.env.name;
   double bytes = kEngine;
@@ -31,9 +31,7 @@ double program_bytes(const Settings& settings, const ModelSpec& spec) {
     bytes += std::max(resident_bytes(), kPythonWithGymnasium) +
              settings.env.workers * kPythonWithGymnasium;
   }
-  const bool uses_torch = learning_backend(settings, spec) == Backend::torch ||
-                          acting_backend(settings) == Backend::torch;
-  return bytes + (uses_torch ? kLibtorch : 0);
+  return bytes + (settings.compute.uses_torch() ? kPythonWithPyTorch : 0);
 }
 
 double weights_bytes(const Settings& settings, const ModelSpec& spec) {
@@ -42,33 +40,28 @@ double weights_bytes(const Settings& settings, const ModelSpec& spec) {
   constexpr double kCopies = 14;
   // The SIMD learner packs them both ways, and each further thread has gradients of its own.
   const int learners_copies =
-      learning_backend(settings, spec) == Backend::simd ? 1 + thread_count(settings) : 0;
+      !settings.compute.learns_with_torch() ? 1 + settings.compute.thread_count() : 0;
   // The actors, evaluation and reanalysis each have a model.
   const int models = settings.reanalyse.share > 0 ? 3 : 2;
   return floats(spec.layout.parameters) * (kCopies + learners_copies) +
-         (acting_backend(settings) == Backend::simd ? models * simd_model_bytes(spec) : 0);
+         (!settings.compute.acts_with_torch() ? models * simd_model_bytes(spec) : 0);
 }
 
 double learner_bytes(const Settings& settings, const ModelSpec& spec) {
-  const double steps = spec.steps_for(settings.targets.unroll_steps);
-  const double later_inputs =
-      spec.has_consistency() || spec.learns_codes() ? settings.targets.unroll_steps : 0;
-  const double batch =
-      (1 + later_inputs) * floats(spec.input.size()) + (steps + 1) * floats(spec.actions);
-  const double activations =
-      floats(spec.representation.activations()) +
-      steps * floats(spec.dynamics.activations() + spec.reward.activations()) +
-      (steps + 1) * floats(spec.prediction.activations()) +
-      later_inputs * floats(spec.projector.activations() + spec.predictor.activations() +
-                            spec.chance_encoder.activations());
-  double row = batch;
-  if (learning_backend(settings, spec) == Backend::simd) {
-    row += 2 * activations;  // a gradient beside each
-  } else if (settings.train.device == "cpu") {
-    // Autograd holds few gradients at a time, but all the later inputs are encoded at once.
-    row += activations + later_inputs * inference_bytes(spec.representation);
+  const Unroll unroll(spec, settings.targets.unroll_steps);
+  double batch = 0;
+  for (const Column& column : spec.columns)
+    batch += floats(column.width) * spec.entries(column.per, unroll.moves);
+  // Calls with a gradient keep every value. The gradients themselves, and the values of the other
+  // calls, are held a few at a time.
+  double activations = 0;
+  double passing = 0;
+  for (const Call& call : unroll.calls) {
+    if (call.with_gradient) activations += call.steps() * floats(call.graph->activations());
+    passing = std::max(passing, call.steps() * inference_bytes(*call.graph));
   }
-  return settings.train.batch_size * row;
+  const bool on_host = settings.compute.on_cpu() || !settings.compute.learns_with_torch();
+  return settings.train.batch_size * (batch + (on_host ? activations + passing : 0));
 }
 
 /// The searches of that many games, spread over the threads.
@@ -79,13 +72,13 @@ double search_bytes(const Settings& settings, const ModelSpec& spec, double game
   const double trees =
       Search::bytes_per_tree(settings.search, samples > 0 ? samples : spec.policy_width());
   const double bytes = games * (trees + 2 * floats(spec.input.size()));
-  if (acting_backend(settings) != Backend::simd && settings.train.device != "cpu") return bytes;
+  if (settings.compute.acts_with_torch() && settings.compute.device != "cpu") return bytes;
   const double latents = (settings.search.simulations + 1.0) *
-                         floats(spec.real_rules ? 0 : spec.latent().size() + spec.memory);
+                         floats(spec.real_rules() ? 0 : spec.latent().size() + spec.memory_size());
   double workspaces = 0;
   for (const Graph* graph : {&spec.representation, &spec.dynamics, &spec.prediction})
     workspaces +=
-        std::min(games * inference_bytes(*graph), thread_count(settings) * kMostWorkspace);
+        std::min(games * inference_bytes(*graph), settings.compute.thread_count() * kMostWorkspace);
   return bytes + games * latents + workspaces;
 }
 
@@ -98,7 +91,7 @@ double playing_bytes(const Settings& settings, const ModelSpec& spec, double gam
 double evaluation_bytes(const Settings& settings, const ModelSpec& spec) {
   // Evaluation plays this many games on a thread, and reanalysis searches two such batches.
   constexpr double kBatch = 48;
-  const double games = kBatch * thread_count(settings);
+  const double games = kBatch * settings.compute.thread_count();
   return playing_bytes(settings, spec, std::min<double>(settings.eval.episodes, games)) +
          (settings.reanalyse.share > 0 ? search_bytes(settings, spec, 2 * games) : 0);
 }
@@ -113,9 +106,9 @@ void add_replay(const Settings& settings, const ModelSpec& spec, const EpisodeSi
   const int samples = samples_for(spec, settings.search);
   const bool prioritized = settings.replay.priority_exponent > 0;
   const auto capacity = static_cast<double>(settings.replay.capacity);
-  const double targets =
-      sizeof(Move) + floats(samples > 0 ? samples * (2 + spec.controls) : spec.actions);
-  const double position = targets + spec.actions / 8.0 +
+  const double targets = sizeof(Move) + floats(samples > 0 ? samples * (2 + spec.actions.dimensions)
+                                                           : spec.actions.count);
+  const double position = targets + spec.actions.count / 8.0 +
                           sizes.compression * static_cast<double>(spec.input.frame_bytes()) +
                           sizes.ends_per_move * kEpisodeBytes;
   const double positions = std::min({capacity, static_cast<double>(settings.train.env_steps),
@@ -152,7 +145,7 @@ MemoryNeed estimate_memory(const Settings& settings, const ModelSpec& spec,
                   .learner = learner_bytes(settings, spec),
                   .actors = playing_bytes(settings, spec, settings.actor.games),
                   .evaluation = evaluation_bytes(settings, spec),
-                  .program = program_bytes(settings, spec)};
+                  .program = program_bytes(settings)};
   add_replay(settings, spec, sizes, need);
   return need;
 }

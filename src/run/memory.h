@@ -13,7 +13,7 @@ struct MemoryNeed {
   double replay = 0;
   double checkpoint = 0;  // copies of the part of the replay that is being written
   double evaluation = 0;  // the searches of evaluation and reanalysis
-  double program = 0;     // the engine, libtorch and Python themselves
+  double program = 0;     // the engine, PyTorch and Python themselves
 
   double total() const {
     return weights + learner + actors + replay + checkpoint + evaluation + program;

@@ -12,12 +12,12 @@ namespace muzero {
 void settle_folder(Settings& settings, const TrainOptions& options) {
   if (!options.resume || !RunFolder::holds_run(options.out)) {
     RunFolder::require_unused(options.out);
-    settings.train.threads = thread_count(settings);
+    settings.compute.threads = settings.compute.thread_count();
     return;
   }
   const Settings stored = RunFolder::stored_settings(options.out);
   inherit_first_release_meaning(settings, stored);
-  if (settings.train.threads == 0) settings.train.threads = thread_count(stored);
+  if (settings.compute.threads == 0) settings.compute.threads = stored.compute.thread_count();
   const std::vector<std::string> changed = resume_conflicts(settings, stored);
   if (!changed.empty()) {
     throw InputError(
@@ -25,11 +25,11 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
                     "run with --init-from",
                     options.out.string(), join(changed)));
   }
-  if (stored.train.threads > 0 && settings.train.threads != stored.train.threads &&
+  if (stored.compute.threads > 0 && settings.compute.threads != stored.compute.threads &&
       options.job == nullptr) {
     options.on_notice(fmt::format(
         "this run used {} threads; with {} it learns as well, but not bit for bit alike",
-        stored.train.threads, settings.train.threads));
+        stored.compute.threads, settings.compute.threads));
   }
 }
 
@@ -49,7 +49,7 @@ void check_plan(const Settings& settings, const EnvironmentSource& source, const
   if (logged > settings.replay.capacity)
     throw InputError(fmt::format(
         "the logged episodes have {} steps: raise replay.capacity to hold them", logged));
-  if (settings.train.device != "cpu") load_torch(settings.train.device);
+  require_backends(settings.compute);
   require_memory_to_train(settings, spec, source,
                           probe_limits(settings.actor.games, options.seconds, options.stop),
                           options.job != nullptr);

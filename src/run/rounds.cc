@@ -20,17 +20,17 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       pool_(pool),
       notify_(std::move(notify)),
       stop_(stop),
-      take_turns_(uses_own_threads(learning_backend(settings, spec), settings) ||
-                  uses_own_threads(acting_backend(settings), settings)),
-      replica_(settings, spec, roles, pool, weights),
-      replay_(shard_settings(settings, roles), settings.targets.lookahead()),
+      take_turns_(settings.compute.has_own_threads()),
+      replica_(settings.learner(), spec, roles, pool, weights),
+      replay_(shard_settings(settings.replay, roles), settings.targets.lookahead()),
       published_(weights),
       target_(settings.reanalyse.share > 0 ? weights : Weights()),
       published_copies_(roles.transport, Tag::weights),
       target_copies_(roles.transport, Tag::target_weights),
       support_watch_(settings.network),
       timings_(roles.transport, Tag::timings) {
-  if (roles.alone()) actor_pool_.emplace(settings, source, spec, roles, pool, !take_turns_, stop);
+  if (roles.alone())
+    actor_pool_.emplace(settings.self_play(), source, spec, roles, pool, !take_turns_, stop);
 }
 
 std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
@@ -69,7 +69,7 @@ void Rounds::bootstrap_logged() {
   replay_.revise_logged([&](Episode& episode) {
     if (episode.ending != Ending::truncated) return false;
     if (!bootstrap) {
-      if (!bootstrap_model_) bootstrap_model_ = make_model(settings_, spec_, pool_);
+      if (!bootstrap_model_) bootstrap_model_ = make_model(settings_.compute, spec_, pool_);
       bootstrap_model_->load(weights());
       bootstrap.emplace(spec_, *bootstrap_model_);
     }
@@ -228,9 +228,11 @@ void Rounds::count_up(MetricSums fresh) {
   std::array replay{static_cast<double>(replay_.size()), static_cast<double>(replay_.bytes()),
                     replay_.size() > 0 ? replica_.rows() : 0.0};
   sums.combine(replay);
-  auto tallied = std::bit_cast<MetricSums::Numbers>(fresh);
-  sums.combine(tallied);
-  fresh = std::bit_cast<MetricSums>(tallied);
+  // Every learner must have the same losses, even if it has made no update.
+  for (const std::string& name : replica_.loss_names()) fresh.losses.try_emplace(name);
+  std::vector<double> numbers = fresh.numbers();
+  sums.combine(numbers);
+  fresh.set_numbers(numbers);
   metric_sums_ += fresh;
   counts_.env_steps += static_cast<int64_t>(fresh.steps);
   counts_.episodes += static_cast<int64_t>(fresh.episodes);
@@ -297,7 +299,7 @@ void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
   }
   published_.transfer(reader);
   target_.transfer(reader);
-  deal_shards(settings_, roles_, checkpoints, reader);
+  deal_shards(settings_.replay, settings_.targets.lookahead(), roles_, checkpoints, reader);
   take_state();
   if (counts_.published_updates == counts_.updates) published_ = weights();
   require_stored(published_.fits(spec_.layout) &&

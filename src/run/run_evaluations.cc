@@ -22,7 +22,7 @@ RunEvaluations::RunEvaluations(const Settings& settings, const EnvironmentSource
       opponent_(training_opponent(settings, source, options.stop)) {}
 
 const Model& RunEvaluations::load(const Weights& weights) {
-  if (!model_) model_ = make_model(settings_, spec_, pool_);
+  if (!model_) model_ = make_model(settings_.compute, spec_, pool_);
   model_->load(weights);
   return *model_;
 }
@@ -44,7 +44,7 @@ bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
       .warn = warn_once,
       .cancelled = cancelled};
   ThreadPool alone(1);
-  ThreadPool& pool = uses_own_threads(acting_backend(settings_), settings_) ? alone : pool_;
+  ThreadPool& pool = settings_.compute.actors_have_own_threads() ? alone : pool_;
   std::optional<Evaluation> result =
       evaluate({spec_, load(weights), settings_.search}, source_, options, pool);
   if (!result) return false;

@@ -41,10 +41,10 @@ void deal_episodes(std::vector<Replay::Held> episodes, const RankRoles& roles) {
 
 }  // namespace
 
-ReplaySettings shard_settings(const Settings& settings, const RankRoles& roles) {
+ReplaySettings shard_settings(const ReplaySettings& whole, const RankRoles& roles) {
   const auto games = static_cast<int64_t>(roles.games);
   const int64_t own = (games - roles.rank() + roles.learners - 1) / roles.learners;
-  ReplaySettings shard = settings.replay;
+  ReplaySettings shard = whole;
   shard.capacity = (shard.capacity * own + games - 1) / games;
   shard.memory_mb *= static_cast<double>(own) / static_cast<double>(games);
   return shard;
@@ -80,8 +80,8 @@ std::vector<int64_t> collect_shards(const RankRoles& roles, Checkpoints& checkpo
   return in_use;
 }
 
-void deal_shards(const Settings& settings, const RankRoles& roles, const Checkpoints& checkpoints,
-                 ByteReader& reader) {
+void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
+                 const Checkpoints& checkpoints, ByteReader& reader) {
   const int shards = reader.next<int>();
   std::vector<Replay::Held> episodes;
   for (int shard = 0; shard < shards; ++shard) {
@@ -94,7 +94,7 @@ void deal_shards(const Settings& settings, const RankRoles& roles, const Checkpo
       send_part(roles, shard, Part::state, 0, state);
       continue;
     }
-    Replay old(settings.replay, settings.targets.lookahead());
+    Replay old(whole, lookahead);
     for (const int64_t id : chunks) old.restore_chunk(id, checkpoints.chunk(id));
     old.restore(rest);
     std::ranges::move(std::move(old).release(), std::back_inserter(episodes));

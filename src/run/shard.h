@@ -9,7 +9,7 @@ namespace muzero {
 // How the learners' replays go into a checkpoint and come back, all through the coordinator.
 
 /// This learner's part of the replay's capacity and memory, by its part of the games.
-ReplaySettings shard_settings(const Settings& settings, const RankRoles& roles);
+ReplaySettings shard_settings(const ReplaySettings& whole, const RankRoles& roles);
 
 /// Every learner calls this, with ids from `first_chunk` free, and then the coordinator collects.
 void send_shard(Replay& replay, const RankRoles& roles, int64_t first_chunk);
@@ -18,8 +18,8 @@ std::vector<int64_t> collect_shards(const RankRoles& roles, Checkpoints& checkpo
                                     ByteWriter& writer);
 
 /// The coordinator deals, to however many learners there now are, and then each receives.
-void deal_shards(const Settings& settings, const RankRoles& roles, const Checkpoints& checkpoints,
-                 ByteReader& reader);
+void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
+                 const Checkpoints& checkpoints, ByteReader& reader);
 void receive_shard(Replay& replay, const RankRoles& roles);
 
 }  // namespace muzero

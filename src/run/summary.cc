@@ -40,7 +40,7 @@ std::string time_table(const TrainResult& result) {
         {fmt::format("{:.2f}", seconds), fmt::format("{:.0f}%", 100 * seconds / all), name});
   };
   for (size_t i = 0; i < result.phases.size(); ++i) add(kPhaseNames[i], result.phases[i]);
-  add("idle, starting up, or inside libtorch's own threads",
+  add("idle, starting up, or inside PyTorch's own threads",
       all * std::max(1 - busy_share(result), 0.0));
   return aligned(table);
 }

@@ -30,7 +30,7 @@ class Run {
         spec_(spec),
         options_(options),
         resuming_(options.resume && RunFolder::holds_run(options.out)),
-        pool_(settings.train.threads),
+        pool_(settings.compute.threads),
         evaluations_(settings, source, spec, options, pool_),
         rounds_(settings, source, spec, roles,
                 starting_weights(settings, source.spaces, spec, options.init_from), pool_,
@@ -44,7 +44,7 @@ class Run {
     folder_.rewind_logs(marks_.logs, marks_.logged_at, options.on_notice);
     Settings stored = settings;
     // One rank's share of its machine says nothing of how to go on in a single process.
-    if (!roles.alone()) stored.train.threads = 0;
+    if (!roles.alone()) stored.compute.threads = 0;
     // The settings make the folder a run, so what it starts from must be safe before them.
     if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
     folder_.write_settings(stored);
@@ -246,7 +246,7 @@ class Run {
 
   Snapshot snapshot() {
     masked_ = masked_ || !rounds_.replay().all_episodes([&](const Episode& episode) {
-      return episode.allows_all(spec_.actions);
+      return episode.allows_all(spec_.actions.count);
     });
     return {settings_, source_.spaces,           rounds_.weights(),
             steps(),   rounds_.counts().updates, masked_};
@@ -321,10 +321,10 @@ void assist(const Settings& settings, const EnvironmentSource& source, const Mod
             const RankRoles& roles, const TrainOptions& options) {
   const auto started = [&] { options.job->started(); };
   if (!roles.learns()) {
-    act_until_stopped(settings, source, spec, roles, started);
+    act_until_stopped(settings.self_play(), source, spec, roles, started);
     return;
   }
-  ThreadPool pool(thread_count(settings));
+  ThreadPool pool(settings.compute.thread_count());
   Rounds rounds(settings, source, spec, roles, initial_weights(spec.layout, 0), pool,
                 options.on_notice);
   started();
@@ -340,7 +340,8 @@ TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptio
   options.stop->cancel_in(INFINITY);  // it may have timed an earlier run
   if (options.job != nullptr) options.stop->never_cancel();
   const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);
-  const RankRoles roles(options.job != nullptr ? *options.job : *to_itself, settings);
+  const RankRoles roles(options.job != nullptr ? *options.job : *to_itself, settings.cluster,
+                        settings.actor.games, settings.train.batch_size);
   if (roles.rank() == 0) settle_folder(settings, options);
   const ModelSpec spec(settings.network, source.spaces, settings.targets.discount);
   if (roles.rank() > 0) {

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "search/batched_search.h"
+
 namespace muzero {
 namespace {
 
@@ -96,5 +98,7 @@ void GumbelRule::conclude(int index, const Tree& tree, const float* priors,
                            (result.visits[action] > 0 ? result.q[action] : completion.unvisited_q);
   }
 }
+
+const bool kGumbelRule = register_selection_rule<GumbelRule>("gumbel");
 
 }  // namespace muzero

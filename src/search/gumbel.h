@@ -8,6 +8,8 @@ namespace muzero {
 /// whose visits lag furthest behind the improved policy. PuctRule explains the calls.
 class GumbelRule {
  public:
+  static constexpr bool kSamplesItsAction = true;
+
   GumbelRule(const SearchSettings& settings, int actions, int capacity);
 
   void plant(int index, Tree& tree, float value, float* priors, Random* noise);

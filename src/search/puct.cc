@@ -1,5 +1,7 @@
 #include "search/puct.h"
 
+#include "search/batched_search.h"
+
 namespace muzero {
 
 PuctRule::PuctRule(const SearchSettings& settings, int actions, int capacity)
@@ -42,5 +44,7 @@ void PuctRule::conclude(int /*index*/, const Tree& /*tree*/, const float* priors
   result.action = static_cast<int>(std::ranges::max_element(result.policy) - result.policy.begin());
   result.target_value = result.root_value;
 }
+
+const bool kPuctRule = register_selection_rule<PuctRule>("puct");
 
 }  // namespace muzero

@@ -5,9 +5,12 @@
 namespace muzero {
 
 /// MuZero's selection rule. A rule plants each root, picks an edge at the root and below it, and
-/// concludes; search.cc has the loop that calls it.
+/// concludes; batched_search.h has the loop that calls it.
 class PuctRule {
  public:
+  /// See Search::samples_its_action.
+  static constexpr bool kSamplesItsAction = false;
+
   PuctRule(const SearchSettings& settings, int actions, int capacity);
 
   /// May change `priors`. `noise` may be null.

@@ -6,11 +6,9 @@
 
 namespace muzero {
 
-enum class Algorithm : uint8_t { gumbel, puct };
-
 /// config/fields.cc documents every setting.
 struct SearchSettings {
-  Algorithm algorithm = Algorithm::gumbel;
+  std::string algorithm = "gumbel";
   int simulations = 16;
   int max_depth = 0;
   int candidates = 16;
@@ -76,9 +74,18 @@ class Search {
                                             const Predictions& roots,
                                             std::span<const uint8_t> legal,
                                             std::span<Random> noise) = 0;
+  /// Whether the noise already makes a result's action a sample, so that no temperature applies.
+  virtual bool samples_its_action() const = 0;
   /// A tree of the last run, with parents before their children. Where an edge's outcome varies
   /// it has one of them.
   virtual std::vector<SearchNode> nodes(int tree) const = 0;
 };
+
+using SearchFactory = std::unique_ptr<Search> (*)(const SearchSettings&, int actions, int capacity,
+                                                  const StopSignal*);
+/// See register_selection_rule. It always returns true.
+bool register_search(const std::string& algorithm, SearchFactory factory);
+/// The values that search.algorithm can have.
+std::vector<std::string> search_algorithms();
 
 }  // namespace muzero

@@ -1,17 +1,16 @@
 #include "selfplay/actor.h"
 
-#include "agent/backends.h"
 #include "core/codec.h"
 #include "core/text.h"
 #include "core/trace.h"
 
 namespace muzero {
 
-Actor::Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
-             int games)
+Actor::Actor(const SelfPlaySettings& settings, const Spaces& spaces, const Player& player,
+             int first_game, int games)
     : settings_(settings),
       first_game_(first_game),
-      keeps_last_frames_(player.spec.has_consistency() || player.spec.learns_codes()),
+      keeps_last_frames_(player.spec.next_observation_column.has_value()),
       planner_(player, games),
       games_(games),
       steps_(games, TimeStep(spaces)),
@@ -43,7 +42,7 @@ void Actor::start_episode(int i) {
   Progress& game = games_[i];
   game.moves = 0;
   const uint64_t seed =
-      Random(settings_.train.seed, Stream::episode, first_game_ + i, ++game.episode).next();
+      Random(settings_.seed, Stream::episode, first_game_ + i, ++game.episode).next();
   call_environment([&] { environment_->reset(i, seed, steps_[i]); });
   histories_[i].clear();
   histories_[i].push(steps_[i].frame, kNoAction);
@@ -66,18 +65,17 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     for (int i = 0; i < std::ssize(games_); ++i) {
       const int64_t move = games_[i].moves_ever++;
       planner_.add(histories_[i], steps_[i], *environment_, i,
-                   Random(settings_.train.seed, Stream::luck, first_game_ + i, move));
-      randoms_[i] = Random(settings_.train.seed, Stream::move, first_game_ + i, move);
+                   Random(settings_.seed, Stream::luck, first_game_ + i, move));
+      randoms_[i] = Random(settings_.seed, Stream::move, first_game_ + i, move);
     }
   }
   const std::span<const SearchResult> results = planner_.search(randoms_);
   const TraceScope scope(Phase::replay);
-  // Gumbel search explores through its noise.
-  if (settings_.search.algorithm == Algorithm::gumbel) temperature = 0;
+
   for (int i = 0; i < std::ssize(games_); ++i) {
     TimeStep& step = steps_[i];
-    const int chosen =
-        action_of(results[i], sample_action(results[i], temperature, randoms_[i]), step.control);
+    const int chosen = action_of(
+        results[i], planner_.choose_edge(results[i], temperature, randoms_[i]), step.control);
     const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
     actions_[i] = explores ? random_action(step, randoms_[i]) : chosen;
     moved_[i] = !step.starting;
@@ -112,7 +110,7 @@ void Actor::step_games() {
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
     const bool out_of_time =
-        outcome.truncated || moves == settings_.env.max_steps || moves == settings_.actor.max_steps;
+        outcome.truncated || moves == settings_.env_max_steps || moves == settings_.actor.max_steps;
     piece.ending = outcome.terminated ? Ending::terminated
                    : out_of_time      ? Ending::truncated
                                       : Ending::open;
@@ -174,8 +172,8 @@ void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
   }
 }
 
-Actors::Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
-               GameRange range, int count, ThreadPool& pool) {
+Actors::Actors(const SelfPlaySettings& settings, const EnvironmentSource& source,
+               const Player& player, GameRange range, int count, ThreadPool& pool) {
   const int64_t games = range.count;
   const int64_t groups = (games + source.group - 1) / source.group;
   const auto first_of = [&](int actor) {
@@ -188,17 +186,16 @@ Actors::Actors(const Settings& settings, const EnvironmentSource& source, const 
   pool.for_each(count, [&](int i) { actors_[i].start(source); });
 }
 
-int Actors::count_for(const Settings& settings, const EnvironmentSource& source, int games,
+int Actors::count_for(const SelfPlaySettings& settings, const EnvironmentSource& source, int games,
                       bool beside_learner) {
   constexpr int kFewestGames = 6;
   constexpr int kMostGames = 96;
-  const int threads = thread_count(settings);
+  const int threads = settings.compute.thread_count();
   const int most = std::min((games + source.group - 1) / source.group,
                             source.most_batches > 0 ? source.most_batches : games);
-  const Backend backend = acting_backend(settings);
-  if (uses_own_threads(backend, settings)) return 1;
+  if (settings.compute.actors_have_own_threads()) return 1;
   // A card wants large batches, and two of them to overlap its work with the trees'.
-  if (backend == Backend::torch) return std::min({most, std::max(threads - 1, 2), 4});
+  if (settings.compute.acts_with_torch()) return std::min({most, std::max(threads - 1, 2), 4});
   const int each =
       std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
                beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);

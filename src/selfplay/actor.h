@@ -9,8 +9,8 @@ namespace muzero {
 /// the seed and the weights, and never on which actor has it.
 class Actor {
  public:
-  Actor(const Settings& settings, const Spaces& spaces, const Player& player, int first_game,
-        int games);
+  Actor(const SelfPlaySettings& settings, const Spaces& spaces, const Player& player,
+        int first_game, int games);
 
   /// Makes the environments, and starts every game's first episode.
   void start(const EnvironmentSource& source);
@@ -42,7 +42,7 @@ class Actor {
   template <class Archive>
   void transfer_game(Archive& archive, int i);
 
-  const Settings& settings_;
+  SelfPlaySettings settings_;
   int first_game_;
   bool keeps_last_frames_;
   Planner planner_;
@@ -65,11 +65,11 @@ struct GameRange {
 class Actors {
  public:
   /// `count` actors share the games evenly.
-  Actors(const Settings& settings, const EnvironmentSource& source, const Player& player,
+  Actors(const SelfPlaySettings& settings, const EnvironmentSource& source, const Player& player,
          GameRange range, int count, ThreadPool& pool);
 
   /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
-  static int count_for(const Settings& settings, const EnvironmentSource& source, int games,
+  static int count_for(const SelfPlaySettings& settings, const EnvironmentSource& source, int games,
                        bool beside_learner);
 
   int size() const { return static_cast<int>(actors_.size()); }

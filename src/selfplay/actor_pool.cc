@@ -12,16 +12,16 @@ GameRange games_of(const RankRoles& roles) {
 
 }  // namespace
 
-ActorPool::ActorPool(const Settings& settings, const EnvironmentSource& source,
+ActorPool::ActorPool(const SelfPlaySettings& settings, const EnvironmentSource& source,
                      const ModelSpec& spec, const RankRoles& roles, ThreadPool& pool,
                      bool beside_learner, const StopSignal* stop)
     : roles_(roles),
       weights_(roles.transport, Tag::weights),
       target_weights_(roles.transport, Tag::target_weights),
-      model_(make_model(settings, spec, pool)),
+      model_(make_model(settings.compute, spec, pool)),
       actors_(settings, source, {spec, *model_, settings.search, stop}, games_of(roles),
               Actors::count_for(settings, source, games_of(roles).count, beside_learner), pool) {
-  if (settings.reanalyse.share > 0) reanalysis_.emplace(settings, source, spec, pool, stop);
+  if (settings.reanalyses) reanalysis_.emplace(settings, source, spec, pool, stop);
 }
 
 void ActorPool::load_weights(int64_t version) {
@@ -47,24 +47,27 @@ Command ActorPool::take_order() {
 }
 
 void ActorPool::work(int task) {
-  task < actors_.size() ? actors_[task].play_round(order_.temperature, order_.updates)
-                        : reanalysis_->search(task - actors_.size());
+  if (task < actors_.size()) {
+    actors_[task].play_round(order_.temperature, order_.updates);
+  } else {
+    reanalysis_->search(task - actors_.size());
+  }
 }
 
 void ActorPool::deliver() {
   const TraceScope scope(Phase::replay);
-  std::vector<ActorResults> harvests(roles_.learners);
+  std::vector<ActorResults> results(roles_.learners);
   for (Actor& actor : actors_) {
-    harvests[0].seconds += actor.seconds();
+    results[0].seconds += actor.seconds();
     for (std::vector<Episode>& pieces : actor.pieces()) {
       for (Episode& piece : pieces)
-        harvests[roles_.shard_of(piece.game)].pieces.push_back(std::move(piece));
+        results[roles_.shard_of(piece.game)].pieces.push_back(std::move(piece));
     }
   }
-  for (size_t learner = 0, next = 0; learner < harvests.size(); ++learner) {
+  for (size_t learner = 0, next = 0; learner < results.size(); ++learner) {
     for (size_t i = 0; reanalysis_ && i < queries_from_[learner]; ++i)
-      harvests[learner].revisions.push_back(reanalysis_->revision(next++));
-    roles_.transport.send(static_cast<int>(learner), Tag::results, packed(harvests[learner]));
+      results[learner].revisions.push_back(reanalysis_->revision(next++));
+    roles_.transport.send(static_cast<int>(learner), Tag::results, packed(results[learner]));
   }
 }
 
@@ -81,10 +84,10 @@ void ActorPool::restore_games() {
   roles_.transport.send(0, Tag::games, restarted);
 }
 
-void act_until_stopped(const Settings& settings, const EnvironmentSource& source,
+void act_until_stopped(const SelfPlaySettings& settings, const EnvironmentSource& source,
                        const ModelSpec& spec, const RankRoles& roles,
                        const std::function<void()>& started) {
-  ThreadPool pool(thread_count(settings));
+  ThreadPool pool(settings.compute.thread_count());
   ActorPool actor_pool(settings, source, spec, roles, pool, false);
   started();
   const PhaseRecording recording;

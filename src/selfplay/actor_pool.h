@@ -10,8 +10,8 @@ namespace muzero {
 class ActorPool {
  public:
   /// The arguments must outlive it.
-  ActorPool(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
-            const RankRoles& roles, ThreadPool& pool, bool beside_learner,
+  ActorPool(const SelfPlaySettings& settings, const EnvironmentSource& source,
+            const ModelSpec& spec, const RankRoles& roles, ThreadPool& pool, bool beside_learner,
             const StopSignal* stop = nullptr);
 
   /// Waits for the next order, and carries it out but for the tasks of a round.
@@ -37,7 +37,7 @@ class ActorPool {
 };
 
 /// An actor rank's whole life. `started` is called once it is ready.
-void act_until_stopped(const Settings& settings, const EnvironmentSource& source,
+void act_until_stopped(const SelfPlaySettings& settings, const EnvironmentSource& source,
                        const ModelSpec& spec, const RankRoles& roles,
                        const std::function<void()>& started);
 

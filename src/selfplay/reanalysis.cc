@@ -6,7 +6,7 @@
 namespace muzero {
 namespace {
 
-size_t batch_for(const Settings& settings) { return settings.train.device == "cpu" ? 48 : 512; }
+size_t batch_for(const SelfPlaySettings& settings) { return settings.compute.on_cpu() ? 48 : 512; }
 
 }  // namespace
 
@@ -32,14 +32,15 @@ void read_query(const ReanalysisRequest& query, const InputLayout& input, FrameH
   recent.read_legal(recent.length() - 1, legal);
 }
 
-Reanalysis::Reanalysis(const Settings& settings, const EnvironmentSource& source,
+Reanalysis::Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource& source,
                        const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop)
-    : settings_(settings), spec_(spec), model_(make_model(settings, spec, pool)) {
-  const bool alone = uses_own_threads(acting_backend(settings), settings);
-  const int tasks = alone ? 1 : acting_backend(settings) == Backend::torch ? 2 : 2 * pool.size();
+    : settings_(settings), spec_(spec), model_(make_model(settings.compute, spec, pool)) {
+  // Two tasks for each thread, or for a card, even the work out.
+  int tasks = settings.compute.acts_with_torch() ? 2 : 2 * pool.size();
+  if (settings.compute.actors_have_own_threads()) tasks = 1;
   for (int i = 0; i < tasks; ++i)
     planners_.emplace_back(Player{spec, *model_, settings.search, stop}, batch_for(settings));
-  if (!spec.real_rules) return;
+  if (!spec.real_rules()) return;
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::training);
   TimeStep step(source.spaces);
   environment->reset(0, 0, step);
@@ -58,7 +59,7 @@ void Reanalysis::begin(std::vector<ReanalysisRequest> queries) {
 void Reanalysis::search(int task) {
   Planner& planner = planners_[task];
   FrameHistory history(spec_.input);
-  std::vector<uint8_t> legal(spec_.actions);
+  std::vector<uint8_t> legal(spec_.actions.count);
   const size_t batch = batch_for(settings_);
   for (size_t first = task * batch; first < queries_.size(); first += tasks() * batch) {
     std::vector<Random> noise;
@@ -67,8 +68,8 @@ void Reanalysis::search(int task) {
          std::span(queries_).subspan(first, std::min(batch, queries_.size() - first))) {
       read_query(query, spec_.input, history, legal);
       planner.add(history, legal, rules_.get(),
-                  Random(settings_.train.seed, Stream::reanalysis, query.number, 2));
-      noise.emplace_back(settings_.train.seed, Stream::reanalysis, query.number, 1);
+                  Random(settings_.seed, Stream::reanalysis, query.number, 2));
+      noise.emplace_back(settings_.seed, Stream::reanalysis, query.number, 1);
     }
     for (size_t i = first; const SearchResult& result : planner.search(noise)) {
       revisions_[i] = {queries_[i].position, result.target_value, result.policy, result.samples};

@@ -17,8 +17,8 @@ void read_query(const ReanalysisRequest& query, const InputLayout& input, FrameH
 /// Searches stored positions again, with the target network.
 class Reanalysis {
  public:
-  Reanalysis(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
-             ThreadPool& pool, const StopSignal* stop);
+  Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource& source,
+             const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop);
 
   void load(const Weights& target) { model_->load(target); }
   void begin(std::vector<ReanalysisRequest> queries);
@@ -27,7 +27,7 @@ class Reanalysis {
   ReanalysisResult revision(size_t query) { return std::move(revisions_[query]); }
 
  private:
-  const Settings& settings_;
+  SelfPlaySettings settings_;
   const ModelSpec& spec_;
   std::unique_ptr<Model> model_;
   std::unique_ptr<Game> rules_;

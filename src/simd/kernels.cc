@@ -29,6 +29,7 @@ namespace {
 // clang-format off
 #include "simd/vector-inl.h"
 #include "simd/rows-inl.h"
+#include "simd/channels-inl.h"
 #include "simd/gemm-inl.h"
 #include "simd/winograd-inl.h"
 #include "simd/truncated_normal-inl.h"
@@ -46,6 +47,9 @@ const Kernels* kernel_table() {
                              .activation_gradient = activation_gradient,
                              .layer_norm = layer_norm,
                              .layer_norm_gradient = layer_norm_gradient,
+                             .add_channel_sums = add_channel_sums,
+                             .scale_channels = scale_channels,
+                             .batch_norm_gradient = batch_norm_gradient,
                              .rescale = rescale,
                              .softmax = softmax,
                              .mean_bin = mean_bin,

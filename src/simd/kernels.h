@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "model/layers.h"
+#include "model/optimizer.h"
 
 namespace muzero {
 
@@ -55,15 +56,16 @@ struct NormRows {
   const float* shift;
 };
 
-struct OptimizerStep {
-  bool adam;
-  float gradient_factor;  // from clipping
-  float penalty;          // weight decay through the gradient
-  float shrink;           // weight decay beside it
-  float rate;             // with Adam's first correction
-  float beta1, beta2;
-  float second_correction;
-  float epsilon;
+/// Consecutive pixels, whose channels lie side by side.
+struct Pixels {
+  ptrdiff_t count;
+  int channels;
+};
+
+/// Such pixels' values, less a centre for each channel.
+struct Centred {
+  const float* values;
+  const float* centres;
 };
 
 /// A block of truncated normals still to be drawn.
@@ -92,6 +94,14 @@ struct Kernels {
   /// Adds to the three gradients that it puts out.
   void (*layer_norm_gradient)(const NormRows&, const float* in, const float* out_gradient,
                               float* in_gradient, float* scale_gradient, float* shift_gradient);
+  /// For each channel, adds Σ a to `sums` and Σ a × b to `products`.
+  void (*add_channel_sums)(const Pixels&, Centred a, Centred b, double* sums, double* products);
+  /// out = in × scale + shift, by channel.
+  void (*scale_channels)(const Pixels&, Centred in, const float* scales, const float* shifts,
+                         float* out);
+  /// Writes or adds (out_gradient − in × slope) × scale, by channel.
+  void (*batch_norm_gradient)(const Pixels&, Centred in, Centred out_gradient, const float* slopes,
+                              const float* scales, bool accumulate, float* in_gradient);
   void (*rescale)(int rows, int size, const float* in, float* out);
   /// Writes each row's log Σ exp too.
   void (*softmax)(int rows, int size, const float* logits, float* out, float* log_sums);

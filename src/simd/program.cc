@@ -48,7 +48,10 @@ void Program::plan_steps(bool cold) {
       fused[i] = followed_by(i, Op::dense) || followed_by(i, Op::conv);
     if (fused[i]) continue;
     Step& step = steps_.emplace_back(Step{i, i, node.inputs});
-    if (!node.is_linear()) continue;
+    if (!node.is_linear()) {
+      step.operation = &operation_for(node.op);
+      continue;
+    }
 
     const Node& source = nodes[node.inputs[0]];
     const Node* action = source.op == Op::with_action && fused[node.inputs[0]] ? &source : nullptr;
@@ -88,8 +91,7 @@ void Program::assign_buffers() {
   for (size_t s = 0; s < steps_.size(); ++s) {
     Step& step = steps_[s];
     const Node& node = nodes[step.last];
-    const bool whole_input = node.op == Op::input && node.shape.size() == graph_->input_size;
-    if (whole_input && !read_by_vectors[step.last]) continue;
+    if (graph_->is_whole_operand(node) && !read_by_vectors[step.last]) continue;
     step.buffer =
         static_cast<int>(std::ranges::find_if(busy_until, [&](size_t until) { return until < s; }) -
                          busy_until.begin());
@@ -138,22 +140,38 @@ void Program::load_step(Step& step, const Weights& weights) const {
   }
 }
 
+void Program::run_operation(const Step& step, const GraphInput& input, Workspace& workspace,
+                            float* out) const {
+  const Node& node = graph_->nodes[step.node];
+  const float* operand = node.operand == 0 ? input.values : input.second_operand;
+  if (node.op == Op::with_action && input.actions != nullptr) {
+    workspace.actions_.assign(input.actions, input.actions + input.rows);
+    operand = workspace.actions_.data();
+  }
+  const NodeRun run{
+      *kernels_,         *graph_,          node, input.rows, workspace.values_.data(), operand,
+      step.scale.data(), step.shift.data()};
+  step.operation->forward(run, out);
+  if (node.activation != Activation::none)
+    kernels_->activate(node.activation, node.slope, run.size(), out);
+}
+
 void Program::run(const GraphInput& input, Workspace& workspace, ThreadPool* pool) const {
   std::vector<const float*>& values = workspace.values_;
   for (const Step& step : steps_) {
     if (step.buffer == kNone) {
-      values[step.last] = input.values;
+      values[step.last] =
+          graph_->nodes[step.last].operand == 0 ? input.values : input.second_operand;
       continue;
     }
     const LayerScope scope(step.traced_as);
     float* out = workspace.buffers_[step.buffer].data();
-    const Node& last = graph_->nodes[step.last];
     if (step.linear) {
+      const Node& last = graph_->nodes[step.last];
       const float* residual = step.reads.size() > 1 ? values[step.reads[1]] : nullptr;
       step.linear->run(input.rows, values[step.reads[0]], input.actions, residual, last, out, pool);
     } else {
-      run_simple_op(*kernels_, *graph_, last, input, values, step.scale.data(), step.shift.data(),
-                    out);
+      run_operation(step, input, workspace, out);
     }
     values[step.last] = out;
   }

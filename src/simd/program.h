@@ -3,9 +3,17 @@
 #include "core/timeline.h"
 #include "model/weights.h"
 #include "simd/linear_layer.h"
-#include "simd/simple_ops.h"
+#include "simd/operations.h"
 
 namespace muzero {
+
+/// What a graph is run on. Its first operand is `values`.
+struct GraphInput {
+  int rows;
+  const float* values;
+  const int* actions = nullptr;  // discrete ones, in place of a second operand
+  const float* second_operand = nullptr;
+};
 
 /// A graph compiled for inference: batch norms folded, the action, residual sums and activations
 /// fused into the layers before them, and buffers reused. The graph must outlive it.
@@ -20,6 +28,7 @@ class Program {
     friend Program;
     std::vector<FloatBuffer> buffers_;
     std::vector<const float*> values_;  // by node
+    std::vector<float> actions_;        // as an operand
   };
 
   /// `cold` says that the weights will leave the cache between runs.
@@ -44,12 +53,15 @@ class Program {
     int folded_norm = kNone;
     int buffer = kNone;  // none for an input that is read where it lies
     std::optional<LinearLayer> linear = std::nullopt;
+    const Operation* operation = nullptr;  // unless it is linear
     FloatBuffer scale = {}, shift = {};
     SliceName traced_as = 0;
   };
 
   void plan_steps(bool cold);
   void assign_buffers();
+  void run_operation(const Step& step, const GraphInput& input, Workspace& workspace,
+                     float* out) const;
   void load_step(Step& step, const Weights& weights) const;
 
   const Graph* graph_;

@@ -3,16 +3,25 @@
 #include <numeric>
 
 #include "core/trace.h"
-#include "simd/unroll.h"
+#include "simd/unroll_runner.h"
 
 namespace muzero {
 namespace {
 
 constexpr int64_t kParametersPerTask = 32 << 10;
 
+/// How many threads share a batch. Each has a copy of the gradients to clear and to add, which a
+/// few rows repay only if they are heavy.
+int threads_for(const Unroll& unroll, int rows, int available) {
+  constexpr int kFewestLightRows = 12;
+  constexpr double kHeavyRowFlops = 5e8;
+  const int fewest = unroll.flops() < kHeavyRowFlops ? kFewestLightRows : 1;
+  return std::clamp(rows / fewest, 1, available);
+}
+
 class SimdLearner final : public Learner {
  public:
-  SimdLearner(const ModelSpec& spec, const OptimizerSettings& optimizer, int rows, int steps,
+  SimdLearner(const ModelSpec& spec, const OptimizerSettings& optimizer, int rows, int moves,
               ThreadPool& pool, const Kernels& kernels)
       : optimizer_(optimizer),
         pool_(pool),
@@ -21,45 +30,49 @@ class SimdLearner final : public Learner {
         parameters_(size_),
         first_moment_(size_),
         second_moment_(size_),
-        packed_(spec, kernels, parameters_.data()),
+        statistics_(spec.layout.statistics),
+        unroll_(spec, moves),
+        shared_(unroll_, kernels, parameters_.data()),
         squares_((size_ + kParametersPerTask - 1) / kParametersPerTask) {
-    constexpr int kFewestRows = 12;
-    const int count = std::clamp(rows / kFewestRows, 1, pool.size());
-    for (int i = 0; i < count; ++i) {
-      const int first = rows * i / count;
-      shares_.push_back({first,
-                         Unroll(spec, kernels, packed_, rows * (i + 1) / count - first, steps),
-                         FloatBuffer(size_)});
+    const int threads = threads_for(unroll_, rows, pool.size());
+    for (int i = 0; i < threads; ++i) {
+      float* gradients = gradients_.emplace_back(size_).data();
+      const int first_row = rows * i / threads;
+      runners_.emplace_back(
+          shared_,
+          TapeContext{kernels, parameters_.data(), statistics_.data(), gradients, i, threads},
+          first_row, rows * (i + 1) / threads - first_row);
     }
-    const std::array tapes{&packed_.representation, &packed_.dynamics, &packed_.reward,
-                           &packed_.prediction};
-    for (size_t g = 0; g < tapes.size(); ++g) {
-      const std::vector<Node>& nodes = spec.graphs()[g]->nodes;
-      for (int i = 0; i < std::ssize(nodes); ++i) {
-        if (nodes[i].is_linear()) matrices_.emplace_back(tapes[g], i);
+    for (auto& [graph, trainable] : shared_.graphs) {
+      for (std::optional<TrainableLinear>& layer : trainable.linear) {
+        if (layer) linear_layers_.push_back(&*layer);
       }
     }
   }
 
   Losses compute_gradients(const Batch& batch, std::span<float> root_values) override {
-    pool_.for_each(static_cast<int>(shares_.size()), [&](int i) {
-      const TraceScope scope(Phase::update);
-      Share& share = shares_[i];
-      std::fill_n(share.gradients.data(), size_, 0.0F);
-      share.losses = share.unroll.run(batch, share.first_row, root_values, share.gradients.data());
-    });
+    for (UnrollRunner& runner : runners_) runner.begin(batch, root_values);
+    for (size_t stage = 0; stage < runners_[0].stages().size(); ++stage) {
+      pool_.for_each(static_cast<int>(runners_.size()), [&](int i) {
+        const TraceScope scope(Phase::update);
+        if (stage == 0) std::fill_n(gradients_[i].data(), size_, 0.0F);
+        runners_[i].stages().run(stage);
+      });
+    }
     over_parameters([&](int64_t begin, size_t count) {
-      for (size_t i = 1; i < shares_.size(); ++i) {
-        kernels_.add_rows(1, count, shares_[i].gradients.data() + begin, summed() + begin);
-      }
+      for (size_t i = 1; i < gradients_.size(); ++i)
+        kernels_.add_rows(1, count, gradients_[i].data() + begin, summed() + begin);
       measure(begin, count);
     });
     Losses losses;
-    for (const Share& share : shares_) losses += share.losses;
+    for (const UnrollRunner& runner : runners_) {
+      for (size_t term = 0; term < unroll_.losses.size(); ++term)
+        losses[unroll_.losses[term].name] += runner.losses()[term];
+    }
     return losses;
   }
 
-  std::vector<float> gradients() const override { return copy_of(shares_[0].gradients); }
+  std::vector<float> gradients() const override { return copy_of(gradients_[0]); }
 
   void set_gradients(std::span<const float> gradients) override {
     std::ranges::copy(gradients, summed());
@@ -69,7 +82,7 @@ class SimdLearner final : public Learner {
   double apply_gradients(double learning_rate) override {
     const double norm = std::sqrt(std::accumulate(squares_.begin(), squares_.end(), 0.0));
     if (!std::isfinite(norm)) return norm;
-    const OptimizerStep step = next_step(learning_rate, norm);
+    const OptimizerStep step = optimizer_.step(++steps_, learning_rate, norm);
     over_parameters([&](int64_t begin, size_t count) {
       kernels_.optimize(step, count, summed() + begin, parameters_.data() + begin,
                         first_moment_.data() + begin, second_moment_.data() + begin);
@@ -78,7 +91,11 @@ class SimdLearner final : public Learner {
     return norm;
   }
 
-  Weights weights() const override { return {copy_of(parameters_), {}}; }
+  Weights weights() const override { return {copy_of(parameters_), statistics_}; }
+
+  void set_statistics(std::span<const float> statistics) override {
+    std::ranges::copy(statistics, statistics_.begin());
+  }
 
   LearnerState state() const override {
     return {weights(), copy_of(first_moment_), copy_of(second_moment_), steps_};
@@ -88,20 +105,13 @@ class SimdLearner final : public Learner {
     std::ranges::copy(state.weights.parameters, parameters_.data());
     std::ranges::copy(state.first_moment, first_moment_.data());
     std::ranges::copy(state.second_moment, second_moment_.data());
+    set_statistics(state.weights.statistics);
     steps_ = state.steps;
     repack();
   }
 
  private:
-  /// One thread's rows of the batch. The first one's gradients become the sum of all.
-  struct Share {
-    int first_row;
-    Unroll unroll;
-    FloatBuffer gradients;
-    Losses losses = {};
-  };
-
-  float* summed() { return shares_[0].gradients.data(); }
+  float* summed() { return gradients_[0].data(); }
   std::vector<float> copy_of(const FloatBuffer& buffer) const {
     return {buffer.data(), buffer.data() + size_};
   }
@@ -119,26 +129,10 @@ class SimdLearner final : public Learner {
   }
 
   void repack() {
-    pool_.for_each(static_cast<int>(matrices_.size()), [&](int i) {
+    pool_.for_each(static_cast<int>(linear_layers_.size()), [&](int i) {
       const TraceScope scope(Phase::update);
-      matrices_[i].first->refresh(matrices_[i].second);
+      linear_layers_[i]->repack();
     });
-  }
-
-  OptimizerStep next_step(double rate, double norm) {
-    const auto steps = static_cast<double>(++steps_);
-    const bool adam = optimizer_.name != OptimizerKind::sgd;
-    const bool decoupled = optimizer_.name == OptimizerKind::adamw;
-    const auto single = [](double number) { return static_cast<float>(number); };
-    return {.adam = adam,
-            .gradient_factor = single(optimizer_.clip_factor(norm)),
-            .penalty = single(decoupled ? 0 : optimizer_.weight_decay),
-            .shrink = single(decoupled ? 1 - rate * optimizer_.weight_decay : 1),
-            .rate = single(adam ? rate / (1 - std::pow(optimizer_.momentum, steps)) : rate),
-            .beta1 = single(optimizer_.momentum),
-            .beta2 = single(optimizer_.beta2),
-            .second_correction = single(1 / std::sqrt(1 - std::pow(optimizer_.beta2, steps))),
-            .epsilon = single(kAdamEpsilon)};
   }
 
   OptimizerSettings optimizer_;
@@ -147,26 +141,21 @@ class SimdLearner final : public Learner {
   int64_t size_;
   int64_t steps_ = 0;
   FloatBuffer parameters_, first_moment_, second_moment_;
-  UnrollWeights packed_;
-  std::vector<std::pair<TapeWeights*, int>> matrices_;
-  std::vector<Share> shares_;
-  std::vector<float> squares_;  // of the gradients, for each task's parameters
+  std::vector<float> statistics_;
+  Unroll unroll_;
+  SharedUnroll shared_;
+  std::vector<TrainableLinear*> linear_layers_;
+  std::vector<FloatBuffer> gradients_;  // by thread; the first becomes the sum of all
+  std::deque<UnrollRunner> runners_;    // by thread
+  std::vector<float> squares_;          // of the gradients, for each task's parameters
 };
 
 }  // namespace
 
-bool simd_learner_supports(const ModelSpec& spec) {
-  return spec.memory == 0 && spec.projector.nodes.empty() && !spec.learns_codes() &&
-         std::ranges::all_of(spec.graphs(),
-                             [](const Graph* graph) { return Tape::supports(*graph); });
-}
-
 std::unique_ptr<Learner> make_simd_learner(const ModelSpec& spec,
-                                           const OptimizerSettings& optimizer, int rows,
-                                           int unroll_steps, ThreadPool& pool,
-                                           const Kernels& kernels) {
-  return std::make_unique<SimdLearner>(spec, optimizer, rows, spec.steps_for(unroll_steps), pool,
-                                       kernels);
+                                           const OptimizerSettings& optimizer, int rows, int moves,
+                                           ThreadPool& pool, const Kernels& kernels) {
+  return std::make_unique<SimdLearner>(spec, optimizer, rows, moves, pool, kernels);
 }
 
 }  // namespace muzero

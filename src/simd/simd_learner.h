@@ -6,14 +6,12 @@
 
 namespace muzero {
 
-/// Batch norm, pooling and space-to-depth are left to libtorch.
-bool simd_learner_supports(const ModelSpec& spec);
-
-/// Learns with hand-written gradients on the evaluator's kernels. Each thread takes some rows of
-/// the batch, so the weights depend on the pool's size, but not on its timing.
+/// Learns with hand-written gradients on the evaluator's kernels, from batches of that many rows
+/// and moves. Each thread takes some of the rows, so the weights depend on the pool's size, but not
+/// on its timing.
 std::unique_ptr<Learner> make_simd_learner(const ModelSpec& spec,
-                                           const OptimizerSettings& optimizer, int rows,
-                                           int unroll_steps, ThreadPool& pool,
+                                           const OptimizerSettings& optimizer, int rows, int moves,
+                                           ThreadPool& pool,
                                            const Kernels& kernels = default_kernels());
 
 }  // namespace muzero

@@ -1,74 +1,96 @@
 #pragma once
 
-#include "simd/matrix.h"
-#include "simd/patches.h"
-#include "simd/simple_ops.h"
+#include <map>
+
+#include "simd/batch_norm.h"
+#include "simd/buffer_pool.h"
+#include "simd/operations.h"
+#include "simd/stages.h"
+#include "simd/trainable_graph.h"
 
 namespace muzero {
 
-/// A graph's matrices packed both ways, for the forward and the backward pass.
-class TapeWeights {
- public:
-  TapeWeights(const Graph& graph, const Kernels& kernels, const float* parameters);
-
-  /// Repacks one node after the parameters have changed.
-  void refresh(int node);
-
- private:
-  friend class Tape;
-  const Graph& graph_;
-  const Kernels& kernels_;
-  const float* parameters_;
-  std::vector<PackedMatrices> forward_, backward_;  // by node
+/// What all of one thread's tapes work with.
+struct TapeContext {
+  const Kernels& kernels;
+  const float* parameters;
+  float* statistics;
+  float* parameter_gradients;  // this thread's own
+  int thread, threads;
+  BufferPool buffers = {};
 };
 
-/// Keeps every activation of a graph over a number of rows, and differentiates through them.
-/// Rows can pass in several ranges, as unrolled steps must, and yet the weights' gradients are
-/// taken over all of them in one product.
+/// For each batch norm of one call, by node: every thread's sums.
+using SharedSums = std::map<int, std::vector<ChannelSums>>;
+
+/// One call of a graph in training, on one thread's rows. It keeps the nodes' values, and
+/// differentiates through them. The work is added to stages once, and then run for each batch.
 class Tape {
  public:
-  static bool supports(const Graph& graph);
+  enum class Mode : uint8_t {
+    no_gradient,  // values are dropped as soon as they have been read
+    gradient,
+    /// The linear layers' own gradients wait for `add_parameter_gradients`, so that those of all
+    /// the calls of a graph are taken together, while their sums are in cache.
+    deferred_gradient,
+  };
 
-  Tape(const TapeWeights& weights, int rows, bool wants_input_gradient);
+  Tape(const TrainableGraph& trainable, int rows, Mode mode, TapeContext& context,
+       SharedSums& shared_sums);
 
-  /// The input becomes rows `first` and on.
-  void forward(int first, const GraphInput& input);
-  const float* output(int which, int first = 0) const {
-    return value(graph_.outputs[which], first);
+  const Graph& graph() const { return graph_; }
+  Mode mode() const { return mode_; }
+
+  /// The rows must stay where they are until `finish`.
+  void set_operand(int operand, const float* rows) { operands_[operand] = rows; }
+  /// Or else: a buffer to copy the operand into.
+  float* own_operand(int operand);
+  void add_forward(Stages& stages);
+  const float* value(int node) const { return values_[node]; }
+
+  /// The caller fills this in for each output that has a gradient, before the backward pass.
+  float* output_gradient(int node) { return gradient_of(node).sum; }
+  void add_backward(Stages& stages);
+  void add_parameter_gradients(int node);
+  /// Null if no gradient reached the operand.
+  const float* operand_gradient(int operand) const {
+    return gradients_[operand_slots_[operand]].data();
   }
 
-  /// The caller sets these for all outputs before `backward`.
-  float* output_gradient(int which, int first = 0) {
-    return gradient(graph_.outputs[which], first);
-  }
-  /// Adds the norms' gradients to `parameter_gradients` on its way.
-  void backward(int first, int rows, float* parameter_gradients);
-  const float* input_gradient(int first = 0) { return gradient(0, first); }
-  /// After all rows have gone backward.
-  void add_matrix_gradients(float* parameter_gradients);
+  /// Gives the buffers back.
+  void finish();
 
  private:
-  const float* value(int node, ptrdiff_t row) const {
-    return values_[node].data() + row * graph_.nodes[node].shape.size();
-  }
-  float* gradient(int node, ptrdiff_t row) {
-    return gradients_[node].data() + row * graph_.nodes[node].shape.size();
-  }
-  /// The gradient of `node`, zeroed if nothing has been added to it yet.
-  float* gradient_sum(int node, int first, int rows);
-  void forward_linear(int index, int rows, const float* in, float* out);
-  void backward_linear(int index, int first, int rows);
-  void backward_simple(int index, int first, int rows, float* parameter_gradients);
+  struct GradientSum {
+    float* sum;
+    bool started;  // if not, it holds nothing yet
+  };
 
-  const TapeWeights& weights_;
+  size_t size_of(int slot) const;
+  GradientSum gradient_of(int slot);
+  /// The same, zeroed if nothing has been added to it yet.
+  float* zeroed_gradient_of(int slot);
+  float* new_value(int node);
+  NodeRun run_of(int node);
+  void forward_node(int node);
+  void drop_inputs_of(int node);
+  bool has_gradient(int node) const;
+  void backward_linear(int node);
+  void backward_operation(int node);
+  void backward_batch_norm(int node);
+
+  const TrainableGraph& trainable_;
   const Graph& graph_;
-  const Kernels& kernels_;
   int rows_;
-  std::vector<bool> wants_gradient_;
-  std::vector<bool> has_gradient_;
-  std::vector<FloatBuffer> values_, gradients_;
-  std::vector<const float*> current_;  // the values of the rows now going forward
-  FloatBuffer patches_;
+  Mode mode_;
+  TapeContext& context_;
+  std::map<int, BatchNorm> batch_norms_;
+  std::vector<const float*> operands_, values_;
+  /// A slot is a node, or after the nodes an operand. An input node that is a whole operand shares
+  /// its slot with that operand.
+  std::vector<int> operand_slots_;
+  std::vector<FloatBuffer> own_values_, gradients_;  // by slot
+  std::vector<FloatBuffer> saved_;                   // by node
 };
 
 }  // namespace muzero

@@ -20,10 +20,20 @@ if(MUZERO_FUZZ)
   endforeach()
 endif()
 
+# The PyTorch back end is Python code, so the tests that hold the SIMD one against it embed Python.
+add_library(muzero_test_pytorch STATIC pytorch.cc)
+target_link_libraries(muzero_test_pytorch PUBLIC muzero GTest::gtest)
+if(TARGET _engine AND TARGET Python::Python)
+  target_link_libraries(muzero_test_pytorch PRIVATE Python::Python)
+  target_compile_definitions(muzero_test_pytorch PRIVATE MUZERO_PYTHON="${Python_EXECUTABLE}"
+                             MUZERO_PACKAGE_DIR="${PROJECT_BINARY_DIR}/package")
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(muzero_tests ${sources})
 muzero_unity(muzero_tests)
-target_link_libraries(muzero_tests PRIVATE muzero_fuzz_targets muzero_bench GTest::gtest_main nlohmann_json::nlohmann_json)
+target_link_libraries(muzero_tests PRIVATE muzero_fuzz_targets muzero_test_pytorch muzero_bench
+                      GTest::gtest_main nlohmann_json::nlohmann_json)
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
   set_source_files_properties(search_test.cc PROPERTIES COMPILE_DEFINITIONS MUZERO_SANITIZED)
 endif()
@@ -33,4 +43,4 @@ gtest_discover_tests(muzero_tests DISCOVERY_MODE PRE_TEST)
 
 # For the Python tests, which hold the learners against plain PyTorch.
 add_executable(muzero_dump_updates dump_updates.cc)
-target_link_libraries(muzero_dump_updates PRIVATE muzero_bench nlohmann_json::nlohmann_json)
+target_link_libraries(muzero_dump_updates PRIVATE muzero_bench muzero_test_pytorch nlohmann_json::nlohmann_json)

@@ -2,7 +2,7 @@
 #include "bench/workloads.h"
 #include "helpers.h"
 #include "model/graph_builder.h"
-#include "model/torch_module.h"
+#include "pytorch.h"
 #include "random_batch.h"
 #include "simd/program.h"
 #include "simd/simd_learner.h"
@@ -77,6 +77,24 @@ dynamics = [
   { type = "conv", units = 3, kernel = 1 },
 ])";
 
+constexpr const char* kWithLearnedCodes = R"([network]
+chance = "learned"
+chance_codes = 6
+match_latents = true
+chance_encoder = [{ type = "dense", units = 11, norm = "batch", activation = "tanh" }]
+representation = [{ type = "conv", units = 4, from = "image", stride = 3, activation = "tanh" }]
+dynamics = [{ type = "conv", units = 4, activation = "tanh" }])";
+
+constexpr const char* kEfficientZero = R"([network]
+representation = [{ type = "conv", units = 16, stride = 2, norm = "batch", activation = "tanh" }]
+dynamics = [{ type = "conv", units = 16, norm = "batch" }, { type = "add", from = "latent" }]
+reward = [{ type = "conv", units = 2, kernel = 1, norm = "batch", activation = "tanh" }]
+prefix_units = 9
+prefix_horizon = 2
+prefix = [{ type = "batch_norm", activation = "tanh" }]
+projector = [{ type = "dense", units = 21, norm = "batch" }]
+predictor = [{ type = "dense", units = 10, norm = "batch", activation = "tanh" }, { type = "dense", units = 21 }])";
+
 ModelSpec network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
@@ -84,7 +102,7 @@ ModelSpec network_of(const char* text) {
 }
 
 double worst_error(const ModelSpec& spec, Model& tested, int rows) {
-  const std::unique_ptr<Model> reference = load_torch("cpu").make_model(spec, {});
+  const std::unique_ptr<Model> reference = torch_backend().make_model(spec, {});
   const Weights weights = random_weights(spec.layout, 1);
   tested.load(weights);
   reference->load(weights);
@@ -102,13 +120,13 @@ class EachTarget : public testing::TestWithParam<const Kernels*> {
     const Graph graph = build_graph(file.input, file.layers, layout);
     const Weights weights = random_weights(layout, 0);
     const std::vector<float> inputs =
-        random_numbers(static_cast<size_t>(rows) * graph.input_size, 0);
+        random_numbers(static_cast<size_t>(rows) * graph.operands[0].size, 0);
     ThreadPool pool(2);
     Program program(graph, *GetParam(), true);
     program.load(weights, &pool);
     Program::Workspace workspace(program, rows);
     program.run({rows, inputs.data()}, workspace, &pool);
-    const std::vector<float> expected = load_torch("cpu").run_graph(graph, layout, weights, inputs);
+    const std::vector<float> expected = torch_backend().run_graph(graph, layout, weights, inputs);
     EXPECT_LT(relative_error({program.output(workspace, 0), expected.size()}, expected),
               kAgreementTolerance)
         << file.input.text();
@@ -117,7 +135,8 @@ class EachTarget : public testing::TestWithParam<const Kernels*> {
 INSTANTIATE_TEST_SUITE_P(Simd, EachTarget, testing::ValuesIn(supported_kernels()),
                          [](const auto& info) { return info.param->name; });
 
-TEST_P(EachTarget, EvaluatorAgreesWithLibtorch) {
+TEST_P(EachTarget, EvaluatorAgreesWithPyTorch) {
+  REQUIRE_PYTORCH();
   for (const char* text :
        {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm, kOnABoard}) {
     const ModelSpec spec = network_of(text);
@@ -129,15 +148,17 @@ TEST_P(EachTarget, EvaluatorAgreesWithLibtorch) {
   }
 }
 
-TEST_P(EachTarget, EveryWinogradTileAgreesWithLibtorch) {
-  const Layers layers{{.type = LayerType::residual, .norm = Norm::batch}};
+TEST_P(EachTarget, EveryWinogradTileAgreesWithPyTorch) {
+  REQUIRE_PYTORCH();
+  const Layers layers{{.type = "residual", .norm = Norm::batch}};
   for (const auto& [height, width] :
        {std::pair(2, 2), {3, 6}, {4, 4}, {5, 5}, {6, 7}, {13, 11}, {1, 9}}) {
     expect_graph_agrees({{height, width, 96}, layers}, 30);
   }
 }
 
-TEST_P(EachTarget, Yolov2AgreesWithLibtorch) {
+TEST_P(EachTarget, Yolov2AgreesWithPyTorch) {
+  REQUIRE_PYTORCH();
   GraphFile file = load_graph_file("yolov2").value_or(GraphFile());
   WeightLayout layout;
   const Graph graph = build_graph(file.input, file.layers, layout);
@@ -157,7 +178,7 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
     const std::vector<float> inputs = random_numbers(20 * size, 0);
     const auto last_row_among = [&](int rows) {
       const std::unique_ptr<Evaluator> evaluator = model->evaluator(rows, 2 * rows);
-      Predictions out(rows, spec.actions);
+      Predictions out(rows, spec.actions.count);
       evaluator->initial(rows, &inputs[(20 - rows) * size], out);
       std::vector<int> parents(rows), children(rows);
       for (int i = 0; i < rows; ++i) std::tie(parents[i], children[i]) = std::pair(i, rows + i);
@@ -169,38 +190,106 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
   }
 }
 
+struct Learned {
+  Losses losses;
+  std::vector<float> root_values, gradients, statistics;
+};
+
+constexpr int kLearnedRows = 41;
+constexpr int kLearnedMoves = 3;
+
+Learned learn_twice(const ModelSpec& spec, Learner& learner, int weights_seed) {
+  Learned learned{.root_values = std::vector<float>(kLearnedRows)};
+  learner.restore(LearnerState::starting_from(random_weights(spec.layout, weights_seed)));
+  // The first batch's gradients must not linger in the second's.
+  for (const int seed : {1, 2}) {
+    learned.losses = learner.compute_gradients(
+        random_batch(spec, kLearnedRows, kLearnedMoves, seed), learned.root_values);
+  }
+  learned.gradients = learner.gradients();
+  learned.statistics = learner.weights().statistics;
+  return learned;
+}
+
+/// The names of the tensors whose gradients differ.
+std::vector<std::string> differing_gradients(const ModelSpec& spec, const Learned& tested,
+                                             const Learned& reference) {
+  // A bias before a batch norm has no gradient but rounding, so its own size is no measure.
+  const double least_size = 1e-3 * std::ranges::max(reference.gradients);
+  std::vector<std::string> names;
+  for (const TensorInfo& tensor : spec.layout.tensors) {
+    if (!tensor.trainable()) continue;
+    const auto part_of = [&](const Learned& learned) {
+      return std::span(learned.gradients).subspan(tensor.offset, tensor.size());
+    };
+    if (!(relative_error(part_of(tested), part_of(reference), least_size) < 1e-3))
+      names.push_back(tensor.name);
+  }
+  return names;
+}
+
+// Now and then, rounding puts one of a million activations on the other side of a ReLU's kink, and
+// the gradients then differ with no fault. So they get three sets of weights to agree on. A wrong
+// gradient differs on all of them.
+void expect_same_learning(const ModelSpec& spec, Learner& tested_learner,
+                          Learner& reference_learner) {
+  std::vector<std::string> differing;
+  for (const int seed : {0, 1, 2}) {
+    const Learned tested = learn_twice(spec, tested_learner, seed);
+    const Learned reference = learn_twice(spec, reference_learner, seed);
+    ASSERT_EQ(tested.losses.size(), reference.losses.size());
+    for (const auto& [name, loss] : reference.losses)
+      EXPECT_NEAR(tested.losses.at(name), loss, 1e-5 * std::abs(loss)) << name;
+    EXPECT_LT(relative_error(tested.root_values, reference.root_values), 1e-4);
+    EXPECT_LT(relative_error(tested.statistics, reference.statistics), 1e-4);
+    differing = differing_gradients(spec, tested, reference);
+    if (differing.empty()) break;
+  }
+  EXPECT_EQ(join(differing), "");
+}
+
+void expect_gradients_are_autograds(const ModelSpec& spec, const Kernels& kernels) {
+  ThreadPool pool(3);
+  expect_same_learning(spec,
+                       *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, pool, kernels),
+                       *torch_backend().make_learner(spec, {}, kLearnedMoves, {}));
+}
+
 TEST_P(EachTarget, LearnerAgreesWithAutograd) {
-  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kActionAfterANorm, kOnABoard}) {
-    const ModelSpec spec = network_of(text);
-    ThreadPool pool(3);
-    const std::array learners{make_simd_learner(spec, {}, 41, 3, pool, *GetParam()),
-                              load_torch("cpu").make_learner(spec, {}, {})};
-    std::array<std::vector<float>, 2> root_values{std::vector<float>(41), std::vector<float>(41)};
-    std::array<Losses, 2> losses;
-    for (size_t i = 0; i < 2; ++i) {
-      learners[i]->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
-      // The first batch's gradients must not linger in the second's.
-      for (const int seed : {1, 2})
-        losses[i] = learners[i]->compute_gradients(random_batch(spec, 41, 3, seed), root_values[i]);
-    }
-    EXPECT_NEAR(losses[0].total(), losses[1].total(), 1e-5 * losses[1].total());
-    EXPECT_LT(relative_error(root_values[0], root_values[1]), 1e-4);
-    const std::array gradients{learners[0]->gradients(), learners[1]->gradients()};
-    for (const TensorInfo& tensor : spec.layout.tensors) {
-      const auto of = [&](size_t i) {
-        return std::span(gradients[i]).subspan(tensor.offset, tensor.size());
-      };
-      EXPECT_LT(relative_error(of(0), of(1)), 1e-3) << tensor.name << text;
-    }
+  REQUIRE_PYTORCH();
+  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything,
+                           kActionAfterANorm, kOnABoard, kWithLearnedCodes}) {
+    SCOPED_TRACE(text);
+    expect_gradients_are_autograds(network_of(text), *GetParam());
+  }
+  const Spaces one_player{{{"image", DataType::float32, {7, 9, 3}}}, 5};
+  expect_gradients_are_autograds({parse_settings(kEfficientZero, "test").network, one_player, 0.9},
+                                 *GetParam());
+  for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
+    SCOPED_TRACE(preset);
+    const Settings settings = load_settings(preset);
+    expect_gradients_are_autograds({settings.network, open_environment(settings.env).spaces, 0.9},
+                                   *GetParam());
   }
 }
 
+TEST(Learners, BatchNormSpansTheRowsOfAllThreadsAndRepeatsExactly) {
+  const ModelSpec spec = network_of(kWithEverything);
+  ThreadPool three(3);
+  ThreadPool one(1);
+  const auto shared = make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, three);
+  expect_same_learning(spec, *shared,
+                       *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, one));
+  EXPECT_EQ(learn_twice(spec, *shared, 0).gradients, learn_twice(spec, *shared, 0).gradients);
+}
+
 TEST(Learners, ApplyGradientsFromElsewhereAndRefuseNaNs) {
+  REQUIRE_PYTORCH();
   const ModelSpec spec = network_of(kActionAfterANorm);
   const OptimizerSettings plain{.name = OptimizerKind::sgd, .weight_decay = 0, .clip_norm = 0};
   ThreadPool pool(1);
   for (const auto& learner : {make_simd_learner(spec, plain, 4, 1, pool),
-                              load_torch("cpu").make_learner(spec, plain, {})}) {
+                              torch_backend().make_learner(spec, plain, 1, {})}) {
     learner->restore(
         LearnerState::starting_from({std::vector<float>(spec.layout.parameters, 3), {}}));
     learner->set_gradients(std::vector<float>(spec.layout.parameters, NAN));
@@ -212,13 +301,14 @@ TEST(Learners, ApplyGradientsFromElsewhereAndRefuseNaNs) {
 }
 
 TEST(TorchEvaluator, FixedShapeStepsChangeNothingAndBfloat16Little) {
+  REQUIRE_PYTORCH();
   const ModelSpec spec = network_of(kConvolutionalLatent);
-  const std::unique_ptr<Model> fixed = load_torch("cpu").make_model(spec, {.cuda_graph = true});
+  const std::unique_ptr<Model> fixed = torch_backend().make_model(spec, {.cuda_graph = true});
   EXPECT_LT(worst_error(spec, *fixed, 6), 1e-6);
 
   // Fewer rows than were recorded leave every other slot alone.
   const std::unique_ptr<Evaluator> evaluator = fixed->evaluator(3, 6);
-  Predictions out(3, spec.actions);
+  Predictions out(3, spec.actions.count);
   evaluator->initial(3, random_numbers(size_t{3} * spec.input.size(), 0).data(), out);
   const std::vector<float> root = evaluator->latent(0);
   evaluator->recurrent(std::array{1}, std::array{2}, std::array{4}, out);
@@ -227,7 +317,7 @@ TEST(TorchEvaluator, FixedShapeStepsChangeNothingAndBfloat16Little) {
   EXPECT_GT(std::ranges::max(evaluator->latent(4)), 0);
 
   const double rounded =
-      worst_error(spec, *load_torch("cpu").make_model(spec, {.bfloat16 = true}), 1);
+      worst_error(spec, *torch_backend().make_model(spec, {.bfloat16 = true}), 1);
   EXPECT_GT(rounded, kAgreementTolerance);
   EXPECT_LT(rounded, 0.1);
 }

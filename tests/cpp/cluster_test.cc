@@ -92,21 +92,14 @@ TEST(Shared, ATableIsFetchedByTheCoordinatorAloneAndBuiltOnceEach) {
 }
 
 Batch rows_of(const Batch& whole, const ModelSpec& spec, int first, int rows) {
-  Batch part(spec, rows, whole.unroll_steps);
-  const auto take = [&](const auto& from, auto& to, size_t steps) {
-    const size_t width = from.size() / steps / whole.rows;
-    for (size_t step = 0; step < steps; ++step)
-      std::copy_n(&from[(step * whole.rows + first) * width], rows * width,
-                  &to[step * rows * width]);
-  };
-  take(whole.inputs, part.inputs, 1);
-  take(whole.actions, part.actions, whole.unroll_steps);
-  for (const auto head : {&Batch::reward, &Batch::policy, &Batch::value}) {
-    const size_t steps = (whole.*head).weights.size() / whole.rows;
-    take((whole.*head).values, (part.*head).values, steps);
-    take((whole.*head).weights, (part.*head).weights, steps);
-    for (float& weight : (part.*head).weights)
-      weight *= static_cast<float>(whole.rows) / static_cast<float>(rows);
+  Batch part(spec, rows, whole.moves());
+  for (int number = 0; number < whole.columns(); ++number) {
+    const Column& column = spec.columns[number];
+    for (int step = 0; step < spec.entries(column.per, whole.moves()); ++step)
+      std::copy_n(whole.at(number, step, first), rows * column.width, part.at(number, step, 0));
+    if (!column.name.ends_with("weight")) continue;
+    for (float& weight : part.column(number))
+      weight *= static_cast<float>(whole.rows()) / static_cast<float>(rows);
   }
   return part;
 }
@@ -119,7 +112,8 @@ TEST(Shared, TwoLearnersOnHalfABatchEachMakeOneLearnersUpdate) {
           "cartpole", {fmt::format("train.batch_size={}", rows), "optimizer.name=sgd"});
       const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
       ThreadPool pool(1);
-      const std::unique_ptr<Learner> learner = make_learner(settings, spec, pool);
+      const std::unique_ptr<Learner> learner =
+          make_learner(settings.compute, spec, settings.optimizer, rows, 5, pool);
       const Weights before = random_weights(spec.layout, 0);
       learner->restore(LearnerState::starting_from(before));
       Floats values(rows);
@@ -145,9 +139,10 @@ TEST(Shared, LearnersWithUnequalDataKeepIdenticalWeights) {
           settings_with("cartpole", {"cluster.learners=2", "train.batch_size=9", "train.threads=1",
                                      fmt::format("network.prediction={}", layers)});
       const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
-      const RankRoles roles(ranks, settings);
+      const RankRoles roles(ranks, settings.cluster, settings.actor.games,
+                            settings.train.batch_size);
       ThreadPool pool(1);
-      LearnerReplica replica(settings, spec, roles, pool,
+      LearnerReplica replica(settings.learner(), spec, roles, pool,
                              random_weights(spec.layout, ranks.rank()));
       Replay replay(settings.replay, 1);
       Episode episode{.ending = Ending::terminated};

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/backends.h"
+#include "config/settings.h"
+#include "pytorch.h"
 #include "random_batch.h"
 
 namespace muzero {
@@ -23,25 +25,28 @@ Json named(const WeightLayout& layout, const Weights& weights) {
 }
 
 Json dump(const Settings& settings) {
-  const ModelSpec spec(settings.network, open_environment(settings.env).spaces,
-                       settings.targets.discount);
-  ThreadPool pool(thread_count(settings));
-  const std::unique_ptr<Learner> learner = make_learner(settings, spec, pool);
+  // With one player, every variant can use a board game's small images.
+  Spaces spaces = open_environment(settings.env).spaces;
+  spaces.players = 1;
+  const ModelSpec spec(settings.network, spaces, settings.targets.discount);
+  if (settings.compute.uses_torch()) start_pytorch();
+  ThreadPool pool(settings.compute.thread_count());
+  const std::unique_ptr<Learner> learner =
+      make_learner(settings.compute, spec, settings.optimizer, settings.train.batch_size,
+                   settings.targets.unroll_steps, pool);
   learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
   Json record{{"before", named(spec.layout, learner->weights())}};
   for (int update = 0; update < 3; ++update) {
     const Batch batch =
         random_batch(spec, settings.train.batch_size, settings.targets.unroll_steps, update);
-    std::vector<float> root_values(batch.rows);
-    const double loss = learner->compute_gradients(batch, root_values).total();
-    record["updates"].push_back(
-        {{"inputs", batch.inputs},
-         {"actions", batch.actions},
-         {"loss", loss},
-         {"reward", {batch.reward.values, batch.reward.weights}},
-         {"value", {batch.value.values, batch.value.weights}},
-         {"policy", {batch.policy.values, batch.policy.weights}},
-         {"gradients", named(spec.layout, {learner->gradients(), learner->weights().statistics})}});
+    std::vector<float> root_values(batch.rows());
+    const double loss = total_of(learner->compute_gradients(batch, root_values));
+    Json entry{
+        {"loss", loss},
+        {"gradients", named(spec.layout, {learner->gradients(), learner->weights().statistics})}};
+    for (int i = 0; i < batch.columns(); ++i)
+      entry[spec.columns[i].name] = std::vector(batch.column(i).begin(), batch.column(i).end());
+    record["updates"].push_back(entry);
     learner->apply_gradients(settings.optimizer.learning_rate);
   }
   record["after"] = named(spec.layout, learner->weights());

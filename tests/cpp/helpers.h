@@ -33,6 +33,10 @@ inline Settings settings_with(const char* preset, const std::vector<std::string>
   return settings;
 }
 
+inline std::vector<float> column_of(const Batch& batch, const std::string& name) {
+  return {batch.column(name).begin(), batch.column(name).end()};
+}
+
 class TemporaryFolder {
  public:
   TemporaryFolder() {

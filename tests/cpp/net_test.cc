@@ -70,7 +70,7 @@ TEST(ModelSpec, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
   for (int i = 0; i < inputs * first.shape.channels; ++i) {
     (i % inputs < spec.latent().size() ? state : action) += std::pow(weights[first.weight + i], 2);
   }
-  EXPECT_NEAR(action / spec.actions / state, 1, 0.15);
+  EXPECT_NEAR(action / spec.actions.count / state, 1, 0.15);
   const Node& head = spec.reward.nodes.back();
   EXPECT_EQ(std::count(&weights[head.weight], &weights[head.bias], 0.0F), head.bias - head.weight);
 }

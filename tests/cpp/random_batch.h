@@ -5,29 +5,37 @@
 
 namespace muzero {
 
-/// Random targets, some beyond the supports, with some weights zero.
-inline Batch random_batch(const ModelSpec& spec, int rows, int steps, uint64_t seed) {
-  Batch batch(spec, rows, steps);
+/// Random observations, actions and targets, with some targets beyond the supports and some weights
+/// zero.
+inline Batch random_batch(const ModelSpec& spec, int rows, int moves, uint64_t seed) {
+  Batch batch(spec, rows, moves);
   Random random(seed, Stream::sample);
-  batch.inputs = random_numbers(batch.inputs.size(), seed);
-  for (int& action : batch.actions) action = random.below(spec.actions);
-  for (Targets* targets : {&batch.reward, &batch.value, &batch.turn, &batch.policy, &batch.end}) {
-    if (targets->weights.empty()) continue;
-    const size_t width = targets->values.size() / targets->weights.size();
-    for (size_t entry = 0; entry < targets->weights.size(); ++entry) {
-      targets->weights[entry] = static_cast<float>(std::max(random.uniform(-0.2, 1), 0.0) / rows);
-      const std::span<float> values(&targets->values[entry * width], width);
+  for (int number = 0; number < batch.columns(); ++number) {
+    const auto& [name, per, width] = spec.columns[number];
+    const std::span<float> column = batch.column(number);
+    const bool is_action = number == spec.action_column;
+    if (number == spec.initial_memory_column) continue;
+    if (name.ends_with("observation") || (is_action && spec.actions.continuous())) {
+      std::ranges::copy(random_numbers(column.size(), 100 * seed + number), column.begin());
+      continue;
+    }
+    for (size_t first = 0; first < column.size(); first += width) {
+      float* entry = &column[first];
       const auto share = static_cast<float>(random.uniform());
-      if (width == 1) {
-        values[0] = 24 * share - 12;
+      if (name.ends_with("weight")) {
+        *entry = std::max(1.2F * share - 0.2F, 0.0F) / static_cast<float>(rows);
+      } else if (is_action && width == 1) {
+        *entry = static_cast<float>(random.below(spec.actions.count));
+      } else if (is_action) {
+        entry[random.below(spec.actions.count)] = 1;
+      } else if (width == 1) {
+        *entry = 24 * share - 12;
       } else {
-        values[random.below(static_cast<int>(width))] += share;
-        values[0] += 1 - share;
+        entry[random.below(width)] += share;
+        entry[0] += 1 - share;
       }
     }
   }
-  batch.later_inputs = random_numbers(batch.later_inputs.size(), seed + 1);
-  for (float& weight : batch.later_weights) weight = static_cast<float>(random.uniform() / rows);
   return batch;
 }
 

@@ -24,11 +24,15 @@ Episode episode_of(const Floats& rewards, Ending ending, int players = 1, int64_
   return episode;
 }
 
+Floats first(int count, const Floats& numbers) {
+  return {numbers.begin(), numbers.begin() + count};
+}
+
 Batch row_of(const Episode& episode, int move, int td_steps, float discount, int players = 1,
              const std::vector<std::string>& assignments = {}) {
   const ModelSpec spec(settings_with("cartpole", assignments).network,
                        {{{"x", DataType::uint8, {1}}}, 2, players, false}, discount);
-  const TargetSettings settings{discount, 4, td_steps, 1, 1};
+  const TargetSettings settings{discount, 4, td_steps, 1, {.value = 1}};
   Batch batch(spec, 1, settings.unroll_steps);
   Random random(0, Stream::sample);
   write_row(episode, move, spec, settings, 1, random, 0, batch);
@@ -37,53 +41,53 @@ Batch row_of(const Episode& episode, int move, int td_steps, float discount, int
 
 TEST(Targets, AChainPayingOneTwoThreeByHand) {
   const Batch batch = row_of(episode_of({1, 2, 3}, Ending::terminated), 0, 2, 0.5);
-  EXPECT_EQ(batch.reward.values, (Floats{1, 2, 3, 0}));
-  EXPECT_EQ(batch.reward.weights, (Floats{0.25, 0.25, 0.25, 0.25}));
-  EXPECT_EQ(batch.value.values, (Floats{1 + 1 + 7.5, 2 + 1.5, 3, 0, 0}));
-  EXPECT_EQ(batch.value.weights, (Floats{1, 0.25, 0.25, 0.25, 0.25}));
-  EXPECT_EQ(batch.policy.weights, (Floats{1, 0.25, 0.25, 0, 0}));
-  EXPECT_EQ(std::vector(batch.actions.begin(), batch.actions.begin() + 3), (std::vector{0, 1, 0}));
+  EXPECT_EQ(column_of(batch, "reward"), (Floats{1, 2, 3, 0}));
+  EXPECT_EQ(column_of(batch, "reward weight"), (Floats{0.25, 0.25, 0.25, 0.25}));
+  EXPECT_EQ(column_of(batch, "value"), (Floats{1 + 1 + 7.5, 2 + 1.5, 3, 0, 0}));
+  EXPECT_EQ(column_of(batch, "value weight"), (Floats{1, 0.25, 0.25, 0.25, 0.25}));
+  EXPECT_EQ(column_of(batch, "policy weight"), (Floats{1, 0.25, 0.25, 0, 0}));
+  EXPECT_EQ(first(3, column_of(batch, "action")), (Floats{0, 1, 0}));
 }
 
 TEST(Targets, ATimeLimitBootstrapsAndMasksTheRest) {
   const Batch batch = row_of(episode_of({1, 2, 3}, Ending::truncated), 1, 2, 0.5);
-  EXPECT_EQ(batch.inputs, Floats{1});
-  EXPECT_EQ(batch.value.values[0], 2 + 1.5 + 25);
-  EXPECT_EQ(batch.value.values[1], 3 + 50);
-  EXPECT_EQ(batch.value.weights, (Floats{1, 0.25, 0, 0, 0}));
-  EXPECT_EQ(batch.reward.weights, (Floats{0.25, 0.25, 0, 0}));
+  EXPECT_EQ(column_of(batch, "observation"), Floats{1});
+  EXPECT_EQ(column_of(batch, "value")[0], 2 + 1.5 + 25);
+  EXPECT_EQ(column_of(batch, "value")[1], 3 + 50);
+  EXPECT_EQ(column_of(batch, "value weight"), (Floats{1, 0.25, 0, 0, 0}));
+  EXPECT_EQ(column_of(batch, "reward weight"), (Floats{0.25, 0.25, 0, 0}));
 }
 
 TEST(Targets, TheEndHeadLearnsTrueEndsAndMasksWhatFollows) {
   const Batch ended =
       row_of(episode_of({1, 2}, Ending::terminated), 0, 2, 1, 1, {"network.end_head=true"});
-  EXPECT_EQ(Floats(ended.end.values.begin(), ended.end.values.begin() + 4), (Floats{1, 0, 0, 1}));
-  EXPECT_EQ(ended.end.weights, (Floats{0.25, 0.25, 0, 0}));
-  EXPECT_EQ(ended.value.weights, (Floats{1, 0.25, 0, 0, 0}));
+  EXPECT_EQ(first(4, column_of(ended, "end")), (Floats{1, 0, 0, 1}));
+  EXPECT_EQ(column_of(ended, "end weight"), (Floats{0.25, 0.25, 0, 0}));
+  EXPECT_EQ(column_of(ended, "value weight"), (Floats{1, 0.25, 0, 0, 0}));
   const Batch cut =
       row_of(episode_of({1, 2}, Ending::truncated), 0, 2, 1, 1, {"network.end_head=true"});
-  EXPECT_EQ(Floats(cut.end.values.begin(), cut.end.values.begin() + 4), (Floats{1, 0, 1, 0}));
+  EXPECT_EQ(first(4, column_of(cut, "end")), (Floats{1, 0, 1, 0}));
 }
 
 TEST(Targets, AScriptedWinAlternates) {
   const Episode won = episode_of({0, 0, 0, 0, 1}, Ending::terminated, 2);
-  EXPECT_EQ(row_of(won, 0, 9, 1, 2).value.values, (Floats{1, -1, 1, -1, 1}));
-  EXPECT_EQ(row_of(won, 0, 1, 1, 2).value.values, (Floats{-20, -30, -40, -50, 1}));
+  EXPECT_EQ(column_of(row_of(won, 0, 9, 1, 2), "value"), (Floats{1, -1, 1, -1, 1}));
+  EXPECT_EQ(column_of(row_of(won, 0, 1, 1, 2), "value"), (Floats{-20, -30, -40, -50, 1}));
 }
 
 TEST(Targets, AnExtraTurnKeepsItsSign) {
   Episode won = episode_of({0, 0, 1}, Ending::terminated, 2);
   won.moves[2].player = 1;
   const Batch batch = row_of(won, 0, 9, 1, 2);
-  EXPECT_EQ(batch.value.values, (Floats{-1, 1, 1, 0, 0}));
-  EXPECT_EQ(Floats(batch.turn.values.begin(), batch.turn.values.begin() + 4), (Floats{0, 1, 1, 0}));
-  EXPECT_EQ(batch.turn.weights, (Floats{0.25, 0.25, 0, 0}));
+  EXPECT_EQ(column_of(batch, "value"), (Floats{-1, 1, 1, 0, 0}));
+  EXPECT_EQ(first(4, column_of(batch, "turn")), (Floats{0, 1, 1, 0}));
+  EXPECT_EQ(column_of(batch, "turn weight"), (Floats{0.25, 0.25, 0, 0}));
 }
 
 TEST(Targets, DoNotLookPastARandomMove) {
   Episode episode = episode_of({1, 2, 3}, Ending::terminated);
   episode.moves[1].explored = 1;
-  EXPECT_EQ(row_of(episode, 0, 9, 1).value.values, (Floats{21, 20, 3, 0, 0}));
+  EXPECT_EQ(column_of(row_of(episode, 0, 9, 1), "value"), (Floats{21, 20, 3, 0, 0}));
 }
 
 std::map<int64_t, int> draw_counts(const Replay& replay, int draws) {

@@ -140,7 +140,7 @@ void check_case(const Json& given, int spread) {
   const std::vector<bool> allowed = widened(given["legal"], false);
   const SearchResult result =
       search(model,
-             {.algorithm = given["policy"] == "puct" ? Algorithm::puct : Algorithm::gumbel,
+             {.algorithm = given["policy"] == "puct" ? "puct" : "gumbel",
               .simulations = given["simulations"],
               .candidates = given.value("candidates", 16),
               .value_bounds = given.value("value_bounds", std::vector<double>())},
@@ -172,7 +172,7 @@ TEST(Search, SparseIdsAmongThousandsOfActionsMatchTheReferenceCases) {
   }
 }
 
-class EachRule : public testing::TestWithParam<Algorithm> {
+class EachRule : public testing::TestWithParam<std::string> {
  protected:
   static SearchSettings with(int simulations) {
     return {.algorithm = GetParam(), .simulations = simulations};
@@ -191,10 +191,8 @@ class EachRule : public testing::TestWithParam<Algorithm> {
     EXPECT_EQ(q > 0.35F ? 1 : q < -0.35F ? -1 : 0, minimax(game)) << q;
   }
 };
-INSTANTIATE_TEST_SUITE_P(Search, EachRule, testing::Values(Algorithm::gumbel, Algorithm::puct),
-                         [](const auto& info) {
-                           return info.param == Algorithm::puct ? "puct" : "gumbel";
-                         });
+INSTANTIATE_TEST_SUITE_P(Search, EachRule, testing::ValuesIn(search_algorithms()),
+                         [](const auto& info) { return info.param; });
 
 TEST_P(EachRule, AgreesWithNegamaxOnAnExactModel) {
   Random random(1, Stream::check);
@@ -249,8 +247,7 @@ TEST_P(EachRule, BacksUpAChainPayingOneTwoThree) {
     const SearchResult result = search(model, with(simulations));
     EXPECT_FLOAT_EQ(result.q[0], sum / simulations);
     EXPECT_FLOAT_EQ(result.root_value, sum / (simulations + 1));
-    EXPECT_FLOAT_EQ(result.target_value,
-                    GetParam() == Algorithm::gumbel ? result.q[0] : result.root_value);
+    EXPECT_FLOAT_EQ(result.target_value, GetParam() == "gumbel" ? result.q[0] : result.root_value);
   }
   SearchSettings shallow = with(3);
   shallow.max_depth = 2;
@@ -346,9 +343,8 @@ TEST(Search, DirichletNoiseTakesItsShareOfThePrior) {
   std::vector<Random> noise(2000);
   for (size_t i = 0; i < noise.size(); ++i) noise[i] = Random(i, Stream::move);
   double sum = 0, squares = 0;
-  for (const SearchResult& result :
-       search(model, 2, {.algorithm = Algorithm::puct, .simulations = 0}, std::vector<float>(2000),
-              {}, noise)) {
+  for (const SearchResult& result : search(model, 2, {.algorithm = "puct", .simulations = 0},
+                                           std::vector<float>(2000), {}, noise)) {
     sum += result.policy[1] / 0.25;
     squares += std::pow(result.policy[1] / 0.25 - 0.5, 2);
   }

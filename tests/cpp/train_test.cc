@@ -143,7 +143,7 @@ TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
     const ModelSpec spec(settings.network, source.spaces, 1);
     Spy spy;
     spy.size = spec.input.size();
-    Actor actor(settings, source.spaces, {spec, spy, settings.search}, 0, 1);
+    Actor actor(settings.self_play(), source.spaces, {spec, spy, settings.search}, 0, 1);
     actor.start(source);
     actor.play_round(1, 0);
     EXPECT_GT(actor.pieces()[0].size(), 2);
@@ -153,7 +153,7 @@ TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
     for (const Episode& episode : actor.pieces()[0]) {
       for (int move = 0; move < episode.length(); ++move) {
         write_row(episode, move, spec, settings.targets, 1, random, 0, batch);
-        ASSERT_TRUE(batch.inputs == *seen++)
+        ASSERT_TRUE(column_of(batch, "observation") == *seen++)
             << preset << ", episode " << episode.number << ", move " << move;
       }
     }
@@ -168,7 +168,8 @@ TEST(Actor, GamesDifferFromEachOtherAndNotWithTheirActor) {
   model->load(random_weights(spec.layout, 0));
   const auto games_with = [&](int count) {
     ThreadPool pool(count);
-    Actors actors(settings, source, {spec, *model, settings.search}, {0, 12}, count, pool);
+    Actors actors(settings.self_play(), source, {spec, *model, settings.search}, {0, 12}, count,
+                  pool);
     pool.for_each(count, [&](int i) { actors[i].play_round(1, 0); });
     std::vector<std::string> games;
     for (const Actor& actor : actors) {

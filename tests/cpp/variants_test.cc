@@ -6,10 +6,9 @@
 #include "env/pendulum.h"
 #include "env/twenty_forty_eight.h"
 #include "helpers.h"
-#include "model/torch_module.h"
+#include "pytorch.h"
 #include "random_batch.h"
 #include "replay/targets.h"
-#include "simd/simd_learner.h"
 #include "simd/simd_model.h"
 #include "toy_games.h"
 
@@ -122,7 +121,7 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
           planner.search(noise)[std::ranges::find(games, 2) - games.begin()];
       EXPECT_EQ(result.policy.size(), variant.settings.search.samples > 0
                                           ? variant.settings.search.samples
-                                          : variant.spec.actions);
+                                          : variant.spec.actions.count);
       return std::tuple(result.visits, result.q, result.policy, result.samples);
     };
     EXPECT_EQ(search({4, 0, 2, 1, 3}), search({2})) << preset << " " << assignment;
@@ -154,12 +153,13 @@ TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
 }
 
 TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
+  REQUIRE_PYTORCH();
   for (const auto& [preset, assignment] :
        {std::pair("cartpole", "network.prefix_units=8"), {"pendulum", "network.prefix_units=8"}}) {
     const Variant variant(preset, {assignment, "network.prefix_horizon=2"});
     for (const bool fixed_shape : {false, true}) {
       const std::unique_ptr<Model> reference =
-          load_torch("cpu").make_model(variant.spec, {.cuda_graph = fixed_shape});
+          torch_backend().make_model(variant.spec, {.cuda_graph = fixed_shape});
       reference->load(random_weights(variant.spec.layout, 0));
       for (const auto& [tensor, error] :
            compare_models(variant.spec, *variant.model, *reference,
@@ -170,29 +170,10 @@ TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
   }
 }
 
-TEST(Variants, TheSimdLearnersGradientsAreAutograds) {
-  for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
-    const Variant variant(preset);
-    const ModelSpec& spec = variant.spec;
-    ThreadPool pool(2);
-    Batch batch = random_batch(spec, 30, 2, 0);
-    batch.controls = random_numbers(batch.controls.size(), 1);
-    std::vector<Floats> gradients;
-    Floats root_values(30);
-    for (const auto& learner :
-         {make_simd_learner(spec, {}, 30, 2, pool), load_torch("cpu").make_learner(spec, {}, {})}) {
-      learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
-      learner->compute_gradients(batch, root_values);
-      gradients.push_back(learner->gradients());
-    }
-    EXPECT_LT(relative_error(gradients[0], gradients[1]), 1e-3) << preset;
-  }
-}
-
 /// Pays 1, 2, 3, … and was searched to 10, 20, 30, …
 Episode chain(const Variant& variant, int length) {
   Episode episode{.ending = Ending::terminated};
-  const int actions = variant.spec.actions;
+  const int actions = variant.spec.actions.count;
   for (int i = 0; i < length; ++i) {
     std::vector<uint8_t> frame(variant.spec.input.frame_bytes());
     frame[0] = 1;
@@ -220,11 +201,11 @@ TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
   Episode episode = chain(variant, 5);
   episode.moves[0].explored = 1;
   const Batch batch = row_of(variant, episode);
-  EXPECT_EQ(batch.actions, (std::vector{0, 24, 0, 25}));
-  EXPECT_EQ(batch.value.values, (Floats{10, 21, 32, 32, 43}));
-  EXPECT_EQ(batch.reward.values, (Floats{0, 1, 0, 2}));
-  EXPECT_EQ(batch.reward.weights[0], 0);
-  EXPECT_EQ(batch.policy.values[36 + 24], 1);
+  EXPECT_EQ(column_of(batch, "action"), (Floats{0, 24, 0, 25}));
+  EXPECT_EQ(column_of(batch, "value"), (Floats{10, 21, 32, 32, 43}));
+  EXPECT_EQ(column_of(batch, "reward"), (Floats{0, 1, 0, 2}));
+  EXPECT_EQ(column_of(batch, "reward weight")[0], 0);
+  EXPECT_EQ(column_of(batch, "policy")[36 + 24], 1);
 }
 
 TEST(VariantTargets, PrefixesAddUpAndOldTargetsShorten) {
@@ -233,9 +214,9 @@ TEST(VariantTargets, PrefixesAddUpAndOldTargetsShorten) {
       {"train.discount=1", "train.td_steps=3", "network.prefix_units=4", "network.prefix_horizon=3",
        "train.td_shrink_updates=10", "train.search_value_after=50", "train.search_value_age=60"});
   const Episode episode = chain(variant, 9);
-  EXPECT_EQ(row_of(variant, episode).reward.values, (Floats{1, 3, 6, 4, 9}));
+  EXPECT_EQ(column_of(row_of(variant, episode), "reward"), (Floats{1, 3, 6, 4, 9}));
   for (const auto& [updates, target] : {std::pair(9, 46), {10, 33}, {59, 21}, {60, 10}})
-    EXPECT_EQ(row_of(variant, episode, updates).value.values[0], target);
+    EXPECT_EQ(column_of(row_of(variant, episode, updates), "value")[0], target);
 }
 
 TEST(VariantTargets, ASymmetryMovesTheBoardThePolicyAndTheActionTogether) {
@@ -243,10 +224,10 @@ TEST(VariantTargets, ASymmetryMovesTheBoardThePolicyAndTheActionTogether) {
   std::set<int> corners;
   for (int seed = 0; seed < 50; ++seed) {
     const Batch batch = row_of(variant, chain(variant, 3), 0, seed);
-    const size_t corner = batch.actions[0];
-    EXPECT_EQ(batch.inputs[3 * corner], 1);
-    EXPECT_EQ(batch.policy.values[corner], 1);
-    corners.insert(batch.actions[0]);
+    const auto corner = static_cast<size_t>(column_of(batch, "action")[0]);
+    EXPECT_EQ(column_of(batch, "observation")[3 * corner], 1);
+    EXPECT_EQ(column_of(batch, "policy")[corner], 1);
+    corners.insert(static_cast<int>(corner));
   }
   EXPECT_EQ(corners, (std::set{0, 2, 6, 8}));
 }
@@ -255,7 +236,7 @@ TEST(VariantTargets, AugmentationShiftsAndDimsAndRepeatsTheEdge) {
   const Variant variant("tictactoe", {"train.augment_shift=1", "train.augment_intensity=0.1"});
   std::set<int64_t> lit_counts;
   for (int seed = 0; seed < 50; ++seed) {
-    const Floats inputs = row_of(variant, chain(variant, 3), 0, seed).inputs;
+    const Floats inputs = column_of(row_of(variant, chain(variant, 3), 0, seed), "observation");
     lit_counts.insert(std::ranges::count_if(
         inputs, [](float value) { return value > 0.79 && value < 1.21 && value != 1; }));
   }

@@ -142,7 +142,7 @@ struct TinyRun {
   EnvironmentSource source = open_environment(settings.env);
   ModelSpec spec{settings.network, source.spaces, settings.targets.discount};
   std::unique_ptr<Transport> transport = std::move(local_transports(1)[0]);
-  RankRoles roles{*transport, settings};
+  RankRoles roles{*transport, settings.cluster, settings.actor.games, settings.train.batch_size};
   ThreadPool pool{1};
   Rounds rounds{settings,
                 source,

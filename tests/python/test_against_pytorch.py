@@ -1,4 +1,4 @@
-"""Both learners against a plain unrolled loop with PyTorch's own optimisers."""
+"""Both learners against losses that are written out here, and PyTorch's own optimisers."""
 
 import json
 import subprocess
@@ -34,6 +34,12 @@ dynamics = [{block}]
 reward = [{block}]
 prediction = [{block}]
 """
+EFFICIENTZERO = """
+prefix_units = 4
+prefix_horizon = 2
+projector = [{ type = "dense", units = 7 }]
+predictor = [{ type = "dense", units = 7 }]
+"""
 BLOCK = '{{ type = "conv", units = 6, norm = "{norm}", activation = "tanh", bias = false }}'
 
 
@@ -54,9 +60,12 @@ def block(weights, graph, node, x):
     return functional.batch_norm(x, *statistics, *affine, training=True).tanh()
 
 
+def dense(weights, name, x):
+    return functional.linear(x, weights[name + ".weight"], weights[name + ".bias"])
+
+
 def head(weights, name, x):
-    flat = x.permute(0, 2, 3, 1).flatten(1)
-    return functional.linear(flat, weights[name + ".weight"], weights[name + ".bias"])
+    return dense(weights, name, x.permute(0, 2, 3, 1).flatten(1))
 
 
 def two_hot(numbers):
@@ -71,39 +80,119 @@ def two_hot(numbers):
     return functional.one_hot(lower, 21) * (1 - share) + functional.one_hot(lower + 1, 21) * share
 
 
-def loss_of(weights, batch):
-    def given(name):
-        return (torch.tensor(part, dtype=torch.float64) for part in batch[name])
+def column(batch, name, *shape):
+    return torch.tensor(batch[name], dtype=torch.float64).view(*shape or (-1,))
 
-    inputs = torch.tensor(batch["inputs"], dtype=torch.float64).view(ROWS, 3, 3, 3)
-    latents = [block(weights, "representation", 1, inputs.permute(0, 3, 1, 2))]
-    for actions in torch.tensor(batch["actions"]).view(STEPS, ROWS):
-        halved = latents[-1].clone()
-        halved.register_hook(lambda gradient: gradient / 2)
-        planes = functional.one_hot(actions, 9)[:, :, None, None].expand(-1, -1, 3, 3)
-        latents.append(block(weights, "dynamics", 2, torch.cat([halved, planes], 1)))
 
+def images(batch, name):
+    return column(batch, name, -1, 3, 3, 3).permute(0, 3, 1, 2)
+
+
+def step_dynamics(weights, latent, one_hot_action):
+    halved = latent.clone()
+    halved.register_hook(lambda gradient: gradient / 2)
+    planes = one_hot_action[:, :, None, None].expand(-1, -1, 3, 3)
+    return block(weights, "dynamics", 2, torch.cat([halved, planes], 1))
+
+
+def unroll(weights, batch, one_hot_actions):
+    latents = [block(weights, "representation", 1, images(batch, "observation"))]
+    for action in one_hot_actions:
+        latents.append(step_dynamics(weights, latents[-1], action))
+    return latents
+
+
+def prediction_loss(weights, batch, latents, policies):
     # The heads' batch norm pools over the steps.
     hidden = block(weights, "prediction", 1, torch.cat(latents))
-    predicted = head(weights, "reward.3", block(weights, "reward", 1, torch.cat(latents[1:])))
-    rewards, reward_weights = given("reward")
-    total = reward_weights @ (predicted[:, 0] - rewards) ** 2
-    policies, policy_weights = given("policy")
-    values, value_weights = given("value")
-    for name, targets, target_weights in [
-        ("prediction.3", policies.view(-1, 9), policy_weights),
-        ("prediction.4", two_hot(values), value_weights),
+    total = 0
+    for name, layer, targets in [
+        ("policy", "prediction.3", policies.flatten(0, 1)),
+        ("value", "prediction.4", two_hot(column(batch, "value"))),
     ]:
-        logits = head(weights, name, hidden)
-        total = total + target_weights @ functional.cross_entropy(logits, targets, reduction="none")
+        losses = functional.cross_entropy(head(weights, layer, hidden), targets, reduction="none")
+        total = total + column(batch, f"{name} weight") @ losses
     return total
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
-@pytest.mark.parametrize(("backend", "norm"), [("simd", "layer"), ("torch", "batch")])
-def test_gradients_and_updates_are_pytorchs(backend, norm, optimizer, tmp_path):
+def reward_loss(batch, predicted):
+    return column(batch, "reward weight") @ (predicted[:, 0] - column(batch, "reward")) ** 2
+
+
+def plain_reward_loss(weights, batch, latents):
+    hidden = block(weights, "reward", 1, torch.cat(latents[1:]))
+    return reward_loss(batch, head(weights, "reward.3", hidden))
+
+
+def muzero_loss(weights, batch):
+    actions = functional.one_hot(column(batch, "action", STEPS, ROWS).long(), 9)
+    latents = unroll(weights, batch, actions)
+    total = prediction_loss(weights, batch, latents, column(batch, "policy", -1, ROWS, 9))
+    return total + plain_reward_loss(weights, batch, latents)
+
+
+def efficientzero_loss(weights, batch):
+    """With a value prefix over a horizon of 2, and SimSiam's consistency loss."""
+    actions = functional.one_hot(column(batch, "action", STEPS, ROWS).long(), 9)
+    latents = unroll(weights, batch, actions)
+    total = prediction_loss(weights, batch, latents, column(batch, "policy", -1, ROWS, 9))
+
+    input_weight, memory_weight = weights["reward.6.weight"].split([54, 4], 1)
+    bias, prefixes = weights["reward.6.bias"], []
+    for step, latent in enumerate(latents[1:]):
+        if step % 2 == 0:
+            memory = [torch.zeros(ROWS, 4, dtype=torch.float64)] * 2
+        features = block(weights, "reward", 3, latent).permute(0, 2, 3, 1).flatten(1)
+        memory = torch.lstm_cell(features, memory, input_weight, memory_weight, bias, 0 * bias)
+        prefixes.append(dense(weights, "reward.9", memory[0]))
+    total = total + reward_loss(batch, torch.cat(prefixes))
+
+    projected = head(weights, "projector.1", torch.cat(latents[1:]))
+    with torch.no_grad():
+        seen = block(weights, "representation", 1, images(batch, "next observation"))
+        seen = head(weights, "projector.1", seen)
+    similarities = torch.cosine_similarity(dense(weights, "predictor.1", projected), seen)
+    return total + column(batch, "consistency weight") @ (1 - similarities)
+
+
+def learned_codes_loss(weights, batch):
+    """Stochastic MuZero with 4 codes, which are numbered after the 9 actions."""
+    frames = torch.cat([images(batch, "observation"), images(batch, "next observation")])
+    pairs = torch.cat([frames[:-ROWS], frames[ROWS:]], 1)
+    beliefs = head(weights, "chance_encoder.3", pairs).softmax(1).view(STEPS, ROWS, 4)
+    chosen = functional.one_hot(beliefs.argmax(2), 4).double()
+    codes = functional.pad(chosen + beliefs - beliefs.detach(), (9, 0))
+    actions = list(column(batch, "action", -1, ROWS, 13))
+    actions[1::2] = codes
+    latents = unroll(weights, batch, actions)
+    policies = column(batch, "policy", -1, ROWS, 13)
+    policies[1::2] = codes.detach()
+    commitment = column(batch, "policy weight", -1, ROWS, 1)[1::2] * (beliefs - chosen) ** 2
+    total = prediction_loss(weights, batch, latents, policies) + 0.1 * commitment.sum()
+    return total + plain_reward_loss(weights, batch, latents)
+
+
+VARIANTS = {
+    "muzero": ("", muzero_loss),
+    "efficientzero": (EFFICIENTZERO, efficientzero_loss),
+    "learned codes": ('chance = "learned"\nchance_codes = 4', learned_codes_loss),
+}
+
+
+@pytest.mark.parametrize("backend", ["simd", "torch"])
+@pytest.mark.parametrize(
+    ("variant", "norm", "optimizer"),
+    [
+        ("muzero", "layer", "adam"),
+        ("muzero", "batch", "adamw"),
+        ("efficientzero", "batch", "sgd"),
+        ("learned codes", "layer", "sgd"),
+    ],
+)
+def test_gradients_and_updates_are_pytorchs(backend, variant, norm, optimizer, tmp_path):
+    extra_settings, loss_of = VARIANTS[variant]
     text = SETTINGS.format(backend=backend, optimizer=optimizer, block=BLOCK.format(norm=norm))
-    (tmp_path / "settings.toml").write_text(text)
+    (tmp_path / "settings.toml").write_text(text + extra_settings)
     record = json.loads(subprocess.check_output(["muzero_dump_updates", "settings.toml"]))
     weights = tensors_of(record["before"])
     trained = {name: x.requires_grad_() for name, x in weights.items() if "running" not in name}

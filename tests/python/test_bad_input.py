@@ -30,7 +30,6 @@ REFUSALS = {
     "train breakout --set env.game=pongg": "did you mean 'pong'?",
     "train breakout --set env.rom_dir=.": "no ROM for 'breakout'",
     "train breakout --set env.screen_bottom=290": "screen's 210 rows",
-    "train breakout-notebook --set train.backend=simd": "no batch norm",
     "train atari-paper --set train.batch_size=1e6": "lower train.batch_size",
     "train cartpole --set replay.capacity=1e12": "of memory",
     "train connect4 --set eval.opponent=perfect": "use mcts:N",

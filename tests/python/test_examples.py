@@ -1,3 +1,4 @@
+import os
 import re
 import runpy
 import shutil
@@ -76,7 +77,11 @@ def test_the_cpp_examples_build_against_an_install(tmp_path):
         ["--build", "build"],
     ):
         subprocess.run(["cmake", *words], check=True)
-    (tmp_path / "installed/lib/muzero_torch.so").unlink()
+    # The installed command finds the installed Python package by itself.
+    bare = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    checked = subprocess.check_output(["installed/bin/muzero", "check", "cartpole"], env=bare)
+    assert b"agrees with PyTorch" in checked
+    shutil.rmtree(tmp_path / "installed/lib/muzero-python")
     command = ["installed/bin/muzero", "train", "--env", "build/libcorridor.so"]
     subprocess.run([*command, *sets("train.env_steps=30000", "train.discount=0.9")], check=True)
     assert subprocess.check_output(["build/play_corridor"], text=True) == "<<>>>>> out\n"

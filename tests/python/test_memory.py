@@ -30,5 +30,5 @@ def test_frames_count_at_their_compressed_size():
     assert estimate("2048", *large) - estimate("2048") < 0.8 * positions * raw_frame
 
 
-def test_libtorch_itself_counts():
+def test_pytorch_itself_counts():
     assert estimate("cartpole", *sets("train.backend=torch")) - estimate("cartpole") > 100e6

@@ -18,7 +18,7 @@ BRIEF = sets(
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_every_preset_updates_and_its_evaluator_agrees_with_libtorch(preset, tmp_path):
+def test_every_preset_updates_and_its_evaluator_agrees_with_pytorch(preset, tmp_path):
     assert report("train", preset, "--out", "run", *BRIEF)["updates"] == 2
     assert metrics_of(tmp_path / "run")[-1]["loss"] > 0
     checks = report("check", "run")["checks"]

@@ -20,7 +20,7 @@ VARIANTS = {
         *sets("replay.priority_exponent=0.6", "replay.capacity=1500", "actor.publish_updates=37"),
         *sets("search.algorithm=puct", "network.history=2", "optimizer.name=sgd"),
     ],
-    "libtorch": [
+    "pytorch": [
         *SHORT,
         *sets("actor.backend=torch", "eval.episodes=0", "train.updates_per_step=0.005"),
         *sets('network.value=[{type="dense",units=8,norm="batch"}]', "actor.cuda_graph=true"),

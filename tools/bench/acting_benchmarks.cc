@@ -19,12 +19,12 @@ namespace {
 struct RandomModel {
   RandomModel(const Settings& settings, const Spaces& spaces, int64_t games)
       : spec(settings.network, spaces, settings.targets.discount),
-        pool(uses_own_threads(acting_backend(settings), settings) ? 1 : thread_count(settings)) {
+        pool(settings.compute.actors_have_own_threads() ? 1 : settings.compute.thread_count()) {
     MemoryNeed need = estimate_memory(settings, spec);
     need.actors *= static_cast<double>(games) / settings.actor.games;
     require_memory({.weights = need.weights, .actors = need.actors}, usable_memory());
     weights = random_weights(spec.layout, settings.train.seed);
-    model = make_model(settings, spec, pool);
+    model = make_model(settings.compute, spec, pool);
     model->load(weights);
   }
 
@@ -41,12 +41,12 @@ void require_plain_model(const Settings& settings, const Spaces& spaces) {
   }
 }
 
-int good_batch(const Settings& settings) { return settings.train.device == "cpu" ? 48 : 1024; }
+int good_batch(const Settings& settings) { return settings.compute.device == "cpu" ? 48 : 1024; }
 
 /// An evaluator whose first slots hold roots.
 struct Roots {
   Roots(const RandomModel& made, int rows, int slots, int seed)
-      : evaluator(made.model->evaluator(rows, slots)), predictions(rows, made.spec.actions) {
+      : evaluator(made.model->evaluator(rows, slots)), predictions(rows, made.spec.actions.count) {
     evaluator->initial(
         rows, random_numbers(static_cast<size_t>(rows) * made.spec.input.size(), seed).data(),
         predictions);
@@ -89,7 +89,7 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options) {
   require_plain_model(settings, spaces);
   const int trees = options.batch.value_or(good_batch(settings));
-  RandomModel made(settings, spaces, int64_t{trees} * thread_count(settings));
+  RandomModel made(settings, spaces, int64_t{trees} * settings.compute.thread_count());
   struct Searcher {
     Roots roots;
     std::unique_ptr<Search> search;
@@ -135,7 +135,7 @@ Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
                                  const BenchOptions& options) {
   require_plain_model(settings, spaces);
   const int rows = options.batch.value_or(good_batch(settings));
-  RandomModel made(settings, spaces, int64_t{rows} * thread_count(settings));
+  RandomModel made(settings, spaces, int64_t{rows} * settings.compute.thread_count());
   std::vector<Roots> roots;
   roots.reserve(made.pool.size());
   for (int i = 0; i < made.pool.size(); ++i) roots.emplace_back(made, rows, 2 * rows, i);
@@ -166,7 +166,8 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
   Program program(graph, default_kernels(), true);
   program.load(random_weights(layout, 0), &pool);
   Program::Workspace workspace(program, rows);
-  const std::vector<float> inputs = random_numbers(static_cast<size_t>(rows) * graph.input_size, 0);
+  const std::vector<float> inputs =
+      random_numbers(static_cast<size_t>(rows) * graph.operands[0].size, 0);
   const double calls = calls_per_second(options.seconds, [&] {
     const TraceScope scope(Phase::network);
     program.run({rows, inputs.data()}, workspace, &pool);
@@ -176,11 +177,11 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
 
 Measurement bench_selfplay(Settings settings, const BenchOptions& options) {
   const int games = settings.actor.games =
-      options.batch.value_or(good_batch(settings) * thread_count(settings));
+      options.batch.value_or(good_batch(settings) * settings.compute.thread_count());
   const EnvironmentSource source = open_environment(settings.env);
   RandomModel made(settings, source.spaces, games);
-  Actors actors(settings, source, {made.spec, *made.model, settings.search}, {0, games},
-                Actors::count_for(settings, source, games, false), made.pool);
+  Actors actors(settings.self_play(), source, {made.spec, *made.model, settings.search}, {0, games},
+                Actors::count_for(settings.self_play(), source, games, false), made.pool);
   const double rounds = calls_per_second(options.seconds, [&] {
     made.pool.for_each(actors.size(), [&](int i) { actors[i].play_round(1, 0); });
   });

@@ -41,13 +41,15 @@ Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOp
   const ModelSpec spec(settings.network, spaces, settings.targets.discount);
   const MemoryNeed need = estimate_memory(settings, spec);
   require_memory({.weights = need.weights, .learner = need.learner}, usable_memory());
-  ThreadPool pool(thread_count(settings));
-  const std::unique_ptr<Learner> learner = make_learner(settings, spec, pool);
+  ThreadPool pool(settings.compute.thread_count());
+  const std::unique_ptr<Learner> learner = make_learner(settings.compute, spec, settings.optimizer,
+                                                        rows, settings.targets.unroll_steps, pool);
   learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
   settings.replay = {};
   Batch batch = Sampler(spec, settings.targets, rows)
                     .sample(random_replay(settings, spaces, rows), 0, 0, pool);
-  batch.inputs = random_numbers(batch.inputs.size(), 0);
+  const std::span<float> observations = batch.column(spec.observation_column);
+  std::ranges::copy(random_numbers(observations.size(), 0), observations.begin());
   std::vector<float> root_values(rows);
   const double rate = calls_per_second(options.seconds, [&] {
     learner->compute_gradients(batch, root_values);
@@ -55,9 +57,7 @@ Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOp
     if (!std::isfinite(learner->apply_gradients(1e-5)))
       throw Error("the learner's gradients are not finite");
   });
-  const double forward = spec.representation.flops() + spec.prediction.flops() +
-                         spec.steps_for(settings.targets.unroll_steps) * spec.simulation_flops();
-  return {rate, "updates/s", rows, 3 * rows * forward};
+  return {rate, "updates/s", rows, rows * Unroll(spec, settings.targets.unroll_steps).flops()};
 }
 
 Measurement bench_replay(const Settings& settings, const Spaces& spaces,
@@ -67,7 +67,7 @@ Measurement bench_replay(const Settings& settings, const Spaces& spaces,
   Settings filled = settings;
   filled.train.env_steps = settings.replay.capacity;
   require_memory({.replay = estimate_memory(filled, spec).replay}, usable_memory());
-  ThreadPool pool(thread_count(settings));
+  ThreadPool pool(settings.compute.thread_count());
   Replay replay = random_replay(settings, spaces, settings.replay.capacity);
   Sampler sampler(spec, settings.targets, rows);
   const std::vector<float> root_values = random_numbers(rows, 0);

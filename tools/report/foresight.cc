@@ -19,7 +19,7 @@ void Foresight::step(int action, std::span<const float> control) {
 std::vector<Foreseen> Foresight::unroll(const FrameHistory& start,
                                         std::span<const Match::Turn> turns) {
   std::vector<Foreseen> foreseen;
-  if (spec_.real_rules) return foreseen;
+  if (spec_.real_rules()) return foreseen;
   std::vector<float> input(spec_.input.size());
   start.write(input.data());
   evaluator_->initial(1, input.data(), predicted_);
@@ -29,13 +29,13 @@ std::vector<Foreseen> Foresight::unroll(const FrameHistory& start,
     if (spec_.learns_codes() || (spec_.outcomes > 0 && turn.outcome.chance >= spec_.outcomes)) {
       // The game does not say which of the model's outcomes came up, so take the likeliest.
       const std::vector<float>& logits = predicted_.logits;
-      step(static_cast<int>(std::max_element(logits.begin() + spec_.actions, logits.end()) -
+      step(static_cast<int>(std::max_element(logits.begin() + spec_.actions.count, logits.end()) -
                             logits.begin()),
            {});
     } else if (spec_.outcomes > 0) {
-      step(spec_.actions + turn.outcome.chance, {});
+      step(spec_.actions.count + turn.outcome.chance, {});
     }
-    const float goes_on = spec_.predicts_end && spec_.discount != 0
+    const float goes_on = spec_.has_head("end") && spec_.discount != 0
                               ? std::abs(predicted_.discount[0] / spec_.discount)
                               : 1;
     foreseen.push_back({predicted_.reward[0], goes_on * predicted_.value[0]});

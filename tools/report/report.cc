@@ -54,7 +54,7 @@ Json phases_of(const std::vector<Scalars>& lines) {
   Json phases;
   double idle = total("thread");
   for (const char* name : kPhaseNames) idle -= (phases[name] = total(name)).get<double>();
-  phases["idle or in libtorch's threads"] = std::max(idle, 0.0);
+  phases["idle or in PyTorch's threads"] = std::max(idle, 0.0);
   return phases;
 }
 

@@ -1,0 +1,134 @@
+#include "description.h"
+
+namespace muzero::python {
+namespace {
+
+using namespace nb::literals;
+
+nb::object description_class(const char* name) {
+  return nb::module_::import_("muzero._torch.description").attr(name);
+}
+
+template <class Range, class Describe>
+nb::list list_of(const Range& items, const Describe& describe_item) {
+  nb::list list;
+  for (const auto& item : items) list.append(describe_item(item));
+  return list;
+}
+
+/// None in place of a negative number.
+std::optional<int> if_present(int number) {
+  return number >= 0 ? std::optional(number) : std::nullopt;
+}
+
+nb::dict describe_tensors(const Node& node, const WeightLayout& layout) {
+  nb::dict tensors;
+  const auto add = [&](const char* name, int64_t offset, bool trainable) {
+    if (offset == kNoTensor) return;
+    const auto tensor = std::ranges::find_if(layout.tensors, [&](const TensorInfo& info) {
+      return info.offset == offset && info.trainable() == trainable;
+    });
+    tensors[name] = description_class("TensorInfo")(tensor->shape, offset, trainable);
+  };
+  add("weight", node.weight, true);
+  add("bias", node.bias, true);
+  add("running_mean", node.mean, false);
+  add("running_var", node.variance, false);
+  return tensors;
+}
+
+nb::object describe_node(const Node& node, const Graph& graph, const WeightLayout& layout) {
+  const Shape& shape = node.shape;
+  const Support& support = node.support;
+  return description_class("Node")(
+      "op"_a = name_of(node.op), "inputs"_a = node.inputs,
+      "shape"_a = description_class("Shape")(shape.height, shape.width, shape.channels),
+      "activation"_a = kActivationNames[static_cast<size_t>(node.activation)],
+      "slope"_a = node.slope, "kernel"_a = node.kernel, "stride"_a = node.stride,
+      "padding"_a = node.padding, "operand"_a = if_present(node.operand),
+      "row_offset"_a = node.row_offset, "constant"_a = node.constant,
+      "support"_a = description_class("Support")(support.bins, support.limit, support.lowest()),
+      "encoding"_a = kActionEncodingNames[static_cast<size_t>(node.encoding)],
+      "actions"_a = graph.actions, "tensors"_a = describe_tensors(node, layout));
+}
+
+nb::object describe_block(const Block& block) {
+  return description_class("Block")(if_present(block.call), block.index, block.step);
+}
+
+nb::object describe_argument(const Argument& argument) {
+  return description_class("Argument")(list_of(argument.blocks, describe_block),
+                                       argument.gradient_scale);
+}
+
+nb::object describe_loss(const LossTerm& term) {
+  return description_class("LossTerm")(term.call, list_of(term.weights, describe_block),
+                                       term.scale);
+}
+
+nb::object describe_scaling(const InputLayout::Scaling& scaling) {
+  return description_class("Scaling")(scaling.mean, scaling.scale);
+}
+
+}  // namespace
+
+nb::object describe(const Graph& graph, const WeightLayout& layout) {
+  return description_class("Graph")(
+      list_of(graph.nodes, [&](const Node& node) { return describe_node(node, graph, layout); }),
+      graph.outputs,
+      list_of(graph.operands, [](const Operand& operand) { return operand.differentiable; }));
+}
+
+nb::object describe(const WeightLayout& layout) {
+  return description_class("Layout")(layout.parameters, layout.statistics);
+}
+
+nb::object describe(const ModelSpec& spec) {
+  const WeightLayout& layout = spec.layout;
+  return description_class("ModelSpec")(
+      "layout"_a = describe(layout), "representation"_a = describe(spec.representation, layout),
+      "dynamics"_a = describe(spec.dynamics, layout),
+      "search_reward"_a = describe(spec.search_reward, layout),
+      "search_prediction"_a = describe(spec.search_prediction, layout),
+      "input_size"_a = spec.input.size(), "latent_size"_a = spec.latent().size(),
+      "memory_size"_a = spec.memory_size(), "policy_width"_a = spec.policy_width(),
+      "action_dimensions"_a = spec.actions.dimensions, "real_rules"_a = spec.real_rules(),
+      "prefix_horizon"_a = spec.prefix_horizon, "history"_a = spec.input.history(),
+      "scalings"_a = list_of(spec.input.scalings(), describe_scaling));
+}
+
+nb::object describe(const Unroll& unroll) {
+  const WeightLayout& layout = unroll.spec.layout;
+  const auto describe_call = [&](const Call& call) {
+    return description_class("Call")(describe(*call.graph, layout),
+                                     list_of(call.arguments, describe_argument),
+                                     call.with_gradient);
+  };
+  return description_class("Unroll")(describe(layout), list_of(unroll.calls, describe_call),
+                                     list_of(unroll.losses, describe_loss),
+                                     describe_block(unroll.root_values));
+}
+
+nb::object describe(const TorchOptions& options) {
+  return description_class("TorchOptions")(
+      "device"_a = options.device, "threads"_a = options.threads, "bfloat16"_a = options.bfloat16,
+      "cuda_graph"_a = options.cuda_graph);
+}
+
+nb::object describe(const OptimizerStep& step) {
+  return description_class("OptimizerStep")(
+      "adam"_a = step.adam, "gradient_factor"_a = step.gradient_factor, "penalty"_a = step.penalty,
+      "shrink"_a = step.shrink, "rate"_a = step.rate, "beta1"_a = step.beta1,
+      "beta2"_a = step.beta2, "second_correction"_a = step.second_correction,
+      "epsilon"_a = step.epsilon);
+}
+
+nb::object borrowed_array(std::span<const float> values, std::vector<size_t> shape) {
+  if (shape.empty()) shape = {values.size()};
+  // PyTorch warns of an array that is marked read-only.
+  return nb::ndarray<nb::numpy, float>(const_cast<float*>(values.data()), shape.size(),
+                                       shape.data())
+      .cast(nb::rv_policy::reference);
+}
+
+}  // namespace muzero::python

@@ -1,0 +1,97 @@
+"""An agent's networks as ordinary PyTorch modules, which need nothing of the engine to run."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from muzero._torch.description import ModelSpec, Node
+from muzero._torch.graph import GraphModule, make_layer
+from muzero._torch.weights import Floats, view_of
+
+LayerFor = Callable[[Node], nn.Module]
+
+
+class Representation(nn.Module):
+    """From one tensor for each part of the observation, with images channels last, to latents."""
+
+    def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
+        super().__init__()
+        self.graph = GraphModule(spec.representation, layer_for)
+        for part, scaling in enumerate(spec.scalings):
+            mean, scale = scaling.mean * spec.history, scaling.scale * spec.history
+            action_planes = self.graph.nodes[part].shape.channels - len(mean)
+            self.register_buffer(f"mean{part}", torch.tensor(mean + [0.0] * action_planes))
+            self.register_buffer(f"scale{part}", torch.tensor(scale + [1.0] * action_planes))
+
+    def forward(self, *observation: Tensor) -> Tensor:
+        parts = []
+        for part, x in enumerate(observation):
+            mean, scale = self.get_buffer(f"mean{part}"), self.get_buffer(f"scale{part}")
+            pixels = x.reshape(x.shape[0], -1, mean.shape[0]).to(mean.dtype)
+            parts.append(((pixels - mean) * scale).flatten(1))
+        return self.graph(torch.cat(parts, 1))[0]
+
+
+class Dynamics(nn.Module):
+    """From latents and actions, counted from 0, to next latents, rewards and discounts."""
+
+    def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
+        super().__init__()
+        self.graph = GraphModule(spec.dynamics, layer_for)
+        self.head = GraphModule(spec.search_reward, layer_for)
+
+    def forward(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        next_latent, features = self.graph(latent, action)
+        reward, discount = self.head(features)
+        return next_latent, reward[:, 0], discount[:, 0]
+
+
+class PrefixDynamics(nn.Module):
+    """From latents, actions and the LSTM's memory to next latents, value prefixes and memory."""
+
+    def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
+        super().__init__()
+        self.graph = GraphModule(spec.dynamics, layer_for)
+        self.head = GraphModule(spec.search_reward, layer_for)
+        self.horizon = spec.prefix_horizon
+
+    def forward(
+        self, latent: Tensor, action: Tensor, memory: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        next_latent, features = self.graph(latent, action)
+        # The search's memory ends on the prefix so far and its number of steps. With a prefix of
+        # 0 the reward is the whole prefix, and past the horizon the memory is never reset.
+        zero = torch.zeros_like(memory[:, :1])
+        prefix, _, memory = self.head(features, torch.cat([memory, zero, zero + self.horizon], 1))
+        return next_latent, prefix[:, 0], memory[:, :-2]
+
+
+class Prediction(nn.Module):
+    """From latents to policy logits and values."""
+
+    def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
+        super().__init__()
+        self.graph = GraphModule(spec.search_prediction, layer_for)
+
+    def forward(self, latent: Tensor) -> tuple[Tensor, Tensor]:
+        logits, value = self.graph(latent)
+        return logits, value[:, 0]
+
+
+def modules_of(spec: ModelSpec, parameters: Floats, statistics: Floats) -> nn.ModuleDict:
+    def layer_for(node: Node) -> nn.Module:
+        tensors = {}
+        for name, info in node.tensors.items():
+            flat = torch.from_numpy(parameters if info.trainable else statistics)
+            tensors[name] = view_of(flat, info).clone(memory_format=torch.contiguous_format)
+        return make_layer(node, tensors)
+
+    modules: dict[str, nn.Module] = {
+        "representation": Representation(spec, layer_for),
+        "prediction": Prediction(spec, layer_for),
+    }
+    if not spec.real_rules:
+        kind = PrefixDynamics if spec.prefix_horizon > 0 else Dynamics
+        modules["dynamics"] = kind(spec, layer_for)
+    return nn.ModuleDict(modules).eval()

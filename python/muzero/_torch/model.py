@@ -1,0 +1,115 @@
+"""The engine's Model and Evaluator interfaces (src/model/evaluator.h), in PyTorch."""
+
+import torch
+from torch import Tensor
+
+from muzero._torch.description import Graph, Layout, ModelSpec, TorchOptions
+from muzero._torch.device import Device
+from muzero._torch.weights import FlatWeights, Floats, to_host
+
+
+class Model:
+    def __init__(self, spec: ModelSpec, options: TorchOptions) -> None:
+        self.spec, self.options = spec, options
+        self._device = Device(options)
+        with self._device.in_use():
+            self._weights = FlatWeights(spec.layout, self._device, options.bfloat16)
+            self.representation = self._weights.module(spec.representation)
+            self.dynamics = self._weights.module(spec.dynamics)
+            self.reward = self._weights.module(spec.search_reward)
+            self.prediction = self._weights.module(spec.search_prediction)
+            self._device.wait()
+
+    def load(self, parameters: Floats, statistics: Floats) -> None:
+        with self._device.in_use():
+            self._weights.load(parameters, statistics)
+            self._device.wait()
+
+    def evaluator(self, rows: int, slots: int) -> "Evaluator":
+        return Evaluator(self, rows, slots)
+
+
+class Evaluator:
+    """Latent states stay on the device. The engine writes a call's arguments into the `host_`
+    tensors and reads its results from `host_outputs`, so a simulation is one call for all trees."""
+
+    def __init__(self, model: Model, rows: int, slots: int) -> None:
+        self._model = model
+        spec = model.spec
+        self._device = device = Device(model.options, own_stream=True)
+        with device.in_use():
+            self.host_inputs = device.host_zeros(rows, spec.input_size)
+            # The parents' slots, the actions and the children's slots.
+            self.host_edges = device.host_zeros(3, rows, dtype=torch.int64)
+            self.host_vectors = device.host_zeros(rows, spec.action_dimensions)
+            # The reward, the discount, the value and then the policy.
+            self.host_outputs = device.host_zeros(rows, 3 + spec.policy_width)
+            self._edges = device.zeros(3, rows, dtype=torch.int64)
+            self._vectors = device.zeros(*self.host_vectors.shape)
+            self._outputs = device.zeros(*self.host_outputs.shape)
+            # A recorded step always runs every row, so the unused ones go to one more slot.
+            self._latents = device.zeros(slots + 1, spec.latent_size)
+            self._memories = device.zeros(slots + 1, spec.memory_size)
+            self._replay = None
+            if model.options.cuda_graph and not spec.real_rules:
+                self._replay = device.record(lambda: self._step(rows))
+            device.wait()
+
+    def initial(self, rows: int) -> None:
+        with self._device.in_use():
+            inputs = self.host_inputs[:rows].to(self._device.device, non_blocking=True)
+            (latents,) = self._model.representation(inputs)
+            self._latents[:rows] = latents
+            self._memories[:rows] = 0
+            nothing = self._device.zeros(rows, 1)
+            self._predict(latents, reward=nothing, discount=nothing)
+            self._fetch(rows)
+
+    def recurrent(self, rows: int) -> None:
+        with self._device.in_use():
+            self._edges.copy_(self.host_edges, non_blocking=True)
+            if self._model.spec.action_dimensions > 0:
+                self._vectors.copy_(self.host_vectors, non_blocking=True)
+            if self._replay is not None:
+                self._replay()
+            else:
+                self._step(rows)
+            self._fetch(rows)
+
+    def latent(self, slot: int) -> Floats:
+        with self._device.in_use():
+            return to_host(self._latents[slot])
+
+    def _step(self, rows: int) -> None:
+        model = self._model
+        parents, actions, children = self._edges[:, :rows].unbind()
+        if model.spec.action_dimensions > 0:
+            actions = self._vectors[:rows]
+        latents, features = model.dynamics(self._latents.index_select(0, parents), actions)
+        self._latents.index_copy_(0, children, latents)
+        if model.spec.memory_size > 0:
+            earlier = self._memories.index_select(0, parents)
+            reward, discount, memories = model.reward(features, earlier)
+            self._memories.index_copy_(0, children, memories)
+        else:
+            reward, discount = model.reward(features)
+        self._predict(latents, reward, discount)
+
+    def _predict(self, latents: Tensor, reward: Tensor, discount: Tensor) -> None:
+        policy, value = self._model.prediction(latents)
+        torch.cat([reward, discount, value, policy], 1, out=self._outputs[: len(latents)])
+
+    def _fetch(self, rows: int) -> None:
+        self.host_outputs[:rows].copy_(self._outputs[:rows], non_blocking=True)
+        self._device.wait()
+
+
+def run_graph(
+    graph: Graph, layout: Layout, parameters: Floats, statistics: Floats, rows: Floats
+) -> Floats:
+    """The first output of a graph of one operand, on the CPU."""
+    device = Device(TorchOptions())
+    with device.in_use():
+        weights = FlatWeights(layout, device)
+        weights.load(parameters, statistics)
+        return to_host(weights.module(graph)(torch.from_numpy(rows))[0].flatten())

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "core/system.h"
+
+namespace muzero {
+
+enum class Backend : uint8_t { automatic, simd, torch };
+enum class Precision : uint8_t { float32, bfloat16 };
+
+/// Where and with what a model is run. config/fields.cc documents every setting.
+struct ComputeSettings {
+  int threads = 0;
+  std::string device = "cpu";
+  Precision precision = Precision::float32;
+  Backend acting = Backend::automatic;
+  Backend learning = Backend::automatic;
+  bool cuda_graph = false;
+
+  int thread_count() const { return threads > 0 ? threads : usable_cores(); }
+  bool on_cpu() const { return device == "cpu"; }
+  bool acts_with_torch() const { return means_torch(acting); }
+  bool learns_with_torch() const { return means_torch(learning); }
+  bool uses_torch() const { return acts_with_torch() || learns_with_torch(); }
+  /// PyTorch on the CPU has threads of its own, so it takes turns with the engine's.
+  bool actors_have_own_threads() const { return on_cpu() && acts_with_torch(); }
+  bool has_own_threads() const { return on_cpu() && uses_torch(); }
+  /// A card is checked through PyTorch, even if both back ends are SIMD.
+  bool needs_torch() const { return uses_torch() || !on_cpu(); }
+
+ private:
+  bool means_torch(Backend backend) const {
+    if (backend != Backend::automatic) return backend == Backend::torch;
+    return !on_cpu() || precision != Precision::float32;
+  }
+};
+
+}  // namespace muzero

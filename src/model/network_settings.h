@@ -1,0 +1,42 @@
+#pragma once
+
+#include "model/layers.h"
+
+namespace muzero {
+
+enum class ActionEncoding : uint8_t { one_hot, index, board, vector };
+inline constexpr std::array kActionEncodingNames{"one_hot", "index", "board", "vector"};
+
+enum class Chance : uint8_t { none, labels, learned };
+
+/// config/fields.cc documents every setting.
+struct NetworkSettings {
+  int history = 1;
+  bool action_history = false;
+  std::vector<double> input_mean, input_scale;
+  ActionEncoding action_encoding = ActionEncoding::one_hot;
+  Layers representation, dynamics, reward, prediction, policy, value;
+  std::string reward_from;
+  int value_bins = 21;
+  double value_limit = 100;
+  int reward_bins = 21;
+  double reward_limit = 10;
+  bool end_head = false;
+  bool match_latents = false;
+  bool real_rules = false;
+  Chance chance = Chance::none;
+  int chance_codes = 32;
+  int prefix_units = 0;
+  int prefix_horizon = 5;
+  double prefix_limit = 0;
+  double least_scale = 0.05;
+  Layers chance_encoder, prefix, projector, predictor;
+
+  /// What the reward head can state: one reward, or the sum of several in a value prefix.
+  double reward_head_limit() const {
+    if (prefix_units == 0) return reward_limit;
+    return prefix_limit > 0 ? prefix_limit : reward_limit * prefix_horizon;
+  }
+};
+
+}  // namespace muzero

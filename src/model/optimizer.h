@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+namespace muzero {
+
+/// The coefficients of one update, which both back ends apply alike.
+struct OptimizerStep {
+  bool adam;
+  float gradient_factor;  // from clipping
+  float penalty;          // weight decay through the gradient
+  float shrink;           // weight decay beside it
+  float rate;             // with Adam's first correction
+  float beta1, beta2;
+  float second_correction;
+  float epsilon;
+};
+
+enum class OptimizerKind : uint8_t { adam, adamw, sgd };
+enum class Schedule : uint8_t { constant, linear, cosine, exponential };
+enum class WarmupStart : uint8_t { first_update, first_step };
+
+/// config/fields.cc documents every setting.
+struct OptimizerSettings {
+  OptimizerKind name = OptimizerKind::adamw;
+  double learning_rate = 1e-3;
+  Schedule schedule = Schedule::constant;
+  double final_factor = 0.1;
+  double warmup = 0;
+  WarmupStart warmup_from = WarmupStart::first_update;
+  double weight_decay = 1e-4;
+  double momentum = 0.9;
+  double beta2 = 0.999;
+  double clip_norm = 5;
+
+  /// `progress` is the steps played, and `learned` the steps that earn the updates up to and with
+  /// this one, both over train.env_steps.
+  double rate_at(double progress, double learned) const;
+  /// `number` counts the updates from 1, and `norm` is the gradients' before clipping.
+  OptimizerStep step(int64_t number, double rate, double norm) const;
+};
+
+}  // namespace muzero

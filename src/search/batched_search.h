@@ -1,0 +1,231 @@
+#pragma once
+
+#include <numeric>
+#include <utility>
+
+#include "core/trace.h"
+#include "muzero/error.h"
+#include "search/tree.h"
+
+namespace muzero {
+
+[[noreturn]] inline void refuse_prediction() {
+  throw Error("the model gave the search a NaN or an infinity, or left it no legal action");
+}
+
+/// Far beyond any real return, and small enough that sums over a tree stay finite.
+inline bool is_sane(float number) { return std::abs(number) < 1e25F; }
+
+/// Raises the legal priors to a power, and normalises them again.
+inline void flatten(std::span<float> priors, float exponent) {
+  float total = 0;
+  for (float& prior : priors) total += prior > 0 ? prior = std::pow(prior, exponent) : 0;
+  for (float& prior : priors) prior /= prior > 0 ? total : 1;
+}
+
+/// The one search loop. It is a template so that a rule's `select` is inlined into the descent.
+/// PuctRule explains what a rule provides.
+template <class Rule>
+class BatchedSearch final : public Search {
+ public:
+  BatchedSearch(const SearchSettings& settings, int actions, int capacity, const StopSignal* stop)
+      : stop_(stop),
+        simulations_(settings.simulations),
+        max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_)
+                                          : simulations_),
+        actions_(actions),
+        padded_actions_(padded_to_lanes(actions)),
+        capacity_(capacity),
+        prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
+        rule_(settings, actions, capacity),
+        trees_(capacity, Tree(settings, actions)),
+        walks_(capacity),
+        paths_(static_cast<size_t>(capacity) * max_depth_),
+        walking_(capacity),
+        root_priors_(capacity * padded_actions_),
+        priors_(padded_actions_),
+        parent_slots_(capacity),
+        leaf_actions_(capacity),
+        leaf_slots_(capacity),
+        leaves_(capacity, actions),
+        results_(capacity, {0, std::vector<int>(actions), std::vector<float>(actions),
+                            std::vector<float>(actions)}) {}
+
+  std::span<const SearchResult> run(Evaluator& evaluator, int trees, const Predictions& roots,
+                                    std::span<const uint8_t> legal,
+                                    std::span<Random> noise) override {
+    TraceScope scope(Phase::select);
+    for (int i = 0; i < trees; ++i) {
+      float* priors = &root_priors_[i * padded_actions_];
+      read_priors(roots, legal, i, priors);
+      if (!noise.empty() && prior_exponent_ != 1)
+        flatten({priors, padded_actions_}, prior_exponent_);
+      if (!is_sane(roots.value[i])) refuse_prediction();
+      rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
+    }
+    outcomes_vary_ = false;
+    for (int simulation = 0; simulation < simulations_; ++simulation) {
+      if (stop_ != nullptr) stop_->check();
+      descend(evaluator, trees, simulation);
+      const size_t requests = request_leaves(trees, simulation + 1);
+      scope.move_to(Phase::network);
+      if (requests > 0) {
+        evaluator.recurrent({parent_slots_.data(), requests}, {leaf_actions_.data(), requests},
+                            {leaf_slots_.data(), requests}, leaves_);
+      }
+      scope.move_to(Phase::backup);
+      expand_and_back_up(trees, simulation + 1);
+      scope.move_to(Phase::select);
+    }
+    for (int i = 0; i < trees; ++i) {
+      trees_[i].summarize(results_[i]);
+      rule_.conclude(i, trees_[i], &root_priors_[i * padded_actions_], results_[i]);
+    }
+    return {results_.data(), static_cast<size_t>(trees)};
+  }
+
+  bool samples_its_action() const override { return Rule::kSamplesItsAction; }
+
+  std::vector<SearchNode> nodes(int number) const override {
+    const Tree& tree = trees_[number];
+    std::vector<SearchNode> list{{.slot = number,
+                                  .visits = tree.node(0).visits,
+                                  .network_value = tree.node(0).network_value}};
+    for (int parent = 0; parent < std::ssize(list); ++parent) {
+      const int index = list[parent].slot / capacity_;
+      for (int edge = 0; edge < tree.node(index).groups * lanes::kCount; ++edge) {
+        const int child = tree.child({index, edge});
+        if (child == 0) continue;
+        const EdgeGroup& group = tree.edges(index)[edge / lanes::kCount];
+        const TreeNode& node = tree.node(child);
+        list.push_back({parent, child * capacity_ + number, tree.action({index, edge}),
+                        static_cast<int>(group.visits[edge % lanes::kCount]),
+                        group.prior[edge % lanes::kCount], node.reward,
+                        group.q[edge % lanes::kCount], node.network_value, node.chance});
+      }
+    }
+    return list;
+  }
+
+ private:
+  struct Walk {
+    int depth;
+    int node;  // where the last step led; 0 if to an edge not yet expanded
+  };
+
+  Tree::Step* path(int tree) { return &paths_[static_cast<size_t>(tree) * max_depth_]; }
+
+  void take(int tree, int depth, Tree::Step step) {
+    path(tree)[depth] = step;
+    walks_[tree] = {depth + 1, trees_[tree].child(step)};
+  }
+
+  /// Where a walk has just taken an edge whose outcome varies, it goes on from a fresh draw.
+  void redraw_outcomes(Evaluator& evaluator, int count) {
+    for (const int i : std::span(walking_.data(), count)) {
+      Walk& walk = walks_[i];
+      if (!trees_[i].node(walk.node).varies) continue;
+      const Tree::Step last = path(i)[walk.depth - 1];
+      const auto [slot, reward] =
+          evaluator.redraw(last.node * capacity_ + i, trees_[i].action(last));
+      if (!is_sane(reward)) refuse_prediction();
+      walk.node = slot / capacity_;
+      if (walk.node != 0) trees_[i].set_reward(walk.node, reward);
+    }
+  }
+
+  // All trees go down a level together. One tree's steps wait on each other and end
+  // unpredictably, but the steps of different trees overlap in the processor.
+  void descend(Evaluator& evaluator, int trees, int simulation) {
+    for (int i = 0; i < trees; ++i) take(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
+    std::iota(walking_.begin(), walking_.begin() + trees, 0);
+    for (int depth = 1, count = trees; count > 0; ++depth) {
+      if (HWY_UNLIKELY(outcomes_vary_)) redraw_outcomes(evaluator, count);
+      const int before = std::exchange(count, 0);
+      for (const int i : std::span(walking_.data(), before)) {
+        const int node = walks_[i].node;
+        walking_[count] = i;
+        count += static_cast<int>(node != 0) & static_cast<int>(trees_[i].node(node).groups != 0);
+      }
+      for (const int i : std::span(walking_.data(), count)) {
+        const int node = walks_[i].node;
+        take(i, depth,
+             {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node)
+                                                              : rule_.select(i, trees_[i], node)});
+      }
+    }
+  }
+
+  /// A walk that ended on a terminal node, or at the greatest depth, needs no evaluation.
+  size_t request_leaves(int trees, int new_node) {
+    size_t count = 0;
+    for (int i = 0; i < trees; ++i) {
+      if (walks_[i].node != 0) continue;
+      const Tree::Step last = path(i)[walks_[i].depth - 1];
+      parent_slots_[count] = last.node * capacity_ + i;
+      leaf_actions_[count] = trees_[i].action(last);
+      leaf_slots_[count++] = new_node * capacity_ + i;
+    }
+    return count;
+  }
+
+  void expand_and_back_up(int trees, int new_node) {
+    for (int i = 0, row = 0; i < trees; ++i) {
+      Walk& walk = walks_[i];
+      if (walk.node != 0) continue;
+      const NodeKind kind = leaves_.kind.empty() ? NodeKind::decision : leaves_.kind[row];
+      const bool terminal = kind == NodeKind::terminal;
+      const bool opens = !terminal && kind != NodeKind::horizon && walk.depth < max_depth_;
+      const float value = terminal ? 0 : leaves_.value[row];
+      const float reward = leaves_.reward[row];
+      const float discount = leaves_.discount[row];
+      if (!is_sane(value) || !is_sane(reward) || !(std::abs(discount) <= 1)) refuse_prediction();
+      if (opens) read_priors(leaves_, leaves_.legal, row, priors_.data());
+      const bool varies = !leaves_.varies.empty() && leaves_.varies[row] != 0;
+      outcomes_vary_ = outcomes_vary_ || varies;
+      trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value,
+                       opens ? priors_.data() : nullptr, kind == NodeKind::chance, varies);
+      walk.node = new_node;
+      ++row;
+    }
+    for (int i = 0; i < trees; ++i) trees_[i].back_up(path(i), walks_[i].depth, walks_[i].node);
+  }
+
+  HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row,
+                              float* priors) const {
+    const uint8_t* mask = legal.empty() ? nullptr : &legal[row * actions_];
+    if (!to_priors(&from.logits[row * actions_], mask, actions_, priors)) refuse_prediction();
+  }
+
+  const StopSignal* stop_;
+  bool outcomes_vary_ = false;  // anywhere in this run's trees
+  int simulations_;
+  int max_depth_;
+  int actions_;
+  size_t padded_actions_;
+  int capacity_;
+  float prior_exponent_;
+  Rule rule_;
+  std::vector<Tree> trees_;
+  std::vector<Walk> walks_;
+  std::vector<Tree::Step> paths_;
+  std::vector<int> walking_;
+  std::vector<float> root_priors_;
+  std::vector<float> priors_;
+  std::vector<int> parent_slots_, leaf_actions_, leaf_slots_;
+  Predictions leaves_;
+  std::vector<SearchResult> results_;
+};
+
+/// Makes `Rule` a value of search.algorithm. A rule's file calls this as it is loaded.
+template <class Rule>
+bool register_selection_rule(const std::string& name) {
+  return register_search(name,
+                         [](const SearchSettings& settings, int actions, int capacity,
+                            const StopSignal* stop) -> std::unique_ptr<Search> {
+                           return std::make_unique<BatchedSearch<Rule>>(settings, actions, capacity,
+                                                                        stop);
+                         });
+}
+
+}  // namespace muzero

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "core/buffer.h"
+
+namespace muzero {
+
+/// Lends one thread's buffers out, so that memory whose value is no longer needed serves again
+/// while it is still in cache. A buffer comes with whatever it last held.
+class BufferPool {
+ public:
+  FloatBuffer take(size_t size) {
+    const auto found = free_.lower_bound(size);
+    // A much larger buffer is kept for the value that needs it, or else another would be made.
+    if (found == free_.end() || found->first > 2 * size) return FloatBuffer(size);
+    return std::move(free_.extract(found).mapped());
+  }
+
+  /// Leaves `buffer` empty.
+  void give_back(FloatBuffer& buffer) {
+    const size_t size = buffer.size();
+    if (size > 0) free_.emplace_hint(free_.lower_bound(size), size, std::exchange(buffer, {}));
+  }
+
+ private:
+  std::multimap<size_t, FloatBuffer> free_;  // by size; among equals, the latest first
+};
+
+}  // namespace muzero

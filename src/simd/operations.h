@@ -1,0 +1,54 @@
+#pragma once
+
+#include "model/graph.h"
+#include "simd/kernels.h"
+
+namespace muzero {
+
+/// One node of a graph, and the rows that it is run on.
+struct NodeRun {
+  const Kernels& kernels;
+  const Graph& graph;
+  const Node& node;
+  int rows;
+  const float* const* values;  // of the graph's earlier nodes, by node
+  const float* operand;        // the one that the node reads, if any
+  /// A norm's. In inference, batch norm's have its statistics folded in.
+  const float* scale = nullptr;
+  const float* shift = nullptr;
+  /// For an operation that saves its work: as many floats as its first input has.
+  float* saved = nullptr;
+
+  const float* input(size_t which = 0) const { return values[node.inputs[which]]; }
+  const Shape& input_shape(size_t which = 0) const { return graph.input_shape(node, which); }
+  /// The floats of all the rows of the output.
+  size_t size() const { return static_cast<size_t>(rows) * node.shape.size(); }
+};
+
+/// What a node's backward pass reads, and the sums that it adds to. A sum is null if nothing
+/// needs it.
+struct NodeGradients {
+  const float* output;     // the node's value
+  const float* of_output;  // its gradient, taken back through the node's activation
+  std::vector<float*> of_inputs;
+  float* of_operand;
+  float* of_scale;
+  float* of_shift;
+};
+
+/// How the SIMD back end runs an operation that multiplies no matrix. The node's activation is the
+/// caller's to apply.
+struct Operation {
+  void (*forward)(const NodeRun& run, float* out);
+  /// Null if no gradient flows through the operation.
+  void (*backward)(const NodeRun& run, const NodeGradients& gradients) = nullptr;
+  /// How many of its inputs, from the first, get a gradient.
+  size_t differentiable_inputs = SIZE_MAX;
+  bool saves_work = false;
+};
+
+/// Each file in operations/ calls this as it is loaded. It always returns true.
+bool register_operation(Op op, Operation operation);
+const Operation& operation_for(Op op);
+
+}  // namespace muzero

@@ -1,0 +1,48 @@
+// Operations that turn heads' outputs into what the search reads.
+
+#include <algorithm>
+#include <cmath>
+
+#include "simd/operations.h"
+
+namespace muzero {
+namespace {
+
+void expected_value(const NodeRun& run, float* out) {
+  run.kernels.mean_bin(run.rows, run.node.support.bins, run.input(), out);
+  run.node.support.decode({out, run.size()});
+}
+
+void turn_discount(const NodeRun& run, float* out) {
+  const float* discounts = run.input(0);
+  const float* logits = run.input(1);
+  for (int row = 0; row < run.rows; ++row, logits += 2)
+    out[row] = logits[0] > logits[1] ? -discounts[row] : discounts[row];
+}
+
+void end_discount(const NodeRun& run, float* out) {
+  const float* discounts = run.input(0);
+  const float* logits = run.input(1);
+  for (int row = 0; row < run.rows; ++row, logits += 2)
+    out[row] = discounts[row] / (1 + std::exp(logits[1] - logits[0]));
+}
+
+void reset_rows(const NodeRun& run, float* out) {
+  const size_t width = run.node.shape.size();
+  const float* in = run.input();
+  for (int row = 0; row < run.rows; ++row, in += width, out += width) {
+    if (in[width - 1] == run.node.constant) {
+      std::fill_n(out, width, 0.0F);
+    } else {
+      std::copy_n(in, width, out);
+    }
+  }
+}
+
+const bool kExpectedValue = register_operation(Op::expected_value, {expected_value});
+const bool kTurnDiscount = register_operation(Op::turn_discount, {turn_discount});
+const bool kEndDiscount = register_operation(Op::end_discount, {end_discount});
+const bool kResetRows = register_operation(Op::reset_rows, {reset_rows});
+
+}  // namespace
+}  // namespace muzero

@@ -1,0 +1,63 @@
+// Layer norm, min-max rescaling, and batch norm in inference. For batch norm in training, which
+// needs the rows of all threads, see simd/batch_norm.h.
+
+#include <algorithm>
+
+#include "simd/operations.h"
+
+namespace muzero {
+namespace {
+
+NormRows norm_rows(const NodeRun& run) {
+  return {run.rows, run.node.shape.size(), run.node.shape.channels, run.scale, run.shift};
+}
+
+void scale_and_shift(const NodeRun& run, float* out) {
+  const int channels = run.node.shape.channels;
+  const float* in = run.input();
+  for (size_t at = 0; at < run.size(); at += channels) {
+    for (int c = 0; c < channels; ++c) out[at + c] = in[at + c] * run.scale[c] + run.shift[c];
+  }
+}
+
+void layer_norm(const NodeRun& run, float* out) {
+  run.kernels.layer_norm(norm_rows(run), run.input(), out);
+}
+
+void layer_norm_backward(const NodeRun& run, const NodeGradients& gradients) {
+  run.kernels.layer_norm_gradient(norm_rows(run), run.input(), gradients.of_output,
+                                  gradients.of_inputs[0], gradients.of_scale, gradients.of_shift);
+}
+
+void rescale(const NodeRun& run, float* out) {
+  run.kernels.rescale(run.rows, run.node.shape.size(), run.input(), out);
+}
+
+void rescale_backward(const NodeRun& run, const NodeGradients& gradients) {
+  const size_t width = run.node.shape.size();
+  const float* in = run.input();
+  float* of_input = gradients.of_inputs[0];
+  for (size_t first = 0; first < run.size(); first += width) {
+    const auto [low, high] = std::minmax_element(in + first, in + first + width);
+    const float range = std::max(*high - *low, kLeastRescaleRange);
+    float sum = 0;
+    float weighted_sum = 0;
+    for (size_t i = first; i < first + width; ++i) {
+      const float share = gradients.of_output[i] / range;
+      of_input[i] += share;
+      sum += share;
+      weighted_sum += share * gradients.output[i];
+    }
+    // The least and the greatest value also move every output, unless the range was clamped.
+    if (range == kLeastRescaleRange) weighted_sum = 0;
+    of_input[low - in] += weighted_sum - sum;
+    of_input[high - in] -= weighted_sum;
+  }
+}
+
+const bool kBatchNorm = register_operation(Op::batch_norm, {scale_and_shift});
+const bool kLayerNorm = register_operation(Op::layer_norm, {layer_norm, layer_norm_backward});
+const bool kRescale = register_operation(Op::rescale, {rescale, rescale_backward});
+
+}  // namespace
+}  // namespace muzero
