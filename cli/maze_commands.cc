@@ -16,38 +16,40 @@
 namespace muzero::cli {
 namespace {
 
-Json parsed(const std::string& text, const std::string& what) {
+/// Parses an argument as JSON, but also accepts a number such as ".5".
+Json parse_json_argument(const std::string& text, const std::string& what) {
   Json json = Json::parse(text.starts_with('.') ? "0" + text : text, nullptr, false);
   if (json.is_discarded()) throw InputError(fmt::format("{} cannot be '{}'", what, text));
   return json;
 }
 
-Json object_of(const std::map<std::string, std::string>& texts) {
+Json parse_json_arguments(const std::map<std::string, std::string>& texts) {
   Json object = Json::object();
-  for (const auto& [key, text] : texts) object[key] = parsed(text, key);
+  for (const auto& [key, text] : texts) object[key] = parse_json_argument(text, key);
   return object;
 }
 
-int save_and_tell(const maze::Dataset& dataset, const MazeArguments& arguments) {
-  std::vector<std::string> notices;
-  const std::string bytes = maze::zip(maze::serialize(dataset, arguments.save, notices));
+int save_mazes_and_report(const maze::Dataset& dataset, const MazeArguments& arguments) {
+  std::vector<std::string> warnings;
+  const std::string bytes = maze::zip(maze::serialize(dataset, arguments.save, warnings));
   require_other_file(arguments.out, {arguments.file});
   write_atomically(arguments.out, bytes);
-  for (const std::string& notice : notices) std::cerr << "warning: " << notice << '\n';
+  for (const std::string& warning : warnings) std::cerr << "warning: " << warning << '\n';
   if (arguments.json) {
     print_json({{"out", arguments.out},
                 {"n_mazes", dataset.size()},
                 {"grid_n", dataset.grid},
                 {"bytes", bytes.size()}});
   } else {
-    std::cout << "Wrote " << dataset.size() << " mazes to " << arguments.out << ", "
-              << readable_bytes(static_cast<double>(bytes.size())) << ".\n";
+    std::cout << fmt::format("Wrote {} mazes to {}, {}.\n", dataset.size(), arguments.out,
+                             readable_bytes(static_cast<double>(bytes.size())));
   }
   return 0;
 }
 
-std::vector<maze::Cell> agents_path(const std::shared_ptr<const maze::Dataset>& dataset,
-                                    const MazeArguments& arguments) {
+/// Lets the agent play one maze, and returns the cells that it visits.
+std::vector<maze::Cell> play_maze(const std::shared_ptr<const maze::Dataset>& dataset,
+                                  const MazeArguments& arguments) {
   const Policy agent(load_for_playing(arguments.agent, "latest"));
   const EnvironmentSource source = maze_source(dataset);
   require_same_spaces(agent.snapshot().spaces, source.spaces, arguments.agent);
@@ -81,15 +83,15 @@ int maze_generate(const MazeArguments& arguments) {
       {"maze_ctor",
        {{"__name__", valid_utf8((arguments.generator.starts_with("gen_") ? "" : "gen_") +
                                 arguments.generator)}}},
-      {"maze_ctor_kwargs", object_of(arguments.parameters)},
-      {"endpoint_kwargs", object_of(arguments.endpoint_rules)}};
+      {"maze_ctor_kwargs", parse_json_arguments(arguments.parameters)},
+      {"endpoint_kwargs", parse_json_arguments(arguments.endpoint_rules)}};
   ThreadPool pool(arguments.threads.value_or(usable_cores()));
   const maze::Dataset dataset = maze::generate(config.dump(), arguments.held_out, pool);
   if (const double dropped = arguments.count - static_cast<double>(dataset.size()); dropped > 0) {
-    std::cerr << "warning: " << with_commas(dropped)
-              << " mazes had no endpoints that fit, and were dropped\n";
+    std::cerr << fmt::format("warning: {} mazes had no endpoints that fit, and were dropped\n",
+                             with_commas(dropped));
   }
-  return save_and_tell(dataset, arguments);
+  return save_mazes_and_report(dataset, arguments);
 }
 
 int maze_info(const MazeArguments& arguments) {
@@ -99,7 +101,7 @@ int maze_info(const MazeArguments& arguments) {
     return 0;
   }
   for (const auto& [key, value] : info.items())
-    std::cout << key << std::string(22 - key.size(), ' ') << printable(value.dump()) << '\n';
+    std::cout << fmt::format("{:<22}{}\n", key, printable(value.dump()));
   return 0;
 }
 
@@ -113,10 +115,10 @@ int maze_show(const MazeArguments& arguments) {
   std::vector<maze::Cell> path(solution.begin(),
                                arguments.hide_solution ? solution.begin() : solution.end());
   if (!arguments.agent.empty()) {
-    path = agents_path(dataset, arguments);
-    std::cerr << "The agent " << (path.back() == solution.back() ? "arrives" : "is still lost")
-              << " after " << path.size() - 1 << " moves; the solution has " << solution.size() - 1
-              << ".\n";
+    path = play_maze(dataset, arguments);
+    std::cerr << fmt::format("The agent {} after {} moves; the solution has {}.\n",
+                             path.back() == solution.back() ? "arrives" : "is still lost",
+                             path.size() - 1, solution.size() - 1);
   }
   const std::vector<std::string> drawing =
       maze::draw(dataset->walls(arguments.index), path, solution.back());
@@ -140,12 +142,11 @@ int maze_filter(const MazeArguments& arguments) {
   for (const std::string& filter : arguments.filters) {
     const size_t equals = std::min(filter.find('='), filter.size());
     const std::string name = filter.substr(0, equals);
-    dataset = maze::filtered(dataset, name,
-                             parsed("[" + filter.substr(std::min(equals + 1, filter.size())) + "]",
-                                    name + "'s arguments")
-                                 .dump());
+    const std::string values = filter.substr(std::min(equals + 1, filter.size()));
+    const Json list = parse_json_argument("[" + values + "]", name + "'s arguments");
+    dataset = maze::filtered(dataset, name, list.dump());
   }
-  return save_and_tell(dataset, arguments);
+  return save_mazes_and_report(dataset, arguments);
 }
 
 }  // namespace muzero::cli

@@ -20,11 +20,12 @@ namespace {
 using maze::Cell;
 using maze::Dataset;
 
-struct Serialized {
+/// A dataset that is encoded but not compressed, so that benchmarks can time that step alone.
+struct SerializedMazes {
   maze::Members members;
 };
 
-/// Python has checked that the sizes agree.
+/// The Python caller has already checked that the arrays' sizes agree.
 Dataset from_arrays(const std::string& config, int grid, const nb::bytes& passages,
                     const nb::bytes& cells, const std::vector<size_t>& lengths) {
   maze::check_grid(grid);
@@ -42,7 +43,8 @@ Dataset from_arrays(const std::string& config, int grid, const nb::bytes& passag
   return dataset;
 }
 
-std::vector<std::string> drawing(const Dataset& dataset, size_t index, const nb::bytes& path) {
+std::vector<std::string> draw_with_path(const Dataset& dataset, size_t index,
+                                        const nb::bytes& path) {
   const std::span cells(static_cast<const Cell*>(path.data()), path.size() / sizeof(Cell));
   const std::string problem =
       cells.empty() ? "" : maze::problem_with_path(dataset.walls(index), cells);
@@ -54,9 +56,8 @@ std::vector<std::string> drawing(const Dataset& dataset, size_t index, const nb:
 
 void bind_maze(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> without_gil;
-  nb::class_<Serialized>(module, "SerializedMazes").def("load", [](const Serialized& given) {
-    return maze::deserialize(given.members);
-  });
+  nb::class_<SerializedMazes>(module, "SerializedMazes")
+      .def("load", [](const SerializedMazes& given) { return maze::deserialize(given.members); });
   nb::class_<Dataset>(module, "Mazes")
       .def_static(
           "generate",
@@ -71,19 +72,21 @@ void bind_maze(nb::module_& module) {
       .def_ro("config", &Dataset::config)
       .def("__len__", &Dataset::size)
       .def("passages", [](const Dataset& dataset) { return as_bytes(bytes_of(dataset.passages)); })
-      .def("cells", [](const Dataset& dataset) { return as_bytes(bytes_of(dataset.cells)); })
-      .def("ends", [](const Dataset& dataset) { return as_bytes(bytes_of(dataset.ends)); })
+      .def("cells",
+           [](const Dataset& dataset) { return as_bytes(bytes_of(dataset.solution_cells)); })
+      .def("ends", [](const Dataset& dataset) { return as_bytes(bytes_of(dataset.solution_ends)); })
       .def("info", maze::info_json, without_gil)
       .def("filtered", maze::filtered, without_gil)
-      .def("draw", drawing)
+      .def("draw", draw_with_path)
       .def("pixels",
            [](const Dataset& dataset, size_t index, const nb::bytes& path) {
-             return as_bytes(bytes_of(maze::to_picture(drawing(dataset, index, path), 1).rgb));
+             return as_bytes(
+                 bytes_of(maze::to_picture(draw_with_path(dataset, index, path), 1).rgb));
            })
       .def("serialize",
            [](const Dataset& dataset, const std::string& form) {
-             std::vector<std::string> notices;
-             return Serialized{maze::serialize(dataset, {form}, notices)};
+             std::vector<std::string> warnings;
+             return SerializedMazes{maze::serialize(dataset, {form}, warnings)};
            })
       .def(
           "save",

@@ -43,9 +43,9 @@ def _as_cells(path: ArrayLike, what: str) -> NDArray[np.int16]:
 
 
 class Dataset:
-    """Solved mazes of one size, from `generate`, `read` or `from_arrays`. It never changes.
+    """Solved mazes of one size, from `generate`, `read` or `from_arrays`. It is immutable.
 
-    Cells are (row, column), and a solution has both its ends.
+    Cells are (row, column), and a solution includes its start and its end.
     """
 
     def __init__(self, mazes: Mazes) -> None:
@@ -60,73 +60,88 @@ class Dataset:
 
     @property
     def config(self) -> dict[str, Any]:
-        """maze-dataset's `cfg`."""
+        """The dataset's configuration, which is maze-dataset's `cfg`."""
         return json.loads(self._mazes.config)
 
     @cached_property
     def connection_lists(self) -> NDArray[np.bool_]:
-        """[maze, 0, row, column] opens the passage down from a cell, and [maze, 1, …] rightwards."""
+        """The open passages, of shape (mazes, 2, grid_n, grid_n).
+
+        `[maze, 0, row, column]` is the passage down from a cell, and `[maze, 1, row, column]` is
+        the passage to its right.
+        """
         return np.frombuffer(self._mazes.passages(), np.bool_).reshape(
             -1, 2, self.grid_n, self.grid_n
         )
 
     @cached_property
-    def _cells(self) -> NDArray[np.int16]:
+    def _solution_cells(self) -> NDArray[np.int16]:
         return np.frombuffer(self._mazes.cells(), np.int16).reshape(-1, 2)
 
     @cached_property
-    def _bounds(self) -> NDArray[np.int64]:
+    def _solution_offsets(self) -> NDArray[np.int64]:
         return np.concatenate([[0], np.frombuffer(self._mazes.ends(), np.int64)])
 
     @property
     def solution_lengths(self) -> NDArray[np.int64]:
-        return np.diff(self._bounds)
+        return np.diff(self._solution_offsets)
 
     @property
     def solutions(self) -> NDArray[np.int16]:
-        """Of shape (mazes, longest, 2), padded with -1."""
+        """All the solutions, in an array of shape (mazes, longest, 2) that is padded with -1."""
         lengths = self.solution_lengths
         padded = np.full((len(self), lengths.max(initial=0), 2), -1, np.int16)
-        padded[np.arange(padded.shape[1]) < lengths[:, None]] = self._cells
+        padded[np.arange(padded.shape[1]) < lengths[:, None]] = self._solution_cells
         return padded
 
     @property
     def starts(self) -> NDArray[np.int16]:
-        return self._cells[self._bounds[:-1]]
+        return self._solution_cells[self._solution_offsets[:-1]]
 
     @property
     def ends(self) -> NDArray[np.int16]:
-        return self._cells[self._bounds[1:] - 1]
+        return self._solution_cells[self._solution_offsets[1:] - 1]
+
+    def _checked_index(self, index: int) -> int:
+        """Resolves a negative index, and raises IndexError for one that is out of range."""
+        return range(len(self))[index]
 
     def solution(self, index: int) -> NDArray[np.int16]:
-        index = range(len(self))[index]
-        return self._cells[self._bounds[index] : self._bounds[index + 1]]
+        index = self._checked_index(index)
+        return self._solution_cells[
+            self._solution_offsets[index] : self._solution_offsets[index + 1]
+        ]
 
     def info(self) -> dict[str, Any]:
-        """What `muzero maze info` prints."""
+        """The statistics that `muzero maze info` prints."""
         return json.loads(self._mazes.info())
 
     def filter(self, name: str, *arguments: float | None, **named: float | None) -> "Dataset":
-        """A new dataset, as in `filter("path_length", min_length=5)`."""
+        """Returns a filtered copy, as in `filter("path_length", min_length=5)`."""
         if arguments and named:
             raise InputError("give a filter's arguments all in order, or all by name")
         return Dataset(self._mazes.filtered(name, _as_json(arguments or named)))
 
-    def _path(self, index: int, solution: bool, path: ArrayLike | None) -> tuple[int, bytes]:
+    def _drawing_arguments(
+        self, index: int, solution: bool, path: ArrayLike | None
+    ) -> tuple[int, bytes]:
         cells = self.solution(index) if path is None else _as_cells(path, "a path")
-        return range(len(self))[index], cells.tobytes() if solution or path is not None else b""
+        index = self._checked_index(index)
+        if path is None and not solution:
+            return index, b""
+        return index, cells.tobytes()
 
     def ascii(self, index: int, *, solution: bool = True, path: ArrayLike | None = None) -> str:
-        """One maze as text. A `path`, such as an agent's, takes the solution's place."""
-        return "\n".join(self._mazes.draw(*self._path(index, solution, path)))
+        """Draws one maze as text. A `path`, such as an agent's, is drawn instead of the solution."""
+        return "\n".join(self._mazes.draw(*self._drawing_arguments(index, solution, path)))
 
     def pixels(
         self, index: int, *, solution: bool = True, path: ArrayLike | None = None
     ) -> NDArray[np.uint8]:
-        """As `ascii`, in RGB."""
+        """Draws one maze as an RGB image. The arguments are those of `ascii`."""
         side = 2 * self.grid_n + 1
         return np.frombuffer(
-            self._mazes.pixels(*self._path(index, solution, path)), np.uint8
+            self._mazes.pixels(*self._drawing_arguments(index, solution, path)), np.uint8
         ).reshape(side, side, 3)
 
     def save(
@@ -143,7 +158,7 @@ class Dataset:
             path: The file.
             form: `full`, `minimal` or `minimal_soln_cat`.
             arrays: `list`, `b64`, `hex` or `external`.
-            old_tag: For maze-dataset 1.1.0 and earlier.
+            old_tag: Writes the older format key, which maze-dataset 1.1.0 and earlier need.
         """
         for notice in self._mazes.save(path, form, arrays, old_tag):
             warnings.warn(notice, stacklevel=2)
@@ -160,10 +175,10 @@ def generate(
     threads: int | None = None,
     **parameters: Any,
 ) -> Dataset:
-    """Solved mazes, the same for a seed at any number of threads.
+    """Generates solved mazes. A seed gives the same mazes with any number of threads.
 
-    `parameters` are the generator's and the endpoint rules, by maze-dataset's names. `held_out`
-    keeps to the walls that training on fresh mazes never sees.
+    `parameters` are the generator's parameters and the endpoint rules, by maze-dataset's names.
+    `held_out` uses only the wall layouts that training on generated mazes never sees.
     """
     if threads is not None and not 1 <= threads <= 4096:
         raise InputError(f"threads must be from 1 to 4096, and is {threads}")
@@ -188,7 +203,7 @@ def read(path: str | os.PathLike[str]) -> Dataset:
 def from_arrays(
     connection_lists: ArrayLike, solutions: Sequence[ArrayLike], *, name: str = "mazes"
 ) -> Dataset:
-    """Your own mazes. Rows of -1 at the end of a solution are padding."""
+    """Makes a dataset of your own mazes. Rows of -1 at the end of a solution are padding."""
     walls = np.asarray(connection_lists)
     if (
         walls.ndim != 4

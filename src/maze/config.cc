@@ -11,37 +11,39 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-[[noreturn]] void refuse(const std::string& key, const std::string& wanted, const Json& value) {
+[[noreturn]] void throw_bad_value(const std::string& key, const std::string& wanted,
+                                  const Json& value) {
   throw InputError(
       fmt::format("{} must be {}, and is {}", key, wanted, value.dump().substr(0, 100)));
 }
 
-int64_t count_of(const Json& value, const std::string& key, int64_t most) {
-  if (!value.is_number_integer() || value < 0 || value > most)
-    refuse(key, fmt::format("a whole number from 0 to {}", most), value);
+int64_t parse_count(const Json& value, const std::string& key, int64_t max) {
+  if (!value.is_number_integer() || value < 0 || value > max)
+    throw_bad_value(key, fmt::format("a whole number from 0 to {}", max), value);
   return value;
 }
 
-double share_of(const Json& value, const std::string& key) {
-  if (!value.is_number() || value < 0 || value > 1) refuse(key, "a share from 0 to 1", value);
+double parse_fraction(const Json& value, const std::string& key) {
+  if (!value.is_number() || value < 0 || value > 1)
+    throw_bad_value(key, "a share from 0 to 1", value);
   return value;
 }
 
-int count_or_share(const Json& value, const std::string& key, int whole) {
-  return static_cast<int>(value.is_number_float()
-                              ? share_of(value, key) * whole
-                              : static_cast<double>(count_of(value, key, INT32_MAX)));
+/// An integer is a count, and a float is a fraction of `whole`.
+int parse_count_or_fraction(const Json& value, const std::string& key, int whole) {
+  if (value.is_number_float()) return static_cast<int>(parse_fraction(value, key) * whole);
+  return static_cast<int>(parse_count(value, key, INT32_MAX));
 }
 
-bool flag_of(const Json& value, const std::string& key) {
-  if (!value.is_boolean()) refuse(key, "true or false", value);
+bool parse_flag(const Json& value, const std::string& key) {
+  if (!value.is_boolean()) throw_bad_value(key, "true or false", value);
   return value;
 }
 
-Cell cell_of(const Json& value, const std::string& key, int grid) {
-  if (!value.is_array() || value.size() != 2) refuse(key, "a row and a column", value);
-  return {static_cast<int16_t>(count_of(value[0], key + "'s row", grid - 1)),
-          static_cast<int16_t>(count_of(value[1], key + "'s column", grid - 1))};
+Cell parse_cell(const Json& value, const std::string& key, int grid) {
+  if (!value.is_array() || value.size() != 2) throw_bad_value(key, "a row and a column", value);
+  return {static_cast<int16_t>(parse_count(value[0], key + "'s row", grid - 1)),
+          static_cast<int16_t>(parse_count(value[1], key + "'s column", grid - 1))};
 }
 
 std::vector<std::string> parameters_of(Generator generator) {
@@ -61,43 +63,52 @@ std::vector<std::string> parameters_of(Generator generator) {
   }
 }
 
-Carving carving_from(const std::string& name, int grid, const Json& parameters) {
+Carving parse_generator_options(const std::string& name, int grid, const Json& parameters) {
   const auto found = std::ranges::find(kGeneratorNames, name);
   if (found == kGeneratorNames.end())
     throw InputError(
         fmt::format("there is no generator '{}'; {}", name, suggestion(name, kGeneratorNames)));
-  Carving carving{grid, static_cast<Generator>(found - kGeneratorNames.begin())};
-  const std::vector<std::string> known = parameters_of(carving.generator);
+  Carving options{grid, static_cast<Generator>(found - kGeneratorNames.begin())};
+  const std::vector<std::string> known = parameters_of(options.generator);
   for (const auto& [key, value] : parameters.items()) {
+    if (known.empty()) throw InputError(fmt::format("{} takes no '{}'", name, key));
     if (std::ranges::count(known, key) == 0)
-      throw InputError(fmt::format("{} takes no '{}'{}", name, key,
-                                   known.empty() ? "" : "; " + suggestion(key, known)));
+      throw InputError(fmt::format("{} takes no '{}'; {}", name, key, suggestion(key, known)));
     if (value.is_null()) continue;
     if (key == "accessible_cells")
-      carving.accessible_cells = count_or_share(value, key, grid * grid);
-    if (key == "max_tree_depth") carving.max_tree_depth = count_or_share(value, key, 2 * grid);
-    if (key == "do_forks") carving.do_forks = flag_of(value, key);
-    if (key == "randomized_stack") carving.randomized_stack = flag_of(value, key);
-    if (key == "p") carving.p = share_of(value, key);
-    if (key == "start_coord") carving.start = cell_of(value, key, grid);
+      options.accessible_cells = parse_count_or_fraction(value, key, grid * grid);
+    if (key == "max_tree_depth")
+      options.max_tree_depth = parse_count_or_fraction(value, key, 2 * grid);
+    if (key == "do_forks") options.do_forks = parse_flag(value, key);
+    if (key == "randomized_stack") options.randomized_stack = parse_flag(value, key);
+    if (key == "p") options.p = parse_fraction(value, key);
+    if (key == "start_coord") options.start = parse_cell(value, key, grid);
   }
-  return carving;
+  return options;
 }
 
-EndpointRules rules_from(int grid, const Json& given) {
+std::vector<Cell> parse_cells(const Json& list, const std::string& key, int grid) {
+  std::vector<Cell> cells;
+  for (const Json& cell : list) cells.push_back(parse_cell(cell, key, grid));
+  return cells;
+}
+
+EndpointRules parse_endpoint_rules(int grid, const Json& given) {
   EndpointRules rules;
   for (const auto& [key, value] : given.items()) {
     if (value.is_null()) continue;
-    if (key == "allowed_start" || key == "allowed_end") {
-      std::vector<Cell>& cells =
-          (key == "allowed_start" ? rules.allowed_start : rules.allowed_end).emplace();
-      for (const Json& cell : value) cells.push_back(cell_of(cell, key, grid));
+    if (key == "allowed_start") {
+      rules.allowed_start = parse_cells(value, key, grid);
+    } else if (key == "allowed_end") {
+      rules.allowed_end = parse_cells(value, key, grid);
     } else if (key == "except_on_no_valid_endpoint") {
-      rules.drop = !flag_of(value, key);
-    } else if (key == "deadend_start" || key == "deadend_end" || key == "endpoints_not_equal") {
-      (key == "deadend_start" ? rules.deadend_start
-       : key == "deadend_end" ? rules.deadend_end
-                              : rules.not_equal) = flag_of(value, key);
+      rules.drop_if_no_endpoints = !parse_flag(value, key);
+    } else if (key == "deadend_start") {
+      rules.deadend_start = parse_flag(value, key);
+    } else if (key == "deadend_end") {
+      rules.deadend_end = parse_flag(value, key);
+    } else if (key == "endpoints_not_equal") {
+      rules.endpoints_not_equal = parse_flag(value, key);
     } else {
       throw InputError(fmt::format("there is no endpoint rule '{}'", key));
     }
@@ -107,19 +118,19 @@ EndpointRules rules_from(int grid, const Json& given) {
 
 }  // namespace
 
-Plan plan_from(const std::string& config) {
+DatasetSpec parse_dataset_spec(const std::string& config) {
   const Json json = Json::parse(config);
-  const auto grid = static_cast<int>(count_of(json["grid_n"], "grid_n", INT32_MAX));
+  const auto grid = static_cast<int>(parse_count(json["grid_n"], "grid_n", INT32_MAX));
   check_grid(grid);
-  const int64_t count = count_of(json["n_mazes"], "n_mazes", INT32_MAX);
-  if (static_cast<double>(count) * (2.0 * grid * grid + 50) > kMostBytes / 2) {
+  const int64_t count = parse_count(json["n_mazes"], "n_mazes", INT32_MAX);
+  if (static_cast<double>(count) * (2.0 * grid * grid + 50) > kMaxDatasetBytes / 2) {
     throw InputError(fmt::format(
         "the walls of {} such mazes take more than the limit of {}: make several datasets", count,
-        readable_bytes(kMostBytes / 2)));
+        readable_bytes(kMaxDatasetBytes / 2)));
   }
-  return {carving_from(json["maze_ctor"]["__name__"], grid, json["maze_ctor_kwargs"]),
-          rules_from(grid, json["endpoint_kwargs"]), count,
-          static_cast<uint64_t>(count_of(json["seed"], "seed", UINT32_MAX))};
+  return {parse_generator_options(json["maze_ctor"]["__name__"], grid, json["maze_ctor_kwargs"]),
+          parse_endpoint_rules(grid, json["endpoint_kwargs"]), count,
+          static_cast<uint64_t>(parse_count(json["seed"], "seed", UINT32_MAX))};
 }
 
 std::string completed_config(const std::string& config, size_t count) {
@@ -136,10 +147,10 @@ std::string completed_config(const std::string& config, size_t count) {
   for (const auto& [key, value] : defaults.items()) {
     if (json[key].is_null()) json[key] = value;
     if (json[key].type() != value.type() && !value.is_number())
-      refuse(key, fmt::format("a JSON {}", value.type_name()), json[key]);
+      throw_bad_value(key, fmt::format("a JSON {}", value.type_name()), json[key]);
   }
-  json[kTag] = "MazeDatasetConfig(SerializableDataclass)";
-  // The file's name has the count in it, and maze-dataset makes a new one.
+  json[kFormatKey] = "MazeDatasetConfig(SerializableDataclass)";
+  // `fname` contains the count, so it would be stale. maze-dataset makes a new one.
   if (json["n_mazes"] != count) json.erase("fname");
   json["n_mazes"] = count;
   return json.dump();

@@ -11,11 +11,11 @@
 namespace muzero::maze {
 namespace {
 
-std::string text_of(Cell cell) { return fmt::format("({}, {})", cell.row, cell.column); }
+std::string cell_text(Cell cell) { return fmt::format("({}, {})", cell.row, cell.column); }
 
 }  // namespace
 
-uint32_t MetaTexts::add(const std::string& text) {
+uint32_t MetadataTable::add(const std::string& text) {
   const size_t hash = std::hash<std::string>()(text);
   for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
     if (texts_[entry->second] == text) return entry->second;
@@ -24,26 +24,27 @@ uint32_t MetaTexts::add(const std::string& text) {
   return by_hash_.emplace(hash, texts_.size() - 1)->second;
 }
 
-void Dataset::add(Walls walls, std::span<const Cell> solution, uint32_t meta_number) {
+void Dataset::add(Walls walls, std::span<const Cell> solution, uint32_t metadata_index) {
   passages.insert(passages.end(), walls.passages, walls.passages + walls.size());
-  cells.insert(cells.end(), solution.begin(), solution.end());
-  ends.push_back(cells.size());
-  meta_numbers.push_back(meta_number);
+  solution_cells.insert(solution_cells.end(), solution.begin(), solution.end());
+  solution_ends.push_back(solution_cells.size());
+  metadata_indices.push_back(metadata_index);
 }
 
 void check_grid(int64_t grid) {
-  if (grid < 2 || grid > kLargestGrid)
-    throw InputError(
-        fmt::format("a grid's side must be from 2 to {}, and is {}", kLargestGrid, grid));
+  if (grid < 2 || grid > kMaxGrid)
+    throw InputError(fmt::format("a grid's side must be from 2 to {}, and is {}", kMaxGrid, grid));
 }
 
 std::string problem_with_walls(Walls walls) {
   const int grid = walls.grid;
-  uint8_t all = 0;
-  for (const uint8_t passage : std::span(walls.passages, walls.size())) all |= passage;
-  if (all > 1) return "its passages are not all true or false";
+  uint8_t bits_seen = 0;
+  for (const uint8_t passage : std::span(walls.passages, walls.size())) bits_seen |= passage;
+  if (bits_seen > 1) return "its passages are not all true or false";
   for (int i = 0; i < grid; ++i) {
-    if ((walls.passages[(grid - 1) * grid + i] | walls.passages[(grid + i + 1) * grid - 1]) != 0)
+    const uint8_t down_from_last_row = walls.passages[(grid - 1) * grid + i];
+    const uint8_t right_from_last_column = walls.passages[(grid + i + 1) * grid - 1];
+    if ((down_from_last_row | right_from_last_column) != 0)
       return "a passage leads out of the grid";
   }
   return "";
@@ -54,23 +55,24 @@ std::string problem_with_path(Walls walls, std::span<const Cell> path) {
   for (size_t i = 0; i < path.size(); ++i) {
     const Cell to = path[i];
     if (!walls.holds(to)) {
-      const bool wrapped = walls.grid > 128 && std::min(to.row, to.column) < 0;
-      return fmt::format("its solution leaves the grid at {}{}", text_of(to),
-                         wrapped
-                             ? "; maze-dataset's minimal forms wrap coordinates past 127, so save "
-                               "it there in the full form"
-                             : "");
+      std::string problem = fmt::format("its solution leaves the grid at {}", cell_text(to));
+      if (walls.grid > 128 && std::min(to.row, to.column) < 0) {
+        problem +=
+            "; maze-dataset's minimal forms wrap coordinates past 127, so save it there in the "
+            "full form";
+      }
+      return problem;
     }
     if (i == 0) continue;
     const Cell from = path[i - 1];
     const int down = std::abs(to.row - from.row);
     const int across = std::abs(to.column - from.column);
     if (down + across != 1)
-      return fmt::format("its solution jumps from {} to {}", text_of(from), text_of(to));
+      return fmt::format("its solution jumps from {} to {}", cell_text(from), cell_text(to));
     if (walls.passages[(across * walls.grid + std::min(from.row, to.row)) * walls.grid +
                        std::min(from.column, to.column)] == 0) {
-      return fmt::format("its solution goes through the wall between {} and {}", text_of(from),
-                         text_of(to));
+      return fmt::format("its solution goes through the wall between {} and {}", cell_text(from),
+                         cell_text(to));
     }
   }
   return "";
@@ -82,7 +84,7 @@ std::string info_json(const Dataset& dataset) {
   Json info{{"n_mazes", dataset.size()},
             {"grid_n", dataset.grid},
             {"total_connections", std::ranges::count(dataset.passages, 1)},
-            {"total_solution_cells", dataset.cells.size()},
+            {"total_solution_cells", dataset.solution_cells.size()},
             {"first_start", nullptr},
             {"first_end", nullptr},
             {"name", config["name"]},
@@ -108,7 +110,7 @@ std::string info_json(const Dataset& dataset) {
   };
   info.update({{"shortest_solution", lengths.front()},
                {"median_solution", lengths[lengths.size() / 2]},
-               {"mean_solution", per_maze(dataset.cells.size())},
+               {"mean_solution", per_maze(dataset.solution_cells.size())},
                {"longest_solution", lengths.back()},
                {"mean_dead_ends", per_maze(dead_ends)},
                {"distinct_walls", layouts.size()}});

@@ -7,14 +7,14 @@ namespace muzero::maze {
 
 std::vector<std::string> draw(Walls walls, std::span<const Cell> path, Cell goal) {
   std::vector<std::string> rows(2 * walls.grid + 1, std::string(2 * walls.grid + 1, '#'));
-  // Between two neighbours, or on a cell that is given twice.
+  // The character between two neighbouring cells, or the cell's own character if `a` equals `b`.
   const auto at = [&](Cell a, Cell b) -> char& {
     return rows[a.row + b.row + 1][a.column + b.column + 1];
   };
   for (Cell cell; cell.row < walls.grid; ++cell.row) {
     for (cell.column = 0; cell.column < walls.grid; ++cell.column) {
       at(cell, cell) = ' ';
-      for (const int move : {1, 3}) {
+      for (const int move : {kDown, kRight}) {
         if (walls.opens(cell, move)) at(cell, moved(cell, move)) = ' ';
       }
     }
@@ -27,17 +27,18 @@ std::vector<std::string> draw(Walls walls, std::span<const Cell> path, Cell goal
 }
 
 Picture to_picture(const std::vector<std::string>& drawing, int scale) {
-  constexpr size_t kLongestSide = 16'384;
+  constexpr size_t kMaxSide = 16'384;
   const size_t side = drawing.size() * scale;
-  if (side > kLongestSide)
+  if (side > kMaxSide)
     throw InputError(fmt::format(
-        "the picture would be wider than the limit of {} pixels: lower --scale", kLongestSide));
+        "the picture would be wider than the limit of {} pixels: lower --scale", kMaxSide));
   std::vector<uint8_t> pixels;
   pixels.reserve(3 * side * side);
   for (size_t i = 0; i < side * side; ++i) {
     const char letter = drawing[i / side / scale][i % side / scale];
-    for (const char bright : {'E', 'S', 'X'})
-      pixels.push_back(letter == ' ' || letter == bright ? 255 : 0);
+    // The end is red, the start green, the path blue, open floor white and a wall black.
+    for (const char channel_letter : {'E', 'S', 'X'})
+      pixels.push_back(letter == ' ' || letter == channel_letter ? 255 : 0);
   }
   return {static_cast<int>(side), static_cast<int>(side), std::move(pixels)};
 }

@@ -6,48 +6,53 @@
 
 namespace muzero::maze {
 
+/// Constraints on where a maze's solution starts and ends: maze-dataset's `endpoint_kwargs`.
 struct EndpointRules {
   std::optional<std::vector<Cell>> allowed_start, allowed_end;
   bool deadend_start = false;
   bool deadend_end = false;
-  bool not_equal = false;
-  /// A maze with no endpoints that fit is dropped, and not drawn again.
-  bool drop = false;
+  bool endpoints_not_equal = false;
+  /// If no endpoints satisfy the rules, drop the maze instead of generating another in its place.
+  bool drop_if_no_endpoints = false;
 };
 
-/// One wall layout in eight is held out. Training on fresh mazes never draws these.
+/// Whether a layout is in the held-out split, as one in eight is. Training on generated mazes never
+/// uses these.
 bool is_held_out(Walls walls);
 
-/// Draws solved mazes on one thread.
+/// Generates solved mazes, one at a time. Each thread needs its own.
 class MazeMaker {
  public:
-  MazeMaker(const Carving& carving, EndpointRules rules);
+  MazeMaker(const Carving& options, EndpointRules rules);
 
-  /// False if it was dropped. With `held_out`, only layouts on that side of the split are drawn.
+  /// Generates the next maze, and returns false if the endpoint rules dropped it. If `held_out` is
+  /// given, only layouts on that side of the split are used.
   bool make(Random& random, std::optional<bool> held_out = std::nullopt);
 
-  // These are of the last maze made.
+  // These describe the last maze made.
   Walls walls() const { return walls_; }
   std::span<const Cell> solution() const { return solution_; }
-  /// Its `generation_meta`.
-  uint32_t describe(MetaTexts& texts);
+  /// Adds the maze's `generation_meta` to the table, and returns its index there.
+  uint32_t add_metadata(MetadataTable& table);
 
  private:
   bool choose_endpoints(Random& random);
   std::vector<int> candidates(const std::optional<std::vector<Cell>>& allowed, bool dead_end) const;
 
-  Carving carving_;
+  Carving options_;
   EndpointRules rules_;
-  Carver carver_;
+  LayoutGenerator layout_generator_;
   Solver solver_;
   Walls walls_{};
   std::span<const Cell> solution_;
   std::vector<int> all_cells_, component_;
   std::span<const int> reachable_;
-  std::unordered_map<int, uint32_t> spanning_meta_;  // by start
+  // The metadata of a fully connected maze depends only on its start cell, so its index is cached.
+  std::unordered_map<int, uint32_t> metadata_index_by_start_;
 };
 
-/// `config` is JSON with the keys of maze-dataset's `cfg`. The pool's size changes nothing.
+/// Generates a dataset. `config` is JSON with the keys of maze-dataset's `cfg`. The result does not
+/// depend on the number of threads.
 Dataset generate(const std::string& config, bool held_out, ThreadPool& pool);
 
 }  // namespace muzero::maze

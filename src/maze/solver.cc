@@ -24,23 +24,24 @@ void Solver::load(Walls walls) {
   for (int i = grid; i < cells; ++i) exits[i] |= down[i - grid];
 }
 
-std::span<const int> Solver::flood(int start, int goal) {
-  const std::array steps{-grid_, grid_, -1, 1};
-  const int nowhere = grid_ * grid_;
+std::span<const int> Solver::reachable_from(int start, int goal) {
+  const std::array index_offsets{-grid_, grid_, -1, 1};
+  // A move into a wall leads to this extra cell, which counts as already visited.
+  const int sentinel = grid_ * grid_;
   std::ranges::fill(came_from_, -1);
-  came_from_[start] = came_from_[nowhere] = start;
+  came_from_[start] = came_from_[sentinel] = start;
   queue_[0] = start;
   size_t count = 1;
   for (size_t next = 0; next < count && queue_[next] != goal; ++next) {
     const int from = queue_[next];
     const unsigned exits = exits_[from];
-    // Without branches, since a maze makes every one of them a guess.
+    // This is branch-free, since walls are random and branches on them would be mispredicted.
     for (int move = 0; move < 4; ++move) {
-      const int to =
-          nowhere + (-static_cast<int>(exits >> move & 1) & (from + steps[move] - nowhere));
-      const int known = came_from_[to];
-      const int is_new = known >> 31;
-      came_from_[to] = known ^ ((known ^ from) & is_new);
+      const int to = sentinel + (-static_cast<int>(exits >> move & 1) &
+                                 (from + index_offsets[move] - sentinel));
+      const int previous = came_from_[to];
+      const int is_new = previous >> 31;  // all ones if `to` is unvisited, and otherwise zero
+      came_from_[to] = previous ^ ((previous ^ from) & is_new);
       queue_[count] = to;
       count -= is_new;
     }
@@ -49,7 +50,7 @@ std::span<const int> Solver::flood(int start, int goal) {
 }
 
 std::span<const Cell> Solver::solve(int start, int goal) {
-  flood(goal, start);
+  reachable_from(goal, start);
   path_.assign(1, cells_[start]);
   for (int at = start; at != goal; at = came_from_[at]) path_.push_back(cells_[came_from_[at]]);
   return path_;

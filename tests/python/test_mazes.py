@@ -18,10 +18,17 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:maze_dataset")
 FILES = ROOT / "tests/data/mazes"
 EXPECTED = json.loads((FILES / "expected.json").read_text())
 FORMS = ["full", "minimal", "minimal_soln_cat"]
-TREES = ["gen_dfs", "gen_prim", "gen_wilson", "gen_kruskal", "gen_recursive_division"]
+SPANNING_TREE_GENERATORS = [
+    "gen_dfs",
+    "gen_prim",
+    "gen_wilson",
+    "gen_kruskal",
+    "gen_recursive_division",
+]
 
 
 def contents(dataset):
+    """Each maze's walls and solution as lists, from our dataset or from maze-dataset's."""
     if isinstance(dataset, maze.Dataset):
         return [
             (walls.tolist(), dataset.solution(i).tolist())
@@ -30,11 +37,11 @@ def contents(dataset):
     return [(one.connection_list.tolist(), one.solution.tolist()) for one in dataset.mazes]
 
 
-def theirs(path):
+def read_with_maze_dataset(path):
     return maze_dataset.MazeDataset.read(path)
 
 
-def distances(walls):
+def all_pairs_distances(walls):
     n = walls.shape[1]
     down, right = np.flatnonzero(walls[0]), np.flatnonzero(walls[1])
     ends = np.concatenate([down, right]), np.concatenate([down + n, right + 1])
@@ -43,41 +50,52 @@ def distances(walls):
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_their_files(name):
+def test_files_written_by_maze_dataset_are_read_correctly(name):
     info = report("maze", "info", FILES / name)
     assert {"about": EXPECTED[name]["about"], **info}.items() >= EXPECTED[name].items()
-    assert contents(maze.read(FILES / name)) == contents(theirs(FILES / name))
+    assert contents(maze.read(FILES / name)) == contents(read_with_maze_dataset(FILES / name))
 
 
 @pytest.mark.parametrize("arrays", ["auto", "list", "b64", "hex", "external"])
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(("grid", "count"), [(4, 260), (130, 2)])
-def test_they_read_what_we_write(grid, count, form, arrays):
+def test_maze_dataset_reads_every_form_and_encoding_that_we_write(grid, count, form, arrays):
     dataset = maze.generate(grid, count, allowed_start=[(grid - 1, grid - 1)])
     dataset.save("out.zanj", form=form, arrays=arrays)
-    assert contents(theirs("out.zanj")) == contents(maze.read("out.zanj")) == contents(dataset)
+    assert (
+        contents(read_with_maze_dataset("out.zanj"))
+        == contents(maze.read("out.zanj"))
+        == contents(dataset)
+    )
     dataset.save("old.zanj", form=form, arrays=arrays, old_tag=True)
     assert b"__muutils_format__" not in zipfile.ZipFile("old.zanj").read("__zanj__.json")
     assert contents(maze.read("old.zanj")) == contents(dataset)
 
 
-def test_metadata_survives_or_is_told_of():
+def test_conversion_keeps_metadata_or_warns_that_it_is_lost():
     config = maze_dataset.MazeDatasetConfig(name="big", grid_n=17, n_mazes=3)
     maze_dataset.MazeDataset.generate(config).save("theirs.zanj")
     assert run("maze", "convert", "theirs.zanj", "-o", "full.zanj").stderr == ""
-    for ours, original in zip(theirs("full.zanj").mazes, theirs("theirs.zanj").mazes, strict=True):
+    for ours, original in zip(
+        read_with_maze_dataset("full.zanj").mazes,
+        read_with_maze_dataset("theirs.zanj").mazes,
+        strict=True,
+    ):
         np.testing.assert_equal(ours.generation_meta, original.generation_meta)
-    assert theirs("full.zanj").cfg == theirs("theirs.zanj").cfg
+    assert read_with_maze_dataset("full.zanj").cfg == read_with_maze_dataset("theirs.zanj").cfg
     assert (
         "only counts"
         in run("maze", "convert", "theirs.zanj", "-o", "small.zanj", "--form", "minimal").stderr
     )
-    assert theirs("small.zanj").generation_metadata_collected["visited_cells"]["(16, 16)"] == 3
+    histograms = read_with_maze_dataset("small.zanj").generation_metadata_collected
+    assert histograms["visited_cells"]["(16, 16)"] == 3
     assert "overwrite" in run("maze", "convert", "full.zanj", "-o", "full.zanj", status=2).stderr
 
 
-@pytest.mark.parametrize("generator", [*TREES, "gen_percolation", "gen_dfs_percolation"])
-def test_trees_span_and_solutions_are_shortest(generator):
+@pytest.mark.parametrize(
+    "generator", [*SPANNING_TREE_GENERATORS, "gen_percolation", "gen_dfs_percolation"]
+)
+def test_tree_generators_connect_all_cells_and_solutions_are_shortest(generator):
     dataset = maze.generate(7, 100, generator, threads=1)
     assert (
         contents(dataset)
@@ -85,15 +103,19 @@ def test_trees_span_and_solutions_are_shortest(generator):
         != contents(maze.generate(7, 100, generator, seed=1))
     )
     for i, walls in enumerate(dataset.connection_lists):
-        apart = distances(walls)
-        assert apart[(*dataset.starts[i], *dataset.ends[i])] == dataset.solution_lengths[i] - 1 > 0
-        assert generator not in TREES or (walls.sum() == 48 and np.isfinite(apart).all())
+        distance = all_pairs_distances(walls)
+        assert (
+            distance[(*dataset.starts[i], *dataset.ends[i])] == dataset.solution_lengths[i] - 1 > 0
+        )
+        assert generator not in SPANNING_TREE_GENERATORS or (
+            walls.sum() == 48 and np.isfinite(distance).all()
+        )
     assert contents(maze.from_arrays(dataset.connection_lists, dataset.solutions)) == contents(
         dataset
     )
 
 
-def test_wilsons_is_uniform_and_the_backtracker_is_not():
+def test_wilson_samples_spanning_trees_uniformly_and_kruskal_and_dfs_do_not():
     def counts(generator):
         return list(
             Counter(
@@ -111,20 +133,20 @@ def test_wilsons_is_uniform_and_the_backtracker_is_not():
 @pytest.mark.parametrize(
     ("generator", "parameters"),
     [
-        *[(name, {}) for name in TREES],
+        *[(name, {}) for name in SPANNING_TREE_GENERATORS],
         ("gen_dfs", {"accessible_cells": 0.5}),
         ("gen_dfs", {"max_tree_depth": 9}),
         ("gen_dfs", {"do_forks": False}),
         ("gen_dfs_percolation", {"p": 0.2, "accessible_cells": 12}),
     ],
 )
-def test_generators_draw_as_theirs_do(generator, parameters):
+def test_generators_match_the_passage_frequencies_of_maze_dataset(generator, parameters):
     np.random.seed(0)
     make = maze_dataset.generation.generators.GENERATORS_MAP[generator]
-    wanted = np.array([make((5, 5), **parameters).connection_list for _ in range(600)])
+    expected = np.array([make((5, 5), **parameters).connection_list for _ in range(600)])
     ours = maze.generate(5, 20_000, generator, **parameters).connection_lists
-    assert np.abs(ours.mean(0) - wanted.mean(0)).max() < 0.11
-    assert ours.sum((1, 2, 3)).mean() == pytest.approx(wanted.sum((1, 2, 3)).mean(), rel=0.08)
+    assert np.abs(ours.mean(0) - expected.mean(0)).max() < 0.11
+    assert ours.sum((1, 2, 3)).mean() == pytest.approx(expected.sum((1, 2, 3)).mean(), rel=0.08)
 
 
 def test_endpoint_rules():
@@ -147,7 +169,7 @@ def test_endpoint_rules():
     assert {tuple(start) for start in dataset.starts} == {(0, 0), (3, 3)}
     assert dataset.solution_lengths.min() > 1
     assert all(
-        (distances(walls)[tuple(end)] == 1).sum() == 1
+        (all_pairs_distances(walls)[tuple(end)] == 1).sum() == 1
         for walls, end in zip(dataset.connection_lists, dataset.ends, strict=True)
     )
     assert len(maze.generate(4, 200, "gen_percolation", p=0.1)) == 200
@@ -175,21 +197,21 @@ def test_endpoint_rules():
         ("remove_duplicates", (None, 2)),
     ],
 )
-def test_filters_keep_what_theirs_keep(name, arguments):
+def test_filters_keep_the_same_mazes_as_maze_dataset(name, arguments):
     source = FILES / "full_jsonl.zanj"
-    wanted = contents(getattr(theirs(source).filter_by, name)(*arguments))
-    assert 0 < len(wanted) < 256
+    expected = contents(getattr(read_with_maze_dataset(source).filter_by, name)(*arguments))
+    assert 0 < len(expected) < 256
     run("maze", "filter", source, f"{name}={json.dumps(arguments)[1:-1]}", "-o", "out.zanj")
     assert (
-        contents(theirs("out.zanj"))
+        contents(read_with_maze_dataset("out.zanj"))
         == contents(maze.read(source).filter(name, *arguments))
-        == wanted
+        == expected
     )
 
 
-def test_drawings_are_theirs():
+def test_drawings_match_maze_dataset():
     source = FILES / "full_external.zanj"
-    original = theirs(source)[2]
+    original = read_with_maze_dataset(source)[2]
     assert run("maze", "show", source, "--index", 2).stdout == original.as_ascii() + "\n"
     assert maze.read(source).ascii(2, solution=False) == original.as_ascii(show_solution=False)
     run("maze", "show", source, "--index", 2, "-o", "maze.png")
@@ -197,7 +219,7 @@ def test_drawings_are_theirs():
     assert np.array_equal(maze.read(source).pixels(2), original.as_pixels())
 
 
-def rewritten(member, change):
+def archive_with_changed_member(member, change):
     with (
         zipfile.ZipFile(FILES / "minimal_external.zanj") as old,
         zipfile.ZipFile("bad.zanj", "w") as new,
@@ -211,7 +233,7 @@ def rewritten(member, change):
     return "bad.zanj"
 
 
-def with_maze_7(value):
+def fill_maze_7_with(value):
     return lambda array: np.where(
         (np.arange(len(array)) == 7).reshape(-1, *[1] * (array.ndim - 1)), value, array
     )
@@ -228,20 +250,20 @@ def with_maze_7(value):
         ),
         (
             "maze_solution_lengths.npy",
-            with_maze_7(999),
+            fill_maze_7_with(999),
             "maze_solution_lengths.npy: maze 7: its solution has 999 cells",
         ),
         (
             "maze_connection_lists.npy",
-            with_maze_7(False),
+            fill_maze_7_with(False),
             "maze_solutions.npy: maze 7: its solution goes through the wall",
         ),
         (
             "maze_connection_lists.npy",
-            with_maze_7(True),
+            fill_maze_7_with(True),
             "maze_connection_lists.npy: maze 7: a passage leads out",
         ),
-        ("maze_solutions.npy", with_maze_7(-1), "maze 7: its solution leaves the grid"),
+        ("maze_solutions.npy", fill_maze_7_with(-1), "maze 7: its solution leaves the grid"),
         (
             "maze_solutions.npy",
             lambda array: array.astype(float),
@@ -249,16 +271,19 @@ def with_maze_7(value):
         ),
     ],
 )
-def test_damage_is_named(member, change, message):
-    assert message in run("maze", "info", rewritten(member, change), status=2).stderr
+def test_errors_name_the_damaged_member_and_maze(member, change, message):
+    file = archive_with_changed_member(member, change)
+    assert message in run("maze", "info", file, status=2).stderr
 
 
-def test_wider_and_column_major_arrays_read_alike():
-    file = rewritten("maze_solutions.npy", lambda array: np.asfortranarray(array, np.int64))
+def test_int64_and_column_major_arrays_give_the_same_mazes():
+    file = archive_with_changed_member(
+        "maze_solutions.npy", lambda array: np.asfortranarray(array, np.int64)
+    )
     assert contents(maze.read(file)) == contents(maze.read(FILES / "minimal_external.zanj"))
 
 
-def test_cut_and_swollen_archives():
+def test_truncated_and_oversized_archives_are_refused():
     whole = (FILES / "minimal_external.zanj").read_bytes()
     Path("cut.zanj").write_bytes(whole[:9000])
     assert "cut short" in run("maze", "info", "cut.zanj", status=2).stderr

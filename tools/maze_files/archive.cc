@@ -16,16 +16,19 @@
 namespace muzero::maze {
 namespace {
 
-// Level 7 packs tighter than zlib's default, and on a large member takes twice as long as 6.
-constexpr size_t kLargeMember = 1 << 20;
-constexpr double kMostDeflateCanShrink = 1032;
+// Level 7 compresses better than zlib's default, but on a member larger than this it takes twice as
+// long as level 6.
+constexpr size_t kLargeMemberBytes = 1 << 20;
+constexpr double kMaxDeflateRatio = 1032;
 
 template <class T, class Free>
 std::unique_ptr<T, Free> owned(T* pointer, Free free) {
   return {pointer, free};
 }
 
-std::string inflated(zip_t* archive, const zip_stat_t& member, libdeflate_decompressor* inflater) {
+/// Decompresses one member and verifies its checksum.
+std::string read_member(zip_t* archive, const zip_stat_t& member,
+                        libdeflate_decompressor* inflater) {
   const auto fail = [&](const std::string& problem) {
     return InputError(fmt::format("{}: {}", printable(member.name), problem));
   };
@@ -40,7 +43,7 @@ std::string inflated(zip_t* archive, const zip_stat_t& member, libdeflate_decomp
     throw fail("it is cut short or damaged");
   if (deflated) {
     if (static_cast<double>(member.size) >
-        kMostDeflateCanShrink * static_cast<double>(stored.size() + 1))
+        kMaxDeflateRatio * static_cast<double>(stored.size() + 1))
       throw fail("its stated size cannot be true");
     std::string bytes(member.size + kPadding, 0);
     bytes.resize(member.size);
@@ -55,20 +58,21 @@ std::string inflated(zip_t* archive, const zip_stat_t& member, libdeflate_decomp
   return stored;
 }
 
-/// A member that libzip copies as it is, because it says that it is deflated already.
-struct Deflated {
+/// A libzip source for a member that is already deflated, which libzip then copies unchanged.
+struct DeflatedSource {
   std::string bytes;
-  size_t size;
+  size_t size;  // before compression
   uint32_t checksum;
-  size_t read = 0;
+  size_t read_offset = 0;
 
-  static zip_int64_t serve(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    Deflated& member = *static_cast<Deflated*>(self);
+  static zip_int64_t callback(void* self, void* data, zip_uint64_t length,
+                              zip_source_cmd_t command) {
+    DeflatedSource& member = *static_cast<DeflatedSource*>(self);
     if (command == ZIP_SOURCE_SUPPORTS) return ZIP_SOURCE_SUPPORTS_READABLE;
-    if (command == ZIP_SOURCE_OPEN) member.read = 0;
+    if (command == ZIP_SOURCE_OPEN) member.read_offset = 0;
     if (command == ZIP_SOURCE_READ) {
-      const size_t count = member.bytes.copy(static_cast<char*>(data), length, member.read);
-      member.read += count;
+      const size_t count = member.bytes.copy(static_cast<char*>(data), length, member.read_offset);
+      member.read_offset += count;
       return static_cast<zip_int64_t>(count);
     }
     if (command != ZIP_SOURCE_STAT) return 0;
@@ -103,22 +107,22 @@ Members unzip(std::string_view bytes) {
     if (zip_stat_index(archive.get(), i, 0, &listed[i]) != 0)
       throw InputError(zip_strerror(archive.get()));
     total += static_cast<double>(std::max(listed[i].size, listed[i].comp_size));
-    if (total > kMostBytes)
+    if (total > kMaxDatasetBytes)
       throw InputError(fmt::format("{}: with it the archive inflates past the limit of {}",
-                                   printable(listed[i].name), readable_bytes(kMostBytes)));
+                                   printable(listed[i].name), readable_bytes(kMaxDatasetBytes)));
     if (listed[i].comp_size > bytes.size())
-      throw InputError(printable(listed[i].name) + ": it is cut short");
+      throw InputError(fmt::format("{}: it is cut short", printable(listed[i].name)));
   }
   const auto inflater = owned(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   Members members;
   for (const zip_stat_t& member : listed)
-    members[member.name] = inflated(archive.get(), member, inflater.get());
+    members[member.name] = read_member(archive.get(), member, inflater.get());
   return members;
 }
 
 std::string zip(const Members& members) {
   constexpr zip_uint16_t kFirstDayOf1980 = 1 << 5 | 1;  // so that equal datasets give equal files
-  std::deque<Deflated> deflated;
+  std::deque<DeflatedSource> deflated;
   const auto buffer = owned(zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
   auto archive = owned(zip_open_from_source(buffer.get(), ZIP_TRUNCATE, nullptr), zip_discard);
   if (!archive) throw std::bad_alloc();
@@ -127,19 +131,19 @@ std::string zip(const Members& members) {
     if (!worked)
       throw Error(fmt::format("cannot make the archive: {}", zip_strerror(archive.get())));
   };
-  const auto quick = owned(libdeflate_alloc_compressor(6), libdeflate_free_compressor);
-  const auto tight = owned(libdeflate_alloc_compressor(7), libdeflate_free_compressor);
+  const auto level_6 = owned(libdeflate_alloc_compressor(6), libdeflate_free_compressor);
+  const auto level_7 = owned(libdeflate_alloc_compressor(7), libdeflate_free_compressor);
   for (const auto& [name, bytes] : members) {
-    const auto& deflater = bytes.size() > kLargeMember ? quick : tight;
-    const size_t room = libdeflate_deflate_compress_bound(deflater.get(), bytes.size());
-    const auto packed = std::make_unique_for_overwrite<char[]>(room);
-    const size_t size =
-        libdeflate_deflate_compress(deflater.get(), bytes.data(), bytes.size(), packed.get(), room);
+    const auto& deflater = bytes.size() > kLargeMemberBytes ? level_6 : level_7;
+    const size_t capacity = libdeflate_deflate_compress_bound(deflater.get(), bytes.size());
+    const auto packed = std::make_unique_for_overwrite<char[]>(capacity);
+    const size_t size = libdeflate_deflate_compress(deflater.get(), bytes.data(), bytes.size(),
+                                                    packed.get(), capacity);
     deflated.push_back(
         {{packed.get(), size}, bytes.size(), libdeflate_crc32(0, bytes.data(), bytes.size())});
-    const zip_int64_t index =
-        zip_file_add(archive.get(), name.c_str(),
-                     zip_source_function(archive.get(), Deflated::serve, &deflated.back()), 0);
+    const zip_int64_t index = zip_file_add(
+        archive.get(), name.c_str(),
+        zip_source_function(archive.get(), DeflatedSource::callback, &deflated.back()), 0);
     require(index >= 0 && zip_file_set_dostime(archive.get(), index, 0, kFirstDayOf1980, 0) == 0);
   }
   require(zip_close(archive.get()) == 0);

@@ -6,13 +6,15 @@
 
 namespace muzero::maze {
 
-/// A zip file's members by name.
+/// The contents of a zip archive's members, by name.
 using Members = std::map<std::string, std::string, std::less<>>;
 
-/// Each member's string has this much spare capacity, which simdjson reads into.
+/// unzip() leaves this much spare capacity in each string, since simdjson reads past the end.
 inline constexpr size_t kPadding = 64;
 
+/// Decompresses a whole archive. Throws an InputError if it is damaged or too large.
 Members unzip(std::string_view bytes);
+/// Compresses members into an archive. Equal members always give equal bytes.
 std::string zip(const Members& members);
 
 }  // namespace muzero::maze

@@ -1,5 +1,6 @@
 #include "maze_files/arrays.h"
 
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>
@@ -12,10 +13,10 @@
 namespace muzero::maze {
 namespace {
 
-constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr size_t kMostDimensions = 8;
+constexpr std::string_view kNpyMagic = "\x93NUMPY";
+constexpr size_t kMaxDimensions = 8;
 
-/// What follows `key` in an NPY header, up to `closer`.
+/// The value of `key` in an NPY header: the text between the next `opener` and `closer`.
 std::string_view header_value(std::string_view header, std::string_view key, char opener,
                               char closer) {
   const size_t at = header.find(key);
@@ -38,6 +39,7 @@ void to_row_major(const Array& array, std::string& bytes) {
   }
 }
 
+/// Writes nested JSON lists from element `index` on, and returns the end of what it wrote.
 char* write_lists(const Array& array, size_t dimension, size_t& index, char* out) {
   static constexpr std::array<char[8], 2> kWords{"false,", "true,"};
   *out++ = '[';
@@ -54,9 +56,16 @@ char* write_lists(const Array& array, size_t dimension, size_t& index, char* out
       *out++ = ',';
     }
   }
-  out -= array.shape[dimension] > 0 ? 1 : 0;
+  if (array.shape[dimension] > 0) --out;  // the bracket replaces the last comma
   *out = ']';
   return out + 1;
+}
+
+/// Whether the magnitude of `value` is too large for `type`.
+bool overflows(int64_t value, const ElementType& type) {
+  if (type.width >= 8) return false;
+  const int64_t limit = int64_t{1} << (8 * type.width - (type.is_signed ? 1 : 0));
+  return value >= limit || value < -limit;
 }
 
 }  // namespace
@@ -78,21 +87,17 @@ const ElementType& ElementType::named(std::string_view name_or_code) {
                                printable(name_or_code.substr(0, 40))));
 }
 
-int64_t Array::wide(size_t index) const {
+int64_t Array::multibyte_element(size_t index) const {
   uint64_t bits = 0;
   std::memcpy(&bits, &bytes[index * type->width], type->width);
-  const int spare = type->is_signed ? 64 - 8 * type->width : 0;
-  return static_cast<int64_t>(bits << spare) >> spare;
+  // Shifting up and back down extends the sign.
+  const int unused_bits = type->is_signed ? 64 - 8 * type->width : 0;
+  return static_cast<int64_t>(bits << unused_bits) >> unused_bits;
 }
 
-std::string Array::shape_text() const {
-  std::string text = "[";
-  for (const int64_t extent : shape)
-    text.append(text.size() > 1 ? "," : "").append(std::to_string(extent));
-  return text + ']';
-}
+std::string Array::shape_text() const { return fmt::format("[{}]", fmt::join(shape, ",")); }
 
-void Array::require_whole() const {
+void Array::check_size() const {
   double count = type->width;
   for (const int64_t extent : shape) count *= static_cast<double>(extent);
   if (count != static_cast<double>(bytes.size()))
@@ -100,7 +105,7 @@ void Array::require_whole() const {
         fmt::format("it has {} values, which do not fill its shape {}", size(), shape_text()));
 }
 
-std::vector<int64_t> extents_in(std::string_view text) {
+std::vector<int64_t> parse_shape(std::string_view text) {
   std::vector<int64_t> extents;
   const char* end = text.data() + text.size();
   for (const char* at = text.data(); at < end;) {
@@ -110,7 +115,7 @@ std::vector<int64_t> extents_in(std::string_view text) {
     }
     const auto [after, error] = std::from_chars(at, end, extents.emplace_back());
     if (error != std::errc() || extents.back() < 0 || extents.back() > UINT32_MAX ||
-        extents.size() > kMostDimensions)
+        extents.size() > kMaxDimensions)
       throw InputError("its shape is not a short list of sizes");
     at = after;
   }
@@ -119,7 +124,7 @@ std::vector<int64_t> extents_in(std::string_view text) {
 }
 
 Array from_npy(std::string_view file, std::string& storage) {
-  if (!file.starts_with(kMagic) || file.size() < 12) throw InputError("it is not an NPY file");
+  if (!file.starts_with(kNpyMagic) || file.size() < 12) throw InputError("it is not an NPY file");
   const size_t length_bytes = file[6] == 1 ? 2 : 4;
   uint32_t length = 0;
   std::memcpy(&length, &file[8], length_bytes);
@@ -127,9 +132,9 @@ Array from_npy(std::string_view file, std::string& storage) {
   const std::string_view header = file.substr(8 + length_bytes, length);
   std::string_view code = header_value(header, "'descr'", '\'', '\'');
   if (code.starts_with('<') || code.starts_with('|')) code.remove_prefix(1);
-  Array array{&ElementType::named(code), extents_in(header_value(header, "'shape'", '(', ')')),
+  Array array{&ElementType::named(code), parse_shape(header_value(header, "'shape'", '(', ')')),
               file.substr(8 + length_bytes + length)};
-  array.require_whole();
+  array.check_size();
   if (header_value(header, "'fortran_order'", ':', ',').ends_with("True")) {
     to_row_major(array, storage);
     array.bytes = storage;
@@ -138,37 +143,38 @@ Array from_npy(std::string_view file, std::string& storage) {
 }
 
 std::string to_npy(const Array& array) {
-  const std::string shape = array.shape_text();
+  const char byte_order = array.type->width == 1 ? '|' : '<';
   std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                                   array.type->width == 1 ? '|' : '<', array.type->code,
-                                   shape.substr(1, shape.size() - 2));
+                                   byte_order, array.type->code, fmt::join(array.shape, ","));
+  // The data starts at a multiple of 64 bytes, and 10 bytes come before the header.
   header.append(63 - (header.size() + 10) % 64, ' ').push_back('\n');
-  std::string file = fmt::format("{}\1\0{}{}{}", kMagic, static_cast<char>(header.size()),
-                                 static_cast<char>(header.size() >> 8), header);
-  file.append(array.bytes);
+  std::string file(kNpyMagic);
+  file += {'\1', '\0'};  // version 1.0
+  file += {static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  file.append(header).append(array.bytes);
   return file;
 }
 
 void decode_lists(std::string_view text, const Array& described, std::string& bytes) {
   const int width = described.type->width;
   const size_t dimensions = described.shape.size();
-  const auto misfit = [&] {
-    return InputError("its data is not " + std::string(described.type->name) +
-                      " values in the shape " + described.shape_text());
+  const auto mismatch_error = [&] {
+    return InputError(fmt::format("its data is not {} values in the shape {}", described.type->name,
+                                  described.shape_text()));
   };
-  std::array<int64_t, kMostDimensions + 1> counts{};
+  std::array<int64_t, kMaxDimensions + 1> counts{};  // of the items so far in each open list
   size_t depth = 0;
   bytes.resize(text.size() * width / 2 + sizeof(int64_t) * 2);
   char* out = bytes.data();
   const char* end = text.data() + text.size();
   for (const char* at = text.data(); at < end;) {
     if (*at == '[') {
-      if (depth == dimensions) throw misfit();
+      if (depth == dimensions) throw mismatch_error();
       ++counts[depth];
       counts[++depth] = 0;
       ++at;
     } else if (*at == ']') {
-      if (depth == 0 || counts[depth] != described.shape[depth - 1]) throw misfit();
+      if (depth == 0 || counts[depth] != described.shape[depth - 1]) throw mismatch_error();
       --depth;
       ++at;
     } else if (*at == ',' || static_cast<unsigned char>(*at) <= ' ') {
@@ -176,26 +182,22 @@ void decode_lists(std::string_view text, const Array& described, std::string& by
     } else {
       int64_t value = static_cast<int>(*at == 't');
       if (*at > '9') {
-        // Which of the two it is cannot be guessed, so nothing branches on it.
+        // This is "true" or "false". A branch on which would be mispredicted, so one comparison
+        // checks for either "true" or the "alse" of "false".
         if (end - at < 5 || std::memcmp(at + 1 - value, &"alsetrue"[4 * value], 4) != 0)
-          throw misfit();
+          throw mismatch_error();
         at += 5 - value;
       } else {
         const auto [after, error] = std::from_chars(at, end, value);
-        if (error != std::errc() ||
-            (width < 8 && std::abs(static_cast<double>(value)) >=
-                              static_cast<double>(
-                                  int64_t{1} << (8 * width - (described.type->is_signed ? 1 : 0))) +
-                                  (value < 0 ? 1 : 0)))
-          throw misfit();
+        if (error != std::errc() || overflows(value, *described.type)) throw mismatch_error();
         at = after;
       }
       if (depth != dimensions || at == end || (*at != ',' && *at != ']' && *at > ' '))
-        throw misfit();
+        throw mismatch_error();
       ++counts[depth];
       std::memcpy(out, &value, sizeof value);
       out += width;
-      at += *at == ',' ? (at[1] == ' ' ? 2 : 1) : 0;
+      if (*at == ',') at += at[1] == ' ' ? 2 : 1;
     }
   }
   bytes.resize(out - bytes.data());
@@ -203,10 +205,13 @@ void decode_lists(std::string_view text, const Array& described, std::string& by
 
 void encode_lists(const Array& array, std::string& text) {
   thread_local std::string scratch;
-  size_t room = 24;
-  for (size_t lists = 1; const int64_t extent : array.shape) room += 3 * (lists *= extent);
-  room += array.size() * (3 * array.type->width + 3);
-  if (scratch.size() < room) scratch.resize(room);
+  size_t capacity = 24;
+  for (size_t items = 1; const int64_t extent : array.shape) {
+    items *= extent;
+    capacity += 3 * items;
+  }
+  capacity += array.size() * (3 * array.type->width + 3);
+  if (scratch.size() < capacity) scratch.resize(capacity);
   size_t index = 0;
   text.append(scratch.data(), write_lists(array, 0, index, scratch.data()));
 }
@@ -219,7 +224,10 @@ void decode_base64(std::string_view text, std::string& bytes) {
                                          reinterpret_cast<const uint8_t*>(text.data()),
                                          static_cast<int>(text.size()));
   if (size < 0) throw InputError("its data is not base64");
-  bytes.resize(std::max(size - (text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0), 0));
+  // OpenSSL counts a byte for each padding character.
+  int padding = text.ends_with('=') ? 1 : 0;
+  if (text.ends_with("==")) padding = 2;
+  bytes.resize(std::max(size - padding, 0));
 }
 
 void decode_hex(std::string_view text, std::string& bytes) {

@@ -15,10 +15,10 @@ namespace muzero::maze {
 namespace {
 
 using Json = nlohmann::ordered_json;
-using Keep = std::function<bool(size_t maze)>;
+using MazePredicate = std::function<bool(size_t maze)>;
 
-/// Each filter's parameters in order, with their defaults. A null must be given.
-const Json& signatures() {
+/// Each filter's parameters in order, with their defaults. Null marks a required parameter.
+const Json& filter_signatures() {
   static const Json all = Json::parse(R"({
     "path_length": {"min_length": null}, "start_end_distance": {"min_distance": null},
     "cut_percentile_shortest": {"percentile": 10.0}, "truncate_count": {"max_count": null},
@@ -34,85 +34,93 @@ std::vector<std::string> keys_of(const Json& object) {
   return keys;
 }
 
-Json bound_arguments(const std::string& name, const Json& given) {
-  if (!signatures().contains(name))
-    throw InputError(
-        fmt::format("there is no filter '{}'; {}", name, suggestion(name, keys_of(signatures()))));
-  Json bound = signatures()[name];
+/// Matches the given arguments to the filter's parameters, fills in defaults and checks the values.
+Json bind_arguments(const std::string& name, const Json& given) {
+  if (!filter_signatures().contains(name))
+    throw InputError(fmt::format("there is no filter '{}'; {}", name,
+                                 suggestion(name, keys_of(filter_signatures()))));
+  Json bound = filter_signatures()[name];
   const std::vector<std::string> keys = keys_of(bound);
   const std::string usage =
       fmt::format("{} takes {}", name, keys.empty() ? "no arguments" : join(keys, " and "));
-  size_t place = 0;
+  size_t position = 0;
   for (const auto& [key, value] : given.items()) {
-    if (given.is_array() ? place == keys.size() : !bound.contains(key)) throw InputError(usage);
-    bound[given.is_array() ? keys[place++] : key] = value;
+    if (given.is_array() ? position == keys.size() : !bound.contains(key)) throw InputError(usage);
+    bound[given.is_array() ? keys[position++] : key] = value;
   }
   for (const auto& [key, value] : bound.items()) {
     if (value.is_null() && name == "remove_duplicates") continue;
-    const bool fits =
-        key == "percentile" ? value.is_number() && value <= 100 : value.is_number_integer();
-    if (!fits || value < 0)
-      throw InputError(fmt::format(
-          "{}: {}", usage,
-          key == "percentile" ? "a number from 0 to 100" : "a whole number, 0 or more"));
+    if (key == "percentile") {
+      if (!value.is_number() || value > 100 || value < 0)
+        throw InputError(fmt::format("{}: a number from 0 to 100", usage));
+    } else if (!value.is_number_integer() || value < 0) {
+      throw InputError(fmt::format("{}: a whole number, 0 or more", usage));
+    }
   }
   return bound;
 }
 
+/// A percentile of the solutions' lengths, interpolated linearly and then rounded down.
 size_t percentile_length(const Dataset& dataset, double percentile) {
   std::vector<double> lengths(dataset.size());
   if (lengths.empty()) return 0;
   for (size_t i = 0; i < lengths.size(); ++i)
     lengths[i] = static_cast<double>(dataset.solution(i).size());
   std::ranges::sort(lengths);
-  const double place = percentile / 100 * static_cast<double>(lengths.size() - 1);
-  const double low = lengths[static_cast<size_t>(place)];
-  return static_cast<size_t>(low + (lengths[static_cast<size_t>(std::ceil(place))] - low) *
-                                       (place - std::floor(place)));
+  const double position = percentile / 100 * static_cast<double>(lengths.size() - 1);
+  const double low = lengths[static_cast<size_t>(position)];
+  return static_cast<size_t>(low + (lengths[static_cast<size_t>(std::ceil(position))] - low) *
+                                       (position - std::floor(position)));
 }
 
-/// Marks each row that a later one of its length differs from in at most `most` entries. Of
-/// `most` + 1 interleaved parts such rows share one, so only rows that do are compared.
+/// Marks each row that differs from a later row of the same length in at most `max_differences`
+/// entries. If rows are split into `max_differences` + 1 interleaved parts, two such rows agree on
+/// a whole part, so only rows that agree on one are compared.
 template <class T>
-void mark_near_copies(const std::vector<std::span<const T>>& rows, size_t most,
-                      std::vector<bool>& marks) {
+void mark_near_duplicates(const std::vector<std::span<const T>>& rows, size_t max_differences,
+                          std::vector<bool>& is_duplicate) {
   size_t longest = 0;
   for (const std::span<const T> row : rows) longest = std::max(longest, row.size());
-  const size_t parts = std::min(most, longest) + 1;
+  const size_t parts = std::min(max_differences, longest) + 1;
   for (size_t part = 0; part < parts; ++part) {
-    std::unordered_map<std::string, std::vector<size_t>> later;
+    std::unordered_map<std::string, std::vector<size_t>> later_rows_by_part;
     for (size_t i = rows.size(); i-- > 0;) {
-      std::vector<T> share;
-      for (size_t at = part; at < rows[i].size(); at += parts) share.push_back(rows[i][at]);
-      std::vector<size_t>& alike = later[fmt::format("{}:{}", rows[i].size(), bytes_of(share))];
-      marks[i] = marks[i] || std::any_of(alike.rbegin(), alike.rend(), [&](size_t other) {
-                   size_t differences = 0;
-                   for (size_t at = 0; at < rows[i].size(); ++at)
-                     differences += rows[i][at] != rows[other][at] ? 1 : 0;
-                   return differences <= most;
-                 });
-      alike.push_back(i);
+      std::vector<T> entries;
+      for (size_t at = part; at < rows[i].size(); at += parts) entries.push_back(rows[i][at]);
+      std::vector<size_t>& candidates =
+          later_rows_by_part[fmt::format("{}:{}", rows[i].size(), bytes_of(entries))];
+      is_duplicate[i] =
+          is_duplicate[i] || std::any_of(candidates.rbegin(), candidates.rend(), [&](size_t other) {
+            size_t differences = 0;
+            for (size_t at = 0; at < rows[i].size(); ++at)
+              differences += rows[i][at] != rows[other][at] ? 1 : 0;
+            return differences <= max_differences;
+          });
+      candidates.push_back(i);
     }
   }
 }
 
-Keep without_near_copies(const Dataset& dataset, const Json& walls_apart,
-                         const Json& solutions_apart) {
+MazePredicate without_near_duplicates(const Dataset& dataset, const Json& wall_differences,
+                                      const Json& solution_differences) {
   std::vector<std::span<const uint8_t>> walls;
   std::vector<std::span<const int16_t>> solutions;
   for (size_t i = 0; i < dataset.size(); ++i) {
     walls.emplace_back(dataset.walls(i).passages, dataset.walls(i).size());
     solutions.emplace_back(&dataset.solution(i)[0].row, 2 * dataset.solution(i).size());
   }
-  std::vector<bool> marks(dataset.size());
-  if (!walls_apart.is_null()) mark_near_copies(walls, walls_apart, marks);
-  if (!solutions_apart.is_null()) mark_near_copies(solutions, solutions_apart, marks);
-  return [marks](size_t i) { return !marks[i]; };
+  std::vector<bool> is_duplicate(dataset.size());
+  if (!wall_differences.is_null()) mark_near_duplicates(walls, wall_differences, is_duplicate);
+  if (!solution_differences.is_null())
+    mark_near_duplicates(solutions, solution_differences, is_duplicate);
+  return [is_duplicate](size_t i) { return !is_duplicate[i]; };
 }
 
-Keep test_for(const Dataset& dataset, const std::string& name, const Json& arguments) {
+/// The predicate that says which mazes a filter keeps.
+MazePredicate predicate_for(const Dataset& dataset, const std::string& name,
+                            const Json& arguments) {
   if (name == "remove_duplicates")
-    return without_near_copies(dataset, arguments.front(), arguments.back());
+    return without_near_duplicates(dataset, arguments.front(), arguments.back());
   if (name == "remove_duplicates_fast") {
     return [&, seen = std::set<std::pair<std::string_view, std::string_view>>()](size_t i) mutable {
       return seen
@@ -126,34 +134,35 @@ Keep test_for(const Dataset& dataset, const std::string& name, const Json& argum
                            ? percentile_length(dataset, arguments.front()) + 1
                            : arguments.front().get<size_t>();
   if (name == "truncate_count") return [limit](size_t i) { return i < limit; };
-  if (name != "start_end_distance")
-    return [&, limit](size_t i) { return dataset.solution(i).size() >= limit; };
-  return [&, limit](size_t i) {
-    const std::span<const Cell> path = dataset.solution(i);
-    return std::cmp_greater_equal(std::abs(path.front().row - path.back().row) +
-                                      std::abs(path.front().column - path.back().column),
-                                  limit);
-  };
+  if (name == "start_end_distance") {
+    return [&, limit](size_t i) {
+      const Cell start = dataset.solution(i).front();
+      const Cell end = dataset.solution(i).back();
+      const int distance = std::abs(start.row - end.row) + std::abs(start.column - end.column);
+      return std::cmp_greater_equal(distance, limit);
+    };
+  }
+  return [&, limit](size_t i) { return dataset.solution(i).size() >= limit; };
 }
 
 }  // namespace
 
 Dataset filtered(const Dataset& dataset, const std::string& name, const std::string& arguments) {
-  const Json bound = bound_arguments(name, Json::parse(arguments));
-  const Keep keep = test_for(dataset, name, bound);
-  const bool drops_meta = name.ends_with("generation_meta");
+  const Json bound = bind_arguments(name, Json::parse(arguments));
+  const MazePredicate keep = predicate_for(dataset, name, bound);
+  const bool drops_metadata = name.ends_with("generation_meta");
   Dataset result{.grid = dataset.grid,
-                 .meta = drops_meta ? MetaTexts() : dataset.meta,
-                 .collected = dataset.collected,
-                 .stored_meta = dataset.stored_meta,
-                 .losses = dataset.losses};
+                 .metadata = drops_metadata ? MetadataTable() : dataset.metadata,
+                 .collected_metadata = dataset.collected_metadata,
+                 .metadata_from_file = dataset.metadata_from_file,
+                 .read_warnings = dataset.read_warnings};
   for (size_t i = 0; i < dataset.size(); ++i) {
     if (keep(i))
       result.add(dataset.walls(i), dataset.solution(i),
-                 drops_meta ? MetaTexts::kNone : dataset.meta_numbers[i]);
+                 drops_metadata ? MetadataTable::kNone : dataset.metadata_indices[i]);
   }
-  if (name == "collect_generation_meta" && dataset.meta.size() > 0)
-    result.collected = histograms_of_meta(dataset);
+  if (name == "collect_generation_meta" && dataset.metadata.size() > 0)
+    result.collected_metadata = metadata_histograms(dataset);
   result.config = completed_config(with_filter(dataset.config, name, bound.dump()), result.size());
   return result;
 }

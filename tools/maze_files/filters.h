@@ -4,10 +4,12 @@
 
 namespace muzero::maze {
 
-/// One of maze-dataset's filters. `arguments` is a JSON object by name, or a list in order.
+/// Applies one of maze-dataset's filters. `arguments` is JSON: an object of named arguments, or a
+/// list of positional ones.
 Dataset filtered(const Dataset& dataset, const std::string& name, const std::string& arguments);
 
-/// How often each value stands in the mazes' own metadata, as JSON.
-std::string histograms_of_meta(const Dataset& dataset);
+/// Counts how often each value of each key occurs in the mazes' `generation_meta`. The result is
+/// the JSON for `generation_metadata_collected`.
+std::string metadata_histograms(const Dataset& dataset);
 
 }  // namespace muzero::maze
