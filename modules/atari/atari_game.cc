@@ -30,13 +30,14 @@ std::unique_ptr<ale::ALEInterface> start_emulator(const std::string& rom) {
   return emulator;
 }
 
+/// An Atari 2600 game on the Arcade Learning Environment (ALE), with the usual preprocessing.
 class AtariGame final : public Game {
  public:
   AtariGame(const EnvSettings& settings, const std::string& rom, Purpose purpose)
       : settings_(settings),
         training_(purpose == Purpose::training),
         emulator_(start_emulator(rom)),
-        power_on_(emulator_->cloneState(true)),
+        power_on_state_(emulator_->cloneState(true)),
         actions_(settings.all_actions ? emulator_->getLegalActionSet()
                                       : emulator_->getMinimalActionSet()),
         resizer_(settings, static_cast<int>(emulator_->getScreen().height()),
@@ -55,20 +56,20 @@ class AtariGame final : public Game {
   void reset(uint64_t seed) override {
     random_ = Random(seed, Stream::environment);
     if (std::exchange(between_lives_, false)) return;
-    emulator_->restoreState(power_on_);
-    held_ = ale::PLAYER_A_NOOP;
-    // At least one, since a restored state has no screen yet.
+    emulator_->restoreState(power_on_state_);
+    held_action_ = ale::PLAYER_A_NOOP;
+    // Play at least one no-op, since a restored state has no screen yet.
     for (int noops = 1 + random_.below(std::max(settings_.noop_max, 1)); noops > 0; --noops) {
-      emulator_->act(held_);
+      emulator_->act(held_action_);
     }
-    serve();
+    press_fire_to_start();
     capture(screen_);
     resizer_.resize(screen_, frame_);
   }
 
   Outcome step(int action) override {
-    const int spread = std::max(settings_.frame_skip_max - settings_.frame_skip, 0);
-    const int frames = settings_.frame_skip + random_.below(spread + 1);
+    const int max_extra_frames = std::max(settings_.frame_skip_max - settings_.frame_skip, 0);
+    const int frames = settings_.frame_skip + random_.below(max_extra_frames + 1);
     const int lives = emulator_->lives();
     int reward = 0;
     bool pooled = false;
@@ -77,10 +78,10 @@ class AtariGame final : public Game {
         capture(previous_screen_);
         pooled = true;
       }
-      if (random_.uniform() >= settings_.sticky_actions) held_ = actions_[action];
-      reward += emulator_->act(held_);
+      if (random_.uniform() >= settings_.sticky_actions) held_action_ = actions_[action];
+      reward += emulator_->act(held_action_);
     }
-    if (emulator_->lives() < lives) reward += serve();
+    if (emulator_->lives() < lives) reward += press_fire_to_start();
     capture(screen_);
     if (pooled) {
       std::ranges::transform(screen_, previous_screen_, screen_.begin(),
@@ -100,17 +101,18 @@ class AtariGame final : public Game {
 
   std::optional<std::string> save() const override {
     ByteWriter writer;
-    writer(emulator_->cloneState(true).serialize(), frame_, random_, held_, between_lives_);
+    writer(emulator_->cloneState(true).serialize(), frame_, random_, held_action_, between_lives_);
     return writer.bytes();
   }
 
   void restore(std::string_view state) override {
     ByteReader reader(state);
     emulator_->restoreState(ale::ALEState(reader.next<std::string>()));
-    reader(frame_, random_, held_, between_lives_);
-    require_stored(frame_.size() == spaces().frame_bytes() &&
-                       (held_ == ale::PLAYER_A_NOOP || std::ranges::count(actions_, held_) > 0),
-                   "a game");
+    reader(frame_, random_, held_action_, between_lives_);
+    require_stored(
+        frame_.size() == spaces().frame_bytes() &&
+            (held_action_ == ale::PLAYER_A_NOOP || std::ranges::count(actions_, held_action_) > 0),
+        "a game");
   }
 
   Picture picture() const override {
@@ -121,8 +123,8 @@ class AtariGame final : public Game {
   }
 
  private:
-  /// Returns the points scored meanwhile.
-  int serve() {
+  /// Presses FIRE to start a life if the settings ask for it, and returns the points scored.
+  int press_fire_to_start() {
     int reward = 0;
     if (!settings_.press_fire || std::ranges::count(actions_, ale::PLAYER_A_FIRE) == 0) return 0;
     for (int frame = 0; frame < settings_.frame_skip; ++frame)
@@ -141,15 +143,15 @@ class AtariGame final : public Game {
   EnvSettings settings_;
   bool training_;
   std::unique_ptr<ale::ALEInterface> emulator_;
-  ale::ALEState power_on_;  // every game starts here, so that none depends on the one before
+  ale::ALEState power_on_state_;  // every game starts here, so that none depends on the one before
   ale::ActionVect actions_;
   ScreenResizer resizer_;
   std::vector<uint8_t> screen_;
   std::vector<uint8_t> previous_screen_;
   std::vector<uint8_t> frame_;
   Random random_;
-  ale::Action held_ = ale::PLAYER_A_NOOP;
-  bool between_lives_ = false;
+  ale::Action held_action_ = ale::PLAYER_A_NOOP;
+  bool between_lives_ = false;  // an episode ended at a lost life, so reset continues the game
 };
 
 }  // namespace

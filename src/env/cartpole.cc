@@ -14,8 +14,8 @@ constexpr double kPoleMass = 0.1;
 constexpr double kTotalMass = 1.0 + kPoleMass;
 constexpr double kHalfLength = 0.5;
 constexpr double kPoleMoment = kPoleMass * kHalfLength;
-constexpr double kPush = 10;
-constexpr double kTick = 0.02;
+constexpr double kForce = 10;
+constexpr double kSecondsPerStep = 0.02;
 constexpr double kPositionLimit = 2.4;
 constexpr double kAngleLimit = 12 * 2 * std::numbers::pi / 360;
 constexpr int kTimeLimit = 500;
@@ -38,17 +38,17 @@ Outcome CartPole::step(int action) {
   auto& [position, velocity, angle, angular_velocity, steps] = state_;
   const double sine = std::sin(angle);
   const double cosine = std::cos(angle);
-  const double push = action == 1 ? kPush : -kPush;
+  const double force = action == 1 ? kForce : -kForce;
   const double drive =
-      (push + kPoleMoment * (angular_velocity * angular_velocity) * sine) / kTotalMass;
+      (force + kPoleMoment * (angular_velocity * angular_velocity) * sine) / kTotalMass;
   const double angular_acceleration =
       (kGravity * sine - cosine * drive) /
       (kHalfLength * (4.0 / 3.0 - kPoleMass * (cosine * cosine) / kTotalMass));
   const double acceleration = drive - kPoleMoment * angular_acceleration * cosine / kTotalMass;
-  position += kTick * velocity;
-  velocity += kTick * acceleration;
-  angle += kTick * angular_velocity;
-  angular_velocity += kTick * angular_acceleration;
+  position += kSecondsPerStep * velocity;
+  velocity += kSecondsPerStep * acceleration;
+  angle += kSecondsPerStep * angular_velocity;
+  angular_velocity += kSecondsPerStep * angular_acceleration;
   return {.rewards = {1, 0},
           .terminated = std::abs(position) > kPositionLimit || std::abs(angle) > kAngleLimit,
           .truncated = ++steps >= kTimeLimit};
@@ -63,13 +63,14 @@ void CartPole::observe(std::span<uint8_t> frame) const {
 
 Picture CartPole::picture() const {
   constexpr double kPixelsPerMetre = 75;
-  constexpr double kPole = 2 * kHalfLength * kPixelsPerMetre;
+  constexpr double kPolePixels = 2 * kHalfLength * kPixelsPerMetre;
   Canvas canvas(400, 140, 0xffffff);
   const Canvas::Point hinge{200 + kPixelsPerMetre * state_.position, 105};
   canvas.box({0, 118}, 400, 2, 0x9aa4b1);
   canvas.box({hinge.x - 20, 100}, 40, 18, 0x1c2128);
   canvas.line(hinge,
-              {hinge.x + kPole * std::sin(state_.angle), hinge.y - kPole * std::cos(state_.angle)},
+              {hinge.x + kPolePixels * std::sin(state_.angle),
+               hinge.y - kPolePixels * std::cos(state_.angle)},
               6, 0xd9822b);
   return canvas.picture();
 }

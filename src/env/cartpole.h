@@ -8,10 +8,10 @@ struct CartPoleState {
   double position, velocity, angle, angular_velocity;
   int64_t steps;
 
-  bool is_sound() const { return is_count(steps); }
+  bool is_valid() const { return is_count(steps); }
 };
 
-/// Gymnasium's CartPole-v1, step for step.
+/// A port of Gymnasium's CartPole-v1 that matches it step for step.
 class CartPole final : public PlainGame<CartPole, CartPoleState> {
  public:
   Spaces spaces() const override;

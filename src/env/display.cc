@@ -14,21 +14,23 @@ double value_at(const uint8_t* bytes, DataType type, size_t index) {
   return value;
 }
 
-/// A line for each row, with the channels side by side.
+/// Formats a tensor with a line for each row, with the channels side by side.
 std::string tensor_text(const uint8_t* bytes, const TensorSpec& tensor) {
-  constexpr size_t kMostValues = 1024;
-  if (tensor.values() > kMostValues) return fmt::format("  {} values\n", tensor.values());
+  constexpr size_t kMaxValues = 1024;
+  if (tensor.values() > kMaxValues) return fmt::format("  {} values\n", tensor.values());
   const size_t rows = tensor.shape.size() > 1 ? tensor.shape[0] : 1;
   const size_t channels = tensor.shape.size() > 2 ? tensor.shape.back() : 1;
   const size_t columns = tensor.values() / rows / channels;
   std::string text;
-  for (size_t row = 0; row < rows; ++row, text += '\n') {
+  for (size_t row = 0; row < rows; ++row) {
     for (size_t channel = 0; channel < channels; ++channel) {
       text += channel > 0 ? "  |" : " ";
-      for (size_t column = 0; column < columns; ++column)
-        text += fmt::format(
-            " {:.3g}", value_at(bytes, tensor.type, (row * columns + column) * channels + channel));
+      for (size_t column = 0; column < columns; ++column) {
+        const size_t index = (row * columns + column) * channels + channel;
+        text += fmt::format(" {:.3g}", value_at(bytes, tensor.type, index));
+      }
     }
+    text += '\n';
   }
   return text;
 }
@@ -48,7 +50,7 @@ std::string action_text(int action, std::span<const float> control, const Spaces
 std::string observation_text(std::span<const uint8_t> frame, const Spaces& spaces) {
   std::string text;
   for (const TensorSpec& tensor : spaces.observation) {
-    text += tensor.name + ":\n" + tensor_text(frame.data(), tensor);
+    text += fmt::format("{}:\n{}", tensor.name, tensor_text(frame.data(), tensor));
     frame = frame.subspan(tensor.bytes());
   }
   return text;

@@ -4,13 +4,14 @@
 
 namespace muzero {
 
-/// A continuous action's numbers, or a discrete one's name.
+/// Formats an action for people: a continuous action's values, or a discrete action's name.
 std::string action_text(int action, std::span<const float> control, const Spaces& spaces);
 
-/// A frame's numbers, for a game that has no better way to show itself.
+/// Formats a frame's raw values, for a game that has neither text nor a picture.
 std::string observation_text(std::span<const uint8_t> frame, const Spaces& spaces);
 
-/// How many moves a second suit the eye: what can be read as text is taken to go by turns.
+/// The default playback speed, in moves per second. A game that renders as text is assumed to be
+/// turn-based, and is played more slowly.
 double watching_speed(const Environment& environment, int game);
 
 }  // namespace muzero

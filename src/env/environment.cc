@@ -10,28 +10,29 @@
 namespace muzero {
 namespace {
 
-constexpr int kMostActions = 1 << 20;
-constexpr int kMostValues = 1 << 26;
+constexpr int kMaxActions = 1 << 20;
+constexpr int kMaxValues = 1 << 26;
 
+/// An Environment made of independent Game objects.
 class GameBatch final : public Environment {
  public:
-  GameBatch(const GameMaker& make_game, Spaces spaces, int games, Purpose purpose)
+  GameBatch(const GameFactory& make_game, Spaces spaces, int games, Purpose purpose)
       : spaces_(std::move(spaces)) {
     for (int i = 0; i < games; ++i) games_.push_back(make_game(purpose));
   }
 
   void reset(int game, uint64_t seed, TimeStep& step) override {
     games_[game]->reset(seed);
-    report(*games_[game], {}, step);
+    fill_time_step(*games_[game], {}, step);
   }
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
     for (size_t i = 0; i < games_.size(); ++i) {
       if (actions[i] == kNoAction) continue;
       Game& game = *games_[i];
-      report(game,
-             spaces_.low.empty() ? game.step(actions[i])
-                                 : game.steer(within_bounds(steps[i].control, spaces_)),
-             steps[i]);
+      const Outcome outcome = spaces_.low.empty()
+                                  ? game.step(actions[i])
+                                  : game.steer(within_bounds(steps[i].control, spaces_));
+      fill_time_step(game, outcome, steps[i]);
     }
   }
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
@@ -44,7 +45,7 @@ class GameBatch final : public Environment {
   Picture picture(int game) const override { return games_[game]->picture(); }
 
  private:
-  static void report(const Game& game, const Outcome& outcome, TimeStep& step) {
+  static void fill_time_step(const Game& game, const Outcome& outcome, TimeStep& step) {
     step.outcome = outcome;
     step.player = game.player();
     game.observe(step.frame);
@@ -56,12 +57,13 @@ class GameBatch final : public Environment {
   std::vector<std::unique_ptr<Game>> games_;
 };
 
-bool is_permutation_of(std::vector<int> places, size_t size) {
-  std::ranges::sort(places);
-  return std::ranges::equal(places, std::views::iota(0, static_cast<int>(size)));
+bool is_permutation_of(std::vector<int> indices, size_t size) {
+  std::ranges::sort(indices);
+  return std::ranges::equal(indices, std::views::iota(0, static_cast<int>(size)));
 }
 
-void check_extras(const Spaces& spaces) {
+/// Checks the action bounds, action names, chance outcomes and symmetries.
+void check_optional_fields(const Spaces& spaces) {
   const auto bounded = [](float low, float high) {
     return std::isfinite(low) && std::isfinite(high) && low <= high;
   };
@@ -94,20 +96,20 @@ void check_spaces(const Spaces& spaces) {
     throw InputError(fmt::format(
         "the environment has {} players, and only one or two are supported", spaces.players));
   }
-  if (spaces.actions < 1 || spaces.actions > kMostActions) {
+  if (spaces.actions < 1 || spaces.actions > kMaxActions) {
     throw InputError(fmt::format("the environment has {} actions, and may have from 1 to {}",
-                                 spaces.actions, with_commas(kMostActions)));
+                                 spaces.actions, with_commas(kMaxActions)));
   }
   if (spaces.observation.empty()) throw InputError("the environment has no observation");
   for (const TensorSpec& tensor : spaces.observation) {
     double values = 1;
     for (const int extent : tensor.shape) values *= std::max(extent, 0);
-    if (values < 1 || values > kMostValues) {
+    if (values < 1 || values > kMaxValues) {
       throw InputError(fmt::format("the observation '{}' must have from 1 to {} values",
-                                   tensor.name, with_commas(kMostValues)));
+                                   tensor.name, with_commas(kMaxValues)));
     }
   }
-  check_extras(spaces);
+  check_optional_fields(spaces);
 }
 
 std::string check_action_bounds(const Spaces& spaces) {
@@ -118,14 +120,15 @@ std::string check_action_bounds(const Spaces& spaces) {
     widest = std::max(widest, double{spaces.high[i]} - spaces.low[i]);
   if (widest < kVeryWide) return "";
   std::string problem = fmt::format(
-      "an action's bounds are {} apart, and the agent spreads its actions over all of that range: "
+      "an action's bounds are {:g} apart, and the agent spreads its actions over all of that "
+      "range: "
       "give the action space the bounds that sensible actions have",
       widest);
   if (widest >= kUnbounded) throw InputError(problem);
   return problem;
 }
 
-EnvironmentSource batched(const GameMaker& make_game) {
+EnvironmentSource batched(const GameFactory& make_game) {
   const Spaces spaces = make_game(Purpose::training)->spaces();
   check_spaces(spaces);
   return {spaces, [make_game, spaces](int games, Purpose purpose) {

@@ -8,23 +8,24 @@
 
 namespace muzero {
 
-/// Where one game stands, in the caller's memory.
+/// One game's latest observation, action mask and outcome. The caller owns it, and the environment
+/// writes into it.
 struct TimeStep {
   explicit TimeStep(const Spaces& spaces)
       : frame(spaces.frame_bytes()), legal(spaces.actions), control(spaces.low.size()) {}
 
   std::vector<uint8_t> frame;
   std::vector<uint8_t> legal;
-  /// A continuous action, each number from −1 to 1, which the caller sets before a step.
+  /// The continuous action, normalised to [−1, 1]. The caller sets it before a step.
   std::vector<float> control;
   int player = 0;
   Outcome outcome;
-  /// After a reset: there is no position yet. The next step ignores its action and brings the
-  /// first one, as vector environments that reset on the next step do.
+  /// Set by a reset that gave no observation yet. The next step ignores its action and returns the
+  /// first observation, as in vector environments that reset on the next step.
   bool starting = false;
 };
 
-/// Leaves a game where it is, while the rest of its batch steps.
+/// The action that leaves a game unchanged while the rest of its batch steps.
 inline constexpr int kNoAction = -1;
 
 /// A batch of games. Each actor owns one, so one batch steps while the others search.
@@ -35,66 +36,71 @@ class Environment {
   virtual void reset(int game, uint64_t seed, TimeStep& step) = 0;
   virtual void step(std::span<const int> actions, std::span<TimeStep> steps) = 0;
   virtual std::optional<std::string> save(int game) const = 0;
-  /// False if that was only part of the state, so that the game must start a new episode.
+  /// Returns false if the saved state was incomplete, so that the game must start a new episode.
   virtual bool restore(int game, std::string_view state) = 0;
-  /// Null where games cannot be copied.
+  /// Returns null if games cannot be copied.
   virtual std::unique_ptr<Game> clone(int game) const = 0;
 
-  /// Comes before the first reset of a batch that people will look at.
+  /// Called before the first reset of a batch that will be rendered.
   virtual void prepare_to_show() {}
   virtual std::string text(int /*game*/) const { return ""; }
   virtual Picture picture(int /*game*/) const { return {}; }
 };
 
-/// The environment cannot be opened again while it is open.
+/// Thrown on opening a second instance of an environment that allows only one at a time.
 class SingleInstance : public InputError {
  public:
   using InputError::InputError;
 };
 
-/// Evaluation plays whole games for their true score, where training may end at a lost life.
+/// What a batch is for. Evaluation plays whole games for their true score, whereas a training
+/// episode may end at a lost life.
 enum class Purpose : uint8_t { training, evaluation };
 
-/// An environment's description, and the means to make batches of it.
+/// An environment's description, and a factory for batches of it.
 struct EnvironmentSource {
   Spaces spaces;
   std::function<std::unique_ptr<Environment>(int games, Purpose)> make;
-  /// Batches waste nothing if their size is a multiple of this.
+  /// Games come in groups of this many, so a batch's size should be a multiple of it.
   int group = 1;
-  /// Unless 0, more batches than this would only wait for each other.
+  /// The most batches that can step at the same time, or 0 for no limit.
   int most_batches = 0;
-  /// Unless 0, a seed picks one of this many episodes, and evaluation takes them in order.
+  /// The size of a fixed set of episodes, such as a maze dataset, or 0 if there is none. A seed
+  /// picks one of them, and evaluation takes them in order.
   int64_t puzzles = 0;
-  /// Where an episode has a goal: the shortest way there, for an evaluation's seed.
+  /// If episodes have a goal, this gives the length of the shortest path for an evaluation seed.
   std::function<int(uint64_t seed)> fewest_moves = nullptr;
-  /// Written by the user, and so tried out before it is relied on.
+  /// Whether the user wrote the environment, in which case it is checked before it is relied on.
   bool users_own = false;
-  /// It takes one seed for all its episodes, as vector environments do.
+  /// Whether it takes one seed for all its episodes, as vector environments do.
   bool seeded_once = false;
-  /// What its adapter has noticed so far that the user should know.
+  /// Returns the warnings for the user that the environment's adapter has collected so far.
   std::function<std::vector<std::string>()> remarks = nullptr;
 };
 
-using GameMaker = std::function<std::unique_ptr<Game>(Purpose)>;
+using GameFactory = std::function<std::unique_ptr<Game>(Purpose)>;
 
-/// Refuses spaces that the engine cannot train on.
+/// Throws an InputError for spaces that the engine cannot train on.
 void check_spaces(const Spaces& spaces);
 
-/// Refuses bounds that stand for no bounds, and describes those that are merely hard to search.
+/// Throws if a continuous action's bounds are so wide that they mean "unbounded". Returns a warning
+/// if they are merely too wide to search well, and otherwise an empty string.
 std::string check_action_bounds(const Spaces& spaces);
 
-EnvironmentSource batched(const GameMaker& make_game);
+/// Makes a source whose batches step independent Game objects one after another.
+EnvironmentSource batched(const GameFactory& make_game);
 
-/// What is wrong with a position, or nothing. An ended episode needs no legal action.
+/// Describes how a time step violates the spaces, or returns an empty string. An ended episode
+/// needs no legal action.
 std::string problem_with(const TimeStep& step, const Spaces& spaces);
 
-/// The same source, but for an EnvironmentError at the first step that breaks its spaces.
+/// Wraps a source so that the first time step that violates its spaces throws an EnvironmentError.
 EnvironmentSource guarded(EnvironmentSource source);
 
-/// A control in the units of the spaces' bounds.
+/// Scales a normalised continuous action from [−1, 1] to the action space's bounds.
 std::vector<float> within_bounds(std::span<const float> control, const Spaces& spaces);
 
-/// It sets a continuous one in `step`.
+/// Returns a uniformly random legal action. A continuous action is written to `step.control`.
 int random_action(TimeStep& step, Random& random);
 int random_legal_action(std::span<const uint8_t> legal, Random& random);
 

@@ -10,12 +10,13 @@ namespace {
 
 constexpr const char* kCannotSave =
     "it cannot save its state, so a resume cuts the episodes in progress short";
-constexpr const char* kRestoresBadly =
+constexpr const char* kInexactRestore =
     "a restored state went on differently, so resumes and copies will not be exact: its saved "
     "state, or that of a wrapper, misses something";
 constexpr const char* kNotZeroSum =
     "the players' rewards do not add up to zero, as the search assumes";
-constexpr const char* kUnseeded = "one seed gave two different episodes, so runs will not repeat";
+constexpr const char* kNotReproducible =
+    "one seed gave two different episodes, so runs will not repeat";
 
 std::string without_traceback(const std::string& message) {
   std::istringstream lines(message);
@@ -25,28 +26,28 @@ std::string without_traceback(const std::string& message) {
   return line;
 }
 
-/// Plays the same moves from the same seed in several ways, which should all go alike. But for
-/// `play_beside_another_game`, it has one game open at a time.
-class Repeats {
+/// Plays the same moves from the same seed in several ways, which should all give the same episode.
+/// Only `play_beside_another_game` has more than one game open at a time.
+class ReproducibilityCheck {
  public:
-  Repeats(const EnvironmentSource& source, int moves, const ProbeLimits& limits)
+  ReproducibilityCheck(const EnvironmentSource& source, int moves, const ProbeLimits& limits)
       : source_(source), moves_(moves), limits_(limits) {}
 
-  /// If the limits are spent, these are the findings so far.
+  /// Runs the checks. If the time runs out or the run is interrupted, returns the findings so far.
   std::vector<std::string> findings(bool thorough) && {
     try {
-      look(thorough);
-    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): none of this is needed to train
+      run_checks(thorough);
+    } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the checks are optional
     }
     if (source_.remarks) std::ranges::copy(source_.remarks(), std::back_inserter(findings_));
     return std::move(findings_);
   }
 
  private:
-  void look(bool thorough) {
+  void run_checks(bool thorough) {
     const uint64_t first = play_fresh();
-    const bool repeats = play_fresh() == first;
-    if (!repeats && thorough) findings_.emplace_back(kUnseeded);
+    const bool reproducible = play_fresh() == first;
+    if (!reproducible && thorough) findings_.emplace_back(kNotReproducible);
     std::optional<bool> restores;
     try {
       restores = restores_exactly();
@@ -54,17 +55,17 @@ class Repeats {
       throw;
     } catch (const std::exception& error) {
       findings_.push_back(
-          fmt::format("{}. It led to {}", kRestoresBadly, without_traceback(error.what())));
+          fmt::format("{}. It led to {}", kInexactRestore, without_traceback(error.what())));
       return;
     }
     if (!restores.has_value()) {
       if (thorough) findings_.emplace_back(kCannotSave);
-    } else if (!repeats) {
-      if (!thorough) findings_.emplace_back(kUnseeded);
+    } else if (!reproducible) {
+      if (!thorough) findings_.emplace_back(kNotReproducible);
     } else if (!*restores) {
-      findings_.emplace_back(kRestoresBadly);
+      findings_.emplace_back(kInexactRestore);
     }
-    if (!repeats || source_.seeded_once) return;
+    if (!reproducible || source_.seeded_once) return;
     if (play_after_another_episode() != first) {
       findings_.emplace_back(
           "an episode depends on those before it, as under a wrapper that normalises. Each game, "
@@ -78,63 +79,63 @@ class Repeats {
     }
   }
 
-  /// A hash of the next moves. `between` is called before each.
-  uint64_t play(Trial& trial, int moves, const std::function<void()>& between = nullptr) const {
+  /// Plays random moves and returns a hash of the time steps. Calls `before_move` before each move.
+  uint64_t play(Trial& game, int moves, const std::function<void()>& before_move = nullptr) const {
     Random random(0, Stream::check);
-    uint64_t hash = extend_hash(0, trial.now);
-    for (; moves > 0 && !trial.now.outcome.ended(); --moves) {
-      if (between) between();
-      trial.step(random_action(trial.now, random));
-      hash = extend_hash(hash, trial.now);
+    uint64_t hash = extend_hash(0, game.now);
+    for (; moves > 0 && !game.now.outcome.ended(); --moves) {
+      if (before_move) before_move();
+      game.step(random_action(game.now, random));
+      hash = extend_hash(hash, game.now);
       if (limits_.spent()) throw Cancelled();
     }
     return hash;
   }
 
   uint64_t play_fresh() const {
-    Trial trial(source_);
-    return play(trial, moves_);
+    Trial game(source_);
+    return play(game, moves_);
   }
 
   uint64_t play_after_another_episode() const {
-    Trial trial(source_, 2);
-    play(trial, moves_);
-    trial.reset(1);
-    return play(trial, moves_);
+    Trial game(source_, 2);
+    play(game, moves_);
+    game.reset(1);
+    return play(game, moves_);
   }
 
   uint64_t play_beside_another_game() const {
-    Trial trial(source_);
+    Trial game(source_);
     Trial other(source_, 2);
     Random random(1, Stream::check);
-    return play(trial, moves_, [&] {
+    return play(game, moves_, [&] {
       if (other.now.outcome.ended()) other.reset(random.next());
       other.step(random_action(other.now, random));
     });
   }
 
-  /// Nothing if it cannot save its state.
+  /// Whether a restored game continues like the original. Empty if the game cannot be saved.
   std::optional<bool> restores_exactly() const {
     constexpr int kMovesBeforeSaving = 3;
-    std::optional<Trial> trial(source_);
-    std::optional<std::string> state = trial->environment->save(0);
-    TimeStep saved_at = trial->now;
-    if (!state || !trial->environment->restore(0, *state)) return std::nullopt;
-    // The latest position that is not an end, since nothing follows one.
+    std::optional<Trial> game(source_);
+    std::optional<std::string> state = game->environment->save(0);
+    TimeStep saved_at = game->now;
+    if (!state || !game->environment->restore(0, *state)) return std::nullopt;
+    // Keep the latest non-terminal state, since no moves can be compared after a terminal one.
     int played = 0;
     for (; played < kMovesBeforeSaving; ++played) {
-      play(*trial, 1);
-      if (trial->now.outcome.ended()) break;
-      state = trial->environment->save(0);
-      saved_at = trial->now;
+      play(*game, 1);
+      if (game->now.outcome.ended()) break;
+      state = game->environment->save(0);
+      saved_at = game->now;
     }
-    trial.emplace(source_);
-    for (; played > 0; --played) play(*trial, 1);
-    const uint64_t original = play(*trial, moves_);
-    trial.emplace(source_, 2);
-    if (!state || !trial->environment->restore(0, *state)) return std::nullopt;
-    trial->now = saved_at;
-    return play(*trial, moves_) == original;
+    game.emplace(source_);
+    for (; played > 0; --played) play(*game, 1);
+    const uint64_t original = play(*game, moves_);
+    game.emplace(source_, 2);
+    if (!state || !game->environment->restore(0, *state)) return std::nullopt;
+    game->now = saved_at;
+    return play(*game, moves_) == original;
   }
 
   const EnvironmentSource& source_;
@@ -149,7 +150,8 @@ std::vector<std::string> examine_briefly(const EnvironmentSource& source,
                                          const ProbeLimits& limits) {
   constexpr int kComparedMoves = 10;
   constexpr int kMovesForRewards = 200;
-  std::vector<std::string> findings = Repeats(source, kComparedMoves, limits).findings(false);
+  std::vector<std::string> findings =
+      ReproducibilityCheck(source, kComparedMoves, limits).findings(false);
   bool zero_sum = true;
   if (source.spaces.players == 2 && !limits.spent()) {
     play_at_random(source, kMovesForRewards, limits, [&](const TimeStep& step) {
@@ -164,25 +166,25 @@ std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLim
   constexpr int kMoves = 1000;
   constexpr int kComparedMoves = 30;
   bool ended = false;
-  bool paid = false;
+  bool rewarded = false;
   bool zero_sum = true;
   play_at_random(source, kMoves, limits, [&](const TimeStep& step) {
     const auto [first, second] = step.outcome.rewards;
     ended = ended || step.outcome.ended();
-    paid = paid || first != 0 || second != 0;
+    rewarded = rewarded || first != 0 || second != 0;
     zero_sum = zero_sum && (source.spaces.players == 1 || first == -second);
   });
   std::vector<std::string> findings;
   if (!ended)
     findings.emplace_back("no episode ended in random play; env.max_steps sets a time limit");
-  if (!paid)
+  if (!rewarded)
     findings.emplace_back("random play earned no reward, so learning may be slow to start");
   if (!zero_sum) findings.emplace_back(kNotZeroSum);
-  std::ranges::copy(Repeats(source, kComparedMoves, limits).findings(true),
+  std::ranges::copy(ReproducibilityCheck(source, kComparedMoves, limits).findings(true),
                     std::back_inserter(findings));
-  const bool copies_well = std::ranges::none_of(
-      findings, [](const std::string& finding) { return finding.starts_with(kRestoresBadly); });
-  if (source.users_own && limits.several_games && copies_well) {
+  const bool restores_correctly = std::ranges::none_of(
+      findings, [](const std::string& finding) { return finding.starts_with(kInexactRestore); });
+  if (source.users_own && limits.several_games && restores_correctly) {
     if (const Foreknowledge found = find_foreknowledge(source, limits); found.proven)
       findings.push_back(found.finding);
   }

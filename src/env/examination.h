@@ -1,24 +1,30 @@
 #pragma once
 
-// Trying an environment out. What breaks its spaces throws, and what only limits a run is returned.
+// Checks of an environment's behaviour. A violation of its spaces throws, and a problem that only
+// limits a run is returned as a warning.
 
 #include "env/probe.h"
 
 namespace muzero {
 
-/// All that `muzero check` says of an environment.
+/// Runs all the checks of `muzero check`, and returns their warnings.
 std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLimits& limits);
 
-/// In a few dozen moves: what would make a run differ from what its user expects.
+/// Runs the checks that take only a few dozen moves, and warns only of what would make a run differ
+/// from what its user expects.
 std::vector<std::string> examine_briefly(const EnvironmentSource& source,
                                          const ProbeLimits& limits);
 
-/// Whether copies of a game know what luck its episode will have.
+/// The result of checking whether clones of a game leak its future random outcomes or its hidden
+/// state to a search.
 struct Foreknowledge {
+  /// True if a leak was observed, and false if there is none or the check was inconclusive.
   bool proven = false;
-  /// Empty where there is no sign of it.
+  /// The warning for the user. It is empty if there is no sign of a leak.
   std::string finding;
 };
+
+/// Plays random episodes to check a game with discrete actions for such a leak.
 Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLimits& limits);
 
 }  // namespace muzero

@@ -9,7 +9,8 @@
 namespace muzero {
 namespace {
 
-/// A game compiled against version 1 has no `reseed` in its table of methods, so none may reach it.
+/// Adapts a game compiled against version 1 of the interface. Its vtable has no `reseed`, so that
+/// call must not be forwarded.
 class GameV1 final : public Game {
  public:
   explicit GameV1(std::unique_ptr<Game> game) : game_(std::move(game)) {}
@@ -50,7 +51,7 @@ EnvironmentSource library_source(const std::string& path) {
   if (const auto make = exported("muzero_game_v1"))
     return batched(
         [make](Purpose) { return std::make_unique<GameV1>(std::unique_ptr<Game>(make())); });
-  throw InputError(path + " exports no game: add MUZERO_EXPORT_GAME(YourGame) to it");
+  throw InputError(fmt::format("{} exports no game: add MUZERO_EXPORT_GAME(YourGame) to it", path));
 }
 
 }  // namespace muzero

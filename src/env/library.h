@@ -4,7 +4,7 @@
 
 namespace muzero {
 
-/// The game that a shared library exports, in any released version of the interface.
+/// Loads the game that a shared library exports, in any released version of the interface.
 EnvironmentSource library_source(const std::string& path);
 
 }  // namespace muzero

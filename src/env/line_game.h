@@ -8,38 +8,39 @@
 
 namespace muzero {
 
-/// Each player's stones as bits, column by column from the bottom, with one spare bit on top of
-/// each column so that no line wraps round.
-using Stones = std::array<uint64_t, 2>;
+/// A bitboard for each player. The bits go column by column from the bottom, with one spare bit on
+/// top of each column so that no line wraps round.
+using Bitboards = std::array<uint64_t, 2>;
 
-/// Two players race for `kLine` stones in a row. With gravity an action is a column, and without
-/// it a cell, counted row by row from the top. The frame has three planes: the mover's stones, the
-/// other's, and the cells that a stone could take now.
-template <int kRows, int kColumns, int kLine, bool kGravity>
-class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravity>, Stones> {
+/// Two players race to get `kWinLength` stones in a row. With gravity an action is a column, and
+/// without it a cell, counted row by row from the top. The frame has three planes: the mover's
+/// stones, the other's, and the cells that a stone could take now.
+template <int kRows, int kColumns, int kWinLength, bool kGravity>
+class LineGame final
+    : public PlainGame<LineGame<kRows, kColumns, kWinLength, kGravity>, Bitboards> {
  public:
   Spaces spaces() const override {
     Spaces spaces{{{"observation", DataType::uint8, {kRows, kColumns, 3}}}, kActions, 2};
-    for (int bits = 1; bits < (kGravity ? 2 : kRows == kColumns ? 8 : 4); ++bits) {
-      const Reflection reflection{bits, kRows, kColumns};
-      std::vector<int> actions = reflection.entries(1);
+    for (int bits = 1; bits < symmetry_count(); ++bits) {
+      const GridSymmetry symmetry{bits, kRows, kColumns};
+      std::vector<int> actions = symmetry.permutation(1);
       actions.resize(kActions);
-      spaces.symmetries.push_back({reflection.entries(3), actions});
+      spaces.symmetries.push_back({symmetry.permutation(3), actions});
     }
     for (int action = 0; action < kActions; ++action)
-      spaces.action_names.push_back(name_of(action));
+      spaces.action_names.push_back(action_name(action));
     return spaces;
   }
   void reset(uint64_t /*seed*/) override { this->state_ = {}; }
-  int player() const override { return std::popcount(taken()) % 2; }
+  int player() const override { return std::popcount(occupied()) % 2; }
 
   Outcome step(int action) override {
     const int mover = player();
     uint64_t& stones = this->state_[mover];
     // Adding a column's lowest bit carries up to its first free cell.
-    stones |= kGravity ? (taken() + cell(kRows - 1, action)) & ~taken()
-                       : cell(action / kColumns, action % kColumns);
-    Outcome outcome{.terminated = std::popcount(taken()) == kRows * kColumns};
+    stones |= kGravity ? (occupied() + cell_bit(kRows - 1, action)) & ~occupied()
+                       : cell_bit(action / kColumns, action % kColumns);
+    Outcome outcome{.terminated = std::popcount(occupied()) == kRows * kColumns};
     if (has_line(stones)) {
       outcome.terminated = true;
       outcome.rewards[mover] = 1;
@@ -54,41 +55,42 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
     for (int row = 0; row < kRows; ++row) {
       for (int column = 0; column < kColumns; ++column) {
         for (const int side : {mover, 1 - mover}) {
-          frame[at++] = (this->state_[side] & cell(row, column)) != 0 ? 1 : 0;
+          frame[at++] = (this->state_[side] & cell_bit(row, column)) != 0 ? 1 : 0;
         }
         const bool supported =
-            !kGravity || row == kRows - 1 || (taken() & cell(row + 1, column)) != 0;
-        frame[at++] = supported && (taken() & cell(row, column)) == 0 ? 1 : 0;
+            !kGravity || row == kRows - 1 || (occupied() & cell_bit(row + 1, column)) != 0;
+        frame[at++] = supported && (occupied() & cell_bit(row, column)) == 0 ? 1 : 0;
       }
     }
   }
 
   bool set_position(std::span<const uint8_t> frame) override {
-    Stones seen{};
+    Bitboards seen{};
     for (int i = 0; i < kRows * kColumns; ++i) {
       for (const int side : {0, 1})
-        seen[side] |= frame[3 * i + side] != 0 ? cell(i / kColumns, i % kColumns) : 0;
+        seen[side] |= frame[3 * i + side] != 0 ? cell_bit(i / kColumns, i % kColumns) : 0;
     }
-    this->state_ = std::popcount(seen[0] | seen[1]) % 2 == 0 ? seen : Stones{seen[1], seen[0]};
+    this->state_ = std::popcount(seen[0] | seen[1]) % 2 == 0 ? seen : Bitboards{seen[1], seen[0]};
     return true;
   }
 
   void mask(std::span<uint8_t> legal) const override {
     for (int action = 0; action < kActions; ++action) {
-      legal[action] = (taken() & cell(action / kColumns, action % kColumns)) == 0 ? 1 : 0;
+      legal[action] = (occupied() & cell_bit(action / kColumns, action % kColumns)) == 0 ? 1 : 0;
     }
   }
 
   std::string text() const override {
     std::string text;
-    for (int row = 0; row < kRows; ++row, text += '\n') {
+    for (int row = 0; row < kRows; ++row) {
       for (int column = 0; column < kColumns; ++column) {
-        const std::array<std::string, 3> marks{"X", "O",
-                                               kGravity ? "." : name_of(row * kColumns + column)};
+        const std::array<std::string, 3> marks{
+            "X", "O", kGravity ? "." : action_name(row * kColumns + column)};
         text += " " + marks[owner(row, column)];
       }
+      text += '\n';
     }
-    for (int column = 0; kGravity && column < kColumns; ++column) text += " " + name_of(column);
+    for (int column = 0; kGravity && column < kColumns; ++column) text += " " + action_name(column);
     return text;
   }
 
@@ -106,26 +108,32 @@ class LineGame final : public PlainGame<LineGame<kRows, kColumns, kLine, kGravit
 
  private:
   static constexpr int kActions = kGravity ? kColumns : kRows * kColumns;
+  static constexpr int kNobody = 2;
 
-  static constexpr uint64_t cell(int row, int column) {
+  /// The count includes the identity. Gravity allows only the left-right mirror.
+  static constexpr int symmetry_count() {
+    if (kGravity) return 2;
+    return kRows == kColumns ? 8 : 4;
+  }
+  static constexpr uint64_t cell_bit(int row, int column) {
     return uint64_t{1} << (column * (kRows + 1) + kRows - 1 - row);
   }
   static bool has_line(uint64_t stones) {
     for (const int direction : {1, kRows, kRows + 1, kRows + 2}) {
       uint64_t starts = stones;
-      for (int i = 1; i < kLine; ++i) starts &= stones >> (i * direction);
+      for (int i = 1; i < kWinLength; ++i) starts &= stones >> (i * direction);
       if (starts != 0) return true;
     }
     return false;
   }
-  static std::string name_of(int action) { return std::to_string(action + 1); }
-  /// 2 for nobody.
+  static std::string action_name(int action) { return std::to_string(action + 1); }
+  /// The player whose stone is on a cell, or kNobody.
   int owner(int row, int column) const {
-    return (this->state_[0] & cell(row, column)) != 0 ? 0
-           : (taken() & cell(row, column)) != 0       ? 1
-                                                      : 2;
+    if ((this->state_[0] & cell_bit(row, column)) != 0) return 0;
+    if ((this->state_[1] & cell_bit(row, column)) != 0) return 1;
+    return kNobody;
   }
-  uint64_t taken() const { return this->state_[0] | this->state_[1]; }
+  uint64_t occupied() const { return this->state_[0] | this->state_[1]; }
 };
 
 using TicTacToe = LineGame<3, 3, 3, false>;

@@ -6,13 +6,13 @@
 
 namespace muzero {
 
-DrawnStep draw_step(const Game& from, int action, Random& luck) {
+DrawnStep draw_step(const Game& from, int action, Random& random) {
   DrawnStep drawn{from.clone()};
-  drawn.varies = drawn.game->reseed(luck.next());
+  drawn.varies = drawn.game->reseed(random.next());
   drawn.outcome = drawn.game->step(action);
   if (!drawn.varies) return drawn;
-  if (const auto* watcher = dynamic_cast<const WatchesLuck*>(drawn.game.get()))
-    drawn.varies = watcher->last_step_drew_luck();
+  if (const auto* tracker = dynamic_cast<const WatchesLuck*>(drawn.game.get()))
+    drawn.varies = tracker->last_step_drew_luck();
   return drawn;
 }
 

@@ -1,31 +1,35 @@
 #pragma once
 
-// Stepping copies of a game so that they cannot foresee the episode's own luck.
+// Samples the outcomes of a stochastic game by stepping reseeded clones of it, so that a search
+// cannot foresee the random outcomes of the real episode.
 
 #include "env/environment.h"
 
 namespace muzero {
 
-/// For an adapter that finds a game's generators by itself, and so can tell which steps vary.
+/// Implemented by an adapter that finds a game's random generators by itself, and so can tell which
+/// steps used them.
 class WatchesLuck {
  public:
   virtual ~WatchesLuck() = default;
   virtual bool last_step_drew_luck() const = 0;
-  /// Whether the game itself draws its hidden state afresh, which no adapter can do for it.
+  /// Whether the game resamples its hidden state itself, which no adapter can do for it.
   virtual bool has_own_reseed() const = 0;
 };
 
+/// A clone of a game after one sampled step.
 struct DrawnStep {
   std::unique_ptr<Game> game;
   Outcome outcome;
-  /// Whether the same action could have led elsewhere.
+  /// Whether the same action could have had a different outcome.
   bool varies = false;
 };
 
-/// Steps a copy of `from`, with luck of its own.
-DrawnStep draw_step(const Game& from, int action, Random& luck);
+/// Clones `from`, reseeds the clone from `random`, and steps it.
+DrawnStep draw_step(const Game& from, int action, Random& random);
 
-/// Tells the outcomes of one action apart, by all that the players can see of them but rewards.
+/// Hashes everything that the players can see after a step, except the rewards, to tell the
+/// outcomes of one action apart.
 class PositionKeys {
  public:
   PositionKeys(size_t frame_bytes, size_t actions) : frame_(frame_bytes), legal_(actions) {}
@@ -38,7 +42,7 @@ class PositionKeys {
 
 /// Folds `bytes` into a hash of what came before.
 uint64_t extend_hash(uint64_t hash, std::string_view bytes);
-/// The same for a step's position and rewards.
+/// Folds in a time step's observation, mask, player, rewards and whether the episode ended.
 uint64_t extend_hash(uint64_t hash, const TimeStep& step);
 
 }  // namespace muzero

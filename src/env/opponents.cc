@@ -13,13 +13,13 @@
 namespace muzero {
 namespace {
 
-std::unique_ptr<Game> copy_of(const Environment& environment, int game) {
+std::unique_ptr<Game> clone_game(const Environment& environment, int game) {
   std::unique_ptr<Game> copy = environment.clone(game);
   if (!copy) throw InputError("this opponent needs an environment whose games can be copied");
   return copy;
 }
 
-void find_legal(const Game& game, std::vector<uint8_t>& legal) {
+void fill_legal_mask(const Game& game, std::vector<uint8_t>& legal) {
   std::ranges::fill(legal, 1);
   game.mask(legal);
 }
@@ -30,7 +30,7 @@ class Uct {
   Uct(const Game& root, const TimeStep& step, Random& random)
       : root_(root),
         random_(random),
-        luck_(Random(random).next(), Stream::luck),
+        chance_random_(Random(random).next(), Stream::luck),
         keys_(step.frame.size(), step.legal.size()),
         legal_(step.legal.size()),
         nodes_(1) {}
@@ -39,24 +39,27 @@ class Uct {
     for (int i = 0; i < rollouts; ++i) {
       if (stop != nullptr) stop->check();
       const std::unique_ptr<Game> game = root_.clone();
-      has_luck_ = game->reseed(luck_.next());
+      stochastic_ = game->reseed(chance_random_.next());
       visit(0, *game);
     }
-    const auto rank = [&](int child) { return std::pair(nodes_[child].visits, nodes_[child].won); };
+    const auto rank = [&](int child) {
+      return std::pair(nodes_[child].visits, nodes_[child].total_score);
+    };
     return nodes_[std::ranges::max(nodes_[0].children, {}, rank)].action;
   }
 
  private:
-  /// An action, with its score over all its outcomes. With no luck it is the next position too.
+  /// An action, with its statistics over all its outcomes. In a deterministic game the same node
+  /// also stands for the next position.
   struct Node {
     int action = kNoAction;
     int visits = 0;
-    double won = 0;  // by the player who moved here
+    double total_score = 0;  // for the player who took the action
     std::vector<int> children = {};
   };
 
   double visit(int node, Game& game) {
-    const double side = game.player() == 0 ? 1 : -1;
+    const double sign = game.player() == 0 ? 1 : -1;
     const int child = choose_child(node, game);
     const Outcome outcome = game.step(nodes_[child].action);
     double score = outcome.rewards[0];
@@ -65,12 +68,17 @@ class Uct {
       score += is_new ? roll_out(game) : visit(position, game);
     }
     ++nodes_[child].visits;
-    nodes_[child].won += side * score;
+    nodes_[child].total_score += sign * score;
     return score;
   }
 
-  std::pair<int, bool> position_after(int child, const Game& game, const Outcome& outcome) {
-    if (!has_luck_) return {child, nodes_[child].visits == 0};
+  struct Position {
+    int node;
+    bool is_new;
+  };
+
+  Position position_after(int child, const Game& game, const Outcome& outcome) {
+    if (!stochastic_) return {child, nodes_[child].visits == 0};
     const auto [entry, is_new] =
         outcomes_.try_emplace({child, keys_.of(game, outcome)}, static_cast<int>(nodes_.size()));
     if (is_new) nodes_.emplace_back();
@@ -78,7 +86,7 @@ class Uct {
   }
 
   int choose_child(int node, const Game& game) {
-    find_legal(game, legal_);
+    fill_legal_mask(game, legal_);
     int visits = 0;
     for (const int child : nodes_[node].children) {
       legal_[nodes_[child].action] = 0;
@@ -91,17 +99,17 @@ class Uct {
     }
     return std::ranges::max(nodes_[node].children, {}, [&](int child) {
       const Node& tried = nodes_[child];
-      return tried.won / tried.visits +
+      return tried.total_score / tried.visits +
              std::numbers::sqrt2 * std::sqrt(std::log(visits) / tried.visits);
     });
   }
 
   double roll_out(Game& game) {
     double score = 0;
-    constexpr int kLongestRollout = 10'000;  // a game need not end under random play
+    constexpr int kMaxRolloutMoves = 10'000;  // a game need not end under random play
     Outcome outcome;
-    for (int move = 0; move < kLongestRollout && !outcome.ended(); ++move) {
-      find_legal(game, legal_);
+    for (int move = 0; move < kMaxRolloutMoves && !outcome.ended(); ++move) {
+      fill_legal_mask(game, legal_);
       outcome = game.step(random_legal_action(legal_, random_));
       score += outcome.rewards[0];
     }
@@ -110,19 +118,20 @@ class Uct {
 
   const Game& root_;
   Random& random_;
-  Random luck_;
-  bool has_luck_ = false;
+  Random chance_random_;
+  bool stochastic_ = false;
   PositionKeys keys_;
   std::vector<uint8_t> legal_;
   std::vector<Node> nodes_;
   std::map<std::pair<int, uint64_t>, int> outcomes_;  // by the action's node and the position's key
 };
 
-/// Solves the game outright, and picks at random among the best moves.
-class Perfect {
+/// Solves the game by memoised minimax, and picks at random among the best moves.
+class PerfectOpponent {
  public:
   int operator()(const Environment& environment, int game, const TimeStep& step, Random& random) {
-    const std::vector<float> values = action_values(*copy_of(environment, game), step.legal.size());
+    const std::vector<float> values =
+        action_values(*clone_game(environment, game), step.legal.size());
     const float best = std::ranges::max(values);
     std::vector<uint8_t> is_best(values.size());
     for (size_t i = 0; i < values.size(); ++i) is_best[i] = values[i] == best ? 1 : 0;
@@ -130,16 +139,17 @@ class Perfect {
   }
 
  private:
-  static constexpr size_t kMostPositions = 100'000;
-  static constexpr int kLongestGame = 1000;
+  static constexpr size_t kMaxPositions = 100'000;
+  static constexpr int kMaxDepth = 1000;
 
   std::vector<float> action_values(const Game& game, size_t actions) {
     std::vector<uint8_t> legal(actions);
-    find_legal(game, legal);
+    fill_legal_mask(game, legal);
     std::vector<float> values(actions, -INFINITY);
     for (size_t action = 0; action < actions; ++action) {
       if (legal[action] == 0) continue;
-      const auto [next, outcome, varies] = draw_step(game, static_cast<int>(action), luck_);
+      const auto [next, outcome, varies] =
+          draw_step(game, static_cast<int>(action), chance_random_);
       if (varies)
         throw InputError("the opponent 'perfect' solves only games with no luck: use mcts:N here");
       values[action] = outcome.rewards[game.player()];
@@ -151,13 +161,13 @@ class Perfect {
 
   float value(const Game& game, size_t actions) {
     const std::optional<std::string> position = game.save();
-    if (!position || solved_.size() > kMostPositions) {
+    if (!position || solved_.size() > kMaxPositions) {
       throw InputError(fmt::format(
           "the opponent 'perfect' solves games of at most {} positions: use mcts:N here",
-          with_commas(kMostPositions)));
+          with_commas(kMaxPositions)));
     }
     if (const auto known = solved_.find(*position); known != solved_.end()) return known->second;
-    if (++depth_ > kLongestGame)
+    if (++depth_ > kMaxDepth)
       throw InputError("the opponent 'perfect' needs a game that must end soon: use mcts:N here");
     const float best = std::ranges::max(action_values(game, actions));
     --depth_;
@@ -166,7 +176,7 @@ class Perfect {
   }
 
   std::unordered_map<std::string, float> solved_;
-  Random luck_;
+  Random chance_random_;
   int depth_ = 0;
 };
 
@@ -178,20 +188,20 @@ Opponent scripted_opponent(const std::string& name, const StopSignal* stop) {
       return random_legal_action(step.legal, random);
     };
   }
-  if (name == "perfect") return Perfect();
+  if (name == "perfect") return PerfectOpponent();
   if (name != "mcts" && !name.starts_with("mcts:")) return nullptr;
 
-  constexpr int kMostRollouts = 10'000'000;
+  constexpr int kMaxRollouts = 10'000'000;
   const char* end = name.data() + name.size();
   int rollouts = 0;
   if (name == "mcts" || std::from_chars(name.data() + 5, end, rollouts).ptr != end ||
-      rollouts < 1 || rollouts > kMostRollouts) {
+      rollouts < 1 || rollouts > kMaxRollouts) {
     throw InputError(fmt::format("the opponent '{}' needs from 1 to {} rollouts, as in mcts:100",
-                                 name, with_commas(kMostRollouts)));
+                                 name, with_commas(kMaxRollouts)));
   }
   return [rollouts, stop](const Environment& environment, int game, const TimeStep& step,
                           Random& random) {
-    return Uct(*copy_of(environment, game), step, random).best_move(rollouts, stop);
+    return Uct(*clone_game(environment, game), step, random).best_move(rollouts, stop);
   };
 }
 

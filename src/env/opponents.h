@@ -9,7 +9,8 @@ namespace muzero {
 using Opponent =
     std::function<int(const Environment&, int game, const TimeStep& step, Random& random)>;
 
-/// `random`, `perfect` or `mcts:N`. Empty for any other name, which may be a run's.
+/// Makes the opponent `random`, `perfect` or `mcts:N`. Returns an empty function for any other
+/// name, which may be the path of a run.
 Opponent scripted_opponent(const std::string& name, const StopSignal* stop = nullptr);
 
 }  // namespace muzero

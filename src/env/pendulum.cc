@@ -12,10 +12,10 @@ namespace muzero {
 namespace {
 
 using std::numbers::pi;
-constexpr float kMostTorque = 2;
-constexpr double kMostSpeed = 8;
+constexpr float kMaxTorque = 2;
+constexpr double kMaxSpeed = 8;
 constexpr double kGravity = 10;
-constexpr double kTick = 0.05;
+constexpr double kSecondsPerStep = 0.05;
 constexpr int kTimeLimit = 200;
 
 }  // namespace
@@ -23,8 +23,8 @@ constexpr int kTimeLimit = 200;
 Spaces Pendulum::spaces() const {
   return {.observation = {{"observation", DataType::float32, {3}}},
           .actions = 1,
-          .low = {-kMostTorque},
-          .high = {kMostTorque}};
+          .low = {-kMaxTorque},
+          .high = {kMaxTorque}};
 }
 
 void Pendulum::reset(uint64_t seed) {
@@ -34,13 +34,14 @@ void Pendulum::reset(uint64_t seed) {
 
 Outcome Pendulum::steer(std::span<const float> action) {
   auto& [angle, speed, steps] = state_;
-  // Gymnasium works on the torque in single precision.
-  const float torque = std::clamp(action[0], -kMostTorque, kMostTorque);
-  const double tilt = std::remainder(angle, 2 * pi);
-  const double cost = tilt * tilt + 0.1 * (speed * speed) + 0.001F * (torque * torque);
-  speed = std::clamp(speed + (1.5 * kGravity * std::sin(angle) + 3 * torque) * kTick, -kMostSpeed,
-                     kMostSpeed);
-  angle += speed * kTick;
+  // The torque stays in single precision, as it does in Gymnasium.
+  const float torque = std::clamp(action[0], -kMaxTorque, kMaxTorque);
+  const double wrapped_angle = std::remainder(angle, 2 * pi);
+  const double cost =
+      wrapped_angle * wrapped_angle + 0.1 * (speed * speed) + 0.001F * (torque * torque);
+  speed = std::clamp(speed + (1.5 * kGravity * std::sin(angle) + 3 * torque) * kSecondsPerStep,
+                     -kMaxSpeed, kMaxSpeed);
+  angle += speed * kSecondsPerStep;
   return {.rewards = {static_cast<float>(-cost), 0}, .truncated = ++steps >= kTimeLimit};
 }
 

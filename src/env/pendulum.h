@@ -8,10 +8,10 @@ struct PendulumState {
   double angle, angular_velocity;
   int64_t steps;
 
-  bool is_sound() const { return is_count(steps); }
+  bool is_valid() const { return is_count(steps); }
 };
 
-/// Gymnasium's Pendulum-v1, step for step.
+/// A port of Gymnasium's Pendulum-v1 that matches it step for step.
 class Pendulum final : public PlainGame<Pendulum, PendulumState> {
  public:
   Spaces spaces() const override;

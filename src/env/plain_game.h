@@ -5,7 +5,8 @@
 
 namespace muzero {
 
-/// Saving, restoring and cloning for a game whose whole state is one plain struct.
+/// Implements save, restore and clone for a game whose whole state is one plain struct. If the
+/// struct has an `is_valid()` method, restored states are checked with it.
 template <class Derived, PlainData State>
 class PlainGame : public Game {
  public:
@@ -16,7 +17,7 @@ class PlainGame : public Game {
   }
   void restore(std::string_view state) override {
     state_ = ByteReader(state).next<State>();
-    if constexpr (requires { state_.is_sound(); }) require_stored(state_.is_sound(), "a game");
+    if constexpr (requires { state_.is_valid(); }) require_stored(state_.is_valid(), "a game");
   }
   std::unique_ptr<Game> clone() const override {
     return std::make_unique<Derived>(static_cast<const Derived&>(*this));

@@ -8,9 +8,9 @@
 namespace muzero {
 
 ProbeLimits probe_limits(int games, std::optional<double> seconds, const StopSignal* stop) {
-  constexpr double kShareOfRun = 0.2;
-  constexpr double kLeastSeconds = 2;
-  return {games > 1, std::max(kShareOfRun * seconds.value_or(INFINITY), kLeastSeconds), stop};
+  constexpr double kMaxFractionOfRun = 0.2;
+  constexpr double kMinSeconds = 2;
+  return {games > 1, std::max(kMaxFractionOfRun * seconds.value_or(INFINITY), kMinSeconds), stop};
 }
 
 Trial::Trial(const EnvironmentSource& source, uint64_t seed)
@@ -19,30 +19,32 @@ Trial::Trial(const EnvironmentSource& source, uint64_t seed)
 }
 
 double share_of_surprises(const EnvironmentSource& source, int moves, const ProbeLimits& limits) {
-  constexpr double kFewestRepeats = 20;
+  constexpr double kMinRepeats = 20;
   if (limits.spent()) return 0;
   const std::hash<std::string_view> hash;
   Trial trial(source);
   Random random(0, Stream::check);
-  std::map<std::pair<size_t, int>, size_t> results;
+  std::map<std::pair<size_t, int>, size_t> next_observations;
   double repeats = 0;
-  double surprises = 0;
+  double mismatches = 0;
   for (TimeStep& now = trial.now; moves > 0 && source.spaces.low.empty() && !limits.spent();
        --moves) {
     if (now.outcome.ended()) trial.reset(random.next());
     const bool starting = now.starting;
-    const std::pair cause(hash(bytes_of(now.frame)), random_action(now, random));
-    trial.step(cause.second);
+    const size_t observation = hash(bytes_of(now.frame));
+    const int action = random_action(now, random);
+    trial.step(action);
     if (starting) continue;
-    const auto [earlier, is_new] = results.try_emplace(cause, hash(bytes_of(now.frame)));
+    const auto [earlier, is_new] =
+        next_observations.try_emplace({observation, action}, hash(bytes_of(now.frame)));
     repeats += is_new ? 0 : 1;
-    surprises += earlier->second != hash(bytes_of(now.frame)) ? 1 : 0;
+    mismatches += earlier->second != hash(bytes_of(now.frame)) ? 1 : 0;
   }
-  return surprises / std::max(repeats, kFewestRepeats);
+  return mismatches / std::max(repeats, kMinRepeats);
 }
 
 int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
-                   const std::function<void(const TimeStep&)>& see) {
+                   const std::function<void(const TimeStep&)>& on_step) {
   const int wanted = limits.several_games ? 4 : 1;
   const int games = (wanted + source.group - 1) / source.group * source.group;
   const std::unique_ptr<Environment> environment = source.make(games, Purpose::training);
@@ -54,12 +56,12 @@ int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits
     for (int i = 0; i < games; ++i) {
       if (made == 0 || steps[i].outcome.ended()) {
         environment->reset(i, random.next(), steps[i]);
-        if (!steps[i].starting) see(steps[i]);
+        if (!steps[i].starting) on_step(steps[i]);
       }
       actions[i] = random_action(steps[i], random);
     }
     environment->step(actions, steps);
-    std::ranges::for_each(steps, see);
+    std::ranges::for_each(steps, on_step);
   }
   return std::min(made, moves);
 }

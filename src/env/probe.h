@@ -6,9 +6,9 @@
 
 namespace muzero {
 
-/// How much trying out an environment may ask of it.
+/// Limits on probing, which is playing an environment at random to learn about it.
 struct ProbeLimits {
-  /// False where the environment may not be open twice at once.
+  /// False if only one instance of the environment may be open at a time.
   bool several_games = true;
   double seconds = INFINITY;
   const StopSignal* stop = nullptr;
@@ -18,10 +18,10 @@ struct ProbeLimits {
   bool spent() const { return interrupted() || stopwatch.seconds() >= seconds; }
 };
 
-/// The limits for a run of that many games and, if it has a time limit, seconds.
+/// The probing limits for a run with that many parallel games and, if it has one, that time limit.
 ProbeLimits probe_limits(int games, std::optional<double> seconds, const StopSignal* stop);
 
-/// One game of an environment.
+/// A batch of one game, already reset, together with its current time step.
 struct Trial {
   explicit Trial(const EnvironmentSource& source, uint64_t seed = 1);
 
@@ -32,12 +32,13 @@ struct Trial {
   TimeStep now;
 };
 
-/// Makes about `moves` random moves, the same ones every time, and shows each position to `see`.
-/// Returns how many it made, which is fewer if the limits are spent.
+/// Makes about `moves` random moves, the same ones every time, and passes each time step to
+/// `on_step`. Returns how many it made, which is fewer if it runs out of time or is interrupted.
 int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
-                   const std::function<void(const TimeStep&)>& see);
+                   const std::function<void(const TimeStep&)>& on_step);
 
-/// Of the random moves that repeat an earlier observation and action, the share that led elsewhere.
+/// Estimates how stochastic an environment is. Of the random moves that repeat an earlier
+/// observation and action, it returns the fraction that led to a different next observation.
 double share_of_surprises(const EnvironmentSource& source, int moves, const ProbeLimits& limits);
 
 }  // namespace muzero

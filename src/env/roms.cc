@@ -17,7 +17,7 @@ extern char** environ;  // NOLINT(readability-redundant-declaration): macOS decl
 namespace muzero {
 namespace {
 
-std::string variable(const char* name) {
+std::string environment_variable(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
@@ -32,10 +32,11 @@ void run_fetcher(std::string program, std::string folder) {
 }
 
 Path default_folder() {
-  if (std::string named = variable("MUZERO_ROM_DIR"); !named.empty()) return named;
-  const std::string cache = variable("XDG_CACHE_HOME");
-  Path folder = (cache.empty() ? Path(variable("HOME")) / ".cache" : Path(cache)) / "muzero/roms";
-  const std::string fetcher = variable("MUZERO_ROM_FETCHER");
+  if (std::string named = environment_variable("MUZERO_ROM_DIR"); !named.empty()) return named;
+  const std::string cache = environment_variable("XDG_CACHE_HOME");
+  Path folder =
+      (cache.empty() ? Path(environment_variable("HOME")) / ".cache" : Path(cache)) / "muzero/roms";
+  const std::string fetcher = environment_variable("MUZERO_ROM_FETCHER");
   if (!fetcher.empty() && !std::filesystem::exists(folder / ".complete")) {
     run_fetcher(fetcher, folder.string());
   }
@@ -63,11 +64,11 @@ Path find_rom(const std::string& game, const std::string& folder) {
     if (letters_and_digits(games.back()) == letters_and_digits(game)) return entry.path();
   }
   std::ranges::sort(games);
-  throw InputError(fmt::format("there is no ROM for '{}' in {}; {}", game, searched.string(),
-                               games.empty()
-                                   ? "start through ./run, which fetches the ROMs, or set "
-                                     "env.rom_dir to a folder that has them"
-                                   : suggestion(game, games)));
+  const std::string advice = games.empty() ? "start through ./run, which fetches the ROMs, or set "
+                                             "env.rom_dir to a folder that has them"
+                                           : suggestion(game, games);
+  throw InputError(
+      fmt::format("there is no ROM for '{}' in {}; {}", game, searched.string(), advice));
 }
 
 }  // namespace muzero

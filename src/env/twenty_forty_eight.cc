@@ -19,20 +19,21 @@ int cell_of(int action, int line, int place) {
   return action < 2 ? 4 * along + line : 4 * line + along;
 }
 
-/// Returns the points.
+/// Slides and merges the tiles, and returns the points scored.
 int slide(Board& board, int action) {
   int points = 0;
   for (int line = 0; line < 4; ++line) {
     int filled = 0;
-    uint8_t waiting = 0;  // the last tile placed, unless it came of a merge
+    uint8_t mergeable = 0;  // the last tile placed, unless a merge made it
     for (int place = 0; place < 4; ++place) {
       const uint8_t power = std::exchange(board[cell_of(action, line, place)], 0);
       if (power == 0) continue;
-      if (power == waiting) {
+      if (power == mergeable) {
         points += 1 << ++board[cell_of(action, line, filled - 1)];
-        waiting = 0;
+        mergeable = 0;
       } else {
-        waiting = board[cell_of(action, line, filled++)] = power;
+        board[cell_of(action, line, filled++)] = power;
+        mergeable = power;
       }
     }
   }
@@ -45,6 +46,12 @@ bool can_slide(const Board& board, int action) {
   return slid != board;
 }
 
+/// Tiles with more digits are drawn with smaller ones.
+int digit_size(int power) {
+  if (power < 10) return 4;
+  return power < 14 ? 3 : 2;
+}
+
 }  // namespace
 
 Spaces TwentyFortyEight::spaces() const {
@@ -53,11 +60,15 @@ Spaces TwentyFortyEight::spaces() const {
                 .chance_outcomes = 32,
                 .action_names = {"up", "down", "left", "right"}};
   for (int bits = 1; bits < 8; ++bits) {
-    const Reflection reflection{bits, 4, 4};
+    const GridSymmetry symmetry{bits, 4, 4};
     std::vector<int> actions(4);
-    for (int action = 0; action < 4; ++action)
-      actions[action] = action ^ (bits >> (action < 2 ? 1 : 0) & 1) ^ (bits >> 1 & 2);
-    spaces.symmetries.push_back({reflection.entries(kPlanes), actions, reflection.entries(2)});
+    for (int action = 0; action < 4; ++action) {
+      // A mirror reverses the moves along its axis, and a transposition swaps the two axes.
+      const int reversed = bits >> (action < 2 ? 1 : 0) & 1;
+      const int transposed = bits >> 1 & 2;
+      actions[action] = action ^ reversed ^ transposed;
+    }
+    spaces.symmetries.push_back({symmetry.permutation(kPlanes), actions, symmetry.permutation(2)});
   }
   return spaces;
 }
@@ -74,10 +85,12 @@ bool TwentyFortyEight::reseed(uint64_t seed) {
 }
 
 int TwentyFortyEight::add_tile() {
+  int to_skip = state_.random.below(static_cast<int>(std::ranges::count(state_.powers, 0)));
   int cell = -1;
-  for (int skip = state_.random.below(static_cast<int>(std::ranges::count(state_.powers, 0)));
-       skip >= 0;)
-    skip -= state_.powers[++cell] == 0 ? 1 : 0;
+  while (to_skip >= 0) {
+    ++cell;
+    to_skip -= state_.powers[cell] == 0 ? 1 : 0;
+  }
   const int four = state_.random.uniform() < 0.1 ? 1 : 0;
   state_.powers[cell] = 1 + four;
   return 2 * cell + four;
@@ -108,28 +121,26 @@ void TwentyFortyEight::mask(std::span<uint8_t> legal) const {
 
 std::string TwentyFortyEight::text() const {
   std::string text;
-  for (int cell = 0; const int power : state_.powers)
-    text += fmt::format("{:>7}{}", power > 0 ? fmt::to_string(1 << power) : ".",
-                        ++cell % 4 == 0 ? "\n" : "");
+  for (int cell = 0; cell < 16; ++cell) {
+    const int power = state_.powers[cell];
+    text += power > 0 ? fmt::format("{:>7}", 1 << power) : "      .";
+    if (cell % 4 == 3) text += '\n';
+  }
   return text;
 }
 
 Picture TwentyFortyEight::picture() const {
-  constexpr std::array<uint32_t, 12> kTiles{0xd8dde3, 0xf3f5f8, 0xdcebfa, 0xb5d5f5,
-                                            0x8dbdf0, 0x9adbc8, 0x72cc9b, 0xc5dd72,
-                                            0xf2d65c, 0xf5b34d, 0xf58f4d, 0xf06c6c};
+  constexpr std::array<uint32_t, 12> kTileColours{0xd8dde3, 0xf3f5f8, 0xdcebfa, 0xb5d5f5,
+                                                  0x8dbdf0, 0x9adbc8, 0x72cc9b, 0xc5dd72,
+                                                  0xf2d65c, 0xf5b34d, 0xf58f4d, 0xf06c6c};
   Canvas canvas(262, 262, 0x9aa4b1);
   for (int row = 0; row < 4; ++row) {
     for (int column = 0; column < 4; ++column) {
       const int power = state_.powers[4 * row + column];
       const Canvas::Point corner{6 + 64.0 * column, 6 + 64.0 * row};
-      canvas.box(corner, 58, 58, kTiles[std::min(power, 11)]);
+      canvas.box(corner, 58, 58, kTileColours[std::min(power, 11)]);
       if (power > 0)
-        canvas.number({corner.x + 29, corner.y + 29}, 1 << power,
-                      power < 10   ? 4
-                      : power < 14 ? 3
-                                   : 2,
-                      0x1c2128);
+        canvas.number({corner.x + 29, corner.y + 29}, 1 << power, digit_size(power), 0x1c2128);
     }
   }
   return canvas.picture();

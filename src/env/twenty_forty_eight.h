@@ -7,18 +7,20 @@
 
 namespace muzero {
 
+/// The whole state of a game of 2048.
 struct Tiles2048 {
-  std::array<uint8_t, 16> powers;  // of two, row by row; 0 is empty
+  std::array<uint8_t, 16> powers;  // each tile's exponent, row by row; 0 is an empty cell
   Random random;
 
-  bool is_sound() const { return std::ranges::max(powers) <= 17; }
+  bool is_valid() const { return std::ranges::max(powers) <= 17; }
 };
 
-/// 2048. The actions are up, down, left and right, and a merge pays the new tile. The frame has a
-/// plane for each power. A chance outcome is twice the new tile's cell, plus 1 for a four.
+/// The game 2048. The actions are up, down, left and right, and a merge's reward is the value of
+/// the merged tile. The frame has a plane for each power of two. A chance outcome is twice the
+/// index of the cell where a tile appears, plus 1 if that tile is a four.
 class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
  public:
-  /// With `counts_merges`, each merge pays 1.
+  /// With `counts_merges`, each merge's reward is 1.
   explicit TwentyFortyEight(bool counts_merges = false) : counts_merges_(counts_merges) {}
 
   Spaces spaces() const override;
@@ -31,6 +33,7 @@ class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
   bool reseed(uint64_t seed) override;
 
  private:
+  /// Puts a two or a four on a random empty cell, and returns the chance outcome.
   int add_tile();
 
   bool counts_merges_;

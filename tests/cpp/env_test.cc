@@ -12,8 +12,9 @@ namespace {
 
 using Frame = std::vector<uint8_t>;
 
-struct Single {
-  explicit Single(const EnvSettings& settings, Purpose purpose = Purpose::training)
+/// A batch of one game, with its current time step.
+struct OneGameEnvironment {
+  explicit OneGameEnvironment(const EnvSettings& settings, Purpose purpose = Purpose::training)
       : source(open_environment(settings)),
         environment(source.make(1, purpose)),
         now(source.spaces) {}
@@ -23,11 +24,11 @@ struct Single {
     environment->step({&action, 1}, {&now, 1});
     return now.outcome;
   }
-  /// Every frame and reward of random play, to the episode's end or the limit.
-  std::string play(uint64_t seed, int most_moves = 100'000) {
+  /// Plays at random until the episode ends or the limit, and returns a record of every time step.
+  std::string play(uint64_t seed, int max_moves = 100'000) {
     Random random(seed, Stream::check);
     ByteWriter record;
-    for (int move = 0; move < most_moves && !now.outcome.ended(); ++move) {
+    for (int move = 0; move < max_moves && !now.outcome.ended(); ++move) {
       step(random_action(now, random));
       record(now.frame, now.legal, now.player, now.outcome.rewards);
     }
@@ -48,8 +49,8 @@ class Conformance : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Environment, Conformance, testing::ValuesIn(environment_names()),
                          [](const auto& info) { return info.param; });
 
-TEST_P(Conformance, EpisodesEndAndKeepToTheirSpaces) {
-  Single game(settings());
+TEST_P(Conformance, EpisodesEndWithAlternatingPlayersAndValidRewards) {
+  OneGameEnvironment game(settings());
   const Spaces& spaces = game.source.spaces;
   Random random(0, Stream::check);
   for (int episode = 0; episode < 3; ++episode) {
@@ -65,8 +66,8 @@ TEST_P(Conformance, EpisodesEndAndKeepToTheirSpaces) {
 }
 
 TEST_P(Conformance, AnEpisodeDependsOnItsSeedAndNotOnTheOneBefore) {
-  Single used(settings());
-  Single fresh(settings());
+  OneGameEnvironment used(settings());
+  OneGameEnvironment fresh(settings());
   used.reset(1);
   const std::string first = used.play(1);
   used.reset(2);
@@ -78,20 +79,20 @@ TEST_P(Conformance, AnEpisodeDependsOnItsSeedAndNotOnTheOneBefore) {
   EXPECT_TRUE(second != first);
 }
 
-TEST_P(Conformance, ASavedGameGoesOnAlikeInAnotherCopy) {
-  Single original(settings());
+TEST_P(Conformance, ASavedGameContinuesIdenticallyInAnotherInstance) {
+  OneGameEnvironment original(settings());
   for (const int moves : {0, 3, 40}) {
     original.reset(moves);
     original.play(3, moves);
-    Single copy(settings());
+    OneGameEnvironment copy(settings());
     copy.environment->restore(0, original.environment->save(0).value_or(""));
     copy.now = original.now;
     EXPECT_TRUE(copy.play(4) == original.play(4));
   }
 }
 
-TEST_P(Conformance, AGameWithoutAnActionStaysPut) {
-  Single game(settings());
+TEST_P(Conformance, NoActionLeavesTheGameUnchanged) {
+  OneGameEnvironment game(settings());
   game.reset(0);
   const std::optional<std::string> before = game.environment->save(0);
   game.step(kNoAction);
@@ -113,8 +114,8 @@ TEST(CartPole, FollowsGymnasiumStepForStep) {
       ASSERT_EQ(outcome.rewards[0], 1);
       std::array<float, 4> seen{};
       game.observe({reinterpret_cast<uint8_t*>(seen.data()), sizeof seen});
-      // Replayed blindly, a balanced pole magnifies the last bit of a sine, so start each step
-      // anew.
+      // A balanced pole amplifies a difference in the last bit of a sine, so each step starts from
+      // Gymnasium's recorded state.
       const std::array<double, 4> expected = episode["states"][step];
       for (size_t i = 0; i < 4; ++i) ASSERT_FLOAT_EQ(seen[i], static_cast<float>(expected[i]));
       ByteWriter next;
@@ -126,18 +127,26 @@ TEST(CartPole, FollowsGymnasiumStepForStep) {
   }
 }
 
-/// Counts first-player wins, second-player wins, draws, and games still open at `depth`.
+struct GameTreeCounts {
+  int first_player_wins = 0, second_player_wins = 0, draws = 0, unfinished = 0;
+};
+
+/// Counts how every sequence of up to `depth` moves ends.
 template <class Board>
-void count_games(const Board& game, int depth, std::array<int, 4>& counts) {
+void count_games(const Board& game, int depth, GameTreeCounts& counts) {
   const Frame legal = legal_moves(game);
   for (int action = 0; action < std::ssize(legal); ++action) {
     if (legal[action] == 0) continue;
     Board next = game;
     const Outcome outcome = next.step(action);
-    if (outcome.terminated) {
-      ++counts[outcome.rewards[0] > 0 ? 0 : outcome.rewards[0] < 0 ? 1 : 2];
+    if (outcome.terminated && outcome.rewards[0] > 0) {
+      ++counts.first_player_wins;
+    } else if (outcome.terminated && outcome.rewards[0] < 0) {
+      ++counts.second_player_wins;
+    } else if (outcome.terminated) {
+      ++counts.draws;
     } else if (depth == 1) {
-      ++counts[3];
+      ++counts.unfinished;
     } else {
       count_games(next, depth - 1, counts);
     }
@@ -145,16 +154,19 @@ void count_games(const Board& game, int depth, std::array<int, 4>& counts) {
 }
 
 TEST(LineGames, HaveTheKnownNumbersOfGames) {
-  std::array<int, 4> counts{};
+  GameTreeCounts counts;
   count_games(TicTacToe(), 9, counts);
-  EXPECT_EQ(counts, (std::array{131'184, 77'904, 46'080, 0}));
+  EXPECT_EQ(counts.first_player_wins, 131'184);
+  EXPECT_EQ(counts.second_player_wins, 77'904);
+  EXPECT_EQ(counts.draws, 46'080);
+  EXPECT_EQ(counts.unfinished, 0);
   counts = {};
   count_games(ConnectFour(), 8, counts);
-  EXPECT_EQ(counts[0], 13'032);
-  EXPECT_EQ(counts[1] + counts[3], 5'673'234);
+  EXPECT_EQ(counts.first_player_wins, 13'032);
+  EXPECT_EQ(counts.second_player_wins + counts.unfinished, 5'673'234);
 }
 
-TEST(LineGames, ConnectFourSeesBothDiagonalsAndTheMoversSide) {
+TEST(LineGames, ConnectFourDetectsBothDiagonalsAndObservesFromTheMoversSide) {
   for (const bool mirrored : {false, true}) {
     ConnectFour game;
     Outcome outcome;
@@ -174,52 +186,63 @@ TEST(LineGames, ConnectFourSeesBothDiagonalsAndTheMoversSide) {
   EXPECT_EQ(frame, expected);
 }
 
-/// The first opponent's results over games with alternating seats: losses, draws, wins.
-std::array<int, 3> match(const char* name, const std::array<Opponent, 2>& players, int games) {
-  Single game({.name = name});
+struct OpponentRecord {
+  int losses = 0, draws = 0, wins = 0;
+};
+
+/// Plays games in which the two take turns to start, and returns the record of `players[0]`.
+OpponentRecord play_opponents(const char* name, const std::array<Opponent, 2>& players, int games) {
+  OneGameEnvironment game({.name = name});
   Random random(0, Stream::check);
-  std::array<int, 3> results{};
+  OpponentRecord results;
   for (int i = 0; i < games; ++i) {
     for (game.reset(i); !game.now.outcome.ended();)
       game.step(players[(game.now.player + i) % 2](*game.environment, 0, game.now, random));
-    ++results[1 + static_cast<int>(game.now.outcome.rewards[i % 2])];
+    const float reward = game.now.outcome.rewards[i % 2];
+    if (reward < 0) ++results.losses;
+    if (reward == 0) ++results.draws;
+    if (reward > 0) ++results.wins;
   }
   return results;
 }
 
-TEST(Opponents, PlayAsWellAsTheirNames) {
+TEST(Opponents, PerfectNeverLosesAndMoreRolloutsPlayBetter) {
   const Opponent perfect = scripted_opponent("perfect");
-  EXPECT_EQ(match("tictactoe", {perfect, scripted_opponent("random")}, 300)[0], 0);
-  EXPECT_EQ(match("tictactoe", {perfect, scripted_opponent("mcts:5000")}, 20)[1], 20);
-  EXPECT_GE(match("connect4", {scripted_opponent("mcts:100"), scripted_opponent("random")}, 50)[2],
-            48);
+  EXPECT_EQ(play_opponents("tictactoe", {perfect, scripted_opponent("random")}, 300).losses, 0);
+  EXPECT_EQ(play_opponents("tictactoe", {perfect, scripted_opponent("mcts:5000")}, 20).draws, 20);
   EXPECT_GE(
-      match("connect4", {scripted_opponent("mcts:1000"), scripted_opponent("mcts:50")}, 20)[2], 16);
+      play_opponents("connect4", {scripted_opponent("mcts:100"), scripted_opponent("random")}, 50)
+          .wins,
+      48);
+  EXPECT_GE(
+      play_opponents("connect4", {scripted_opponent("mcts:1000"), scripted_opponent("mcts:50")}, 20)
+          .wins,
+      16);
 }
 
 TEST(Opponents, PerfectVariesItsMovesAndRefusesLargeGames) {
   const Opponent perfect = scripted_opponent("perfect");
-  Single game({.name = "tictactoe"});
+  OneGameEnvironment game({.name = "tictactoe"});
   game.reset(0);
   Random random(0, Stream::check);
   std::set<int> openings;
   for (int i = 0; i < 200; ++i) openings.insert(perfect(*game.environment, 0, game.now, random));
   EXPECT_EQ(openings.size(), 9);
-  EXPECT_REFUSED(match("connect4", {perfect, perfect}, 1), "use mcts:N");
+  EXPECT_REFUSED(play_opponents("connect4", {perfect, perfect}, 1), "use mcts:N");
   for (const char* name : {"mcts", "mcts:", "mcts:0", "mcts:5x"})
     EXPECT_REFUSED(scripted_opponent(name), "as in mcts:100");
 }
 
 TEST(Atari, ALostLifeEndsATrainingEpisodeAndNotAnEvaluation) {
   const EnvSettings settings{.name = "atari", .noop_max = 0, .life_loss = true};
-  const auto moves_until_end = [](Single& game) {
+  const auto moves_until_end = [](OneGameEnvironment& game) {
     game.reset(0);
     int moves = 1;
     while (!game.step(1).terminated) ++moves;
     return moves;
   };
-  Single training(settings);
-  Single evaluation(settings, Purpose::evaluation);
+  OneGameEnvironment training(settings);
+  OneGameEnvironment evaluation(settings, Purpose::evaluation);
   int five_lives = 0;
   for (int life = 0; life < 5; ++life) five_lives += moves_until_end(training);
   EXPECT_EQ(five_lives, moves_until_end(evaluation));
@@ -227,7 +250,8 @@ TEST(Atari, ALostLifeEndsATrainingEpisodeAndNotAnEvaluation) {
 
 TEST(Atari, OnlyTrainingRewardsAreClipped) {
   for (const Purpose purpose : {Purpose::training, Purpose::evaluation}) {
-    Single game({.name = "atari", .game = "SpaceInvaders", .clip_rewards = true}, purpose);
+    OneGameEnvironment game({.name = "atari", .game = "SpaceInvaders", .clip_rewards = true},
+                            purpose);
     game.reset(0);
     float reward = 0;
     while (reward == 0) reward = game.step(1).rewards[0];
@@ -235,16 +259,19 @@ TEST(Atari, OnlyTrainingRewardsAreClipped) {
   }
 }
 
-TEST(Atari, AStepIsItsFramesPooledAndFullStickinessHoldsTheJoystick) {
+TEST(Atari, AStepMaxPoolsItsLastTwoFramesAndFullyStickyActionsNeverChange) {
   const auto frames_of = [](EnvSettings settings, int action, int moves) {
     settings.name = "atari";
     settings.noop_max = 0;
     settings.screen_size = 160;
     settings.resize = Resize::nearest;
-    Single game(settings);
+    OneGameEnvironment game(settings);
     game.reset(0);
     std::vector<Frame> frames;
-    for (int i = 0; i < moves; ++i, frames.push_back(game.now.frame)) game.step(action);
+    for (int i = 0; i < moves; ++i) {
+      game.step(action);
+      frames.push_back(game.now.frame);
+    }
     return frames;
   };
   const std::vector<Frame> single = frames_of({.frame_skip = 1}, 3, 12);

@@ -9,22 +9,23 @@
 namespace muzero {
 namespace {
 
-class Guard final : public Environment {
+/// Wraps an environment, and checks each of its time steps and pictures.
+class CheckedEnvironment final : public Environment {
  public:
-  Guard(std::unique_ptr<Environment> inner, Spaces spaces, int games)
+  CheckedEnvironment(std::unique_ptr<Environment> inner, Spaces spaces, int games)
       : inner_(std::move(inner)), spaces_(std::move(spaces)), moves_(games) {}
 
   void reset(int game, uint64_t seed, TimeStep& step) override {
     inner_->reset(game, seed, step);
     moves_[game] = step.starting ? -1 : 0;
-    inspect(game, step);
+    check_step(game, step);
   }
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
     inner_->step(actions, steps);
     for (int game = 0; game < std::ssize(actions); ++game) {
       if (actions[game] == kNoAction) continue;
       ++moves_[game];
-      inspect(game, steps[game]);
+      check_step(game, steps[game]);
     }
   }
   std::optional<std::string> save(int game) const override { return inner_->save(game); }
@@ -33,18 +34,17 @@ class Guard final : public Environment {
   void prepare_to_show() override { inner_->prepare_to_show(); }
   std::string text(int game) const override { return inner_->text(game); }
   Picture picture(int game) const override {
-    constexpr int kLongestSide = 16'384;
+    constexpr int kMaxSide = 16'384;
     Picture drawn = inner_->picture(game);
     const auto [shorter, longer] = std::minmax(drawn.width, drawn.height);
-    if (shorter < 0 || longer > kLongestSide || drawn.rgb.size() != size_t{3} * shorter * longer)
-      throw EnvironmentError(
-          fmt::format("a picture needs three bytes for each pixel, and at most {} pixels to a side",
-                      kLongestSide));
+    if (shorter < 0 || longer > kMaxSide || drawn.rgb.size() != size_t{3} * shorter * longer)
+      throw EnvironmentError(fmt::format(
+          "a picture needs three bytes for each pixel, and at most {} pixels to a side", kMaxSide));
     return drawn;
   }
 
  private:
-  void inspect(int game, const TimeStep& step) const {
+  void check_step(int game, const TimeStep& step) const {
     const std::string problem = problem_with(step, spaces_);
     if (!problem.empty())
       throw EnvironmentError(fmt::format("at step {} of an episode, {}", moves_[game], problem));
@@ -87,7 +87,7 @@ EnvironmentSource guarded(EnvironmentSource source) {
   check_spaces(source.spaces);
   source.users_own = true;
   source.make = [make = source.make, spaces = source.spaces](int games, Purpose purpose) {
-    return std::make_unique<Guard>(make(games, purpose), spaces, games);
+    return std::make_unique<CheckedEnvironment>(make(games, purpose), spaces, games);
   };
   return source;
 }

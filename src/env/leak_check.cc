@@ -1,0 +1,151 @@
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/bytes.h"
+#include "core/text.h"
+#include "env/examination.h"
+#include "env/luck.h"
+
+namespace muzero {
+namespace {
+
+constexpr const char* kReseedAdvice =
+    "give it a reseed(seed) method that draws all the luck still to come, and whatever is hidden, "
+    "afresh";
+
+/// A clone of a real episode's state, and a hash of what the next action led to in that episode.
+struct RecordedStep {
+  std::unique_ptr<Game> game;
+  uint64_t result = 0;
+};
+
+/// Counts the results of one action over reseeded clones of a game. Every call uses the same seeds.
+std::map<uint64_t, int> sample_results(const Game& game, int action, int draws,
+                                       PositionKeys& keys) {
+  Random random(0, Stream::luck);
+  std::map<uint64_t, int> counts;
+  for (int i = 0; i < draws; ++i) {
+    const DrawnStep drawn = draw_step(game, action, random);
+    ++counts[extend_hash(keys.of(*drawn.game, drawn.outcome), bytes_of(drawn.outcome.rewards))];
+  }
+  return counts;
+}
+
+/// Whether some result is far likelier in clones of one game than in those of the other.
+bool distributions_differ(const Game& one, const Game& other, int action, PositionKeys& keys) {
+  constexpr int kFewDraws = 4;
+  constexpr int kManyDraws = 100;
+  constexpr double kStandardErrors = 5.5;
+  if (sample_results(one, action, kFewDraws, keys) ==
+      sample_results(other, action, kFewDraws, keys))
+    return false;
+  struct Counts {
+    int in_one = 0, in_other = 0;
+  };
+  std::map<uint64_t, Counts> counts;
+  for (const auto& [result, count] : sample_results(one, action, kManyDraws, keys))
+    counts[result].in_one = count;
+  for (const auto& [result, count] : sample_results(other, action, kManyDraws, keys))
+    counts[result].in_other = count;
+  return std::ranges::any_of(counts, [](const auto& entry) {
+    const auto [first, second] = entry.second;
+    return std::abs(first - second) > kStandardErrors * std::sqrt(first + second);
+  });
+}
+
+/// Gathers evidence that a game is deterministic: different episodes that take the same action on
+/// the same observation, whatever their histories, and get the same result.
+class RepeatedTransitions {
+ public:
+  void add(const std::vector<uint8_t>& frame, int action, const TimeStep& after, int episode) {
+    const uint64_t result =
+        extend_hash(extend_hash(0, bytes_of(after.frame)), bytes_of(after.outcome.rewards));
+    const uint64_t key = extend_hash(action, bytes_of(frame));
+    const FirstVisit& first = seen_.try_emplace(key, FirstVisit{result, episode}).first->second;
+    diverged_ = diverged_ || first.result != result;
+    if (first.episode != episode) ++count_;
+  }
+  /// How often an episode repeated another's transition, or 0 if any repeat had a different result.
+  int consistent_repeats() const { return diverged_ ? 0 : count_; }
+
+ private:
+  struct FirstVisit {
+    uint64_t result;
+    int episode;
+  };
+
+  std::map<uint64_t, FirstVisit> seen_;  // by a hash of the observation and the action
+  int count_ = 0;
+  bool diverged_ = false;
+};
+
+bool has_own_reseed(Game& game) {
+  const auto* adapter = dynamic_cast<const WatchesLuck*>(&game);
+  return adapter != nullptr ? adapter->has_own_reseed() : game.reseed(0);
+}
+
+}  // namespace
+
+// If two episodes have the same history and then diverge on the same action, the game is
+// stochastic. Reseeded clones of the two must then have the same distribution of outcomes. If they
+// do not, the clones hold information that the player does not have.
+Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLimits& limits) {
+  constexpr int kMoves = 800;
+  constexpr int kEpisodesPerPolicy = 4;
+  constexpr int kMaxEpisodeMoves = 40;
+  constexpr int kMaxComparisons = 30;
+  constexpr int kMinRepeats = 10;
+  if (!source.spaces.low.empty()) return {};
+  Trial trial(source);
+  const std::unique_ptr<Game> sample = trial.environment->clone(0);
+  if (!sample) return {};
+  PositionKeys keys(trial.now.frame.size(), trial.now.legal.size());
+  std::map<uint64_t, RecordedStep> recorded_steps;  // by a hash of the history and the action
+  uint64_t history = extend_hash(0, trial.now);
+  RepeatedTransitions transitions;
+  int repeats = 0;
+  int episodes = 0;
+  int comparisons = 0;
+  for (int move = 1; move <= kMoves && comparisons < kMaxComparisons && !limits.spent(); ++move) {
+    // Several episodes in a row take the same action after the same history, so that they can be
+    // compared.
+    Random random(history, Stream::check, episodes / kEpisodesPerPolicy);
+    const int action = random_action(trial.now, random);
+    history = Random(history, Stream::move, action).next();
+    RecordedStep current{trial.environment->clone(0)};
+    const std::vector<uint8_t> frame = trial.now.frame;
+    trial.step(action);
+    transitions.add(frame, action, trial.now, episodes);
+    current.result = extend_hash(history, trial.now);
+    const auto found = recorded_steps.find(history);
+    if (found != recorded_steps.end()) ++repeats;
+    if (found != recorded_steps.end() && found->second.result != current.result) {
+      ++comparisons;
+      if (distributions_differ(*current.game, *found->second.game, action, keys)) {
+        return {.proven = true,
+                .finding =
+                    fmt::format("copies of this game know its luck or its hidden state in advance, "
+                                "so a search over them (network.real_rules, mcts:N) scores more "
+                                "than any player could: {}",
+                                kReseedAdvice)};
+      }
+    }
+    const uint64_t before = std::exchange(history, current.result);
+    recorded_steps.try_emplace(before, std::move(current));
+    if (!trial.now.outcome.ended() && move % kMaxEpisodeMoves != 0) continue;
+    trial.reset(Random(++episodes, Stream::check).next());
+    history = extend_hash(0, trial.now);
+  }
+  if (has_own_reseed(*sample) || std::max(repeats, transitions.consistent_repeats()) >= kMinRepeats)
+    return {};
+  return {
+      .proven = false,
+      .finding = fmt::format("too few of this game's episodes look alike to check that its state "
+                             "holds nothing that the player cannot see. "
+                             "A search over copies (network.real_rules, mcts:N) would foresee any "
+                             "such thing. If there is any, {}",
+                             kReseedAdvice)};
+}
+
+}  // namespace muzero
