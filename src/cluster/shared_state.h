@@ -12,59 +12,62 @@ namespace muzero {
 
 enum class Aggregation : uint8_t { sum, mean, first };
 
-/// Values that the replicas, ranks 0 to `replicas` − 1, each update and then combine. All end with
-/// the same bits, since each part is added up by one replica alone.
+/// An all-reduce over the replicas, which are ranks 0 to `replicas` − 1. All of them end with the
+/// same bits, since each slice of the values is summed by one replica alone and then sent to the
+/// others.
 template <PlainData T>
 class Aggregated {
  public:
-  Aggregated(Transport& transport, int replicas, Aggregation how)
-      : transport_(transport), replicas_(replicas), how_(how) {}
+  Aggregated(Transport& transport, int replicas, Aggregation aggregation)
+      : transport_(transport), replicas_(replicas), aggregation_(aggregation) {}
 
   void combine(std::span<T> values) {
     if (replicas_ == 1) return;
-    const int me = transport_.rank();
-    const auto part = [&](size_t owner) {
-      if (how_ == Aggregation::first) return values.first(owner == 0 ? values.size() : 0);
+    const int own_rank = transport_.rank();
+    const auto slice = [&](size_t owner) {
+      if (aggregation_ == Aggregation::first) return values.first(owner == 0 ? values.size() : 0);
       const size_t begin = values.size() * owner / replicas_;
       return values.subspan(begin, values.size() * (owner + 1) / replicas_ - begin);
     };
-    if (how_ != Aggregation::first) {
-      for_others([&](int other) {
-        transport_.send(other, Tag::aggregate, std::string(bytes_of(part(other))));
+    if (aggregation_ != Aggregation::first) {
+      for_other_replicas([&](int other) {
+        transport_.send(other, Tag::aggregate, std::string(bytes_of(slice(other))));
       });
-      for_others([&](int other) { add(part(me), other); });
-      for (T& value : how_ == Aggregation::mean ? part(me) : std::span<T>()) value /= replicas_;
+      for_other_replicas([&](int other) { receive_and_add(slice(own_rank), other); });
+      if (aggregation_ == Aggregation::mean) {
+        for (T& value : slice(own_rank)) value /= replicas_;
+      }
     }
-    for_others([&](int other) {
-      transport_.send(other, Tag::aggregate, std::string(bytes_of(part(me))));
+    for_other_replicas([&](int other) {
+      transport_.send(other, Tag::aggregate, std::string(bytes_of(slice(own_rank))));
     });
-    for_others([&](int other) { take(part(other), other); });
+    for_other_replicas([&](int other) { receive_into(slice(other), other); });
   }
 
  private:
   template <class Work>
-  void for_others(const Work& work) const {
+  void for_other_replicas(const Work& work) const {
     for (int other = 0; other < replicas_; ++other) {
       if (other != transport_.rank()) work(other);
     }
   }
 
-  void take(std::span<T> values, int from) {
+  void receive_into(std::span<T> values, int from) {
     const std::string bytes = transport_.receive(from, Tag::aggregate);
     if (bytes.size() != values.size_bytes()) throw Error("the learners are out of step");
     bytes.copy(reinterpret_cast<char*>(values.data()), bytes.size());
   }
 
-  void add(std::span<T> sums, int from) {
-    theirs_.resize(sums.size());
-    take(theirs_, from);
-    for (size_t i = 0; i < sums.size(); ++i) sums[i] += theirs_[i];
+  void receive_and_add(std::span<T> sums, int from) {
+    received_.resize(sums.size());
+    receive_into(received_, from);
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += received_[i];
   }
 
   Transport& transport_;
   int replicas_;
-  Aggregation how_;
-  std::vector<T> theirs_;
+  Aggregation aggregation_;
+  std::vector<T> received_;
 };
 
 /// A value that the coordinator publishes in numbered versions. A worker's copy changes only when
@@ -74,7 +77,7 @@ class Cached {
  public:
   Cached(Transport& transport, Tag tag) : transport_(transport), tag_(tag) {}
 
-  /// Returns the new version. The first is 1.
+  /// Sends a value to the workers, and returns its version. Versions start at 1.
   int64_t publish(T value, const std::vector<int>& workers) {
     ByteWriter writer;
     value.transfer(writer);
@@ -82,7 +85,7 @@ class Cached {
     return ++published_;
   }
 
-  /// Waits for that version. False if the copy had it already.
+  /// Waits for that version and updates the copy. Returns false if the copy already had it.
   bool advance_to(int64_t version) {
     if (version <= version_) return false;
     std::string bytes;
@@ -101,25 +104,29 @@ class Cached {
   T copy_;
 };
 
-/// A value of each rank's own. Nothing waits for it, and the coordinator can read them all.
+/// A separate value for each rank. Setting it never blocks, and the coordinator can read them all.
 template <class T>
 class PerWorker {
  public:
   PerWorker(Transport& transport, Tag tag)
-      : transport_(transport), tag_(tag), values_(transport.size()), closed_(transport.size()) {}
+      : transport_(transport),
+        tag_(tag),
+        values_(transport.size()),
+        has_final_value_(transport.size()) {}
 
+  /// Sends this rank's value to the coordinator. `last` marks it as the final one.
   void set(const T& value, bool last = false) {
     ByteWriter writer;
     writer(value, last);
     transport_.send(0, tag_, writer.bytes());
   }
 
-  /// The latest that each rank has told of, or with `last` what each ends on.
+  /// The latest value received from each rank. With `last`, it waits for each rank's final value.
   const std::vector<T>& all(bool last = false) {
     for (int rank = 0; rank < transport_.size(); ++rank) {
       while (const std::optional<std::string> bytes =
-                 transport_.try_receive(rank, tag_, last && closed_[rank] == 0)) {
-        ByteReader{*bytes}(values_[rank], closed_[rank]);
+                 transport_.try_receive(rank, tag_, last && has_final_value_[rank] == 0)) {
+        ByteReader{*bytes}(values_[rank], has_final_value_[rank]);
       }
     }
     return values_;
@@ -129,11 +136,11 @@ class PerWorker {
   Transport& transport_;
   Tag tag_;
   std::vector<T> values_;
-  std::vector<uint8_t> closed_;
+  std::vector<uint8_t> has_final_value_;
 };
 
-/// Read-only data that only the coordinator can fetch. Every rank builds its own from the bytes,
-/// once.
+/// Read-only data that only the coordinator can fetch. It sends the bytes to every rank, and each
+/// builds its own copy from them once.
 template <class T>
 class Lookup {
  public:

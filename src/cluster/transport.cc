@@ -15,7 +15,7 @@ class LocalTransport final : public Transport {
   LocalTransport(std::shared_ptr<std::deque<Mailbox>> mailboxes, int rank)
       : mailboxes_(std::move(mailboxes)), rank_(rank) {}
   ~LocalTransport() override {
-    for (Mailbox& mailbox : *mailboxes_) mailbox.give_up_on(rank_);
+    for (Mailbox& mailbox : *mailboxes_) mailbox.mark_gone(rank_);
   }
 
   int rank() const override { return rank_; }
@@ -32,7 +32,7 @@ class LocalTransport final : public Transport {
   int rank_;
 };
 
-double number_in(const char* variable) {
+double environment_number(const char* variable) {
   const char* text = std::getenv(variable);
   return text != nullptr ? parse_number(text).value_or(0) : 0;
 }
@@ -54,8 +54,8 @@ std::vector<std::unique_ptr<Transport>> local_transports(int size) {
 }
 
 bool launched_as_rank() {
-  return number_in("OMPI_COMM_WORLD_SIZE") > 1 ||
-         (std::getenv("PMIX_RANK") != nullptr && number_in("SLURM_STEP_NUM_TASKS") > 1);
+  return environment_number("OMPI_COMM_WORLD_SIZE") > 1 ||
+         (std::getenv("PMIX_RANK") != nullptr && environment_number("SLURM_STEP_NUM_TASKS") > 1);
 }
 
 std::unique_ptr<Job> join_job() {
