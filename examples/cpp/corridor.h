@@ -12,27 +12,28 @@ class Corridor final : public muzero::Game {
   }
 
   void reset(uint64_t seed) override {
-    place_ = 1 + static_cast<int>(seed % (kLength - 1));
+    position_ = 1 + static_cast<int>(seed % (kLength - 1));
     has_key_ = false;
     steps_ = 0;
   }
 
   muzero::Outcome step(int action) override {
-    place_ = std::clamp(place_ + (action == 0 ? -1 : 1), 0, kLength - 1);
-    has_key_ = has_key_ || place_ == 0;
-    const bool out = has_key_ && place_ == kLength - 1;
-    return {.rewards = {out ? 1.0F : 0.0F, 0}, .terminated = out, .truncated = ++steps_ == 50};
+    position_ = std::clamp(position_ + (action == 0 ? -1 : 1), 0, kLength - 1);
+    has_key_ = has_key_ || position_ == 0;
+    const bool escaped = has_key_ && position_ == kLength - 1;
+    return {
+        .rewards = {escaped ? 1.0F : 0.0F, 0}, .terminated = escaped, .truncated = ++steps_ == 50};
   }
 
   void observe(std::span<uint8_t> frame) const override {
     std::ranges::fill(frame, 0);
-    frame[place_] = 1;
+    frame[position_] = 1;
     frame[kLength] = has_key_ ? 1 : 0;
   }
 
  private:
   static constexpr int kLength = 6;
-  int place_ = 1;
+  int position_ = 1;
   bool has_key_ = false;
   int steps_ = 0;
 };

@@ -6,8 +6,8 @@
 
 #include "corridor.h"
 
-int main(int count, char** words) try {
-  const muzero::Agent agent = muzero::Agent::load(count > 1 ? words[1] : "runs/libcorridor");
+int main(int argc, char** argv) try {
+  const muzero::Agent agent = muzero::Agent::load(argc > 1 ? argv[1] : "runs/libcorridor");
   muzero::Session session = agent.session();
   Corridor game;
   game.reset(1);

@@ -7,37 +7,40 @@
 
 namespace muzero {
 
-/// What a search made of a position. The vectors have an entry for each action.
+/// The result of a search from one position. The vectors have an entry for each action.
 struct Plan {
   int action = 0;
   std::vector<int> visits;
   std::vector<float> q;
   std::vector<float> policy;
   float root_value = 0;
-  /// A continuous action. The entries above are then for the sampled actions.
+  /// The chosen action, if actions are continuous. The entries above are then for the sampled
+  /// actions.
   std::vector<float> vector = {};
 };
 
-/// Holds one episode's recent frames. Each belongs to one thread at a time.
+/// Plays one episode with an agent, and holds that episode's recent frames. Only one thread may use
+/// a session at a time.
 class Session {
  public:
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  /// Takes the episode's next frame, as Game::observe writes it. An empty `legal` allows every
-  /// action, with a warning if training had masks, and without `simulations` the search is as long
-  /// as in training.
+  /// Searches from the episode's next frame, laid out as Game::observe writes it. An empty `legal`
+  /// allows every action, with a warning if training used masks. `simulations` defaults to the
+  /// number used in training.
   Plan plan(std::span<const uint8_t> frame, std::span<const uint8_t> legal = {},
             std::optional<int> simulations = std::nullopt);
+  /// Calls plan() and returns only the action.
   int act(std::span<const uint8_t> frame, std::span<const uint8_t> legal = {}) {
     return plan(frame, legal).action;
   }
-  /// Tells it what was really played, for an agent with network.action_history. Without a frame
-  /// this takes the place of its own last choice. For a move that it was not asked about, such as
-  /// the other player's, also give the frame that the mover saw.
+  /// Records the action that was really played, for an agent with network.action_history. Without a
+  /// frame, the action replaces the session's own last choice. For a move that the session did not
+  /// plan, such as the other player's, also pass the frame that the mover saw.
   void played(int action, std::span<const uint8_t> frame = {});
-  /// Forgets the episode.
+  /// Clears the history, to start a new episode.
   void reset();
 
  private:
@@ -48,7 +51,7 @@ class Session {
   std::unique_ptr<State> state_;
 };
 
-/// Trained weights on the SIMD evaluator, with no need of PyTorch. Copies share them.
+/// A trained network that runs on the SIMD evaluator, without PyTorch. Copies share the weights.
 class Agent {
  public:
   /// `path` is a run's folder or a weights file, and `weights` is "latest" or "best".

@@ -4,7 +4,7 @@
 
 namespace muzero {
 
-/// A failure while working. The command exits with status 1.
+/// A failure at run time, and the base of muzero's other errors. The command exits with status 1.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -16,7 +16,7 @@ class InputError : public Error {
   using Error::Error;
 };
 
-/// An environment threw, or broke its own description. What it threw is nested inside.
+/// An environment threw an exception, which is nested in this one, or it violated its own spaces.
 class EnvironmentError : public Error {
  public:
   using Error::Error;

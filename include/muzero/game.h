@@ -31,14 +31,17 @@ struct TensorSpec {
   bool operator==(const TensorSpec&) const = default;
 };
 
-/// A way to turn or mirror the game that changes nothing in it. Each list says where an entry goes.
+/// A rotation or reflection under which the game's rules are the same. Each list is a permutation:
+/// entry i says where item i goes.
 struct Symmetry {
-  /// The values of the observation, which must be one tensor.
+  /// Permutes the values of the observation, which must be one tensor.
   std::vector<int> values;
   std::vector<int> actions;
+  /// Permutes the chance outcomes.
   std::vector<int> outcomes = {};
 };
 
+/// Describes a game's observations, actions and players.
 struct Spaces {
   std::vector<TensorSpec> observation;
   int actions = 0;
@@ -48,13 +51,13 @@ struct Spaces {
   bool alternating = true;
   /// Kept with the weights and never read by the engine. Python stores its spaces here.
   std::string notes = {};
-  /// The bounds of a continuous action's numbers. With these, `actions` is 1.
+  /// The bounds of each component of a continuous action. If these are set, `actions` must be 1.
   std::vector<float> low = {}, high = {};
-  /// How many values Outcome::chance takes, if the game labels its luck.
+  /// How many values Outcome::chance takes, if the game labels its random outcomes.
   int chance_outcomes = 0;
-  /// But for the identity.
+  /// The game's symmetries, leaving out the identity.
   std::vector<Symmetry> symmetries = {};
-  /// What people call the actions. Without these they go by their numbers.
+  /// The actions' names, for display. Without these, actions are shown by number.
   std::vector<std::string> action_names = {};
 
   /// A frame is the observation's tensors, one after another, without padding.
@@ -65,27 +68,29 @@ struct Spaces {
   }
 };
 
-/// What an action led to.
+/// The result of one step.
 struct Outcome {
-  /// For each player.
+  /// The reward of each player.
   std::array<float, 2> rewards{};
-  /// A true end: nothing more can be earned.
+  /// The episode reached a terminal state, so no more reward can follow.
   bool terminated = false;
-  /// Cut short by a time limit.
+  /// The episode was cut short by a time limit.
   bool truncated = false;
+  /// Which random outcome happened, if the game sets Spaces::chance_outcomes.
   int chance = 0;
 
   bool ended() const { return terminated || truncated; }
 };
 
+/// An RGB image of a game, for people to look at.
 struct Picture {
   int width = 0, height = 0;
   /// Red, green and blue for each pixel, row by row from the top.
   std::vector<uint8_t> rgb = {};
 };
 
-/// One copy of an environment. Different copies are used from different threads.
-/// It is a binary interface, with Spaces and Outcome: any change needs a new muzero_game_vN.
+/// One instance of an environment. Different instances are used from different threads.
+/// Game, Spaces and Outcome form a binary interface: any change to them needs a new muzero_game_vN.
 class Game {
  public:
   virtual ~Game() = default;
@@ -93,7 +98,7 @@ class Game {
   virtual Spaces spaces() const = 0;
   /// Starts an episode. All randomness should follow from `seed`.
   virtual void reset(uint64_t seed) = 0;
-  /// A game has one of these two, as its actions are discrete or continuous.
+  /// Override `step` if the actions are discrete, or `steer` if they are continuous.
   virtual Outcome step(int /*action*/) { throw std::logic_error("this game has no step()"); }
   virtual Outcome steer(std::span<const float> /*action*/) {
     throw std::logic_error("this game has no steer()");
@@ -101,26 +106,27 @@ class Game {
   /// Writes the frame, as the player to move sees it.
   virtual void observe(std::span<uint8_t> frame) const = 0;
 
-  /// `legal` comes as all ones: clear the actions that are not allowed.
+  /// `legal` is all ones on entry: clear the actions that are not allowed.
   virtual void mask(std::span<uint8_t> /*legal*/) const {}
+  /// The player to move.
   virtual int player() const { return 0; }
 
-  /// With these two a run resumes exactly. Without, its open episodes are cut short.
+  /// With these two, a run resumes exactly. Without them, resuming cuts open episodes short.
   virtual std::optional<std::string> save() const { return std::nullopt; }
   virtual void restore(std::string_view /*state*/) {}
-  /// Needed by all that searches the real rules. A game with luck needs `reseed` as well.
+  /// Any search over the real rules needs this. A stochastic game needs `reseed` as well.
   virtual std::unique_ptr<Game> clone() const { return nullptr; }
-  /// Takes the position that a frame shows, if a frame is enough for that.
+  /// Sets the game to the position that a frame shows. Returns false if a frame is not enough.
   virtual bool set_position(std::span<const uint8_t> /*frame*/) { return false; }
 
-  /// For people to look at. A game may have either, both or neither.
+  /// These render the game for people. A game may have either, both or neither.
   virtual std::string text() const { return ""; }
   virtual Picture picture() const { return {}; }
 
-  /// Draws all the luck still to come from `seed`, and changes nothing that the players have seen:
-  /// seed the generator again, and shuffle the cards not yet shown. A search calls it on its
-  /// copies, so that they cannot foresee the episode. Returns false in a game with no luck after
-  /// its start.
+  /// Resamples all future randomness from `seed`, without changing anything that the players have
+  /// seen: for example, reseed the generator and shuffle the cards not yet shown. A search calls it
+  /// on its clones, so that they cannot foresee the real episode. Returns false if the game has no
+  /// randomness after its start.
   virtual bool reseed(uint64_t /*seed*/) { return false; }
 };
 
