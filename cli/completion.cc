@@ -6,14 +6,14 @@
 namespace muzero::cli {
 namespace {
 
-constexpr const char* kBash = R"sh(_muzero() {
+constexpr const char* kBashCompletion = R"sh(_muzero() {
   COMPREPLY=($("${COMP_WORDS[0]}" __complete "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null))
   if [[ ${COMPREPLY[0]-} == *= ]]; then compopt -o nospace 2>/dev/null; fi
 }
 complete -o default -F _muzero muzero
 )sh";
 
-constexpr const char* kZsh = R"sh(_muzero() {
+constexpr const char* kZshCompletion = R"sh(_muzero() {
   local -a found=(${(f)"$("${words[1]}" __complete "${(@)words[2,CURRENT]}" 2>/dev/null)"})
   (( $#found )) || { _files; return }
   compadd -S '' -- ${(M)found:#*=}
@@ -22,7 +22,7 @@ constexpr const char* kZsh = R"sh(_muzero() {
 compdef _muzero muzero
 )sh";
 
-constexpr const char* kFish = R"sh(function __muzero_complete
+constexpr const char* kFishCompletion = R"sh(function __muzero_complete
   set -l words (commandline -opc)
   set -l last (commandline -ct)
   $words[1] __complete $words[2..] "$last" 2>/dev/null
@@ -30,7 +30,7 @@ end
 complete -c muzero -a '(__muzero_complete)'
 )sh";
 
-std::vector<std::string> values_of(const CLI::Option& option) {
+std::vector<std::string> suggested_option_values(const CLI::Option& option) {
   std::vector<std::string> values;
   const std::string name = option.get_name();
   if (name == "--set" || name == "--group-by") {
@@ -53,33 +53,36 @@ std::vector<std::string> values_of(const CLI::Option& option) {
 }  // namespace
 
 std::string completion_script(const std::string& shell) {
-  return shell == "bash" ? kBash : shell == "zsh" ? kZsh : kFish;
+  if (shell == "bash") return kBashCompletion;
+  if (shell == "zsh") return kZshCompletion;
+  return kFishCompletion;
 }
 
 std::vector<std::string> completions(const CLI::App& app, const std::vector<std::string>& words) {
   const CLI::App* command = &app;
-  const CLI::Option* awaiting = nullptr;
+  const CLI::Option* option_awaiting_value = nullptr;
   bool has_positional = false;
   for (size_t i = 0; i + 1 < words.size(); ++i) {
-    if (std::exchange(awaiting, nullptr) != nullptr) continue;
-    if (const CLI::App* inner = command->get_subcommand_no_throw(words[i])) {
-      command = inner;
+    if (std::exchange(option_awaiting_value, nullptr) != nullptr) continue;
+    if (const CLI::App* subcommand = command->get_subcommand_no_throw(words[i])) {
+      command = subcommand;
     } else if (!words[i].starts_with('-')) {
       has_positional = true;
     } else if (const CLI::Option* option = command->get_option_no_throw(words[i]);
                option != nullptr && option->get_items_expected_max() > 0) {
-      awaiting = option;
+      option_awaiting_value = option;
     }
   }
   const std::string typed = words.empty() ? "" : words.back();
   std::vector<std::string> found;
-  if (awaiting != nullptr) {
-    found = values_of(*awaiting);
+  if (option_awaiting_value != nullptr) {
+    found = suggested_option_values(*option_awaiting_value);
   } else {
-    for (const CLI::App* inner : command->get_subcommands({})) found.push_back(inner->get_name());
+    for (const CLI::App* subcommand : command->get_subcommands({}))
+      found.push_back(subcommand->get_name());
     for (const CLI::Option* option : command->get_options()) {
       if (option->get_positional() && !has_positional)
-        std::ranges::copy(values_of(*option), std::back_inserter(found));
+        std::ranges::copy(suggested_option_values(*option), std::back_inserter(found));
       for (const std::string& name : option->get_lnames()) {
         if (typed.starts_with('-')) found.push_back("--" + name);
       }

@@ -4,12 +4,13 @@
 
 namespace muzero::cli {
 
-/// The scripts run the program with this word, and then the words typed so far.
+/// The completion scripts run the program with this argument, followed by the words typed so far.
 inline constexpr std::string_view kCompleteWord = "__complete";
 
+/// The script that sets up tab completion in "bash", "zsh" or "fish".
 std::string completion_script(const std::string& shell);
 
-/// What the last word could become. With none, the shell offers files.
+/// The possible completions of the last word. If there are none, the shell offers file names.
 std::vector<std::string> completions(const CLI::App& app, const std::vector<std::string>& words);
 
 }  // namespace muzero::cli

@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kRankVariable = "OMPI_COMM_WORLD_RANK";
 
 /// Whether one of a process's arguments ("cmdline") or variables ("environ") starts with `start`.
-bool has_entry(int process, const char* file, std::string_view start) {
+bool has_proc_entry(int process, const char* file, std::string_view start) {
   std::ifstream entries(fmt::format("/proc/{}/{}", process, file));
   for (std::string entry; std::getline(entries, entry, '\0');) {
     if (entry.starts_with(start)) return true;
@@ -37,23 +37,26 @@ int parent_of(int process) {
   return 0;
 }
 
-/// mpirun, or its daemon on this machine; 0 if neither started us. Any scripts in between are
-/// bound as we are, and have our rank in their environment.
-int launcher() {
+/// The process id of mpirun, or of its daemon on this machine, or 0 if neither started this
+/// process. Wrapper scripts in between are skipped: they have this rank's binding and its rank
+/// variable.
+int launcher_pid() {
   if (std::getenv(kRankVariable) == nullptr) return 0;
   int process = getppid();
-  while (process > 0 && has_entry(process, "environ", fmt::format("{}=", kRankVariable)))
+  while (process > 0 && has_proc_entry(process, "environ", fmt::format("{}=", kRankVariable)))
     process = parent_of(process);
   return process;
 }
 
 /// Whether mpirun's command line lists cores, or leaves the choice to another program.
 bool user_chose_the_cores() {
-  constexpr std::array kWords{"--cpu-set", "--cpu-list", "pe-list=", "PE-LIST=", "--rankfile",
-                              "rankfile:", "taskset",    "numactl",  "none" /* of --bind-to */};
-  const int process = launcher();
-  return std::ranges::any_of(kWords,
-                             [&](const char* word) { return has_entry(process, "cmdline", word); });
+  constexpr std::array kCoreChoosingArguments{
+      "--cpu-set", "--cpu-list", "pe-list=", "PE-LIST=", "--rankfile",
+      "rankfile:", "taskset",    "numactl",  "none" /* of --bind-to */};
+  const int process = launcher_pid();
+  return std::ranges::any_of(kCoreChoosingArguments, [&](const char* word) {
+    return has_proc_entry(process, "cmdline", word);
+  });
 }
 
 std::string machine_name() {
@@ -62,7 +65,7 @@ std::string machine_name() {
   return name.data();
 }
 
-/// The ranks of one machine together.
+/// The totals over the ranks on one machine.
 struct Machine {
   std::set<int> bound_to;
   int cores = 0;
@@ -72,36 +75,36 @@ struct Machine {
 }  // namespace
 
 int cores_for_job() {
-  // The launcher's own mask is how `taskset` or a scheduler limits a whole job.
-  const int process = launcher();
+  // The launcher's own affinity mask is how `taskset` or a scheduler limits a whole job.
+  const int process = launcher_pid();
   const size_t allowed = process > 0 ? allowed_cores(process).size() : 0;
   return within_core_quota(
       static_cast<int>(allowed > 0 ? allowed : std::thread::hardware_concurrency()));
 }
 
 void warn_of_core_binding(Job* job, int threads) {
-  ByteWriter own;
-  // srun binds a task to the cores that the user asked for.
-  own(machine_name(), allowed_cores(), launcher() > 0 ? cores_for_job() : 0, threads);
+  ByteWriter own_report;
+  // srun binds a task to the cores that the user asked for, so only mpirun's binding is reported.
+  own_report(machine_name(), allowed_cores(), launcher_pid() > 0 ? cores_for_job() : 0, threads);
   if (job != nullptr && job->rank() > 0) {
-    job->send(0, Tag::greeting, own.bytes());
+    job->send(0, Tag::greeting, own_report.bytes());
     return;
   }
   std::map<std::string, Machine> machines;
   for (int rank = 0; rank < (job != nullptr ? job->size() : 1); ++rank) {
-    const std::string message = rank == 0 ? own.bytes() : job->receive(rank, Tag::greeting);
+    const std::string message = rank == 0 ? own_report.bytes() : job->receive(rank, Tag::greeting);
     ByteReader reader(message);
     Machine& machine = machines[reader.next<std::string>()];
     for (const int core : reader.next<std::vector<int>>()) machine.bound_to.insert(core);
     reader(machine.cores, threads);
     machine.threads += threads > 0 ? threads : machine.cores;
   }
-  const auto held_back = std::ranges::find_if(machines, [](const auto& entry) {
+  const auto restricted = std::ranges::find_if(machines, [](const auto& entry) {
     const auto& [bound_to, cores, wanted] = entry.second;
     return !bound_to.empty() && std::ssize(bound_to) < std::min(cores, wanted);
   });
-  if (held_back == machines.end() || user_chose_the_cores()) return;
-  const auto& [name, machine] = *held_back;
+  if (restricted == machines.end() || user_chose_the_cores()) return;
+  const auto& [name, machine] = *restricted;
   std::cerr << fmt::format(
       "warning: mpirun has bound this job to {} of the {} cores on {}: start it with mpirun "
       "--bind-to none to use the rest\n",

@@ -12,16 +12,20 @@
 namespace muzero::cli {
 
 ProgressLine::ProgressLine(int64_t total_steps)
-    : total_steps_(total_steps), live_(isatty(STDERR_FILENO) != 0) {}
+    : total_steps_(total_steps), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressLine::show(int64_t env_steps, const Scalars& metrics) {
-  if (since_shown_.seconds() < (live_ ? 0.1 : 5)) return;
+  if (since_shown_.seconds() < (on_terminal_ ? 0.1 : 5)) return;
   since_shown_ = {};
   const std::string line = progress_text(env_steps, total_steps_, metrics);
-  // A line that wrapped could not be redrawn.
-  std::cerr << (live_ ? "\r" + line.substr(0, terminal_size(STDERR_FILENO).columns - 1) + "\033[K"
-                      : line + "\n");
-  drawn_ = live_;
+  if (on_terminal_) {
+    // The line is cut to the terminal's width, since a wrapped line could not be redrawn.
+    const int columns = terminal_size(STDERR_FILENO).columns;
+    std::cerr << fmt::format("\r{}\033[K", line.substr(0, columns - 1));
+  } else {
+    std::cerr << line + "\n";
+  }
+  drawn_ = on_terminal_;
 }
 
 void ProgressLine::warn(const std::string& message) {

@@ -5,7 +5,7 @@
 
 namespace muzero::cli {
 
-/// A run's progress on stderr: one line redrawn on a terminal, and plain lines into a pipe.
+/// Shows a run's progress on stderr: as one redrawn line on a terminal, or else as plain lines.
 class ProgressLine {
  public:
   explicit ProgressLine(int64_t total_steps);
@@ -20,7 +20,7 @@ class ProgressLine {
   void clear();
 
   int64_t total_steps_;
-  bool live_;
+  bool on_terminal_;
   bool drawn_ = false;
   Stopwatch since_shown_;
 };

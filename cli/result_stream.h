@@ -1,16 +1,16 @@
 #pragma once
 
-// Standard output, where a program reads it and so nothing but the result may appear.
+// Keeps standard output for a command's result alone, for when another program reads it.
 
 #include <string_view>
 
 namespace muzero::cli {
 
-/// From now on all else that is printed, by any library or language, goes to standard error.
+/// From now on everything else that is printed, by any library or language, goes to standard error.
 void reserve_stdout();
-/// Undoes that, for a process that is about to run another program.
+/// Undoes reserve_stdout(), for a process that is about to run another program.
 void release_stdout();
-/// To the real standard output.
+/// Writes to the real standard output, whether or not it is reserved.
 void write_result(std::string_view bytes);
 
 }  // namespace muzero::cli

@@ -10,8 +10,8 @@ namespace {
 constexpr double kGraceSeconds = 3;
 StopSignal process_signal(kGraceSeconds);
 
-/// The first signal asks for a checkpoint, and a later Ctrl-C ends the process at once. Not within
-/// a second, though: `timeout` and schedulers send a signal twice and mean it once.
+/// The first signal asks for a checkpoint, and a later Ctrl-C ends the process at once. A repeat
+/// within one second is ignored, since `timeout` and schedulers may send the same signal twice.
 void on_signal(int number) {
   process_signal.interrupt();
   if (number == SIGINT && process_signal.seconds_since_interrupt() > 1) _exit(128 + SIGINT);

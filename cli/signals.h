@@ -4,10 +4,10 @@
 
 namespace muzero::cli {
 
-/// The process's own, which `stop_gently_on_signals` interrupts.
+/// The process-wide stop signal, which the handlers installed below interrupt.
 StopSignal& stop_signal();
 
-/// From now on Ctrl-C, SIGTERM and SIGHUP ask for a checkpoint and a stop.
+/// Installs handlers so that Ctrl-C, SIGTERM and SIGHUP ask for a checkpoint and a stop.
 void stop_gently_on_signals();
 
 }  // namespace muzero::cli

@@ -11,7 +11,7 @@
 namespace muzero::cli {
 namespace {
 
-/// "R;G;B" for a square of pixels.
+/// The mean colour of a square of pixels, as "R;G;B".
 std::string mean_colour(const Picture& picture, int left, int top, int side) {
   std::array<int64_t, 3> sums{};
   for (int y = top; y < top + side; ++y) {
@@ -26,15 +26,18 @@ std::string mean_colour(const Picture& picture, int left, int top, int side) {
                      sums[2] / side / side);
 }
 
-/// A letter's upper and lower halves are two squares of the picture.
-std::string in_blocks(const Picture& picture, TerminalSize room) {
-  const int side =
-      std::max((picture.width - 1) / room.columns, (picture.height - 1) / (2 * room.rows)) + 1;
+/// Draws a picture in half-block characters. Each shows two squares of pixels, one above the other.
+std::string render_half_blocks(const Picture& picture, TerminalSize available) {
+  const int side = std::max((picture.width - 1) / available.columns,
+                            (picture.height - 1) / (2 * available.rows)) +
+                   1;
   std::string text;
-  for (int top = 0; top < picture.height; top += 2 * side, text += "\033[0m\n") {
-    for (int left = 0; left < picture.width; left += side)
-      text += "\033[38;2;" + mean_colour(picture, left, top, side) + ";48;2;" +
-              mean_colour(picture, left, top + side, side) + "m▀";
+  for (int top = 0; top < picture.height; top += 2 * side) {
+    for (int left = 0; left < picture.width; left += side) {
+      text += fmt::format("\033[38;2;{};48;2;{}m▀", mean_colour(picture, left, top, side),
+                          mean_colour(picture, left, top + side, side));
+    }
+    text += "\033[0m\n";
   }
   return text;
 }
@@ -48,15 +51,16 @@ TerminalSize terminal_size(int descriptor) {
 }
 
 std::string position_text(const Match& match, int descriptor) {
-  constexpr int kRowsForWords = 4;
+  constexpr int kRowsReservedForText = 4;
   const bool on_terminal = isatty(descriptor) != 0;
-  if (const std::string own = printable_lines(match.environment().text(0), on_terminal);
-      !own.empty())
-    return own.ends_with('\n') ? own : own + '\n';
+  if (const std::string game_text = printable_lines(match.environment().text(0), on_terminal);
+      !game_text.empty())
+    return game_text.ends_with('\n') ? game_text : game_text + '\n';
   if (const Picture picture = on_terminal ? match.environment().picture(0) : Picture();
       !picture.rgb.empty()) {
     const TerminalSize size = terminal_size(descriptor);
-    return in_blocks(picture, {size.columns, std::max(size.rows - kRowsForWords, 1)});
+    return render_half_blocks(picture,
+                              {size.columns, std::max(size.rows - kRowsReservedForText, 1)});
   }
   return printable_lines(observation_text(match.position().frame, match.spaces()), false);
 }

@@ -8,10 +8,11 @@ struct TerminalSize {
   int columns = 80, rows = 24;
 };
 
+/// The size of the terminal on a file descriptor, or the default size if it has none.
 TerminalSize terminal_size(int descriptor);
 
-/// The position, as lines for that output: the game's own text, or on a terminal its picture, or
-/// else the numbers that the agent sees.
+/// Renders the current position for output to `descriptor`. It uses the game's own text if there is
+/// any, then its picture if the output is a terminal, and otherwise the raw observation.
 std::string position_text(const Match& match, int descriptor);
 
 }  // namespace muzero::cli

@@ -19,7 +19,7 @@ void require_writable(const std::string& file) {
   while (!std::filesystem::exists(folder)) folder = folder.parent_path();
   if (std::filesystem::is_directory(file) || !std::filesystem::is_directory(folder) ||
       access(folder.c_str(), W_OK) != 0) {
-    throw InputError("--trace cannot write " + file);
+    throw InputError(fmt::format("--trace cannot write {}", file));
   }
 }
 
@@ -43,10 +43,8 @@ TraceFile::~TraceFile() {
 
 void TraceFile::write() {
   const int rank = job_ != nullptr ? job_->rank() : 0;
-  std::string events =
-      timeline_
-          ? timeline_->events(rank + 1, job_ != nullptr ? fmt::format("rank {}", rank) : "muzero")
-          : "";
+  const std::string process_name = job_ != nullptr ? fmt::format("rank {}", rank) : "muzero";
+  std::string events = timeline_ ? timeline_->events(rank + 1, process_name) : "";
   if (job_ != nullptr) {
     PerWorker<std::string> parts(*job_, Tag::trace);
     parts.set(events, true);
@@ -61,8 +59,8 @@ void TraceFile::write() {
   file.write(std::string_view(events).substr(0, events.rfind(',')));
   file.write("\n]}\n");
   if (dropped > 0)
-    std::cerr << "warning: the trace leaves out its first " << fmt::format("{:.1f}", dropped)
-              << " s; --trace-limit keeps more\n";
+    std::cerr << fmt::format(
+        "warning: the trace leaves out its first {:.1f} s; --trace-limit keeps more\n", dropped);
 }
 
 }  // namespace muzero::cli

@@ -8,16 +8,18 @@
 
 namespace muzero::cli {
 
+/// The command-line options for tracing.
 struct TraceArguments {
   std::string file;
   bool layers = false;
   int64_t most_slices = 1'000'000;
 };
 
-/// Records while it lives, if a file was named. The trace is written even after a failure.
+/// Records a Chrome trace during its lifetime, if a file was named. The trace is written even after
+/// a failure.
 class TraceFile {
  public:
-  /// In a job every rank has one, and the coordinator's file gets them all.
+  /// In a job every rank has one, and the coordinator writes all their events to its file.
   explicit TraceFile(TraceArguments arguments, Transport* job = nullptr);
   ~TraceFile();
   TraceFile(const TraceFile&) = delete;

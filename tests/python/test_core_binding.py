@@ -11,7 +11,7 @@ MPIRUN = "mpirun --allow-run-as-root --mca pml ob1 --mca btl self,sm"
 TRAIN = " ".join(["muzero train cartpole --env-steps 1", *sets("eval.episodes=0")])
 
 
-def warnings_of(command):
+def count_binding_warnings(command):
     if sys.platform != "linux" or not {0, 1} <= os.sched_getaffinity(0):
         pytest.skip("it takes two cores to leave one idle")
     quota = Path("/sys/fs/cgroup/cpu.max")
@@ -23,7 +23,7 @@ def warnings_of(command):
     return done.stderr.count("mpirun --bind-to none")
 
 
-# Where mpirun puts several ranks depends on the machine, so a script binds them in its place.
+# Where mpirun puts several ranks depends on the machine, so taskset binds them instead.
 def ranks_on(core):
     return f"""{MPIRUN} --oversubscribe -n 2 sh -c 'exec taskset -c {core} {TRAIN}'"""
 
@@ -44,10 +44,10 @@ def ranks_on(core):
     ids=range(9),
 )
 def test_only_cores_that_mpirun_leaves_idle_get_a_warning(command, warnings):
-    assert warnings_of(command) == warnings
+    assert count_binding_warnings(command) == warnings
 
 
-def test_every_example_unbinds_its_ranks():
+def test_every_documented_mpirun_command_sets_bind_to():
     for pattern in ("README.md", "docs/*.md", "scripts/*.sh", "bench/*.py"):
         for path in ROOT.glob(pattern):
             for line in re.findall(r'mpirun[", ]+-.*', path.read_text()):
