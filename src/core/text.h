@@ -26,13 +26,20 @@ std::string exact(double value);
 /// Nothing unless the whole text is one finite number.
 std::optional<double> parse_number(std::string_view text);
 
-void append_utf8(uint32_t point, std::string& out);
+constexpr bool is_high_surrogate(char16_t unit) { return unit >= 0xd800 && unit < 0xdc00; }
+constexpr bool is_low_surrogate(char16_t unit) { return unit >= 0xdc00 && unit < 0xe000; }
+/// Converts UTF-16 code units to UTF-8 and appends them. An unpaired surrogate becomes U+FFFD.
+void append_utf16(std::u16string_view units, std::string& out);
+/// Converts UTF-16 bytes to UTF-8 in the same way. An odd byte at the end is dropped.
 std::string from_utf16(std::string_view bytes, bool big_endian);
+/// Replaces each byte that is not valid UTF-8 with U+FFFD. So do the functions below.
 std::string valid_utf8(std::string_view text);
-/// Safe on a terminal: control characters are spelled out.
+/// Makes text safe to print on a terminal, by writing control characters as \uXXXX.
 std::string printable(std::string_view text);
-/// The same, but for line ends and colours.
+/// Like `printable`, but keeps line feeds and tabs, and colour codes if asked to. It drops carriage
+/// returns and other escape characters.
 std::string printable_lines(std::string_view text, bool with_colours);
+/// The text as a JSON string, with its quotes.
 std::string json_string(std::string_view text);
 
 }  // namespace muzero

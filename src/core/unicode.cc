@@ -1,81 +1,86 @@
-#include <array>
+#include <utf8.h>
+
+#include <algorithm>
+#include <iterator>
 
 #include "core/text.h"
 
 namespace muzero {
 namespace {
 
-/// The code point at the start of `text` and its length, which is 0 if it is not valid UTF-8.
-std::pair<uint32_t, size_t> first_point(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t length = lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-  if (length == 0 || length > text.size()) return {};
-  uint32_t point = lead & (0x7f >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    point = point << 6 | (next & 0x3f);
-  }
-  const bool padded = point < (length == 3 ? 0x800 : length == 4 ? 0x10000 : 0);
-  if (padded || point > 0x10ffff || (point & ~0x7ffU) == 0xd800) return {};
-  return {point, length};
-}
+constexpr char32_t kReplacementCharacter = 0xfffd;
 
-/// Bytes that are not UTF-8 become U+FFFD, and the code points that `escapes` picks become \uXXXX.
-template <class Pick>
-std::string rewritten(std::string_view text, const Pick& escapes) {
+/// Replaces each byte that is not valid UTF-8 with U+FFFD, and writes the code points that
+/// `needs_escape` selects as \uXXXX.
+template <class Predicate>
+std::string escape_code_points(std::string_view text, const Predicate& needs_escape) {
   std::string out;
-  while (!text.empty()) {
-    const auto [point, length] = first_point(text);
-    if (length == 0) {
-      out += "\ufffd";
-    } else if (escapes(point)) {
-      out += "\\u";
-      for (int shift = 12; shift >= 0; shift -= 4) out += "0123456789abcdef"[point >> shift & 15];
-    } else {
-      out += text.substr(0, length);
+  for (auto at = text.begin(); at != text.end();) {
+    const auto invalid = utf8::find_invalid(at, text.end());
+    while (at != invalid) {
+      const auto start = at;
+      const uint32_t code_point = utf8::unchecked::next(at);
+      if (needs_escape(code_point)) {
+        fmt::format_to(std::back_inserter(out), "\\u{:04x}", code_point);
+      } else {
+        out.append(start, at);
+      }
     }
-    text.remove_prefix(std::max<size_t>(length, 1));
+    if (invalid != text.end()) {
+      utf8::append(kReplacementCharacter, std::back_inserter(out));
+      ++at;
+    }
   }
   return out;
 }
 
+/// The length of the ANSI colour code at the start of `text`, or 0 if there is none.
+size_t colour_code_length(std::string_view text) {
+  if (!text.starts_with("\033[")) return 0;
+  const size_t end = text.find_first_not_of("0123456789;", 2);
+  return end < text.size() && text[end] == 'm' ? end + 1 : 0;
+}
+
 }  // namespace
 
-void append_utf8(uint32_t point, std::string& out) {
-  const int trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  constexpr std::array<uint32_t, 4> kLead{0, 0xc0, 0xe0, 0xf0};
-  out += static_cast<char>(kLead[trailing] | point >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i)
-    out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
+void append_utf16(std::u16string_view units, std::string& out) {
+  // utfcpp has no lenient UTF-16 decoder, so it is only given whole characters.
+  while (!units.empty()) {
+    const bool is_pair =
+        units.size() > 1 && is_high_surrogate(units[0]) && is_low_surrogate(units[1]);
+    const size_t length = is_pair ? 2 : 1;
+    if (!is_pair && (is_high_surrogate(units[0]) || is_low_surrogate(units[0]))) {
+      utf8::append(kReplacementCharacter, std::back_inserter(out));
+    } else {
+      utf8::unchecked::utf16to8(units.begin(), units.begin() + length, std::back_inserter(out));
+    }
+    units.remove_prefix(length);
+  }
 }
 
 std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) -> uint32_t {
-    return static_cast<uint8_t>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t point = unit(at);
-    if ((point & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(point, text);
+  std::u16string units(bytes.size() / 2, 0);
+  for (size_t i = 0; i < units.size(); ++i) {
+    const auto first = static_cast<uint8_t>(bytes[2 * i]);
+    const auto second = static_cast<uint8_t>(bytes[2 * i + 1]);
+    units[i] = big_endian ? first << 8 | second : second << 8 | first;
   }
+  std::string text;
+  append_utf16(units, text);
   return text;
 }
 
 std::string valid_utf8(std::string_view text) {
-  return rewritten(text, [](uint32_t) { return false; });
+  return escape_code_points(text, [](uint32_t) { return false; });
 }
 
 std::string printable(std::string_view text) {
-  return rewritten(text, [](uint32_t point) {
-    const bool reorders =
-        (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-    return point < ' ' || (point >= 0x7f && point < 0xa0) || reorders;
+  return escape_code_points(text, [](uint32_t code_point) {
+    const bool is_control = code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0);
+    // These are the line and paragraph separators, and the controls of text direction.
+    const bool changes_layout = (code_point >= 0x2028 && code_point <= 0x202e) ||
+                                (code_point >= 0x2066 && code_point <= 0x2069);
+    return is_control || changes_layout;
   });
 }
 
@@ -86,20 +91,22 @@ std::string printable_lines(std::string_view text, bool with_colours) {
     out += printable(text.substr(0, plain));
     text.remove_prefix(plain);
     if (text.empty()) break;
-    const size_t end = text.starts_with("\033[") ? text.find_first_not_of("0123456789;", 2) : 0;
-    const size_t length = end < text.size() && text[end] == 'm' ? end + 1 : 1;
-    if (length > 1 ? with_colours : text[0] == '\n' || text[0] == '\t')
-      out += text.substr(0, length);
-    text.remove_prefix(length);
+    if (const size_t length = colour_code_length(text); length > 0) {
+      if (with_colours) out += text.substr(0, length);
+      text.remove_prefix(length);
+    } else {
+      if (text[0] == '\n' || text[0] == '\t') out += text[0];
+      text.remove_prefix(1);
+    }
   }
   return out;
 }
 
 std::string json_string(std::string_view text) {
-  return '"' +
-         rewritten(text,
-                   [](uint32_t point) { return point < ' ' || point == '"' || point == '\\'; }) +
-         '"';
+  const auto needs_escape = [](uint32_t code_point) {
+    return code_point < ' ' || code_point == '"' || code_point == '\\';
+  };
+  return '"' + escape_code_points(text, needs_escape) + '"';
 }
 
 }  // namespace muzero

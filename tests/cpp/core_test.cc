@@ -50,6 +50,41 @@ TEST(Codec, Sha256OfPartsIsThatOfTheWhole) {
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
 
+TEST(Unicode, Utf16IsReadInEitherByteOrder) {
+  using namespace std::string_view_literals;
+  EXPECT_EQ(from_utf16("a\0\xe9\0\xac\x20\x3d\xd8\0\xde"sv, false), "aé€😀");
+  EXPECT_EQ(from_utf16("\0a\0\xe9\x20\xac\xd8\x3d\xde\0"sv, true), "aé€😀");
+  EXPECT_EQ(from_utf16("a\0\0\0b"sv, false), "a\0"sv);  // The odd last byte is dropped.
+}
+
+TEST(Unicode, AnUnpairedSurrogateIsReplacedAndItsNeighboursAreKept) {
+  const auto to_utf8 = [](const std::u16string& units) {
+    std::string text;
+    append_utf16(units, text);
+    return text;
+  };
+  EXPECT_EQ(to_utf8({u'a', 0xd83d}), "a\ufffd");
+  EXPECT_EQ(to_utf8({0xd83d, u'\n'}), "\ufffd\n");
+  EXPECT_EQ(to_utf8({0xde00, u'a'}), "\ufffda");
+  EXPECT_EQ(to_utf8({0xd83d, 0xd83d, 0xde00, 0xde00}), "\ufffd😀\ufffd");
+}
+
+TEST(Unicode, EachInvalidUtf8ByteIsReplaced) {
+  EXPECT_EQ(valid_utf8("aé€😀\U0010ffff"), "aé€😀\U0010ffff");
+  EXPECT_EQ(valid_utf8("\xe9.py"), "\ufffd.py");                          // Latin-1
+  EXPECT_EQ(valid_utf8("a\xe2\x82"), "a\ufffd\ufffd");                    // truncated
+  EXPECT_EQ(valid_utf8("\xc0\xaf"), "\ufffd\ufffd");                      // overlong
+  EXPECT_EQ(valid_utf8("\xed\xa0\x80"), "\ufffd\ufffd\ufffd");            // a surrogate
+  EXPECT_EQ(valid_utf8("\xf4\x90\x80\x80"), "\ufffd\ufffd\ufffd\ufffd");  // above U+10FFFF
+}
+
+TEST(Unicode, ControlCharactersAreEscaped) {
+  EXPECT_EQ(printable("é\033\x7f\xc2\x85\u2028\xff"), "é\\u001b\\u007f\\u0085\\u2028\ufffd");
+  EXPECT_EQ(json_string("é\"\\\n"), "\"é\\u0022\\u005c\\u000a\"");
+  EXPECT_EQ(printable_lines("\033[1;32ma\r\n\t\033]\a", true), "\033[1;32ma\n\t]\\u0007");
+  EXPECT_EQ(printable_lines("\033[1;32ma\n", false), "a\n");
+}
+
 TEST(Bytes, AShortReadIsAnError) {
   ByteWriter writer;
   writer(std::vector<int>(10));

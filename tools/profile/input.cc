@@ -59,9 +59,11 @@ Source from_wide(Input& bytes, bool big_endian) {
     if (ready.empty()) {
       std::string_view units = bytes.ahead(4).substr(0, Input::kWindow / 4);
       units.remove_suffix(units.size() % 2);
-      const bool splits_pair =
-          units.size() > 2 && (units[units.size() - (big_endian ? 2 : 1)] & 0xfc) == 0xd8;
-      units.remove_suffix(splits_pair ? 2 : 0);
+      if (units.size() > 2) {
+        // A surrogate pair must not be split between two chunks.
+        const auto high_byte = static_cast<uint8_t>(units[units.size() - (big_endian ? 2 : 1)]);
+        if (is_high_surrogate(high_byte << 8)) units.remove_suffix(2);
+      }
       ready = from_utf16(units, big_endian);
       bytes.advance(units.size());
     }

@@ -18,12 +18,15 @@ constexpr std::array<bool, 256> kInWord = [] {
   return table;
 }();
 
-/// The unit of a \u escape at the start of `text`, or 0x110000.
-uint32_t escaped_unit(std::string_view text) {
-  uint32_t unit = 0;
-  const bool whole = text.size() >= 6 && text.starts_with("\\u") &&
-                     std::from_chars(&text[2], text.data() + 6, unit, 16).ptr == text.data() + 6;
-  return whole ? unit : 0x110000;
+constexpr size_t kUnicodeEscapeLength = 6;
+
+/// The UTF-16 code unit of the \uXXXX escape at the start of `text`, if there is one.
+std::optional<char16_t> parse_unicode_escape(std::string_view text) {
+  if (text.size() < kUnicodeEscapeLength || !text.starts_with("\\u")) return std::nullopt;
+  const char* end = text.data() + kUnicodeEscapeLength;
+  uint16_t unit = 0;
+  if (std::from_chars(&text[2], end, unit, 16).ptr != end) return std::nullopt;
+  return unit;
 }
 
 }  // namespace
@@ -82,12 +85,13 @@ std::string_view JsonScanner::unusual_string() {
 void JsonScanner::read_escape() {
   constexpr std::string_view kLetters = "\"\\/bfnrt";
   constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
-  const std::string_view text = in_.ahead(12);
-  if (const uint32_t unit = escaped_unit(text); unit <= 0xffff) {
-    const uint32_t second = escaped_unit(text.substr(6));
-    const bool pair = (unit & 0xfc00) == 0xd800 && (second & ~0x3ffU) == 0xdc00;
-    append_utf8(pair ? 0x10000 + ((unit & 0x3ff) << 10 | (second & 0x3ff)) : unit, decoded_);
-    in_.advance(pair ? 12 : 6);
+  const std::string_view text = in_.ahead(2 * kUnicodeEscapeLength);
+  if (const std::optional<char16_t> first = parse_unicode_escape(text)) {
+    const std::array units{*first,
+                           parse_unicode_escape(text.substr(kUnicodeEscapeLength)).value_or(0)};
+    const size_t count = is_high_surrogate(units[0]) && is_low_surrogate(units[1]) ? 2 : 1;
+    append_utf16({units.data(), count}, decoded_);
+    in_.advance(count * kUnicodeEscapeLength);
     return;
   }
   const size_t known = text.size() > 1 ? kLetters.find(text[1]) : std::string_view::npos;
