@@ -17,7 +17,8 @@ using profile::Profile;
 
 namespace {
 
-/// Other programs cannot open an empty dump, and show nothing for empty stacks.
+/// Refuses to convert a profile with nothing in it. Other programs cannot open an empty dump, and
+/// show nothing for empty stacks.
 void require_content(const Profile& profile, const std::string& format) {
   // Speedscope draws a trace's slices as they are, asynchronous or not.
   if (format == "speedscope" && profile.timeline) return;
@@ -34,6 +35,12 @@ void require_content(const Profile& profile, const std::string& format) {
   const double seconds = call_tree(profile)[0].total_seconds;
   if (format == "folded" && seconds < 0.5e-6) refuse("its times add up to less than a microsecond");
   if (format == "speedscope" && seconds <= 0) refuse("all its times are zero");
+}
+
+std::string convert_profile(const Profile& profile, const std::string& format) {
+  if (format == "pstats") return to_dump(profile);
+  if (format == "folded") return to_folded(profile);
+  return to_speedscope(profile);
 }
 
 }  // namespace
@@ -79,13 +86,13 @@ int profile_view(const ProfileArguments& arguments) {
 }
 
 int profile_convert(const ProfileArguments& arguments) {
-  const std::map<std::string, std::string> by_ending{{".prof", "pstats"},
-                                                     {".pstats", "pstats"},
-                                                     {".folded", "folded"},
-                                                     {".txt", "folded"},
-                                                     {".json", "speedscope"}};
-  const auto implied = by_ending.find(Path(arguments.out).extension());
-  if (arguments.format.empty() && implied == by_ending.end()) {
+  const std::map<std::string, std::string> format_by_extension{{".prof", "pstats"},
+                                                               {".pstats", "pstats"},
+                                                               {".folded", "folded"},
+                                                               {".txt", "folded"},
+                                                               {".json", "speedscope"}};
+  const auto implied = format_by_extension.find(Path(arguments.out).extension());
+  if (arguments.format.empty() && implied == format_by_extension.end()) {
     throw InputError(
         "give --to pstats, folded or speedscope, or name the output .prof, .folded or .json");
   }
@@ -95,10 +102,8 @@ int profile_convert(const ProfileArguments& arguments) {
     throw InputError(fmt::format("there are {} profiles: choose one with --pick N, or --merge them",
                                  profiles.size()));
   require_content(profiles[0], format);
-  const auto convert = format == "pstats"   ? profile::to_dump
-                       : format == "folded" ? profile::to_folded
-                                            : profile::to_speedscope;
-  write_output(arguments.out, convert(profiles[0]), arguments.files, arguments.json);
+  write_output(arguments.out, convert_profile(profiles[0], format), arguments.files,
+               arguments.json);
   return 0;
 }
 

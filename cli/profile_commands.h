@@ -5,6 +5,7 @@
 
 namespace muzero::cli {
 
+/// The options of all the `muzero profile` subcommands.
 struct ProfileArguments {
   std::vector<std::string> files;
   std::vector<int> picks;
@@ -18,8 +19,9 @@ struct ProfileArguments {
   std::optional<double> fail_above;
   std::string out, format;
 
-  /// The files' profiles, picked and merged as asked. Warnings go to stderr.
+  /// Reads the files, and applies --pick and --merge. Warnings go to stderr.
   std::vector<profile::Profile> read() const;
+  /// How many of `rows` to show under --limit.
   size_t shown(size_t rows) const { return limit == 0 ? rows : std::min<size_t>(limit, rows); }
 };
 

@@ -22,17 +22,29 @@ std::string speedup_text(const Json& ratio) {
   return ratio.is_null() ? "" : fmt::format("{:.2f}x", ratio.get<double>());
 }
 
-/// `text` gets the same for people to read.
+/// The note that follows a function's name in the table, if it needs one.
+const char* match_note(const RowMatch& match) {
+  if (match.ambiguous) return " (ambiguous)";
+  if (!match.before || !match.after) return "";
+  if (match.before->calls == 0 && match.after->calls > 0) return " (new)";
+  if (match.before->calls > 0 && match.after->calls == 0) return " (gone)";
+  return "";
+}
+
+/// Compares the profiles function by function. Returns JSON, and sets `text` to the same as a
+/// table.
 Json compare_rows(const Profile& before, const Profile& after, const ProfileArguments& arguments,
                   std::string& text) {
   std::vector<RowMatch> matches = match_rows(before, after);
-  std::erase_if(matches,
-                [&](const RowMatch& match) { return !mentions(match.name, arguments.filter); });
-  const size_t all = matches.size();
-  matches.resize(arguments.shown(all));
+  std::erase_if(matches, [&](const RowMatch& match) {
+    return !contains_pattern(match.name, arguments.filter);
+  });
+  const size_t match_count = matches.size();
+  matches.resize(arguments.shown(match_count));
   Json rows = Json::array();
   Table table{{"self before", "after", "speed-up", "total before", "after", "speed-up", "name"}};
-  for (const auto& [name, first, second, ambiguous] : matches) {
+  for (const RowMatch& match : matches) {
+    const auto& [name, first, second, ambiguous] = match;
     std::vector<std::string>& cells = table.emplace_back();
     Json row{{"name", name},
              {"before", first ? row_json(*first) : Json()},
@@ -45,27 +57,23 @@ Json compare_rows(const Profile& before, const Profile& after, const ProfileArgu
                    {first ? fmt::format("{:.6f}", *first.*time) : "?",
                     second ? fmt::format("{:.6f}", *second.*time) : "?", speedup_text(row[key])});
     }
-    const bool is_new = first && second && first->calls == 0 && second->calls > 0;
-    const bool is_gone = first && second && first->calls > 0 && second->calls == 0;
-    cells.push_back(name + (ambiguous ? " (ambiguous)"
-                            : is_new  ? " (new)"
-                            : is_gone ? " (gone)"
-                                      : ""));
+    cells.push_back(name + match_note(match));
     rows.push_back(row);
   }
   text = aligned(table);
-  if (all > matches.size())
-    text += fmt::format("{} more rows; --limit 0 shows all.\n", all - matches.size());
+  if (match_count > matches.size())
+    text += fmt::format("{} more rows; --limit 0 shows all.\n", match_count - matches.size());
   if (before.partial || after.partial)
     text += "A ? is a function that a partial table leaves out: its time is unknown.\n";
   return {{"rows", rows}};
 }
 
+/// Compares two traces slice by slice. Returns JSON, and sets `text` to the same as a table.
 Json compare_slices(const Profile& before, const Profile& after, const ProfileArguments& arguments,
                     std::string& text) {
   if (!before.timeline || !after.timeline)
     throw InputError("--align needs two traces, since only a trace has an order");
-  std::vector<std::pair<std::string, std::string>> mappings;
+  std::vector<NameMapping> mappings;
   for (const std::string& mapping : arguments.mappings) {
     const size_t equals = mapping.find('=');
     if (equals == std::string::npos)
@@ -74,8 +82,8 @@ Json compare_slices(const Profile& before, const Profile& after, const ProfileAr
   }
   Alignment alignment = align(*before.timeline, *after.timeline, mappings);
   std::erase_if(alignment.pairs, [&](const auto& pair) {
-    return !mentions(pair.first.name, arguments.filter) &&
-           !mentions(pair.second.name, arguments.filter);
+    return !contains_pattern(pair.before.name, arguments.filter) &&
+           !contains_pattern(pair.after.name, arguments.filter);
   });
   Json result{{"pairs", Json::array()}};
   Table table{{"", "before", "after", "speed-up", "names"}};
@@ -93,22 +101,24 @@ Json compare_slices(const Profile& before, const Profile& after, const ProfileAr
   if (alignment.pairs.size() >= table.size())
     text += fmt::format("{} more pairs; --limit 0 shows all.\n",
                         alignment.pairs.size() + 1 - table.size());
-  for (size_t side = 0; side < 2; ++side) {
-    Json& listed = result["left_over"][side == 0 ? "before" : "after"] = Json::array();
+  const auto report_unpaired = [&](const char* side, const Profile& profile,
+                                   const std::vector<Row>& rows) {
+    Json& listed = result["left_over"][side] = Json::array();
     Table rest{{"slices", "seconds", "name"}};
-    for (const Row& row : alignment.left_over[side]) {
+    for (const Row& row : rows) {
       listed.push_back({{"name", row.name}, {"calls", row.calls}, {"seconds", row.total_seconds}});
       rest.push_back(
           {fmt::to_string(row.calls), fmt::format("{:.6f}", row.total_seconds), row.name});
     }
     if (!listed.empty())
-      text += fmt::format("\nLeft over in {}:\n{}", printable((side == 0 ? before : after).title),
-                          aligned(rest));
-  }
+      text += fmt::format("\nLeft over in {}:\n{}", printable(profile.title), aligned(rest));
+  };
+  report_unpaired("before", before, alignment.unpaired_before);
+  report_unpaired("after", after, alignment.unpaired_after);
   return result;
 }
 
-std::vector<Profile> two_profiles(const ProfileArguments& arguments) {
+std::vector<Profile> read_two_profiles(const ProfileArguments& arguments) {
   std::vector<Profile> profiles;
   if (arguments.merge && arguments.files.size() == 2) {
     for (const std::string& file : arguments.files)
@@ -128,7 +138,7 @@ std::vector<Profile> two_profiles(const ProfileArguments& arguments) {
 }  // namespace
 
 int profile_diff(const ProfileArguments& arguments) {
-  const std::vector<Profile> profiles = two_profiles(arguments);
+  const std::vector<Profile> profiles = read_two_profiles(arguments);
   const Profile& before = profiles[0];
   const Profile& after = profiles[1];
   const bool failed =
@@ -139,8 +149,11 @@ int profile_diff(const ProfileArguments& arguments) {
               {"speedup", speedup(before.total_seconds, after.total_seconds)},
               {"failed", failed}};
   std::string text;
-  object.update((arguments.align || !arguments.mappings.empty() ? compare_slices : compare_rows)(
-      before, after, arguments, text));
+  if (arguments.align || !arguments.mappings.empty()) {
+    object.update(compare_slices(before, after, arguments, text));
+  } else {
+    object.update(compare_rows(before, after, arguments, text));
+  }
   if (arguments.json) {
     print_json(object);
   } else {

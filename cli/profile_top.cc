@@ -15,12 +15,12 @@ namespace {
 using namespace profile;
 
 std::string group_of(const std::string& name, const std::string& group) {
-  const Location place = Location::of(name);
-  if (group == "file") return place.built_in() ? "(built in)" : place.file;
-  return group == "package" ? place.package() : place.category();
+  const Location location = Location::of(name);
+  if (group == "file") return location.built_in() ? "(built in)" : location.file;
+  return group == "package" ? location.package() : location.category();
 }
 
-std::vector<Row> grouped(const Profile& profile, const std::string& group) {
+std::vector<Row> grouped_rows(const Profile& profile, const std::string& group) {
   if (profile.timeline) {
     return rows_by(*profile.timeline, [&](const Track& track, const Label& label) {
       if (group == "category") return label.category.empty() ? "(none)" : label.category;
@@ -33,7 +33,7 @@ std::vector<Row> grouped(const Profile& profile, const std::string& group) {
   for (const Row& row : profile.rows) {
     const std::string name = group_of(row.name, group);
     Row& sum = groups.try_emplace(name, name).first->second;
-    // Members call each other, so their totals do not add up. This is the least that it can be.
+    // A group's functions call each other, so their totals cannot be added. This is a lower bound.
     const double total =
         std::max({sum.total_seconds, row.total_seconds, sum.self_seconds + row.self_seconds});
     (sum += row).total_seconds = total;
@@ -45,48 +45,54 @@ std::vector<Row> grouped(const Profile& profile, const std::string& group) {
 }
 
 /// A row for each caller or callee, with the calls and times of those calls alone.
-std::vector<Row> neighbours(const Profile& profile, const std::string& pattern, bool callers) {
+std::vector<Row> caller_or_callee_rows(const Profile& profile, const std::string& pattern,
+                                       bool callers) {
   if (profile.edges.empty() && !profile.timeline) {
     throw InputError(profile.title +
                      " does not say who called whom: use a binary dump, or paste print_callers() "
                      "below the table");
   }
   const bool exact = std::ranges::count(profile.rows, pattern, &Row::name) > 0;
-  const auto meant = [&](const std::string& name) {
-    return exact ? name == pattern : mentions(name, pattern);
+  const auto is_requested = [&](const std::string& name) {
+    return exact ? name == pattern : contains_pattern(name, pattern);
   };
-  if (std::ranges::none_of(profile.rows, meant, &Row::name))
+  if (std::ranges::none_of(profile.rows, is_requested, &Row::name))
     throw InputError(fmt::format("{} has no function like '{}'", profile.title, pattern));
   Profile found;
   for (const Edge& edge : profile.edges) {
-    if (meant(callers ? edge.callee.name : edge.caller))
+    if (is_requested(callers ? edge.callee.name : edge.caller))
       found.rows.emplace_back(edge.callee).name = callers ? edge.caller : edge.callee.name;
   }
   return merge({found, {}}).rows;
 }
 
-double per(double seconds, int64_t calls) {
+double seconds_per_call(double seconds, int64_t calls) {
   return calls > 0 ? seconds / static_cast<double>(calls) : 0;
 }
 
-std::vector<Row> chosen_rows(const Profile& profile, const ProfileArguments& a) {
-  std::vector<Row> rows = !a.group.empty()     ? grouped(profile, a.group)
-                          : !a.callers.empty() ? neighbours(profile, a.callers, true)
-                          : !a.callees.empty() ? neighbours(profile, a.callees, false)
-                                               : profile.rows;
-  std::erase_if(rows, [&](const Row& row) { return !mentions(row.name, a.filter); });
-  if (a.sort == "name") {
+std::vector<Row> unsorted_rows(const Profile& profile, const ProfileArguments& arguments) {
+  if (!arguments.group.empty()) return grouped_rows(profile, arguments.group);
+  if (!arguments.callers.empty()) return caller_or_callee_rows(profile, arguments.callers, true);
+  if (!arguments.callees.empty()) return caller_or_callee_rows(profile, arguments.callees, false);
+  return profile.rows;
+}
+
+/// The rows that the options ask for, filtered and sorted.
+std::vector<Row> chosen_rows(const Profile& profile, const ProfileArguments& arguments) {
+  std::vector<Row> rows = unsorted_rows(profile, arguments);
+  std::erase_if(rows,
+                [&](const Row& row) { return !contains_pattern(row.name, arguments.filter); });
+  if (arguments.sort == "name") {
     std::ranges::stable_sort(rows, {}, &Row::name);
     return rows;
   }
-  const bool by_calls = a.sort.ends_with("calls");
-  const bool by_total = a.sort == "total" || a.sort.starts_with("cum");
-  const bool per_call = a.sort == "percall";
+  const bool by_calls = arguments.sort.ends_with("calls");
+  const bool by_total = arguments.sort == "total" || arguments.sort.starts_with("cum");
+  const bool per_call = arguments.sort == "percall";
   std::ranges::stable_sort(rows, std::greater(), [&](const Row& row) {
-    return by_calls   ? static_cast<double>(row.calls)
-           : by_total ? row.total_seconds
-           : per_call ? per(row.self_seconds, row.calls)
-                      : row.self_seconds;
+    if (by_calls) return static_cast<double>(row.calls);
+    if (by_total) return row.total_seconds;
+    return per_call ? seconds_per_call(row.self_seconds, row.calls) : row.self_seconds;
   });
   return rows;
 }
@@ -98,7 +104,7 @@ double share(double seconds, const Profile& profile) {
 Json profile_json(const Profile& profile, std::span<const Row> rows) {
   Json object{{"title", profile.title}, {"total_seconds", profile.total_seconds}};
   if (profile.timeline) {
-    object["slices"] = profile.timeline->slices();
+    object["slices"] = profile.timeline->slice_count();
   } else {
     object.update({{"total_calls", profile.total_calls},
                    {"primitive_calls", profile.primitive_calls},
@@ -113,24 +119,26 @@ Json profile_json(const Profile& profile, std::span<const Row> rows) {
   return object;
 }
 
-void print_rows(const Profile& profile, std::span<const Row> rows, size_t all) {
+void print_rows(const Profile& profile, std::span<const Row> rows, size_t row_count) {
   const int decimals = profile.resolution >= 1e-3 ? 3 : 6;
   Table table{{profile.sampled ? "samples" : "ncalls", "tottime", "share", "percall", "cumtime",
                "share", "percall", "name"}};
   for (const Row& row : rows) {
-    table.push_back({row.calls == row.primitive_calls
-                         ? fmt::to_string(row.calls)
-                         : fmt::format("{}/{}", row.calls, row.primitive_calls),
-                     fmt::format("{:.{}f}", row.self_seconds, decimals),
-                     fmt::format("{:.1f}%", 100 * share(row.self_seconds, profile)),
-                     fmt::format("{:.6f}", per(row.self_seconds, row.calls)),
-                     fmt::format("{:.{}f}", row.total_seconds, decimals),
-                     fmt::format("{:.1f}%", 100 * share(row.total_seconds, profile)),
-                     fmt::format("{:.6f}", per(row.total_seconds, row.primitive_calls)), row.name});
+    table.push_back(
+        {row.calls == row.primitive_calls ? fmt::to_string(row.calls)
+                                          : fmt::format("{}/{}", row.calls, row.primitive_calls),
+         fmt::format("{:.{}f}", row.self_seconds, decimals),
+         fmt::format("{:.1f}%", 100 * share(row.self_seconds, profile)),
+         fmt::format("{:.6f}", seconds_per_call(row.self_seconds, row.calls)),
+         fmt::format("{:.{}f}", row.total_seconds, decimals),
+         fmt::format("{:.1f}%", 100 * share(row.total_seconds, profile)),
+         fmt::format("{:.6f}", seconds_per_call(row.total_seconds, row.primitive_calls)),
+         row.name});
   }
   std::cout << printable(profile.title) << ": " << summary_text(profile) << "\n\n"
             << aligned(table);
-  if (all > rows.size()) std::cout << all - rows.size() << " more rows; --limit 0 shows all.\n";
+  if (row_count > rows.size())
+    std::cout << row_count - rows.size() << " more rows; --limit 0 shows all.\n";
 }
 
 }  // namespace

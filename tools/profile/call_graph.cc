@@ -19,24 +19,24 @@ class GraphBuilder {
   explicit GraphBuilder(const Profile& profile) : profile_(profile), functions_(1) {
     // A table that was printed without folders may have a name twice.
     const Profile unique = merge({Profile{.rows = profile.rows, .edges = profile.edges}, {}});
-    std::map<std::string_view, size_t> numbers;
+    std::map<std::string_view, size_t> index_by_name;
     for (const Row& row : unique.rows) {
-      numbers[row.name] = functions_.size();
+      index_by_name[row.name] = functions_.size();
       Row& kept = functions_.emplace_back(row).row;
       // Calibration can make a time negative, which no graph can draw.
       kept.self_seconds = std::max(row.self_seconds, 0.0);
       kept.total_seconds = std::max(row.total_seconds, kept.self_seconds);
     }
     for (const Edge& edge : unique.edges) {
-      if (numbers.contains(edge.caller) && numbers.contains(edge.callee.name))
-        add_edge(numbers[edge.caller], numbers[edge.callee.name], edge);
+      if (index_by_name.contains(edge.caller) && index_by_name.contains(edge.callee.name))
+        add_edge(index_by_name[edge.caller], index_by_name[edge.callee.name], edge);
     }
   }
 
   CallGraph build() && {
     for (const size_t function : longest_first()) {
       add_missing_call(function);
-      fit_self_times(functions_[function]);
+      rescale_self_times(functions_[function]);
     }
     for (const size_t function : longest_first()) split_enclosing_calls(function);
     connect_cycles();
@@ -106,13 +106,13 @@ class GraphBuilder {
       total = std::max(
           total, row.total_seconds * capped_ratio(count, static_cast<double>(row.primitive_calls)));
     }
-    const size_t caller = count > 0 ? kOutside : lost_caller(callee, total);
+    const size_t caller = count > 0 ? kOutside : guess_lost_caller(callee, total);
     add({caller, callee, std::max(count, 1.0), self, total, caller != kOutside});
   }
 
-  /// Two functions on one line share a key, and one's callers are lost. The lost caller is the
-  /// function with that much time unaccounted for.
-  size_t lost_caller(size_t orphan, double seconds) const {
+  /// Two functions on one source line share a pstats key, so the callers of one are lost. This
+  /// guesses that the lost caller is the function with that much time unaccounted for.
+  size_t guess_lost_caller(size_t orphan, double seconds) const {
     if (profile_.edges.empty() || seconds <= 0.01 * profile_.total_seconds) return kOutside;
     for (size_t i = 1; i < functions_.size(); ++i) {
       const auto& [row, incoming, outgoing] = functions_[i];
@@ -123,7 +123,7 @@ class GraphBuilder {
     return kOutside;
   }
 
-  /// A cycle that nothing calls gets its longest function as a root.
+  /// Makes the longest function of each unreachable cycle a root.
   void connect_cycles() {
     std::vector<bool> reached(functions_.size());
     const auto reach_from = [&](size_t root) {
@@ -144,15 +144,19 @@ class GraphBuilder {
     }
   }
 
-  /// A table rounds each caller's part of the self time, often to nothing.
-  void fit_self_times(const Function& function) {
-    const double timed = sum(function.incoming, &Call::self_seconds);
-    const double counted = sum(function.incoming, &Call::count);
+  /// Scales the self times of the incoming calls to add up to the function's. A printed table
+  /// rounds each of them, often to zero.
+  void rescale_self_times(const Function& function) {
+    const double seconds_sum = sum(function.incoming, &Call::self_seconds);
+    const double count_sum = sum(function.incoming, &Call::count);
     for (const size_t i : function.incoming) {
       Call& call = calls_[i];
-      const double share = timed > 0     ? call.self_seconds / timed
-                           : counted > 0 ? call.count / counted
-                                         : 1 / static_cast<double>(function.incoming.size());
+      double share = 1 / static_cast<double>(function.incoming.size());
+      if (seconds_sum > 0) {
+        share = call.self_seconds / seconds_sum;
+      } else if (count_sum > 0) {
+        share = call.count / count_sum;
+      }
       call.self_seconds = share * function.row.self_seconds;
     }
   }
@@ -160,8 +164,8 @@ class GraphBuilder {
   /// One call of `exec` runs the whole script, and the others run the modules that it imports.
   /// Such an enclosing call becomes a function of its own, so that the rest are drawn inside it.
   void split_enclosing_calls(size_t inner) {
-    constexpr int kMostSplits = 8;
-    for (int splits = 0; splits < kMostSplits; ++splits) {
+    constexpr int kMaxSplits = 8;
+    for (int splits = 0; splits < kMaxSplits; ++splits) {
       auto& [row, incoming, outgoing] = functions_[inner];
       if (!is_recursive(row) || incoming.size() < 2 || outgoing.size() < 2) return;
       const size_t in = longest(incoming);

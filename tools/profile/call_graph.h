@@ -4,16 +4,17 @@
 
 namespace muzero::profile {
 
-/// Who called whom, with what a dump leaves out filled in, so that every function has a caller.
+/// The graph of calls between functions. Calls that a dump leaves out are filled in, so that every
+/// function has a caller.
 struct CallGraph {
   /// The function that stands for whatever lies outside the profile. It calls the roots.
   static constexpr size_t kOutside = 0;
 
-  /// All the calls that one function made of another.
+  /// All the calls from one function to another.
   struct Call {
     size_t caller, callee;
     double count, self_seconds, total_seconds;
-    /// Whether the profile leaves the time or the caller to be guessed.
+    /// Whether the time or the caller had to be estimated.
     bool estimated = false;
   };
   struct Function {
@@ -23,7 +24,7 @@ struct CallGraph {
   };
 
   std::vector<Function> functions;
-  /// The self times of a function's incoming calls add up to its own.
+  /// The self times of a function's incoming calls add up to the function's self time.
   std::vector<Call> calls;
 };
 

@@ -32,15 +32,15 @@ const Patterns kElementLoops{"(_vectorize_call", "(apply_along_axis)", "(apply_s
                              "(apply_series_generator)", "(map_array)"};
 const Patterns kArrayLibraries{"numpy", "scipy", "pandas", "sklearn"};
 
-bool is_one_of(const std::string& name, Patterns patterns) {
+bool contains_any(const std::string& name, Patterns patterns) {
   return std::ranges::any_of(patterns,
-                             [&](const char* pattern) { return mentions(name, pattern); });
+                             [&](const char* pattern) { return contains_pattern(name, pattern); });
 }
 
-/// The rows that pass a test: their sum, and the one with the most time of its own.
+/// A summary of the rows that pass a test.
 struct Selection {
   Row sum;
-  const Row* first = nullptr;
+  const Row* costliest = nullptr;  // the row with the most self time
   double longest_total = 0;
   int count = 0;
 };
@@ -53,14 +53,14 @@ Selection select(const Profile& profile, const Test& test) {
     selection.sum += row;
     ++selection.count;
     selection.longest_total = std::max(selection.longest_total, row.total_seconds);
-    if (selection.first == nullptr || row.self_seconds > selection.first->self_seconds)
-      selection.first = &row;
+    if (selection.costliest == nullptr || row.self_seconds > selection.costliest->self_seconds)
+      selection.costliest = &row;
   }
   return selection;
 }
 
-Selection named(const Profile& profile, Patterns patterns) {
-  return select(profile, [&](const Row& row) { return is_one_of(row.name, patterns); });
+Selection select_by_name(const Profile& profile, Patterns patterns) {
+  return select(profile, [&](const Row& row) { return contains_any(row.name, patterns); });
 }
 
 std::string calls_text(const Row& row, double seconds) {
@@ -70,47 +70,48 @@ std::string calls_text(const Row& row, double seconds) {
 }
 
 std::string caller_text(const Profile& profile, const Row& row) {
-  const Edge* most = nullptr;
+  const Edge* top_edge = nullptr;
   for (const Edge& edge : profile.edges) {
     if (edge.callee.name == row.name && edge.caller != row.name &&
-        (most == nullptr || edge.callee.calls > most->callee.calls))
-      most = &edge;
+        (top_edge == nullptr || edge.callee.calls > top_edge->callee.calls))
+      top_edge = &edge;
   }
-  return most == nullptr ? "" : ", mostly from " + most->caller;
+  return top_edge == nullptr ? "" : ", mostly from " + top_edge->caller;
 }
 
-std::optional<Finding> read_backs(const Profile& profile) {
-  constexpr int64_t kFewestCalls = 100;
-  // A lone wait, such as the one that ends a trace, is no habit however long it takes.
-  const Selection found = select(
-      profile, [](const Row& row) { return row.calls >= 10 && is_one_of(row.name, kReadBacks); });
-  if (found.sum.self_seconds < 0.1 * profile.total_seconds || found.sum.calls < kFewestCalls)
+std::optional<Finding> find_read_backs(const Profile& profile) {
+  constexpr int64_t kMinCalls = 100;
+  // A rare wait, such as the one that ends a trace, is ignored however long it takes.
+  const Selection found = select(profile, [](const Row& row) {
+    return row.calls >= 10 && contains_any(row.name, kReadBacks);
+  });
+  if (found.sum.self_seconds < 0.1 * profile.total_seconds || found.sum.calls < kMinCalls)
     return std::nullopt;
-  const bool scalars = found.first->self_seconds < 1e-3 * static_cast<double>(found.first->calls);
+  const bool scalars =
+      found.costliest->self_seconds < 1e-3 * static_cast<double>(found.costliest->calls);
   return Finding{
       "device_synchronisation", found.sum.self_seconds,
       scalars ? "Tensors are read back one scalar at a time"
               : "The host keeps waiting to read from the device",
       fmt::format("Device-to-host synchronisation takes {}: {}{}.",
                   share_text(found.sum.self_seconds, profile),
-                  calls_text(*found.first, found.first->self_seconds),
-                  caller_text(profile, *found.first)),
+                  calls_text(*found.costliest, found.costliest->self_seconds),
+                  caller_text(profile, *found.costliest)),
       "Copy each result to the host once, as a whole array, and compare and add plain numbers from "
-      "then on. "
-      "An `if`, max() or .item() on a tensor waits for it every time."};
+      "then on. An `if`, max() or .item() on a tensor waits for it every time."};
 }
 
-std::optional<Finding> waiting(const Profile& profile) {
+std::optional<Finding> find_waiting(const Profile& profile) {
   const Selection waits = select(profile, [](const Row& row) {
-    return std::ranges::any_of(kWaits,
-                               [&](const char* pattern) { return fits(row.name, pattern); });
+    return std::ranges::any_of(
+        kWaits, [&](const char* pattern) { return matches_pattern(row.name, pattern); });
   });
   const Selection loaders =
       select(profile, [](const Row& row) { return is_data_loader(row.name); });
   const bool loading = loaders.longest_total > waits.sum.self_seconds;
   const double seconds = std::max(loaders.longest_total, waits.sum.self_seconds);
   if (seconds < 0.2 * profile.total_seconds) return std::nullopt;
-  const Row& row = *(loading ? loaders : waits).first;
+  const Row& row = *(loading ? loaders : waits).costliest;
   return Finding{"waiting", seconds, "The program is waiting on input",
                  fmt::format("Waiting takes {}: {}{}.", share_text(seconds, profile),
                              calls_text(row, row.total_seconds), caller_text(profile, row)),
@@ -118,25 +119,28 @@ std::optional<Finding> waiting(const Profile& profile) {
                  "in worker processes, or cache it."};
 }
 
-/// The few-call function that `inner` most nearly fills. Without edges, only times can tell.
+/// Finds a rarely called function that loops over `inner` and spends most of its time there. It
+/// compares times, since the profile may have no edges.
 const Row* vectorised_parent(const Profile& profile, const Row& inner) {
-  const Location place = Location::of(inner.name);
-  const bool says_scalar = is_one_of(place.function, {"scalar", "_single", "elementwise"});
+  const Location location = Location::of(inner.name);
+  const bool has_scalar_name =
+      contains_any(location.function, {"scalar", "_single", "elementwise"});
   const Row* best = nullptr;
   for (const Row& outer : profile.rows) {
     if (outer.calls > inner.calls / 500 || outer.total_seconds < inner.total_seconds ||
         0.6 * outer.total_seconds > inner.total_seconds)
       continue;
-    const bool beside = !place.built_in() && Location::of(outer.name).file == place.file;
-    const bool loops = is_one_of(outer.name, kElementLoops) ||
-                       (beside && (says_scalar || is_one_of(place.package(), kArrayLibraries)));
+    const bool same_file = !location.built_in() && Location::of(outer.name).file == location.file;
+    const bool loops =
+        contains_any(outer.name, kElementLoops) ||
+        (same_file && (has_scalar_name || contains_any(location.package(), kArrayLibraries)));
     if (loops && (best == nullptr || outer.total_seconds < best->total_seconds)) best = &outer;
   }
   return best;
 }
 
-std::vector<Finding> scalar_loops(const Profile& profile) {
-  constexpr size_t kMostCandidates = 50;
+std::vector<Finding> find_scalar_loops(const Profile& profile) {
+  constexpr size_t kMaxCandidates = 50;
   std::vector<const Row*> candidates;
   for (const Row& row : profile.rows) {
     const bool small = row.total_seconds < 5e-3 * static_cast<double>(row.calls);
@@ -149,7 +153,7 @@ std::vector<Finding> scalar_loops(const Profile& profile) {
   std::vector<Finding> findings;
   std::set<const Row*> explained;
   for (const Row* inner :
-       std::span(candidates).first(std::min(candidates.size(), kMostCandidates))) {
+       std::span(candidates).first(std::min(candidates.size(), kMaxCandidates))) {
     const Row* outer = vectorised_parent(profile, *inner);
     if (outer == nullptr || !explained.insert(outer).second) continue;
     findings.push_back(
@@ -159,45 +163,45 @@ std::vector<Finding> scalar_loops(const Profile& profile) {
                      share_text(inner->total_seconds, profile), outer->name,
                      outer->calls == 1 ? "once" : fmt::format("{} times", outer->calls)),
          "The call takes arrays and then works on one element at a time in Python. Use a routine "
-         "that is "
-         "vectorised all the way down; a later release of the library may have one."});
+         "that is vectorised all the way down; a later release of the library may have one."});
   }
   return findings;
 }
 
-std::optional<Finding> tiny_calls(const Profile& profile, const DeviceMap& map) {
-  // A phase or a kernel is a stretch of work, and not a call with its overhead.
+std::optional<Finding> find_tiny_calls(const Profile& profile, const DeviceMap& map) {
+  // Phases, layers and kernels are not function calls, so they have no call overhead.
   std::set<std::string> work = map.kernel_names();
-  for (const Label& label :
-       profile.timeline ? std::span(profile.timeline->labels) : std::span<const Label>()) {
-    if (label.category == "phase" || label.category == "layer") work.insert(label.name);
+  if (profile.timeline) {
+    for (const Label& label : profile.timeline->labels) {
+      if (label.category == "phase" || label.category == "layer") work.insert(label.name);
+    }
   }
   const Selection found = select(profile, [&](const Row& row) {
     return row.calls >= 10'000 && row.self_seconds < 50e-6 * static_cast<double>(row.calls) &&
-           !work.contains(row.name) && !is_one_of(row.name, kReadBacks);
+           !work.contains(row.name) && !contains_any(row.name, kReadBacks);
   });
   if (found.sum.self_seconds < 0.25 * profile.total_seconds) return std::nullopt;
   return Finding{"tiny_calls", found.sum.self_seconds, "Tiny calls come in huge numbers",
                  fmt::format("{} calls of under 50 µs take {}. The costliest: {}{}.",
                              with_commas(static_cast<double>(found.sum.calls)),
                              share_text(found.sum.self_seconds, profile),
-                             calls_text(*found.first, found.first->self_seconds),
-                             caller_text(profile, *found.first)),
+                             calls_text(*found.costliest, found.costliest->self_seconds),
+                             caller_text(profile, *found.costliest)),
                  "Calling costs more than the work, and a profiler adds to that. Give each call a "
                  "whole batch, or move the loop into compiled code."};
 }
 
-std::optional<Finding> small_network(const Profile& profile) {
-  const Selection kernels = named(profile, kKernels);
-  if (kernels.count == 0 || named(profile, kFrameworks).count == 0) return std::nullopt;
+std::optional<Finding> find_small_network_share(const Profile& profile) {
+  const Selection kernels = select_by_name(profile, kKernels);
+  if (kernels.count == 0 || select_by_name(profile, kFrameworks).count == 0) return std::nullopt;
   const double seconds =
-      std::max(kernels.sum.self_seconds, named(profile, kModelCalls).longest_total);
+      std::max(kernels.sum.self_seconds, select_by_name(profile, kModelCalls).longest_total);
   if (seconds > 0.25 * profile.total_seconds) return std::nullopt;
   return Finding{
       "small_network_share", seconds, "The network is a small share of the run",
       fmt::format("Running it takes {}{}, of which its kernels have {}, chiefly {}.",
                   share_text(seconds, profile), profile.partial ? " in the rows shown" : "",
-                  duration_text(kernels.sum.self_seconds), kernels.first->name),
+                  duration_text(kernels.sum.self_seconds), kernels.costliest->name),
       "A faster device or a smaller network can save no more than this. Mend the code around it "
       "first."};
 }
@@ -205,19 +209,23 @@ std::optional<Finding> small_network(const Profile& profile) {
 }  // namespace
 
 void explain_calls(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings) {
-  const auto keep = [&](const std::optional<Finding>& finding) {
+  const auto add_if_found = [&](const std::optional<Finding>& finding) {
     if (finding) findings.push_back(*finding);
     return finding.has_value();
   };
-  keep(waiting(profile));
+  add_if_found(find_waiting(profile));
   if (profile.sampled) return;  // the other rules need counts of calls
-  bool overhead = keep(read_backs(profile));
-  double in_loops = 0;
-  for (const Finding& loop : scalar_loops(profile)) in_loops += findings.emplace_back(loop).seconds;
-  // Such a loop is made of tiny calls, which need not be named twice.
-  if (in_loops < 0.5 * profile.total_seconds) overhead = keep(tiny_calls(profile, map)) || overhead;
+  bool found_overhead = add_if_found(find_read_backs(profile));
+  double loop_seconds = 0;
+  for (const Finding& loop : find_scalar_loops(profile)) {
+    findings.push_back(loop);
+    loop_seconds += loop.seconds;
+  }
+  // A scalar loop is made of tiny calls, so they are not reported a second time.
+  if (loop_seconds < 0.5 * profile.total_seconds)
+    found_overhead = add_if_found(find_tiny_calls(profile, map)) || found_overhead;
   // With a device, the host's operators only launch the network, and their time is not its cost.
-  if (overhead && map.devices().empty()) keep(small_network(profile));
+  if (found_overhead && map.devices().empty()) add_if_found(find_small_network_share(profile));
 }
 
 }  // namespace muzero::profile

@@ -10,8 +10,8 @@
 namespace muzero::profile {
 namespace {
 
-constexpr size_t kMostFrames = 200'000;
-constexpr size_t kDeepest = 400;
+constexpr size_t kMaxFrames = 200'000;
+constexpr size_t kMaxStackDepth = 400;
 
 void add_track(const Timeline& timeline, const Track& track, std::vector<Frame>& frames) {
   std::vector<size_t> stack{frames.size()};
@@ -19,9 +19,9 @@ void add_track(const Timeline& timeline, const Track& track, std::vector<Frame>&
   std::unordered_map<uint64_t, size_t> children;
   const auto enter = [&](const Slice& slice) {
     // Past the depth limit slices are drawn side by side, so each keeps its own time.
-    const size_t parent = stack[std::min(stack.size(), kDeepest - 1) - 1];
+    const size_t parent = stack[std::min(stack.size(), kMaxStackDepth - 1) - 1];
     const uint64_t key = parent << 32 | slice.label;
-    if (!children.contains(key) && frames.size() < 10 * kMostFrames) {
+    if (!children.contains(key) && frames.size() < 10 * kMaxFrames) {
       children[key] = frames.size();
       frames.push_back({timeline.labels[slice.label].name, parent});
     }
@@ -41,7 +41,7 @@ class StackEstimator {
   StackEstimator(const Profile& profile, std::vector<Frame>& frames)
       : graph_(call_graph(profile)),
         frames_(frames),
-        smallest_seconds_(2e-5 * profile.self_seconds()),
+        min_seconds_(2e-5 * profile.self_seconds()),
         expanded_(graph_.functions.size()) {}
 
   void estimate() {
@@ -53,14 +53,14 @@ class StackEstimator {
     // Shares along a cycle count some time twice. Each pass corrects one more level of the tree.
     const size_t depth = std::ranges::max(nodes_, {}, &Node::depth).depth;
     for (size_t pass = 0; pass < depth; ++pass) normalise_shares();
-    const std::vector<double> parts = parts_of_calls();
+    const std::vector<double> fractions = site_fractions();
     for (size_t i = 0; i < sites_.size(); ++i)
       frames_[sites_[i].callee].self_seconds +=
-          parts[i] * graph_.calls[sites_[i].call].self_seconds;
+          fractions[i] * graph_.calls[sites_[i].call].self_seconds;
   }
 
  private:
-  /// What is known of the frame with the same index.
+  /// The estimator's state for the frame with the same index.
   struct Node {
     size_t function = CallGraph::kOutside;
     size_t depth = 0;
@@ -75,7 +75,7 @@ class StackEstimator {
   };
 
   /// Shares stay above zero, since they are divided by their sums.
-  static constexpr double kLeastShare = 1e-12;
+  static constexpr double kMinShare = 1e-12;
 
   double share_of_callee(const CallGraph::Call& call) const {
     const Row& row = graph_.functions[call.callee].row;
@@ -100,7 +100,8 @@ class StackEstimator {
     return std::nullopt;
   }
 
-  /// A function's widest frame comes first and gets all its calls. The others get the long ones.
+  /// Adds a frame's children. A function's widest frame is expanded first and gets all its calls.
+  /// Its other frames get only the long calls.
   void expand(size_t frame) {
     const Node node = nodes_[frame];
     const CallGraph::Function& function = graph_.functions[node.function];
@@ -109,8 +110,8 @@ class StackEstimator {
     const bool estimated = frames_[frame].estimated || has_several_callers(node.function);
     for (const size_t i : function.outgoing) {
       const CallGraph::Call& call = graph_.calls[i];
-      const bool small = node.share * call.total_seconds <= smallest_seconds_;
-      if (!widest && (small || sites_.size() >= kMostFrames)) break;
+      const bool small = node.share * call.total_seconds <= min_seconds_;
+      if (!widest && (small || sites_.size() >= kMaxFrames)) break;
       const std::optional<size_t> outer = find_on_stack(call.callee, frame);
       sites_.push_back({i, frame, outer.value_or(frames_.size()), outer.has_value()});
       if (!outer) add_frame(call, frame, estimated);
@@ -119,9 +120,9 @@ class StackEstimator {
 
   void add_frame(const CallGraph::Call& call, size_t caller, bool estimated) {
     // Past the depth limit frames are drawn side by side, so each keeps its own time.
-    const bool too_deep = nodes_[caller].depth == kDeepest;
+    const bool too_deep = nodes_[caller].depth == kMaxStackDepth;
     const size_t parent = too_deep ? frames_[caller].parent : caller;
-    const double share = std::max(nodes_[caller].share * share_of_callee(call), kLeastShare);
+    const double share = std::max(nodes_[caller].share * share_of_callee(call), kMinShare);
     pending_.emplace(share, frames_.size());
     nodes_.push_back({call.callee, nodes_[parent].depth + 1, share});
     frames_.push_back({.name = graph_.functions[call.callee].row.name,
@@ -129,29 +130,30 @@ class StackEstimator {
                        .estimated = estimated || call.estimated || too_deep});
   }
 
-  /// For each site, the part of its call that is made there. A call's parts add up to 1.
-  std::vector<double> parts_of_calls() const {
+  /// For each call site, the fraction of its call that is made there. A call's fractions add up to
+  /// 1.
+  std::vector<double> site_fractions() const {
     std::vector<double> sums(graph_.calls.size());
     for (const CallSite& site : sites_) sums[site.call] += nodes_[site.caller].share;
-    std::vector<double> parts;
-    parts.reserve(sites_.size());
+    std::vector<double> fractions;
+    fractions.reserve(sites_.size());
     for (const CallSite& site : sites_)
-      parts.push_back(nodes_[site.caller].share / sums[site.call]);
-    return parts;
+      fractions.push_back(nodes_[site.caller].share / sums[site.call]);
+    return fractions;
   }
 
   void normalise_shares() {
-    const std::vector<double> parts = parts_of_calls();
+    const std::vector<double> fractions = site_fractions();
     for (size_t i = 0; i < sites_.size(); ++i) {
       if (sites_[i].recursive) continue;
       nodes_[sites_[i].callee].share =
-          std::max(parts[i] * share_of_callee(graph_.calls[sites_[i].call]), kLeastShare);
+          std::max(fractions[i] * share_of_callee(graph_.calls[sites_[i].call]), kMinShare);
     }
   }
 
   CallGraph graph_;
   std::vector<Frame>& frames_;
-  double smallest_seconds_;
+  double min_seconds_;
   std::vector<bool> expanded_;
   std::vector<Node> nodes_{Node()};
   std::vector<CallSite> sites_;
@@ -159,7 +161,8 @@ class StackEstimator {
   std::priority_queue<std::pair<double, size_t>> pending_;
 };
 
-/// Rows that are missing, rounded or negative do not add up to the run's total.
+/// Makes the frames add up to the run's total, which they miss when rows are left out, rounded or
+/// negative.
 void fit_to_total(const Profile& profile, std::vector<Frame>& frames) {
   double drawn = 0;
   for (const Frame& frame : frames) drawn += frame.self_seconds;
@@ -187,7 +190,8 @@ std::vector<Frame> call_tree(const Profile& profile) {
     fit_to_total(profile, frames);
   }
   for (size_t i = frames.size() - 1; i > 0; --i) {
-    frames[frames[i].parent].total_seconds += frames[i].total_seconds += frames[i].self_seconds;
+    frames[i].total_seconds += frames[i].self_seconds;
+    frames[frames[i].parent].total_seconds += frames[i].total_seconds;
   }
   return frames;
 }

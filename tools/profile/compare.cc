@@ -11,7 +11,10 @@
 namespace muzero::profile {
 namespace {
 
-using Sides = std::array<std::vector<const Row*>, 2>;
+/// Rows of the two profiles that may be the same function.
+struct Candidates {
+  std::vector<const Row*> before, after;
+};
 
 std::string without_addresses(std::string name) {
   for (size_t at = 0; (at = name.find("0x", at)) != std::string::npos; at += 2) {
@@ -22,33 +25,36 @@ std::string without_addresses(std::string name) {
   return name;
 }
 
+/// A key that ignores folders, line numbers and addresses.
 std::string loose_key(const Row& row) {
-  const Location place = Location::of(row.name);
-  return place.base_name() + '\0' + without_addresses(place.function);
+  const Location location = Location::of(row.name);
+  return location.base_name() + '\0' + without_addresses(location.function);
 }
 
 /// The folder that holds the file, which tells one package's `utils.py` from another's.
-std::string own_folder(const Row& row) {
-  const Location place = Location::of(row.name);
-  const size_t end = place.file.find_last_of("/\\");
-  if (end == std::string::npos || end == 0 || place.category() == "notebook") return "";
-  const size_t begin = place.file.find_last_of("/\\", end - 1) + 1;
-  return place.file.substr(begin, end - begin);
+std::string parent_folder(const Row& row) {
+  const Location location = Location::of(row.name);
+  const size_t end = location.file.find_last_of("/\\");
+  if (end == std::string::npos || end == 0 || location.category() == "notebook") return "";
+  const size_t begin = location.file.find_last_of("/\\", end - 1) + 1;
+  return location.file.substr(begin, end - begin);
 }
 
 template <class Key>
-std::map<std::string, Sides> split_by(const Sides& sides, const Key& key) {
-  std::map<std::string, Sides> groups;
-  for (size_t side = 0; side < 2; ++side) {
-    for (const Row* row : sides[side]) groups[key(*row)][side].push_back(row);
-  }
+std::map<std::string, Candidates> split_by(const Candidates& candidates, const Key& key) {
+  std::map<std::string, Candidates> groups;
+  for (const Row* row : candidates.before) groups[key(*row)].before.push_back(row);
+  for (const Row* row : candidates.after) groups[key(*row)].after.push_back(row);
   return groups;
 }
 
-void pair_namesakes(Sides sides, std::vector<RowMatch>& matches) {
+/// Pairs rows of one name in the order of their lines. If the two sides have different numbers of
+/// them, each side is added up.
+void pair_by_line_order(Candidates candidates, std::vector<RowMatch>& matches) {
   const auto line = [](const Row* row) { return Location::of(row->name).line; };
-  for (std::vector<const Row*>& rows : sides) std::ranges::stable_sort(rows, {}, line);
-  const auto& [before, after] = sides;
+  std::ranges::stable_sort(candidates.before, {}, line);
+  std::ranges::stable_sort(candidates.after, {}, line);
+  const auto& [before, after] = candidates;
   if (before.empty() || after.empty()) {
     for (const Row* row : before) matches.push_back({row->name, *row, std::nullopt});
     for (const Row* row : after) matches.push_back({row->name, std::nullopt, *row});
@@ -64,49 +70,50 @@ void pair_namesakes(Sides sides, std::vector<RowMatch>& matches) {
   }
 }
 
-/// For each file, how far the functions with no namesake have moved, by their old line.
-using Shifts = std::map<std::string, std::map<int64_t, int64_t>>;
+/// For each file, how many lines each uniquely named function has moved, keyed by its old line.
+using LineShifts = std::map<std::string, std::map<int64_t, int64_t>>;
 
-Shifts shifts_in(const std::map<std::string, Sides>& groups) {
-  Shifts shifts;
-  for (const auto& [key, sides] : groups) {
-    if (sides[0].size() != 1 || sides[1].size() != 1) continue;
-    const Location old = Location::of(sides[0][0]->name);
+LineShifts line_shifts(const std::map<std::string, Candidates>& groups) {
+  LineShifts shifts;
+  for (const auto& [key, candidates] : groups) {
+    if (candidates.before.size() != 1 || candidates.after.size() != 1) continue;
+    const Location old = Location::of(candidates.before[0]->name);
     if (!old.built_in() && old.category() != "notebook")
-      shifts[old.base_name()][old.line] = Location::of(sides[1][0]->name).line - old.line;
+      shifts[old.base_name()][old.line] = Location::of(candidates.after[0]->name).line - old.line;
   }
   return shifts;
 }
 
-/// Takes out and pairs the namesakes that moved as far as the function above them.
-void pair_by_shift(Sides& sides, const Shifts& shifts, std::vector<RowMatch>& matches) {
-  if (sides[0].size() + sides[1].size() < 3) return;
-  std::erase_if(sides[0], [&](const Row* row) {
+/// Pairs the rows of one name that moved as far as the function above them, and removes them from
+/// `candidates`.
+void pair_by_shift(Candidates& candidates, const LineShifts& shifts,
+                   std::vector<RowMatch>& matches) {
+  if (candidates.before.size() + candidates.after.size() < 3) return;
+  std::erase_if(candidates.before, [&](const Row* row) {
     const Location old = Location::of(row->name);
     const auto file = shifts.find(old.base_name());
     if (file == shifts.end() || file->second.upper_bound(old.line) == file->second.begin())
       return false;
     const int64_t line = old.line + std::prev(file->second.upper_bound(old.line))->second;
     const auto moved = std::ranges::find_if(
-        sides[1], [&](const Row* other) { return Location::of(other->name).line == line; });
-    if (moved == sides[1].end()) return false;
+        candidates.after, [&](const Row* other) { return Location::of(other->name).line == line; });
+    if (moved == candidates.after.end()) return false;
     matches.push_back({(*moved)->name, *row, **moved});
-    sides[1].erase(moved);
+    candidates.after.erase(moved);
     return true;
   });
 }
 
-using Kinds = std::map<std::string, std::vector<const Slice*>>;
+using SlicesByKind = std::map<std::string, std::vector<const Slice*>>;
 
-Kinds slices_by_kind(const Timeline& timeline,
-                     const std::vector<std::pair<std::string, std::string>>& mappings) {
-  Kinds kinds;
+SlicesByKind slices_by_kind(const Timeline& timeline, const std::vector<NameMapping>& mappings) {
+  SlicesByKind kinds;
   std::vector<std::vector<const Slice*>*> by_label;
   for (const Label& label : timeline.labels) {
-    const auto mapping = std::ranges::find_if(mappings, [&](const auto& pair) {
-      return fits(label.name, pair.first) || fits(label.name, pair.second);
+    const auto mapping = std::ranges::find_if(mappings, [&](const NameMapping& each) {
+      return matches_pattern(label.name, each.left) || matches_pattern(label.name, each.right);
     });
-    by_label.push_back(&kinds[mapping == mappings.end() ? label.name : '\0' + mapping->first]);
+    by_label.push_back(&kinds[mapping == mappings.end() ? label.name : '\0' + mapping->left]);
   }
   for (const Track& track : timeline.tracks) {
     if (track.asynchronous) continue;
@@ -116,30 +123,52 @@ Kinds slices_by_kind(const Timeline& timeline,
   return kinds;
 }
 
+Alignment::TimedSlice timed_slice(const Timeline& timeline, const Slice* slice) {
+  return {timeline.labels[slice->label].name, seconds(slice->end - slice->start)};
+}
+
+/// Sums by name the slices of `own` that have no partner in `other`. The longest sum comes first.
+std::vector<Row> unpaired_rows(const Timeline& timeline, const SlicesByKind& own,
+                               const SlicesByKind& other) {
+  std::map<std::string, Row> by_name;
+  for (const auto& [kind, slices] : own) {
+    const size_t partners = other.contains(kind) ? other.at(kind).size() : 0;
+    for (size_t i = partners; i < slices.size(); ++i) {
+      const auto [name, length] = timed_slice(timeline, slices[i]);
+      by_name.try_emplace(name, name).first->second +=
+          {.calls = 1, .primitive_calls = 1, .self_seconds = length, .total_seconds = length};
+    }
+  }
+  std::vector<Row> rows;
+  for (const auto& [name, row] : by_name) rows.push_back(row);
+  std::ranges::stable_sort(rows, std::greater(), &Row::total_seconds);
+  return rows;
+}
+
 }  // namespace
 
 std::vector<RowMatch> match_rows(const Profile& before, const Profile& after) {
-  Sides all;
-  for (const Row& row : before.rows) all[0].push_back(&row);
-  for (const Row& row : after.rows) all[1].push_back(&row);
+  Candidates all;
+  for (const Row& row : before.rows) all.before.push_back(&row);
+  for (const Row& row : after.rows) all.after.push_back(&row);
   std::vector<RowMatch> matches;
-  const std::map<std::string, Sides> groups = split_by(all, loose_key);
-  const Shifts shifts = shifts_in(groups);
-  const auto settle = [&](Sides sides) {
-    pair_by_shift(sides, shifts, matches);
-    pair_namesakes(sides, matches);
+  const std::map<std::string, Candidates> groups = split_by(all, loose_key);
+  const LineShifts shifts = line_shifts(groups);
+  const auto pair_up = [&](Candidates candidates) {
+    pair_by_shift(candidates, shifts, matches);
+    pair_by_line_order(candidates, matches);
   };
-  for (const auto& [key, namesakes] : groups) {
-    Sides unsettled;
-    for (const auto& [folder, sides] : split_by(namesakes, own_folder)) {
-      if (!sides[0].empty() && !sides[1].empty()) {
-        settle(sides);
+  for (const auto& [key, same_name] : groups) {
+    Candidates unpaired;
+    for (const auto& [folder, candidates] : split_by(same_name, parent_folder)) {
+      if (!candidates.before.empty() && !candidates.after.empty()) {
+        pair_up(candidates);
         continue;
       }
-      for (size_t side = 0; side < 2; ++side)
-        unsettled[side].insert(unsettled[side].end(), sides[side].begin(), sides[side].end());
+      std::ranges::copy(candidates.before, std::back_inserter(unpaired.before));
+      std::ranges::copy(candidates.after, std::back_inserter(unpaired.after));
     }
-    settle(unsettled);
+    pair_up(unpaired);
   }
   for (RowMatch& match : matches) {
     if (!match.before && !before.partial) match.before = Row{match.name};
@@ -153,32 +182,25 @@ std::vector<RowMatch> match_rows(const Profile& before, const Profile& after) {
 }
 
 Alignment align(const Timeline& before, const Timeline& after,
-                const std::vector<std::pair<std::string, std::string>>& mappings) {
-  const std::array timelines{&before, &after};
-  std::array kinds{slices_by_kind(before, mappings), slices_by_kind(after, mappings)};
-  const auto timed = [&](size_t side, const Slice* slice) {
-    return Alignment::Timed{timelines[side]->labels[slice->label].name,
-                            seconds(slice->end - slice->start)};
+                const std::vector<NameMapping>& mappings) {
+  const SlicesByKind before_kinds = slices_by_kind(before, mappings);
+  const SlicesByKind after_kinds = slices_by_kind(after, mappings);
+  struct SlicePair {
+    const Slice* before;
+    const Slice* after;
   };
-  Alignment alignment;
-  std::vector<std::pair<const Slice*, const Slice*>> pairs;
-  for (size_t side = 0; side < 2; ++side) {
-    std::map<std::string, Row> left_over;
-    for (const auto& [kind, slices] : kinds[side]) {
-      const std::vector<const Slice*>& others = kinds[1 - side][kind];
-      for (size_t i = 0; i < slices.size(); ++i) {
-        const auto [name, length] = timed(side, slices[i]);
-        if (i >= others.size())
-          left_over.try_emplace(name, name).first->second += {"", 1, 1, length, length};
-        if (i < others.size() && side == 0) pairs.emplace_back(slices[i], others[i]);
-      }
-    }
-    for (const auto& [name, row] : left_over) alignment.left_over[side].push_back(row);
-    std::ranges::stable_sort(alignment.left_over[side], std::greater(), &Row::total_seconds);
+  std::vector<SlicePair> pairs;
+  for (const auto& [kind, slices] : before_kinds) {
+    if (!after_kinds.contains(kind)) continue;
+    const std::vector<const Slice*>& partners = after_kinds.at(kind);
+    for (size_t i = 0; i < std::min(slices.size(), partners.size()); ++i)
+      pairs.push_back({slices[i], partners[i]});
   }
-  std::ranges::stable_sort(pairs, {}, [](const auto& pair) { return pair.first->start; });
-  for (const auto& [first, second] : pairs)
-    alignment.pairs.emplace_back(timed(0, first), timed(1, second));
+  std::ranges::stable_sort(pairs, {}, [](const SlicePair& pair) { return pair.before->start; });
+  Alignment alignment{.unpaired_before = unpaired_rows(before, before_kinds, after_kinds),
+                      .unpaired_after = unpaired_rows(after, after_kinds, before_kinds)};
+  for (const SlicePair& pair : pairs)
+    alignment.pairs.push_back({timed_slice(before, pair.before), timed_slice(after, pair.after)});
   return alignment;
 }
 

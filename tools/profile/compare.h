@@ -1,12 +1,10 @@
 #pragma once
 
-#include <array>
-
 #include "profile/profile.h"
 
 namespace muzero::profile {
 
-/// One function in two profiles. A side is empty where a partial profile says nothing of it.
+/// One function in two profiles. A side is empty if that profile is partial and has no row for it.
 struct RowMatch {
   std::string name;
   std::optional<Row> before, after;
@@ -14,22 +12,32 @@ struct RowMatch {
   bool ambiguous = false;
 };
 
-/// Matches across moved lines, folders, addresses and notebook cells. The largest change is first.
+/// Pairs the functions of two profiles, even if their lines, folders, addresses or notebook cells
+/// changed. The largest change in self time comes first.
 std::vector<RowMatch> match_rows(const Profile& before, const Profile& after);
 
+/// The slices of two traces, paired in order.
 struct Alignment {
-  struct Timed {
+  struct TimedSlice {
     std::string name;
     double seconds;
   };
-  std::vector<std::pair<Timed, Timed>> pairs;
-  /// For each of the two traces, by name.
-  std::array<std::vector<Row>, 2> left_over;
+  struct Pair {
+    TimedSlice before, after;
+  };
+  std::vector<Pair> pairs;
+  /// The slices that have no partner, summed by name.
+  std::vector<Row> unpaired_before, unpaired_after;
+};
+
+/// Two wildcard patterns for slice names that mean the same operation.
+struct NameMapping {
+  std::string left, right;
 };
 
 /// Pairs the nth slice of a kind in one trace with the nth in the other. Slices are of one kind if
-/// they share a name, or fit the two patterns of a mapping.
+/// they share a name, or match the patterns of one mapping.
 Alignment align(const Timeline& before, const Timeline& after,
-                const std::vector<std::pair<std::string, std::string>>& mappings);
+                const std::vector<NameMapping>& mappings);
 
 }  // namespace muzero::profile

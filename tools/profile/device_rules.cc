@@ -14,6 +14,7 @@ constexpr const char* kWarmUpRemedy =
 
 std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
 
+/// What the host was doing while the device was idle, and the advice for that case.
 struct Cause {
   const char* description;
   const char* remedy;
@@ -46,11 +47,11 @@ std::string host_text(const std::vector<HostTime>& times, double idle_seconds) {
   std::vector<std::string> parts;
   for (const HostTime& time : times) {
     if (time.seconds < 0.02 * idle_seconds) break;
-    const auto chief = std::ranges::max_element(
+    const auto largest = std::ranges::max_element(
         time.by_name, {}, [](const auto& name_and_seconds) { return name_and_seconds.second; });
     parts.push_back(fmt::format("{} {} (led by {} with {})", percent(time.seconds / idle_seconds),
-                                cause_of(time.activity).description, chief->first,
-                                percent(chief->second / idle_seconds)));
+                                cause_of(time.activity).description, largest->first,
+                                percent(largest->second / idle_seconds)));
   }
   return fmt::format(" Meanwhile the host's time goes to: {}.", join(parts));
 }
@@ -64,14 +65,15 @@ std::string warm_up_text(const Timeline& timeline, const DeviceUsage& usage) {
       percent(usage.steady_idle_share()));
 }
 
-Finding idle_device(const Timeline& timeline, const DeviceMap& map, const DeviceUsage& usage) {
+Finding idle_device_finding(const Timeline& timeline, const DeviceMap& map,
+                            const DeviceUsage& usage) {
   const double idle = usage.steady_idle.length();
   const std::vector<HostTime> times = host_times(timeline, map, usage);
   std::string remedy = cause_of(times[0].activity).remedy;
   const double before_first_operation =
-      usage.steady_idle.length_within({usage.trace.first, usage.busy.extent().first});
+      usage.steady_idle.length_within({usage.trace.start, usage.busy.extent().start});
   if (usage.warm_up_seconds() + before_first_operation > 0.5 * usage.idle.length())
-    remedy += fmt::format(" {}", kWarmUpRemedy);
+    remedy = fmt::format("{} {}", remedy, kWarmUpRemedy);
   return {"device_idle", idle,
           fmt::format("The device is idle for {} of the trace", percent(usage.idle_share())),
           idle_text(usage) + warm_up_text(timeline, usage) + host_text(times, idle), remedy};
@@ -92,11 +94,12 @@ void explain_devices(const Profile& profile, const DeviceMap& map, std::vector<F
   const Timeline& timeline = *profile.timeline;
   std::vector<DeviceUsage> usages = device_usages(timeline, map);
   // A device that had just a stray copy is not worth keeping busy.
-  const double least_work = 0.1 * usages[0].busy.length();
-  std::erase_if(usages, [&](const DeviceUsage& each) { return each.busy.length() < least_work; });
+  const double min_busy_seconds = 0.1 * usages[0].busy.length();
+  std::erase_if(usages,
+                [&](const DeviceUsage& each) { return each.busy.length() < min_busy_seconds; });
   const DeviceUsage& usage = *std::ranges::max_element(usages, {}, &DeviceUsage::steady_idle_share);
   if (usage.steady_idle_share() >= 0.25) {
-    findings.push_back(idle_device(timeline, map, usage));
+    findings.push_back(idle_device_finding(timeline, map, usage));
   } else if (usage.warm_up_seconds() > 0.1 * length_of(usage.trace)) {
     findings.push_back({"device_warm_up", usage.warm_up_seconds(),
                         "The trace includes the device's warm-up",

@@ -4,28 +4,28 @@
 
 namespace muzero::profile {
 
-/// How one device spent its trace.
+/// The times at which one device was busy and idle during its trace.
 struct DeviceUsage {
   std::string name;
-  /// The threads that run operators or call the runtime, or else all the host's.
+  /// The host threads that run operators or call the runtime. If none do, it is all of them.
   Tracks host;
-  Cover::Span trace;
-  Cover busy, idle;
+  Interval trace;
+  IntervalSet busy, idle;
   /// The call that accounts for most of the warm-up, if there is any.
   const Slice* warm_up_call = nullptr;
-  /// The idle time, less the warm-up.
-  Cover steady_idle;
+  /// The idle time, leaving out the warm-up.
+  IntervalSet steady_idle;
 
   double warm_up_seconds() const { return idle.length() - steady_idle.length(); }
-  /// Of the whole trace.
+  /// The idle share of the whole trace.
   double idle_share() const;
-  /// Of the time from the device's first operation to its last.
+  /// The idle share of the time from the device's first operation to its last.
   double active_idle_share() const;
-  /// Of the trace without its warm-up.
+  /// The idle share of the trace, leaving out its warm-up.
   double steady_idle_share() const;
 };
 
-/// The busiest devices, the one with the most work first.
+/// The usage of the busiest devices, in order of decreasing busy time.
 std::vector<DeviceUsage> device_usages(const Timeline& timeline, const DeviceMap& map);
 
 }  // namespace muzero::profile

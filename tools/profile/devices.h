@@ -2,14 +2,14 @@
 
 #include <set>
 
-#include "profile/cover.h"
+#include "profile/interval_set.h"
 
 namespace muzero::profile {
 
 /// What a slice stands for in the trace of a program that uses an accelerator.
 enum class Activity : uint8_t {
   device_work,    // a kernel, a copy or a fill
-  device_marker,  // an annotation or a wait, which is drawn on a stream and is no work
+  device_marker,  // an annotation or a wait, which is drawn on a stream but is not work
   profiler,       // the profiler's own span
   runtime_call,   // a launch, an allocation or another call to the device's runtime
   blocking_call,  // a runtime call that may wait for the device
@@ -18,9 +18,10 @@ enum class Activity : uint8_t {
   other,
 };
 
+/// An accelerator that appears in a trace.
 struct Device {
   std::string name;
-  /// Which of the merged traces it is in.
+  /// The index of the trace that it came from, when several were merged.
   int trace = 0;
   Tracks streams;
 };

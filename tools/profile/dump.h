@@ -6,9 +6,11 @@
 
 namespace muzero::profile {
 
-// The marshalled dictionaries that cProfile, `profile` and the sampler write.
+// A dump is the pstats dictionary that Python's cProfile, `profile` module or sampling profiler
+// writes in the `marshal` format.
 
 bool looks_like_dump(std::string_view start);
+/// Reads one dump, or several that were concatenated.
 void read_dumps(std::string_view bytes, Reading& reading);
 std::string to_dump(const Profile& profile);
 

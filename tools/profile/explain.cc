@@ -9,12 +9,14 @@
 namespace muzero::profile {
 namespace {
 
-std::optional<Finding> too_coarse(const Profile& profile) {
-  constexpr double kFewestSteps = 4.5;
+/// Reports a table whose times were rounded too much to be ranked.
+std::optional<Finding> find_coarse_times(const Profile& profile) {
+  constexpr double kMinRoundingSteps = 4.5;
   const double largest = std::ranges::max(profile.rows, {}, &Row::self_seconds).self_seconds;
   // In a reduced table the rows that matter may simply be missing.
-  const bool hides_more = profile.partial && profile.total_seconds > 1000 * profile.resolution;
-  if (largest >= kFewestSteps * profile.resolution || hides_more) return std::nullopt;
+  const bool may_hide_large_rows =
+      profile.partial && profile.total_seconds > 1000 * profile.resolution;
+  if (largest >= kMinRoundingSteps * profile.resolution || may_hide_large_rows) return std::nullopt;
   return Finding{
       "too_coarse", profile.total_seconds, "The times are too coarse to rank",
       fmt::format(
@@ -28,11 +30,13 @@ std::optional<Finding> too_coarse(const Profile& profile) {
 }  // namespace
 
 std::string duration_text(double seconds) {
-  const double size = std::abs(seconds);
-  const auto [scale, unit] = size >= 1 || size == 0 ? std::pair(1.0, " s")
-                             : size >= 1e-3         ? std::pair(1e3, " ms")
-                                                    : std::pair(1e6, " µs");
-  return fmt::format("{:.{}f}", seconds * scale, size * scale >= 100 || size == 0 ? 0 : 1) + unit;
+  const double magnitude = std::abs(seconds);
+  const auto in_unit = [&](double scale, const char* unit) {
+    const int decimals = magnitude * scale >= 100 || magnitude == 0 ? 0 : 1;
+    return fmt::format("{:.{}f} {}", seconds * scale, decimals, unit);
+  };
+  if (magnitude >= 1 || magnitude == 0) return in_unit(1, "s");
+  return magnitude >= 1e-3 ? in_unit(1e3, "ms") : in_unit(1e6, "µs");
 }
 
 std::string share_text(double seconds, const Profile& profile) {
@@ -41,9 +45,10 @@ std::string share_text(double seconds, const Profile& profile) {
 }
 
 std::vector<Finding> explain(const Profile& profile) {
-  constexpr size_t kMostFindings = 5;
+  constexpr size_t kMaxFindings = 5;
   if (profile.rows.empty()) return {};
-  if (const std::optional<Finding> coarse = too_coarse(profile); coarse && profile.resolution > 0)
+  if (const std::optional<Finding> coarse = find_coarse_times(profile);
+      coarse && profile.resolution > 0)
     return {*coarse};
   if (profile.total_seconds <= 0) return {};
   std::vector<Finding> findings;
@@ -52,7 +57,7 @@ std::vector<Finding> explain(const Profile& profile) {
   explain_calls(profile, map, findings);
   if (profile.timeline) explain_threads(profile, map, findings);
   std::ranges::stable_sort(findings, std::greater(), &Finding::seconds);
-  findings.resize(std::min(findings.size(), kMostFindings));
+  findings.resize(std::min(findings.size(), kMaxFindings));
   return findings;
 }
 

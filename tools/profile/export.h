@@ -4,10 +4,10 @@
 
 namespace muzero::profile {
 
-/// A line for each stack, with its own time in microseconds.
+/// Writes the folded-stack format: a line for each stack, with its self time in microseconds.
 std::string to_folded(const Profile& profile);
 std::string to_speedscope(const Profile& profile);
-/// One offline page for all of them.
+/// Writes one offline HTML page that shows all the profiles.
 std::string to_page(const std::vector<Profile>& profiles);
 
 /// A sentence on the run's totals, and on how much of it the rows cover.

@@ -15,7 +15,7 @@ std::vector<HostTime> host_times(const Timeline& timeline, const DeviceMap& map,
   std::ranges::stable_sort(slices, {}, &Slice::start);
   std::map<Activity, HostTime> times;
   std::vector<const Slice*> open;
-  int64_t now = usage.trace.first;
+  int64_t now = usage.trace.start;
   const auto advance_to = [&](int64_t time) {
     for (; !open.empty(); open.pop_back()) {
       const Slice& slice = *open.back();
@@ -38,7 +38,7 @@ std::vector<HostTime> host_times(const Timeline& timeline, const DeviceMap& map,
     advance_to(slice->start);
     open.push_back(slice);
   }
-  advance_to(usage.trace.second);
+  advance_to(usage.trace.end);
 
   HostTime& other = times[Activity::other];
   double unrecorded = usage.steady_idle.length();

@@ -13,8 +13,9 @@ struct HostTime {
   std::map<std::string_view, double> by_name;
 };
 
-/// Divides the idle time that is not warm-up, the largest part first. Each moment goes to the open
-/// slice that began last, on whichever thread, so the parts add up to the whole.
+/// Divides a device's idle time, leaving out warm-up, among the host's activities. The largest
+/// comes first. Each moment goes to the open slice that began last, on whichever thread, so the
+/// parts add up to the whole.
 std::vector<HostTime> host_times(const Timeline& timeline, const DeviceMap& map,
                                  const DeviceUsage& usage);
 

@@ -9,28 +9,28 @@
 
 namespace muzero::profile {
 
-/// Fills up to `size` bytes, and returns how many. 0 means the end.
+/// Reads up to `size` bytes into `to`, and returns how many it read. 0 means the end of the stream.
 using Source = std::function<size_t(char* to, size_t size)>;
 
-/// A window on a stream that may be far larger than the memory.
+/// A buffered reader. It holds a window on a stream that may be far larger than the memory.
 class Input {
  public:
   explicit Input(Source source);
 
-  /// A NUL follows the window, so that a scan may run up to it unchecked.
+  /// The start of the unread bytes. A NUL follows them, so a scan needs no bounds check.
   const char* at() const { return at_; }
   const char* end() const { return end_; }
   void advance(size_t count) { at_ += count; }
-  /// The window, with at least `count` bytes unless the stream ends sooner.
+  /// The unread bytes in the window. There are at least `count`, unless the stream ends sooner.
   std::string_view ahead(size_t count) {
     if (static_cast<size_t>(end_ - at_) < count) refill(count);
     return {at_, end_};
   }
-  /// What has not been passed yet. The input must outlive it.
+  /// A source of all the bytes that are still unread. This object must outlive it.
   Source rest();
   int64_t line() const;
-  /// "line 3, column 14"
-  std::string place() const;
+  /// The current position, such as "line 3, column 14".
+  std::string position() const;
 
   static constexpr size_t kWindow = 256 << 10;
 
@@ -42,18 +42,19 @@ class Input {
   char* at_;
   char* end_;
   mutable const char* counted_to_;
-  mutable int64_t lines_passed_ = 0;
-  bool drained_ = false;
-  int64_t columns_passed_ = 0;
+  mutable int64_t lines_consumed_ = 0;
+  bool at_end_of_stream_ = false;
+  int64_t columns_consumed_ = 0;
 };
 
-/// A file, or standard input for "-".
+/// Opens a file, or standard input for "-".
 Source open_source(const Path& path);
-/// Sets `cut` if the compressed stream stops short.
-Source gunzipped(Input& compressed, bool& cut);
-/// UTF-8 without a byte-order mark or colour codes, and with only line feeds as line ends.
-Source plain_text(Input& bytes);
-/// Does the last two to a whole text.
-void clean_up(std::string& text);
+/// Decompresses gzip data, and sets `truncated` if it ends too early.
+Source gunzip_source(Input& compressed, bool& truncated);
+/// Converts text to UTF-8 without a byte-order mark or colour codes, and with line feeds as line
+/// ends.
+Source plain_text_source(Input& bytes);
+/// Removes colour codes from a text in memory, and turns its line ends into line feeds.
+void normalise_text(std::string& text);
 
 }  // namespace muzero::profile

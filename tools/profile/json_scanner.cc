@@ -7,14 +7,15 @@
 namespace muzero::profile {
 namespace {
 
-constexpr int kDeepestJson = 200;
-constexpr size_t kLongestString = 64'000'000;
-constexpr size_t kLongestWord = 400;
+constexpr int kMaxJsonDepth = 200;
+constexpr size_t kMaxStringBytes = 64'000'000;
+constexpr size_t kMaxWordBytes = 400;
 
-constexpr std::array<bool, 256> kInWord = [] {
+constexpr std::array<bool, 256> kIsWordCharacter = [] {
   std::array<bool, 256> table{};
-  for (const unsigned char letter : std::string_view("0123456789+-./_")) table[letter] = true;
-  for (int letter = 'a'; letter <= 'z'; ++letter) table[letter] = table[letter - 'a' + 'A'] = true;
+  for (const unsigned char character : std::string_view("0123456789+-./_")) table[character] = true;
+  for (int character = 'a'; character <= 'z'; ++character)
+    table[character] = table[character - 'a' + 'A'] = true;
   return table;
 }();
 
@@ -37,54 +38,54 @@ char JsonScanner::peek_past_spaces() {
     while (*next == ' ' || *next == '\n' || *next == '\t') ++next;
     in_.advance(next - in_.at());
     if (next != in_.end()) return *next;
-    if (in_.ahead(1).empty()) throw CutShort();
+    if (in_.ahead(1).empty()) throw TruncatedInput();
   }
 }
 
 std::string_view JsonScanner::word() {
-  const char* first = in_.ahead(kLongestWord + 1).data();
+  const char* first = in_.ahead(kMaxWordBytes + 1).data();
   const char* last = first;
-  while (kInWord[static_cast<unsigned char>(*last)]) ++last;
+  while (kIsWordCharacter[static_cast<unsigned char>(*last)]) ++last;
   if (last == first) fail(fmt::format("expected a value, and found '{}'", printable({first, 1})));
-  if (static_cast<size_t>(last - first) > kLongestWord)
-    fail(fmt::format("a number is longer than the limit of {} bytes", kLongestWord));
-  if (last == in_.end()) throw CutShort();
+  if (static_cast<size_t>(last - first) > kMaxWordBytes)
+    fail(fmt::format("a number is longer than the limit of {} bytes", kMaxWordBytes));
+  if (last == in_.end()) throw TruncatedInput();
   in_.advance(last - first);
   return {first, last};
 }
 
-std::string_view JsonScanner::unusual_string() {
+std::string_view JsonScanner::string_slow_path() {
   decoded_.clear();
   in_.advance(1);
   for (;;) {
     const std::string_view window = in_.ahead(1);
-    if (window.empty()) throw CutShort();
+    if (window.empty()) throw TruncatedInput();
     size_t plain = 0;
     while (static_cast<unsigned char>(window.data()[plain]) >= ' ' && window[plain] != '"' &&
            window[plain] != '\\')
       ++plain;
     decoded_ += window.substr(0, plain);
     in_.advance(plain);
-    if (decoded_.size() > kLongestString) {
-      throw InputError(fmt::format("{}: a string is longer than the limit of {}", in_.place(),
-                                   readable_bytes(kLongestString)));
+    if (decoded_.size() > kMaxStringBytes) {
+      throw InputError(fmt::format("{}: a string is longer than the limit of {}", in_.position(),
+                                   readable_bytes(kMaxStringBytes)));
     }
     if (plain == window.size()) continue;
-    const char letter = window[plain];
-    if (letter == '\\') {
+    const char character = window[plain];
+    if (character == '\\') {
       read_escape();
       continue;
     }
-    if (letter == '\n' && !trusted_) fail("a string is not closed");
+    if (character == '\n' && !is_profile_) fail("a string is not closed");
     in_.advance(1);
-    if (letter == '"') return decoded_;
-    decoded_ += letter == '\t' ? ' ' : letter;
+    if (character == '"') return decoded_;
+    decoded_ += character == '\t' ? ' ' : character;
   }
 }
 
 void JsonScanner::read_escape() {
-  constexpr std::string_view kLetters = "\"\\/bfnrt";
-  constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
+  constexpr std::string_view kEscapeLetters = "\"\\/bfnrt";
+  constexpr std::string_view kEscapedCharacters = "\"\\/\b\f\n\r\t";
   const std::string_view text = in_.ahead(2 * kUnicodeEscapeLength);
   if (const std::optional<char16_t> first = parse_unicode_escape(text)) {
     const std::array units{*first,
@@ -94,15 +95,15 @@ void JsonScanner::read_escape() {
     in_.advance(count * kUnicodeEscapeLength);
     return;
   }
-  const size_t known = text.size() > 1 ? kLetters.find(text[1]) : std::string_view::npos;
-  decoded_ += known == std::string_view::npos ? '\\' : kMeanings[known];
+  const size_t known = text.size() > 1 ? kEscapeLetters.find(text[1]) : std::string_view::npos;
+  decoded_ += known == std::string_view::npos ? '\\' : kEscapedCharacters[known];
   in_.advance(known == std::string_view::npos ? 1 : 2);
 }
 
 void JsonScanner::skip_value(int depth) {
-  if (depth > kDeepestJson)
+  if (depth > kMaxJsonDepth)
     throw InputError(
-        fmt::format("{}: it nests deeper than the limit of {}", in_.place(), kDeepestJson));
+        fmt::format("{}: it nests deeper than the limit of {}", in_.position(), kMaxJsonDepth));
   const char first = peek();
   if (first == '{') {
     object([&](std::string_view) { skip_value(depth + 1); });
@@ -114,12 +115,12 @@ void JsonScanner::skip_value(int depth) {
 }
 
 void JsonScanner::fail(const std::string& problem) const {
-  throw SyntaxError(in_.place() + ": " + problem);
+  throw SyntaxError(in_.position() + ": " + problem);
 }
 
 void JsonScanner::fail_expecting(char wanted) const {
-  fail(fmt::format("expected {}{}', and found '{}'",
-                   wanted == '}' || wanted == ']' ? "',' or '" : "'", wanted,
+  const bool comma_allowed = wanted == '}' || wanted == ']';
+  fail(fmt::format("expected {}'{}', and found '{}'", comma_allowed ? "',' or " : "", wanted,
                    printable({in_.at(), 1})));
 }
 

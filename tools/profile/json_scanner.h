@@ -7,24 +7,24 @@
 
 namespace muzero::profile {
 
-/// The input ended in the middle of something.
-struct CutShort {};
+/// Thrown when the input ends in the middle of a value.
+struct TruncatedInput {};
 
 class SyntaxError : public InputError {
  public:
   using InputError::InputError;
 };
 
-/// Reads JSON as it streams by. No library does that and also takes what profilers really write:
-/// raw control bytes, stray backslashes, bare words, trailing commas and no end.
+/// A streaming JSON parser. No library both streams and accepts what profilers really write: raw
+/// control bytes, stray backslashes, bare words, trailing commas and a missing end.
 class JsonScanner {
  public:
   explicit JsonScanner(Input& input) : in_(input) {}
 
-  /// The next byte that is not white space, left in place.
+  /// The next byte that is not white space, without consuming it.
   char peek() {
-    const char letter = *in_.at();
-    return static_cast<unsigned char>(letter) > ' ' ? letter : peek_past_spaces();
+    const char character = *in_.at();
+    return static_cast<unsigned char>(character) > ' ' ? character : peek_past_spaces();
   }
   bool take(char wanted) {
     if (peek() != wanted) return false;
@@ -35,18 +35,23 @@ class JsonScanner {
     if (!take(wanted)) fail_expecting(wanted);
   }
 
-  /// A string or a bare word, which holds until the next call.
+  /// Reads a string or a bare word. The result is valid until the next call.
   std::string_view scalar() { return peek() == '"' ? string() : word(); }
   void skip_value(int depth = 0);
 
-  /// `member` gets each key, and must read or skip the value. The key holds until it does.
+  /// Calls `member` with each key. It must read or skip the value, and the key is valid until it
+  /// does.
   template <class Member>
   void object(const Member& member) {
     expect('{');
     while (!take('}')) {
       if (peek() != '"') fail_expecting('"');
       std::string_view key = string();
-      if (in_.at()[0] != ':') key = key_ = key;  // the window may move before the colon
+      if (in_.at()[0] != ':') {
+        // Looking for the colon may move the window, so the key is copied out of it.
+        key_ = key;
+        key = key_;
+      }
       expect(':');
       member(key);
       if (!take(',') && peek() != '}') fail_expecting('}');
@@ -62,9 +67,10 @@ class JsonScanner {
     }
   }
 
-  /// Until then a line's end inside a string is an error, so that mere text is soon given back.
-  void trust() { trusted_ = true; }
-  bool trusted() const { return trusted_; }
+  /// Records that this JSON is a profile. Until then a line end inside a string is an error, so
+  /// that plain text which only looks like JSON is rejected early.
+  void confirm_profile() { is_profile_ = true; }
+  bool is_profile() const { return is_profile_; }
   [[noreturn]] void fail(const std::string& problem) const;
 
  private:
@@ -72,19 +78,20 @@ class JsonScanner {
     const char* first = in_.at() + 1;
     const char* last = first;
     while (static_cast<unsigned char>(*last) >= ' ' && *last != '"' && *last != '\\') ++last;
-    if (*last != '"') return unusual_string();
+    if (*last != '"') return string_slow_path();
     in_.advance(last - first + 2);
     return {first, last};
   }
   std::string_view word();
-  std::string_view unusual_string();
+  /// Reads a string that has escapes or control bytes, or that crosses the end of the window.
+  std::string_view string_slow_path();
   void read_escape();
   char peek_past_spaces();
   [[noreturn]] void fail_expecting(char wanted) const;
 
   Input& in_;
   std::string decoded_, key_;
-  bool trusted_ = false;
+  bool is_profile_ = false;
 };
 
 }  // namespace muzero::profile

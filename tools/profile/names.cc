@@ -15,29 +15,34 @@ std::string with_slashes(std::string path) {
   return path;
 }
 
-bool is_cell(std::string_view file) {
-  return file.starts_with("<ipython-input-") || mentions(file, "ipykernel_*.py") ||
-         mentions(file, "ipython-input-*.py") || file.starts_with("Cell In") ||
+bool is_notebook_cell(std::string_view file) {
+  return file.starts_with("<ipython-input-") || contains_pattern(file, "ipykernel_*.py") ||
+         contains_pattern(file, "ipython-input-*.py") || file.starts_with("Cell In") ||
          (file.size() > 8 && file.ends_with(".py") &&
           file.find_first_not_of("0123456789") == file.size() - 3);
 }
 
-/// The part of a path below the folder of installed packages, or else of the standard library.
-std::pair<std::string, const char*> below_library(const std::string& file) {
+struct LibraryFile {
+  std::string relative_path;
+  const char* category;
+};
+
+/// Locates a file among the installed packages, or else in the standard library.
+std::optional<LibraryFile> find_in_library(const std::string& file) {
   const std::string path = with_slashes(file);
   if (const size_t at = path.rfind("-packages/"); at != std::string_view::npos)
-    return {path.substr(at + 10), "installed package"};
-  if (path.starts_with("<frozen ")) return {path.substr(8, path.size() - 9), "standard library"};
+    return LibraryFile{path.substr(at + 10), "installed package"};
+  if (path.starts_with("<frozen "))
+    return LibraryFile{path.substr(8, path.size() - 9), "standard library"};
   for (const char* folder : {"/lib/python", "/Lib"}) {
     const size_t at = path.rfind(folder);
+    if (at == std::string_view::npos) continue;
     const size_t slash =
-        at == std::string_view::npos
-            ? at
-            : path.find_first_not_of("0123456789.t", at + std::string_view(folder).size());
+        path.find_first_not_of("0123456789.t", at + std::string_view(folder).size());
     if (slash != std::string_view::npos && path[slash] == '/')
-      return {path.substr(slash + 1), "standard library"};
+      return LibraryFile{path.substr(slash + 1), "standard library"};
   }
-  return {"", nullptr};
+  return std::nullopt;
 }
 
 }  // namespace
@@ -63,7 +68,7 @@ std::string Location::name() const {
 }
 
 std::string Location::base_name() const {
-  return is_cell(file) ? "<cell>" : file.substr(file.find_last_of("/\\") + 1);
+  return is_notebook_cell(file) ? "<cell>" : file.substr(file.find_last_of("/\\") + 1);
 }
 
 std::string Location::package() const {
@@ -79,50 +84,54 @@ std::string Location::package() const {
         function.substr(of != std::string_view::npos ? of + 5 : function.find_last_of("< ") + 1);
     return owner.find('.') != std::string_view::npos ? first_part(owner) : "builtins";
   }
-  if (const auto [below, kind] = below_library(file); kind != nullptr) return first_part(below);
+  if (const std::optional<LibraryFile> library = find_in_library(file))
+    return first_part(library->relative_path);
   const std::string folder = with_slashes(file.substr(0, file.find_last_of("/\\") + 1));
-  if (is_cell(file) || folder.size() < 2) return first_part(base_name());
+  if (is_notebook_cell(file) || folder.size() < 2) return first_part(base_name());
   const std::string trimmed = folder.substr(0, folder.size() - 1);
   return trimmed.substr(trimmed.rfind('/') + 1);
 }
 
 std::string Location::category() const {
   if (built_in()) return "built in";
-  if (is_cell(file)) return "notebook";
-  const char* kind = below_library(file).second;
-  return kind != nullptr ? kind : "own code";
+  if (is_notebook_cell(file)) return "notebook";
+  const std::optional<LibraryFile> library = find_in_library(file);
+  return library ? library->category : "own code";
 }
 
-bool fits(std::string_view text, std::string_view pattern) {
-  const auto lower = [](char letter) { return std::tolower(static_cast<unsigned char>(letter)); };
-  size_t star = std::string_view::npos;
-  size_t star_took_to = 0;
-  size_t next = 0;
+bool matches_pattern(std::string_view text, std::string_view pattern) {
+  const auto lower = [](char character) {
+    return std::tolower(static_cast<unsigned char>(character));
+  };
+  size_t last_star = std::string_view::npos;
+  size_t star_match_end = 0;
+  size_t pattern_at = 0;
   for (size_t at = 0; at < text.size();) {
-    if (next < pattern.size() && pattern[next] == '*') {
-      star = next++;
-      star_took_to = at;
-    } else if (next < pattern.size() && lower(pattern[next]) == lower(text[at])) {
-      ++next;
+    if (pattern_at < pattern.size() && pattern[pattern_at] == '*') {
+      last_star = pattern_at++;
+      star_match_end = at;
+    } else if (pattern_at < pattern.size() && lower(pattern[pattern_at]) == lower(text[at])) {
+      ++pattern_at;
       ++at;
-    } else if (star != std::string_view::npos) {
-      next = star + 1;
-      at = ++star_took_to;
+    } else if (last_star != std::string_view::npos) {
+      pattern_at = last_star + 1;
+      at = ++star_match_end;
     } else {
       return false;
     }
   }
-  return pattern.find_first_not_of('*', next) == std::string_view::npos;
+  return pattern.find_first_not_of('*', pattern_at) == std::string_view::npos;
 }
 
-bool mentions(std::string_view text, std::string_view pattern) {
-  return fits(text, "*" + std::string(pattern) + "*");
+bool contains_pattern(std::string_view text, std::string_view pattern) {
+  return matches_pattern(text, "*" + std::string(pattern) + "*");
 }
 
 bool is_data_loader(std::string_view name) {
   constexpr std::array kLoaders{"dataloader.py:*(__next__)", "enumerate(DataLoader)",
                                 "IteratorGetNext", "iterator_ops.py:*(__next__)"};
-  return std::ranges::any_of(kLoaders, [&](const char* loader) { return mentions(name, loader); });
+  return std::ranges::any_of(kLoaders,
+                             [&](const char* loader) { return contains_pattern(name, loader); });
 }
 
 }  // namespace muzero::profile

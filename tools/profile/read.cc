@@ -10,18 +10,26 @@
 namespace muzero::profile {
 namespace {
 
-constexpr size_t kMostBytesOutsideJson = 256'000'000;
-constexpr size_t kLongestLine = 64 << 10;
+constexpr size_t kMaxBytesOutsideJson = 256'000'000;
+constexpr size_t kMaxLineBytes = 64 << 10;
 
-/// A notebook's texts are a string or a list of them.
+/// Appends a text field of a notebook, which is a string or a list of strings.
 void append_text(JsonScanner& json, std::string& text) {
+  const auto append_string = [&] {
+    if (json.peek() == '"') {
+      text += json.scalar();
+    } else {
+      json.skip_value();
+    }
+  };
   if (json.peek() == '[') {
-    json.array([&] { json.peek() == '"' ? void(text += json.scalar()) : json.skip_value(); });
+    json.array(append_string);
   } else {
-    json.peek() == '"' ? void(text += json.scalar()) : json.skip_value();
+    append_string();
   }
 }
 
+/// Collects the source and outputs of one Jupyter notebook cell, and finds pstats tables in them.
 class CellReader {
  public:
   void read(JsonScanner& json) {
@@ -36,38 +44,45 @@ class CellReader {
     });
   }
 
-  void search(int number, Reading& reading) {
+  void find_tables(int number, Reading& reading) {
     read_tables(std::move(source_), fmt::format("cell {}, source, ", number), reading);
-    for (std::string* text : {&printed_, &errors_, &results_}) {
-      read_tables(std::move(*text) + (text == &printed_ ? piece_ : ""),
-                  fmt::format("cell {}, output, ", number), reading);
-    }
+    const std::string output_prefix = fmt::format("cell {}, output, ", number);
+    // If the notebook was truncated, the last output is still in `current_output_`.
+    read_tables(std::move(stdout_) + current_output_, output_prefix, reading);
+    read_tables(std::move(stderr_), output_prefix, reading);
+    read_tables(std::move(results_), output_prefix, reading);
   }
 
  private:
   void read_output(JsonScanner& json) {
-    bool to_errors = false;
+    bool is_stderr = false;
     json.object([&](std::string_view key) {
       if (key == "text") {
-        append_text(json, piece_);
+        append_text(json, current_output_);
       } else if (key == "name") {
-        to_errors = json.scalar() == "stderr";
+        is_stderr = json.scalar() == "stderr";
       } else if (key == "data") {
         json.object([&](std::string_view type) {
-          type == "text/plain" ? append_text(json, results_ += '\n') : json.skip_value();
+          if (type == "text/plain") {
+            results_ += '\n';
+            append_text(json, results_);
+          } else {
+            json.skip_value();
+          }
         });
       } else {
         json.skip_value();
       }
     });
     // A stream comes in pieces that may end in the middle of a row.
-    (to_errors ? errors_ : printed_) += std::exchange(piece_, "");
+    std::string& stream = is_stderr ? stderr_ : stdout_;
+    stream += std::exchange(current_output_, "");
   }
 
-  std::string source_, printed_, errors_, results_, piece_;
+  std::string source_, stdout_, stderr_, results_, current_output_;
 };
 
-/// Text in which JSON documents and printed tables may follow each other.
+/// Reads text in which JSON documents and printed tables may follow each other.
 class TextReader {
  public:
   TextReader(Input& in, Reading& reading) : in_(in), reading_(reading), tables_(reading, "") {}
@@ -79,9 +94,10 @@ class TextReader {
     }
     tables_.finish();
     if (!reading_.profiles.empty()) return;
-    throw InputError(!doubt_.empty() ? doubt_
-                                     : "it holds no profile: no cProfile dump, no rows that pstats "
-                                       "printed and no Chrome trace");
+    throw InputError(!failure_reason_.empty()
+                         ? failure_reason_
+                         : "it holds no profile: no cProfile dump, no rows that pstats "
+                           "printed and no Chrome trace");
   }
 
  private:
@@ -96,58 +112,65 @@ class TextReader {
 
   void read_line() {
     std::string line;
-    bool whole = false;
-    for (std::string_view window; !whole && !(window = in_.ahead(1)).empty();) {
+    bool has_line_end = false;
+    for (std::string_view window; !has_line_end && !(window = in_.ahead(1)).empty();) {
       const std::string_view piece = window.substr(0, window.find('\n'));
-      whole = piece.size() < window.size();
+      has_line_end = piece.size() < window.size();
       if (piece.find('\0') != std::string_view::npos && reading_.profiles.empty()) {
-        throw InputError(in_.place() +
+        throw InputError(in_.position() +
                          ": it holds binary data, and is no cProfile dump or gzip file");
       }
-      line += piece.substr(0, kLongestLine - line.size());
-      in_.advance(piece.size() + (whole ? 1 : 0));
-      if ((text_bytes_ += piece.size() + 1) > kMostBytesOutsideJson) {
+      line += piece.substr(0, kMaxLineBytes - line.size());
+      in_.advance(piece.size() + (has_line_end ? 1 : 0));
+      text_bytes_ += piece.size() + 1;
+      if (text_bytes_ > kMaxBytesOutsideJson) {
         throw InputError("its plain text is longer than the limit of " +
-                         readable_bytes(kMostBytesOutsideJson));
+                         readable_bytes(kMaxBytesOutsideJson));
       }
     }
-    tables_.read_line(std::move(line), line_++, whole);
+    tables_.read_line(std::move(line), line_++, has_line_end);
   }
 
   void read_json() {
     JsonScanner json(in_);
     std::optional<TraceReader> trace;
-    const bool bare = json.peek() == '[';
+    const bool is_bare_array = json.peek() == '[';
     try {
-      bare ? trace.emplace().read_events(json)
-           : json.object([&](std::string_view key) { read_member(json, key, trace); });
-      if (!json.trusted() && doubt_.empty())
-        doubt_ = "its JSON has no 'traceEvents', no events with a 'ph' and no notebook's 'cells'";
+      if (is_bare_array) {
+        trace.emplace().read_events(json);
+      } else {
+        json.object([&](std::string_view key) { read_member(json, key, trace); });
+      }
+      if (!json.is_profile() && failure_reason_.empty())
+        failure_reason_ =
+            "its JSON has no 'traceEvents', no events with a 'ph' and no notebook's 'cells'";
     } catch (const SyntaxError& error) {
-      if (json.trusted()) throw;
-      if (doubt_.empty()) doubt_ = error.what();
-    } catch (const CutShort&) {
+      if (json.is_profile()) throw;
+      if (failure_reason_.empty()) failure_reason_ = error.what();
+    } catch (const TruncatedInput&) {
       // A bare array is allowed to stay open.
-      doubt_ = in_.place() + ": it is cut short";
-      if (json.trusted() && (!bare || trace->inside_event())) {
-        reading_.warnings.push_back(doubt_ + "; what came before is used");
+      failure_reason_ = in_.position() + ": it is cut short";
+      if (json.is_profile() && (!is_bare_array || trace->inside_event())) {
+        reading_.warnings.push_back(failure_reason_ + "; what came before is used");
       }
     }
-    if (trace && json.trusted()) {
+    if (trace && json.is_profile()) {
       tables_.finish();
       Profile profile = trace->finish(reading_.warnings);
       if (!profile.timeline->tracks.empty()) reading_.profiles.push_back(std::move(profile));
-      if (doubt_.empty()) doubt_ = "its trace has no slices: no X events, and no B with its E";
+      if (failure_reason_.empty())
+        failure_reason_ = "its trace has no slices: no X events, and no B with its E";
     }
     line_ = in_.line();
   }
 
   void read_member(JsonScanner& json, std::string_view key, std::optional<TraceReader>& trace) {
     if (key == "traceEvents") {
-      json.trust();
-      (trace ? *trace : trace.emplace()).read_events(json);
+      json.confirm_profile();
+      if (!trace) trace.emplace();
+      trace->read_events(json);
     } else if (key == "cells") {
-      json.trust();
+      json.confirm_profile();
       tables_.finish();
       read_cells(json);
     } else {
@@ -161,13 +184,13 @@ class TextReader {
       CellReader cell;
       try {
         cell.read(json);
-      } catch (const CutShort&) {
-        cell.search(++number, reading_);
+      } catch (const TruncatedInput&) {
+        cell.find_tables(++number, reading_);
         throw;
       }
-      cell.search(++number, reading_);
+      cell.find_tables(++number, reading_);
     });
-    doubt_ = "no cell of this notebook holds rows that pstats printed";
+    failure_reason_ = "no cell of this notebook holds rows that pstats printed";
   }
 
   Input& in_;
@@ -175,20 +198,20 @@ class TextReader {
   TableReader tables_;
   int64_t line_ = 1;
   size_t text_bytes_ = 0;
-  std::string doubt_;  // the likeliest reason, should nothing be found
+  std::string failure_reason_;  // the error to report if no profile is found
 };
 
-void read_unpacked(Input& bytes, Reading& reading) {
+void read_uncompressed(Input& bytes, Reading& reading) {
   if (bytes.ahead(2).empty()) throw InputError("it is empty");
   if (!looks_like_dump(bytes.ahead(2))) {
-    Input text(plain_text(bytes));
+    Input text(plain_text_source(bytes));
     TextReader(text, reading).read();
     return;
   }
   std::string dump;
   for (std::string_view window; !(window = bytes.ahead(1)).empty(); bytes.advance(window.size())) {
-    if (dump.append(window).size() > kMostBytesOutsideJson)
-      throw InputError("a dump may be at most " + readable_bytes(kMostBytesOutsideJson));
+    if (dump.append(window).size() > kMaxBytesOutsideJson)
+      throw InputError("a dump may be at most " + readable_bytes(kMaxBytesOutsideJson));
   }
   read_dumps(dump, reading);
 }
@@ -197,20 +220,20 @@ void read_unpacked(Input& bytes, Reading& reading) {
 
 Reading read_profiles(const std::function<Source()>& open, const std::string& name) {
   Reading reading;
-  bool cut = false;
+  bool truncated = false;
   try {
     Input stored(open());
     if (stored.ahead(2).starts_with("\x1f\x8b")) {
-      Input inflated(gunzipped(stored, cut));
-      read_unpacked(inflated, reading);
+      Input inflated(gunzip_source(stored, truncated));
+      read_uncompressed(inflated, reading);
     } else {
-      read_unpacked(stored, reading);
+      read_uncompressed(stored, reading);
     }
   } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("{}: {}{}", name, error.what(), cut ? " (its gzip data is cut short)" : ""));
+    throw InputError(fmt::format("{}: {}{}", name, error.what(),
+                                 truncated ? " (its gzip data is cut short)" : ""));
   }
-  if (cut) reading.warnings.emplace_back("its gzip data is cut short");
+  if (truncated) reading.warnings.emplace_back("its gzip data is cut short");
   for (std::string& warning : reading.warnings) warning.insert(0, name + ": ");
   for (Profile& profile : reading.profiles)
     profile.title = profile.title.empty() ? name : name + ", " + profile.title;

@@ -5,8 +5,8 @@
 
 namespace muzero::profile {
 
-/// Every profile in a stream, whose format is found from its content. `name` goes into titles,
-/// warnings and errors.
+/// Reads every profile in a stream, detecting the format from the content. `name` is used in
+/// titles, warnings and errors.
 Reading read_profiles(const std::function<Source()>& open, const std::string& name);
 
 }  // namespace muzero::profile

@@ -7,15 +7,16 @@
 namespace muzero::profile {
 namespace {
 
-/// Whole nanoseconds, so that millions of small times add up exactly.
-struct Sums {
+/// The totals of one row. They are whole nanoseconds, so that millions of small times add up
+/// exactly.
+struct SliceTotals {
   int64_t calls = 0, outermost = 0;
   __int128 self = 0, total = 0;
   int open = 0;
 
-  void add(const Slice& slice, int64_t own, bool is_outermost) {
+  void add(const Slice& slice, int64_t self_time, bool is_outermost) {
     ++calls;
-    self += own;
+    self += self_time;
     outermost += is_outermost ? 1 : 0;
     total += is_outermost ? slice.end - slice.start : 0;
   }
@@ -27,11 +28,11 @@ struct Sums {
 
 }  // namespace
 
-int64_t nest(std::deque<Slice>& slices) {
+int64_t sort_and_nest(std::deque<Slice>& slices) {
   const auto earlier = [](const Slice& a, const Slice& b) {
-    return a.start != b.start ? a.start < b.start
-           : a.end != b.end   ? a.end > b.end
-                              : a.depth < b.depth;
+    if (a.start != b.start) return a.start < b.start;
+    if (a.end != b.end) return a.end > b.end;
+    return a.depth < b.depth;
   };
   if (!std::ranges::is_sorted(slices, earlier)) std::ranges::sort(slices, earlier);
   int64_t overlaps = 0;
@@ -51,34 +52,39 @@ int64_t nest(std::deque<Slice>& slices) {
 
 std::vector<Row> rows_by(const Timeline& timeline, const SliceKey& key, std::vector<Edge>* edges) {
   std::vector<std::string> names;
-  std::unordered_map<std::string, uint32_t> numbers;
-  std::vector<Sums> sums;
-  std::unordered_map<uint64_t, Sums> calls;
-  // Each label's key, and the track for which it was found.
-  std::vector<std::pair<const Track*, uint32_t>> known(timeline.labels.size());
+  std::unordered_map<std::string, uint32_t> index_by_name;
+  std::vector<SliceTotals> sums;
+  std::unordered_map<uint64_t, SliceTotals> edge_sums;  // keyed by caller << 32 | callee
+  // Each label's row is cached, and holds only for the track in which it was looked up.
+  struct CachedRow {
+    const Track* track = nullptr;
+    uint32_t index = 0;
+  };
+  std::vector<CachedRow> row_of_label(timeline.labels.size());
   std::vector<uint32_t> stack;
   for (const Track& track : timeline.tracks) {
     if (track.asynchronous) continue;
     const auto enter = [&](const Slice& slice) {
-      if (known[slice.label].first != &track) {
+      if (row_of_label[slice.label].track != &track) {
         const auto [entry, is_new] =
-            numbers.try_emplace(key(track, timeline.labels[slice.label]), names.size());
+            index_by_name.try_emplace(key(track, timeline.labels[slice.label]), names.size());
         if (is_new) names.push_back(entry->first);
         sums.resize(names.size());
-        known[slice.label] = {&track, entry->second};
+        row_of_label[slice.label] = {&track, entry->second};
       }
-      ++sums[stack.emplace_back(known[slice.label].second)].open;
+      stack.push_back(row_of_label[slice.label].index);
+      ++sums[stack.back()].open;
     };
     walk(track, enter, [&](const Slice& slice, int64_t self) {
-      const uint32_t number = stack.back();
+      const uint32_t index = stack.back();
       stack.pop_back();
-      const bool outermost = --sums[number].open == 0;
-      sums[number].add(slice, self, outermost);
+      const bool outermost = --sums[index].open == 0;
+      sums[index].add(slice, self, outermost);
       if (edges != nullptr && !stack.empty())
-        calls[uint64_t{stack.back()} << 32 | number].add(slice, self, outermost);
+        edge_sums[uint64_t{stack.back()} << 32 | index].add(slice, self, outermost);
     });
   }
-  for (const auto& [pair, sum] : std::map(calls.begin(), calls.end())) {
+  for (const auto& [pair, sum] : std::map(edge_sums.begin(), edge_sums.end())) {
     edges->push_back({names[pair >> 32], sum.row(names[pair & UINT32_MAX])});
   }
   std::vector<Row> rows(names.size());
@@ -90,7 +96,7 @@ Profile profile_of(Timeline timeline) {
   Profile profile;
   profile.rows = rows_by(
       timeline, [](const Track&, const Label& label) { return label.name; }, &profile.edges);
-  profile.total_up_rows();
+  profile.set_totals_from_rows();
   const auto [first, last] = timeline.span();
   profile.total_seconds = seconds(last - first);
   profile.timeline = std::move(timeline);

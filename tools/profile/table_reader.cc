@@ -15,13 +15,14 @@ namespace {
 
 using Words = std::span<const std::string_view>;
 
-/// Takes off what pasting adds: other spaces, quoting, a Markdown table's bars, Python's quotes.
-void strip_wrapping(std::string& line) {
-  for (const std::string_view space : {"\xc2\xa0", "\xef\xbb\xbf", "\"\"\"", "'''"}) {
-    for (size_t at = 0; (at = line.find(space, at)) != std::string_view::npos;) {
-      const bool opens_string = space[0] > 0 && line.find_first_of("0123456789") >= at;
+/// Removes what pasting adds: non-breaking spaces, byte-order marks, quote markers, a Markdown
+/// table's bars and Python's string quotes.
+void strip_paste_artefacts(std::string& line) {
+  for (const std::string_view marker : {"\xc2\xa0", "\xef\xbb\xbf", "\"\"\"", "'''"}) {
+    for (size_t at = 0; (at = line.find(marker, at)) != std::string_view::npos;) {
+      const bool opens_string = marker[0] > 0 && line.find_first_of("0123456789") >= at;
       const size_t from = opens_string ? 0 : at;
-      line.replace(from, at + space.size() - from, at + space.size() - from, ' ');
+      line.replace(from, at + marker.size() - from, at + marker.size() - from, ' ');
     }
   }
   if (line.starts_with('|')) std::ranges::replace(line, '|', ' ');
@@ -31,7 +32,7 @@ void strip_wrapping(std::string& line) {
     line.resize(last + 1);
 }
 
-std::vector<std::string_view> split(std::string_view line) {
+std::vector<std::string_view> split_words(std::string_view line) {
   std::vector<std::string_view> words;
   for (size_t end = 0, begin = 0;
        (begin = line.find_first_not_of(" \t\f", end)) != std::string_view::npos;) {
@@ -41,13 +42,13 @@ std::vector<std::string_view> split(std::string_view line) {
   return words;
 }
 
-std::string joined(Words words) { return join({words.begin(), words.end()}, " "); }
+std::string join_words(Words words) { return join({words.begin(), words.end()}, " "); }
 
-size_t position(Words words, std::string_view word) {
+size_t index_of(Words words, std::string_view word) {
   return std::ranges::find(words, word) - words.begin();
 }
 
-std::optional<int64_t> count_in(std::string_view word) {
+std::optional<int64_t> parse_count(std::string_view word) {
   int64_t count = 0;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), count);
   return error == std::errc() && end == word.data() + word.size() && count >= 0
@@ -55,87 +56,97 @@ std::optional<int64_t> count_in(std::string_view word) {
              : std::nullopt;
 }
 
-/// `12` or `12/3`.
-std::optional<Row> counts_in(std::string_view word) {
+/// Parses the ncalls column: `12`, or `12/3` for 12 calls of which 3 are primitive.
+std::optional<Row> parse_call_counts(std::string_view word) {
   const size_t slash = word.find('/');
-  const std::optional<int64_t> calls = count_in(word.substr(0, slash));
+  const std::optional<int64_t> calls = parse_count(word.substr(0, slash));
   const std::optional<int64_t> primitive =
-      slash == std::string_view::npos ? calls : count_in(word.substr(slash + 1));
+      slash == std::string_view::npos ? calls : parse_count(word.substr(slash + 1));
   return calls && primitive ? std::optional(Row{"", *calls, *primitive}) : std::nullopt;
 }
 
-bool is_function(const std::string& name) { return Location::of(name).function != name; }
+/// The unit that a table's column titles give for its times, in seconds.
+double time_unit(const std::string& titles) {
+  if (contains_pattern(titles, "(ms)")) return 1e-3;
+  // The first is the Greek letter, and the second the micro sign.
+  if (contains_pattern(titles, "μs)") || contains_pattern(titles, "µs)") ||
+      contains_pattern(titles, "(us)"))
+    return 1e-6;
+  return 1;
+}
 
-std::optional<Row> summary_in(Words words) {
-  const size_t at = position(words, "function");
+bool is_function_name(const std::string& name) { return Location::of(name).function != name; }
+
+/// Parses a line such as "12 function calls (3 primitive calls) in 0.5 seconds".
+std::optional<Row> parse_summary(Words words) {
+  const size_t at = index_of(words, "function");
   if (at == 0 || at + 4 >= words.size() || words[at + 1] != "calls") return std::nullopt;
-  std::optional<Row> totals = counts_in(words[at - 1]);
+  std::optional<Row> totals = parse_call_counts(words[at - 1]);
   const Words rest = words.subspan(at + 2);
-  const size_t in = position(rest, "in");
+  const size_t in = index_of(rest, "in");
   const std::optional<double> seconds =
       in + 1 < rest.size() ? parse_number(rest[in + 1]) : std::nullopt;
   if (!totals || !seconds) return std::nullopt;
-  totals->primitive_calls = count_in(rest[0].substr(1)).value_or(totals->calls);
+  totals->primitive_calls = parse_count(rest[0].substr(1)).value_or(totals->calls);
   totals->self_seconds = *seconds;
   return totals;
 }
 
 }  // namespace
 
-void TableReader::read_line(std::string line, int64_t number, bool whole) {
+void TableReader::read_line(std::string line, int64_t number, bool has_line_end) {
   line_ = number;
-  strip_wrapping(line);
+  strip_paste_artefacts(line);
   if (line.empty()) return;
-  if (!wrapped_row_.empty() && !counts_in(split(line + " .")[0]))
+  if (!wrapped_row_.empty() && !parse_call_counts(split_words(line + " .")[0]))
     line.insert(0, wrapped_row_ + " ");
   wrapped_row_.clear();
-  const std::vector<std::string_view> words = split(line);
-  if (words.empty() || read_heading(words) || read_row(words, whole)) return;
+  const std::vector<std::string_view> words = split_words(line);
+  if (words.empty() || read_heading(words) || read_row(words, has_line_end)) return;
   if (listing_ != Listing::rows) read_edge(words);
   interrupted_ = true;
 }
 
 bool TableReader::read_heading(Words words) {
   const size_t size = words.size();
-  if (const std::optional<Row> totals = summary_in(words)) {
+  if (const std::optional<Row> totals = parse_summary(words)) {
     finish();
-    next_ = {.totals = totals, .line = line_};
-  } else if (const size_t at = position(words, "reduced");
-             at + 4 < size && words[at + 1] == "from" && count_in(words[at + 2])) {
-    if (!next_.rows_before_reduction) next_.rows_before_reduction = count_in(words[at + 2]);
-    next_.rows_after_reduction = count_in(words[at + 4]);
+    next_heading_ = {.totals = totals, .line = line_};
+  } else if (const size_t at = index_of(words, "reduced");
+             at + 4 < size && words[at + 1] == "from" && parse_count(words[at + 2])) {
+    if (!next_heading_.rows_before_reduction)
+      next_heading_.rows_before_reduction = parse_count(words[at + 2]);
+    next_heading_.rows_after_reduction = parse_count(words[at + 4]);
   } else if (words[0] == "Function" && size <= 4 &&
              (words.back() == "by..." || words.back() == "called...")) {
     listing_ = words.back() == "by..." ? Listing::callers : Listing::callees;
     if (table_.rows.empty() && table_.edges.empty())
-      heading_ = {.totals = next_.totals, .line = line_};
-    next_ = {};
-  } else if (const bool sampled = position(words, "nsamples") < size;
-             (sampled || position(words, "ncalls") < size) &&
+      heading_ = {.totals = next_heading_.totals, .line = line_};
+    next_heading_ = {};
+  } else if (const bool sampled = index_of(words, "nsamples") < size;
+             (sampled || index_of(words, "ncalls") < size) &&
              words.back().starts_with("filename") && size >= 5) {
     finish();
-    next_.has_columns = true;
-    next_.sampled = sampled;
-    next_.has_shares = position(words, "sample%") < size;
-    const std::string all = joined(words);
-    next_.unit = mentions(all, "(ms)")                                                   ? 1e-3
-                 : mentions(all, "μs)") || mentions(all, "µs)") || mentions(all, "(us)") ? 1e-6
-                                                                                         : 1;
-    if (next_.line == 0) next_.line = line_;
+    next_heading_.has_columns = true;
+    next_heading_.sampled = sampled;
+    next_heading_.has_percentages = index_of(words, "sample%") < size;
+    const std::string titles = join_words(words);
+    next_heading_.unit = time_unit(titles);
+    if (next_heading_.line == 0) next_heading_.line = line_;
   } else {
     return false;
   }
   return true;
 }
 
-bool TableReader::read_row(Words words, bool whole) {
-  std::optional<Row> row = counts_in(words[0]);
+bool TableReader::read_row(Words words, bool has_line_end) {
+  std::optional<Row> row = parse_call_counts(words[0]);
   if (!row) return false;
-  const bool announced = next_.line != 0;
-  const Heading& heading = announced ? next_ : heading_;
-  const bool expected = announced
-                            ? next_.has_columns
-                            : listing_ == Listing::rows && heading_.has_columns && !interrupted_;
+  const bool has_new_heading = next_heading_.line != 0;
+  const Heading& heading = has_new_heading ? next_heading_ : heading_;
+  const bool expects_row = has_new_heading
+                               ? next_heading_.has_columns
+                               : listing_ == Listing::rows && heading_.has_columns && !interrupted_;
   std::vector<double> numbers;
   for (size_t i = 1; i < std::min<size_t>(words.size(), 5) &&
                      words[i].find('.') != std::string_view::npos && parse_number(words[i]);
@@ -143,33 +154,38 @@ bool TableReader::read_row(Words words, bool whole) {
     numbers.push_back(*parse_number(words[i]));
   }
   // A time per call is blank where there were no calls to divide by.
-  const size_t wanted =
-      heading.has_shares ? 4 : 2 + (row->calls > 0 ? 1 : 0) + (row->primitive_calls > 0 ? 1 : 0);
-  row->name = joined(words.subspan(1 + numbers.size()));
-  const bool named = is_function(row->name);
-  if (numbers.size() >= wanted && row->name.empty() && whole) {
-    wrapped_row_ = joined(words);
+  const size_t needed_numbers =
+      heading.has_percentages ? 4
+                              : 2 + (row->calls > 0 ? 1 : 0) + (row->primitive_calls > 0 ? 1 : 0);
+  row->name = join_words(words.subspan(1 + numbers.size()));
+  const bool has_function_name = is_function_name(row->name);
+  if (numbers.size() >= needed_numbers && row->name.empty() && has_line_end) {
+    wrapped_row_ = join_words(words);
     return true;
   }
-  if (numbers.size() < wanted || !(named || (expected && whole))) {
-    if (expected && (named || !numbers.empty()))
-      warn(line_, whole ? "this is not a row of ncalls, tottime, percall, cumtime, percall and a "
-                          "name, so it is left out"
-                        : "the last row is cut short, and left out");
+  if (numbers.size() < needed_numbers || !(has_function_name || (expects_row && has_line_end))) {
+    if (expects_row && (has_function_name || !numbers.empty()))
+      warn(line_, has_line_end
+                      ? "this is not a row of ncalls, tottime, percall, cumtime, percall and a "
+                        "name, so it is left out"
+                      : "the last row is cut short, and left out");
     return false;
   }
-  if (announced || listing_ != Listing::rows || (interrupted_ && names_.contains(row->name)))
+  if (has_new_heading || listing_ != Listing::rows || (interrupted_ && names_.contains(row->name)))
     finish();
-  if (table_.rows.empty()) heading_ = std::exchange(next_, {});
+  if (table_.rows.empty()) heading_ = std::exchange(next_heading_, {});
   if (heading_.line == 0) heading_.line = line_;
   interrupted_ = false;
-  const size_t self = heading_.has_shares ? 1 : 0;
-  row->self_seconds = heading_.unit * numbers[self];
-  row->total_seconds = heading_.unit * numbers[heading_.has_shares                     ? 3
-                                               : numbers.size() == 4 || row->calls > 0 ? 2
-                                                                                       : 1];
-  if (heading_.has_shares) std::swap(row->calls, row->primitive_calls);
-  const std::string_view digits = words[1 + self];
+  size_t self_column = 0;
+  size_t total_column = numbers.size() == 4 || row->calls > 0 ? 2 : 1;
+  if (heading_.has_percentages) {
+    self_column = 1;
+    total_column = 3;
+  }
+  row->self_seconds = heading_.unit * numbers[self_column];
+  row->total_seconds = heading_.unit * numbers[total_column];
+  if (heading_.has_percentages) std::swap(row->calls, row->primitive_calls);
+  const std::string_view digits = words[1 + self_column];
   table_.resolution =
       heading_.unit * std::pow(10.0, 1 - static_cast<double>(digits.size() - digits.find('.')));
   names_.insert(row->name);
@@ -178,28 +194,28 @@ bool TableReader::read_row(Words words, bool whole) {
 }
 
 void TableReader::read_edge(Words words) {
-  if (const size_t arrow = position(words, listing_ == Listing::callers ? "<-" : "->");
+  if (const size_t arrow = index_of(words, listing_ == Listing::callers ? "<-" : "->");
       arrow < words.size()) {
-    subject_ = joined(words.first(arrow));
+    listed_function_ = join_words(words.first(arrow));
     words = words.subspan(arrow + 1);
   }
-  if (words.size() < 2 || subject_.empty()) return;
+  if (words.size() < 2 || listed_function_.empty()) return;
   Edge edge;
-  if (const std::optional<Row> counts = counts_in(words[0]);
+  if (const std::optional<Row> counts = parse_call_counts(words[0]);
       counts && words.size() > 3 && parse_number(words[1]) && parse_number(words[2])) {
-    edge = {joined(words.subspan(3)),
-            {subject_, counts->calls, counts->primitive_calls, *parse_number(words[1]),
+    edge = {join_words(words.subspan(3)),
+            {listed_function_, counts->calls, counts->primitive_calls, *parse_number(words[1]),
              *parse_number(words[2])}};
   } else {
     // The `profile` module prints name(count) and a time that is not the edge's.
-    const std::string name = joined(words.first(words.size() - 1));
+    const std::string name = join_words(words.first(words.size() - 1));
     const size_t bracket = name.rfind('(');
     const std::optional<int64_t> count =
         bracket == std::string_view::npos
             ? std::nullopt
-            : count_in(std::string_view(name).substr(bracket + 1, name.size() - bracket - 2));
+            : parse_count(std::string_view(name).substr(bracket + 1, name.size() - bracket - 2));
     if (!count || !parse_number(words.back())) return;
-    edge = {name.substr(0, bracket), {subject_, *count, *count}, false};
+    edge = {name.substr(0, bracket), {listed_function_, *count, *count}, false};
   }
   if (listing_ == Listing::callees) std::swap(edge.caller, edge.callee.name);
   if (edges_.emplace(edge.caller, edge.callee.name).second) table_.edges.push_back(std::move(edge));
@@ -220,11 +236,11 @@ void TableReader::add_rows_from_edges() {
 void TableReader::finish() {
   if (table_.rows.empty() && !table_.edges.empty()) add_rows_from_edges();
   if (!table_.rows.empty()) {
-    table_.title = fmt::format("{}line {}", where_, heading_.line);
+    table_.title = fmt::format("{}line {}", line_prefix_, heading_.line);
     table_.sampled = heading_.sampled;
     table_.rows_before_reduction = heading_.rows_before_reduction;
     table_.has_totals = heading_.totals.has_value();
-    table_.total_up_rows();
+    table_.set_totals_from_rows();
     const int64_t rows = std::ssize(table_.rows);
     const bool lacks_rows = heading_.rows_after_reduction
                                 ? rows < *heading_.rows_after_reduction
@@ -245,19 +261,19 @@ void TableReader::finish() {
   heading_ = {};
   names_.clear();
   edges_.clear();
-  subject_.clear();
+  listed_function_.clear();
   listing_ = Listing::rows;
 }
 
 void TableReader::warn(int64_t line, const std::string& problem) {
-  constexpr size_t kMostWarnings = 20;
-  if (reading_.warnings.size() < kMostWarnings)
-    reading_.warnings.push_back(fmt::format("{}line {}: {}", where_, line, problem));
+  constexpr size_t kMaxWarnings = 20;
+  if (reading_.warnings.size() < kMaxWarnings)
+    reading_.warnings.push_back(fmt::format("{}line {}: {}", line_prefix_, line, problem));
 }
 
-void read_tables(std::string text, const std::string& where, Reading& reading) {
-  clean_up(text);
-  TableReader reader(reading, where);
+void read_tables(std::string text, const std::string& line_prefix, Reading& reading) {
+  normalise_text(text);
+  TableReader reader(reading, line_prefix);
   int64_t number = 0;
   for (size_t begin = 0, end = 0; end != std::string_view::npos; begin = end + 1) {
     end = text.find('\n', begin);

@@ -18,7 +18,8 @@ auto has_name(const Profile& profile, const std::string& name) {
   return [matches](const Slice& slice) { return matches[slice.label]; };
 }
 
-/// A wait for the device or for data may span the device's work, and is still no wrapper.
+/// Whether a row is an operator, a runtime call or data loading. Such a call may span the device's
+/// work without being a wrapper.
 bool is_host_work(const Profile& profile, const DeviceMap& map, const Row& row) {
   const std::vector<Label>& labels = profile.timeline->labels;
   const auto label = std::ranges::find(labels, row.name, &Label::name) - labels.begin();
@@ -26,22 +27,23 @@ bool is_host_work(const Profile& profile, const DeviceMap& map, const Row& row) 
   return activity != Activity::profiler && activity != Activity::other;
 }
 
-/// If the row is a wrapper, its threads are taken out of `tracks`.
-std::optional<Finding> wrapper(const Profile& profile, const Row& row, Tracks& tracks) {
+/// A wrapper is a slice that does no work itself, and only spans the work of other threads. If the
+/// row is one, its threads are removed from `tracks`.
+std::optional<Finding> find_wrapper(const Profile& profile, const Row& row, Tracks& tracks) {
   if (row.self_seconds < 0.5 * profile.total_seconds || row.self_seconds < 0.9 * row.total_seconds)
     return std::nullopt;
-  const auto is_it = has_name(profile, row.name);
+  const auto is_wrapper = has_name(profile, row.name);
   Tracks others = tracks;
   std::erase_if(others,
-                [&](const Track* track) { return std::ranges::any_of(track->slices, is_it); });
+                [&](const Track* track) { return std::ranges::any_of(track->slices, is_wrapper); });
   int64_t slices = 0;
   for (const Track* track : others) slices += std::ssize(track->slices);
-  const Cover work(others);
-  const double inside = Cover(tracks, is_it).enclosed(work);
+  const IntervalSet work(others);
+  const double inside = IntervalSet(tracks, is_wrapper).enclosed_length(work);
   if (slices < 5 * row.calls || inside < 0.9 * work.length() || inside < 0.25 * row.self_seconds)
     return std::nullopt;
   tracks = others;
-  // It misleads, and costs only the time in which nothing else runs.
+  // A wrapper's real cost is only the time in which nothing else runs.
   return Finding{
       "wrapper", std::max(row.self_seconds - inside, 0.0), row.name + " is only a wrapper",
       fmt::format("It shows {} of self time, and yet only spans the work of other threads: {} "
@@ -51,27 +53,29 @@ std::optional<Finding> wrapper(const Profile& profile, const Row& row, Tracks& t
       "It does no work of its own. Pass over it in the table, and look at what runs meanwhile."};
 }
 
-std::optional<Finding> chain(const Profile& profile, const Row& row, const Tracks& tracks,
-                             bool on_device) {
+/// Reports a row whose slices run one after another for most of the trace.
+std::optional<Finding> find_critical_path(const Profile& profile, const Row& row,
+                                          const Tracks& tracks, bool on_device) {
   if (tracks.size() < 2 || row.calls < 5 || row.self_seconds < 0.6 * profile.total_seconds)
     return std::nullopt;
-  const auto is_link = has_name(profile, row.name);
-  const double running = Cover(tracks, is_link).length();
+  const auto is_in_chain = has_name(profile, row.name);
+  const double running = IntervalSet(tracks, is_in_chain).length();
   if (running < 0.95 * row.total_seconds) return std::nullopt;
   // One slow slice, such as a first call that compiles, does not make a chain of the rest.
   double longest = 0;
   for (const Track* track : tracks) {
     for (const Slice& slice : track->slices) {
-      if (is_link(slice)) longest = std::max(longest, seconds(slice.end - slice.start));
+      if (is_in_chain(slice)) longest = std::max(longest, seconds(slice.end - slice.start));
     }
   }
   if (running - longest < 0.5 * (profile.total_seconds - longest)) return std::nullopt;
-  const std::string links = mentions(row.name, "conv*d") || mentions(row.name, "convolution")
-                                ? "convolutions"
-                                : row.name + " slices";
+  const std::string description =
+      contains_pattern(row.name, "conv*d") || contains_pattern(row.name, "convolution")
+          ? "convolutions"
+          : row.name + " slices";
   return Finding{
       "critical_path", running,
-      fmt::format("A chain of {} takes {:.0f}% of the run", links,
+      fmt::format("A chain of {} takes {:.0f}% of the run", description,
                   100 * running / profile.total_seconds),
       fmt::format("{} slices of {} run one after another for {}, so they are the critical path.",
                   with_commas(static_cast<double>(row.calls)), row.name,
@@ -79,59 +83,66 @@ std::optional<Finding> chain(const Profile& profile, const Row& row, const Track
       on_device ? "The device is the bottleneck. Make these kernels cheaper: smaller inputs, lower "
                   "precision or a better algorithm."
                 : "Make these operations cheaper: smaller inputs, lower precision, better kernels "
-                  "or an accelerator. "
-                  "A trace does not show an operation's own workers, so it cannot say how many "
-                  "cores they use."};
+                  "or an accelerator. A trace does not show an operation's own workers, so it "
+                  "cannot say how many cores they use."};
 }
 
 /// Only threads that carry real work count: a pool may hold many that were barely used.
-std::optional<Finding> idle_threads(const Profile& profile, const Tracks& tracks) {
-  std::vector<std::pair<double, const Track*>> working;
+std::optional<Finding> find_idle_threads(const Profile& profile, const Tracks& tracks) {
+  struct BusyThread {
+    double seconds;
+    const Track* track;
+  };
+  std::vector<BusyThread> working;
   double sum = 0;
   for (const Track* track : tracks) {
-    const double busy = Cover({track}).length();
-    if (busy >= 0.15 * profile.total_seconds) sum += working.emplace_back(busy, track).first;
+    const double busy = IntervalSet({track}).length();
+    if (busy >= 0.15 * profile.total_seconds) {
+      working.push_back({busy, track});
+      sum += busy;
+    }
   }
-  const double even = sum / static_cast<double>(std::max<size_t>(working.size(), 1));
-  if (working.size() < 2 || even > 0.65 * profile.total_seconds) return std::nullopt;
-  const auto [least, most] =
-      std::ranges::minmax(working, {}, &std::pair<double, const Track*>::first);
-  return Finding{"idle_threads", profile.total_seconds - even, "Threads stand idle",
-                 fmt::format("{} threads are busy for {} on average: from {} ({}) to {} ({}).",
-                             working.size(), share_text(even, profile), duration_text(least.first),
-                             least.second->name, duration_text(most.first), most.second->name),
-                 "Overlap the stages that now take turns, or move work off the busiest thread. "
-                 "Check first whether its operations have workers of their own."};
+  const double mean_busy = sum / static_cast<double>(std::max<size_t>(working.size(), 1));
+  if (working.size() < 2 || mean_busy > 0.65 * profile.total_seconds) return std::nullopt;
+  const auto [least, most] = std::ranges::minmax(working, {}, &BusyThread::seconds);
+  return Finding{
+      "idle_threads", profile.total_seconds - mean_busy, "Threads stand idle",
+      fmt::format("{} threads are busy for {} on average: from {} ({}) to {} ({}).", working.size(),
+                  share_text(mean_busy, profile), duration_text(least.seconds), least.track->name,
+                  duration_text(most.seconds), most.track->name),
+      "Overlap the stages that now take turns, or move work off the busiest thread. "
+      "Check first whether its operations have workers of their own."};
 }
 
 }  // namespace
 
 void explain_threads(const Profile& profile, const DeviceMap& map, std::vector<Finding>& findings) {
-  constexpr size_t kMostCandidates = 8;
+  constexpr size_t kMaxRowsExamined = 8;
   Tracks tracks;
   for (const Track& track : profile.timeline->tracks) {
     if (!track.asynchronous) tracks.push_back(&track);
   }
   std::vector<Row> rows = profile.rows;
   std::ranges::stable_sort(rows, std::greater(), &Row::self_seconds);
-  rows.resize(std::min(rows.size(), kMostCandidates));
+  rows.resize(std::min(rows.size(), kMaxRowsExamined));
   const bool has_device = !map.devices().empty();
-  bool chained = false;
+  bool found_critical_path = false;
   for (const Row& row : rows) {
     const bool on_device = map.kernel_names().contains(row.name);
     std::optional<Finding> finding;
     if (!on_device && !(has_device && is_host_work(profile, map, row)))
-      finding = wrapper(profile, row, tracks);
+      finding = find_wrapper(profile, row, tracks);
     // A host that feeds a device is judged by the device's idle time.
-    if (!finding && !chained && on_device == has_device) {
-      finding = chain(profile, row, tracks, on_device);
-      chained = finding.has_value();
+    if (!finding && !found_critical_path && on_device == has_device) {
+      finding = find_critical_path(profile, row, tracks, on_device);
+      found_critical_path = finding.has_value();
     }
     if (finding) findings.push_back(*finding);
   }
   // Host threads are meant to wait for a device, and its streams to take turns.
   if (has_device) return;
-  if (const std::optional<Finding> idle = idle_threads(profile, tracks)) findings.push_back(*idle);
+  if (const std::optional<Finding> idle = find_idle_threads(profile, tracks))
+    findings.push_back(*idle);
 }
 
 }  // namespace muzero::profile

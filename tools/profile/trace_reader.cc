@@ -10,20 +10,21 @@ namespace muzero::profile {
 namespace {
 
 constexpr const char* kUnnamed = "(unnamed)";
-constexpr size_t kMostTracks = 100'000;
-// Past the year 2100, and small enough for a start plus a duration.
-constexpr int64_t kLatestMicrosecond = 4'200'000'000'000'000;
+constexpr size_t kMaxTracks = 100'000;
+// This is past the year 2100, and small enough that a start plus a duration cannot overflow.
+constexpr int64_t kMaxMicroseconds = 4'200'000'000'000'000;
 
-/// Digit by digit, since at the scale of the epoch doubles would invent overlaps.
-std::optional<int64_t> nanoseconds_in(std::string_view microseconds) {
-  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+/// Parses microseconds into nanoseconds. It works digit by digit, since a double would round
+/// timestamps since the epoch enough to make slices overlap.
+std::optional<int64_t> parse_microseconds(std::string_view microseconds) {
+  const auto is_digit = [](char character) { return character >= '0' && character <= '9'; };
   const bool negative = microseconds.starts_with('-');
   const size_t first = negative ? 1 : 0;
   size_t at = first;
   int64_t value = 0;
   for (; at < microseconds.size() && is_digit(microseconds[at]); ++at) {
     value = 10 * value + (microseconds[at] - '0');
-    if (value > kLatestMicrosecond) return std::nullopt;
+    if (value > kMaxMicroseconds) return std::nullopt;
   }
   if (at == first) return std::nullopt;
   value *= 1000;
@@ -31,14 +32,16 @@ std::optional<int64_t> nanoseconds_in(std::string_view microseconds) {
     constexpr std::array kPlaces{100, 10, 1};
     for (size_t place = 0; ++at < microseconds.size() && is_digit(microseconds[at]); ++place) {
       const int digit = microseconds[at] - '0';
-      value += place < kPlaces.size()                  ? kPlaces[place] * digit
-               : place == kPlaces.size() && digit >= 5 ? 1
-                                                       : 0;
+      if (place < kPlaces.size()) {
+        value += kPlaces[place] * digit;
+      } else if (place == kPlaces.size() && digit >= 5) {
+        ++value;
+      }
     }
   }
   if (at == microseconds.size()) return negative ? -value : value;
   const std::optional<double> number = parse_number(microseconds);
-  if (!number || std::abs(*number) > kLatestMicrosecond) return std::nullopt;
+  if (!number || std::abs(*number) > kMaxMicroseconds) return std::nullopt;
   return std::llround(static_cast<long double>(*number) * 1000);
 }
 
@@ -67,8 +70,8 @@ void TraceReader::read_event(JsonScanner& json) {
   json.object([&](std::string_view key) { read_member(json, key); });
   inside_event_ = false;
   if (event_.phase == 0) return;
-  json.trust();
-  keep_event(json);
+  json.confirm_profile();
+  store_event(json);
 }
 
 void TraceReader::read_member(JsonScanner& json, std::string_view key) {
@@ -76,9 +79,9 @@ void TraceReader::read_member(JsonScanner& json, std::string_view key) {
     const std::string_view phase = json.scalar();
     event_.phase = phase.size() == 1 ? phase[0] : '?';
   } else if (key == "ts") {
-    event_.time = nanoseconds_in(json.scalar());
+    event_.time = parse_microseconds(json.scalar());
   } else if (key == "dur") {
-    event_.duration = nanoseconds_in(json.scalar());
+    event_.duration = parse_microseconds(json.scalar());
   } else if (key == "name") {
     read_text(json, event_.name);
   } else if (key == "pid") {
@@ -92,16 +95,20 @@ void TraceReader::read_member(JsonScanner& json, std::string_view key) {
   } else if (const bool is_id = key == "id2";
              (is_id || (key == "args" && event_.phase != 'X')) && json.peek() == '{') {
     json.object([&](std::string_view inner) {
-      is_id || inner == "name" || inner == "labels"
-          ? read_text(json, is_id ? event_.id : event_.argument)
-          : json.skip_value();
+      if (is_id) {
+        read_text(json, event_.id);
+      } else if (inner == "name" || inner == "labels") {
+        read_text(json, event_.argument);
+      } else {
+        json.skip_value();
+      }
     });
   } else {
     json.skip_value();
   }
 }
 
-void TraceReader::keep_event(const JsonScanner& json) {
+void TraceReader::store_event(const JsonScanner& json) {
   const Event& event = event_;
   if (event.phase == 'M') {
     if (event.name == "process_name") process_names_[event.process] = event.argument;
@@ -115,18 +122,19 @@ void TraceReader::keep_event(const JsonScanner& json) {
   ++order_;
   if (event.phase == 'X' && event.duration >= 0) {
     thread_of(event.process, event.thread)
-        .track.slices.push_back({*event.time, *event.time + *event.duration, label(), order_});
+        .track.slices.push_back(
+            {*event.time, *event.time + *event.duration, intern_label(), order_});
   } else if (event.phase == 'X') {
     // Chrome writes a slice that never ended without a duration, and Kineto with -1.
     ++unmatched_;
   } else if (event.phase == 'B' || event.phase == 'E') {
-    thread_of(event.process, event.thread).marks.push_back(mark(event.phase == 'E'));
+    thread_of(event.process, event.thread).endpoints.push_back(make_endpoint(event.phase == 'E'));
   } else {
     asynchronous_[{event.category, event.id}].push_back(
-        mark(event.phase == 'e' || event.phase == 'F'));
+        make_endpoint(event.phase == 'e' || event.phase == 'F'));
   }
-  if (threads_.size() > kMostTracks)
-    json.fail(fmt::format("it has more than the limit of {} threads", with_commas(kMostTracks)));
+  if (threads_.size() > kMaxTracks)
+    json.fail(fmt::format("it has more than the limit of {} threads", with_commas(kMaxTracks)));
 }
 
 TraceReader::Thread& TraceReader::thread_of(const std::string& process, const std::string& thread) {
@@ -134,41 +142,43 @@ TraceReader::Thread& TraceReader::thread_of(const std::string& process, const st
     return *last_thread_;
   Thread*& known = threads_by_key_[key_.assign(process).append(1, '\0').append(thread)];
   if (known == nullptr) known = &threads_.emplace_back(process, thread);
-  return *(last_thread_ = known);
+  last_thread_ = known;
+  return *known;
 }
 
-uint32_t TraceReader::label() {
+uint32_t TraceReader::intern_label() {
   key_.assign(event_.name).append(1, '\0').append(event_.category);
-  const auto [entry, is_new] = label_numbers_.try_emplace(key_, labels_.size());
+  const auto [entry, is_new] = label_indices_.try_emplace(key_, labels_.size());
   if (is_new) labels_.push_back({event_.name.empty() ? kUnnamed : event_.name, event_.category});
   return entry->second;
 }
 
-TraceReader::Mark TraceReader::mark(bool is_end) {
-  if (!is_end) return {*event_.time, label(), false, order_};
-  const auto [entry, is_new] = end_name_numbers_.try_emplace(event_.name, end_names_.size());
+TraceReader::Endpoint TraceReader::make_endpoint(bool is_end) {
+  if (!is_end) return {*event_.time, intern_label(), false, order_};
+  const auto [entry, is_new] = end_name_indices_.try_emplace(event_.name, end_names_.size());
   if (is_new) end_names_.push_back(event_.name);
   return {*event_.time, entry->second, true, order_};
 }
 
-void TraceReader::pair_marks(std::deque<Mark>& marks, std::deque<Slice>& slices) {
-  const auto earlier = [](const Mark& a, const Mark& b) {
+void TraceReader::pair_endpoints(std::deque<Endpoint>& endpoints, std::deque<Slice>& slices) {
+  const auto earlier = [](const Endpoint& a, const Endpoint& b) {
     return std::pair(a.time, a.order) < std::pair(b.time, b.order);
   };
-  if (!std::ranges::is_sorted(marks, earlier)) std::ranges::sort(marks, earlier);
-  std::vector<Mark> open;
-  for (; !marks.empty(); marks.pop_front()) {
-    const Mark& mark = marks.front();
-    if (!mark.is_end) {
-      open.push_back(mark);
+  if (!std::ranges::is_sorted(endpoints, earlier)) std::ranges::sort(endpoints, earlier);
+  std::vector<Endpoint> open;
+  for (; !endpoints.empty(); endpoints.pop_front()) {
+    const Endpoint& endpoint = endpoints.front();
+    if (!endpoint.is_end) {
+      open.push_back(endpoint);
     } else if (open.empty()) {
       ++unmatched_;
     } else {
-      const std::string& named = end_names_[mark.label];
-      const std::string& closed = labels_[open.back().label].name;
-      if (!named.empty() && named != closed && closed != kUnnamed && ++misnamed_ends_ == 1)
-        first_misnamed_end_ = fmt::format("the end of '{}' closes '{}'", named, closed);
-      slices.push_back({open.back().time, mark.time, open.back().label, open.back().order});
+      const std::string& end_name = end_names_[endpoint.label];
+      const std::string& begin_name = labels_[open.back().label].name;
+      if (!end_name.empty() && end_name != begin_name && begin_name != kUnnamed &&
+          ++misnamed_ends_ == 1)
+        first_misnamed_end_ = fmt::format("the end of '{}' closes '{}'", end_name, begin_name);
+      slices.push_back({open.back().time, endpoint.time, open.back().label, open.back().order});
       open.pop_back();
     }
   }
@@ -179,9 +189,9 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
   Timeline timeline;
   int64_t overlaps = 0;
   for (Thread& thread : threads_) {
-    pair_marks(thread.marks, thread.track.slices);
+    pair_endpoints(thread.endpoints, thread.track.slices);
     if (thread.track.slices.empty()) continue;
-    overlaps += nest(thread.track.slices);
+    overlaps += sort_and_nest(thread.track.slices);
     const std::string& process = process_names_[thread.process];
     // Threads often share a name, so each keeps its number.
     thread.track.process =
@@ -194,9 +204,9 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
     timeline.tracks.push_back(std::move(thread.track));
   }
   std::map<std::string, std::deque<Slice>> by_category;
-  for (auto& [key, marks] : asynchronous_) pair_marks(marks, by_category[key.first]);
+  for (auto& [key, endpoints] : asynchronous_) pair_endpoints(endpoints, by_category[key.first]);
   for (auto& [category, slices] : by_category) {
-    nest(slices);
+    sort_and_nest(slices);
     if (!slices.empty())
       timeline.tracks.push_back({"asynchronous " + category, std::move(slices), true});
   }
@@ -210,7 +220,7 @@ Profile TraceReader::finish(std::vector<std::string>& warnings) {
                     "latest open slice, so these times may be wrong",
                     misnamed_ends_, first_misnamed_end_));
   }
-  if (timeline.slices() == 0 && !timeline.tracks.empty())
+  if (timeline.slice_count() == 0 && !timeline.tracks.empty())
     warnings.emplace_back("all its slices are asynchronous, and show only on a timeline");
   if (overlaps > 0)
     warnings.push_back(fmt::format(
