@@ -13,16 +13,16 @@
 namespace muzero {
 
 void append_compressed(std::span<const uint8_t> bytes, std::string& out) {
-  constexpr size_t kShortestWorthTrying = 256;
-  if (bytes.size() >= kShortestWorthTrying) {
+  constexpr size_t kMinBytesToCompress = 256;
+  if (bytes.size() >= kMinBytesToCompress) {
     thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(
         ZSTD_createCCtx(), ZSTD_freeCCtx);
-    thread_local std::string packed;
-    packed.resize(ZSTD_compressBound(bytes.size()));
-    const size_t size = ZSTD_compressCCtx(context.get(), packed.data(), packed.size(), bytes.data(),
-                                          bytes.size(), 1);
+    thread_local std::string compressed;
+    compressed.resize(ZSTD_compressBound(bytes.size()));
+    const size_t size = ZSTD_compressCCtx(context.get(), compressed.data(), compressed.size(),
+                                          bytes.data(), bytes.size(), 1);
     if (ZSTD_isError(size) == 0 && size < bytes.size()) {
-      out.append(packed, 0, size);
+      out.append(compressed, 0, size);
       return;
     }
   }
@@ -43,11 +43,11 @@ void decompress(std::string_view stored, std::span<uint8_t> out) {
 }
 
 void encode_base64(std::string_view bytes, std::string& text) {
-  constexpr size_t kPiece = 3 << 10;
-  std::array<uint8_t, kPiece / 3 * 4 + 1> encoded;
-  for (size_t at = 0; at < bytes.size(); at += kPiece) {
+  constexpr size_t kChunkBytes = 3 << 10;
+  std::array<uint8_t, kChunkBytes / 3 * 4 + 1> encoded;
+  for (size_t at = 0; at < bytes.size(); at += kChunkBytes) {
     const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const uint8_t*>(&bytes[at]),
-                                     static_cast<int>(std::min(kPiece, bytes.size() - at)));
+                                     static_cast<int>(std::min(kChunkBytes, bytes.size() - at)));
     text.append(reinterpret_cast<const char*>(encoded.data()), size);
   }
 }
@@ -56,11 +56,11 @@ std::string sha256(std::initializer_list<std::string_view> parts) {
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(),
                                                                         EVP_MD_CTX_free);
   std::array<unsigned char, 32> digest{};
-  bool worked = EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
+  bool ok = EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) == 1;
   for (const std::string_view part : parts) {
-    worked = worked && EVP_DigestUpdate(context.get(), part.data(), part.size()) == 1;
+    ok = ok && EVP_DigestUpdate(context.get(), part.data(), part.size()) == 1;
   }
-  if (!worked || EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
+  if (!ok || EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
     throw Error("OpenSSL could not compute a SHA-256");
   }
   constexpr std::string_view kDigits = "0123456789abcdef";

@@ -14,16 +14,16 @@
 
 namespace muzero {
 
-std::string read_file(const Path& path, uint64_t most_bytes) {
+std::string read_file(const Path& path, uint64_t max_bytes) {
   std::ifstream in(path, std::ios::binary);
   std::string bytes;
   std::array<char, 1 << 16> block{};
   while (in) {
     in.read(block.data(), block.size());
     bytes.append(block.data(), in.gcount());
-    if (bytes.size() > most_bytes) {
+    if (bytes.size() > max_bytes) {
       throw InputError(fmt::format("{} is larger than the limit of {}", path.string(),
-                                   readable_bytes(static_cast<double>(most_bytes))));
+                                   readable_bytes(static_cast<double>(max_bytes))));
     }
   }
   if (!in.eof())
@@ -31,8 +31,8 @@ std::string read_file(const Path& path, uint64_t most_bytes) {
   return bytes;
 }
 
-std::string read_text_file(const Path& path, uint64_t most_bytes) {
-  const std::string bytes = read_file(path, most_bytes);
+std::string read_text_file(const Path& path, uint64_t max_bytes) {
+  const std::string bytes = read_file(path, max_bytes);
   if (bytes.starts_with("\xff\xfe")) return from_utf16(bytes.substr(2), false);
   if (bytes.starts_with("\xfe\xff")) return from_utf16(bytes.substr(2), true);
   return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);

@@ -17,12 +17,13 @@ class DiskError : public Error {
   using Error::Error;
 };
 
-std::string read_file(const Path& path, uint64_t most_bytes = UINT64_MAX);
+std::string read_file(const Path& path, uint64_t max_bytes = UINT64_MAX);
 
-/// A user's text file as UTF-8, whether it was saved with a byte-order mark or as UTF-16.
-std::string read_text_file(const Path& path, uint64_t most_bytes);
+/// Reads a user's text file as UTF-8. It may have a byte-order mark, or have been saved as UTF-16.
+std::string read_text_file(const Path& path, uint64_t max_bytes);
 
-/// After a crash at any moment, `path` holds either its old bytes or all the new ones.
+/// Replaces a file so that, after a crash at any moment, it holds either its old bytes or all the
+/// new ones.
 void write_atomically(const Path& path, std::string_view bytes);
 
 /// An open file descriptor whose failures name the file and the cause.
@@ -37,7 +38,8 @@ class File {
   void sync();
   uint64_t size() const;
   void truncate(uint64_t size);
-  /// False if another process holds the lock, which lasts as long as the descriptor.
+  /// Takes an exclusive lock, which lasts until the file is closed. Returns false if another
+  /// process holds it.
   bool try_lock();
 
  private:

@@ -15,7 +15,7 @@ namespace muzero {
 namespace {
 
 struct Region {
-  int left, top, right, bottom;  // the last two are past the end
+  int left, top, right, bottom;  // right and bottom are exclusive
 };
 
 uint32_t colour_at(const Picture& picture, int x, int y) {
@@ -23,8 +23,8 @@ uint32_t colour_at(const Picture& picture, int x, int y) {
   return pixel[0] << 16 | pixel[1] << 8 | pixel[2];
 }
 
-/// Never empty, since a frame cannot be.
-Region changed(const Picture& before, const Picture& after) {
+/// The bounding box of the pixels that differ. It is never empty, since a GIF frame cannot be.
+Region changed_region(const Picture& before, const Picture& after) {
   if (before.rgb.empty()) return {0, 0, after.width, after.height};
   Region region{after.width, after.height, 0, 0};
   for (int y = 0; y < after.height; ++y) {
@@ -37,21 +37,23 @@ Region changed(const Picture& before, const Picture& after) {
   return region.right > 0 ? region : Region{0, 0, 1, 1};
 }
 
-struct Indexed {
+struct IndexedImage {
   std::array<GifColorType, 256> palette{};
   std::vector<GifPixelType> pixels;
 };
 
-/// Colours that agree in their high bits share the first one's entry, with as many bits as fit.
-Indexed indexed(const Picture& picture, Region region, int dropped_bits = 0) {
-  const uint32_t kept = 0x010101 * (255 >> dropped_bits << dropped_bits);
-  Indexed result;
+/// Converts a region to a palette and indices. While there are too many colours, it ignores one
+/// more low bit of each channel. Colours that then agree share the first one's entry.
+IndexedImage to_indexed(const Picture& picture, Region region, int dropped_bits = 0) {
+  const uint32_t colour_mask = 0x010101 * (255 >> dropped_bits << dropped_bits);
+  IndexedImage result;
   std::unordered_map<uint32_t, GifPixelType> entries;
   for (int y = region.top; y < region.bottom; ++y) {
     for (int x = region.left; x < region.right; ++x) {
       const uint32_t colour = colour_at(picture, x, y);
-      const auto [entry, is_new] = entries.try_emplace(colour & kept, entries.size());
-      if (entries.size() > result.palette.size()) return indexed(picture, region, dropped_bits + 1);
+      const auto [entry, is_new] = entries.try_emplace(colour & colour_mask, entries.size());
+      if (entries.size() > result.palette.size())
+        return to_indexed(picture, region, dropped_bits + 1);
       if (is_new)
         result.palette[entry->second] = {static_cast<uint8_t>(colour >> 16),
                                          static_cast<uint8_t>(colour >> 8),
@@ -86,7 +88,7 @@ std::string to_png(const Picture& picture) {
 
 GifWriter::GifWriter(double frames_per_second)
     // Browsers slow a shorter delay down to a tenth of a second.
-    : hundredths_(std::max(static_cast<int>(std::lround(100 / frames_per_second)), 2)),
+    : delay_centiseconds_(std::max(static_cast<int>(std::lround(100 / frames_per_second)), 2)),
       file_(EGifOpen(&bytes_, append_bytes, nullptr)) {
   if (file_ == nullptr) throw std::bad_alloc();
   EGifSetGifVersion(file_, true);
@@ -102,28 +104,29 @@ void GifWriter::check(int status) const {
 }
 
 void GifWriter::add(Picture picture) {
-  if (waiting_.rgb.empty()) {
-    constexpr std::array<uint8_t, 3> kForEver{1, 0, 0};
+  if (pending_.rgb.empty()) {
+    constexpr std::array<uint8_t, 3> kLoopForever{1, 0, 0};
     check(EGifPutScreenDesc(file_, picture.width, picture.height, 8, 0, nullptr));
     check(EGifPutExtensionLeader(file_, APPLICATION_EXT_FUNC_CODE));
     check(EGifPutExtensionBlock(file_, 11, "NETSCAPE2.0"));
-    check(EGifPutExtensionBlock(file_, kForEver.size(), kForEver.data()));
+    check(EGifPutExtensionBlock(file_, kLoopForever.size(), kLoopForever.data()));
     check(EGifPutExtensionTrailer(file_));
-  } else if (picture.width != waiting_.width || picture.height != waiting_.height) {
+  } else if (picture.width != pending_.width || picture.height != pending_.height) {
     throw EnvironmentError("the environment's picture changed its size within an episode");
   } else {
-    write_waiting(hundredths_);
+    write_pending(delay_centiseconds_);
   }
-  written_ = std::exchange(waiting_, std::move(picture));
+  written_ = std::exchange(pending_, std::move(picture));
 }
 
-void GifWriter::write_waiting(int hundredths) {
-  const GraphicsControlBlock timing{DISPOSE_DO_NOT, false, hundredths, NO_TRANSPARENT_COLOR};
+void GifWriter::write_pending(int delay_centiseconds) {
+  const GraphicsControlBlock timing{DISPOSE_DO_NOT, false, delay_centiseconds,
+                                    NO_TRANSPARENT_COLOR};
   std::array<GifByteType, 4> block{};
   EGifGCBToExtension(&timing, block.data());
   check(EGifPutExtension(file_, GRAPHICS_EXT_FUNC_CODE, block.size(), block.data()));
-  const Region region = changed(written_, waiting_);
-  Indexed frame = indexed(waiting_, region);
+  const Region region = changed_region(written_, pending_);
+  IndexedImage frame = to_indexed(pending_, region);
   const int bits = GifBitSize(std::ranges::max(frame.pixels) + 1);
   const ColorMapObject palette{1 << bits, bits, false, frame.palette.data()};
   check(EGifPutImageDesc(file_, region.left, region.top, region.right - region.left,
@@ -132,7 +135,7 @@ void GifWriter::write_waiting(int hundredths) {
 }
 
 std::string GifWriter::finish() {
-  write_waiting(std::max(hundredths_, 200));
+  write_pending(std::max(delay_centiseconds_, 200));
   EGifCloseFile(std::exchange(file_, nullptr), nullptr);
   return std::move(bytes_);
 }

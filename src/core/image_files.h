@@ -8,7 +8,7 @@ namespace muzero {
 
 std::string to_png(const Picture& picture);
 
-/// An animation that loops, and rests a while on its last frame.
+/// Writes an animated GIF that loops, and pauses on its last frame.
 class GifWriter {
  public:
   explicit GifWriter(double frames_per_second);
@@ -16,19 +16,21 @@ class GifWriter {
   GifWriter(const GifWriter&) = delete;
   GifWriter& operator=(const GifWriter&) = delete;
 
-  /// All must have one size. More than 256 colours in what changed are rounded.
+  /// Adds a frame. All must have the same size. If the region that changed has more than 256
+  /// colours, they are quantised.
   void add(Picture picture);
-  /// After at least one picture.
+  /// Returns the file's bytes. At least one frame must have been added.
   std::string finish();
 
  private:
-  void write_waiting(int hundredths);
+  void write_pending(int delay_centiseconds);
   void check(int status) const;
 
-  int hundredths_;
+  int delay_centiseconds_;
   std::string bytes_;
   GifFileType* file_;
-  Picture written_, waiting_;
+  /// Each frame is held back until the next arrives, since the last one gets a longer delay.
+  Picture written_, pending_;
 };
 
 }  // namespace muzero

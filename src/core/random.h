@@ -5,7 +5,7 @@
 
 namespace muzero {
 
-/// What a stream is for. The numbers enter the seeds, so they never change.
+/// The purpose of a random stream. These values are mixed into seeds, so they must never change.
 enum class Stream : uint8_t {
   weights = 1,
   episode = 2,
@@ -20,8 +20,9 @@ enum class Stream : uint8_t {
   luck = 11,
 };
 
-/// SplitMix64. Streams are keyed, not shared, so no result depends on which thread ran first.
-/// The distributions are written out because the standard library's differ between vendors.
+/// A SplitMix64 generator. Each use gets its own stream from a seed and keys, so no result depends
+/// on which thread ran first. The distributions are implemented here because the standard library's
+/// differ between vendors.
 class Random {
  public:
   Random() = default;
@@ -38,9 +39,10 @@ class Random {
     return z ^ (z >> 31);
   }
 
-  /// Strictly between 0 and 1.
+  /// A uniform sample that lies strictly between 0 and 1.
   double uniform() { return (static_cast<double>(next() >> 12) + 0.5) * 0x1p-52; }
   double uniform(double low, double high) { return low + (high - low) * uniform(); }
+  /// A uniform integer from 0 to count - 1.
   int below(int count) { return static_cast<int>(uniform() * count); }
   double normal();
   double gumbel();

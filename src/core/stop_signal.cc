@@ -22,7 +22,7 @@ void StopSignal::cancel_in(double seconds) { deadline_ = now() + seconds; }
 
 bool StopSignal::cancelled() const {
   const double limit = std::min<double>(interrupted_at_ + grace_seconds_, deadline_);
-  return limit < INFINITY && cancels_ && now() >= limit;
+  return limit < INFINITY && cancellable_ && now() >= limit;
 }
 
 }  // namespace muzero

@@ -7,26 +7,26 @@
 
 namespace muzero {
 
-/// Work was dropped, because it did not come to a clean stop in time.
+/// Thrown when work is abandoned because it did not come to a clean stop in time.
 class Cancelled : public Error {
  public:
   Cancelled() : Error("interrupted") {}
 };
 
-/// Asks work on other threads to stop. That work first gets some time to stop where it can resume
-/// exactly, and after that its next `check` throws.
+/// Asks work on other threads to stop. The work first gets a grace period, to stop at a point from
+/// which it can resume exactly. After that its next `check` throws.
 class StopSignal {
  public:
   explicit StopSignal(double grace_seconds) : grace_seconds_(grace_seconds) {}
 
-  /// Safe in a signal handler.
+  /// Starts the grace period. It is safe to call from a signal handler.
   void interrupt();
   bool interrupted() const { return interrupted_at_ < INFINITY; }
   double seconds_since_interrupt() const;
-  /// Cancels at that time even with no interrupt. Infinity takes it back.
+  /// Cancels the work after `seconds`, even without an interrupt. Infinity clears the deadline.
   void cancel_in(double seconds);
-  /// For work that cannot be dropped, such as one rank's part of a round.
-  void never_cancel() { cancels_ = false; }
+  /// Turns cancellation off, for work that cannot be abandoned, such as one rank's part of a round.
+  void never_cancel() { cancellable_ = false; }
 
   bool cancelled() const;
   void check() const {
@@ -35,7 +35,7 @@ class StopSignal {
 
  private:
   double grace_seconds_;
-  std::atomic<bool> cancels_ = true;
+  std::atomic<bool> cancellable_ = true;
   std::atomic<double> interrupted_at_ = INFINITY;
   std::atomic<double> deadline_ = INFINITY;
 };

@@ -23,10 +23,11 @@ std::string aligned(const Table& table) {
 std::string csv_text(const std::string& text) {
   const std::string safe = printable(text);
   const size_t first = safe.find_first_not_of(' ');
-  const bool formula = first != std::string::npos &&
-                       std::string_view("=+-@").find(safe[first]) != std::string_view::npos;
-  std::string field = formula ? "\"'" : "\"";
-  for (const char letter : safe) field.append(letter == '"' ? 2 : 1, letter);
+  const bool looks_like_formula =
+      first != std::string::npos &&
+      std::string_view("=+-@").find(safe[first]) != std::string_view::npos;
+  std::string field = looks_like_formula ? "\"'" : "\"";
+  for (const char character : safe) field.append(character == '"' ? 2 : 1, character);
   return field + '"';
 }
 

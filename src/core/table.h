@@ -7,10 +7,10 @@ namespace muzero {
 
 using Table = std::vector<std::vector<std::string>>;
 
-/// For a terminal. All columns but the last are set to the right.
+/// Formats a table for a terminal. All columns but the last are right-aligned.
 std::string aligned(const Table& table);
 
-/// A CSV field that no spreadsheet takes for a formula.
+/// Quotes text as a CSV field that no spreadsheet treats as a formula.
 std::string csv_text(const std::string& text);
 
 }  // namespace muzero

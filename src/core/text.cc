@@ -28,7 +28,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-struct Thousands : std::numpunct<char> {
+struct ThousandsGrouping : std::numpunct<char> {
   std::string do_grouping() const override { return "\3"; }
 };
 
@@ -47,30 +47,29 @@ std::string trimmed(std::string_view text) {
 }
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& choices) {
-  constexpr size_t kLongestCompared = 100;
-  constexpr size_t kMostListed = 16;
-  typed = typed.substr(0, kLongestCompared);
+  constexpr size_t kMaxComparedLength = 100;
+  constexpr size_t kMaxListed = 16;
+  typed = typed.substr(0, kMaxComparedLength);
   const std::string* nearest = nullptr;
-  size_t least = kLongestCompared;
+  size_t best_distance = kMaxComparedLength;
   for (const std::string& choice : choices) {
     // The right name in the wrong section is a near miss too.
     const size_t distance = std::min(edit_distance(typed, choice),
                                      1 + edit_distance(last_part(typed), last_part(choice)));
-    if (distance < least) {
-      least = distance;
+    if (distance < best_distance) {
+      best_distance = distance;
       nearest = &choice;
     }
   }
-  const bool near = least <= std::max<size_t>(2, typed.size() / 3);
-  if (nearest != nullptr && (near || choices.size() > kMostListed)) {
-    return fmt::format("{}{}{}", near ? "did you mean '" : "the nearest is '", *nearest,
-                       near ? "'?" : "'");
-  }
+  const bool near = best_distance <= std::max<size_t>(2, typed.size() / 3);
+  if (nearest != nullptr && near) return fmt::format("did you mean '{}'?", *nearest);
+  if (nearest != nullptr && choices.size() > kMaxListed)
+    return fmt::format("the nearest is '{}'", *nearest);
   return "the choices are " + join(choices);
 }
 
 std::string with_commas(double count) {
-  return fmt::format(std::locale(std::locale::classic(), new Thousands), "{:.0Lf}", count);
+  return fmt::format(std::locale(std::locale::classic(), new ThousandsGrouping), "{:.0Lf}", count);
 }
 
 std::string readable_bytes(double bytes) {
@@ -83,8 +82,8 @@ std::string readable_bytes(double bytes) {
 std::optional<double> parse_number(std::string_view text) {
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  const bool whole = error == std::errc() && end == text.data() + text.size();
-  return whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
+  const bool parsed_all = error == std::errc() && end == text.data() + text.size();
+  return parsed_all && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 std::string exact(double value) {

@@ -12,18 +12,21 @@ namespace muzero {
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator = ", ");
 
-/// Without white space at either end.
+/// Removes white space from both ends.
 std::string trimmed(std::string_view text);
 
-/// "did you mean 'x'?" for a near miss, or else the choices, where they are few.
+/// A hint for a mistyped name: "did you mean 'x'?" for a near miss. Otherwise it lists the choices,
+/// or names the nearest if there are many.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& choices);
 
+/// Formats a count, such as "1,234,567".
 std::string with_commas(double count);
+/// Formats a size in decimal units, such as "1.5 MB".
 std::string readable_bytes(double bytes);
 
 /// The shortest text that reads back as the same number.
 std::string exact(double value);
-/// Nothing unless the whole text is one finite number.
+/// Returns nothing unless the whole text is one finite number.
 std::optional<double> parse_number(std::string_view text);
 
 constexpr bool is_high_surrogate(char16_t unit) { return unit >= 0xd800 && unit < 0xdc00; }

@@ -16,7 +16,8 @@ namespace {
 
 thread_local int current_depth = 0;
 
-/// Dead units decay into denormal numbers, which x86 cores multiply many times slower.
+/// Flushes denormal numbers to zero while it exists. A network's dead units decay into them, and
+/// x86 cores multiply them many times slower.
 class FlushDenormals {
 #ifdef __SSE2__
  public:
@@ -58,8 +59,8 @@ ThreadPool::ThreadPool(int threads) {
   for (int i = 1; i < threads; ++i) {
     workers_.emplace_back([this, i] {
       name_this_thread("worker " + std::to_string(i));
-      for (uint32_t seen = changes_; !closing_; seen = changes_) {
-        if (!help(0)) await_change(seen);
+      for (uint32_t seen = change_count_; !closing_; seen = change_count_) {
+        if (!help_with_loop(0)) wait_for_change(seen);
       }
     });
   }
@@ -67,7 +68,7 @@ ThreadPool::ThreadPool(int threads) {
 
 ThreadPool::~ThreadPool() {
   closing_ = true;
-  announce();
+  notify_change();
   for (std::thread& worker : workers_) worker.join();
 }
 
@@ -80,46 +81,48 @@ void ThreadPool::run(int count, const std::function<void(int)>& task) {
       const std::scoped_lock lock(mutex_);
       loops_.push_back(&loop);
     }
-    announce();
+    notify_change();
     loop.work();
     {
       const std::scoped_lock lock(mutex_);
       std::erase(loops_, &loop);
     }
-    // Only deeper loops: an outer task could keep this thread long after its own loop has ended.
-    for (uint32_t seen = changes_; loop.helpers > 0; seen = changes_) {
-      if (!help(loop.depth + 1)) await_change(seen);
+    // It helps only deeper loops, since an outer task could hold it long after its own loop ends.
+    for (uint32_t seen = change_count_; loop.helpers > 0; seen = change_count_) {
+      if (!help_with_loop(loop.depth + 1)) wait_for_change(seen);
     }
   }
   if (loop.error) std::rethrow_exception(loop.error);
 }
 
-bool ThreadPool::help(int least_depth) {
+bool ThreadPool::help_with_loop(int min_depth) {
   Loop* joined = nullptr;
   {
     const std::scoped_lock lock(mutex_);
     const auto open = std::ranges::find_if(loops_, [&](const Loop* loop) {
-      return loop->depth >= least_depth && loop->next < loop->count && !loop->failed;
+      return loop->depth >= min_depth && loop->next < loop->count && !loop->failed;
     });
     if (open == loops_.end()) return false;
     joined = *open;
     ++joined->helpers;
   }
   joined->work();
-  if (--joined->helpers == 0) announce();
+  if (--joined->helpers == 0) notify_change();
   return true;
 }
 
-// Waking a sleeping thread takes longer than the gaps between the loops of one small update.
-void ThreadPool::await_change(uint32_t seen) {
+// It spins before it sleeps, since waking a thread takes longer than the gaps between the loops of
+// one small update.
+void ThreadPool::wait_for_change(uint32_t seen) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-  while (changes_ == seen && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
-  changes_.wait(seen);
+  while (change_count_ == seen && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::yield();
+  change_count_.wait(seen);
 }
 
-void ThreadPool::announce() {
-  ++changes_;
-  changes_.notify_all();
+void ThreadPool::notify_change() {
+  ++change_count_;
+  change_count_.notify_all();
 }
 
 }  // namespace muzero

@@ -20,20 +20,20 @@ std::atomic<Detail> timeline_detail = Detail::nothing;
 namespace {
 
 constexpr size_t kChunkSlices = 2048;
-constexpr size_t kMostCounts = 100'000;
+constexpr size_t kMaxCounterSamples = 100'000;
 
 struct Slice {
   int64_t start, end;
   SliceName name;
 };
 
-/// A thread fills a chunk of its own, so the lock is taken once in thousands of slices.
+/// Each thread fills a chunk of its own, so the lock is taken once in thousands of slices.
 struct Chunk {
   int thread;
   std::vector<Slice> slices;
 };
 
-struct Count {
+struct CounterSample {
   std::string name;
   int64_t time;
   double value;
@@ -41,15 +41,15 @@ struct Count {
 
 struct Store {
   std::mutex mutex;
-  std::vector<std::string> openings;  // of each name's events
+  std::vector<std::string> event_prefixes;  // for each name, the JSON that starts its events
   std::map<std::string, SliceName> names;
   std::vector<std::string> threads;
   std::list<Chunk> filling, full;
-  std::deque<Count> counts;
-  size_t most_chunks = 0;
+  std::deque<CounterSample> counter_samples;
+  size_t max_chunks = 0;
   int64_t origin = 0;
-  int64_t whole_from = 0;
-  std::atomic<int> generation = 0;
+  int64_t complete_from = 0;        // slices before this time may have been dropped
+  std::atomic<int> generation = 0;  // counts recordings, so that a thread notices a new one
 };
 
 Store& store() {
@@ -64,23 +64,24 @@ struct Writer {
   std::list<Chunk>::iterator chunk;
 };
 
+/// Gives a thread an empty chunk. At the limit, the oldest full chunk is reused.
 void take_chunk(Writer& writer) {
-  Store& s = store();
-  const std::scoped_lock lock(s.mutex);
-  int thread = static_cast<int>(s.threads.size());
-  if (writer.generation == s.generation) {
+  Store& state = store();
+  const std::scoped_lock lock(state.mutex);
+  int thread = static_cast<int>(state.threads.size());
+  if (writer.generation == state.generation) {
     thread = writer.chunk->thread;
-    s.full.splice(s.full.end(), s.filling, writer.chunk);
+    state.full.splice(state.full.end(), state.filling, writer.chunk);
   } else {
-    s.threads.push_back(thread_name);
+    state.threads.push_back(thread_name);
   }
-  if (s.full.size() > s.most_chunks) {
-    s.whole_from = std::max(s.whole_from, s.full.front().slices.back().end);
-    s.filling.splice(s.filling.begin(), s.full, s.full.begin());
+  if (state.full.size() > state.max_chunks) {
+    state.complete_from = std::max(state.complete_from, state.full.front().slices.back().end);
+    state.filling.splice(state.filling.begin(), state.full, state.full.begin());
   } else {
-    s.filling.emplace_front();
+    state.filling.emplace_front();
   }
-  writer = {s.generation, s.filling.begin()};
+  writer = {state.generation, state.filling.begin()};
   writer.chunk->thread = thread;
   writer.chunk->slices.clear();
   writer.chunk->slices.reserve(kChunkSlices);
@@ -93,21 +94,21 @@ char* write_microseconds(int64_t nanoseconds, char* out) {
   return out;
 }
 
-std::string metadata(const char* kind, int process, size_t thread, const std::string& name) {
-  return fmt::format(
-      "{{\"ph\":\"M\",\"name\":\"{}\",\"pid\":{},\"tid\":{},\"args\":{{\"name\":{}}}}},\n", kind,
-      process, thread + 1, json_string(name));
+std::string metadata_event(const char* kind, int process, size_t thread, const std::string& name) {
+  return fmt::format(R"({{"ph":"M","name":"{}","pid":{},"tid":{},"args":{{"name":{}}}}},)"
+                     "\n",
+                     kind, process, thread + 1, json_string(name));
 }
 
 }  // namespace
 
 SliceName slice_name(const std::string& name, const char* category) {
-  Store& s = store();
-  const std::scoped_lock lock(s.mutex);
-  const std::string opening =
+  Store& state = store();
+  const std::scoped_lock lock(state.mutex);
+  const std::string prefix =
       fmt::format(R"({{"ph":"X","cat":"{}","name":{})", category, json_string(name));
-  const auto [entry, is_new] = s.names.try_emplace(opening, s.openings.size());
-  if (is_new) s.openings.push_back(opening);
+  const auto [entry, is_new] = state.names.try_emplace(prefix, state.event_prefixes.size());
+  if (is_new) state.event_prefixes.push_back(prefix);
   return entry->second;
 }
 
@@ -126,22 +127,22 @@ void record_slice(SliceName name, int64_t start, int64_t end) {
 
 void record_counter(const std::string& name, double value) {
   if (timeline_detail == Detail::nothing || !std::isfinite(value)) return;
-  Store& s = store();
-  const std::scoped_lock lock(s.mutex);
-  if (s.counts.size() == kMostCounts) s.counts.pop_front();
-  s.counts.push_back({name, clock_nanoseconds(), value});
+  Store& state = store();
+  const std::scoped_lock lock(state.mutex);
+  if (state.counter_samples.size() == kMaxCounterSamples) state.counter_samples.pop_front();
+  state.counter_samples.push_back({name, clock_nanoseconds(), value});
 }
 
 void name_this_thread(std::string name) { thread_name = std::move(name); }
 
 void restart_timeline() {
-  Store& s = store();
-  const std::scoped_lock lock(s.mutex);
-  s.origin = s.whole_from = clock_nanoseconds();
+  Store& state = store();
+  const std::scoped_lock lock(state.mutex);
+  state.origin = state.complete_from = clock_nanoseconds();
 }
 
-TimelineRecording::TimelineRecording(Detail detail, int64_t most_slices) {
-  store().most_chunks = std::max<size_t>(most_slices / kChunkSlices, 1);
+TimelineRecording::TimelineRecording(Detail detail, int64_t max_slices) {
+  store().max_chunks = std::max<size_t>(max_slices / kChunkSlices, 1);
   ++store().generation;
   restart_timeline();
   timeline_detail = detail;
@@ -149,45 +150,45 @@ TimelineRecording::TimelineRecording(Detail detail, int64_t most_slices) {
 
 TimelineRecording::~TimelineRecording() {
   timeline_detail = Detail::nothing;
-  Store& s = store();
-  s.filling.clear();
-  s.full.clear();
-  s.counts.clear();
-  s.threads.clear();
+  Store& state = store();
+  state.filling.clear();
+  state.full.clear();
+  state.counter_samples.clear();
+  state.threads.clear();
 }
 
 double TimelineRecording::seconds_dropped() const {
-  return 1e-9 * static_cast<double>(store().whole_from - store().origin);
+  return 1e-9 * static_cast<double>(store().complete_from - store().origin);
 }
 
 std::string TimelineRecording::events(int process, const std::string& process_name) const {
-  const Store& s = store();
-  std::string text = metadata("process_name", process, 0, process_name);
-  text.reserve((s.full.size() + s.filling.size()) * kChunkSlices * 100);
-  for (size_t i = 0; i < s.threads.size(); ++i)
-    text += metadata("thread_name", process, i, s.threads[i]);
+  const Store& state = store();
+  std::string text = metadata_event("process_name", process, 0, process_name);
+  text.reserve((state.full.size() + state.filling.size()) * kChunkSlices * 100);
+  for (size_t i = 0; i < state.threads.size(); ++i)
+    text += metadata_event("thread_name", process, i, state.threads[i]);
   std::array<char, 80> buffer{};
-  for (const std::list<Chunk>* chunks : {&s.full, &s.filling}) {
+  for (const std::list<Chunk>* chunks : {&state.full, &state.filling}) {
     for (const Chunk& chunk : *chunks) {
       const std::string track =
           fmt::format(R"(,"pid":{},"tid":{},"ts":)", process, chunk.thread + 1);
       for (const Slice& slice : chunk.slices) {
-        if (slice.start < s.whole_from) continue;
-        char* end = write_microseconds(slice.start - s.origin, buffer.data());
+        if (slice.start < state.complete_from) continue;
+        char* end = write_microseconds(slice.start - state.origin, buffer.data());
         end = write_microseconds(slice.end - slice.start, std::copy_n(R"(,"dur":)", 7, end));
-        text.append(s.openings[slice.name])
+        text.append(state.event_prefixes[slice.name])
             .append(track)
             .append(buffer.data(), std::copy_n("},\n", 3, end));
       }
     }
   }
-  for (const Count& count : s.counts) {
+  for (const CounterSample& sample : state.counter_samples) {
     const std::string_view time(
         buffer.data(),
-        write_microseconds(std::max<int64_t>(count.time - s.origin, 0), buffer.data()));
-    text += fmt::format(
-        "{{\"ph\":\"C\",\"name\":{},\"pid\":{},\"ts\":{},\"args\":{{\"value\":{}}}}},\n",
-        json_string(count.name), process, time, exact(count.value));
+        write_microseconds(std::max<int64_t>(sample.time - state.origin, 0), buffer.data()));
+    text += fmt::format(R"({{"ph":"C","name":{},"pid":{},"ts":{},"args":{{"value":{}}}}},)"
+                        "\n",
+                        json_string(sample.name), process, time, exact(sample.value));
   }
   return text;
 }

@@ -6,23 +6,24 @@
 
 namespace muzero {
 
-// What a Chrome trace is made from. Nothing is kept unless a TimelineRecording exists.
+// Records slices and counters for a Chrome trace. Nothing is kept unless a TimelineRecording
+// exists.
 
 using SliceName = uint32_t;
-/// The same text always gets the same number.
+/// Interns a name, so that the same text always gets the same number.
 SliceName slice_name(const std::string& name, const char* category);
 
 int64_t clock_nanoseconds();
 void record_slice(SliceName name, int64_t start, int64_t end);
 void record_counter(const std::string& name, double value);
 void name_this_thread(std::string name);
-/// Leaves out all that has been recorded, such as a benchmark's warming up.
+/// Discards what has been recorded so far, such as a benchmark's warm-up.
 void restart_timeline();
 
 enum class Detail : uint8_t { nothing, phases, layers };
 extern std::atomic<Detail> timeline_detail;
 
-/// A slice inside a phase, recorded only when layers were asked for.
+/// Records its lifetime as a slice inside a phase, if the detail is `layers`.
 class LayerScope {
  public:
   explicit LayerScope(SliceName name)
@@ -41,17 +42,18 @@ class LayerScope {
   int64_t start_;
 };
 
-/// Keeps about the latest `most_slices`. There may be one at a time.
+/// Turns recording on while it exists, and keeps about the latest `max_slices`. Only one may exist
+/// at a time.
 class TimelineRecording {
  public:
-  TimelineRecording(Detail detail, int64_t most_slices);
+  TimelineRecording(Detail detail, int64_t max_slices);
   ~TimelineRecording();
   TimelineRecording(const TimelineRecording&) = delete;
   TimelineRecording& operator=(const TimelineRecording&) = delete;
 
-  // No thread may be recording during these two.
+  // No thread may be recording while either of these two is called.
 
-  /// The start that was dropped to stay within the limit.
+  /// How much of the start was dropped to stay within the limit.
   double seconds_dropped() const;
   /// Trace events as JSON, each followed by a comma.
   std::string events(int process, const std::string& process_name) const;

@@ -7,7 +7,7 @@
 namespace muzero {
 namespace {
 
-/// Threads add to cache lines of their own, and share one only when there are very many.
+/// Each thread adds to its own cache line. Threads share one only when there are very many.
 struct alignas(64) Totals {
   std::array<std::atomic<int64_t>, kPhaseNames.size()> nanoseconds;
 };
@@ -44,9 +44,10 @@ TraceScope::~TraceScope() { move_to(phase_); }
 
 void TraceScope::move_to(Phase phase) {
   if (start_ == 0) return;
-  thread_local Totals& mine = all_totals[threads_seen++ % all_totals.size()];
+  thread_local Totals& thread_totals = all_totals[threads_seen++ % all_totals.size()];
   const int64_t end = clock_nanoseconds();
-  mine.nanoseconds[static_cast<size_t>(phase_)].fetch_add(end - start_, std::memory_order_relaxed);
+  thread_totals.nanoseconds[static_cast<size_t>(phase_)].fetch_add(end - start_,
+                                                                   std::memory_order_relaxed);
   if (timeline_detail.load(std::memory_order_relaxed) != Detail::nothing)
     record_slice(name_of(phase_), start_, end);
   phase_ = phase;

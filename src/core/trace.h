@@ -20,8 +20,8 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// Adds its lifetime to a phase's total, while a PhaseRecording exists. Scopes do not nest, and
-/// hold no wait for the thread pool, so that their sum is the time that threads really worked.
+/// Adds its lifetime to a phase's total, while a PhaseRecording exists. Scopes must not nest or
+/// include a wait for the thread pool, so that their sum is the time that threads really worked.
 class TraceScope {
  public:
   explicit TraceScope(Phase phase);
@@ -37,6 +37,7 @@ class TraceScope {
   int64_t start_;  // 0 while nothing records
 };
 
+/// Measures the time spent in each phase while it exists.
 class PhaseRecording {
  public:
   PhaseRecording();
@@ -44,7 +45,7 @@ class PhaseRecording {
   PhaseRecording(const PhaseRecording&) = delete;
   PhaseRecording& operator=(const PhaseRecording&) = delete;
 
-  /// Summed over all threads, since this recording began.
+  /// The time in each phase since this recording began, summed over all threads.
   PhaseSeconds seconds() const;
 
  private:
