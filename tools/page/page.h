@@ -5,8 +5,8 @@
 
 namespace muzero {
 
-/// A page that loads nothing from anywhere. It runs the named scripts of assets/, after the shared
-/// one, and they find `json` in the constant DATA.
+/// Builds a self-contained HTML page. It runs assets/shared.js and then the named scripts from
+/// assets/, which find `json` in the constant DATA.
 std::string offline_page(const std::string& title, const std::string& json,
                          const std::vector<std::string>& scripts);
 

@@ -4,7 +4,7 @@ function studentT(degrees) {
   return table[degrees - 1] ?? 1.96 + 2.372 / degrees + 2.823 / degrees ** 2;
 }
 
-// A key that ends in "/s" is that total's growth each second.
+// The points of one metric of a run. A key that ends in "/s" gives the rate per second of a cumulative metric.
 function pointsOf({ columns }, key, xKey) {
   const { seconds = [], [key.replace("/s", "")]: values = [], [xKey]: xs = [] } = columns;
   const rate = (i) => (values[i] - (values[i - 1] ?? 0)) / (seconds[i] - (seconds[i - 1] ?? 0));
@@ -20,39 +20,50 @@ function interpolated(points, x) {
   return [b.x === x ? b.y : a.y + ((b.y - a.y) * (x - a.x)) / (b.x - a.x)];
 }
 
-// At each point of the run that goes furthest, over the runs that reach it.
+// The mean and its 95% confidence interval at each point of the longest run, over the runs that reach that point.
 function meanCurve(runs, key, xKey) {
   const curves = runs.map((run) => pointsOf(run, key, xKey)).filter((points) => points.length > 0);
   if (curves.length === 0) return [];
   return curves
     .reduce((a, b) => (b.at(-1).x > a.at(-1).x ? b : a))
-    .map(({ x, y: own }) => {
-      const values = curves.length > 1 ? curves.flatMap((points) => interpolated(points, x)) : [own];
+    .map(({ x, y: longestRunY }) => {
+      const values = curves.length > 1 ? curves.flatMap((points) => interpolated(points, x)) : [longestRunY];
       const count = values.length;
       const y = values.reduce((sum, value) => sum + value, 0) / count;
-      if (count < 2) return { x, y: own, count: 1 };
+      if (count < 2) return { x, y: longestRunY, count: 1 };
       const variance = values.reduce((sum, value) => sum + (value - y) ** 2, 0) / (count - 1);
-      const reach = studentT(count - 1) * Math.sqrt(variance / count);
-      return { x, y, low: y - reach, high: y + reach, count };
+      const halfWidth = studentT(count - 1) * Math.sqrt(variance / count);
+      return { x, y, low: y - halfWidth, high: y + halfWidth, count };
     });
 }
 
 const ALL_BUT_SEED = "all but the seed";
 const NOTHING = "nothing";
 
+function groupKey(run, by) {
+  if (by === NOTHING) return run.name;
+  if (by === ALL_BUT_SEED) return JSON.stringify({ ...run.settings, "train.seed": 0 });
+  return run.settings[by];
+}
+
+function groupName(runs, by, key) {
+  if (by in runs[0].settings) return `${by} = ${key}`;
+  return runs.length > 1 ? runs[0].name.replace(/\/seed-\d+$/, "") : runs[0].name;
+}
+
 function groupsOf(runs, by) {
   const groups = new Map();
   for (const run of runs) {
-    const key = by === NOTHING ? run.name : by === ALL_BUT_SEED ? JSON.stringify({ ...run.settings, "train.seed": 0 }) : run.settings[by];
+    const key = groupKey(run, by);
     groups.set(key, [...(groups.get(key) ?? []), run]);
   }
-  return [...groups].map(([key, own]) => {
-    const name = by in own[0].settings ? `${by} = ${key}` : own.length > 1 ? own[0].name.replace(/\/seed-\d+$/, "") : own[0].name;
-    return { name: own.length > 1 ? `${name} (${own.length} runs)` : name, runs: own };
+  return [...groups].map(([key, members]) => {
+    const name = groupName(members, by, key);
+    return { name: members.length > 1 ? `${name} (${members.length} runs)` : name, runs: members };
   });
 }
 
-// No spreadsheet takes it for a formula.
+// Quotes text as a CSV field that no spreadsheet treats as a formula.
 const csvText = (text) => `"${/^\s*[=+\-@]/.test(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
 
 function csvLink(curves, xKey) {

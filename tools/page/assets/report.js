@@ -3,14 +3,14 @@ function overview(runs) {
   const rows = runs.map((run) => {
     const steps = last(run, "env_steps") ?? 0;
     const planned = percent(steps, Number(run.settings["train.env_steps"]));
-    return [run.name, steps.toLocaleString("en"), planned, duration(last(run, "seconds") ?? 0), short(last(run, "eval_return"))];
+    return [run.name, steps.toLocaleString("en"), planned, duration(last(run, "seconds") ?? 0), shortNumber(last(run, "eval_return"))];
   });
   return plainTable(["Run", "Steps", "Of those planned", "Time", "Last evaluation"], rows);
 }
 
 function warningsView(runs) {
   const found = runs.flatMap(({ name, warnings }) =>
-    warnings.map(([problem, mend]) => element("div", { className: "finding" }, element("strong", {}, problem), note(runs.length > 1 ? `${name}: ${mend}` : mend))),
+    warnings.map(([problem, remedy]) => element("div", { className: "finding" }, element("strong", {}, problem), note(runs.length > 1 ? `${name}: ${remedy}` : remedy))),
   );
   return found.length > 0 ? found : [note("There is no sign of the usual failures.")];
 }

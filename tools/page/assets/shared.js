@@ -13,7 +13,9 @@ const note = (text) => element("p", { className: "note" }, text);
 
 function duration(seconds) {
   const size = Math.abs(seconds);
-  const [scale, unit] = size >= 1 || size === 0 ? [1, "s"] : size >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
+  let [scale, unit] = [1e6, "µs"];
+  if (size >= 1 || size === 0) [scale, unit] = [1, "s"];
+  else if (size >= 1e-3) [scale, unit] = [1e3, "ms"];
   return `${(seconds * scale).toFixed(size * scale >= 100 ? 0 : 2)} ${unit}`;
 }
 
@@ -27,7 +29,7 @@ function colourOf(name) {
 
 // A column has a title, a value to sort by, and optionally the text to show for that value.
 function sortableTable(columns, rows, firstSort) {
-  const MOST_SHOWN = 300;
+  const MAX_SHOWN = 300;
   let sort = firstSort;
   let direction = -1;
   const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter", oninput: draw });
@@ -35,7 +37,8 @@ function sortableTable(columns, rows, firstSort) {
   const more = note("");
   const heads = columns.map((column, index) => {
     const onclick = () => {
-      direction = index === sort ? -direction : column.text ? -1 : 1;
+      const firstDirection = column.text ? -1 : 1; // Numbers start descending, and names ascending.
+      direction = index === sort ? -direction : firstDirection;
       sort = index;
       draw();
     };
@@ -49,8 +52,8 @@ function sortableTable(columns, rows, firstSort) {
       .filter((row) => columns.at(-1).value(row).toLowerCase().includes(wanted))
       .sort((a, b) => direction * ((key(a) > key(b)) - (key(a) < key(b))));
     const cell = (row, { value, text = String }) => element("td", {}, text(value(row)));
-    body.replaceChildren(...shown.slice(0, MOST_SHOWN).map((row) => element("tr", {}, ...columns.map((column) => cell(row, column)))));
-    more.textContent = shown.length > MOST_SHOWN ? `${shown.length - MOST_SHOWN} more rows: sort or filter to see them.` : "";
+    body.replaceChildren(...shown.slice(0, MAX_SHOWN).map((row) => element("tr", {}, ...columns.map((column) => cell(row, column)))));
+    more.textContent = shown.length > MAX_SHOWN ? `${shown.length - MAX_SHOWN} more rows: sort or filter to see them.` : "";
     for (const head of heads) head.removeAttribute("aria-sort");
     heads[sort].setAttribute("aria-sort", direction > 0 ? "ascending" : "descending");
   }
