@@ -20,7 +20,7 @@ TEST(ThreadPool, RunsEveryTaskOfNestedLoopsOnce) {
   }
 }
 
-TEST(ThreadPool, HandsAnErrorToTheCallerAndCarriesOn) {
+TEST(ThreadPool, RethrowsATasksErrorAndStaysUsable) {
   ThreadPool pool(4);
   const auto fails = [](int i) {
     if (i == 7) throw Error("task 7");
@@ -31,12 +31,12 @@ TEST(ThreadPool, HandsAnErrorToTheCallerAndCarriesOn) {
   EXPECT_EQ(sum, 10);
 }
 
-TEST(Codec, FramesComeBackWhetherOrNotTheyShrink) {
+TEST(Codec, CompressionRoundTripsWhetherOrNotItShrinks) {
   Random random(0, Stream::check);
-  for (const auto& [size, variety, shrinks] :
+  for (const auto& [size, distinct_bytes, shrinks] :
        {std::tuple(16, 1, false), {5000, 256, false}, {5000, 2, true}}) {
     std::vector<uint8_t> frame(size), back(size);
-    for (uint8_t& byte : frame) byte = random.below(variety);
+    for (uint8_t& byte : frame) byte = random.below(distinct_bytes);
     std::string stored;
     append_compressed(frame, stored);
     decompress(stored, back);
@@ -45,7 +45,7 @@ TEST(Codec, FramesComeBackWhetherOrNotTheyShrink) {
   }
 }
 
-TEST(Codec, Sha256OfPartsIsThatOfTheWhole) {
+TEST(Codec, Sha256OfPartsEqualsSha256OfTheirConcatenation) {
   EXPECT_EQ(sha256({"a", "bc"}),
             "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
 }
@@ -93,11 +93,11 @@ TEST(Bytes, AShortReadIsAnError) {
       "ends too early");
 }
 
-TEST(Settings, StoredOnesReadNoFiles) {
+TEST(Settings, StoredSettingsCannotExtendAFile) {
   EXPECT_REFUSED(parse_settings("extends = 'private.toml'", "weights"), "cannot extend");
 }
 
-TEST(Settings, WhatIsWrittenReadsBackAlike) {
+TEST(Settings, RoundTripThroughToml) {
   const Settings given = settings_with(
       "atari-paper",
       {"env.rom_dir=C:\\my \"ROMs\"\u00a0\né", "optimizer.learning_rate=.1e-6",

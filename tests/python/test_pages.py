@@ -5,7 +5,7 @@ import pytest
 from conftest import run
 from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
-from test_profile_reading import MADE, x
+from test_profile_reading import FIXTURES, complete_event
 
 
 def view(browser, *files):
@@ -26,7 +26,7 @@ def first_name(browser):
 
 
 def test_the_table_sorts_and_filters(browser):
-    view(browser, MADE / "train_before.prof", MADE / "train_after.prof")
+    view(browser, FIXTURES / "train_before.prof", FIXTURES / "train_after.prof")
     assert first_name(browser) == "{built-in method time.sleep}"
     press(browser, "Total")
     assert first_name(browser) == "{built-in method builtins.exec}"
@@ -41,7 +41,7 @@ def test_the_flame_graph_zooms_and_marks_its_estimates(browser):
     def frame(name):
         return next(box for box in find(browser, ".frame") if name in box.get_attribute("title"))
 
-    view(browser, MADE / "train_before.prof")
+    view(browser, FIXTURES / "train_before.prof")
     assert frame("(forward)").size["width"] == pytest.approx(
         0.225 * frame("all").size["width"], rel=0.1
     )
@@ -59,7 +59,13 @@ def test_the_timeline_names_what_is_under_the_pointer(browser):
         return find(browser, "canvas + .detail")[0].text
 
     Path("trace.json").write_text(
-        json.dumps([x("early", 0, 200), x("middle", 200, 600), x("late", 800, 200)])
+        json.dumps(
+            [
+                complete_event("early", 0, 200),
+                complete_event("middle", 200, 600),
+                complete_event("late", 800, 200),
+            ]
+        )
     )
     view(browser, "trace.json")
     assert hovered(0.1) == "early: 200 µs, from 0.00 s"
@@ -67,9 +73,9 @@ def test_the_timeline_names_what_is_under_the_pointer(browser):
     assert hovered(0.08).startswith("middle")
 
 
-def test_names_stay_text(browser):
+def test_special_characters_in_names_are_escaped(browser):
     name = "</script><img src=x onerror='document.title=1'><!--"
-    Path("<b>&amp;.json").write_text(json.dumps([x(name, 0, 1)]))
+    Path("<b>&amp;.json").write_text(json.dumps([complete_event(name, 0, 1)]))
     view(browser, "<b>&amp;.json")
     assert first_name(browser) == name
     assert browser.title == "<b>&amp;.json"

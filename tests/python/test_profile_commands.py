@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from conftest import report, run
-from test_profile_reading import MADE, times, top, x
+from test_profile_reading import FIXTURES, complete_event, times, top
 
 BEFORE, AFTER, TRACE = (
-    MADE / "train_before.prof",
-    MADE / "train_after.prof",
-    MADE / "begin_end_open_array.json",
+    FIXTURES / "train_before.prof",
+    FIXTURES / "train_after.prof",
+    FIXTURES / "begin_end_open_array.json",
 )
 
 
@@ -21,6 +21,7 @@ def names(*words):
 
 
 def table(*rows, file="table.txt"):
+    """Writes a pstats table from rows of (calls, self seconds, total seconds, name)."""
     lines = [
         f"{calls} {own:.3f} 0.000 {total:.3f} 0.000 {name}" for calls, own, total, name in rows
     ]
@@ -52,11 +53,11 @@ def test_sorting_filtering_and_coverage():
     ]
     assert (
         "6 of 19 rows cover 0.153 s, 98.1% of the run"
-        in run("profile", "top", MADE / "pasted_reduced.txt").stdout
+        in run("profile", "top", FIXTURES / "pasted_reduced.txt").stdout
     )
 
 
-@pytest.mark.parametrize("file", [BEFORE, MADE / "stats_and_callers.txt"])
+@pytest.mark.parametrize("file", [BEFORE, FIXTURES / "stats_and_callers.txt"])
 def test_callers_and_callees(file):
     assert {row["name"]: row["calls"] for row in top(file, "--callers", "(mean)")[0]["rows"]} == {
         "/srv/app/train.py:22(evaluate)": 1,
@@ -95,8 +96,10 @@ def test_merging():
     assert times(top(TRACE, TRACE, "--merge")[0])["load"] == (6, 3_600_000, 3_600_000)
 
 
-def test_names_stay_text():
-    file = trace(x('=HYPERLINK("a,b")', 0, 2), x("\x1b]0 title\x07\u202e", 2, 1))
+def test_special_characters_in_names_are_escaped():
+    file = trace(
+        complete_event('=HYPERLINK("a,b")', 0, 2), complete_event("\x1b]0 title\x07\u202e", 2, 1)
+    )
     rows = list(csv.DictReader(run("profile", "top", file, "--csv").stdout.splitlines()))
     assert rows[0]["name"] == '\'=HYPERLINK("a,b")'
     for command in [
@@ -135,7 +138,7 @@ def test_diff_follows_folders_addresses_and_cells():
 
 
 def test_a_row_missing_from_a_reduced_table_is_unknown():
-    rows = report("profile", "diff", MADE / "two_tables.ipynb")["rows"]
+    rows = report("profile", "diff", FIXTURES / "two_tables.ipynb")["rows"]
     assert next(row for row in rows if "flatten" in row["name"])["after"] is None
 
 
@@ -151,7 +154,10 @@ def test_aligning_our_yolo_with_another_trace():
         "ours.json",
         "--trace-layers",
     )
-    theirs = trace(*[x("Conv2D", 100 * i, i + 1, tid=i % 2) for i in range(24)], x("Pack", 5000, 1))
+    theirs = trace(
+        *[complete_event("Conv2D", 100 * i, i + 1, tid=i % 2) for i in range(24)],
+        complete_event("Pack", 5000, 1),
+    )
     result = report("profile", "diff", theirs, "ours.json", "--align", "--map", "Conv2D=conv *")
     assert [round(pair["before"]["seconds"] * 1e6) for pair in result["pairs"]] == list(
         range(1, 24)
@@ -188,31 +194,36 @@ def test_findings_about_calls():
 
 
 def test_findings_about_threads():
-    chain = [x("MatMul", 10 * i, 9) for i in range(10)]
-    assert rules(trace(*chain, x("Const", 0, 1, tid=2), x("Run", 0, 100, tid=3))) == [
+    chain = [complete_event("MatMul", 10 * i, 9) for i in range(10)]
+    assert rules(
+        trace(*chain, complete_event("Const", 0, 1, tid=2), complete_event("Run", 0, 100, tid=3))
+    ) == [
         "critical_path",
         "wrapper",
     ]
-    assert rules(trace(*[x("ab"[i % 2], 10 * i, 10, tid=i % 2) for i in range(10)])) == [
-        "idle_threads"
-    ]
-    assert rules(trace(*[x("work", 10 * (i // 2), 10, tid=i % 2) for i in range(20)])) == []
-    assert rules(MADE / "torch_mlp.pt.trace.json") == ["wrapper"]
+    assert rules(
+        trace(*[complete_event("ab"[i % 2], 10 * i, 10, tid=i % 2) for i in range(10)])
+    ) == ["idle_threads"]
+    assert (
+        rules(trace(*[complete_event("work", 10 * (i // 2), 10, tid=i % 2) for i in range(20)]))
+        == []
+    )
+    assert rules(FIXTURES / "torch_mlp.pt.trace.json") == ["wrapper"]
 
 
 @pytest.mark.parametrize("name", ["train_before.prof", "pure_profile_module.prof"])
 def test_a_dump_survives_conversion(name):
-    run("profile", "convert", MADE / name, "-o", "out.prof")
-    assert pstats.Stats("out.prof").stats == marshal.loads((MADE / name).read_bytes())
+    run("profile", "convert", FIXTURES / name, "-o", "out.prof")
+    assert pstats.Stats("out.prof").stats == marshal.loads((FIXTURES / name).read_bytes())
 
 
 @pytest.mark.parametrize("name", ["wide_numbers.txt", "torch_mlp.pt.trace.json"])
 def test_pythons_pstats_opens_tables_and_traces(name):
-    run("profile", "convert", MADE / name, "-o", "out.prof")
+    run("profile", "convert", FIXTURES / name, "-o", "out.prof")
     with Path("printed.txt").open("w") as stream:
         pstats.Stats("out.prof", stream=stream).print_stats()
-    assert times(top("out.prof")[0]) == times(top(MADE / name)[0])
-    assert set(names("printed.txt")) == set(names(MADE / name))
+    assert times(top("out.prof")[0]) == times(top(FIXTURES / name)[0])
+    assert set(names("printed.txt")) == set(names(FIXTURES / name))
 
 
 def test_folded_stacks_and_speedscope():
@@ -239,7 +250,7 @@ def test_folded_stacks_and_speedscope():
 
 
 def test_no_output_overwrites_its_input():
-    shutil.copy(MADE / "wide_numbers.txt", "mine.txt")
+    shutil.copy(FIXTURES / "wide_numbers.txt", "mine.txt")
     assert "overwrite" in run("profile", "convert", "mine.txt", "-o", "./mine.txt", status=2).stderr
 
 

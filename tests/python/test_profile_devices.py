@@ -3,15 +3,15 @@
 import pytest
 from conftest import report, run
 from test_profile_commands import rules, trace
-from test_profile_reading import MADE, x
+from test_profile_reading import FIXTURES, complete_event
 
 
 def launch(ts, dur=10):
-    return x("cudaLaunchKernel", ts, dur, cat="cuda_runtime")
+    return complete_event("cudaLaunchKernel", ts, dur, cat="cuda_runtime")
 
 
 def kernel(ts, dur, **more):
-    return x("gemm", ts, dur, **{"cat": "kernel", "pid": 0, "tid": 7, **more})
+    return complete_event("gemm", ts, dur, **{"cat": "kernel", "pid": 0, "tid": 7, **more})
 
 
 def explained(*arguments):
@@ -28,7 +28,7 @@ def test_an_idle_device_behind_a_slow_first_launch():
     events = [launch(0, 90_000), kernel(90_000, 100)]
     for ts in range(90_500, 100_000, 500):
         events += [launch(ts), kernel(ts + 10, 100)]
-    span = x("PyTorch Profiler (0)", 0, 100_000, cat="Trace", pid="Spans")
+    span = complete_event("PyTorch Profiler (0)", 0, 100_000, cat="Trace", pid="Spans")
     label = {"ph": "M", "name": "process_labels", "pid": 0, "args": {"labels": "GPU 0"}}
     [device], [finding, wrapper] = explained(trace(*events, span, label))
     assert (finding["rule"], wrapper["rule"]) == ("device_idle", "wrapper")
@@ -47,30 +47,33 @@ def test_an_idle_device_behind_a_slow_first_launch():
     [("cudaLaunchKernel", "cuda_runtime"), ("hipMemcpy", "cuda_runtime"), ("aten::mm", "cpu_op")],
 )
 def test_a_slow_first_call_does_not_make_a_busy_device_idle(name, category):
-    events = [x(name, 0, 90_000, cat=category)]
+    events = [complete_event(name, 0, 90_000, cat=category)]
     for ts in range(90_000, 100_000, 500):
-        events += [x(name, ts, 10, cat=category), kernel(ts + 10, 490)]
+        events += [complete_event(name, ts, 10, cat=category), kernel(ts + 10, 490)]
     assert rules(trace(*events)) == ["device_warm_up"]
 
 
-def test_a_call_that_is_slow_at_every_step_is_no_warm_up():
+def test_a_call_that_is_slow_at_every_step_is_not_warm_up():
     events = []
     for ts in range(0, 50_000, 10_000):
-        events += [x("cudaMalloc", ts, 9000, cat="cuda_runtime"), kernel(ts + 9000, 1000)]
+        events += [
+            complete_event("cudaMalloc", ts, 9000, cat="cuda_runtime"),
+            kernel(ts + 9000, 1000),
+        ]
     [device], [finding] = explained(trace(*events))
     assert host_microseconds(device) == {"runtime_calls": 45_000}
     assert "100% runtime calls (led by cudaMalloc" in finding["evidence"]
 
 
-def test_what_the_host_does_meanwhile():
+def test_idle_time_is_attributed_to_host_activities():
     events = []
     for ts in range(0, 5000, 1000):
         events += [
-            x("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", ts, 600),
-            x("aten::stack", ts + 100, 400, cat="cpu_op"),
-            x("aten::mm", ts + 600, 100, cat="cpu_op"),
+            complete_event("enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__", ts, 600),
+            complete_event("aten::stack", ts + 100, 400, cat="cpu_op"),
+            complete_event("aten::mm", ts + 600, 100, cat="cpu_op"),
             launch(ts + 680, 20),
-            x("cudaStreamSynchronize", ts + 700, 300, cat="cuda_runtime"),
+            complete_event("cudaStreamSynchronize", ts + 700, 300, cat="cuda_runtime"),
             kernel(ts + 700, 250),
         ]
     [device], findings = explained(trace(*events))
@@ -83,7 +86,7 @@ def test_what_the_host_does_meanwhile():
     assert findings[0]["remedy"].startswith("Load the next batch")
 
 
-def test_streams_overlap_and_markers_are_no_work():
+def test_overlapping_streams_count_once_and_markers_are_not_work():
     file = trace(
         launch(0),
         kernel(100, 300),
@@ -108,22 +111,26 @@ def test_a_busy_device_is_the_bottleneck():
     assert "is idle for 100 µs of 5.0 ms (2%)" in run("profile", "explain", file).stdout
 
 
-def test_one_last_wait_is_no_habit_of_reading_back():
-    reads = [x("aten::item", ts, 1, cat="cpu_op") for ts in range(100)]
-    wait = x("cudaDeviceSynchronize", 100, 9900, cat="cuda_runtime")
+def test_one_final_wait_is_not_reported_as_synchronisation():
+    reads = [complete_event("aten::item", ts, 1, cat="cpu_op") for ts in range(100)]
+    wait = complete_event("cudaDeviceSynchronize", 100, 9900, cat="cuda_runtime")
     assert rules(trace(*reads, wait, kernel(0, 10_000))) == []
 
 
-def test_jax_streams_are_known_by_their_names():
+def test_jax_streams_are_recognised_by_name():
     names = [
         {"ph": "M", "name": "process_name", "pid": 0, "args": {"name": "/device:GPU:0"}},
         {"ph": "M", "name": "thread_name", "pid": 0, "tid": 7, "args": {"name": "Stream #7"}},
         {"ph": "M", "name": "thread_name", "pid": 0, "tid": 8, "args": {"name": "XLA Modules"}},
     ]
-    events = [x("step", 0, 1000), kernel(0, 100, cat=""), x("jit_step", 0, 900, pid=0, tid=8)]
+    events = [
+        complete_event("step", 0, 1000),
+        kernel(0, 100, cat=""),
+        complete_event("jit_step", 0, 900, pid=0, tid=8),
+    ]
     [device], _ = explained(trace(*names, *events))
     assert device["idle_share"] == pytest.approx(0.9)
 
 
 def test_a_trace_of_the_host_alone_has_no_devices():
-    assert explained(MADE / "torch_mlp.pt.trace.json")[0] == []
+    assert explained(FIXTURES / "torch_mlp.pt.trace.json")[0] == []

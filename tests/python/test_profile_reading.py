@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from conftest import ROOT, report, run
 
-MADE = ROOT / "tests/data/profiles"
-EXPECTED = json.loads((MADE / "expected.json").read_text())
-TEXTS = [name for name in EXPECTED if not name.endswith(".prof")]
+FIXTURES = ROOT / "tests/data/profiles"
+EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
+TEXT_FIXTURES = [name for name in EXPECTED if not name.endswith(".prof")]
 
 
 def top(*words, **options):
@@ -22,13 +22,14 @@ def read(content):
     return top("input")
 
 
-def untitled(profiles):
+def without_titles(profiles):
     return [
         {key: value for key, value in profile.items() if key != "title"} for profile in profiles
     ]
 
 
 def times(profile):
+    """Maps each name to (calls, self nanoseconds, total nanoseconds)."""
     return {
         row["name"]: (
             row["calls"],
@@ -39,13 +40,14 @@ def times(profile):
     }
 
 
-def x(name, ts, dur, **more):
+def complete_event(name, ts, dur, **more):
+    """A Chrome trace event of phase X. Its times are in microseconds."""
     return {"ph": "X", "name": name, "ts": ts, "dur": dur, "pid": 1, "tid": 1, **more}
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_every_recorded_figure(name):
-    found = top(MADE / name)
+def test_fixtures_give_their_expected_figures(name):
+    found = top(FIXTURES / name)
     for profile, wanted in zip(found, EXPECTED[name].get("tables", [EXPECTED[name]]), strict=True):
         rows = {"top": profile["rows"][0], "top_without_profiler_span": profile["rows"][1]}
         for key, value in wanted.items():
@@ -59,7 +61,7 @@ def test_every_recorded_figure(name):
                 )
 
 
-SAVED = {
+ENCODINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
@@ -74,20 +76,22 @@ SAVED = {
 }
 
 
-@pytest.mark.parametrize("how", SAVED)
-@pytest.mark.parametrize("name", TEXTS)
-def test_however_it_was_saved(name, how):
-    assert untitled(read(SAVED[how]((MADE / name).read_text()))) == untitled(top(MADE / name))
+@pytest.mark.parametrize("how", ENCODINGS)
+@pytest.mark.parametrize("name", TEXT_FIXTURES)
+def test_encoding_and_line_ends_do_not_change_the_result(name, how):
+    assert without_titles(read(ENCODINGS[how]((FIXTURES / name).read_text()))) == without_titles(
+        top(FIXTURES / name)
+    )
 
 
 @pytest.mark.parametrize("paste", ["> {}", "{}\n", "# {}", "| {} |"])
-def test_however_it_was_pasted(paste):
-    lines = (MADE / "pasted_reduced.txt").read_text().splitlines()
+def test_a_quoted_or_pasted_table_reads_the_same(paste):
+    lines = (FIXTURES / "pasted_reduced.txt").read_text().splitlines()
     pasted = "\n".join(paste.format(line.replace(" ", "\u00a0", 1)) for line in lines)
-    assert untitled(read(pasted)) == untitled(top(MADE / "pasted_reduced.txt"))
+    assert without_titles(read(pasted)) == without_titles(top(FIXTURES / "pasted_reduced.txt"))
 
 
-def test_a_table_in_a_notebooks_source_touches_its_quotes():
+def test_a_table_inside_a_triple_quoted_string_in_a_notebook():
     source = 'trace="""ncalls tottime percall cumtime percall filename:lineno(function)\n0 0.000 0.500 a.py:1(f)\n3/0 1.000 0.333 2.000 C:\\x y.py:2(g)"""'
     [profile] = read("Title\n" + json.dumps({"cells": [{"source": source}]}))
     assert times(profile) == {
@@ -108,9 +112,9 @@ def test_the_samplers_table_and_dump():
 
 @pytest.mark.parametrize("version", range(5))
 def test_every_version_of_marshal(version):
-    stats = marshal.loads((MADE / "train_before.prof").read_bytes())
-    assert untitled(read(marshal.dumps(stats, version))) == untitled(
-        top(MADE / "train_before.prof")
+    stats = marshal.loads((FIXTURES / "train_before.prof").read_bytes())
+    assert without_titles(read(marshal.dumps(stats, version))) == without_titles(
+        top(FIXTURES / "train_before.prof")
     )
 
 
@@ -135,11 +139,11 @@ def test_a_python_2_dump():
 
 def test_nesting_recursion_and_overlap():
     events = [
-        x("f", 2, 3),
-        x("f", "0", "10"),
-        x("next", 10, 5),
-        x("late", 12, 6),
-        x("other", 0, 1, tid="a"),
+        complete_event("f", 2, 3),
+        complete_event("f", "0", "10"),
+        complete_event("next", 10, 5),
+        complete_event("late", 12, 6),
+        complete_event("other", 0, 1, tid="a"),
     ]
     events += [
         {"ph": phase, "name": "fetch", "cat": "net", "id": 1, "ts": ts}
@@ -159,7 +163,7 @@ def test_nesting_recursion_and_overlap():
 @pytest.mark.parametrize(
     ("ends", "crossed"), [(("a", "b"), True), (("b", "a"), False), (("", ""), False)]
 )
-def test_ends_that_name_other_slices(phases, ends, crossed):
+def test_mismatched_end_events_give_a_warning(phases, ends, crossed):
     events = [
         {"ph": phase, "name": name, "ts": ts, "id": 1}
         for phase, name, ts in zip(phases, ["a", "b", *ends], [0, 5, 10, 30], strict=True)
@@ -176,7 +180,7 @@ def test_times_at_the_scale_of_the_epoch_stay_exact():
     assert times(profile) == {"a": (1, 200, 300), "b": (1, 100, 100)}
 
 
-def test_what_kineto_has_emitted():
+def test_malformed_json_from_kineto_is_accepted():
     [profile] = read(
         '{"traceEvents":[{"ph":"X","name":"C:\\Users\x01\\ud83d\\ude00","ts":1,"dur":2,"args":{"a":N/A,"b":"\n"}},]}'
     )
@@ -185,7 +189,8 @@ def test_what_kineto_has_emitted():
 
 def test_a_trace_larger_than_the_readers_window():
     events = [
-        x("é\\" * (i % 40) + "s", i, 0.5, args={"k": [i, {"name": "x"}]}) for i in range(30_000)
+        complete_event("é\\" * (i % 40) + "s", i, 0.5, args={"k": [i, {"name": "x"}]})
+        for i in range(30_000)
     ]
     for indent, encoding in [(None, "utf-8"), (1, "utf-16")]:
         [profile] = read(
@@ -203,16 +208,16 @@ def test_a_trace_larger_than_the_readers_window():
         ("two_tables.ipynb", 1000),
     ],
 )
-def test_a_cut_file_gives_what_is_whole(name, length):
-    [cut] = read((MADE / name).read_bytes()[:length])
+def test_a_truncated_file_gives_its_complete_rows(name, length):
+    [cut] = read((FIXTURES / name).read_bytes()[:length])
     assert "cut short" in run("profile", "top", "input").stderr
-    assert set() < set(times(cut)) < set(times(top(MADE / name)[0]))
+    assert set() < set(times(cut)) < set(times(top(FIXTURES / name)[0]))
 
 
 def test_standard_input_and_several_profiles_in_a_file():
     names = ["wide_numbers.txt", "tensorboard_style.txt", "pasted_reduced.txt"]
-    piped = top("-", input="\n".join((MADE / name).read_text() for name in names))
-    assert untitled(piped) == untitled(top(*(MADE / name for name in names)))
+    piped = top("-", input="\n".join((FIXTURES / name).read_text() for name in names))
+    assert without_titles(piped) == without_titles(top(*(FIXTURES / name for name in names)))
 
 
 REFUSED = {
@@ -233,7 +238,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-def test_anything_else_is_refused_with_its_cause(cause):
+def test_invalid_input_is_refused_with_its_cause(cause):
     Path("input").write_bytes(REFUSED[cause])
     message = run("profile", "top", "input", status=2).stderr
     assert message.startswith("muzero: input: ")

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from conftest import run
 from test_profile_commands import table, trace
-from test_profile_reading import MADE, top, x
+from test_profile_reading import FIXTURES, complete_event, top
 
 
 def stacks_of(file):
@@ -39,7 +39,7 @@ def check_all_time_is_kept(file):
     return stacks
 
 
-def test_a_script_keeps_its_own_time_beside_its_imports():
+def test_a_scripts_time_is_not_attributed_to_its_imports():
     Path("job.py").write_text(
         "import argparse, decimal, json, time\ndef work():\n    time.sleep(0.05)\nwork()\n"
     )
@@ -50,15 +50,15 @@ def test_a_script_keeps_its_own_time_beside_its_imports():
     assert seconds_below(stacks, "job.py:1(<module>)") > 0.99 * sum(time for _, time in stacks)
 
 
-def tangled_program(seed):
+def random_call_graph(seed):
     """Twelve functions that call each other at random, some through exec."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
     source = ""
     for number in range(12):
         source += f"def f{number}(depth):\n    sum(range(200))\n    if depth:\n"
-        for callee in chance.sample(range(12), 2):
+        for callee in rng.sample(range(12), 2):
             call = f"f{callee}(depth - 1)"
-            source += f"        exec({call!r})\n" if chance.random() < 0.2 else f"        {call}\n"
+            source += f"        exec({call!r})\n" if rng.random() < 0.2 else f"        {call}\n"
     functions = {}
     exec(source, functions)
     return functions
@@ -67,7 +67,7 @@ def tangled_program(seed):
 @pytest.mark.parametrize("module", [cProfile, profile])
 @pytest.mark.parametrize("seed", range(3))
 def test_recursion_cycles_and_several_roots_keep_their_time(module, seed):
-    functions = tangled_program(seed)
+    functions = random_call_graph(seed)
     stats = pstats.Stats()
     for root in ["f0", "f1", "f2"]:
         profiler = module.Profile()
@@ -78,7 +78,7 @@ def test_recursion_cycles_and_several_roots_keep_their_time(module, seed):
 
 
 def dump(callers):
-    """Each function has a second of its own, and one call from each of its callers."""
+    """Writes a dump in which each function has 1 s of self time and one call from each caller."""
     stats = {}
     for number, numbers in callers.items():
         edges = {("a.py", each, "f"): (1, 1, 1 / len(numbers), 1.0) for each in numbers}
@@ -102,19 +102,21 @@ def test_any_graph_keeps_its_time(shape):
 
 
 def test_a_reduced_table_shows_what_it_leaves_out():
-    stacks = check_all_time_is_kept(MADE / "pasted_reduced.txt")
+    stacks = check_all_time_is_kept(FIXTURES / "pasted_reduced.txt")
     assert seconds_below(stacks, "(rows not shown)") == pytest.approx(0.003)
 
 
 def asynchronous_trace():
-    return trace(*[x("fetch", ts, 0, ph=phase, id=1) for phase, ts in [("b", 0), ("e", 50)]])
+    return trace(
+        *[complete_event("fetch", ts, 0, ph=phase, id=1) for phase, ts in [("b", 0), ("e", 50)]]
+    )
 
 
 def empty_dump():
     return dump({})
 
 
-def timeless_table():
+def zero_time_table():
     return table((1, 0, 0, "a.py:1(f)"))
 
 
@@ -127,8 +129,8 @@ def timeless_table():
         (empty_dump, "out.folded"),
         (empty_dump, "out.json"),
         (empty_dump, "out.html"),
-        (timeless_table, "out.folded"),
-        (timeless_table, "out.json"),
+        (zero_time_table, "out.folded"),
+        (zero_time_table, "out.json"),
     ],
 )
 def test_an_output_with_nothing_in_it_is_refused(make, out):
