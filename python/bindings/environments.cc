@@ -52,7 +52,7 @@ Shared share_until_closed(nb::object object) {
           }};
 }
 
-/// A game that is only a saved state, and steps on a muzero._scratch.Scratch.
+/// A game that is only a saved state, and steps on a muzero._simulator.Scratch.
 class PythonCopy final : public Game, public WatchesLuck {
  public:
   PythonCopy(Shared scratch, std::shared_ptr<const Spaces> spaces, std::string state, TimeStep now)

@@ -4,8 +4,8 @@ from contextlib import ExitStack
 from typing import Protocol
 
 from muzero._engine import StopSignal
-from muzero._instances import Instances, close
-from muzero._screen import Picture
+from muzero._factory import Instances, close
+from muzero._rendering import Picture
 from muzero._spaces import Action
 from muzero._views import View
 

@@ -7,14 +7,14 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from muzero._engine import EnvironmentFault, InputError
-from muzero._generators import Generators
-from muzero._layers import accepts, layers_of, outermost
+from muzero._introspection import accepts, layers_of, outermost
 from muzero._masks import MaskFinder
-from muzero._screen import Picture, Screen
+from muzero._random_generators import Generators
+from muzero._rendering import Picture, Screen
 from muzero._spaces import Action, Codec
-from muzero._state import Unstorable, from_json, to_json
+from muzero._state_json import Unstorable, from_json, to_json
 from muzero._views import View, view_of
-from muzero._wrappers import Attributes, Objects, WrapperState
+from muzero._wrapper_state import Attributes, Objects, WrapperState
 
 UNSAVED = "so a resume will cut the episodes in progress short, and games cannot be copied"
 

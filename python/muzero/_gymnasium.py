@@ -7,7 +7,7 @@ from muzero._engine import InputError
 from muzero._games import Game
 from muzero._spaces import Codec
 from muzero._views import View
-from muzero._wrappers import Objects
+from muzero._wrapper_state import Objects
 
 OLD_STEP = (
     "step() is in the old Gym style: it must return observation, reward, terminated, truncated and"

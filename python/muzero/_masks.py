@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muzero._engine import InputError
-from muzero._layers import accepts, outermost
+from muzero._introspection import accepts, outermost
 
 NAMES = ("action_mask", "action_masks")
 LOOKS_ALIKE = re.compile(

@@ -7,7 +7,7 @@ from muzero._engine import EnvironmentFault, InputError
 from muzero._games import Game
 from muzero._spaces import Codec
 from muzero._views import View, reward_number
-from muzero._wrappers import Objects
+from muzero._wrapper_state import Objects
 
 
 class TurnBasedGame(Game):

@@ -9,8 +9,8 @@ from typing import Any
 
 from muzero._batches import Batch, LocalBatch
 from muzero._engine import InputError, StopSignal
-from muzero._instances import Factory, Instances, close, game_of
-from muzero._scratch import Luck, Scratch
+from muzero._factory import Factory, Instances, close, game_of
+from muzero._simulator import Luck, Scratch
 
 EnvArgument = str | os.PathLike[str] | Factory | None
 MOST_NAMED_ACTIONS = 10_000

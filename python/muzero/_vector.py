@@ -10,9 +10,9 @@ from gymnasium.vector.utils import iterate
 
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError, StopSignal
-from muzero._instances import Instances, close
-from muzero._layers import layers_of
-from muzero._screen import Picture, picture_of
+from muzero._factory import Instances, close
+from muzero._introspection import layers_of
+from muzero._rendering import Picture, picture_of
 from muzero._spaces import Action, Codec
 from muzero._vector_masks import VectorMaskFinder
 from muzero._views import View, view_of

@@ -5,7 +5,7 @@ from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv
 
-from muzero._layers import layers_of
+from muzero._introspection import layers_of
 from muzero._masks import MEND, NAMES, MaskFinder, mask_in, unread_masks
 
 

@@ -16,9 +16,9 @@ import cloudpickle
 
 from muzero._batches import NO_ACTION
 from muzero._engine import Cancelled, EnvironmentFault, StopSignal
+from muzero._factory import Factory, Instances, close
 from muzero._games import Game
-from muzero._instances import Factory, Instances, close
-from muzero._screen import Picture
+from muzero._rendering import Picture
 from muzero._spaces import Action
 from muzero._views import View
 

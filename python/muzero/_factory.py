@@ -7,9 +7,9 @@ from typing import Any
 from muzero._engine import InputError, SingleInstance
 from muzero._games import Game
 from muzero._gymnasium import GymGame
-from muzero._layers import layers_of
+from muzero._introspection import layers_of
 from muzero._pettingzoo import TurnBasedGame
-from muzero._wrappers import Objects, mutable_parts
+from muzero._wrapper_state import Objects, mutable_parts
 
 Factory = Callable[[], Any]
 ONE_AT_A_TIME = "set actor.games = 1 and eval.episodes = 0, with no until and no network.real_rules, to use one at a time"

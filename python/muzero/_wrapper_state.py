@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from muzero._layers import Path, follow, name_of, reachable
+from muzero._introspection import Path, follow, name_of, reachable
 
 # Descriptions and recordings that Gymnasium's wrappers keep.
 NOT_STATE = frozenset(

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from muzero._engine import EnvironmentFault, StopSignal
-from muzero._generators import global_fingerprint, reseed_globals
-from muzero._instances import Instances, close
-from muzero._layers import accepts, outermost
+from muzero._factory import Instances, close
+from muzero._introspection import accepts, outermost
+from muzero._random_generators import global_fingerprint, reseed_globals
 from muzero._views import View
 
 CHECKED_AT_FIRST = 64

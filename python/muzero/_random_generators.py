@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from muzero._layers import Path, follow, name_of, reachable
-from muzero._state import from_json, to_json
+from muzero._introspection import Path, follow, name_of, reachable
+from muzero._state_json import from_json, to_json
 
 Generator = np.random.Generator | np.random.RandomState | random.Random
 
