@@ -1,20 +1,23 @@
-"""Batches of games, which the engine steps one call at a time."""
+"""Batches of games. The engine steps all the games of a batch with one call."""
 
 from contextlib import ExitStack
 from typing import Protocol
 
 from muzero._engine import StopSignal
-from muzero._factory import Instances, close
+from muzero._factory import CheckedFactory, close_env
 from muzero._rendering import Picture
 from muzero._spaces import Action
 from muzero._views import View
 
+# The action of a game that is not to be stepped.
 NO_ACTION = -1
 
 
 class Batch(Protocol):
+    """What the engine calls. `game` is an index, and the methods mirror those of `Game`."""
+
     def reset(self, game: int, seed: int) -> View | None:
-        """None if the first position comes only with the next step."""
+        """Returns None if the first position will only arrive with the next step."""
 
     def step(self, actions: list[Action]) -> list[View | None]: ...
     def save(self, game: int) -> str | None: ...
@@ -27,19 +30,21 @@ class Batch(Protocol):
 
 
 class LocalBatch:
+    """Games that run in this process, and are stepped one after another."""
+
     def __init__(
-        self, instances: Instances, games: int, stop: StopSignal, remarks: set[str]
+        self, factory: CheckedFactory, games: int, stop: StopSignal, remarks: set[str]
     ) -> None:
-        """When it is closed, its games' remarks are added to `remarks`."""
+        """Closing the batch adds its games' remarks to `remarks`."""
         self._stop = stop
         self._remarks = remarks
         self._games = []
-        with ExitStack() as opened:
+        with ExitStack() as cleanup:
             for _ in range(games):
                 stop.check()
-                self._games.append(instances.open_game())
-                opened.callback(close, self._games[-1].env)
-            self._opened = opened.pop_all()
+                self._games.append(factory.open_game())
+                cleanup.callback(close_env, self._games[-1].env)
+            self._cleanup = cleanup.pop_all()
 
     def reset(self, game: int, seed: int) -> View:
         self._stop.check()
@@ -74,4 +79,4 @@ class LocalBatch:
     def close(self) -> None:
         for game in self._games:
             self._remarks |= game.remarks()
-        self._opened.close()
+        self._cleanup.close()

@@ -1,4 +1,4 @@
-"""Opening and closing the user's environments, so that no two games ever share one."""
+"""Opens and closes the user's environments, and ensures that no two games share one."""
 
 import threading
 from collections.abc import Callable
@@ -7,34 +7,35 @@ from typing import Any
 from muzero._engine import InputError, SingleInstance
 from muzero._games import Game
 from muzero._gymnasium import GymGame
-from muzero._introspection import layers_of
-from muzero._pettingzoo import TurnBasedGame
-from muzero._wrapper_state import Objects, mutable_parts
+from muzero._introspection import wrapper_chain
+from muzero._pettingzoo import PettingZooGame
+from muzero._wrapper_state import ObjectsById, mutable_objects
 
 Factory = Callable[[], Any]
-ONE_AT_A_TIME = "set actor.games = 1 and eval.episodes = 0, with no until and no network.real_rules, to use one at a time"
+SINGLE_INSTANCE_ADVICE = "set actor.games = 1 and eval.episodes = 0, with no until and no network.real_rules, to use one at a time"
 
 _lock = threading.Lock()
-# By the id of the environment inside its wrappers, or of a stand-in while it is being opened.
+# The unwrapped environments that are open, by id. One that is being opened has a placeholder.
 _in_use: dict[int, Any] = {}
 
 
-def _core(env: Any) -> Any:
+def _unwrapped(env: Any) -> Any:
     return getattr(env, "unwrapped", env)
 
 
-class Instances:
-    """Opens environments from one factory."""
+class CheckedFactory:
+    """Calls the user's factory, and refuses an environment that is already in use."""
 
     def __init__(self, factory: Factory) -> None:
         self._factory = factory
         self._has_opened = False
-        # What the first environment's wrappers hold. If a later one has any of it, it is the user's.
-        self._shared: Objects = {}
+        # The objects that the first environment's wrappers hold. If a later environment holds one
+        # of them too, it belongs to the user and is not the state of any one game.
+        self._shared: ObjectsById = {}
 
     def open(self) -> Any:
-        stand_in = object()
-        _in_use[id(stand_in)] = stand_in
+        placeholder = object()
+        _in_use[id(placeholder)] = placeholder
         try:
             env = self._factory()
         except Exception as error:
@@ -42,40 +43,42 @@ class Instances:
                 raise
             raise SingleInstance(
                 f"the environment could not be opened again while it was open ({error!r}). If there"
-                f" is only one of it, {ONE_AT_A_TIME}"
+                f" is only one of it, {SINGLE_INSTANCE_ADVICE}"
             ) from error
         finally:
-            del _in_use[id(stand_in)]
+            del _in_use[id(placeholder)]
         with _lock:
-            if id(_core(env)) in _in_use:
+            if id(_unwrapped(env)) in _in_use:
                 raise SingleInstance(
                     "the factory returned an environment that is already in use, and each game needs"
-                    f" its own: make a new one in each call, or {ONE_AT_A_TIME}"
+                    f" its own: make a new one in each call, or {SINGLE_INSTANCE_ADVICE}"
                 )
-            _in_use[id(_core(env))] = _core(env)
+            _in_use[id(_unwrapped(env))] = _unwrapped(env)
         if not self._has_opened:
-            self._has_opened, self._shared = True, mutable_parts(layers_of(env), first_layer=1)
+            self._has_opened = True
+            self._shared = mutable_objects(wrapper_chain(env), first_index=1)
         return env
 
     def open_game(self) -> Game:
         shared = self._shared
         env = self.open()
         try:
-            return game_of(env, shared)
+            return make_game(env, shared)
         except BaseException:
-            close(env)
+            close_env(env)
             raise
 
 
-def close(env: Any) -> None:
-    _in_use.pop(id(_core(env)), None)
+def close_env(env: Any) -> None:
+    _in_use.pop(id(_unwrapped(env)), None)
     if hasattr(env, "close"):
         env.close()
 
 
-def game_of(env: Any, shared: Objects) -> Game:
+def make_game(env: Any, shared: ObjectsById) -> Game:
+    """Wraps the environment in the adapter for its API."""
     if hasattr(env, "agent_iter"):
-        return TurnBasedGame(env, shared)
+        return PettingZooGame(env, shared)
     if hasattr(env, "possible_agents"):
         raise InputError(
             "PettingZoo's parallel environments are unsupported: players must take turns"
@@ -84,7 +87,7 @@ def game_of(env: Any, shared: Objects) -> Game:
 
     if isinstance(env, gymnasium.Env):
         return GymGame(env, shared)
-    if any(kind.__module__.startswith("gym.") for kind in type(env).__mro__):
+    if any(cls.__module__.startswith("gym.") for cls in type(env).__mro__):
         raise InputError(
             "the environment is built on the old gym package: derive it from gymnasium.Env, or wrap"
             " it in shimmy's GymV21CompatibilityV0 or GymV26CompatibilityV0"

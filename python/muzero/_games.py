@@ -1,79 +1,91 @@
-"""One environment as the engine sees it: what Gymnasium's and PettingZoo's have in common."""
+"""The base class of the adapters for Gymnasium and PettingZoo environments."""
 
 import json
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from muzero._engine import EnvironmentFault, InputError
-from muzero._introspection import accepts, layers_of, outermost
+from muzero._introspection import accepts_arguments, outermost_attribute, wrapper_chain
 from muzero._masks import MaskFinder
-from muzero._random_generators import Generators
-from muzero._rendering import Picture, Screen
+from muzero._random_generators import RandomGenerators
+from muzero._rendering import Picture, Renderer
 from muzero._spaces import Action, Codec
-from muzero._state_json import Unstorable, from_json, to_json
-from muzero._views import View, view_of
-from muzero._wrapper_state import Attributes, Objects, WrapperState
+from muzero._state_json import UnstorableType, from_json, to_json
+from muzero._views import View, make_view
+from muzero._wrapper_state import AttributesByObject, ObjectsById, WrapperState
 
-UNSAVED = "so a resume will cut the episodes in progress short, and games cannot be copied"
+EFFECT_OF_NOT_SAVING = (
+    "so a resume will cut the episodes in progress short, and games cannot be copied"
+)
+
+
+class Position(NamedTuple):
+    """What the player to move sees, as the environment gives it."""
+
+    observation: Any
+    info: Mapping[str, Any]
+    player: int
 
 
 class Game(ABC):
+    """Adapts one environment to the engine: steps, renders, saves and copies it."""
+
     players: int
-    # The environment's own attributes that are saved for it.
+    # Attributes of the unwrapped environment that are saved in addition to its get_state().
     saved_attributes: Collection[str] = ()
 
-    def __init__(self, env: Any, codec: Codec, shared: Objects) -> None:
+    def __init__(self, env: Any, codec: Codec, shared: ObjectsById) -> None:
         self.env = env
         self.codec = codec
         self.steps = 0
         self.chance_outcomes = int(getattr(env.unwrapped, "chance_outcomes", 0))
-        self.layers = layers_of(env)
-        self.generators = Generators(self.layers)
-        self._wrappers = WrapperState(self.layers, self.saved_attributes, shared)
-        self._masks = MaskFinder(self.layers, codec.actions)
+        self.chain = wrapper_chain(env)
+        self.generators = RandomGenerators(self.chain)
+        self._wrapper_state = WrapperState(self.chain, self.saved_attributes, shared)
+        self._masks = MaskFinder(self.chain, codec.actions)
         self._remarks: set[str] = set()
-        # What a subclass keeps of the episode, to be saved with it.
-        self._memory: dict[str, Any] = {}
-        self._has_started = self._has_restored = False
-        self._get_state, self._set_state = (
-            outermost(self.layers, name) for name in ("get_state", "set_state")
-        )
-        self._saves = callable(self._get_state) and callable(self._set_state)
-        if self._saves and not (accepts(self._get_state) and accepts(self._set_state, None)):
+        # A subclass's own data about the current episode, which is saved with the episode.
+        self._episode_data: dict[str, Any] = {}
+        self._has_been_reset = self._has_loaded = False
+        self._get_state = outermost_attribute(self.chain, "get_state")
+        self._set_state = outermost_attribute(self.chain, "set_state")
+        self._can_save = callable(self._get_state) and callable(self._set_state)
+        if self._can_save and not (
+            accepts_arguments(self._get_state) and accepts_arguments(self._set_state, None)
+        ):
             self._stop_saving(
                 "its get_state and set_state are not get_state() and set_state(state)"
             )
 
     @abstractmethod
-    def _reset(self, seed: int) -> tuple[Any, Mapping[str, Any], int]:
-        """The first observation, its info and the player to move."""
+    def _reset(self, seed: int) -> Position: ...
 
     @abstractmethod
     def _step(self, action: Any) -> View: ...
 
     def reset(self, seed: int) -> View:
         self.steps = 0
-        self._memory = {}
+        self._episode_data = {}
         try:
             observation, info, player = self._reset(seed)
         except TypeError:
-            self._require_modern_reset()
+            self._refuse_old_gym_reset()
             raise
-        if not self._has_started:
-            self._has_started = True
-            self._remarks.update(self._masks.examine_first_position(info, observation))
-            self._discover()
-        return view_of(self.codec, 0, observation, self._masks.find(info), player=player)
+        if not self._has_been_reset:
+            self._has_been_reset = True
+            self._remarks.update(self._masks.locate(info, observation))
+            self._discover_state()
+        return make_view(self.codec, 0, observation, self._masks.find(info), player=player)
 
-    def _require_modern_reset(self) -> None:
-        for layer in self.layers:
-            # Wrappers pass both keywords on.
-            options = {} if layer is self.env else {"options": None}
-            if not accepts(layer.reset, seed=0, **options):
+    def _refuse_old_gym_reset(self) -> None:
+        for env in self.chain:
+            # A wrapper passes both `seed` and `options` to the environment inside it.
+            options = {} if env is self.env else {"options": None}
+            if not accepts_arguments(env.reset, seed=0, **options):
                 raise InputError(
-                    f"{type(layer).__name__}.reset() is in the old Gym style: make it"
+                    f"{type(env).__name__}.reset() is in the old Gym style: make it"
                     " reset(self, *, seed=None, options=None), and seed its luck from that seed"
                 ) from None
 
@@ -85,91 +97,111 @@ class Game(ABC):
             error.add_note(f"muzero was at step {self.steps} of an episode")
             raise
 
-    def _view(
-        self, observation: Any, info: Mapping[str, Any], outcome: tuple[Any, ...], player: int = 0
+    def _view_after_step(
+        self, position: Position, rewards: Sequence[Any], terminated: Any, truncated: Any
     ) -> View:
+        observation, info, player = position
         if self.chance_outcomes and "chance" not in info:
             raise EnvironmentFault(
                 "the environment has chance_outcomes, and its info has no 'chance'"
             )
         chance = info["chance"] if self.chance_outcomes else 0
-        # No action follows an end, and many environments have no sound mask there.
-        goes_on = not any(outcome[2:])
-        mask = self._masks.find(info) if goes_on else None
-        return view_of(self.codec, self.steps, observation, mask, outcome, player, chance, goes_on)
+        # No action follows the end of an episode, and many environments have no valid mask there.
+        needs_mask = not (terminated or truncated)
+        return make_view(
+            self.codec,
+            self.steps,
+            observation,
+            self._masks.find(info) if needs_mask else None,
+            rewards=rewards,
+            terminated=terminated,
+            truncated=truncated,
+            player=player,
+            chance=chance,
+            needs_mask=needs_mask,
+        )
 
     def prepare_to_show(self) -> None:
-        self._screen = Screen(self.env)
+        self._renderer = Renderer(self.env)
 
     def text(self) -> str:
-        return self._screen.text()
+        return self._renderer.text()
 
     def picture(self) -> Picture:
-        return self._screen.picture()
+        return self._renderer.picture()
 
     def remarks(self) -> set[str]:
-        """What the user should know of this environment, from what it has done so far."""
+        """Warnings for the user about what this environment has done so far."""
         return self._remarks
 
-    def _discover(self) -> None:
+    def _discover_state(self) -> None:
         self.generators.discover()
-        self._wrappers.discover()
+        self._wrapper_state.discover()
 
     def _stop_saving(self, cause: str) -> None:
-        self._saves = False
-        self._remarks.add(f"{cause}, {UNSAVED}")
+        self._can_save = False
+        self._remarks.add(f"{cause}, {EFFECT_OF_NOT_SAVING}")
 
-    def _own_state(self) -> list[Any]:
-        """The environment's state in a list, which is empty if it cannot be had."""
+    def _env_state(self) -> list[Any]:
+        """[get_state()] as JSON data, or [] if that is unavailable. A state itself may be None."""
         try:
-            return [to_json(self._get_state())] if self._saves else []
-        except Unstorable as kind:
+            return [to_json(self._get_state())] if self._can_save else []
+        except UnstorableType as type_name:
             self._stop_saving(
-                f"its get_state() returned a {kind}, and only numbers, text, bytes, NumPy arrays,"
+                f"its get_state() returned a {type_name}, and only numbers, text, bytes, NumPy arrays,"
                 " lists, tuples, sets, deques and dicts can be stored"
             )
-        except Exception as error:  # the run's own checkpoint must not be lost to it
+        except Exception as error:  # This must not stop the run's checkpoint from being written.
             self._stop_saving(f"its get_state() raised {error!r}")
         return []
 
     def save(self) -> str:
-        """Without get_state() this is only the wrappers' state, which can outlast an episode."""
+        """The state for a checkpoint.
+
+        Without get_state(), this still saves the wrappers' state, which can outlast an episode.
+        """
         return json.dumps(
             {
-                "state": self._own_state(),
+                "state": self._env_state(),
                 "steps": self.steps,
-                "memory": to_json(self._memory),
-                "wrappers": to_json(self._wrappers.save()),
+                "memory": to_json(self._episode_data),
+                "wrappers": to_json(self._wrapper_state.save()),
                 "generators": self.generators.save(),
             }
         )
 
     def copy(self) -> bytes | None:
-        """For `become`, and never for the disk. It has no luck. None if the game cannot be copied."""
-        state = self._own_state()
-        return (
-            pickle.dumps((state, self.steps, self._memory, self._wrappers.save()))
-            if state
-            else None
-        )
+        """The state for `load_copy`, or None if the game cannot be copied.
 
-    def become(self, copy: bytes) -> None:
-        self._take(*pickle.loads(copy))
+        It leaves out the random generators. It is a pickle, so it must never be written to disk.
+        """
+        state = self._env_state()
+        if not state:
+            return None
+        return pickle.dumps((state, self.steps, self._episode_data, self._wrapper_state.save()))
 
-    def _take(
-        self, own_state: list[Any], steps: int, memory: dict[str, Any], wrappers: Attributes
+    def load_copy(self, copy: bytes) -> None:
+        self._load(*pickle.loads(copy))
+
+    def _load(
+        self,
+        env_state: list[Any],
+        steps: int,
+        episode_data: dict[str, Any],
+        wrappers: AttributesByObject,
     ) -> None:
-        for state in own_state:
+        for state in env_state:
             self._set_state(from_json(state))
-        if not self._has_restored:
-            self._has_restored = True
-            self._discover()
-        self.steps, self._memory = steps, memory
-        self._wrappers.restore(wrappers)
+        if not self._has_loaded:
+            self._has_loaded = True
+            self._discover_state()
+        self.steps, self._episode_data = steps, episode_data
+        self._wrapper_state.restore(wrappers)
 
     def restore(self, text: str) -> bool:
-        """False if the episode itself had not been saved."""
+        """Loads what `save` returned. Returns False if that did not include the episode."""
         saved = json.loads(text)
+        # The first release stored [state, steps, the state of np_random].
         is_first_release = isinstance(saved, list)
         if (is_first_release or saved["state"]) and not self._set_state:
             raise EnvironmentFault(
@@ -180,11 +212,11 @@ class Game(ABC):
             self._restore_first_release(generator)
             self._set_state(state)
             return True
-        self._take(
+        self._load(
             saved["state"], saved["steps"], from_json(saved["memory"]), from_json(saved["wrappers"])
         )
         self.generators.restore(saved["generators"])
         return bool(saved["state"])
 
-    def _restore_first_release(self, generator: Any) -> None:  # noqa: B027 - only Gymnasium's had any
-        """That release stored [state, steps, the state of np_random]."""
+    def _restore_first_release(self, generator: Any) -> None:  # noqa: B027
+        """Restores np_random from the first release's format. Only Gymnasium games stored it."""

@@ -1,4 +1,7 @@
-"""Looking through an environment's wrappers, and into the objects that they hold."""
+"""Inspects an environment, its wrappers, and the objects that they hold.
+
+A `chain` is the list that `wrapper_chain` returns: the unwrapped environment, then its wrappers.
+"""
 
 import inspect
 from collections import deque
@@ -7,67 +10,72 @@ from itertools import islice
 from types import ModuleType
 from typing import Any
 
-# A layer's number, counted from the environment itself, and then attributes' names or items' keys.
-Path = tuple[Any, ...]
-DEEPEST_PATH = 5
-MOST_ITEMS = 64
-MOST_OBJECTS = 2000
+# The way to an object: an index into the chain, followed by attribute names or item keys.
+ObjectPath = tuple[Any, ...]
+# Limits on how far `reachable_objects` looks.
+MAX_PATH_LENGTH = 5
+MAX_ITEMS_PER_CONTAINER = 64
+MAX_OBJECTS = 2000
 
 
-def layers_of(env: Any) -> list[Any]:
-    """The environment itself, and then its wrappers from the inside out."""
-    layers = [env]
-    while env is not (core := getattr(env, "unwrapped", env)):
-        env = getattr(env, "env", core)
-        layers.insert(0, env)
-    return layers
+def wrapper_chain(env: Any) -> list[Any]:
+    """The unwrapped environment, followed by its wrappers from the inside out."""
+    chain = [env]
+    while env is not (unwrapped := getattr(env, "unwrapped", env)):
+        env = getattr(env, "env", unwrapped)
+        chain.insert(0, env)
+    return chain
 
 
-def outermost(layers: list[Any], name: str) -> Any:
-    """The attribute of the outermost layer that has one, or None."""
-    return next((getattr(layer, name) for layer in reversed(layers) if hasattr(layer, name)), None)
+def outermost_attribute(chain: list[Any], name: str) -> Any:
+    """The attribute from the outermost member of the chain that has it, or None."""
+    for env in reversed(chain):
+        if hasattr(env, name):
+            return getattr(env, name)
+    return None
 
 
-def accepts(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
+def accepts_arguments(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
     try:
         inspect.signature(function).bind(*arguments, **keywords)
     except TypeError:
         return False
-    except ValueError:  # compiled functions may not tell
+    except ValueError:  # A compiled function may have no signature.
         return True
     return True
 
 
-def _parts(value: Any) -> Iterator[tuple[Any, Any]]:
+def _children(value: Any) -> Iterator[tuple[Any, Any]]:
+    """A container's items or an object's attributes, each with its key or name."""
     if isinstance(value, dict):
-        return islice(list(value.items()), MOST_ITEMS)
+        return islice(list(value.items()), MAX_ITEMS_PER_CONTAINER)
     if isinstance(value, list | tuple):
-        return enumerate(value[:MOST_ITEMS])
+        return enumerate(value[:MAX_ITEMS_PER_CONTAINER])
     if isinstance(value, ModuleType) or inspect.isclass(value) or inspect.isroutine(value):
         return iter(())
-    slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
-    held = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
-    return iter({**held, **getattr(value, "__dict__", {})}.items())
+    slots = [name for cls in type(value).__mro__ for name in vars(cls).get("__slots__", ())]
+    slot_values = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
+    return iter({**slot_values, **getattr(value, "__dict__", {})}.items())
 
 
-def reachable(layers: list[Any]) -> Iterator[tuple[Path, Any]]:
-    """The layers, and the objects near them, each by its shortest path."""
-    queue: deque[tuple[Path, Any]] = deque(((i,), layer) for i, layer in enumerate(layers))
-    seen = {id(layer) for layer in layers}
+def reachable_objects(chain: list[Any]) -> Iterator[tuple[ObjectPath, Any]]:
+    """The chain's members and the objects that they hold, each with its shortest path."""
+    queue: deque[tuple[ObjectPath, Any]] = deque(((i,), env) for i, env in enumerate(chain))
+    seen = {id(env) for env in chain}
     while queue:
         path, value = queue.popleft()
         yield path, value
-        if len(path) == DEEPEST_PATH or len(seen) > MOST_OBJECTS:
+        if len(path) == MAX_PATH_LENGTH or len(seen) > MAX_OBJECTS:
             continue
-        for key, part in _parts(value):
-            if id(part) not in seen and not isinstance(part, int | float | str):
-                seen.add(id(part))
-                queue.append(((*path, key), part))
+        for key, child in _children(value):
+            if id(child) not in seen and not isinstance(child, int | float | str):
+                seen.add(id(child))
+                queue.append(((*path, key), child))
 
 
-def follow(layers: list[Any], path: Path) -> Any:
-    """What is at the path now, or None."""
-    value: Any = layers
+def follow_path(chain: list[Any], path: ObjectPath) -> Any:
+    """The object that the path leads to now, or None."""
+    value: Any = chain
     try:
         for key in path:
             is_container = isinstance(value, (dict, list, tuple))
@@ -77,6 +85,10 @@ def follow(layers: list[Any], path: Path) -> Any:
     return value
 
 
-def name_of(layers: list[Any], path: Path) -> str:
-    """For stored states. It has the layer's class, so that another wrapper never gets its state."""
-    return ".".join(map(str, (path[0], type(layers[path[0]]).__name__, *path[1:])))
+def path_name(chain: list[Any], path: ObjectPath) -> str:
+    """The name under which an object's state is stored.
+
+    It includes the wrapper's class, so that the state is never restored into a different wrapper.
+    """
+    index, *keys = path
+    return ".".join(map(str, (index, type(chain[index]).__name__, *keys)))

@@ -1,94 +1,118 @@
-"""The user's own episodes, as the engine takes them."""
+"""Checks the user's logged episodes, and encodes them for the engine's replay buffer."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError
 from muzero._spaces import Codec
-from muzero._views import View, view_of
+from muzero._views import View, make_view
 
 LoggedEpisode = Mapping[str, Any]
-REQUIRED = ("observations", "actions", "rewards")
-OPTIONAL = ("action_masks", "players", "chances")
+REQUIRED_COLUMNS = ("observations", "actions", "rewards")
+OPTIONAL_COLUMNS = ("action_masks", "players", "chances")
+END_FLAGS = ("terminated", "truncated")
+
+
+class LoggedMove(NamedTuple):
+    """One step of a logged episode. The engine reads these fields."""
+
+    # The position before the action, with the action's outcome. The reward is the mover's, and is
+    # always given as the first player's.
+    view: View
+    action: int  # The action's index, or NO_ACTION in the last position of a truncated episode.
+    control: list[float]  # A continuous action's values, each from -1 to 1.
+
+
+def _check_keys(episode: LoggedEpisode, also_required: list[str]) -> None:
+    if not isinstance(episode, Mapping):
+        raise InputError(f"it must be a dict, and is a {type(episode).__name__}")
+    for key in (*REQUIRED_COLUMNS, *also_required):
+        if key not in episode:
+            raise InputError(f"it has no '{key}'")
+    if unknown := set(episode) - {*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS, *END_FLAGS}:
+        raise InputError(f"it has the unknown key {min(map(repr, unknown))}")
 
 
 def _column(episode: LoggedEpisode, key: str, steps: int) -> Any:
+    """The column with its length checked, or default values if the episode lacks it."""
     column = episode.get(key)
     if column is None:
         return [None if key == "action_masks" else 0] * steps
-    # What describes a position may include the one after the last action.
-    if len(column) != steps and (len(column) != steps + 1 or key in ("rewards", "chances")):
+    # Other columns may have an extra entry, for the position after the last action.
+    allowed_lengths = (steps,) if key in ("rewards", "chances") else (steps, steps + 1)
+    if len(column) not in allowed_lengths:
         raise InputError(f"it has {steps} actions and {len(column)} {key}")
     return column
 
 
-def _ending(episode: LoggedEpisode, steps: int) -> bool:
-    """Whether it terminated. Each flag may be given once, or for every step."""
-    for key in ("terminated", "truncated"):
-        if (early := np.flatnonzero(np.ravel(episode.get(key, False))[:-1][: steps - 1])).size:
+def _is_terminated(episode: LoggedEpisode, steps: int) -> bool:
+    """Each end flag may be given once for the episode, or for every step."""
+    for key in END_FLAGS:
+        flags_before_last = np.ravel(episode.get(key, False))[:-1]
+        early_ends = np.flatnonzero(flags_before_last[: steps - 1])
+        if early_ends.size:
             raise InputError(
-                f"it is {key} at step {early[0]} of {steps}: give each episode as its own dict"
+                f"it is {key} at step {early_ends[0]} of {steps}: give each episode as its own dict"
             )
-    return bool(np.any(episode.get("terminated", not np.any(episode.get("truncated")))))
+    if "terminated" in episode:
+        return bool(np.any(episode["terminated"]))
+    return not np.any(episode.get("truncated", False))
 
 
-def _moves(
-    episode: LoggedEpisode, codec: Codec, needs: list[str]
-) -> list[tuple[View, int, list[float]]]:
-    if not isinstance(episode, Mapping):
-        raise InputError(f"it must be a dict, and is a {type(episode).__name__}")
-    for key in (*REQUIRED, *needs):
-        if key not in episode:
-            raise InputError(f"it has no '{key}'")
-    if unknown := set(episode) - {*REQUIRED, *OPTIONAL, "terminated", "truncated"}:
-        raise InputError(f"it has the unknown key {min(map(repr, unknown))}")
+def _encode_moves(
+    episode: LoggedEpisode, codec: Codec, also_required: list[str]
+) -> list[LoggedMove]:
+    _check_keys(episode, also_required)
     steps = len(episode["actions"])
     if steps == 0:
         raise InputError("it has no actions")
-    given = {**episode, "observations": codec.rows_of(episode["observations"])}
-    terminated = _ending(episode, steps)
-    columns = [_column(given, key, steps) for key in (*REQUIRED, *OPTIONAL)]
-    moves = [
-        (
-            view_of(
-                codec,
-                step,
-                observation,
-                mask,
-                (reward, 0, terminated and step + 1 == steps, False),
-                int(player),
-                int(chance),
-            ),
-            *codec.encode_action(action),
+    episode = {**episode, "observations": codec.rows_of(episode["observations"])}
+    terminated = _is_terminated(episode, steps)
+    columns = {key: _column(episode, key, steps) for key in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
+    moves = []
+    rows = zip(*columns.values(), strict=False)
+    for step, (observation, action, reward, mask, player, chance) in enumerate(rows):
+        view = make_view(
+            codec,
+            step,
+            observation,
+            mask,
+            rewards=(reward, 0),
+            terminated=terminated and step + 1 == steps,
+            player=int(player),
+            chance=int(chance),
         )
-        for step, (observation, action, reward, mask, player, chance) in enumerate(
-            zip(*columns, strict=False)
-        )
-    ]
-    players = episode.get("players") if "players" in needs else [0] * (steps + 1)
-    if not terminated and players is not None and min(len(columns[0]), len(players)) > steps:
-        cut = view_of(
+        moves.append(LoggedMove(view, *codec.encode_action(action)))
+    # A truncated episode's value targets bootstrap from its last position, if the log has that.
+    observations = columns["observations"]
+    players = episode.get("players") if "players" in also_required else [0] * (steps + 1)
+    if not terminated and players is not None and min(len(observations), len(players)) > steps:
+        last_view = make_view(
             codec,
             steps,
-            columns[0][steps],
+            observations[steps],
             None,
-            (0, 0, False, True),
-            int(players[steps]),
-            masked=False,
+            truncated=True,
+            player=int(players[steps]),
+            needs_mask=False,
         )
-        moves.append((cut, NO_ACTION, []))
+        moves.append(LoggedMove(last_view, NO_ACTION, []))
     return moves
 
 
 def encode_episode(
-    episode: LoggedEpisode, number: int, spaces: Mapping[str, Any], labels: bool
-) -> list[tuple[View, int, list[float]]]:
-    """For each step: the position with the mover's reward, the action's number and its controls."""
-    needs = ["players"] * (spaces["players"] == 2) + ["chances"] * labels
+    episode: LoggedEpisode, number: int, spaces: Mapping[str, Any], needs_chance_labels: bool
+) -> list[LoggedMove]:
+    """`number` identifies the episode in error messages."""
+    also_required = []
+    if spaces["players"] == 2:
+        also_required.append("players")
+    if needs_chance_labels:
+        also_required.append("chances")
     try:
-        return _moves(episode, Codec.for_agent(spaces), needs)
-    except (ValueError, TypeError, EnvironmentFault) as problem:
-        raise InputError(f"logged episode {number}: {problem}") from None
+        return _encode_moves(episode, Codec.for_agent(spaces), also_required)
+    except (ValueError, TypeError, EnvironmentFault) as error:
+        raise InputError(f"logged episode {number}: {error}") from None

@@ -1,45 +1,51 @@
-"""One game in PettingZoo's agent-environment cycle."""
+"""The adapter for a game that uses PettingZoo's agent-environment cycle (AEC) API."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from muzero._engine import EnvironmentFault, InputError
-from muzero._games import Game
+from muzero._games import Game, Position
 from muzero._spaces import Codec
-from muzero._views import View, reward_number
-from muzero._wrapper_state import Objects
+from muzero._views import View, reward_as_float
+from muzero._wrapper_state import ObjectsById
 
 
-class TurnBasedGame(Game):
-    """The episode goes on until both players are done.
+class PettingZooGame(Game):
+    """A turn-based game of two players, whose episode lasts until both are done.
 
-    Rewards come from `env.rewards`. Until that has held any in an episode, they are what
-    `env.last()` would tell each player, since some games fill only that.
+    Rewards come from `env.rewards`. Some games never fill that, so until it has held a nonzero
+    reward in an episode, rewards are derived from what `env.last()` would report to each player.
     """
 
     players = 2
     saved_attributes = (
-        *("agents", "agent_selection", "_agent_selector", "_skip_agent_selection"),
-        *("rewards", "_cumulative_rewards", "terminations", "truncations", "infos"),
+        "agents",
+        "agent_selection",
+        "_agent_selector",
+        "_skip_agent_selection",
+        "rewards",
+        "_cumulative_rewards",
+        "terminations",
+        "truncations",
+        "infos",
     )
 
-    def __init__(self, env: Any, shared: Objects) -> None:
+    def __init__(self, env: Any, shared: ObjectsById) -> None:
         self.agents = list(env.possible_agents)
         if len(self.agents) != 2:
             raise InputError(f"the game has {len(self.agents)} players, and only two are supported")
-        codec, other = (
+        codec, second_codec = (
             Codec.for_spaces(env.observation_space(agent), env.action_space(agent))
             for agent in self.agents
         )
-        if (codec.notes, codec.actions) != (other.notes, other.actions):
+        if (codec.notes, codec.actions) != (second_codec.notes, second_codec.actions):
             raise InputError("both players must have the same observation and action spaces")
         super().__init__(env, codec, shared)
-        self._has_own_last = any(
-            "last" in vars(kind) and not kind.__module__.startswith("pettingzoo.utils")
-            for kind in type(env).__mro__
+        self._overrides_last = any(
+            "last" in vars(cls) and not cls.__module__.startswith("pettingzoo.utils")
+            for cls in type(env).__mro__
         )
 
-    def _reset(self, seed: int) -> tuple[Any, Mapping[str, Any], int]:
+    def _reset(self, seed: int) -> Position:
         self.env.reset(seed=seed)
         if not hasattr(self.env, "terminations"):
             raise InputError(
@@ -48,9 +54,10 @@ class TurnBasedGame(Game):
             )
         return self._position()
 
-    def _position(self) -> tuple[Any, Mapping[str, Any], int]:
+    def _position(self) -> Position:
         agent = self.env.agent_selection
-        return self.env.observe(agent), self.env.infos.get(agent) or {}, self.agents.index(agent)
+        observation = self.env.observe(agent)
+        return Position(observation, self.env.infos.get(agent) or {}, self.agents.index(agent))
 
     def _is_playing(self, agent: Any) -> bool:
         env = self.env
@@ -61,52 +68,58 @@ class TurnBasedGame(Game):
     def _step(self, action: Any) -> View:
         env = self.env
         were_playing = list(filter(self._is_playing, self.agents))
-        earned = self._move(action)
+        rewards = self._step_env(action)
         if any(map(self._is_playing, self.agents)):
-            self._retire_finished_players(earned)
-            observation, info, player = self._position()
-            return self._view(observation, info, (*earned, False, False), player)
+            self._step_finished_players(rewards)
+            return self._view_after_step(
+                self._position(), rewards, terminated=False, truncated=False
+            )
         truncated = any(env.truncations.get(agent) for agent in were_playing)
         terminated = any(env.terminations.get(agent) for agent in were_playing) or not truncated
-        observation, info, player = self._position()
-        if self._has_own_last and not self._memory.get("fills_rewards") and len(env.agents) > 1:
-            self._add_move(None, earned)  # only so does the other player get to hear its last()
-        return self._view(observation, info, (*earned, terminated, truncated), player)
+        position = self._position()
+        fills_rewards = self._episode_data.get("fills_rewards")
+        if self._overrides_last and not fills_rewards and len(env.agents) > 1:
+            # last() reports the other player's final reward only once it is that player's turn.
+            self._step_and_add_rewards(None, rewards)
+        return self._view_after_step(position, rewards, terminated, truncated)
 
-    def _retire_finished_players(self, earned: list[float]) -> None:
+    def _step_finished_players(self, rewards: list[float]) -> None:
         """PettingZoo gives a finished player one more turn, to be played with None."""
         for _ in self.agents:
             if self._is_playing(self.env.agent_selection):
                 return
-            self._add_move(None, earned)
+            self._step_and_add_rewards(None, rewards)
         raise EnvironmentFault(
             f"{self.env.agent_selection} is done and keeps its turn, though the other player is not"
             " done: end the game for both, or call _was_dead_step(action) in step()"
         )
 
-    def _add_move(self, action: Any, earned: list[float]) -> None:
-        for player, reward in enumerate(self._move(action)):
-            earned[player] += reward
+    def _step_and_add_rewards(self, action: Any, rewards: list[float]) -> None:
+        for player, reward in enumerate(self._step_env(action)):
+            rewards[player] += reward
 
-    def _move(self, action: Any) -> list[float]:
+    def _step_env(self, action: Any) -> list[float]:
         """Steps the game, and returns each player's reward for that step."""
         env = self.env
-        # How much of each player's reward since its last move has been counted.
-        counted = self._memory.setdefault("counted", [0.0, 0.0])
+        # How much of each player's reward since its last move has already been counted.
+        counted = self._episode_data.setdefault("counted", [0.0, 0.0])
         counted[self.agents.index(env.agent_selection)] = 0.0
         env.step(action)
-        given = getattr(env, "rewards", {})
-        rewards = [reward_number(given.get(agent, 0)) for agent in self.agents]
-        if any(rewards) or self._memory.get("fills_rewards"):
-            self._memory["fills_rewards"] = True
+        rewards_by_agent = getattr(env, "rewards", {})
+        rewards = [reward_as_float(rewards_by_agent.get(agent, 0)) for agent in self.agents]
+        if any(rewards) or self._episode_data.get("fills_rewards"):
+            self._episode_data["fills_rewards"] = True
             return rewards
         for player, agent in enumerate(self.agents):
             if agent in env.agents:
-                told = reward_number(self._told(agent))
-                rewards[player], counted[player] = told - counted[player], told
+                cumulative = reward_as_float(self._cumulative_reward(agent))
+                rewards[player] = cumulative - counted[player]
+                counted[player] = cumulative
         return rewards
 
-    def _told(self, agent: Any) -> Any:
-        if self._has_own_last and agent == self.env.agent_selection:
-            return self.env.last()[1]
+    def _cumulative_reward(self, agent: Any) -> Any:
+        """The reward that `env.last()` would report to the agent."""
+        if self._overrides_last and agent == self.env.agent_selection:
+            _observation, reward, *_ = self.env.last()
+            return reward
         return getattr(self.env, "_cumulative_rewards", {}).get(agent, 0)

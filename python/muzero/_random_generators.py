@@ -1,4 +1,4 @@
-"""The random generators that an environment and its wrappers hold."""
+"""Finds, saves and reseeds the random generators of an environment and its wrappers."""
 
 import contextlib
 import pickle
@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from muzero._introspection import Path, follow, name_of, reachable
+from muzero._introspection import ObjectPath, follow_path, path_name, reachable_objects
 from muzero._state_json import from_json, to_json
 
 Generator = np.random.Generator | np.random.RandomState | random.Random
 
 
-def _state_of(generator: Generator) -> Any:
+def _get_state(generator: Generator) -> Any:
     if isinstance(generator, np.random.Generator):
         return generator.bit_generator.state
     if isinstance(generator, np.random.RandomState):
@@ -31,40 +31,43 @@ def _set_state(generator: Generator, state: Any) -> None:
 
 
 def _is_generator(value: Any) -> bool:
-    # The system's generator has no state.
+    # SystemRandom has no state to save.
     return isinstance(value, Generator) and not isinstance(value, random.SystemRandom)
 
 
-class Generators:
-    """It keeps paths to them, since `reset` and `set_state` may put new ones in their places."""
+class RandomGenerators:
+    """The generators that a chain of wrappers holds.
 
-    def __init__(self, layers: list[Any]) -> None:
-        self._layers = layers
-        self._paths: dict[str, Path] = {}
+    They are remembered by their paths, because `reset` and `set_state` may replace the objects.
+    """
+
+    def __init__(self, chain: list[Any]) -> None:
+        self._chain = chain
+        self._paths: dict[str, ObjectPath] = {}
 
     def discover(self) -> None:
-        for path, value in reachable(self._layers):
+        for path, value in reachable_objects(self._chain):
             if _is_generator(value):
-                self._paths[name_of(self._layers, path)] = path
+                self._paths[path_name(self._chain, path)] = path
 
-    def _present(self) -> dict[str, Generator]:
+    def _current(self) -> dict[str, Generator]:
         return {
             name: value
             for name, path in self._paths.items()
-            if _is_generator(value := follow(self._layers, path))
+            if _is_generator(value := follow_path(self._chain, path))
         }
 
     def save(self) -> dict[str, Any]:
-        return {name: to_json(_state_of(generator)) for name, generator in self._present().items()}
+        return {name: to_json(_get_state(generator)) for name, generator in self._current().items()}
 
     def restore(self, saved: dict[str, Any]) -> None:
-        for name, generator in self._present().items():
+        for name, generator in self._current().items():
             with contextlib.suppress(KeyError):
                 _set_state(generator, from_json(saved[name]))
 
     def reseed(self, seed: int) -> None:
-        """In place, since other objects may hold the same generator."""
-        for number, generator in enumerate(self._present().values()):
+        """Reseeds each generator in place, because other objects may refer to it."""
+        for number, generator in enumerate(self._current().values()):
             if isinstance(generator, np.random.Generator):
                 _set_state(generator, type(generator.bit_generator)([seed, number]).state)
             elif isinstance(generator, np.random.RandomState):
@@ -73,21 +76,19 @@ class Generators:
                 generator.seed(seed + (number << 32))
 
     def fingerprint(self) -> list[Any]:
-        """It changes when any of them is drawn from."""
-        return [_comparable(_state_of(generator)) for generator in self._present().values()]
+        """A value that changes whenever one of the generators is drawn from."""
+        return [_comparable(_get_state(generator)) for generator in self._current().values()]
 
 
 def _comparable(state: Any) -> Any:
-    """The usual generator's state has no arrays, and so can be compared as it is."""
-    return (
-        state
-        if isinstance(state, tuple) or state["bit_generator"] == "PCG64"
-        else pickle.dumps(state)
-    )
+    """A form of the state that supports ==. Python's and PCG64's have no arrays, and already do."""
+    if isinstance(state, tuple) or state["bit_generator"] == "PCG64":
+        return state
+    return pickle.dumps(state)
 
 
 def global_fingerprint() -> tuple[Any, ...]:
-    """It changes when NumPy's or Python's global generator is drawn from."""
+    """A value that changes whenever NumPy's or Python's global generator is drawn from."""
     return pickle.dumps(np.random.get_state()), random.getstate()
 
 

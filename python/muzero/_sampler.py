@@ -1,4 +1,5 @@
-import math
+"""A fast sampler of truncated normal distributions."""
+
 import secrets
 from typing import Any
 
@@ -25,18 +26,20 @@ def truncated_normal(
     if seed is not None and not 0 <= seed < 2**64:
         raise InputError(f"seed must be from 0 to 2**64 - 1, and is {seed}")
     try:
-        given = [np.asarray(part, np.float64) for part in (loc, scale, low, high)]
-        draws = np.empty(
-            np.broadcast_shapes(*(part.shape for part in given)) if size is None else size
+        parameters = [np.asarray(value, np.float64) for value in (loc, scale, low, high)]
+        shape = (
+            np.broadcast_shapes(*(array.shape for array in parameters)) if size is None else size
         )
-        views = [np.broadcast_to(part, draws.shape) for part in given]
+        draws = np.empty(shape)
+        broadcast = [np.broadcast_to(array, draws.shape) for array in parameters]
     except (ValueError, TypeError) as error:
         raise InputError(
             f"loc, scale, low and high must be numbers that broadcast to the size: {error}"
         ) from None
+    # A parameter with a single value is passed once, and not repeated for every draw.
     columns = [
-        np.ravel(part if math.prod(part.shape) == 1 else view)
-        for part, view in zip(given, views, strict=True)
+        np.ravel(array if array.size == 1 else expanded)
+        for array, expanded in zip(parameters, broadcast, strict=True)
     ]
     _engine.truncated_normal(
         columns, draws.reshape(-1), secrets.randbits(64) if seed is None else int(seed)

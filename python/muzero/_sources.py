@@ -1,4 +1,4 @@
-"""From an environment's name or factory to batches of it."""
+"""Turns an environment's name or factory into a source of batches of games."""
 
 import functools
 import importlib.util
@@ -9,51 +9,56 @@ from typing import Any
 
 from muzero._batches import Batch, LocalBatch
 from muzero._engine import InputError, StopSignal
-from muzero._factory import Factory, Instances, close, game_of
-from muzero._simulator import Luck, Scratch
+from muzero._factory import CheckedFactory, Factory, close_env, make_game
+from muzero._simulator import RandomnessSources, Simulator
 
 EnvArgument = str | os.PathLike[str] | Factory | None
-MOST_NAMED_ACTIONS = 10_000
+MAX_NAMED_ACTIONS = 10_000
 
 
 class Source:
-    """What the engine needs to know of an environment, and the means to make more of it."""
+    """Describes an environment to the engine, which reads the attributes, and makes its batches."""
 
     def __init__(self, factory: Factory, workers: int, stop: StopSignal) -> None:
-        from muzero._vector import Group
+        from muzero._vector import VectorGames
         from muzero._workers import Workers
 
-        self._instances = Instances(factory)
+        self._factory = CheckedFactory(factory)
         self._stop = stop
         self._remarks: set[str] = set()
-        self._luck = Luck()
-        sample = self._instances.open()
+        self._randomness = RandomnessSources()
+        sample = self._factory.open()
         try:
             self.vectorized = hasattr(sample, "single_observation_space")
+            # `group` is the number of games in one environment, which can only step together.
             if self.vectorized:
-                codec, self.players, self.group = Group(sample).codec, 1, int(sample.num_envs)
+                codec = VectorGames(sample).codec
+                self.players = 1
+                self.group = int(sample.num_envs)
                 self.chance_outcomes = 0
             else:
-                game = game_of(sample, {})
-                codec, self.players, self.group = game.codec, game.players, 1
+                game = make_game(sample, {})
+                codec = game.codec
+                self.players = game.players
+                self.group = 1
                 self.chance_outcomes = game.chance_outcomes
         finally:
-            close(sample)
+            close_env(sample)
         if self.vectorized and workers:
             raise InputError(
                 "env.workers is for single environments; AsyncVectorEnv has workers of its own"
             )
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
-        named = 0 if codec.box or codec.actions > MOST_NAMED_ACTIONS else codec.actions
-        self.action_names = [str(codec.decode_action(action)) for action in range(named)]
+        named_actions = 0 if codec.box or codec.actions > MAX_NAMED_ACTIONS else codec.actions
+        self.action_names = [str(codec.decode_action(action)) for action in range(named_actions)]
         self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
         self.notes = codec.notes
         self.workers = workers
         self._workers = Workers(factory, workers, stop) if workers else None
 
-    def scratch(self) -> Scratch:
-        return Scratch(self._instances, self._stop, self._luck)
+    def scratch(self) -> Simulator:
+        return Simulator(self._factory, self._stop, self._randomness)
 
     def remarks(self) -> list[str]:
         return sorted(self._remarks)
@@ -65,18 +70,23 @@ class Source:
         if self._workers:
             return WorkerBatch(self._workers, games, self._remarks)
         if self.vectorized:
-            return VectorBatch(self._instances, games, self._stop, self._remarks)
-        return LocalBatch(self._instances, games, self._stop, self._remarks)
+            return VectorBatch(self._factory, games, self._stop, self._remarks)
+        return LocalBatch(self._factory, games, self._stop, self._remarks)
 
 
 class Opener:
-    """The engine calls this with a name. A factory goes by the name `python`."""
+    """The engine calls this with an environment's name to get its `Source`.
+
+    An environment that was given as a factory has the name `python`.
+    """
 
     def __init__(self, env: EnvArgument, stop: StopSignal) -> None:
         self._stop = stop
         self._factory = env if callable(env) else None
-        if env is None or callable(env):
-            self.name = "python" if env is not None else ""
+        if env is None:
+            self.name = ""
+        elif callable(env):
+            self.name = "python"
         elif isinstance(env, str | os.PathLike):
             self.name = _full_name(os.fspath(env))
         else:
@@ -100,7 +110,7 @@ class Opener:
 
 
 def _full_name(name: str) -> str:
-    """Gymnasium's ids have a capital or a version, and the engine's own names have neither."""
+    """Prefixes a Gymnasium id with `gym:`. Unlike built-in names, ids have a capital or version."""
     if name.startswith(("gym:", "py:")) or name.endswith((".so", ".dylib")):
         return name
     return name if name.isalnum() and name == name.lower() else f"gym:{name}"
@@ -118,7 +128,7 @@ def _gym_factory(name: str) -> Factory:
             # Gymnasium no longer runs the hook by which that package registers its games.
             importlib.import_module("minatar.gym").register_envs()
         with gymnasium.make(identifier) as sample:
-            # The spec takes a registration along to worker processes.
+            # Unlike the id, the spec also works in a worker process, where it is not registered.
             spec = gymnasium.spec(sample.spec.id if sample.spec else identifier)
     except (gymnasium.error.Error, ModuleNotFoundError) as error:
         raise InputError(f"cannot make gym:{name}: {error}") from error
@@ -126,9 +136,10 @@ def _gym_factory(name: str) -> Factory:
 
 
 @functools.cache
-def _names_in(path: Path, _modified: float) -> dict[str, Any]:
+def _import_file(path: Path, _modified: float) -> dict[str, Any]:
+    """Imports the file and returns its globals. The cache key includes its modification time."""
     sys.path.append(str(path.parent))
-    # A name of its own, so that a file called random.py does not take that module's place.
+    # The prefix stops a file called random.py from replacing the standard module.
     spec = importlib.util.spec_from_file_location(f"_muzero_{path.stem}", path)
     if spec is None or spec.loader is None:
         raise InputError(f"{path} is not a Python file")
@@ -140,7 +151,7 @@ def _names_in(path: Path, _modified: float) -> dict[str, Any]:
 def _make_from_file(path: Path, function: str) -> Any:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
-    factory = _names_in(path, path.stat().st_mtime).get(function)
+    factory = _import_file(path, path.stat().st_mtime).get(function)
     if not callable(factory):
         raise InputError(f"{path} has no function or class '{function}'")
     return factory()

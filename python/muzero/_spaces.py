@@ -1,10 +1,14 @@
-"""Gymnasium's spaces as the engine's named tensors. An agent needs no Gymnasium to use them."""
+"""Converts observations and actions between Gymnasium's spaces and the engine's format.
+
+The engine takes an observation as a frame: the bytes of its named tensors, one after another.
+Spaces are kept as plain data, so that a trained agent can run without Gymnasium.
+"""
 
 import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +16,21 @@ from numpy.typing import NDArray
 from muzero._engine import InputError
 from muzero._masks import encode_mask, mask_in
 
+# A space as JSON data.
 Description = dict[str, Any]
-Tensor = tuple[str, str, list[int], float]  # name, type, shape, scale
-# As the engine gives it: a number from 0, or a continuous action's controls, each from -1 to 1.
+# An action in the engine's format: an index from 0, or continuous values, each from -1 to 1.
 Action = int | list[float]
-SMALLEST_GRAY_IMAGE = 20
+# A two-dimensional array with both sides at least this long is treated as a grayscale image.
+MIN_GRAY_IMAGE_SIDE = 20
+
+
+class TensorSpec(NamedTuple):
+    """One tensor of a frame. The engine reads these fields."""
+
+    name: str
+    dtype: str  # "uint8" or "float32"
+    shape: list[int]
+    scale: float  # The network's input is the stored value times this.
 
 
 def describe(space: Any, name: str = "observation") -> Description:
@@ -38,37 +52,40 @@ def describe(space: Any, name: str = "observation") -> Description:
         )
     low, high = (space.low.min(), space.high.max()) if isinstance(space, spaces.Box) else (0, 1)
     shape = [int(extent) for extent in space.shape]
-    in_bytes = np.dtype(space.dtype).kind in "biu" and low >= 0 and high <= 255
+    fits_in_bytes = np.dtype(space.dtype).kind in "biu" and low >= 0 and high <= 255
     return {
         "shape": shape,
-        "type": "uint8" if in_bytes else "float32",
-        "scale": 1 / max(float(high), 1) if in_bytes else 1,
+        "type": "uint8" if fits_in_bytes else "float32",
+        "scale": 1 / max(float(high), 1) if fits_in_bytes else 1,
         "channels_first": len(shape) == 3 and shape[0] < min(shape[1:]),
     }
 
 
 @dataclass(frozen=True)
 class Leaf:
-    """One array of an observation, reached by a path of keys."""
+    """One array of a possibly nested observation, reached by a path of keys.
+
+    A discrete leaf, whose description has "counts", is one-hot encoded.
+    """
 
     path: tuple[str | int, ...]
-    described: Description
+    description: Description
 
     @property
     def name(self) -> str:
         return ".".join(map(str, self.path)) or "observation"
 
-    def tensor(self) -> Tensor:
-        if "counts" in self.described:
-            return self.name, "uint8", [int(np.sum(self.described["counts"]))], 1
-        shape = self.described["shape"]
-        if self.described["channels_first"]:
+    def tensor(self) -> TensorSpec:
+        if "counts" in self.description:
+            return TensorSpec(self.name, "uint8", [int(np.sum(self.description["counts"]))], 1)
+        shape = self.description["shape"]
+        if self.description["channels_first"]:
             shape = [*shape[1:], shape[0]]
-        elif len(shape) == 2 and min(shape) >= SMALLEST_GRAY_IMAGE:
+        elif len(shape) == 2 and min(shape) >= MIN_GRAY_IMAGE_SIDE:
             shape = [*shape, 1]
         elif len(shape) != 3:
             shape = [math.prod(shape)]
-        return self.name, self.described["type"], shape, self.described["scale"]
+        return TensorSpec(self.name, self.description["type"], shape, self.description["scale"])
 
     def encode(self, observation: Any) -> bytes:
         try:
@@ -76,29 +93,29 @@ class Leaf:
                 observation = observation[key]
         except (KeyError, IndexError, TypeError):
             raise InputError(f"the observation has no '{self.name}'") from None
-        described = self.described
-        if isinstance(described.get("counts"), int) and isinstance(observation, int):
-            return self._one_hot(observation - described["starts"], described["counts"])
+        description = self.description
+        if isinstance(description.get("counts"), int) and isinstance(observation, int):
+            return self._one_hot(observation - description["starts"], description["counts"])
         array = np.asarray(observation)
-        shape = np.shape(described["counts"]) if "counts" in described else described["shape"]
+        shape = np.shape(description["counts"]) if "counts" in description else description["shape"]
         if array.shape != tuple(shape) or array.dtype.kind not in "biuf":
             raise InputError(
                 f"'{self.name}' must be numbers of shape {tuple(shape)}, and is a"
                 f" {type(observation).__name__} of {array.dtype} with shape {array.shape}"
             )
-        if "counts" in described:
+        if "counts" in description:
             pairs = zip(
-                (array - described["starts"]).flat, np.ravel(described["counts"]), strict=True
+                (array - description["starts"]).flat, np.ravel(description["counts"]), strict=True
             )
             return b"".join(self._one_hot(index, count) for index, count in pairs)
-        if described["type"] == "uint8" and array.dtype not in (np.uint8, np.bool_):
+        if description["type"] == "uint8" and array.dtype not in (np.uint8, np.bool_):
             fits = (array >= 0) & (array <= 255) & (array == array.round())
             if not fits.all():
                 raise InputError(
                     f"'{self.name}' must be whole numbers from 0 to 255, and has {array[~fits][0]}"
                 )
-        array = array.astype(described["type"], copy=False)
-        return (array.transpose(1, 2, 0) if described["channels_first"] else array).tobytes()
+        array = array.astype(description["type"], copy=False)
+        return (array.transpose(1, 2, 0) if description["channels_first"] else array).tobytes()
 
     def _one_hot(self, index: float, count: int) -> bytes:
         if not 0 <= index < count or index != int(index):
@@ -106,31 +123,33 @@ class Leaf:
         return bytes(int(index)) + b"\1" + bytes(int(count - index - 1))
 
     def decode(self, frame: bytes, offset: int) -> tuple[Any, int]:
-        """The array at `offset`, and the offset after it."""
+        """Returns the array that starts at `offset`, and the offset of the next one."""
         _, dtype, shape, _ = self.tensor()
         array = np.frombuffer(frame, dtype, math.prod(shape), offset).copy()
         end = offset + array.nbytes
-        if "counts" in self.described:
-            counts = np.asarray(self.described["counts"])
-            firsts = np.cumsum(counts) - counts.ravel()
-            return (array.nonzero()[0] - firsts).reshape(counts.shape) + self.described[
-                "starts"
-            ], end
-        if self.described["channels_first"]:
+        if "counts" in self.description:
+            counts = np.asarray(self.description["counts"])
+            one_hot_offsets = np.cumsum(counts) - counts.ravel()
+            indices = (np.flatnonzero(array) - one_hot_offsets).reshape(counts.shape)
+            return indices + self.description["starts"], end
+        if self.description["channels_first"]:
             return array.reshape(shape).transpose(2, 0, 1), end
-        return array.reshape(self.described["shape"]), end
+        return array.reshape(self.description["shape"]), end
 
 
-def leaves_of(described: Description, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
-    if "dict" in described or "tuple" in described:
-        for key, part in described.get("dict") or enumerate(described.get("tuple", ())):
+def leaves_of(description: Description, path: tuple[str | int, ...] = ()) -> Iterator[Leaf]:
+    if "dict" in description:
+        for key, part in description["dict"]:
             yield from leaves_of(part, (*path, key))
+    elif "tuple" in description:
+        for index, part in enumerate(description["tuple"]):
+            yield from leaves_of(part, (*path, index))
     else:
-        yield Leaf(path, described)
+        yield Leaf(path, description)
 
 
 class Codec:
-    """Turns observations into frames and back, and knows how actions are numbered."""
+    """Converts observations, actions and masks to the engine's format and back."""
 
     def __init__(
         self,
@@ -142,10 +161,8 @@ class Codec:
         """`box` describes a continuous action: its `low`, `high` and `dtype`."""
         self.observation = observation
         self.box = box
-        self.low, self.high = (
-            np.array(box[key] if box else [], box["dtype"] if box else None)
-            for key in ("low", "high")
-        )
+        self.low = np.array(box["low"], box["dtype"]) if box else np.array([])
+        self.high = np.array(box["high"], box["dtype"]) if box else np.array([])
         self.actions = actions
         self.first_action = first_action
         self.leaves = list(leaves_of(observation))
@@ -173,6 +190,7 @@ class Codec:
 
     @classmethod
     def for_agent(cls, stored: Mapping[str, Any]) -> "Codec":
+        """From the spaces stored with an agent. Only Python environments store `notes`."""
         if stored["notes"]:
             return cls(actions=stored["actions"], **json.loads(stored["notes"]))
         parts = [
@@ -188,6 +206,7 @@ class Codec:
 
     @property
     def notes(self) -> str:
+        """JSON that the engine stores with the weights, from which `for_agent` rebuilds this."""
         return json.dumps(
             {"observation": self.observation, "first_action": self.first_action, "box": self.box}
         )
@@ -198,10 +217,12 @@ class Codec:
         return self.within_bounds(np.reshape(action, self.low.shape))
 
     def within_bounds(self, controls: NDArray[Any]) -> NDArray[Any]:
+        """Scales values from [-1, 1] to the bounds of the action space."""
         scaled = self.low + (controls + 1) / 2 * (self.high - self.low)
         return np.asarray(np.clip(scaled, self.low, self.high), self.low.dtype)
 
     def encode_action(self, action: Any) -> tuple[int, list[float]]:
+        """Returns (index, []) for a discrete action, and (0, values) for a continuous one."""
         if not self.box:
             if action != int(action) or not 0 <= int(action) - self.first_action < self.actions:
                 raise InputError(f"{action} is not one of the {self.actions} actions")
@@ -209,9 +230,8 @@ class Codec:
         numbers = np.reshape(action, self.low.shape).astype(self.low.dtype)
         if not ((numbers >= self.low) & (numbers <= self.high)).all():
             raise InputError(f"the action {action} is outside its bounds")
-        return 0, np.ravel(
-            2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1
-        ).tolist()
+        controls = 2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1
+        return 0, np.ravel(controls).tolist()
 
     def encode(self, observation: Any) -> bytes:
         return b"".join([leaf.encode(observation) for leaf in self.leaves])
@@ -219,33 +239,33 @@ class Codec:
     def decode(self, frame: bytes) -> Any:
         offset = 0
 
-        def build(described: Description) -> Any:
+        def build(description: Description) -> Any:
             nonlocal offset
-            if "dict" in described:
-                return {key: build(part) for key, part in described["dict"]}
-            if "tuple" in described:
-                return tuple(build(part) for part in described["tuple"])
-            value, offset = Leaf((), described).decode(frame, offset)
+            if "dict" in description:
+                return {key: build(part) for key, part in description["dict"]}
+            if "tuple" in description:
+                return tuple(build(part) for part in description["tuple"])
+            value, offset = Leaf((), description).decode(frame, offset)
             return value
 
         return build(self.observation)
 
     def mask(self, given: Any, observation: Any) -> bytes | None:
-        """The mask given, or else the observation's own `action_mask`, if it has one."""
+        """Encodes the given mask, or else the observation's `action_mask`, if it has one."""
         if given is None:
             given = mask_in(observation)
         return None if given is None else encode_mask(given, self.actions)
 
     def rows_of(self, batch: Any) -> list[Any]:
-        """A list of observations as it is, and a vector environment's batch taken apart."""
+        """Splits a vector environment's batch into observations. A list is returned unchanged."""
 
-        def split(described: Description, part: Any) -> list[Any]:
-            if "dict" in described:
-                keys = [key for key, _ in described["dict"]]
-                columns = [split(inner, part[key]) for key, inner in described["dict"]]
+        def split(description: Description, part: Any) -> list[Any]:
+            if "dict" in description:
+                keys = [key for key, _ in description["dict"]]
+                columns = [split(inner, part[key]) for key, inner in description["dict"]]
                 return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
-            if "tuple" in described:
-                return list(zip(*map(split, described["tuple"], part), strict=True))
+            if "tuple" in description:
+                return list(zip(*map(split, description["tuple"], part), strict=True))
             return list(part)
 
         try:

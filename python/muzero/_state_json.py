@@ -1,4 +1,4 @@
-"""An environment's state as JSON data, because a run folder never holds a pickle."""
+"""Converts an environment's state to JSON data and back. A run folder never holds a pickle."""
 
 import base64
 from collections import deque
@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 
-class Unstorable(Exception):
-    """Its message is the name of the type that cannot be stored."""
+class UnstorableType(Exception):
+    """A value has a type that cannot be stored. The message is the type's name."""
 
 
 def to_json(value: Any) -> Any:
+    """A type that JSON lacks, and any dict, becomes an object of the form {kind: content}."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufcSU":
         kind = "array" if isinstance(value, np.ndarray) else "scalar"
         return {kind: [value.dtype.str, list(value.shape), to_json(value.tobytes())]}
@@ -27,7 +28,7 @@ def to_json(value: Any) -> Any:
         return {"tuple" if isinstance(value, tuple) else "set": [to_json(item) for item in value]}
     if isinstance(value, deque):
         return {"deque": [[to_json(item) for item in value], value.maxlen]}
-    raise Unstorable(type(value).__name__)
+    raise UnstorableType(type(value).__name__)
 
 
 def from_json(data: Any) -> Any:

@@ -1,42 +1,56 @@
-"""What a step led to, as the engine takes it."""
+"""The result of a reset or a step, encoded for the engine."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from muzero._engine import EnvironmentFault, InputError
 from muzero._spaces import Codec
 
-# Frame, mask, player to move, each player's reward, terminated, truncated, chance outcome.
-View = tuple[bytes, bytes | None, int, float, float, bool, bool, int]
+
+class View(NamedTuple):
+    """A position, and the outcome of the step that led to it. The engine reads these fields."""
+
+    frame: bytes  # The encoded observation.
+    mask: bytes | None  # One byte for each action, or None if all are legal.
+    player: int  # The player to move.
+    first_player_reward: float
+    second_player_reward: float
+    terminated: bool
+    truncated: bool
+    chance: int  # The step's chance outcome, if the environment labels them.
 
 
-def view_of(
+def make_view(
     codec: Codec,
     step: int,
     observation: Any,
     mask: Any,
-    outcome: tuple[Any, ...] = (0, 0, False, False),
+    *,
+    rewards: Sequence[Any] = (0, 0),
+    terminated: Any = False,
+    truncated: Any = False,
     player: int = 0,
     chance: int = 0,
-    masked: bool = True,
+    needs_mask: bool = True,
 ) -> View:
-    first, second, terminated, truncated = outcome
+    """Checks and encodes what an environment returned. `step` is only for error messages."""
+    first_player_reward, second_player_reward = rewards
     try:
-        frame, legal = codec.encode(observation), codec.mask(mask, observation) if masked else None
-        return (
-            frame,
-            legal,
+        return View(
+            codec.encode(observation),
+            codec.mask(mask, observation) if needs_mask else None,
             player,
-            reward_number(first),
-            reward_number(second),
+            reward_as_float(first_player_reward),
+            reward_as_float(second_player_reward),
             bool(terminated),
             bool(truncated),
             int(chance),
         )
-    except (ValueError, TypeError) as problem:
-        raise EnvironmentFault(f"at step {step} of an episode, {problem}") from None
+    except (ValueError, TypeError) as error:
+        raise EnvironmentFault(f"at step {step} of an episode, {error}") from None
 
 
-def reward_number(reward: Any) -> float:
+def reward_as_float(reward: Any) -> float:
     try:
         return float(reward.item() if hasattr(reward, "item") else reward)
     except (ValueError, TypeError):

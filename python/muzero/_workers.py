@@ -1,4 +1,4 @@
-"""Games in worker processes, for environments that are slow."""
+"""Runs games in worker processes, for environments that are slow."""
 
 import contextlib
 import itertools
@@ -10,38 +10,45 @@ import threading
 import traceback
 import weakref
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 
 from muzero._batches import NO_ACTION
 from muzero._engine import Cancelled, EnvironmentFault, StopSignal
-from muzero._factory import Factory, Instances, close
+from muzero._factory import CheckedFactory, Factory, close_env
 from muzero._games import Game
 from muzero._rendering import Picture
 from muzero._spaces import Action
 from muzero._views import View
 
-# The game's number, a method's name and its arguments.
-Call = tuple[int, str, tuple[Any, ...]]
-# Not multiprocessing's own start, which would run the user's script again in every worker.
-START = "import sys; sys.path[:] = sys.argv[2:]; from muzero._workers import serve; serve(int(sys.argv[1]))"
+# Workers do not use multiprocessing's start methods, which would run the user's script again.
+WORKER_PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; from muzero._workers import serve; serve(int(sys.argv[1]))"
+
+
+class Call(NamedTuple):
+    """A call to a method of the `Game` with this number."""
+
+    number: int
+    method: str
+    arguments: tuple[Any, ...] = ()
 
 
 def serve(descriptor: int) -> None:
+    """A worker's main loop. It answers lists of calls until the connection closes."""
     connection = Connection(descriptor)
     pickled_factory = connection.recv_bytes()
-    instances = Instances(lambda: pickle.loads(pickled_factory)())
+    factory = CheckedFactory(lambda: pickle.loads(pickled_factory)())
     games: dict[int, Game] = {}
 
     def answer(number: int, method: str, arguments: tuple[Any, ...]) -> Any:
         if method == "close":
             if number not in games:
                 return set()
-            close(games[number].env)
+            close_env(games[number].env)
             return games.pop(number).remarks()
         if number not in games:
-            games[number] = instances.open_game()
+            games[number] = factory.open_game()
         return getattr(games[number], method)(*arguments)
 
     with contextlib.suppress(EOFError, ConnectionError):
@@ -50,12 +57,12 @@ def serve(descriptor: int) -> None:
             try:
                 reply: Any = [answer(*call) for call in calls]
             except Exception as error:
-                reply = _portable(error)
+                reply = _picklable(error)
             connection.send_bytes(cloudpickle.dumps(reply))
 
 
-def _portable(error: Exception) -> Exception:
-    """A traceback cannot leave its process, so it goes along as text."""
+def _picklable(error: Exception) -> Exception:
+    """A picklable form of the error. Its traceback cannot be pickled, so it becomes a note."""
     note = "In the worker:\n" + "".join(traceback.format_exception(error))
     try:
         error = pickle.loads(cloudpickle.dumps(error))
@@ -65,35 +72,41 @@ def _portable(error: Exception) -> Exception:
     return error
 
 
-def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+def _kill(processes: list[subprocess.Popen[bytes]]) -> None:
     for process in processes:
         process.kill()
         process.wait()
 
 
 class Workers:
-    """Processes that all of a run's batches share. Game n lives in worker n mod their count."""
+    """The processes that a run's batches share. Game n runs in worker n modulo their count."""
 
     def __init__(self, factory: Factory, count: int, stop: StopSignal) -> None:
-        self.numbers = itertools.count()
+        self.game_numbers = itertools.count()
         self._stop = stop
         self._lock = threading.Lock()
         self._failure: Exception | None = None
         self._connections: list[Connection] = []
         self._processes: list[subprocess.Popen[bytes]] = []
-        self._finalize = weakref.finalize(self, _stop, self._processes)
+        self._finalize = weakref.finalize(self, _kill, self._processes)
         pickled_factory = cloudpickle.dumps(factory)
         for _ in range(count):
-            ours, theirs = multiprocessing.Pipe()
-            with theirs:
-                command = [sys.executable, "-c", START, str(theirs.fileno()), *sys.path]
-                # A session of its own, so that Ctrl-C reaches the trainer alone.
+            parent_end, worker_end = multiprocessing.Pipe()
+            with worker_end:
+                command = [
+                    sys.executable,
+                    "-c",
+                    WORKER_PROGRAM,
+                    str(worker_end.fileno()),
+                    *sys.path,
+                ]
+                # Each worker has its own session, so that Ctrl-C reaches only the trainer.
                 self._processes.append(
                     subprocess.Popen(
-                        command, stdout=2, pass_fds=[theirs.fileno()], start_new_session=True
+                        command, stdout=2, pass_fds=[worker_end.fileno()], start_new_session=True
                     )
                 )
-            self._connections.append(ours)
+            self._connections.append(parent_end)
         for connection in self._connections:
             connection.send_bytes(pickled_factory)
 
@@ -108,29 +121,30 @@ class Workers:
             try:
                 return self._exchange(calls)
             except Exception as error:
-                # Other replies may still be under way, and would answer the wrong call.
+                # Replies still in flight would be taken for the next call's, so the workers end.
                 self._failure = error
                 self._finalize()
                 raise
 
     def _exchange(self, calls: list[Call]) -> list[Any]:
-        shares: dict[Any, list[int]] = {}
+        # For each worker's connection, the indices of the calls that it has yet to answer.
+        pending: dict[Any, list[int]] = {}
         for index, call in enumerate(calls):
-            shares.setdefault(self._connections[call[0] % len(self._connections)], []).append(index)
+            connection = self._connections[call.number % len(self._connections)]
+            pending.setdefault(connection, []).append(index)
         results: list[Any] = [None] * len(calls)
-        for connection, share in shares.items():
-            # A dead worker shows when its reply is read.
+        for connection, indices in pending.items():
+            # A dead worker is reported when its reply is read.
             with contextlib.suppress(ConnectionError):
-                connection.send([calls[index] for index in share])
-        # A checkpoint is what a stop waits for.
-        may_drop = any(call[1] != "save" for call in calls)
-        while shares:
-            if may_drop:
+                # Plain tuples are faster to pickle.
+                connection.send([tuple(calls[index]) for index in indices])
+        # A stop request never interrupts saving, because stopping writes a checkpoint.
+        is_interruptible = any(call.method != "save" for call in calls)
+        while pending:
+            if is_interruptible:
                 self._stop.check()
-            for connection in wait(list(shares), timeout=0.1):
-                for index, result in zip(
-                    shares.pop(connection), self._receive(connection), strict=True
-                ):
+            for ready in wait(list(pending), timeout=0.1):
+                for index, result in zip(pending.pop(ready), self._receive(ready), strict=True):
                     results[index] = result
         return results
 
@@ -148,47 +162,48 @@ class Workers:
 
 
 class WorkerBatch:
+    """Games that run in worker processes, and are stepped in parallel."""
+
     def __init__(self, workers: Workers, games: int, remarks: set[str]) -> None:
         self._remarks = remarks
         self._workers = workers
-        self._numbers = list(itertools.islice(workers.numbers, games))
+        self._numbers = list(itertools.islice(workers.game_numbers, games))
 
-    def _ask(self, game: int, method: str, *arguments: Any) -> Any:
-        return self._workers.call([(self._numbers[game], method, arguments)])[0]
+    def _call_game(self, game: int, method: str, *arguments: Any) -> Any:
+        return self._workers.call([Call(self._numbers[game], method, arguments)])[0]
 
     def reset(self, game: int, seed: int) -> View:
-        return self._ask(game, "reset", seed)
+        return self._call_game(game, "reset", seed)
 
     def step(self, actions: list[Action]) -> list[View | None]:
-        pairs = zip(self._numbers, actions, strict=True)
-        views = iter(
-            self._workers.call(
-                [(number, "step", (action,)) for number, action in pairs if action != NO_ACTION]
-            )
-        )
+        calls = [
+            Call(number, "step", (action,))
+            for number, action in zip(self._numbers, actions, strict=True)
+            if action != NO_ACTION
+        ]
+        views = iter(self._workers.call(calls))
         return [None if action == NO_ACTION else next(views) for action in actions]
 
     def save(self, game: int) -> str | None:
-        return self._ask(game, "save") if self._workers.alive else None
+        return self._call_game(game, "save") if self._workers.alive else None
 
     def copy(self, game: int) -> bytes | None:
-        return self._ask(game, "copy")
+        return self._call_game(game, "copy")
 
     def restore(self, game: int, state: str) -> bool:
-        return self._ask(game, "restore", state)
+        return self._call_game(game, "restore", state)
 
     def prepare_to_show(self) -> None:
-        self._workers.call([(number, "prepare_to_show", ()) for number in self._numbers])
+        self._workers.call([Call(number, "prepare_to_show") for number in self._numbers])
 
     def text(self, game: int) -> str:
-        return self._ask(game, "text")
+        return self._call_game(game, "text")
 
     def picture(self, game: int) -> Picture:
-        return self._ask(game, "picture")
+        return self._call_game(game, "picture")
 
     def close(self) -> None:
         if self._workers.alive:
             with contextlib.suppress(Cancelled):
-                self._remarks.update(
-                    *self._workers.call([(number, "close", ()) for number in self._numbers])
-                )
+                calls = [Call(number, "close") for number in self._numbers]
+                self._remarks.update(*self._workers.call(calls))
