@@ -1,3 +1,5 @@
+// Adapts the Python package's environments to the engine's Environment and Game interfaces.
+
 #include <cstring>
 
 #include "bindings.h"
@@ -7,7 +9,7 @@
 namespace muzero::python {
 namespace {
 
-void copy(nb::handle from, std::vector<uint8_t>& to) {
+void copy_bytes(nb::handle from, std::vector<uint8_t>& to) {
   const auto bytes = nb::cast<nb::bytes>(from);
   if (bytes.size() != to.size())
     throw EnvironmentError(
@@ -15,7 +17,7 @@ void copy(nb::handle from, std::vector<uint8_t>& to) {
   std::memcpy(to.data(), bytes.data(), to.size());
 }
 
-/// Holds the GIL for a call. The errors that the engine itself acts on become its own.
+/// Makes a call with the GIL held. Python errors that the engine handles become C++ exceptions.
 template <class Call>
 auto call_python(const Call& call) {
   const nb::gil_scoped_acquire gil;
@@ -31,15 +33,15 @@ auto call_python(const Call& call) {
   }
 }
 
-std::string string_of(nb::handle from) {
+std::string bytes_to_string(nb::handle from) {
   const auto bytes = nb::cast<nb::bytes>(from);
   return {bytes.c_str(), bytes.size()};
 }
 
-/// Seeds go on to libraries that take only 31 bits.
+/// Seeds are passed on to libraries that accept only 31 bits.
 uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 
-/// As `share`, but the last owner also closes it.
+/// Like `share`, but the last owner also calls the object's close().
 Shared share_until_closed(nb::object object) {
   return {new nb::object(std::move(object)), [](nb::object* held) {
             const nb::gil_scoped_acquire gil;
@@ -52,55 +54,75 @@ Shared share_until_closed(nb::object object) {
           }};
 }
 
-/// A game that is only a saved state, and steps on a muzero._simulator.Scratch.
-class PythonCopy final : public Game, public WatchesLuck {
+/// A Python string that lives as long as the process. Python caches lookups by interned names.
+nb::handle interned(const char* name) {
+  PyObject* string = PyUnicode_InternFromString(name);
+  if (!string) throw nb::python_error();
+  return string;
+}
+
+/// The field names of muzero._views.View, made once because they are looked up at every step.
+struct ViewFields {
+  nb::handle frame = interned("frame");
+  nb::handle mask = interned("mask");
+  nb::handle player = interned("player");
+  nb::handle first_player_reward = interned("first_player_reward");
+  nb::handle second_player_reward = interned("second_player_reward");
+  nb::handle terminated = interned("terminated");
+  nb::handle truncated = interned("truncated");
+  nb::handle chance = interned("chance");
+};
+
+/// A copy of a Python game. It is only a saved state, which a muzero._simulator.Simulator steps.
+class PythonGameCopy final : public Game, public WatchesLuck {
  public:
-  PythonCopy(Shared scratch, std::shared_ptr<const Spaces> spaces, std::string state, TimeStep now)
-      : scratch_(std::move(scratch)),
+  PythonGameCopy(Shared simulator, std::shared_ptr<const Spaces> spaces, std::string state,
+                 TimeStep current)
+      : simulator_(std::move(simulator)),
         spaces_(std::move(spaces)),
         state_(std::move(state)),
-        now_(std::move(now)) {}
+        current_(std::move(current)) {}
 
   Spaces spaces() const override { return *spaces_; }
   void reset(uint64_t /*seed*/) override { throw Error("a copy of a Python game cannot be reset"); }
   Outcome step(int action) override {
     call_python([&] {
       const nb::object result =
-          scratch_->attr("step")(as_bytes(state_), action, short_seed(luck_.next()));
-      read_view(result[0], now_);
-      state_ = string_of(result[1]);
-      drew_luck_ = nb::cast<bool>(result[2]);
+          simulator_->attr("step")(as_bytes(state_), action, short_seed(seeds_.next()));
+      read_view(result.attr("view"), current_);
+      state_ = bytes_to_string(result.attr("next_state"));
+      last_step_was_random_ = nb::cast<bool>(result.attr("was_random"));
     });
-    return now_.outcome;
+    return current_.outcome;
   }
   bool reseed(uint64_t seed) override {
-    luck_ = Random(seed, Stream::luck);
+    seeds_ = Random(seed, Stream::luck);
     return true;
   }
-  bool last_step_drew_luck() const override { return drew_luck_; }
+  bool last_step_drew_luck() const override { return last_step_was_random_; }
   bool has_own_reseed() const override {
-    return call_python([&] { return nb::cast<bool>(scratch_->attr("has_reseed")); });
+    return call_python([&] { return nb::cast<bool>(simulator_->attr("has_reseed")); });
   }
   std::optional<std::string> save() const override { return state_; }
   void observe(std::span<uint8_t> frame) const override {
-    std::ranges::copy(now_.frame, frame.begin());
+    std::ranges::copy(current_.frame, frame.begin());
   }
   void mask(std::span<uint8_t> legal) const override {
-    std::ranges::copy(now_.legal, legal.begin());
+    std::ranges::copy(current_.legal, legal.begin());
   }
-  int player() const override { return now_.player; }
-  std::unique_ptr<Game> clone() const override { return std::make_unique<PythonCopy>(*this); }
+  int player() const override { return current_.player; }
+  std::unique_ptr<Game> clone() const override { return std::make_unique<PythonGameCopy>(*this); }
 
  private:
-  Shared scratch_;
+  Shared simulator_;
   std::shared_ptr<const Spaces> spaces_;
   std::string state_;
-  TimeStep now_;
-  Random luck_;
-  bool drew_luck_ = false;
+  TimeStep current_;
+  Random seeds_;
+  bool last_step_was_random_ = false;
 };
 
-/// Calls a muzero._batches.Batch, holding the GIL only meanwhile.
+/// Forwards to a muzero._batches.Batch. It holds the GIL only during each call.
 class PythonEnvironment final : public Environment {
  public:
   PythonEnvironment(Shared source, const Spaces& spaces, int games)
@@ -116,12 +138,15 @@ class PythonEnvironment final : public Environment {
 
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
     const nb::gil_scoped_acquire gil;
-    nb::list given;
+    nb::list python_actions;
     for (size_t i = 0; i < actions.size(); ++i) {
-      steps[i].control.empty() || actions[i] == kNoAction ? given.append(actions[i])
-                                                          : given.append(steps[i].control);
+      if (steps[i].control.empty() || actions[i] == kNoAction) {
+        python_actions.append(actions[i]);
+      } else {
+        python_actions.append(steps[i].control);
+      }
     }
-    const nb::object views = call_python([&] { return batch_->attr("step")(given); });
+    const nb::object views = call_python([&] { return batch_->attr("step")(python_actions); });
     for (size_t i = 0; i < actions.size(); ++i) {
       if (actions[i] == kNoAction) continue;
       read_view(views[i], steps[i]);
@@ -143,11 +168,12 @@ class PythonEnvironment final : public Environment {
     return call_python([&]() -> std::unique_ptr<Game> {
       const nb::object state = batch_->attr("copy")(game);
       if (state.is_none()) return nullptr;
-      if (!scratch_) {
-        scratch_ = share_until_closed(source_->attr("scratch")());
-        scratch_->attr("start")();
+      if (!simulator_) {
+        simulator_ = share_until_closed(source_->attr("scratch")());
+        simulator_->attr("start")();
       }
-      return std::make_unique<PythonCopy>(scratch_, spaces_, string_of(state), latest_[game]);
+      return std::make_unique<PythonGameCopy>(simulator_, spaces_, bytes_to_string(state),
+                                              latest_[game]);
     });
   }
 
@@ -163,16 +189,16 @@ class PythonEnvironment final : public Environment {
 
   Picture picture(int game) const override {
     const nb::gil_scoped_acquire gil;
-    const nb::object drawn = batch_->attr("picture")(game);
-    Picture picture{nb::cast<int>(drawn[0]), nb::cast<int>(drawn[1])};
+    const nb::object rendered = batch_->attr("picture")(game);
+    Picture picture{nb::cast<int>(rendered.attr("width")), nb::cast<int>(rendered.attr("height"))};
     picture.rgb.resize(size_t{3} * picture.width * picture.height);
-    if (!picture.rgb.empty()) copy(drawn[2], picture.rgb);
+    if (!picture.rgb.empty()) copy_bytes(rendered.attr("rgb"), picture.rgb);
     return picture;
   }
 
  private:
   Shared source_, batch_;
-  mutable Shared scratch_;
+  mutable Shared simulator_;  // Opened by the first clone().
   std::shared_ptr<const Spaces> spaces_;
   std::vector<TimeStep> latest_;
 };
@@ -184,13 +210,16 @@ void read_view(const nb::object& view, TimeStep& step) {
   step.outcome = {};
   std::ranges::fill(step.legal, 1);
   if (step.starting) return;
-  copy(view[0], step.frame);
-  if (!view[1].is_none()) copy(view[1], step.legal);
-  step.player = nb::cast<int>(view[2]);
-  step.outcome = {{nb::cast<float>(view[3]), nb::cast<float>(view[4])},
-                  nb::cast<bool>(view[5]),
-                  nb::cast<bool>(view[6]),
-                  nb::cast<int>(view[7])};
+  static const ViewFields fields;
+  copy_bytes(view.attr(fields.frame), step.frame);
+  const nb::object mask = view.attr(fields.mask);
+  if (!mask.is_none()) copy_bytes(mask, step.legal);
+  step.player = nb::cast<int>(view.attr(fields.player));
+  step.outcome = {{nb::cast<float>(view.attr(fields.first_player_reward)),
+                   nb::cast<float>(view.attr(fields.second_player_reward))},
+                  nb::cast<bool>(view.attr(fields.terminated)),
+                  nb::cast<bool>(view.attr(fields.truncated)),
+                  nb::cast<int>(view.attr(fields.chance))};
 }
 
 Shared share(nb::object object) {
@@ -202,18 +231,20 @@ Shared share(nb::object object) {
 
 EnvironmentSource source_from(nb::object source) {
   Spaces spaces{{}, nb::cast<int>(source.attr("actions")), nb::cast<int>(source.attr("players"))};
-  spaces.alternating = spaces.players == 1;  // PettingZoo does not promise it
+  // PettingZoo does not promise that the players alternate.
+  spaces.alternating = spaces.players == 1;
   spaces.notes = nb::cast<std::string>(source.attr("notes"));
   spaces.low = nb::cast<std::vector<float>>(source.attr("low"));
   spaces.high = nb::cast<std::vector<float>>(source.attr("high"));
   spaces.chance_outcomes = nb::cast<int>(source.attr("chance_outcomes"));
   spaces.action_names = nb::cast<std::vector<std::string>>(source.attr("action_names"));
   for (const nb::handle tensor : source.attr("tensors")) {
-    const DataType type =
-        nb::cast<std::string>(tensor[1]) == "uint8" ? DataType::uint8 : DataType::float32;
-    spaces.observation.push_back({nb::cast<std::string>(tensor[0]), type,
-                                  nb::cast<std::vector<int>>(tensor[2]),
-                                  nb::cast<float>(tensor[3])});
+    const DataType type = nb::cast<std::string>(tensor.attr("dtype")) == "uint8"
+                              ? DataType::uint8
+                              : DataType::float32;
+    spaces.observation.push_back({nb::cast<std::string>(tensor.attr("name")), type,
+                                  nb::cast<std::vector<int>>(tensor.attr("shape")),
+                                  nb::cast<float>(tensor.attr("scale"))});
   }
   const int group = nb::cast<int>(source.attr("group"));
   // Two batches let one be searched while the workers step the other.
@@ -248,14 +279,14 @@ nb::dict describe_spaces(const Spaces& spaces) {
     tensors.append(nb::make_tuple(tensor.name, tensor.type == DataType::uint8 ? "uint8" : "float32",
                                   tensor.shape, tensor.scale));
   }
-  nb::dict described;
-  described["tensors"] = tensors;
-  described["actions"] = spaces.actions;
-  described["players"] = spaces.players;
-  described["low"] = spaces.low;
-  described["high"] = spaces.high;
-  described["notes"] = spaces.notes;
-  return described;
+  nb::dict description;
+  description["tensors"] = tensors;
+  description["actions"] = spaces.actions;
+  description["players"] = spaces.players;
+  description["low"] = spaces.low;
+  description["high"] = spaces.high;
+  description["notes"] = spaces.notes;
+  return description;
 }
 
 }  // namespace muzero::python
