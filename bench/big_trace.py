@@ -20,7 +20,7 @@ EVENT = (
 
 
 def write_trace(path: Path, size: float) -> None:
-    """Like PyTorch's: four threads, 300 names, and parents after their children."""
+    """Writes a trace like PyTorch's: four threads, 300 names, and parents after their children."""
     generator = random.Random(0)
     now = 7.3e12
     with path.open("w") as file:
@@ -28,13 +28,13 @@ def write_trace(path: Path, size: float) -> None:
         while written < size:
             thread, start = generator.randrange(4), now
             for _ in range(3):
-                length = generator.uniform(1, 50)
+                duration = generator.uniform(1, 50)
                 written += file.write(
                     EVENT.format(
-                        f"aten::op{generator.randrange(280)}", thread, now + 0.5, length, written
+                        f"aten::op{generator.randrange(280)}", thread, now + 0.5, duration, written
                     )
                 )
-                now += length + 1
+                now += duration + 1
             written += file.write(
                 EVENT.format(
                     f"module{generator.randrange(20)}", thread, start, now - start - 0.1, written
@@ -44,6 +44,7 @@ def write_trace(path: Path, size: float) -> None:
 
 
 def measure(label: str, command: list[str], size: int) -> float:
+    """Runs the command, prints its speed and peak memory, and returns the seconds it took."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -63,11 +64,13 @@ def main() -> None:
         path = Path(folder) / "trace.json"
         write_trace(path, parser.parse_args().bytes)
         size = path.stat().st_size
-        ours = measure("muzero profile top", ["muzero", "profile", "top", str(path)], size)
-        # Leaving at once spares Python the time that freeing its objects would take.
+        muzero_seconds = measure(
+            "muzero profile top", ["muzero", "profile", "top", str(path)], size
+        )
+        # os._exit keeps the time that Python takes to free its objects out of the measurement.
         script = "import json, os, sys; events = json.load(open(sys.argv[1])); os._exit(0)"
-        theirs = measure("json.load", [sys.executable, "-c", script, str(path)], size)
-    print(f"{theirs / ours:.1f} times as fast")
+        python_seconds = measure("json.load", [sys.executable, "-c", script, str(path)], size)
+    print(f"{python_seconds / muzero_seconds:.1f} times as fast")
 
 
 if __name__ == "__main__":

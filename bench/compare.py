@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times muzero beside its peers on one core, and writes the table in docs/performance.md.
+"""Times muzero and other libraries on one core, and writes the table in docs/performance.md.
 
 ./run exec python bench/compare.py
 """
@@ -18,34 +18,36 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / "bench" / "peers"
-ENVIRONMENT = ROOT / ".cache" / "peers"
-PYTHON = ENVIRONMENT / "bin" / "python"
-PAGE = ROOT / "docs" / "performance.md"
+PEERS_VENV = ROOT / ".cache" / "peers"
+PEERS_PYTHON = PEERS_VENV / "bin" / "python"
+PERFORMANCE_PAGE = ROOT / "docs" / "performance.md"
 GUMBEL = ("search.algorithm=gumbel", "network.value_bins=21", "network.reward_bins=21")
 
 
 @dataclass(frozen=True)
 class Row:
+    """One row of the table: a workload, and the libraries that run it."""
+
     label: str
     work: str
     net: str
-    batches: Mapping[str, Sequence[int]]  # for each contestant, the sizes to try
+    batches: Mapping[str, Sequence[int]]  # The batch sizes to try, for each library.
     settings: Sequence[str] = ()
 
 
-SMALL = {"muzero": (24, 48, 96), "mctx": (64, 256, 1024), "LightZero": (64, 256, 1024)}
-LARGE = {"muzero": (48, 96), "mctx": (8, 32, 96), "LightZero": (8, 32, 96)}
+SMALL_NET_BATCHES = {"muzero": (24, 48, 96), "mctx": (64, 256, 1024), "LightZero": (64, 256, 1024)}
+LARGE_NET_BATCHES = {"muzero": (48, 96), "mctx": (8, 32, 96), "LightZero": (8, 32, 96)}
 ROWS = (
-    Row("Search, `mlp`, batched", "search", "mlp", SMALL),
-    Row("Search, `mlp`, one tree", "search", "mlp", dict.fromkeys(SMALL, (1,))),
+    Row("Search, `mlp`, batched", "search", "mlp", SMALL_NET_BATCHES),
+    Row("Search, `mlp`, one tree", "search", "mlp", dict.fromkeys(SMALL_NET_BATCHES, (1,))),
     Row(
         "Gumbel search, `mlp`, 21-bin heads",
         "search",
         "mlp",
-        {name: SMALL[name] for name in ("muzero", "mctx")},
+        {name: SMALL_NET_BATCHES[name] for name in ("muzero", "mctx")},
         GUMBEL,
     ),
-    Row("Search, `notebook`, batched", "search", "notebook", LARGE),
+    Row("Search, `notebook`, batched", "search", "notebook", LARGE_NET_BATCHES),
     Row("Learner, `mlp`", "learner", "mlp", {"muzero": (128,), "PyTorch": (128,)}),
     Row("Learner, `notebook`", "learner", "notebook", {"muzero": (16,), "PyTorch": (16,)}),
     Row("`yolov2` forward pass", "network", "yolov2", {"muzero": (1,), "PyTorch": (1,)}),
@@ -54,11 +56,11 @@ ROWS = (
 
 def install_peers() -> None:
     wanted = (PEERS / "requirements.txt").read_text()
-    installed = ENVIRONMENT / "requirements.txt"
+    installed = PEERS_VENV / "requirements.txt"
     if installed.exists() and installed.read_text() == wanted:
         return
-    subprocess.run([sys.executable, "-m", "venv", ENVIRONMENT], check=True)
-    pip = [str(PYTHON), "-m", "pip", "install", "--quiet"]
+    subprocess.run([sys.executable, "-m", "venv", PEERS_VENV], check=True)
+    pip = [str(PEERS_PYTHON), "-m", "pip", "install", "--quiet"]
     subprocess.run([*pip, "-r", PEERS / "requirements.txt"], check=True)
     # Only its compiled tree is used, which needs none of its many dependencies.
     subprocess.run([*pip, "--no-deps", "LightZero==0.2.0"], check=True)
@@ -66,50 +68,52 @@ def install_peers() -> None:
 
 
 def rates_from(command: Sequence[object]) -> list[float]:
-    """Runs a command that prints a JSON object with a rate on each line."""
-    done = subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE)
-    return [float(json.loads(line)["rate"]) for line in done.stdout.splitlines()]
+    """Runs a command that prints one JSON object per line, and returns their rates."""
+    completed = subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE)
+    return [float(json.loads(line)["rate"]) for line in completed.stdout.splitlines()]
 
 
-def measure(row: Row, contestant: str, batches: Sequence[int], seconds: float) -> list[float]:
-    ours = ["muzero", "bench", row.work, "--net", row.net, "--json"]
-    ours += [f"--set={setting}" for setting in row.settings]
-    if contestant == "muzero":
-        return [rates_from([*ours, "--batch", n, "--seconds", seconds])[0] for n in batches]
-    if contestant == "PyTorch":
-        return rates_from([PYTHON, PEERS / "with_pytorch.py", row.work, row.net, seconds])
+def measure(row: Row, library: str, batches: Sequence[int], seconds: float) -> list[float]:
+    bench = ["muzero", "bench", row.work, "--net", row.net, "--json"]
+    bench += [f"--set={setting}" for setting in row.settings]
+    if library == "muzero":
+        return [rates_from([*bench, "--batch", n, "--seconds", seconds])[0] for n in batches]
+    if library == "PyTorch":
+        return rates_from([PEERS_PYTHON, PEERS / "with_pytorch.py", row.work, row.net, seconds])
     with tempfile.TemporaryDirectory() as folder:
         weights = Path(folder) / "weights.safetensors"
-        rates_from([*ours, "--batch", max(batches), "--seconds", 0, "--export", weights])
-        script = PEERS / f"with_{contestant.lower()}.py"
-        return rates_from([PYTHON, script, weights, seconds, *batches])
+        rates_from([*bench, "--batch", max(batches), "--seconds", 0, "--export", weights])
+        script = PEERS / f"with_{library.lower()}.py"
+        return rates_from([PEERS_PYTHON, script, weights, seconds, *batches])
 
 
 def compare(row: Row, seconds: float, turns: int) -> str:
-    """Finds each contestant's best batch size, and then lets them take turns at it."""
-    best: dict[str, int] = {}
+    """Finds each library's best batch size, times them in turn at it, and returns the table row."""
+    best_batch: dict[str, int] = {}
     rates: dict[str, list[float]] = {}
     for name, batches in row.batches.items():
-        rate, best[name] = max(zip(measure(row, name, batches, seconds), batches, strict=True))
+        rate, best_batch[name] = max(
+            zip(measure(row, name, batches, seconds), batches, strict=True)
+        )
         rates[name] = [rate]
     for _ in range(turns - 1):
-        for name, batch in best.items():
+        for name, batch in best_batch.items():
             rates[name] += measure(row, name, [batch], seconds)
     medians = {name: statistics.median(values) for name, values in rates.items()}
     cells = {
-        name: f"{rate:,.{0 if rate >= 100 else 2}f} (batch {best[name]})"
+        name: f"{rate:,.{0 if rate >= 100 else 2}f} (batch {best_batch[name]})"
         for name, rate in medians.items()
     }
-    ours = cells.pop("muzero")
+    muzero_cell = cells.pop("muzero")
     ratio = medians.pop("muzero") / max(medians.values())
     peers = "; ".join(f"{name} {cell}" for name, cell in cells.items())
-    return f"| {row.label} | {ours} | {peers} | **{ratio:.2f}×** |"
+    return f"| {row.label} | {muzero_cell} | {peers} | **{ratio:.2f}×** |"
 
 
 def describe_machine() -> str:
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     probe = json.loads(subprocess.check_output(["muzero", "bench", "network", "--json"]))
-    listed = subprocess.check_output([PYTHON, "-m", "pip", "list", "--format=json"])
+    listed = subprocess.check_output([PEERS_PYTHON, "-m", "pip", "list", "--format=json"])
     versions = [
         f"{package['name']} {package['version']}"
         for package in json.loads(listed)
@@ -128,7 +132,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="print the rows with this in their label")
     arguments = parser.parse_args()
     install_peers()
-    # Children inherit the one core, whatever threads they start.
+    # Child processes and all their threads inherit this single core.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     lines = ["| Work | muzero | Peers | Over the best peer |", "|---|---|---|---|"]
     for row in ROWS:
@@ -137,9 +141,9 @@ def main() -> None:
             print(lines[-1], flush=True)
     if arguments.only:
         return
-    before, _, after = PAGE.read_text(encoding="utf-8").split("<!-- peers -->")
+    before, _, after = PERFORMANCE_PAGE.read_text(encoding="utf-8").split("<!-- peers -->")
     table = "\n".join(["<!-- peers -->", *lines, "", describe_machine(), "<!-- peers -->"])
-    PAGE.write_text(before + table + after, encoding="utf-8")
+    PERFORMANCE_PAGE.write_text(before + table + after, encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Sets the memory that `muzero describe` estimates against a short run's peak, for each preset.
+"""Compares the memory estimate of `muzero describe` with a short run's peak, for each preset.
 
 ./run exec python bench/memory.py [PRESET…]
 """
@@ -16,23 +16,23 @@ from pathlib import Path
 PRESETS = Path(__file__).resolve().parents[1] / "presets"
 DEFAULT_CAPACITY = 100_000
 UPDATES = 8
-# Where the replay is filled, a search of two simulations makes that quick.
+# Most presets fill their whole replay buffer, which is quick with only two simulations.
 QUICK_SEARCH: dict[str, float] = {"search.simulations": 2}
-# The rest cannot fill theirs in minutes. They keep their search, whose latent states are large.
-REDUCED: dict[str, dict[str, float]] = {
+# These presets cannot fill their buffers in minutes, so the buffers are reduced. They keep their
+# full search, because its latent states take much of the memory.
+REDUCED_PRESETS: dict[str, dict[str, float]] = {
     "atari-100k": {"replay.capacity": 400, "reanalyse.share": 0.2, "eval.max_steps": 2},
     "atari-paper": {"replay.capacity": 32, "train.batch_size": 4, "actor.games": 2},
     "breakout-notebook": {"replay.capacity": 1500},
 }
 
 
-def short_run(preset: str) -> list[str]:
-    """Arguments that overfill the replay, make a few updates and evaluate once."""
-    own = tomllib.loads((PRESETS / f"{preset}.toml").read_text(encoding="utf-8"))
-    changes = REDUCED.get(preset, QUICK_SEARCH)
-    capacity = changes.get("replay.capacity") or own.get("replay", {}).get(
-        "capacity", DEFAULT_CAPACITY
-    )
+def short_run_arguments(preset: str) -> list[str]:
+    """Arguments that overfill the replay buffer, make a few updates and evaluate once."""
+    preset_settings = tomllib.loads((PRESETS / f"{preset}.toml").read_text(encoding="utf-8"))
+    changes = REDUCED_PRESETS.get(preset, QUICK_SEARCH)
+    preset_capacity = preset_settings.get("replay", {}).get("capacity", DEFAULT_CAPACITY)
+    capacity = changes.get("replay.capacity", preset_capacity)
     steps = int(1.25 * capacity)
     settings = {
         "train.env_steps": steps,
@@ -45,20 +45,22 @@ def short_run(preset: str) -> list[str]:
     return [preset, *(f"--set={key}={value}" for key, value in settings.items())]
 
 
-def estimated_bytes(words: list[str]) -> float:
-    done = subprocess.run(["muzero", "describe", *words, "--json"], check=True, capture_output=True)
+def estimated_bytes(command_args: list[str]) -> float:
+    done = subprocess.run(
+        ["muzero", "describe", *command_args, "--json"], check=True, capture_output=True
+    )
     return float(json.loads(done.stdout)["memory_bytes"])
 
 
-def peak_bytes(words: list[str]) -> float:
+def peak_bytes(command_args: list[str]) -> float:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        command = ["muzero", "train", *words, "--out", folder, "--json"]
+        command = ["muzero", "train", *command_args, "--out", folder, "--json"]
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         result = process.communicate()[0]
         if status != 0 or json.loads(result)["updates"] == 0:
             log.seek(0)
-            sys.exit(f"{words[0]} made no update:\n{log.read()}")
+            sys.exit(f"{command_args[0]} made no update:\n{log.read()}")
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
@@ -70,8 +72,8 @@ def main() -> None:
     print("| Preset | Estimate, MB | Peak, MB | Ratio |\n|---|---|---|---|")
     ratios = []
     for preset in arguments.presets or sorted(path.stem for path in PRESETS.glob("*.toml")):
-        words = [*short_run(preset), f"--threads={arguments.threads}"]
-        estimate, peak = estimated_bytes(words), peak_bytes(words)
+        command_args = [*short_run_arguments(preset), f"--threads={arguments.threads}"]
+        estimate, peak = estimated_bytes(command_args), peak_bytes(command_args)
         ratios.append(estimate / peak)
         print(
             f"| `{preset}` | {estimate / 1e6:,.0f} | {peak / 1e6:,.0f} | {ratios[-1]:.2f} |",

@@ -18,55 +18,57 @@ ROOT = Path(__file__).resolve().parent.parent
 
 @dataclass(frozen=True)
 class Row:
-    train: str
+    """One row of the results table."""
+
+    train: str  # The preset, settings file or environment for `muzero train`.
     seeds: tuple[int, ...]
-    evaluations: tuple[str, ...]
+    evaluations: tuple[str, ...]  # The options for each `muzero eval`.
 
 
-def with_bare_policy(*evaluations: str) -> tuple[str, ...]:
+def also_without_search(*evaluations: str) -> tuple[str, ...]:
+    """Adds a repeat of the first evaluation that uses the policy network without search."""
     return (*evaluations, evaluations[0].split(" --simulations")[0] + " --simulations 0")
 
 
-STRONG = with_bare_policy(
+AGAINST_MCTS = also_without_search(
     "--episodes 200 --opponent mcts:1000 --simulations 200", "--episodes 1000 --opponent mcts:100"
 )
-MAZES = with_bare_policy("--episodes 1000")
-HUNDRED = with_bare_policy("--episodes 100")
+THOUSAND_EPISODES = also_without_search("--episodes 1000")
+HUNDRED_EPISODES = also_without_search("--episodes 100")
 ROWS = {
-    "cartpole": Row("cartpole", (1, 2, 3, 4, 5), HUNDRED),
-    "pendulum": Row("pendulum", (1, 2, 3), HUNDRED),
+    "cartpole": Row("cartpole", (1, 2, 3, 4, 5), HUNDRED_EPISODES),
+    "pendulum": Row("pendulum", (1, 2, 3), HUNDRED_EPISODES),
     "tictactoe": Row(
         "tictactoe",
         (1, 2, 3),
-        with_bare_policy(
+        also_without_search(
             "--episodes 1000 --opponent perfect", "--episodes 10000 --opponent random"
         ),
     ),
-    "connect4": Row("connect4", (0,), STRONG),
-    "connect4-alphazero": Row("connect4-alphazero", (0,), STRONG),
-    "2048": Row("2048", (0,), with_bare_policy("--episodes 1000")),
-    "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED),
+    "connect4": Row("connect4", (0,), AGAINST_MCTS),
+    "connect4-alphazero": Row("connect4-alphazero", (0,), AGAINST_MCTS),
+    "2048": Row("2048", (0,), also_without_search("--episodes 1000")),
+    "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED_EPISODES),
     "breakout": Row(
         "breakout",
         (0, 3),
-        with_bare_policy("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25"),
+        also_without_search("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25"),
     ),
-    "maze": Row("maze", (0,), MAZES),
+    "maze": Row("maze", (0,), THOUSAND_EPISODES),
     **{
         name: Row(f"gym:{name}", (0,), ("--episodes 1000",))
         for name in ("CartPole-v1", "Acrobot-v1", "FrozenLake-v1")
     },
-    **{
-        path.stem: Row(str(path), (0,), MAZES)
-        if "maze" in path.stem
-        else Row(str(path), (1, 2, 3), HUNDRED)
-        for path in sorted((ROOT / "bench/results").glob("*.toml"))
-    },
 }
+for path in sorted((ROOT / "bench/results").glob("*.toml")):
+    if "maze" in path.stem:
+        ROWS[path.stem] = Row(str(path), (0,), THOUSAND_EPISODES)
+    else:
+        ROWS[path.stem] = Row(str(path), (1, 2, 3), HUNDRED_EPISODES)
 
 
-def muzero(*words: object) -> dict[str, Any]:
-    return json.loads(subprocess.check_output(["muzero", *map(str, words), "--json"]))
+def muzero(*command_args: object) -> dict[str, Any]:
+    return json.loads(subprocess.check_output(["muzero", *map(str, command_args), "--json"]))
 
 
 def score_text(result: dict[str, Any]) -> str:
@@ -100,7 +102,7 @@ def rerun(name: str, runs: Path) -> None:
 
 
 def draw_curve(runs: Path, path: Path) -> None:
-    """The evaluations during training, for each of a row's seeds."""
+    """Plots the evaluation return during training, with a line for each of a row's seeds."""
     figure = plt.figure(figsize=(3.2, 2.6), layout="constrained")
     axes = figure.add_subplot(title=runs.name, xlabel="environment steps")
     for folder in sorted(runs.iterdir()):

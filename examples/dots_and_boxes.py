@@ -1,4 +1,4 @@
-"""A home-made board game for two: Dots and Boxes on two by two boxes.
+"""A custom two-player board game: Dots and Boxes on a grid of two by two boxes.
 
 ./run exec python examples/dots_and_boxes.py
 ./run train --env py:examples/dots_and_boxes.py:DotsAndBoxes
@@ -12,7 +12,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-LINES = 12  # six across, row by row, and then six down
+# Lines 0 to 5 are horizontal, row by row, and lines 6 to 11 are vertical.
+LINES = 12
+# The four lines around each box.
 BOXES = np.array([[0, 2, 6, 7], [1, 3, 7, 8], [2, 4, 9, 10], [3, 5, 10, 11]])
 
 
@@ -46,9 +48,9 @@ class DotsAndBoxes(AECEnv):
         return ~self.drawn
 
     def step(self, action: int) -> None:
-        before = self.drawn[BOXES].all(1).sum()
+        closed_before = self.drawn[BOXES].all(1).sum()
         self.drawn[action] = True
-        closed = int(self.drawn[BOXES].all(1).sum() - before)
+        closed = int(self.drawn[BOXES].all(1).sum() - closed_before)
         mover = self.agent_selection
         other = "second" if mover == "first" else "first"
         self.rewards = {mover: closed, other: -closed}
@@ -56,16 +58,19 @@ class DotsAndBoxes(AECEnv):
         self.agent_selection = mover if closed else other
 
     def render(self) -> str:
-        """For `muzero play`: a line that is still free shows its number."""
-        marks = [
-            ("----" if line < 6 else " |") if drawn else f"{line:^4}" if line < 6 else f"{line:2}"
-            for line, drawn in enumerate(self.drawn)
-        ]
-        across = [" +" + "+".join(marks[first : first + 2]) + "+" for first in (0, 2, 4)]
-        down = ["   ".join(marks[first : first + 3]) for first in (6, 9)]
+        """Draws the board for `muzero play`. A line that is still free shows its number."""
+        labels = [self._label(line) for line in range(LINES)]
+        across = [" +" + "+".join(labels[first : first + 2]) + "+" for first in (0, 2, 4)]
+        down = ["   ".join(labels[first : first + 3]) for first in (6, 9)]
         return "\n".join([across[0], down[0], across[1], down[1], across[2]])
 
-    # With these two, a resumed run goes on exactly as if it had never stopped.
+    def _label(self, line: int) -> str:
+        is_horizontal = line < 6
+        if self.drawn[line]:
+            return "----" if is_horizontal else " |"
+        return f"{line:^4}" if is_horizontal else f"{line:2}"
+
+    # With get_state and set_state, a resumed run continues exactly as if it had never stopped.
     def get_state(self) -> Any:
         return self.drawn, self.agent_selection
 

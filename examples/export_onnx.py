@@ -1,6 +1,6 @@
 """Exports an agent's three networks to ONNX: export_onnx.py RUN OBSERVATION_SIZE FOLDER
 
-It suits agents whose observation is one vector, such as cartpole's of size 4.
+It works for agents whose observation is one vector, such as cartpole's of size 4.
 """
 
 import sys
@@ -27,7 +27,7 @@ def export(agent: muzero.Agent, observation: torch.Tensor, folder: Path) -> None
             input_names=list(inputs),
             output_names=outputs,
             dynamic_axes={key: {0: "batch"} for key in [*inputs, *outputs]},
-            dynamo=False,  # this exporter needs only the onnx package
+            dynamo=False,  # The older exporter needs only the onnx package.
         )
 
 

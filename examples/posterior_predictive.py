@@ -13,14 +13,14 @@ Floats = NDArray[np.float64]
 
 
 def posterior(data: Floats) -> tuple[Floats, Floats]:
-    """Draws of the mean and the scale, from a grid under a flat prior."""
+    """Samples the mean and the scale from their posterior on a grid, under a flat prior."""
     means, scales = (
         grid.reshape(-1, 1) for grid in np.meshgrid(np.linspace(-1, 3, 80), np.linspace(0.5, 3, 80))
     )
-    likelihood = stats.truncnorm.logpdf(
+    log_likelihood = stats.truncnorm.logpdf(
         data, (LOW - means) / scales, (HIGH - means) / scales, means, scales
     ).sum(1)
-    weights = np.exp(likelihood - likelihood.max())
+    weights = np.exp(log_likelihood - log_likelihood.max())
     chosen = np.random.default_rng(0).choice(len(weights), DRAWS, p=weights / weights.sum())
     return means[chosen], scales[chosen]
 

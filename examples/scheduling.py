@@ -1,4 +1,6 @@
-"""A scheduling problem with Dict observations and 200 masked actions, against a greedy rule.
+"""Learns a scheduling problem with Dict observations and 200 masked actions.
+
+The trained agent is compared with a greedy rule.
 
 ./run exec python examples/scheduling.py
 """
@@ -10,7 +12,10 @@ import muzero
 import numpy as np
 from gymnasium import spaces
 
-JOBS, MACHINES, JOBS_A_DAY, MACHINES_A_JOB = 20, 10, 14, 3
+JOBS = 20
+MACHINES = 10
+JOBS_PER_DAY = 14
+MACHINES_PER_JOB = 3
 Observation = dict[str, Any]
 
 
@@ -19,9 +24,9 @@ def workshop_hours() -> Any:
     random = np.random.default_rng(0)
     hours = np.zeros((JOBS, MACHINES), np.float32)
     for row in hours:
-        row[random.choice(MACHINES, MACHINES_A_JOB, replace=False)] = random.integers(
-            2, 10, MACHINES_A_JOB
-        )
+        durations = random.integers(2, 10, MACHINES_PER_JOB)
+        machines = random.choice(MACHINES, MACHINES_PER_JOB, replace=False)
+        row[machines] = durations
     return hours
 
 
@@ -29,10 +34,10 @@ HOURS = workshop_hours()
 
 
 class Workshop(gymnasium.Env[Observation, Any]):
-    """The day's orders are known, and arrive in any order. Each is put on a machine at once.
+    """The day's jobs are known, but arrive in random order. Each is assigned a machine on arrival.
 
-    Action job × 10 + machine places a job. The return is minus the hour at which the last
-    machine finishes.
+    The action `job * MACHINES + machine` assigns a job. The return is minus the makespan, which
+    is the hour at which the last machine finishes.
     """
 
     observation_space = spaces.Dict(
@@ -48,17 +53,23 @@ class Workshop(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: Any = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        self.queue = self.np_random.permutation(JOBS)[:JOBS_A_DAY].tolist()
+        self.queue = self.np_random.permutation(JOBS)[:JOBS_PER_DAY].tolist()
         self.busy_until = np.zeros(MACHINES, np.float32)
         return self._observe()
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         job, machine = divmod(action, MACHINES)
-        finish = self.busy_until.max()
+        makespan_before = self.busy_until.max()
         self.busy_until[machine] += HOURS[job, machine]
         self.queue.pop(0)
         observation, info = self._observe()
-        return observation, float(finish - self.busy_until.max()), not self.queue, False, info
+        return (
+            observation,
+            float(makespan_before - self.busy_until.max()),
+            not self.queue,
+            False,
+            info,
+        )
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         job = self.queue[0] if self.queue else 0
@@ -72,18 +83,18 @@ class Workshop(gymnasium.Env[Observation, Any]):
 
 def greedy(observation: Observation, action_mask: Any) -> int:
     """Puts the job wherever it would be finished first."""
-    finishes = (observation["busy_until"] + HOURS).ravel()
-    return int(np.where(action_mask, finishes, np.inf).argmin())
+    finish_times = (observation["busy_until"] + HOURS).ravel()
+    return int(np.where(action_mask, finish_times, np.inf).argmin())
 
 
-def mean_finish(choose: Any, days: int = 1000) -> float:
+def mean_makespan(policy: Any, days: int = 1000) -> float:
     env = Workshop()
     total = 0.0
     for day in range(days):
         observation, info = env.reset(seed=day)
         while env.queue:
             observation, _, _, _, info = env.step(
-                choose(observation, action_mask=info["action_mask"])
+                policy(observation, action_mask=info["action_mask"])
             )
         total += float(env.busy_until.max())
     return total / days
@@ -96,11 +107,11 @@ def main(env_steps: int = 400_000) -> tuple[float, float]:
         "optimizer.learning_rate": 2e-3,
     }
     agent = muzero.train(env=Workshop, settings=settings)
-    ours, theirs = mean_finish(agent.act), mean_finish(greedy)
+    agent_hours, greedy_hours = mean_makespan(agent.act), mean_makespan(greedy)
     print(
-        f"The day ends after {ours:.2f} hours with the agent, and {theirs:.2f} with the greedy rule"
+        f"The day ends after {agent_hours:.2f} hours with the agent, and {greedy_hours:.2f} with the greedy rule"
     )
-    return ours, theirs
+    return agent_hours, greedy_hours
 
 
 if __name__ == "__main__":

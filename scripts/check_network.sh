@@ -1,15 +1,16 @@
 #!/usr/bin/env bash
-# Trains over TCP across three network namespaces, with an actor killed and then with a link cut.
+# Checks training over TCP across three network namespaces. A run must survive the death of an
+# actor. After a link is cut, it must fail promptly and be able to resume.
 # It needs root and iproute2: ./run exec scripts/check_network.sh
 set -euo pipefail
 
-# mpirun starts its daemons through this script, in the place of ssh.
+# mpirun starts its daemons through this script, instead of ssh.
 if [ "${1:-}" = enter ]; then
   exec ip netns exec "$2" unshare --uts sh -c "hostname $2; ${*:3}"
 fi
 
 script=$(realpath "$0")
-scratch=$(mktemp -d)
+work_dir=$(mktemp -d)
 hosts=(muzero$$a muzero$$b muzero$$c)
 switch=muzero$$s
 clean_up() {
@@ -17,12 +18,12 @@ clean_up() {
     ip netns pids "$name" | xargs -r kill -9
     ip netns delete "$name"
   done
-  rm -rf "$scratch"
+  rm -rf "$work_dir"
 }
 trap clean_up EXIT
-cd "$scratch"
+cd "$work_dir"
 
-# As on a cluster, the launcher has one network and MPI's messages another.
+# As on a cluster, the launcher uses one network and MPI's messages use another.
 networks=(control data)
 for name in "${hosts[@]}" "$switch"; do ip netns add "$name" && ip -n "$name" link set lo up; done
 for net in 0 1; do
@@ -34,10 +35,11 @@ for net in 0 1; do
   done
 done
 
-steps() { tail -n 2 run/metrics.jsonl 2>/dev/null | grep -om 1 '^{"env_steps": [0-9]*' | tr -dc 0-9 | sed 's/^/0/' || echo 0; }
+# Prints the latest env_steps in the metrics, with a leading 0.
+logged_steps() { tail -n 2 run/metrics.jsonl 2>/dev/null | grep -om 1 '^{"env_steps": [0-9]*' | tr -dc 0-9 | sed 's/^/0/' || echo 0; }
 wait_for_steps() {
   for _ in $(seq 600); do
-    [ "$((10#$(steps)))" -lt "$1" ] || return 0
+    [ "$((10#$(logged_steps)))" -lt "$1" ] || return 0
     sleep 0.1
   done
   cat log
@@ -51,13 +53,14 @@ launch() {
     muzero train cartpole --out run --resume --threads 1 --set train.env_steps=1e9 --set metrics.every_steps=2000 --set checkpoint.seconds=1 >log 2>&1 &
   job=$!
 }
-rank_on() { pgrep --ns "$(ip netns pids "$1" | head -n 1)" --nslist net -x muzero; }
+# Prints the process id of the muzero rank on a host.
+rank_pid() { pgrep --ns "$(ip netns pids "$1" | head -n 1)" --nslist net -x muzero; }
 
 launch --with-ft ulfm
 wait_for_steps 30000
-kill -9 "$(rank_on "${hosts[2]}")"
+kill -9 "$(rank_pid "${hosts[2]}")"
 wait_for_steps 90000
-kill -TERM "$(rank_on "${hosts[0]}")"
+kill -TERM "$(rank_pid "${hosts[0]}")"
 wait $job || true
 grep -a "rank 2, an actor, has died" log
 grep -a "Interrupted at" log

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Unpacks the Atari ROMs from the ALE makers' own wheel into the folder given."""
+"""Unpacks the Atari ROMs from the official ale-py wheel into the given folder."""
 
 import subprocess
 import sys
@@ -7,21 +7,21 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-# The ROMs must be those that the linked emulator knows by checksum.
+# The version is pinned because the linked emulator recognises ROMs by their checksums.
 PACKAGE = "ale-py==0.9.0"
 
 
 def fetch(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        download = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", scratch]
+    with tempfile.TemporaryDirectory(dir=folder) as temporary:
+        download = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", temporary]
         subprocess.run(
             [sys.executable, "-m", "pip", *download, PACKAGE], check=True, stdout=sys.stderr
         )
-        with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
+        with zipfile.ZipFile(next(Path(temporary).glob("*.whl"))) as wheel:
             for member in wheel.namelist():
                 if member.endswith(".bin"):
-                    unpacked = Path(wheel.extract(member, scratch))
+                    unpacked = Path(wheel.extract(member, temporary))
                     unpacked.replace(folder / unpacked.name)
     (folder / ".complete").touch()
 

@@ -2,20 +2,20 @@
 # their own packages into it. These functions expect $root.
 #
 # PREFIX/muzero.yml is the file that was last installed. PREFIX/muzero-stale.yml exists from the
-# start of an update until one succeeds, and holds the files that were tried meanwhile.
+# start of an update until one succeeds, and holds the text of each file tried in that time.
 
 # environment_is_current PREFIX TEXT
 environment_is_current() {
   [ ! -e "$1/muzero-stale.yml" ] && [ -f "$1/muzero.yml" ] && [ "$(<"$1/muzero.yml")" = "$2" ]
 }
 
-# The names in the top-level lists of the environment files on stdin.
+# Prints the names in the top-level lists of the environment files on stdin.
 listed_names() { sed -n 's/^  - \([^ ]*::\)\{0,1\}\([A-Za-z0-9_.-]*\).*/\2/p' | sort -u; }
 
-# installed_packages PREFIX: NAME-VERSION-BUILD, one a line.
+# installed_packages PREFIX: prints NAME-VERSION-BUILD for each package, one per line.
 installed_packages() { ls "$1/conda-meta" | sed -n 's/\.json$//p'; }
 
-# requested_names PREFIX: the installed packages that someone asked for by name.
+# requested_names PREFIX: prints the installed packages that were requested by name.
 requested_names() {
   awk '/^# [a-z]+ specs:/ {
          count = split($0, specs, /(\[|, *)["\047]/)
@@ -29,8 +29,9 @@ requested_names() {
     sort | comm -12 - <(installed_packages "$1" | sed 's/-[^-]*-[^-]*$//' | sort)
 }
 
-# forget_dropped_entries SPEC PREFIX. An entry that has left the file would count as the user's,
-# and pytorch-cpu would keep pytorch-gpu out. This withdraws the request and uninstalls nothing.
+# forget_dropped_entries SPEC PREFIX: marks packages that have left the file as no longer requested,
+# without uninstalling them. Otherwise they would count as the user's own, and an old pytorch-cpu
+# would block pytorch-gpu.
 forget_dropped_entries() {
   local name
   for name in $(cat "$2"/muzero*.yml | listed_names | comm -23 - <(listed_names <"$1")); do
@@ -38,14 +39,14 @@ forget_dropped_entries() {
   done >>"$2/conda-meta/history"
 }
 
-# install_with_mamba TOOL SPEC PREFIX. It would uninstall whatever conflicts with the file, so the
-# user's packages are asked for too, and a conflict with one of them is an error.
+# install_with_mamba TOOL SPEC PREFIX. Mamba would uninstall whatever conflicts with the file, so the
+# user's packages are requested too, which makes a conflict with one of them an error.
 install_with_mamba() {
-  local users log=$root/.cache/solver.log
-  users=$(requested_names "$3" | comm -23 - <(listed_names <"$2"))
-  # With --quiet it would not say why it failed.
+  local user_packages log=$root/.cache/solver.log
+  user_packages=$(requested_names "$3" | comm -23 - <(listed_names <"$2"))
+  # The output goes to a log, because with --quiet mamba would not say why it failed.
   # shellcheck disable=SC2086 # one word for each name
-  "$1" install --yes --allow-downgrade --prefix "$3" $users --file "$2" >"$log" 2>&1 ||
+  "$1" install --yes --allow-downgrade --prefix "$3" $user_packages --file "$2" >"$log" 2>&1 ||
     { tail -n 30 "$log"; return 1; }
 }
 
@@ -59,7 +60,7 @@ install_with_python() {
 }
 
 # solve SPEC PREFIX. Each tool solves and downloads before it changes a file, and runs pip last.
-# Their `create` would empty the folder, and `--prune` would remove the user's packages.
+# `create` is avoided because it empties the folder, and `--prune` as it removes the user's packages.
 solve() {
   if command -v micromamba >/dev/null; then
     install_with_mamba micromamba "$1" "$2"
@@ -77,7 +78,7 @@ solve() {
 
 # update_environment SPEC PREFIX
 update_environment() {
-  # With this file, every tool takes a new folder for an empty environment.
+  # A history file makes every tool treat a new folder as an empty environment.
   mkdir -p "$2/conda-meta" && touch "$2/conda-meta/history" &&
     cat "$1" >>"$2/muzero-stale.yml" &&
     forget_dropped_entries "$1" "$2" &&

@@ -1,9 +1,10 @@
-"""What the peers' scripts share: muzero's exported weights, and its way of timing."""
+"""Shared by the benchmarks of other libraries: loads muzero's weights, and times as it does."""
 
 import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,25 +15,34 @@ SIMULATIONS = 50
 DISCOUNT = 0.997
 
 Floats = NDArray[np.float32]
-Layer = tuple[Floats, Floats]
+
+
+class Layer(NamedTuple):
+    """A dense or convolutional layer."""
+
+    weight: Floats
+    bias: Floats
 
 
 @dataclass
-class Exported:
-    """Weights and biases in order, with batch norm folded in as muzero folds it."""
+class ExportedModel:
+    """A network and a batch of search roots from `muzero bench --export`.
+
+    Batch norm is folded into the layers, as muzero folds it.
+    """
 
     dynamics: list[Layer]
     reward: Layer
     prediction: list[Layer]
     policy: Layer
     value: Layer
-    latents: Floats
-    logits: Floats
-    values: Floats
+    root_latents: Floats
+    root_logits: Floats
+    root_values: Floats
 
     @property
     def convolutional(self) -> bool:
-        return self.dynamics[0][0].ndim == 4
+        return self.dynamics[0].weight.ndim == 4
 
 
 def folded_layers(tensors: dict[str, Floats], graph: str) -> list[Layer]:
@@ -43,16 +53,16 @@ def folded_layers(tensors: dict[str, Floats], graph: str) -> list[Layer]:
         bias = tensors.get(name + "bias", np.zeros(len(weight), np.float32))
         if name + "running_var" in tensors:
             scale = weight / np.sqrt(tensors[name + "running_var"] + 1e-5)
-            weight = layers.pop()[0] * scale[:, None, None, None]
+            weight = layers.pop().weight * scale[:, None, None, None]
             bias = bias - tensors[name + "running_mean"] * scale
-        layers.append((weight, bias))
+        layers.append(Layer(weight, bias))
     return layers
 
 
-def load(path: str) -> Exported:
+def load(path: str) -> ExportedModel:
     tensors = load_file(path)
     *prediction, policy, value = folded_layers(tensors, "prediction")
-    exported = Exported(
+    exported = ExportedModel(
         folded_layers(tensors, "dynamics"),
         folded_layers(tensors, "reward")[0],
         prediction,
@@ -63,12 +73,12 @@ def load(path: str) -> Exported:
         tensors["roots.value"][:, 0],
     )
     if exported.convolutional:
-        exported.latents = exported.latents.reshape(-1, 5, 5, 128)
+        exported.root_latents = exported.root_latents.reshape(-1, 5, 5, 128)
     return exported
 
 
-def report(work: Callable[[], object], count: int, seconds: float) -> None:
-    """Prints the rate of `work`, which does `count` things, after one call to warm up."""
+def print_rate(work: Callable[[], object], count: int, seconds: float) -> None:
+    """Prints the items per second of `work`, which does `count` per call, after a warm-up call."""
     work()
     calls = 0
     start = time.perf_counter()

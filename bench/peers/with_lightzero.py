@@ -1,6 +1,6 @@
-"""LightZero's C++ tree with PyTorch: with_lightzero.py WEIGHTS SECONDS BATCH...
+"""Times LightZero's C++ tree with PyTorch: with_lightzero.py WEIGHTS SECONDS BATCH...
 
-LightZero's own loop calls the network twice a simulation. This one calls it once, and keeps the
+LightZero's own loop calls the network twice per simulation. This one calls it once, and keeps the
 latent states in one tensor.
 """
 
@@ -12,12 +12,12 @@ from types import ModuleType
 
 import numpy as np
 import torch
-from common import ACTIONS, DISCOUNT, SIMULATIONS, Exported, Layer, load, report
+from common import ACTIONS, DISCOUNT, SIMULATIONS, ExportedModel, Layer, load, print_rate
 from torch.nn import functional
 
 
 def load_tree() -> ModuleType:
-    """The extension alone, since importing the package would need all of its dependencies."""
+    """Loads only the compiled extension, since importing the package needs all its dependencies."""
     folder = Path(sysconfig.get_path("platlib")) / "lzero/mcts/ctree/ctree_muzero"
     spec = importlib.util.spec_from_file_location("mz_tree", next(folder.glob("mz_tree*.so")))
     assert spec is not None
@@ -28,7 +28,7 @@ def load_tree() -> ModuleType:
 
 
 class Linear:
-    """Takes and gives channels last."""
+    """A dense or convolutional layer whose input and output are channels-last."""
 
     def __init__(self, layer: Layer) -> None:
         self.weight, self.bias = (torch.from_numpy(array) for array in layer)
@@ -43,7 +43,9 @@ class Linear:
 
 
 class Network:
-    def __init__(self, model: Exported) -> None:
+    """The exported dynamics and prediction networks in PyTorch."""
+
+    def __init__(self, model: ExportedModel) -> None:
         self.convolutional = model.convolutional
         self.dynamics = [Linear(layer) for layer in model.dynamics]
         self.prediction = [Linear(layer) for layer in model.prediction]
@@ -52,6 +54,7 @@ class Network:
         self.one_hot = torch.eye(ACTIONS)
 
     def step(self, latent: torch.Tensor, action: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """Returns the next latent state, the reward, the value and the policy logits."""
         if self.convolutional:
             plane = action.float().view(-1, 1, 1, 1).expand(*latent.shape[:3], 1)
             latent = torch.cat([latent, plane], -1)
@@ -67,17 +70,17 @@ class Network:
         return latent, self.reward(features)[:, 0], self.value(hidden)[:, 0], self.policy(hidden)
 
 
-def measure(tree: ModuleType, model: Exported, batch: int, seconds: float) -> None:
+def measure(tree: ModuleType, model: ExportedModel, batch: int, seconds: float) -> None:
     network = Network(model)
-    latents = torch.zeros((SIMULATIONS + 1) * batch, *model.latents.shape[1:])
-    latents[:batch] = torch.from_numpy(model.latents[:batch])
+    latents = torch.zeros((SIMULATIONS + 1) * batch, *model.root_latents.shape[1:])
+    latents[:batch] = torch.from_numpy(model.root_latents[:batch])
     random = np.random.default_rng(0)
     one_player = [-1] * batch
 
     def search() -> object:
         roots = tree.Roots(batch, [list(range(ACTIONS))] * batch)
         noise = random.dirichlet([0.25] * ACTIONS, batch).tolist()
-        roots.prepare(0.25, noise, [0.0] * batch, model.logits[:batch].tolist(), one_player)
+        roots.prepare(0.25, noise, [0.0] * batch, model.root_logits[:batch].tolist(), one_player)
         bounds = tree.MinMaxStatsList(batch)
         bounds.set_delta(0.01)
         for node in range(1, SIMULATIONS + 1):
@@ -90,12 +93,12 @@ def measure(tree: ModuleType, model: Exported, batch: int, seconds: float) -> No
                 latents.index_select(0, slots), torch.from_numpy(np.array(actions))
             )
             latents[node * batch : (node + 1) * batch] = latent
-            lists = [output.tolist() for output in outputs]
-            tree.batch_backpropagate(node, DISCOUNT, *lists, bounds, paths, players)
+            output_lists = [output.tolist() for output in outputs]
+            tree.batch_backpropagate(node, DISCOUNT, *output_lists, bounds, paths, players)
         return roots.get_distributions()
 
     with torch.inference_mode():
-        report(search, batch * SIMULATIONS, seconds)
+        print_rate(search, batch * SIMULATIONS, seconds)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""mctx's search, jitted whole: with_mctx.py WEIGHTS SECONDS BATCH...
+"""Times mctx's search, compiled as one function: with_mctx.py WEIGHTS SECONDS BATCH...
 
-Categorical heads go with Gumbel search, and scalar ones with pUCT.
+A model with categorical heads gets Gumbel search, and one with scalar heads gets pUCT.
 """
 
 import sys
@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 import mctx
 import numpy as np
-from common import ACTIONS, DISCOUNT, SIMULATIONS, Exported, Layer, load, report
+from common import ACTIONS, DISCOUNT, SIMULATIONS, ExportedModel, Layer, load, print_rate
 
 
 def linear(layer: Layer, x: jax.Array) -> jax.Array:
@@ -22,17 +22,18 @@ def linear(layer: Layer, x: jax.Array) -> jax.Array:
     return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=layout) + bias
 
 
-def decode(head: jax.Array, limit: float) -> jax.Array:
+def to_scalar(head: jax.Array, limit: float) -> jax.Array:
+    """The scalar that a head predicts. A categorical head's value transform is inverted."""
     if head.shape[1] == 1:
         return head[:, 0]
-    edge = np.sqrt(limit + 1) - 1 + 0.001 * limit
-    squashed = jax.nn.softmax(head) @ jnp.linspace(-edge, edge, head.shape[1])
-    root = (jnp.sqrt(1 + 0.004 * (jnp.abs(squashed) + 1.001)) - 1) / 0.002
-    return jnp.sign(squashed) * (root**2 - 1)
+    support_limit = np.sqrt(limit + 1) - 1 + 0.001 * limit
+    transformed = jax.nn.softmax(head) @ jnp.linspace(-support_limit, support_limit, head.shape[1])
+    root = (jnp.sqrt(1 + 0.004 * (jnp.abs(transformed) + 1.001)) - 1) / 0.002
+    return jnp.sign(transformed) * (root**2 - 1)
 
 
 def step(
-    model: Exported, _params: None, _key: jax.Array, action: jax.Array, latent: jax.Array
+    model: ExportedModel, _params: None, _key: jax.Array, action: jax.Array, latent: jax.Array
 ) -> tuple[mctx.RecurrentFnOutput, jax.Array]:
     if model.convolutional:
         plane = jnp.broadcast_to(action[:, None, None, None], (*latent.shape[:3], 1))
@@ -47,22 +48,22 @@ def step(
     hidden = latent
     for layer in model.prediction:
         hidden = jax.nn.relu(linear(layer, hidden))
-    reward = decode(linear(model.reward, features), 10)
+    reward = to_scalar(linear(model.reward, features), 10)
     output = mctx.RecurrentFnOutput(
         reward=reward,
         discount=jnp.full_like(reward, DISCOUNT),
         prior_logits=linear(model.policy, hidden),
-        value=decode(linear(model.value, hidden), 100),
+        value=to_scalar(linear(model.value, hidden), 100),
     )
     return output, latent
 
 
-def measure(model: Exported, batch: int, seconds: float) -> None:
-    policy = mctx.muzero_policy if len(model.value[1]) == 1 else mctx.gumbel_muzero_policy
+def measure(model: ExportedModel, batch: int, seconds: float) -> None:
+    policy = mctx.muzero_policy if len(model.value.bias) == 1 else mctx.gumbel_muzero_policy
     root = mctx.RootFnOutput(
-        prior_logits=jnp.asarray(model.logits[:batch]),
-        value=jnp.asarray(model.values[:batch]),
-        embedding=jnp.asarray(model.latents[:batch]),
+        prior_logits=jnp.asarray(model.root_logits[:batch]),
+        value=jnp.asarray(model.root_values[:batch]),
+        embedding=jnp.asarray(model.root_latents[:batch]),
     )
 
     @jax.jit
@@ -70,7 +71,7 @@ def measure(model: Exported, batch: int, seconds: float) -> None:
         return policy(None, key, root, partial(step, model), SIMULATIONS).action_weights
 
     key = jax.random.key(0)
-    report(lambda: search(key, root).block_until_ready(), batch * SIMULATIONS, seconds)
+    print_rate(lambda: search(key, root).block_until_ready(), batch * SIMULATIONS, seconds)
 
 
 if __name__ == "__main__":

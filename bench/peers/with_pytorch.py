@@ -1,4 +1,4 @@
-"""PyTorch eager, channels last: with_pytorch.py learner|network NET SECONDS"""
+"""Times eager, channels-last PyTorch: with_pytorch.py learner|network NET SECONDS"""
 
 import sys
 import tomllib
@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from common import report
+from common import print_rate
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -14,16 +14,21 @@ UNROLL = 5
 YOLO = Path(__file__).resolve().parents[2] / "examples" / "yolov2.toml"
 
 
-def blocks(*channels: int, stride: int = 1) -> nn.Sequential:
+def conv_blocks(*channels: int, stride: int = 1) -> nn.Sequential:
     layers: list[nn.Module] = []
-    for before, after in zip(channels, channels[1:], strict=False):
-        convolution = nn.Conv2d(before, after, 3, stride, 1, bias=False)
-        layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+    for inputs, outputs in zip(channels, channels[1:], strict=False):
+        convolution = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
+        layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
     return nn.Sequential(*layers)
 
 
 class Mlp(nn.Module):
-    rows, inputs, actions, bins = 128, (4,), 2, 21
+    """The same network as `muzero bench --net mlp`."""
+
+    batch_size = 128
+    input_shape = (4,)
+    actions = 2
+    bins = 21
 
     def __init__(self) -> None:
         super().__init__()
@@ -31,30 +36,33 @@ class Mlp(nn.Module):
             nn.Linear(4, 64), nn.ReLU(inplace=True), nn.Linear(64, 64), nn.LayerNorm(64)
         )
         self.hidden = nn.Linear(66, 64)
-        self.next = nn.Sequential(nn.Linear(64, 64), nn.LayerNorm(64))
+        self.next_latent = nn.Sequential(nn.Linear(64, 64), nn.LayerNorm(64))
         self.prediction = nn.Sequential(nn.Linear(64, 64), nn.ReLU(inplace=True))
-        self.reward, self.value, self.policy = (
-            nn.Linear(64, 21),
-            nn.Linear(64, 21),
-            nn.Linear(64, 2),
-        )
+        self.reward = nn.Linear(64, 21)
+        self.value = nn.Linear(64, 21)
+        self.policy = nn.Linear(64, 2)
 
     def step(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(torch.cat([latent, functional.one_hot(action, 2)], 1)).relu_()
-        return self.next(hidden), self.reward(hidden)
+        return self.next_latent(hidden), self.reward(hidden)
 
     def optimizer(self) -> torch.optim.Optimizer:
         return torch.optim.AdamW(self.parameters(), 1e-5, weight_decay=1e-4, fused=True)
 
 
 class Notebook(nn.Module):
-    rows, inputs, actions, bins = 16, (32, 80, 80), 4, 1
+    """The same network as `muzero bench --net notebook`."""
+
+    batch_size = 16
+    input_shape = (32, 80, 80)
+    actions = 4
+    bins = 1
 
     def __init__(self) -> None:
         super().__init__()
-        self.representation = blocks(32, 128, 128, 128, 128, stride=2)
-        self.dynamics = blocks(129, 128, 128, 128, 128)
-        self.prediction = nn.Sequential(blocks(128, 64, 32), nn.Flatten())
+        self.representation = conv_blocks(32, 128, 128, 128, 128, stride=2)
+        self.dynamics = conv_blocks(129, 128, 128, 128, 128)
+        self.prediction = nn.Sequential(conv_blocks(128, 64, 32), nn.Flatten())
         self.reward = nn.Linear(3200, 1)
         self.value, self.policy = nn.Linear(800, 1), nn.Linear(800, 4)
 
@@ -72,27 +80,32 @@ def channels_last(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
 
 
-def update_of(model: Mlp | Notebook) -> Callable[[], object]:
-    """The usual unrolled loop. Targets come ready-made, which spares PyTorch their encoding."""
+def make_update(model: Mlp | Notebook) -> Callable[[], object]:
+    """Returns one unrolled training step. Its targets are already encoded, which favours PyTorch."""
     nn.utils.convert_conv2d_weight_memory_format(model, torch.channels_last)
     optimizer = model.optimizer()
-    inputs = channels_last(torch.rand(model.rows, *model.inputs) * 2 - 1)
-    actions = torch.randint(model.actions, (UNROLL, model.rows))
-    policies = torch.rand(UNROLL + 1, model.rows, model.actions).softmax(-1)
-    numbers = torch.rand(UNROLL + 1, model.rows, model.bins).softmax(-1)
-    fit = functional.mse_loss if model.bins == 1 else functional.cross_entropy
+    inputs = channels_last(torch.rand(model.batch_size, *model.input_shape) * 2 - 1)
+    actions = torch.randint(model.actions, (UNROLL, model.batch_size))
+    policy_targets = torch.rand(UNROLL + 1, model.batch_size, model.actions).softmax(-1)
+    scalar_targets = torch.rand(UNROLL + 1, model.batch_size, model.bins).softmax(-1)
+    scalar_loss = functional.mse_loss if model.bins == 1 else functional.cross_entropy
 
     def prediction_loss(latent: Tensor, step: int) -> Tensor:
         hidden = model.prediction(latent)
-        policy_loss = functional.cross_entropy(model.policy(hidden), policies[step])
-        return policy_loss + 0.25 * fit(model.value(hidden), numbers[step])
+        policy_loss = functional.cross_entropy(model.policy(hidden), policy_targets[step])
+        return policy_loss + 0.25 * scalar_loss(model.value(hidden), scalar_targets[step])
 
     def update() -> None:
         latent = model.representation(inputs)
         loss = prediction_loss(latent, 0)
         for step in range(UNROLL):
+            # The lerp halves the gradient that flows back through the latent state.
             latent, reward = model.step(latent.lerp(latent.detach(), 0.5), actions[step])
-            loss = loss + (prediction_loss(latent, step + 1) + fit(reward, numbers[step])) / UNROLL
+            loss = (
+                loss
+                + (prediction_loss(latent, step + 1) + scalar_loss(reward, scalar_targets[step]))
+                / UNROLL
+            )
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5, foreach=True)
@@ -101,37 +114,37 @@ def update_of(model: Mlp | Notebook) -> Callable[[], object]:
     return update
 
 
-def yolov2_pass() -> Callable[[], object]:
-    """The layers of the example file, with batch norm already folded into biases."""
-    described = tomllib.loads(YOLO.read_text())
-    height, width, channels = described["input"]
+def make_yolov2_forward() -> Callable[[], object]:
+    """Returns a forward pass of examples/yolov2.toml, with batch norm folded into the biases."""
+    description = tomllib.loads(YOLO.read_text())
+    height, width, channels = description["input"]
     image = channels_last(torch.rand(1, channels, height, width))
     convolutions: dict[int, nn.Module] = {}
 
     @torch.inference_mode()
     def forward() -> Tensor:
         x = image
-        named: dict[str, Tensor] = {}
-        for index, layer in enumerate(described["layers"]):
+        named_outputs: dict[str, Tensor] = {}
+        for index, layer in enumerate(description["layers"]):
             if layer["type"] == "max_pool":
                 x = functional.max_pool2d(x, 2)
             elif layer["type"] == "space_to_depth":
                 x = functional.pixel_unshuffle(x, 2)
             elif layer["type"] == "concat":
-                x = torch.cat([x, named[layer["from"]]], 1)
+                x = torch.cat([x, named_outputs[layer["from"]]], 1)
             else:
-                x = named.get(layer.get("from", ""), x)
+                x = named_outputs.get(layer.get("from", ""), x)
                 if index not in convolutions:
                     kernel = layer.get("kernel", 3)
-                    made = nn.Conv2d(x.shape[1], layer["units"], kernel, padding=kernel // 2)
+                    convolution = nn.Conv2d(x.shape[1], layer["units"], kernel, padding=kernel // 2)
                     convolutions[index] = nn.utils.convert_conv2d_weight_memory_format(
-                        made, torch.channels_last
+                        convolution, torch.channels_last
                     )
                 x = convolutions[index](x)
                 if "activation" in layer:
                     x = functional.leaky_relu_(x, 0.1)
             if "name" in layer:
-                named[layer["name"]] = x
+                named_outputs[layer["name"]] = x
         return x
 
     return forward
@@ -141,5 +154,9 @@ if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     kind, net, seconds = sys.argv[1:]
-    work = yolov2_pass() if kind == "network" else update_of(Mlp() if net == "mlp" else Notebook())
-    report(work, 1, float(seconds))
+    work = (
+        make_yolov2_forward()
+        if kind == "network"
+        else make_update(Mlp() if net == "mlp" else Notebook())
+    )
+    print_rate(work, 1, float(seconds))
