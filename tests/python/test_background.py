@@ -11,31 +11,32 @@ import pytest
 from muzero import _background
 from muzero._background import Job
 
-PATIENCE = 20
+TIMEOUT_SECONDS = 20
 
 
 @pytest.fixture(autouse=True)
-def without_grace(monkeypatch):
+def no_grace_period(monkeypatch):
     monkeypatch.setattr(_background, "GRACE_SECONDS", 0)
 
 
 def work_until_stopped(job):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         job.stop.check()
         time.sleep(0.001)
     return "never stopped"
 
 
-def workers_end():
+def job_threads_end():
+    """Waits for the jobs' threads, and returns whether they all ended."""
     workers = [thread for thread in threading.enumerate() if thread.name == "muzero"]
     for worker in workers:
-        worker.join(PATIENCE / 2)
+        worker.join(TIMEOUT_SECONDS / 2)
     return not any(worker.is_alive() for worker in workers)
 
 
 def ctrl_c_at(step, lines):
-    """A trace function that notes the lines which this thread runs, and presses Ctrl-C at one."""
+    """A trace function that appends each line run to `lines`, and sends SIGINT at index `step`."""
 
     def trace(frame, event, _argument):
         if event == "line":
@@ -47,7 +48,7 @@ def ctrl_c_at(step, lines):
     return trace
 
 
-def test_ctrl_c_stops_a_job_at_whatever_line_it_comes():
+def test_ctrl_c_at_any_line_stops_a_job():
     outcomes = []
     for step in itertools.count():
         job, lines = Job(), []
@@ -58,14 +59,15 @@ def test_ctrl_c_stops_a_job_at_whatever_line_it_comes():
             outcomes.append("raised")
         finally:
             sys.settrace(None)
-        assert workers_end(), step
+        assert job_threads_end(), step
         assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if lines[step][0] == "run" and lines[step] in lines[:step]:
-            break  # It came in the loop that waits, so every line before that has been tried.
+        function_name, _ = lines[step]
+        if function_name == "run" and lines[step] in lines[:step]:
+            break  # The signal reached the waiting loop, so every earlier line has been tried.
     assert set(outcomes) == {"raised", None}
 
 
-def test_an_exception_from_another_handler_stops_the_job():
+def test_an_exception_from_another_signal_handler_stops_the_job():
     def time_out(_number, _frame):
         raise TimeoutError
 
@@ -73,13 +75,13 @@ def test_an_exception_from_another_handler_stops_the_job():
         signal.raise_signal(signal.SIGUSR1)
         return work_until_stopped(job)
 
-    job, usual = Job(), signal.signal(signal.SIGUSR1, time_out)
+    job, previous_handler = Job(), signal.signal(signal.SIGUSR1, time_out)
     try:
         with pytest.raises(TimeoutError):
             job.run(work)
     finally:
-        signal.signal(signal.SIGUSR1, usual)
-    assert workers_end()
+        signal.signal(signal.SIGUSR1, previous_handler)
+    assert job_threads_end()
 
 
 def test_a_second_ctrl_c_does_not_wait_for_the_work():
@@ -90,7 +92,7 @@ def test_a_second_ctrl_c_does_not_wait_for_the_work():
         while not job.interrupted:
             time.sleep(0.001)
         signal.raise_signal(signal.SIGINT)
-        released.wait(PATIENCE)
+        released.wait(TIMEOUT_SECONDS)
 
     job = Job()
     with pytest.raises(KeyboardInterrupt):
@@ -98,7 +100,7 @@ def test_a_second_ctrl_c_does_not_wait_for_the_work():
     released.set()
 
 
-def test_ctrl_c_is_not_lost_in_an_evaluation_that_ends_anyway(cartpole, monkeypatch):
+def test_ctrl_c_is_raised_even_if_the_evaluation_finishes(cartpole, monkeypatch):
     def run_then_interrupt(job, work):
         def work_then_interrupt():
             result = work()

@@ -1,3 +1,5 @@
+"""Tests of the `muzero bench` command."""
+
 import pytest
 from conftest import ROOT, report, run, sets
 
@@ -25,12 +27,12 @@ def test_every_benchmark_reports_a_rate(work, net, unit):
 
 
 @pytest.mark.parametrize(("net", "flops"), [("mlp", 25e3), ("notebook", 34e6), ("yolov2", 29e9)])
-def test_workloads_have_their_stated_size(net, flops):
+def test_networks_have_their_documented_flops(net, flops):
     result = report("bench", "network", "--net", net, "--batch", 1, *QUICK)
     assert 1e9 * result["gflops"] / result["rate"] == pytest.approx(flops, 0.04)
 
 
-def test_the_signature_follows_the_search_and_nothing_else():
+def test_the_signature_depends_on_search_settings_and_not_on_threads_or_time():
     signature = report("bench", "search", *QUICK)["signature"]
     assert signature in run("bench", "search", "--threads", 2, "--seconds", 0.05).stdout
     other = report("bench", "search", *QUICK, *sets("search.puct_init=1.3"))

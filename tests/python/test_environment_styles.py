@@ -1,4 +1,4 @@
-"""Environments as people write them: each works, or is refused with its cause before training."""
+"""Environments in the styles that people write. Each works, or is refused with the reason."""
 
 import copy
 import json
@@ -16,10 +16,10 @@ from conftest import report, run
 from gymnasium import spaces, wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper, TerminateIllegalWrapper
-from toys import BRIEF, Guess, Masked, Saving, TwoPlayers
+from toys import BRIEF, Guess, GuessWithState, MaskedGuess, TwoPlayerGame
 
 TINY = {**BRIEF, "train.env_steps": 200}
-ALONE = {**TINY, "actor.games": 1, "eval.episodes": 0}
+SINGLE_GAME = {**TINY, "actor.games": 1, "eval.episodes": 0}
 pytestmark = pytest.mark.filterwarnings("ignore:.*were distinct")
 
 
@@ -27,7 +27,8 @@ def train(env, settings=TINY, **options):
     return muzero.train(env=env, settings=settings, verbose=0, threads=2, **options)
 
 
-def refusal(env, settings=TINY):
+def refusal_message(env, settings=TINY):
+    """The message of the error that training must raise before it writes any file."""
     before = set(Path().iterdir())
     with pytest.raises(muzero.Error) as caught:
         train(env, settings)
@@ -35,7 +36,8 @@ def refusal(env, settings=TINY):
     return str(caught.value)
 
 
-def notices(env, settings=TINY, **options):
+def training_warnings(env, settings=TINY, **options):
+    """Trains, and returns the text of all the warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         train(env, settings, **options)
@@ -44,81 +46,92 @@ def notices(env, settings=TINY, **options):
 
 @pytest.mark.parametrize("wrap", [lambda env: env, wrappers.RecordEpisodeStatistics])
 def test_one_shared_environment_serves_one_game_at_a_time(wrap):
-    one = Guess()
-    assert "already in use" in refusal(lambda: wrap(one))
-    assert "eval.episodes = 0" in refusal(lambda: wrap(one), {**TINY, "actor.games": 1})
-    agent = train(lambda: wrap(one), ALONE)
-    assert muzero.evaluate(agent, lambda: wrap(one)) == muzero.evaluate(agent, Guess)
+    shared = Guess()
+    assert "already in use" in refusal_message(lambda: wrap(shared))
+    assert "eval.episodes = 0" in refusal_message(lambda: wrap(shared), {**TINY, "actor.games": 1})
+    agent = train(lambda: wrap(shared), SINGLE_GAME)
+    assert muzero.evaluate(agent, lambda: wrap(shared)) == muzero.evaluate(agent, Guess)
 
 
-class Rig(Guess):
+class ExclusiveDevice(Guess):
+    """Like real hardware, it cannot be opened while it is already open."""
+
     in_use = False
 
     def __init__(self):
-        if Rig.in_use:
+        if ExclusiveDevice.in_use:
             raise OSError("the port is busy")
-        Rig.in_use = True
+        ExclusiveDevice.in_use = True
         super().__init__()
 
     def close(self):
-        Rig.in_use = False
+        ExclusiveDevice.in_use = False
 
 
-def test_a_rig_that_opens_only_once():
-    assert "the port is busy" in refusal(Rig)
-    assert "actor.games = 1" in refusal(Rig, {**TINY, "actor.games": 1})
-    assert muzero.evaluate(train(Rig, ALONE), Rig, episodes=5).lengths == [3] * 5
-    assert not Rig.in_use
-    env = ["check", "--env", f"py:{__file__}:Rig"]
+def test_hardware_that_opens_only_once_needs_a_single_game():
+    assert "the port is busy" in refusal_message(ExclusiveDevice)
+    assert "actor.games = 1" in refusal_message(ExclusiveDevice, {**TINY, "actor.games": 1})
+    assert (
+        muzero.evaluate(train(ExclusiveDevice, SINGLE_GAME), ExclusiveDevice, episodes=5).lengths
+        == [3] * 5
+    )
+    assert not ExclusiveDevice.in_use
+    env = ["check", "--env", f"py:{__file__}:ExclusiveDevice"]
     assert "actor.games = 1" in run(*env, status=2).stderr
     assert report(*env, "--set", "actor.games=1")["passed"]
 
 
-def test_games_that_share_a_class_variable_are_named():
+def test_games_that_share_a_class_variable_get_a_warning():
     class Shared(Guess):
         def deal(self):
             Shared.dealt = (Shared.dealt + 1) % 3 if self.steps else 0
             self.number = Shared.dealt
             return self.number
 
-    assert "share a global or class variable" in notices(Shared)
+    assert "share a global or class variable" in training_warnings(Shared)
 
 
-class BareReset(Guess):
+class ResetWithoutInfo(Guess):
     def reset(self, **options):
         return super().reset(**options)[0]
 
 
-class NoSeed(Guess):
+class ResetWithoutSeed(Guess):
     def reset(self):
         return super().reset()
 
 
-class FourValues(Guess):
+class StepWithFourValues(Guess):
     def step(self, action):
         return *super().step(action)[:3], {}
 
 
-@pytest.mark.parametrize("kind", [BareReset, NoSeed, FourValues])
+@pytest.mark.parametrize("kind", [ResetWithoutInfo, ResetWithoutSeed, StepWithFourValues])
 @pytest.mark.parametrize(
     "wrap", [lambda env: env, partial(wrappers.TimeLimit, max_episode_steps=9)]
 )
-def test_the_old_gym_style_is_named(kind, wrap):
-    assert "old Gym style" in refusal(lambda: wrap(kind()))
+def test_the_old_gym_style_is_refused(kind, wrap):
+    assert "old Gym style" in refusal_message(lambda: wrap(kind()))
 
 
-def test_the_command_names_the_old_gym_style_with_a_preset_too():
+def test_the_command_refuses_the_old_gym_style_with_a_preset_too():
     for command in ("train", "check"):
-        said = run(command, "cartpole", "--env", f"py:{__file__}:FourValues", status=2).stderr
-        assert said.startswith("muzero: step() is in the old Gym style")
+        stderr = run(
+            command, "cartpole", "--env", f"py:{__file__}:StepWithFourValues", status=2
+        ).stderr
+        assert stderr.startswith("muzero: step() is in the old Gym style")
 
 
-def test_the_old_gym_package_is_named():
-    assert "shimmy" in refusal(type("Env", (), {"__module__": "gym.core"}))
+def test_the_old_gym_package_is_refused():
+    assert "shimmy" in refusal_message(type("Env", (), {"__module__": "gym.core"}))
 
 
-class Restricted(Guess):
-    """Only the right answer is allowed. After the end it has no mask, and gives no info."""
+class CustomMask(Guess):
+    """Only the right answer is legal, and the mask is invalid once the episode has ended.
+
+    `place` is where the mask is: "name()" for a method, ".name" for an attribute, and otherwise a
+    key of the info. `convert` changes the mask's type. With ".action_masks", the info is None.
+    """
 
     def __init__(self, convert=lambda mask: mask, place="action_mask"):
         super().__init__()
@@ -157,7 +170,7 @@ class Restricted(Guess):
     ],
 )
 def test_masks_of_other_types_and_in_other_places(options):
-    env = partial(Restricted, **options)
+    env = partial(CustomMask, **options)
     assert muzero.evaluate(train(env), env, episodes=10).returns == [3] * 10
 
 
@@ -172,17 +185,21 @@ def test_masks_of_other_types_and_in_other_places(options):
         (lambda mask: [0, 1, 2], "a list of actions"),
     ],
 )
-def test_what_is_no_mask_is_refused(convert, message):
-    assert message in refusal(partial(Restricted, convert))
+def test_an_invalid_mask_is_refused(convert, message):
+    assert message in refusal_message(partial(CustomMask, convert))
 
 
-def test_a_mask_that_will_not_be_read_is_named():
-    assert "'legal_actions' is not read" in notices(partial(Restricted, place="legal_actions"))
+def test_a_mask_that_will_not_be_read_gets_a_warning():
+    assert "'legal_actions' is not read" in training_warnings(
+        partial(CustomMask, place="legal_actions")
+    )
     hidden = Guess(
         spaces.Dict(action_mask=spaces.MultiBinary(3)),
         lambda _: {"action_mask": np.ones(3, np.int8)},
     )
-    assert "a wrapper hides" in notices(lambda: wrappers.FlattenObservation(copy.deepcopy(hidden)))
+    assert "a wrapper hides" in training_warnings(
+        lambda: wrappers.FlattenObservation(copy.deepcopy(hidden))
+    )
 
 
 def vector_of(kind, env):
@@ -192,30 +209,34 @@ def vector_of(kind, env):
 @pytest.mark.parametrize(
     "env",
     [
-        vector_of(SyncVectorEnv, partial(Restricted, place="action_mask()")),
-        vector_of(SyncVectorEnv, partial(Restricted, place=".action_mask")),
-        vector_of(AsyncVectorEnv, partial(Restricted, place="action_masks()")),
-        lambda: wrappers.vector.DictInfoToList(SyncVectorEnv([partial(Masked, "info")] * 2)),
+        vector_of(SyncVectorEnv, partial(CustomMask, place="action_mask()")),
+        vector_of(SyncVectorEnv, partial(CustomMask, place=".action_mask")),
+        vector_of(AsyncVectorEnv, partial(CustomMask, place="action_masks()")),
+        lambda: wrappers.vector.DictInfoToList(SyncVectorEnv([partial(MaskedGuess, "info")] * 2)),
     ],
 )
-def test_vector_environments_keep_to_the_same_masks(env):
+def test_vector_environments_obey_the_same_masks(env):
     assert muzero.evaluate(train(env), env, episodes=10).returns == [3] * 10
 
 
-def test_vector_environments_get_the_same_remarks():
-    unread = partial(Restricted, place="get_action_mask()")
-    assert "'get_action_mask' is not read" in notices(vector_of(SyncVectorEnv, unread))
-    assert "normalises" in notices(vector_of(SyncVectorEnv, normalised))
+def test_vector_environments_get_the_same_warnings():
+    unread = partial(CustomMask, place="get_action_mask()")
+    assert "'get_action_mask' is not read" in training_warnings(vector_of(SyncVectorEnv, unread))
+    assert "normalises" in training_warnings(vector_of(SyncVectorEnv, normalised))
 
 
-def test_an_agent_trained_with_masks_asks_for_them(recwarn):
-    train(Restricted).save("masked.safetensors")
+def test_an_agent_trained_with_masks_warns_when_given_none(recwarn):
+    train(CustomMask).save("masked.safetensors")
     agent, plain = muzero.load("masked.safetensors"), train(Guess)
     recwarn.clear()
     agent.act(0, action_mask=[1, 0, 0])
     plain.act(0)
     assert not recwarn
-    for ask in (agent.act, agent.session().plan, lambda seen: agent.act_batch([seen])):
+    for ask in (
+        agent.act,
+        agent.session().plan,
+        lambda observation: agent.act_batch([observation]),
+    ):
         with pytest.warns(UserWarning, match="trained with action masks"):
             ask(0)
 
@@ -227,15 +248,15 @@ def with_bounds(bound):
     return env
 
 
-def test_bounds_that_stand_for_none_are_refused():
-    assert "bounds that sensible actions have" in refusal(
+def test_huge_action_bounds_are_refused_or_get_a_warning():
+    assert "bounds that sensible actions have" in refusal_message(
         partial(with_bounds, np.finfo(np.float32).max)
     )
-    assert "2e+09 apart" in notices(partial(with_bounds, 1e9))
-    assert "apart" not in notices(partial(with_bounds, 100))
+    assert "2e+09 apart" in training_warnings(partial(with_bounds, 1e9))
+    assert "apart" not in training_warnings(partial(with_bounds, 100))
 
 
-class Bids(TwoPlayers):
+class Bids(TwoPlayerGame):
     """The first player bids and is done. The second wins at its second move."""
 
     def play(self, player, action):
@@ -245,7 +266,7 @@ class Bids(TwoPlayers):
             self.finish(player)
 
 
-class Race(TwoPlayers):
+class Race(TwoPlayerGame):
     """Each of four moves takes a point from the other player, and the last takes three."""
 
     def play(self, player, action):
@@ -255,27 +276,31 @@ class Race(TwoPlayers):
 
 
 class ClearsRewards(Race):
+    """Leaves `rewards` at zero, so rewards show only in `_cumulative_rewards`."""
+
     def step(self, action):
         super().step(action)
         self._clear_rewards()
 
 
-class OwnLast(Race):
+class OverridesLast(Race):
+    """Reports rewards only through its own last()."""
+
     def reset(self, **options):
         super().reset(**options)
-        self.owed = {"a": 0, "b": 0}
+        self.unreported = {"a": 0, "b": 0}
 
     def step(self, action):
-        self.owed[self.agent_selection] = 0
+        self.unreported[self.agent_selection] = 0
         super().step(action)
 
     def pay(self, player, reward):
         for agent in "ab":
-            self.owed[agent] += reward if agent == "ab"[player] else -reward
+            self.unreported[agent] += reward if agent == "ab"[player] else -reward
 
     def last(self, observe=True):
         observation, _, *rest = super().last(observe)
-        return observation, self.owed[self.agent_selection], *rest
+        return observation, self.unreported[self.agent_selection], *rest
 
 
 @pytest.mark.parametrize(
@@ -285,10 +310,10 @@ class OwnLast(Race):
         (Race, [-2, 2], 4),
         (ClearsRewards, [-2, 2], 4),
         (lambda: OrderEnforcingWrapper(ClearsRewards()), [-2, 2], 4),
-        (OwnLast, [-2, 2], 4),
+        (OverridesLast, [-2, 2], 4),
     ],
 )
-def test_each_player_gets_what_pettingzoos_own_loop_gives_it(env, returns, length):
+def test_returns_match_those_of_pettingzoos_own_loop(env, returns, length):
     game, totals = env(), {"a": 0, "b": 0}
     game.reset(seed=0)
     for agent in game.agent_iter():
@@ -300,22 +325,22 @@ def test_each_player_gets_what_pettingzoos_own_loop_gives_it(env, returns, lengt
     assert (result.returns, result.lengths) == (returns, [length] * 2)
 
 
-def test_a_game_that_is_not_zero_sum_is_named():
-    assert "do not add up to zero" in notices(Bids)
-    assert "do not add up to zero" not in notices(Race)
+def test_a_game_that_is_not_zero_sum_gets_a_warning():
+    assert "do not add up to zero" in training_warnings(Bids)
+    assert "do not add up to zero" not in training_warnings(Race)
 
 
 class Alternating(Race):
     """The action just taken is not allowed."""
 
-    seen = spaces.Dict(action_mask=spaces.MultiBinary(2))
-    action_masks = {"a": None, "b": None}  # its own bookkeeping, and no mask
+    observations = spaces.Dict(action_mask=spaces.MultiBinary(2))
+    action_masks = {"a": None, "b": None}  # This is the game's own bookkeeping, and not a mask.
 
     def observe(self, agent):
-        return {"action_mask": np.int8([self.shown, 1 - self.shown])}
+        return {"action_mask": np.int8([self.last_action, 1 - self.last_action])}
 
 
-def test_copies_carry_pettingzoos_wrappers_and_bookkeeping():
+def test_copies_include_pettingzoos_wrapper_state_and_bookkeeping():
     def env():
         return OrderEnforcingWrapper(TerminateIllegalWrapper(Alternating(), -100))
 
@@ -325,49 +350,49 @@ def test_copies_carry_pettingzoos_wrappers_and_bookkeeping():
         assert muzero.evaluate(agent, env, episodes=2, opponent=opponent).returns == [-2, 2]
 
 
-def floats(kind=Saving):
+def with_float_observations(kind=GuessWithState):
     return kind(spaces.Box(0, 2, (1,)), lambda number: np.float32([number]))
 
 
-def normalised(kind=Saving):
-    return wrappers.NormalizeReward(wrappers.NormalizeObservation(floats(kind)))
+def normalised(kind=GuessWithState):
+    return wrappers.NormalizeReward(wrappers.NormalizeObservation(with_float_observations(kind)))
 
 
 @pytest.mark.parametrize(
     "env",
     [
-        lambda: wrappers.FrameStackObservation(floats(), 3),
-        lambda: wrappers.DelayObservation(wrappers.StickyAction(floats(), 0.5), 1),
+        lambda: wrappers.FrameStackObservation(with_float_observations(), 3),
+        lambda: wrappers.DelayObservation(wrappers.StickyAction(with_float_observations(), 0.5), 1),
         normalised,
     ],
     ids=["stack", "delay", "normalised"],
 )
 def test_wrappers_resume_exactly(env):
-    assert "restored state" not in notices(env, BRIEF, out="whole")
+    assert "restored state" not in training_warnings(env, BRIEF, out="whole")
     train(env, BRIEF, out="split", env_steps=500)
     train(env, BRIEF, out="split", resume=True)
     whole, split = (Path(name, "latest.safetensors").read_bytes() for name in ("whole", "split"))
     assert whole == split
 
 
-def test_statistics_outlast_a_resume_with_no_get_state():
+def test_wrapper_statistics_survive_a_resume_without_get_state():
     made = []
 
     def env():
         made.append(normalised(Guess))
         return made[-1]
 
-    assert "depends on those before it" in notices(env, ALONE, out="run")
+    assert "depends on those before it" in training_warnings(env, SINGLE_GAME, out="run")
     count = made[-1].return_rms.count
-    assert "cut short" in notices(env, ALONE, out="run", resume=True, env_steps=204)
+    assert "cut short" in training_warnings(env, SINGLE_GAME, out="run", resume=True, env_steps=204)
     assert made[-1].return_rms.count == pytest.approx(count + 4)
 
 
-class Scaled(gymnasium.Wrapper):
-    """It holds the user's own dict, an argument, a constant table and subclasses of plain types."""
+class HoldsNonState(gymnasium.Wrapper):
+    """Holds a dict shared with the user, an argument, a constant table and built-in subclasses."""
 
     def __init__(self, options, note):
-        super().__init__(Saving())
+        super().__init__(GuessWithState())
         self.options, self.note, self.table = options, note, np.zeros(100_000)
         self.counts = defaultdict(Counter)
 
@@ -382,32 +407,32 @@ class Scaled(gymnasium.Wrapper):
         return super().reset(**options)
 
 
-def test_a_resume_leaves_alone_what_is_not_a_games_plain_state():
+def test_a_resume_restores_only_plain_per_game_state():
     first, second = {"notes": []}, {"notes": [], "new": True}
-    train(partial(Scaled, first, "old"), ALONE, out="run")
-    train(partial(Scaled, second, "new"), ALONE, out="run", resume=True, env_steps=204)
+    train(partial(HoldsNonState, first, "old"), SINGLE_GAME, out="run")
+    train(partial(HoldsNonState, second, "new"), SINGLE_GAME, out="run", resume=True, env_steps=204)
     assert set(second.pop("notes")) == {"new"}
     assert second == {"new": True}
     [game] = json.loads(Path("run/checkpoints/manifest.json").read_text())["generations"][:1]
     assert b"table" not in Path(f"run/checkpoints/state-{game['state']}.bin").read_bytes()
 
 
-class Forgets(Saving):
+class IncompleteSetState(GuessWithState):
     def set_state(self, state):
         self.number = int(state["number"])
 
 
-class ReturnsItself(Saving):
+class GetStateReturnsItself(GuessWithState):
     def get_state(self):
         return copy.deepcopy(self)
 
 
-class Raises(Saving):
+class GetStateRaises(GuessWithState):
     def get_state(self):
         raise TypeError("cannot pickle a socket")
 
 
-class TwoArguments(Saving):
+class SetStateTakesTwoArguments(GuessWithState):
     def set_state(self, positions, velocities):
         raise AssertionError
 
@@ -415,14 +440,14 @@ class TwoArguments(Saving):
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        (Forgets, "misses something"),
-        (ReturnsItself, "get_state() returned a ReturnsItself"),
-        (Raises, "cannot pickle a socket"),
-        (TwoArguments, "set_state(state)"),
+        (IncompleteSetState, "misses something"),
+        (GetStateReturnsItself, "get_state() returned a GetStateReturnsItself"),
+        (GetStateRaises, "cannot pickle a socket"),
+        (SetStateTakesTwoArguments, "set_state(state)"),
     ],
 )
-def test_a_state_that_cannot_be_restored_is_named_and_training_goes_on(env, message):
-    assert message in notices(env, out="run")
+def test_an_unrestorable_state_gets_a_warning_and_training_continues(env, message):
+    assert message in training_warnings(env, out="run")
     assert Path("run/latest.safetensors").exists()
     findings = report("check", "--env", f"py:{__file__}:{env.__name__}")["environment"]
     assert message in " ".join(findings)
@@ -434,16 +459,16 @@ class Endless(Guess):
         return super().step(action)
 
 
-def test_episodes_that_never_end_are_cut_and_named():
+def test_endless_episodes_are_truncated_with_a_warning():
     settings = {**TINY, "env.max_steps": 0, "eval.episodes": 1, "search.simulations": 1}
-    assert "env.max_steps" in notices(Endless, settings, out="run")
+    assert "env.max_steps" in training_warnings(Endless, settings, out="run")
     lines = Path("run/metrics.jsonl").read_text()
     assert 0 < lines.count("eval_return") <= 2
     with pytest.warns(UserWarning, match="env.max_steps"):
         assert muzero.evaluate(muzero.load("run"), Endless, episodes=1).lengths == [100_000]
 
 
-NOISY = """
+PRINTING_ENV_SOURCE = """
 import ctypes, os, sys
 sys.path.append({folder!r})
 from toys import Guess
@@ -457,8 +482,8 @@ class Noisy(Guess):
 """
 
 
-def test_what_an_environment_prints_stays_out_of_results():
-    Path("noisy.py").write_text(NOISY.format(folder=str(Path(__file__).parent)))
+def test_what_an_environment_prints_goes_to_stderr():
+    Path("noisy.py").write_text(PRINTING_ENV_SOURCE.format(folder=str(Path(__file__).parent)))
     env = ["--env", "py:noisy.py:Noisy"]
     for words in (["train", "--out", "run", "--env-steps", 1], ["eval", "run"]):
         done = run(*words, *env, "--json")

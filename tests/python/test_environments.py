@@ -1,3 +1,5 @@
+"""Training on Gymnasium and PettingZoo environments: spaces, masks, resuming and errors."""
+
 import json
 import os
 import signal
@@ -13,9 +15,10 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from muzero._spaces import Codec
 from pettingzoo.classic import rps_v2, tictactoe_v3
-from toys import BRIEF, Faulty, Guess, Masked, Saving, Sluggish
+from toys import BRIEF, FaultyGuess, Guess, GuessWithState, MaskedGuess, SlowGuess
 
-LEARNS = {
+# Settings under which the toy environments are learned.
+LEARNING_SETTINGS = {
     **BRIEF,
     "train.env_steps": 6000,
     "train.updates_per_step": 0.1,
@@ -28,28 +31,30 @@ def train(env, settings=BRIEF, **options):
     return muzero.train(env=env, settings=settings, verbose=0, threads=2, **options)
 
 
-def picture(shape, dtype, bright):
+def image_space(shape, dtype, max_value):
+    """An image space, and a function that draws a number as an image in it."""
+
     def show(number):
         image = np.zeros(shape, dtype)
-        image.reshape(-1)[number::3] = bright
+        image.reshape(-1)[number::3] = max_value
         return image
 
-    return spaces.Box(0, bright, shape, dtype), show
+    return spaces.Box(0, max_value, shape, dtype), show
 
 
 SPACES = {
     "huge offset": (spaces.Box(0, 1e7, (1,)), lambda n: np.array([1e6 + 10 * n], np.float32)),
     "tiny": (spaces.Box(0, 1, (), np.float64), lambda n: np.array(1e-9 * n)),
-    "bytes, channels first": picture((2, 12, 14), np.uint8, 255),
-    "floats, channels last": picture((7, 7, 2), np.float32, 40),
-    "bool": picture((4, 5), np.bool_, 1),
+    "bytes, channels first": image_space((2, 12, 14), np.uint8, 255),
+    "floats, channels last": image_space((7, 7, 2), np.float32, 40),
+    "bool": image_space((4, 5), np.bool_, 1),
     "discrete with a start": (spaces.Discrete(3, start=-5), lambda n: n - 5),
     "multi-discrete": (spaces.MultiDiscrete([2, 3], start=[7, 1]), lambda n: np.array([8, n + 1])),
     "multi-binary": (spaces.MultiBinary(3), lambda n: (np.arange(3) == n).astype(np.int8)),
     "nested": (
         spaces.Dict(
-            a=spaces.Tuple([spaces.Discrete(3), picture((6, 6, 1), np.uint8, 9)[0]]),
-            b=picture((3, 2, 2), np.float32, 1)[0],
+            a=spaces.Tuple([spaces.Discrete(3), image_space((6, 6, 1), np.uint8, 9)[0]]),
+            b=image_space((3, 2, 2), np.float32, 1)[0],
         ),
         lambda n: {"a": (n, np.ones((6, 6, 1), np.uint8)), "b": np.ones((3, 2, 2), np.float32)},
     ),
@@ -59,7 +64,7 @@ SPACES = {
 @pytest.mark.parametrize("kind", SPACES)
 def test_every_kind_of_observation_is_learned_from(kind):
     space, show = SPACES[kind]
-    train(partial(Guess, space, show, first_action=10), LEARNS).save("agent.safetensors")
+    train(partial(Guess, space, show, first_action=10), LEARNING_SETTINGS).save("agent.safetensors")
     agent = muzero.load("agent.safetensors")
     assert [agent.act(show(number)) for number in range(3)] == [10, 11, 12]
     codec = Codec.for_spaces(space, spaces.Discrete(1))
@@ -68,30 +73,30 @@ def test_every_kind_of_observation_is_learned_from(kind):
 
 @pytest.mark.parametrize("prize", [1e-5, 1e5])
 def test_the_scale_of_rewards_does_not_matter(prize):
-    agent = train(partial(Guess, prize=prize), LEARNS)
+    agent = train(partial(Guess, prize=prize), LEARNING_SETTINGS)
     assert [agent.act(number) for number in range(3)] == [0, 1, 2]
     assert agent.plan(0).q[0] == pytest.approx(1.4 * prize, rel=0.35)
 
 
 @pytest.mark.parametrize("place", ["info", "observation", "method"])
 @pytest.mark.parametrize("vector", [False, True])
-def test_masks_are_found_and_kept_to(place, vector):
-    single = partial(Masked, place)
+def test_masks_are_found_and_obeyed(place, vector):
+    single = partial(MaskedGuess, place)
     env = partial(SyncVectorEnv, [single] * 3) if vector else single
     assert muzero.evaluate(train(env), env, episodes=5).returns == [3] * 5
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_vector_environments_in_each_mode(mode, tmp_path):
+def test_vector_environments_work_in_each_autoreset_mode(mode, tmp_path):
     env = partial(SyncVectorEnv, [Guess] * 3, autoreset_mode=mode)
-    agent = train(env, LEARNS, out="run")
+    agent = train(env, LEARNING_SETTINGS, out="run")
     lines = [line for line in metrics_of(tmp_path / "run") if "episode_length" in line]
     assert {line["episode_length"] for line in lines} == {3}
     result = muzero.evaluate(agent, env, episodes=200)
     assert (result.returns, result.lengths) == ([3] * 200, [3] * 200)
 
 
-def test_a_vector_environment_written_as_one(tmp_path):
+def test_a_natively_vectorized_environment_works(tmp_path):
     env = partial(gymnasium.make_vec, "CartPole-v1", 4, vectorization_mode="vector_entry_point")
     train(env, out="run")
     lines = [line for line in metrics_of(tmp_path / "run") if "episode_length" in line]
@@ -99,21 +104,25 @@ def test_a_vector_environment_written_as_one(tmp_path):
     assert all(line["episode_return"] == line["episode_length"] > 7 for line in lines)
 
 
-def test_truncated_is_not_terminated():
+def test_values_bootstrap_after_truncation():
     def endless():
-        env = Masked("info")
-        env.deal = lambda: setattr(env, "steps", 0) or Guess.deal(env)
+        env = MaskedGuess("info")
+
+        def deal_without_counting_steps():
+            env.steps = 0
+            return Guess.deal(env)
+
+        env.deal = deal_without_counting_steps
         return gymnasium.wrappers.TimeLimit(env, 2)
 
-    assert train(endless, {**LEARNS, "replay.capacity": 500}).plan(
-        0, simulations=0
-    ).root_value == pytest.approx(2, 0.1)
+    agent = train(endless, {**LEARNING_SETTINGS, "replay.capacity": 500})
+    assert agent.plan(0, simulations=0).root_value == pytest.approx(2, 0.1)
 
 
 @pytest.mark.parametrize("workers", [0, 2])
-def test_an_environment_with_a_state_resumes_exactly(workers, tmp_path):
+def test_an_environment_with_get_state_resumes_exactly(workers, tmp_path):
     def env():
-        return gymnasium.wrappers.TimeLimit(Saving(), 2)
+        return gymnasium.wrappers.TimeLimit(GuessWithState(), 2)
 
     settings = {**BRIEF, "actor.moves_per_round": 3}
     train(env, settings, out="whole")
@@ -129,13 +138,13 @@ def test_an_environment_with_a_state_resumes_exactly(workers, tmp_path):
 def test_an_exception_arrives_with_its_traceback_after_a_checkpoint(workers):
     settings = {**BRIEF, "train.env_steps": 6000, "env.workers": workers}
     with pytest.raises(ZeroDivisionError, match="simulator broke") as caught:
-        train(partial(Faulty, "raise"), settings, out="run")
+        train(partial(FaultyGuess, "raise"), settings, out="run")
     text = "".join(traceback.format_exception(caught.value))
     assert "toys.py" in text
     assert "at step 2 of an episode" in text
     lines = []
     with pytest.warns(UserWarning, match="cut short"):
-        train(partial(Faulty, None), settings, out="run", resume=True, callback=lines.append)
+        train(partial(FaultyGuess, None), settings, out="run", resume=True, callback=lines.append)
     assert lines[0]["env_steps"] > 4800
 
 
@@ -149,13 +158,13 @@ def test_an_exception_arrives_with_its_traceback_after_a_checkpoint(workers):
         ("crash", "worker . died with status 7"),
     ],
 )
-def test_a_fault_is_named(fault, message):
-    settings = {**BRIEF, "train.env_steps": 6000, "env.workers": 2 * (fault == "crash")}
+def test_an_environment_fault_is_reported_with_its_cause(fault, message):
+    settings = {**BRIEF, "train.env_steps": 6000, "env.workers": 2 if fault == "crash" else 0}
     with pytest.raises(muzero.EnvironmentFault, match=message):
-        train(partial(Faulty, fault), settings)
+        train(partial(FaultyGuess, fault), settings)
 
 
-def acting_in(space):
+def with_action_space(space):
     env = Guess()
     env.action_space = space
     return env
@@ -164,7 +173,7 @@ def acting_in(space):
 @pytest.mark.parametrize(
     ("env", "message"),
     [
-        (partial(acting_in, spaces.Box(0, np.inf)), "action space Box.* is unsupported"),
+        (partial(with_action_space, spaces.Box(0, np.inf)), "action space Box.* is unsupported"),
         ("CartPol-v1", "Did you mean: `CartPole`"),
         (partial(Guess, spaces.Dict(note=spaces.Text(5))), "observation.note is the unsupported"),
         (Guess(), "a function that makes an environment"),
@@ -172,17 +181,17 @@ def acting_in(space):
         (list, "returned a list"),
     ],
 )
-def test_what_is_unsupported_is_refused_before_any_work(env, message, tmp_path):
+def test_an_unsupported_environment_is_refused_before_any_file_is_written(env, message, tmp_path):
     with pytest.raises(muzero.InputError, match=message):
         train(env)
     assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("delay", [0, 0.3])
-def test_ctrl_c_saves_and_returns_even_in_a_round_of_minutes(delay, monkeypatch, tmp_path):
+def test_ctrl_c_saves_and_returns_even_during_a_very_slow_round(delay, monkeypatch, tmp_path):
     def interrupt_once(metrics):
         if metrics["env_steps"] == 800:
-            monkeypatch.setattr(Sluggish, "delay", delay)
+            monkeypatch.setattr(SlowGuess, "delay", delay)
             os.kill(os.getpid(), signal.SIGINT)
 
     settings = {
@@ -191,7 +200,7 @@ def test_ctrl_c_saves_and_returns_even_in_a_round_of_minutes(delay, monkeypatch,
         "actor.moves_per_round": 100,
         "metrics.every_steps": 1,
     }
-    assert train(Sluggish, settings, out="run", callback=interrupt_once).act(1) in range(3)
+    assert train(SlowGuess, settings, out="run", callback=interrupt_once).act(1) in range(3)
     assert (tmp_path / "run/checkpoints/manifest.json").exists()
 
 
@@ -219,8 +228,8 @@ def test_the_command_infers_settings_and_prints_them():
     assert "Did you mean" in run("train", "gym:FrozenLak-v1", status=2).stderr
 
 
-def test_a_run_never_imports_the_code_that_it_names():
-    env = f"py:{ROOT / 'tests/python/toys.py'}:Saving"
+def test_a_run_folder_never_imports_the_python_file_in_its_settings():
+    env = f"py:{ROOT / 'tests/python/toys.py'}:GuessWithState"
     run("train", "--env", env, "--out", "run", "--env-steps", 1)
     for words in (["eval", "run"], ["train", "--resume", "run"], ["check", "run"]):
         assert "give it with --env" in run(*words, status=2).stderr
@@ -229,5 +238,6 @@ def test_a_run_never_imports_the_code_that_it_names():
     assert report("eval", "run", "--env", env)["lengths"] == [3] * 100
     assert report("check", "--env", env)["environment"] == []
     assert (
-        "cannot save" in report("check", "--env", env.replace("Saving", "Guess"))["environment"][0]
+        "cannot save"
+        in report("check", "--env", env.replace("GuessWithState", "Guess"))["environment"][0]
     )

@@ -1,4 +1,4 @@
-"""The files that are only for watching may be deleted or cut, and the run must go on."""
+"""A run must continue even if its log files have been deleted or truncated."""
 
 import shutil
 from pathlib import Path
@@ -23,18 +23,19 @@ def trained(tmp_path_factory):
 
 
 @pytest.fixture
-def whole(trained):
-    """Puts half of a run in `run`, and returns the result of the whole."""
-    shutil.copytree(trained[0] / "half", "run")
-    return trained[1]
+def full_result(trained):
+    """Copies a half-finished run to `run`, and returns the result of an uninterrupted run."""
+    folder, result = trained
+    shutil.copytree(folder / "half", "run")
+    return result
 
 
-def cut(path, share):
+def truncate(path, kept_fraction):
     content = path.read_bytes()
-    path.write_bytes(content[: int(share * len(content))])
+    path.write_bytes(content[: int(kept_fraction * len(content))])
 
 
-def require_sound_logs(last_step):
+def assert_logs_are_ordered_and_end_at(last_step):
     events = EventAccumulator("run", purge_orphaned_data=False).Reload().Scalars("updates")
     for steps in (
         [line["env_steps"] for line in metrics_of(Path("run"))],
@@ -44,24 +45,24 @@ def require_sound_logs(last_step):
         assert steps[-1] == last_step
 
 
-@pytest.mark.parametrize("share", [None, 0, 0.002, 0.55])
+@pytest.mark.parametrize("kept_fraction", [None, 0, 0.002, 0.55])
 @pytest.mark.parametrize("logs", [[EVENTS], [METRICS], [EVENTS, METRICS]], ids=range(3))
-def test_a_run_resumes_without_its_logs(whole, logs, share):
-    LOCK.unlink()  # as in a run of an earlier version
+def test_a_run_resumes_without_its_logs(full_result, logs, kept_fraction):
+    LOCK.unlink()  # Runs of earlier versions have no lock file.
     for path in logs:
-        if share is None:
+        if kept_fraction is None:
             path.unlink()
         else:
-            cut(path, share)
+            truncate(path, kept_fraction)
     assert report("report", "run", "--moves", 0, "-o", "page.html")["runs"] == ["run"]
     assert "already holds a run" in run("train", *TINY, "--out", "run", status=2).stderr
     done = run("train", "--resume", "run", "--json")
-    assert whole["weights_sha256"] in done.stdout
+    assert full_result["weights_sha256"] in done.stdout
     assert done.stderr.count("was deleted or shortened") == len(logs)
-    require_sound_logs(whole["env_steps"])
+    assert_logs_are_ordered_and_end_at(full_result["env_steps"])
 
 
-def test_a_crash_after_such_a_resume_repeats_no_line(whole):
+def test_a_crash_after_resuming_without_logs_repeats_no_line(full_result):
     shutil.copytree("run/checkpoints", "earlier")
     METRICS.unlink()
     EVENTS.unlink()
@@ -69,10 +70,10 @@ def test_a_crash_after_such_a_resume_repeats_no_line(whole):
     shutil.rmtree("run/checkpoints")
     Path("earlier").rename("run/checkpoints")
     run("train", "--resume", "run")
-    require_sound_logs(whole["env_steps"])
+    assert_logs_are_ordered_and_end_at(full_result["env_steps"])
 
 
-def test_deleted_weights_are_written_again(whole):
+def test_deleted_weights_are_written_again(full_result):
     for name in ("best.safetensors", "latest.safetensors", "checkpoints/manifest.json"):
         Path("run", name).unlink()
     assert report("train", "--resume", "run", "--env-steps", 1)["env_steps"] >= 1500
@@ -80,19 +81,19 @@ def test_deleted_weights_are_written_again(whole):
         run("eval", "run", "--weights", weights, "--episodes", 1)
 
 
-def test_logs_deleted_during_training_let_no_second_trainer_in():
-    words = [*TINY, "--out", "run", "--resume", *sets("checkpoint.seconds=1000")]
-    process = start(*words, "--env-steps", "1e9")
+def test_deleting_logs_during_training_does_not_admit_a_second_trainer():
+    arguments = [*TINY, "--out", "run", "--resume", *sets("checkpoint.seconds=1000")]
+    process = start(*arguments, "--env-steps", "1e9")
     try:
         wait_for_metrics(Path("run"), 1)
         METRICS.unlink()
         EVENTS.unlink()
-        assert "another muzero is training" in run("train", *words, status=2).stderr
+        assert "another muzero is training" in run("train", *arguments, status=2).stderr
     finally:
         process.kill()
         process.communicate()
     assert not Path("run/checkpoints/manifest.json").exists()
-    assert report("train", *words, "--env-steps", 1)["env_steps"] > 0
+    assert report("train", *arguments, "--env-steps", 1)["env_steps"] > 0
 
 
 @pytest.mark.parametrize(
@@ -104,6 +105,6 @@ def test_a_copy_of_the_settings_does_not_make_a_folder_a_run(trained, others):
     for name in others:
         Path("mine", name).write_text("{}")
     before = contents_of(Path("mine"))
-    for words in (["mine"], [*TINY, "--out", "mine"]):
-        assert "would overwrite" in run("train", *words, "--resume", status=2).stderr
+    for arguments in (["mine"], [*TINY, "--out", "mine"]):
+        assert "would overwrite" in run("train", *arguments, "--resume", status=2).stderr
     assert contents_of(Path("mine")) == before

@@ -1,3 +1,5 @@
+"""Tests of muzero.truncated_normal, against SciPy's distribution."""
+
 import os
 import subprocess
 import sys
@@ -25,12 +27,12 @@ BOUNDS = [
 
 
 @pytest.mark.parametrize(("a", "b"), BOUNDS)
-def test_it_follows_scipys_distribution(a, b):
+def test_draws_follow_scipys_distribution(a, b):
     draws = muzero.truncated_normal(3, 0.5, 3 + 0.5 * a, 3 + 0.5 * b, 200_000, seed=1)
     assert stats.kstest(draws, stats.truncnorm(a, b, 3, 0.5).cdf).pvalue > 1e-3
 
 
-OWN_PARAMETERS = """
+PER_DRAW_PARAMETERS_SCRIPT = """
 import muzero, numpy as np
 from scipy import stats
 r = np.random.default_rng(0)
@@ -44,7 +46,7 @@ assert stats.kstest(stats.truncnorm.cdf(draws, (low - loc) / scale, (high - loc)
 def test_each_draw_has_its_own_parameters_on_every_instruction_set():
     for name in {check["evaluator"] for check in report("check", "cartpole")["checks"]}:
         subprocess.run(
-            [sys.executable, "-c", OWN_PARAMETERS],
+            [sys.executable, "-c", PER_DRAW_PARAMETERS_SCRIPT],
             check=True,
             env={**os.environ, "MUZERO_SIMD": name},
         )
@@ -53,7 +55,7 @@ def test_each_draw_has_its_own_parameters_on_every_instruction_set():
 @pytest.mark.parametrize(
     ("loc", "low", "width"), [(0, 1, 1e-10), (-30, 0, 1e-200), (0, -1e-14, 2e-14)]
 )
-def test_a_hair_thin_interval_is_uniform(loc, low, width):
+def test_a_very_narrow_interval_is_uniform(loc, low, width):
     draws = muzero.truncated_normal(loc, 1, low, low + width, 20_000, seed=2)
     assert stats.kstest((draws - low) / width, "uniform").pvalue > 1e-3
 
@@ -87,6 +89,6 @@ def test_broadcasting_and_seeds():
         (([0, 0], 1, 0, 1, 3), "broadcast"),
     ],
 )
-def test_bad_parameters_are_named(arguments, message):
+def test_bad_parameters_are_reported(arguments, message):
     with pytest.raises(muzero.InputError, match=message):
         muzero.truncated_normal(*arguments)

@@ -1,3 +1,5 @@
+"""Tests of muzero.search, which searches a model that the user supplies."""
+
 import json
 
 import muzero
@@ -9,18 +11,18 @@ CASES = json.loads((ROOT / "tests/data/search_cases.json").read_text())
 
 
 @pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
-def test_the_reference_cases(case):
+def test_the_search_reproduces_the_reference_cases(case):
     model = {name: np.array(table) for name, table in case["model"].items()}
 
     def step(states, actions):
         edge = states["id"], actions
-        after = model["next_state"][edge]
+        next_states = model["next_state"][edge]
         return muzero.StepOutput(
             model["reward"][edge],
             model["discount"][edge],
-            model["logits"][after],
-            model["value"][after],
-            {"id": after},
+            model["logits"][next_states],
+            model["value"][next_states],
+            {"id": next_states},
         )
 
     roots = np.array([5, 0])
@@ -42,12 +44,12 @@ def test_the_reference_cases(case):
 
 
 def countdown(left, actions):
-    """Pays 1 a move until nothing is left."""
+    """A model that pays 1 per move, and ends when no moves are left."""
     assert len(left) == 2
     return muzero.StepOutput(1, 1, np.zeros((2, 1)), 100, left - 1, (left > 1)[:, None])
 
 
-def test_ends_and_depth_limits_keep_the_batch_whole():
+def test_the_model_gets_a_full_batch_despite_terminals_and_depth_limits():
     result = muzero.search(
         np.zeros((2, 1)), 0, np.array([1, 9]), countdown, simulations=4, max_depth=3
     )
@@ -75,7 +77,7 @@ def test_a_seed_repeats_the_noise():
         ({"state": np.zeros(3)}, "batch of 2 first"),
     ],
 )
-def test_bad_arguments_are_named(options, message):
+def test_bad_arguments_are_reported(options, message):
     arguments = {"value": 0, "state": np.array([3, 3]), "recurrent_fn": countdown, **options}
     with pytest.raises(muzero.Error, match=message):
         muzero.search(np.zeros((2, 1)), **arguments)

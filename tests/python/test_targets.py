@@ -1,4 +1,4 @@
-"""What the learner is taught, and at what rate."""
+"""Tests of the learner's targets, learning-rate schedule and initial weights."""
 
 from pathlib import Path
 
@@ -9,11 +9,11 @@ import pytest
 import torch
 from conftest import ROOT, metrics_of, report, run, sets
 from gymnasium import spaces
-from toys import BRIEF, Guess, TwoPlayers
+from toys import BRIEF, Guess, TwoPlayerGame
 
 
-class Steady(gymnasium.Env):
-    """Place 0 pays 1 for ever. Only logs know of place 1."""
+class ConstantReward(gymnasium.Env):
+    """Stays in state 0 and pays 1 forever. State 1 appears only in logged episodes."""
 
     observation_space = action_space = spaces.Discrete(2)
 
@@ -30,7 +30,7 @@ class Steady(gymnasium.Env):
         pass
 
 
-FROM_LOGS = {
+LOG_SETTINGS = {
     "train": {"discount": 0.8, "env_steps": 40, "warmup_steps": 0, "updates_per_step": 40},
     "train.batch_size": 32,
     "actor": {"games": 1, "moves_per_round": 1},
@@ -41,9 +41,11 @@ FROM_LOGS = {
 }
 
 
-def learn(log, env=Steady, **options):
+def train_from_logs(log, env=ConstantReward, **options):
     logs = [{"actions": [number % 2] * 2, "rewards": [1, 1], **log} for number in range(300)]
-    return muzero.train(env=env, episodes=logs, settings=FROM_LOGS, verbose=0, threads=1, **options)
+    return muzero.train(
+        env=env, episodes=logs, settings=LOG_SETTINGS, verbose=0, threads=1, **options
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,34 +57,36 @@ def learn(log, env=Steady, **options):
         ({"observations": [1, 1, 1], "terminated": True}, (1.8 + 1) / 2),
     ],
 )
-def test_a_truncated_log_has_not_ended(log, value):
-    assert learn(log).plan(1, simulations=0).root_value == pytest.approx(value, rel=0.15)
+def test_a_truncated_log_bootstraps_its_value(log, value):
+    assert train_from_logs(log).plan(1, simulations=0).root_value == pytest.approx(value, rel=0.15)
 
 
-def test_a_truncated_log_of_two_players_takes_the_right_side():
-    class Passes(TwoPlayers):
+def test_a_truncated_two_player_log_bootstraps_with_the_right_sign():
+    class EndsAtOnce(TwoPlayerGame):
         def play(self, player, action):
             self.finish(0, 1)
 
-    agent = learn({"observations": [1] * 3, "players": [0, 1, 0], "truncated": True}, Passes)
+    agent = train_from_logs(
+        {"observations": [1] * 3, "players": [0, 1, 0], "truncated": True}, EndsAtOnce
+    )
     assert agent.plan(1, simulations=0).root_value == pytest.approx(1 / 1.8, abs=0.08)
 
 
 def test_a_run_from_truncated_logs_resumes_exactly():
     log = {"observations": [1, 1, 1], "truncated": True}
-    learn(log, out="whole", env_steps=20)
-    learn(log, out="split", env_steps=9)
-    learn(log, out="split", env_steps=20, resume=True)
+    train_from_logs(log, out="whole", env_steps=20)
+    train_from_logs(log, out="split", env_steps=9)
+    train_from_logs(log, out="split", env_steps=20, resume=True)
     whole, split = (Path(name, "latest.safetensors").read_bytes() for name in ("whole", "split"))
     assert whole == split
 
 
-def test_episodes_run_together_in_one_log_are_refused():
+def test_several_episodes_in_one_log_are_refused():
     with pytest.raises(muzero.InputError, match="terminated at step 0 of 2"):
-        learn({"observations": [1, 1], "terminated": [True, True]})
+        train_from_logs({"observations": [1, 1], "terminated": [True, True]})
 
 
-PREFIX = {
+VALUE_PREFIX_SETTINGS = {
     **BRIEF,
     "network": {"prefix_units": 16, "reward_limit": 2},
     "train": {"unroll_steps": 5, "updates_per_step": 0.6, "discount": 0.5},
@@ -92,7 +96,9 @@ PREFIX = {
 
 
 def test_the_value_prefix_holds_the_sum_of_its_rewards(recwarn):
-    modules = muzero.train(env=Steady, settings=PREFIX, verbose=0, threads=1).to_torch()
+    modules = muzero.train(
+        env=ConstantReward, settings=VALUE_PREFIX_SETTINGS, verbose=0, threads=1
+    ).to_torch()
     latent, memory, prefixes = modules["representation"](torch.eye(2)[:1]), torch.zeros(1, 32), []
     for _ in range(5):
         latent, prefix, memory = modules["dynamics"](latent, torch.tensor([0]), memory)
@@ -102,10 +108,10 @@ def test_the_value_prefix_holds_the_sum_of_its_rewards(recwarn):
 
 
 def test_a_prefix_that_would_be_clipped_is_counted():
-    words = sets("network.prefix_units=4", "network.prefix_limit=2", "train.unroll_steps=3")
-    said = run("train", "cartpole", "--out", "run", "--env-steps", 1000, *words).stderr
-    assert "a value prefix of size 5 is beyond network.prefix_limit = 2" in said
-    assert "prefix_horizon is more than train.unroll_steps" in said
+    overrides = sets("network.prefix_units=4", "network.prefix_limit=2", "train.unroll_steps=3")
+    stderr = run("train", "cartpole", "--out", "run", "--env-steps", 1000, *overrides).stderr
+    assert "a value prefix of size 5 is beyond network.prefix_limit = 2" in stderr
+    assert "prefix_horizon is more than train.unroll_steps" in stderr
     assert metrics_of(Path("run"))[-1]["beyond_reward_limit"] > 0.7
 
 
@@ -123,12 +129,12 @@ def test_the_warm_up_starts_at_the_first_update():
 
 
 def test_self_play_can_be_shorter_than_evaluation():
-    words = sets("actor.max_steps=7", "train.env_steps=2000")
-    assert report("train", "pendulum", "--out", "run", *words)["mean_return"] < -200
+    overrides = sets("actor.max_steps=7", "train.env_steps=2000")
+    assert report("train", "pendulum", "--out", "run", *overrides)["mean_return"] < -200
     assert {line.get("episode_length", 7) for line in metrics_of(Path("run"))} == {7}
 
 
-def test_starting_weights_of_another_layout_are_named(tmp_path):
+def test_initial_weights_of_another_shape_are_refused(tmp_path):
     def with_outcomes(count):
         class Labelled(Guess):
             chance_outcomes = count
@@ -147,7 +153,7 @@ def test_starting_weights_of_another_layout_are_named(tmp_path):
     assert not (tmp_path / "next").exists()
 
 
-def test_released_weights_start_a_run_in_their_own_units():
+def test_released_weights_keep_their_value_scale_in_a_new_run():
     stored = ROOT / "tests/data/formats/1/efficientzero"
     lines = (stored / "config.toml").read_text().splitlines()
     Path("own.toml").write_text("\n".join(line for line in lines if not line.startswith("version")))

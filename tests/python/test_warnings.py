@@ -1,3 +1,5 @@
+"""Tests of the warnings about unhealthy training, which a run and its report both give."""
+
 from pathlib import Path
 
 import pytest
@@ -7,7 +9,8 @@ from test_presets import PRESETS
 SHORT = ["--out", "run", *sets("train.env_steps=6000", "eval.episodes=0")]
 
 
-def warned(folder="run"):
+def report_warnings(folder="run"):
+    """The warnings in the run's report, by name."""
     return {
         warning["name"]: warning
         for warning in report("report", folder, "-o", "page.html", "--moves", 0)["warnings"]
@@ -31,15 +34,15 @@ DEAD_UNITS = (
         ("starved_learner", ["env.name=pendulum", "train.td_steps=150"]),
     ],
 )
-def test_the_run_and_its_report_warn_alike(name, settings):
-    said = run("train", "cartpole", *SHORT, *sets(*settings)).stderr
-    warning = warned()[name]
-    assert f"warning: {warning['problem']} {warning['mend']}" in said
+def test_the_run_and_its_report_give_the_same_warning(name, settings):
+    stderr = run("train", "cartpole", *SHORT, *sets(*settings)).stderr
+    warning = report_warnings()[name]
+    assert f"warning: {warning['problem']} {warning['mend']}" in stderr
 
 
-ONE_WAY = """
+ONE_GOOD_ACTION_SOURCE = """
 import gymnasium
-class OneWay(gymnasium.Env):
+class OneGoodAction(gymnasium.Env):
     observation_space = gymnasium.spaces.Discrete(5)
     action_space = gymnasium.spaces.Discrete(3)
     def reset(self, *, seed=None, options=None):
@@ -49,41 +52,41 @@ class OneWay(gymnasium.Env):
 """
 
 
-def test_a_policy_with_one_answer_to_everything_is_named():
-    Path("one_way.py").write_text(ONE_WAY)
+def test_a_policy_that_always_picks_one_action_gets_a_warning():
+    Path("one_good_action.py").write_text(ONE_GOOD_ACTION_SOURCE)
     run(
         "train",
         "cartpole",
         "--env",
-        "py:one_way.py:OneWay",
+        "py:one_good_action.py:OneGoodAction",
         *SHORT,
         *sets("search.gumbel_scale=2", "replay.capacity=500", "train.updates_per_step=0.2"),
     )
     assert metrics_of(Path("run"))[-1]["top_action_share"] == 1
-    assert "collapsed_policy" in warned()
+    assert "collapsed_policy" in report_warnings()
 
 
-def test_a_learner_that_waits_for_a_slow_environment_is_named():
+def test_a_learner_that_waits_for_a_slow_environment_gets_a_warning():
     run("train", "cartpole", *SHORT)
     lines = [
         f'{{"env_steps": {500 * i}, "updates": {20 * i}, "seconds": {10 * i}, "update_seconds": 0.05, "environment_seconds": 9}}\n'
         for i in range(12)
     ]
     Path("run/metrics.jsonl").write_text("".join(lines))
-    assert "env.workers" in warned()["starved_learner"]["mend"]
+    assert "env.workers" in report_warnings()["starved_learner"]["mend"]
     Path("run/metrics.jsonl").write_text("".join(lines).replace("0.05", "1"))
-    assert not warned()
+    assert not report_warnings()
 
 
 def test_healthy_runs_get_no_warning(cartpole, tictactoe):
     for folder, result in (cartpole, tictactoe):
-        assert not warned(folder)
-        updating = sum(line["update_seconds"] for line in metrics_of(folder))
-        assert updating == pytest.approx(result["phase_seconds"]["update"], rel=0.01)
+        assert not report_warnings(folder)
+        update_seconds_total = sum(line["update_seconds"] for line in metrics_of(folder))
+        assert update_seconds_total == pytest.approx(result["phase_seconds"]["update"], rel=0.01)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_no_preset_has_a_pace_to_warn_of(preset):
+def test_no_preset_gets_a_warning_about_its_update_rate(preset):
     Path("config.toml").write_text(f'extends = "{preset}"')
     Path("metrics.jsonl").touch()
-    assert not warned(".")
+    assert not report_warnings(".")

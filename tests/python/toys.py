@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+# Settings for a training run that is over in a moment.
 BRIEF = {
     "train.warmup_steps": 100,
     "train.batch_size": 32,
@@ -18,7 +19,10 @@ BRIEF = {
 
 
 class Guess(gymnasium.Env):
-    """Shows a number from 0 to 2 in the given way, and pays for naming it. Three steps long."""
+    """Shows a number from 0 to 2, and pays `prize` for the matching action. Lasts three steps.
+
+    `show` turns the number into an observation in `space`.
+    """
 
     def __init__(self, space=None, show=int, prize=1.0, first_action=0):
         self.observation_space = space or spaces.Discrete(3)
@@ -37,12 +41,14 @@ class Guess(gymnasium.Env):
     def step(self, action):
         assert self.action_space.contains(action)
         assert self.steps < 3, "stepped past the end"
-        right = action - self.action_space.start == self.number
+        is_right = action - self.action_space.start == self.number
         self.steps += 1
-        return self.deal(), self.prize * right, self.steps == 3, False, {}
+        return self.deal(), self.prize * is_right, self.steps == 3, False, {}
 
 
-class Saving(Guess):
+class GuessWithState(Guess):
+    """Has get_state and set_state, with a state that mixes many storable types."""
+
     def get_state(self):
         return {"number": np.int64(self.number), 1: (self.steps, np.arange(2), b"\xff", {3})}
 
@@ -50,8 +56,8 @@ class Saving(Guess):
         self.number, self.steps = int(state["number"]), state[1][0]
 
 
-class Masked(Guess):
-    """Only the right answer is allowed, and the mask says so in one of three places."""
+class MaskedGuess(Guess):
+    """Only the right answer is legal. `place` is where the mask is: info, observation or method."""
 
     def __init__(self, place):
         super().__init__()
@@ -76,8 +82,8 @@ class Masked(Guess):
         return *super().step(action)[:4], self.info()
 
 
-class Faulty(Guess):
-    """Goes wrong at the second step of a late episode, after the first updates."""
+class FaultyGuess(Guess):
+    """Produces `fault` at the second step of a late episode, after the first updates."""
 
     def __init__(self, fault):
         super().__init__(spaces.Box(0, 2, (2,)), lambda number: np.full(2, number, np.float32))
@@ -91,15 +97,20 @@ class Faulty(Guess):
                 raise ZeroDivisionError("the simulator broke")
             if self.fault == "crash":
                 os._exit(7)
-            observation = {"shape": np.zeros(3), "nan": observation * np.nan}.get(
-                self.fault, observation
-            )
-            reward = np.nan if self.fault == "reward" else reward
-            info = {"action_mask": [0, 0, 0]} if self.fault == "mask" else info
+            if self.fault == "shape":
+                observation = np.zeros(3)
+            if self.fault == "nan":
+                observation = observation * np.nan
+            if self.fault == "reward":
+                reward = np.nan
+            if self.fault == "mask":
+                info = {"action_mask": [0, 0, 0]}
         return observation, reward, ended, False, info
 
 
-class Sluggish(Guess):
+class SlowGuess(Guess):
+    """Sleeps for `delay` seconds in each step."""
+
     delay = 0
 
     def step(self, action):
@@ -107,25 +118,28 @@ class Sluggish(Guess):
         return super().step(action)
 
 
-class TwoPlayers(AECEnv):
-    """PettingZoo's bookkeeping for a game of two actions. Players see the last action."""
+class TwoPlayerGame(AECEnv):
+    """A PettingZoo game with two actions, in which players observe the last action.
+
+    A subclass gives the rules by defining `play(player, action)`.
+    """
 
     possible_agents = ("a", "b")
     metadata = {}
-    seen, moves = spaces.Discrete(2), spaces.Discrete(2)
+    observations, actions = spaces.Discrete(2), spaces.Discrete(2)
 
     def observation_space(self, agent):
-        return self.seen
+        return self.observations
 
     def action_space(self, agent):
-        return self.moves
+        return self.actions
 
     def observe(self, agent):
-        return self.shown
+        return self.last_action
 
     def reset(self, seed=None, options=None):
         self.generator = np.random.default_rng(seed)
-        self.agents, self.agent_selection, self.shown, self.turns = ["a", "b"], "a", 0, 0
+        self.agents, self.agent_selection, self.last_action, self.turns = ["a", "b"], "a", 0, 0
         self.rewards, self._cumulative_rewards = (dict.fromkeys("ab", 0) for _ in range(2))
         self.terminations, self.truncations = (dict.fromkeys("ab", False) for _ in range(2))
         self.infos = {"a": {}, "b": {}}
@@ -142,9 +156,10 @@ class TwoPlayers(AECEnv):
         self.agent_selection = next((agent for agent in playing if agent != mover), mover)
         self._deads_step_first()
         self._accumulate_rewards()
-        self.shown, self.turns = int(action), self.turns + 1
+        self.last_action, self.turns = int(action), self.turns + 1
 
     def pay(self, player, reward):
+        """Gives the player the reward, and the other player its negative."""
         for agent in self.agents:
             self.rewards[agent] = reward if agent == "ab"[player] else -reward
 
@@ -152,7 +167,7 @@ class TwoPlayers(AECEnv):
         self.terminations.update({"ab"[player]: True for player in players})
 
     def get_state(self):
-        return self.shown, self.turns
+        return self.last_action, self.turns
 
     def set_state(self, state):
-        self.shown, self.turns = state
+        self.last_action, self.turns = state

@@ -1,3 +1,5 @@
+"""Tests of `muzero play`, and of recording an episode with `muzero eval --record`."""
+
 import os
 import pty
 import re
@@ -14,20 +16,20 @@ UNTRAINED = ["--env-steps", 1, "--out", "run", *sets("eval.episodes=0", "actor.g
 
 
 def frames_of(path):
-    with Image.open(path) as film:
-        return [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(film)]
+    with Image.open(path) as gif:
+        return [np.array(frame.convert("RGB")) for frame in ImageSequence.Iterator(gif)]
 
 
 def test_a_person_loses_a_game_of_tictactoe(tictactoe):
     typed = "\r\n".join(map(str, range(1, 10)))
-    shown = run("play", tictactoe[0], input=typed).stdout
-    assert " X 2 3\n 4 O 6\n 7 8 9\n" in shown
+    output = run("play", tictactoe[0], input=typed).stdout
+    assert " X 2 3\n 4 O 6\n 7 8 9\n" in output
     assert re.search(
         r"The agent plays 5\. .*\n +visits +value +policy +move\n +\d+ +[-+]\d\.\d\d +\d+% +5\n",
-        shown,
+        output,
     )
-    assert "'3' is not a legal move" in shown
-    assert "The agent wins." in shown
+    assert "'3' is not a legal move" in output
+    assert "The agent wins." in output
     assert report("play", tictactoe[0], input=typed) == {
         "moves": list("152347"),
         "finished": True,
@@ -43,7 +45,7 @@ def test_a_hint_changes_nothing_and_an_undo_takes_both_moves_back(tictactoe):
     assert second.index("The agent plays") < second.index("You have no move to undo")
 
 
-def test_a_person_plays_their_own_game():
+def test_a_person_plays_a_custom_python_game():
     env = ["--env", f"py:{ROOT}/examples/dots_and_boxes.py:DotsAndBoxes"]
     run("train", *env, *UNTRAINED)
     assert "--env" in run("play", "run", status=2).stderr
@@ -56,9 +58,9 @@ def test_a_person_plays_their_own_game():
 
 def test_watching_shows_the_first_episode_of_an_evaluation(cartpole):
     limit = sets("env.max_steps=30")
-    shown = run("play", cartpole[0], *limit).stdout
-    assert shown.count("observation:") == 31
-    assert re.search(r"Move 30: (left|right); value \+\d+", shown)
+    output = run("play", cartpole[0], *limit).stdout
+    assert output.count("observation:") == 31
+    assert re.search(r"Move 30: (left|right); value \+\d+", output)
     run("train", "2048", *UNTRAINED)
     watched = report("play", "run", "--seed", 3)
     evaluated = report("eval", "run", "--seed", 3, "--episodes", 1)
@@ -69,10 +71,10 @@ def test_a_terminal_gets_the_picture(cartpole):
     leader, follower = pty.openpty()
     command = ["muzero", "play", cartpole[0], "--speed", "1000", *sets("env.max_steps=1")]
     with subprocess.Popen(command, stdout=follower):
-        shown = b""
-        while b"The episode ends" not in shown:
-            shown += os.read(leader, 65536)
-    assert "\033[38;2;255;255;255;48;2;255;255;255m▀" in shown.decode(errors="ignore")
+        output = b""
+        while b"The episode ends" not in output:
+            output += os.read(leader, 65536)
+    assert "\033[38;2;255;255;255;48;2;255;255;255m▀" in output.decode(errors="ignore")
 
 
 @pytest.mark.parametrize("preset", ["cartpole", "pendulum", "connect4", "2048", "maze", "breakout"])
@@ -85,7 +87,7 @@ def test_every_native_game_is_recorded(preset):
     assert preset != "breakout" or frames[0].shape == (210, 160, 3)
 
 
-PAINTER = """
+PAINTER_SOURCE = """
 import gymnasium, numpy as np
 class Painter(gymnasium.Env):
     metadata = {"render_modes": ["rgb_array"]}
@@ -99,23 +101,25 @@ class Painter(gymnasium.Env):
     def render(self):
         assert self.render_mode == "rgb_array"
         return np.load("frames.npy")[self.time]
-class Blind(Painter):
+class CannotRender(Painter):
     metadata = {}
-def several():
-    def one():
+def vectorized():
+    def make_painter():
         env = Painter()
         env.render_mode = "rgb_array"
         return env
-    return gymnasium.vector.SyncVectorEnv([one, one])
+    return gymnasium.vector.SyncVectorEnv([make_painter, make_painter])
 """
 
 
-@pytest.mark.parametrize(("factory", "workers"), [("Painter", 0), ("Painter", 1), ("several", 0)])
+@pytest.mark.parametrize(
+    ("factory", "workers"), [("Painter", 0), ("Painter", 1), ("vectorized", 0)]
+)
 def test_a_recording_has_the_pixels_that_were_rendered(factory, workers):
-    Path("painter.py").write_text(PAINTER)
-    chance = np.random.default_rng(0)
+    Path("painter.py").write_text(PAINTER_SOURCE)
+    random = np.random.default_rng(0)
     frames = np.zeros((5, 30, 40, 3), np.uint8)
-    frames[1:, 5:20, 9:26] = chance.integers(256, size=(15, 17, 3))  # 255 colours at most
+    frames[1:, 5:20, 9:26] = random.integers(256, size=(15, 17, 3))  # 255 colours at most
     frames[3, 0, 39] = 7
     frames[4] = np.linspace(0, 255, 3600).reshape(30, 40, 3)
     frames[4, ..., 1] = np.arange(40) * 6
@@ -137,11 +141,11 @@ def test_a_recording_has_the_pixels_that_were_rendered(factory, workers):
     recorded = np.array(frames_of("game.gif"), int)
     assert (recorded[:4] == frames[:4]).all()
     assert 0 < abs(recorded[4] - frames[4]).max() < 32
-    with Image.open("game.gif") as film:
-        assert (film.info["duration"], film.info["loop"]) == (250, 0)
+    with Image.open("game.gif") as gif:
+        assert (gif.info["duration"], gif.info["loop"]) == (250, 0)
 
 
-def test_gymnasium_and_pettingzoo_render_without_being_asked_to():
+def test_gymnasium_and_pettingzoo_render_without_a_render_mode_being_set():
     run("train", "gym:FrozenLake-v1", *UNTRAINED)
     assert "FHFH" in run("play", "run").stdout
     run("eval", "run", "--episodes", 1, "--record", "lake.gif")
@@ -157,8 +161,8 @@ def test_gymnasium_and_pettingzoo_render_without_being_asked_to():
 
 
 def test_what_cannot_be_recorded_is_refused():
-    Path("painter.py").write_text(PAINTER)
-    env = ["--env", "py:painter.py:Blind"]
+    Path("painter.py").write_text(PAINTER_SOURCE)
+    env = ["--env", "py:painter.py:CannotRender"]
     run("train", *env, *UNTRAINED)
     assert "rgb_array" in run("eval", "run", *env, "--record", "game.gif", status=2).stderr
     assert ".gif" in run("eval", "run", *env, "--record", "run/config.toml", status=2).stderr

@@ -1,4 +1,4 @@
-"""The C++ tests replay recordings of Gymnasium's games. Run this file to record them anew."""
+"""The C++ tests replay recordings of Gymnasium's games. Run this file to regenerate them."""
 
 import json
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-RECORDING = Path(__file__).resolve().parents[1] / "data/cartpole_gymnasium.json"
-PENDULUM = RECORDING.with_name("pendulum_gymnasium.json")
-# One falls over, one rolls off the track, and one balances until the time limit.
+CARTPOLE_RECORDING = Path(__file__).resolve().parents[1] / "data/cartpole_gymnasium.json"
+PENDULUM_RECORDING = CARTPOLE_RECORDING.with_name("pendulum_gymnasium.json")
+# The first lets the pole fall, the second leaves the track, and the third reaches the time limit.
 POLICIES = [
     lambda state: 1,
     lambda state: int(state[2] + 0.3 * state[3] > 0.05),
@@ -16,7 +16,7 @@ POLICIES = [
 ]
 
 
-def record():
+def record_cartpole():
     environment = gymnasium.make("CartPole-v1")
     for seed, policy in enumerate(POLICIES):
         environment.reset(seed=seed)
@@ -36,14 +36,14 @@ def record():
         }
 
 
-def test_the_recording_is_gymnasiums():
-    stored = json.loads(RECORDING.read_text())
+def test_the_cartpole_recording_matches_gymnasium():
+    stored = json.loads(CARTPOLE_RECORDING.read_text())
     assert abs(stored[1]["states"][-1][0]) > 2.4
     assert stored[2]["truncated"]
-    for kept, fresh in zip(stored, record(), strict=True):
-        # Further on, another processor's last bit of a sine may have grown.
-        np.testing.assert_allclose(kept["states"][:100], fresh["states"][:100], atol=1e-9)
-        assert kept["actions"][:100] == fresh["actions"][:100]
+    for stored_episode, fresh in zip(stored, record_cartpole(), strict=True):
+        # Only the start is compared, since rounding differences between processors grow over time.
+        np.testing.assert_allclose(stored_episode["states"][:100], fresh["states"][:100], atol=1e-9)
+        assert stored_episode["actions"][:100] == fresh["actions"][:100]
 
 
 def record_pendulum():
@@ -51,21 +51,22 @@ def record_pendulum():
     environment.reset(seed=0)
     recording = {"states": [environment.unwrapped.state.tolist()], "torques": [], "rewards": []}
     for step in range(200):
-        # It pumps the swing up to the speed limit, and past the torque's.
+        # These torques drive the swing to the speed limit, and some exceed the torque limit.
         torque = np.float32([np.sign(recording["states"][-1][1]) * (1.5 + step % 7 / 6)])
-        recording["rewards"].append(environment.step(torque)[1].item())
+        _, reward, *_ = environment.step(torque)
+        recording["rewards"].append(reward.item())
         recording["torques"].append(torque.item())
         recording["states"].append(environment.unwrapped.state.tolist())
     return recording
 
 
-def test_the_pendulums_recording_is_gymnasiums():
-    stored = json.loads(PENDULUM.read_text())
+def test_the_pendulum_recording_matches_gymnasium():
+    stored = json.loads(PENDULUM_RECORDING.read_text())
     assert np.abs(stored["states"])[:, 1].max() == 8
     for key, fresh in record_pendulum().items():
         np.testing.assert_allclose(stored[key][:60], fresh[:60], atol=1e-9)
 
 
 if __name__ == "__main__":
-    RECORDING.write_text(json.dumps(list(record()), separators=(",", ":")) + "\n")
-    PENDULUM.write_text(json.dumps(record_pendulum(), separators=(",", ":")) + "\n")
+    CARTPOLE_RECORDING.write_text(json.dumps(list(record_cartpole()), separators=(",", ":")) + "\n")
+    PENDULUM_RECORDING.write_text(json.dumps(record_pendulum(), separators=(",", ":")) + "\n")
