@@ -42,7 +42,7 @@ void add_tracing(CLI::App* command, TraceArguments& trace) {
   command->add_flag("--trace-layers", trace.layers, "Trace each layer of the SIMD evaluator too")
       ->needs(file);
   command
-      ->add_option("--trace-limit", trace.most_slices, "Keep about this many of the latest slices")
+      ->add_option("--trace-limit", trace.max_slices, "Keep about this many of the latest slices")
       ->check(CLI::Range(10'000, 100'000'000))
       ->capture_default_str()
       ->needs(file);

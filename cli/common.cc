@@ -1,7 +1,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "agent/policy.h"
+#include "agent/loaded_agent.h"
 #include "cli/commands.h"
 #include "cli/result_stream.h"
 #include "config/presets.h"

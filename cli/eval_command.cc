@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "agent/policy.h"
+#include "agent/loaded_agent.h"
 #include "cli/commands.h"
 #include "core/image_files.h"
 #include "core/text.h"
@@ -22,14 +22,14 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
                      {"wins", result.wins()},
                      {"draws", result.draws()},
                      {"losses", result.losses()}});
-    if (!result.fewest_moves.empty()) {
+    if (!result.shortest_path_length.empty()) {
       object.update({{"solved", result.solved()},
                      {"solved_within_twice_shortest", result.solved(2)},
                      {"mean_path_ratio", result.mean_path_ratio()},
-                     {"shortest_lengths", result.fewest_moves}});
+                     {"shortest_lengths", result.shortest_path_length}});
     }
     print_json(object);
-  } else if (!result.fewest_moves.empty()) {
+  } else if (!result.shortest_path_length.empty()) {
     std::cout << "Solved " << fmt::format("{:.1f}", 100 * result.solved()) << "% of " << episodes
               << ", and " << fmt::format("{:.1f}", 100 * result.solved(2))
               << "% within twice the shortest path";
@@ -57,8 +57,8 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
 }
 
 /// An episode depends on its number alone, so this is the evaluation's first.
-void record_episode(const Policy& agent, const EnvironmentSource& source, EvaluationOptions options,
-                    const EvalArguments& arguments) {
+void record_episode(const LoadedAgent& agent, const EnvironmentSource& source,
+                    EvaluationOptions options, const EvalArguments& arguments) {
   std::optional<GifWriter> gif;
   options.episodes = 1;
   options.watcher = [&](const Environment& environment, int game) {
@@ -67,7 +67,7 @@ void record_episode(const Policy& agent, const EnvironmentSource& source, Evalua
       throw InputError(
           "--record needs an environment that draws itself: in Python, one with the render mode "
           "rgb_array; in C++, one with picture()");
-    if (!gif) gif.emplace(arguments.speed.value_or(watching_speed(environment, game)));
+    if (!gif) gif.emplace(arguments.speed.value_or(default_moves_per_second(environment, game)));
     gif->add(std::move(picture));
   };
   agent.evaluate(source, options);
@@ -88,12 +88,13 @@ int eval_command(const EvalArguments& arguments) {
                      " has one");
   }
 
-  const Policy agent(snapshot);
-  EvaluationOptions options{.episodes = arguments.episodes.value_or(
-                                source.puzzles > 0 ? static_cast<int>(source.puzzles) : 100),
-                            .seed = static_cast<uint64_t>(arguments.seed)};
+  const LoadedAgent agent(snapshot);
+  EvaluationOptions options{
+      .episodes = arguments.episodes.value_or(
+          source.fixed_episode_count > 0 ? static_cast<int>(source.fixed_episode_count) : 100),
+      .seed = static_cast<uint64_t>(arguments.seed)};
   std::string opponent;
-  std::optional<Policy> rival;
+  std::optional<LoadedAgent> rival;
   if (source.spaces.players == 2) {
     opponent = arguments.opponent.empty() ? settings.eval.opponent : arguments.opponent;
     options.scripted = scripted_opponent(opponent);
@@ -105,7 +106,7 @@ int eval_command(const EvalArguments& arguments) {
     if (!options.scripted) {
       const Snapshot other = load_for_playing(opponent, "latest");
       require_same_spaces(other.spaces, source.spaces, opponent);
-      options.rival = &rival.emplace(other).player();
+      options.rival = &rival.emplace(other).planner_setup();
     }
   }
   if (!arguments.record.empty()) record_episode(agent, source, options, arguments);

@@ -10,7 +10,7 @@
 #include "config/presets.h"
 #include "core/system.h"
 #include "core/text.h"
-#include "env/examination.h"
+#include "env/checks.h"
 #include "run/memory.h"
 #include "run/run_folder.h"
 #include "simd/simd_model.h"
@@ -45,7 +45,7 @@ EpisodeSizes episode_sizes(const Settings& settings,
   if (!source && names_code(settings.env.name)) return {};
   try {
     return measure_episodes(source ? *source : open_environment(settings.env),
-                            {.several_games = settings.actor.games > 1, .seconds = 5});
+                            {.allows_several_instances = settings.actor.games > 1, .seconds = 5});
   } catch (const std::exception&) {
     return {};
   }
@@ -167,7 +167,7 @@ int check_command(const Common& arguments) {
   require_same_spaces(target.spaces, source.spaces, arguments.target);
   if (!has_torch_backend() && has_python_package()) throw NeedsPyTorch();
   std::vector<std::string> findings =
-      examine(source, probe_limits(target.settings.actor.games, std::nullopt, nullptr));
+      check_environment(source, probe_limits(target.settings.actor.games, std::nullopt, nullptr));
   if (const std::string problem = check_action_bounds(source.spaces); !problem.empty())
     findings.push_back(problem);
   if (!arguments.json) {

@@ -4,7 +4,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "agent/policy.h"
+#include "agent/loaded_agent.h"
 #include "core/image_files.h"
 #include "core/system.h"
 #include "core/text.h"
@@ -50,13 +50,13 @@ int save_mazes_and_report(const maze::Dataset& dataset, const MazeArguments& arg
 /// Lets the agent play one maze, and returns the cells that it visits.
 std::vector<maze::Cell> play_maze(const std::shared_ptr<const maze::Dataset>& dataset,
                                   const MazeArguments& arguments) {
-  const Policy agent(load_for_playing(arguments.agent, "latest"));
+  const LoadedAgent agent(load_for_playing(arguments.agent, "latest"));
   const EnvironmentSource source = maze_source(dataset);
   require_same_spaces(agent.snapshot().spaces, source.spaces, arguments.agent);
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);
   TimeStep step(source.spaces);
   environment->reset(0, arguments.index, step);
-  FrameHistory history(agent.player().spec.input);
+  FrameHistory history(agent.planner_setup().spec.input);
   const FrameHistory* row = &history;
   const std::span<const maze::Cell> solution = dataset->solution(arguments.index);
   std::vector path{solution.front()};

@@ -41,7 +41,7 @@ std::string thoughts(const Match& match, const SearchResult& result) {
                      fmt::format("{:.0f}%", 100 * result.policy[edge]),
                      match.name_of(match.turn_of(result, edge))});
   }
-  return aligned(table);
+  return format_table(table);
 }
 
 /// A person against the agent.
@@ -144,8 +144,8 @@ class Duel {
 /// A terminal gets a film, and a pipe every position at once.
 void watch(Match& match, std::optional<double> speed, Output out) {
   const bool live = isatty(out.descriptor) != 0;
-  const std::chrono::duration<double> pause(1 /
-                                            speed.value_or(watching_speed(match.environment(), 0)));
+  const std::chrono::duration<double> pause(
+      1 / speed.value_or(default_moves_per_second(match.environment(), 0)));
   double score = 0;
   const auto show = [&](const std::string& caption) {
     std::string page = position_text(match, out.descriptor) + caption + '\n';
@@ -172,7 +172,7 @@ void watch(Match& match, std::optional<double> speed, Output out) {
 
 int play_command(const PlayArguments& arguments) {
   const auto [snapshot, source] = arguments.open_agent();
-  const Policy agent(snapshot);
+  const LoadedAgent agent(snapshot);
   Match match(agent, source, Purpose::evaluation, arguments.seed);
   // Python's own handler would wait for the line being typed.
   std::signal(SIGINT, SIG_DFL);

@@ -48,8 +48,8 @@ std::string convert_profile(const Profile& profile, const std::string& format) {
 std::vector<Profile> ProfileArguments::read() const {
   std::vector<Profile> all;
   for (const std::string& file : files) {
-    profile::Reading reading = profile::read_profiles([&] { return profile::open_source(file); },
-                                                      file == "-" ? "standard input" : file);
+    profile::ReadResult reading = profile::read_profiles([&] { return profile::open_source(file); },
+                                                         file == "-" ? "standard input" : file);
     for (const std::string& warning : reading.warnings)
       std::cerr << "warning: " << printable(warning) << '\n';
     std::ranges::move(reading.profiles, std::back_inserter(all));

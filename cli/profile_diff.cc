@@ -60,7 +60,7 @@ Json compare_rows(const Profile& before, const Profile& after, const ProfileArgu
     cells.push_back(name + match_note(match));
     rows.push_back(row);
   }
-  text = aligned(table);
+  text = format_table(table);
   if (match_count > matches.size())
     text += fmt::format("{} more rows; --limit 0 shows all.\n", match_count - matches.size());
   if (before.partial || after.partial)
@@ -97,7 +97,7 @@ Json compare_slices(const Profile& before, const Profile& after, const ProfileAr
                      fmt::format("{:.6f}", second.seconds), speedup_text(ratio),
                      first.name == second.name ? first.name : first.name + " = " + second.name});
   }
-  text = aligned(table);
+  text = format_table(table);
   if (alignment.pairs.size() >= table.size())
     text += fmt::format("{} more pairs; --limit 0 shows all.\n",
                         alignment.pairs.size() + 1 - table.size());
@@ -111,7 +111,7 @@ Json compare_slices(const Profile& before, const Profile& after, const ProfileAr
           {fmt::to_string(row.calls), fmt::format("{:.6f}", row.total_seconds), row.name});
     }
     if (!listed.empty())
-      text += fmt::format("\nLeft over in {}:\n{}", printable(profile.title), aligned(rest));
+      text += fmt::format("\nLeft over in {}:\n{}", printable(profile.title), format_table(rest));
   };
   report_unpaired("before", before, alignment.unpaired_before);
   report_unpaired("after", after, alignment.unpaired_after);

@@ -136,7 +136,7 @@ void print_rows(const Profile& profile, std::span<const Row> rows, size_t row_co
          row.name});
   }
   std::cout << printable(profile.title) << ": " << summary_text(profile) << "\n\n"
-            << aligned(table);
+            << format_table(table);
   if (row_count > rows.size())
     std::cout << row_count - rows.size() << " more rows; --limit 0 shows all.\n";
 }
@@ -156,7 +156,7 @@ int profile_top(const ProfileArguments& arguments) {
       all.push_back(profile_json(profile, rows));
     } else if (arguments.csv) {
       for (const Row& row : rows) {
-        csv += fmt::format("{},{},{},{},{},{},{:g},{:g}\n", number, csv_text(row.name), row.calls,
+        csv += fmt::format("{},{},{},{},{},{},{:g},{:g}\n", number, csv_field(row.name), row.calls,
                            row.primitive_calls, exact(row.self_seconds), exact(row.total_seconds),
                            share(row.self_seconds, profile), share(row.total_seconds, profile));
       }

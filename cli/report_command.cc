@@ -15,7 +15,7 @@ Json episode_of(const report::RunRecord& run, ReportArguments arguments) {
   arguments.target = run.folder.string();
   try {
     const auto [snapshot, source] = arguments.open_agent();
-    return report::record_episode(Policy(snapshot), source, arguments.seed, arguments.moves);
+    return report::record_episode(LoadedAgent(snapshot), source, arguments.seed, arguments.moves);
   } catch (const NeedsPython&) {
     throw;
   } catch (const InputError& error) {
@@ -56,12 +56,12 @@ int report_command(const ReportArguments& arguments) {
     if (run.lines.empty())
       std::cerr << "warning: " << printable(run.folder.string())
                 << " has no metrics, so the page has no curves for it\n";
-    for (const auto& [name, problem, mend] : run.warnings) {
+    for (const auto& [name, problem, remedy] : run.warnings) {
       warnings.push_back(
-          {{"run", run.folder.string()}, {"name", name}, {"problem", problem}, {"mend", mend}});
+          {{"run", run.folder.string()}, {"name", name}, {"problem", problem}, {"mend", remedy}});
       if (!arguments.json)
-        std::cerr << "warning: " << printable(run.folder.string()) << ": " << problem << ' ' << mend
-                  << '\n';
+        std::cerr << "warning: " << printable(run.folder.string()) << ": " << problem << ' '
+                  << remedy << '\n';
     }
   }
   for (const std::string& out : {arguments.out, arguments.csv}) require_other_file(out, inputs);

@@ -21,7 +21,7 @@ void on_signal(int number) {
 
 StopSignal& stop_signal() { return process_signal; }
 
-void stop_gently_on_signals() {
+void install_stop_handlers() {
   struct sigaction action{};
   action.sa_handler = on_signal;
   action.sa_flags = SA_RESTART;

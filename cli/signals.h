@@ -8,6 +8,6 @@ namespace muzero::cli {
 StopSignal& stop_signal();
 
 /// Installs handlers so that Ctrl-C, SIGTERM and SIGHUP ask for a checkpoint and a stop.
-void stop_gently_on_signals();
+void install_stop_handlers();
 
 }  // namespace muzero::cli

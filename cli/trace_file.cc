@@ -30,7 +30,7 @@ TraceFile::TraceFile(TraceArguments arguments, Transport* job)
   if (arguments_.file.empty()) return;
   if (job == nullptr || job->rank() == 0) require_writable(arguments_.file);
   phases_.emplace();
-  timeline_.emplace(arguments_.layers ? Detail::layers : Detail::phases, arguments_.most_slices);
+  timeline_.emplace(arguments_.layers ? Detail::layers : Detail::phases, arguments_.max_slices);
 }
 
 TraceFile::~TraceFile() {

@@ -12,7 +12,7 @@ namespace muzero::cli {
 struct TraceArguments {
   std::string file;
   bool layers = false;
-  int64_t most_slices = 1'000'000;
+  int64_t max_slices = 1'000'000;
 };
 
 /// Records a Chrome trace during its lifetime, if a file was named. The trace is written even after

@@ -198,7 +198,7 @@ void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
       job != nullptr ? prepare_ranks(*job, given, settled, explain) : prepare(settled(), explain);
   warn_of_core_binding(job, given_settings(given).compute.threads);
   options.job = job;
-  stop_gently_on_signals();
+  install_stop_handlers();
   TraceFile trace(arguments.trace, job);
   if (job != nullptr && job->rank() > 0) {
     options.on_notice = [&](const std::string& message) {

@@ -62,7 +62,7 @@ class Agent {
   Session session() const;
 
  private:
-  std::shared_ptr<const class Policy> policy_;
+  std::shared_ptr<const class LoadedAgent> loaded_;
   Agent() = default;
 };
 

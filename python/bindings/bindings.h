@@ -31,7 +31,7 @@ nb::tuple pack_results(std::span<const SearchResult> results);
 
 void register_torch_backend();
 void bind_maze(nb::module_& module);
-void bind_policy(nb::module_& module);
+void bind_agent(nb::module_& module);
 void bind_search(nb::module_& module);
 
 }  // namespace muzero::python

@@ -4,7 +4,7 @@
 
 #include "bindings.h"
 #include "core/text.h"
-#include "env/luck.h"
+#include "env/chance.h"
 
 namespace muzero::python {
 namespace {
@@ -74,7 +74,7 @@ struct ViewFields {
 };
 
 /// A copy of a Python game. It is only a saved state, which a muzero._simulator.Simulator steps.
-class PythonGameCopy final : public Game, public WatchesLuck {
+class PythonGameCopy final : public Game, public RandomnessTracker {
  public:
   PythonGameCopy(Shared simulator, std::shared_ptr<const Spaces> spaces, std::string state,
                  TimeStep current)
@@ -96,10 +96,10 @@ class PythonGameCopy final : public Game, public WatchesLuck {
     return current_.outcome;
   }
   bool reseed(uint64_t seed) override {
-    seeds_ = Random(seed, Stream::luck);
+    seeds_ = Random(seed, Stream::game_copies);
     return true;
   }
-  bool last_step_drew_luck() const override { return last_step_was_random_; }
+  bool last_step_used_randomness() const override { return last_step_was_random_; }
   bool has_own_reseed() const override {
     return call_python([&] { return nb::cast<bool>(simulator_->attr("has_reseed")); });
   }
@@ -140,10 +140,10 @@ class PythonEnvironment final : public Environment {
     const nb::gil_scoped_acquire gil;
     nb::list python_actions;
     for (size_t i = 0; i < actions.size(); ++i) {
-      if (steps[i].control.empty() || actions[i] == kNoAction) {
+      if (steps[i].action_vector.empty() || actions[i] == kNoAction) {
         python_actions.append(actions[i]);
       } else {
-        python_actions.append(steps[i].control);
+        python_actions.append(steps[i].action_vector);
       }
     }
     const nb::object views = call_python([&] { return batch_->attr("step")(python_actions); });
@@ -169,7 +169,7 @@ class PythonEnvironment final : public Environment {
       const nb::object state = batch_->attr("copy")(game);
       if (state.is_none()) return nullptr;
       if (!simulator_) {
-        simulator_ = share_until_closed(source_->attr("scratch")());
+        simulator_ = share_until_closed(source_->attr("make_simulator")());
         simulator_->attr("start")();
       }
       return std::make_unique<PythonGameCopy>(simulator_, spaces_, bytes_to_string(state),
@@ -248,7 +248,7 @@ EnvironmentSource source_from(nb::object source) {
   }
   const int group = nb::cast<int>(source.attr("group"));
   // Two batches let one be searched while the workers step the other.
-  const int most_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
+  const int max_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
   const bool vectorized = nb::cast<bool>(source.attr("vectorized"));
   const Shared held = share(std::move(source));
   return {.spaces = spaces,
@@ -258,9 +258,9 @@ EnvironmentSource source_from(nb::object source) {
                     [&] { return std::make_unique<PythonEnvironment>(held, spaces, games); });
               },
           .group = group,
-          .most_batches = most_batches,
+          .max_batches = max_batches,
           .seeded_once = vectorized,
-          .remarks =
+          .adapter_warnings =
               [held] {
                 return call_python(
                     [&] { return nb::cast<std::vector<std::string>>(held->attr("remarks")()); });

@@ -37,9 +37,10 @@ std::vector<Episode> logged_episodes(nb::handle request, const Settings& setting
            describe_spaces(spaces), settings.network.chance == Chance::labels)) {
     std::vector<LoggedMove> moves;
     for (const nb::handle move : episode) {
-      TimeStep& step = moves.emplace_back(TimeStep(spaces), nb::cast<int>(move[1])).step;
-      read_view(move[0], step);
-      step.control = nb::cast<std::vector<float>>(move[2]);
+      TimeStep& step =
+          moves.emplace_back(TimeStep(spaces), nb::cast<int>(move.attr("action"))).step;
+      read_view(move.attr("view"), step);
+      step.action_vector = nb::cast<std::vector<float>>(move.attr("control"));
     }
     episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, spec, settings.search));
   }
@@ -154,7 +155,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("run_command", run_command);
   register_torch_backend();
   bind_maze(module);
-  bind_policy(module);
+  bind_agent(module);
   bind_search(module);
 }
 

@@ -130,7 +130,7 @@ class TorchLearner final : public Learner {
         })) {}
 
   Losses compute_gradients(const Batch& batch, std::span<float> root_values) override {
-    const TraceScope scope(Phase::update);
+    const PhaseScope scope(Phase::update);
     const std::vector<float> results = in_python([&] {
       nb::list columns;
       for (int i = 0; i < batch.columns(); ++i) {
@@ -152,7 +152,7 @@ class TorchLearner final : public Learner {
   void set_gradients(std::span<const float> gradients) override { write("gradients", gradients); }
 
   double apply_gradients(double learning_rate) override {
-    const TraceScope scope(Phase::update);
+    const PhaseScope scope(Phase::update);
     return in_python([&] {
       const auto norm = nb::cast<double>(learner_->attr("gradient_norm")());
       if (std::isfinite(norm))

@@ -27,13 +27,13 @@ class Agent:
     an observation's own `action_mask` entry is used.
     """
 
-    def __init__(self, policy: _engine.Policy) -> None:
-        self._policy = policy
-        self._codec = Codec.for_agent(policy.spaces())
-        self._expects_masks = policy.masked()
+    def __init__(self, loaded: _engine.LoadedAgent) -> None:
+        self._loaded = loaded
+        self._codec = Codec.for_agent(loaded.spaces())
+        self._expects_masks = loaded.masked()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (self._policy.to_bytes(),)
+        return _from_bytes, (self._loaded.to_bytes(),)
 
     def act(
         self,
@@ -74,7 +74,7 @@ class Agent:
     def act_batch(self, observations: Any, *, action_mask: ArrayLike | None = None) -> NDArray[Any]:
         """An action for each observation: a list of them, or arrays with the batch first."""
         self._require_no_history()
-        rows = self._codec.rows_of(observations)
+        rows = self._codec.split_batch(observations)
         given = [None] * len(rows) if action_mask is None else list(np.atleast_1d(action_mask))
         if len(given) != len(rows):
             raise InputError(f"there are {len(rows)} observations and {len(given)} masks")
@@ -90,18 +90,18 @@ class Agent:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the one safetensors file that `load` needs."""
-        self._policy.save(path)
+        self._loaded.save(path)
 
     def to_torch(self) -> "torch.nn.ModuleDict":
         """The `representation`, `dynamics` and `prediction` networks as PyTorch modules."""
-        return self._policy.to_torch()
+        return self._loaded.to_torch()
 
     def _require_no_history(self) -> None:
-        if (history := self._policy.history()) > 1:
+        if (history := self._loaded.history()) > 1:
             raise InputError(
                 f"this agent sees its last {history} observations: use agent.session()"
             )
-        if self._policy.sees_actions():
+        if self._loaded.sees_actions():
             warnings.warn(
                 "this agent also sees the action before each observation, and only a session knows"
                 " that: use agent.session()",
@@ -125,7 +125,7 @@ class Agent:
         deterministic: bool,
         simulations: int | None,
     ) -> SearchResult:
-        packed = self._policy.plan(
+        packed = self._loaded.plan(
             episodes, masks, simulations, None if deterministic else secrets.randbits(64)
         )
         if not self._codec.box or not episodes:
@@ -133,7 +133,7 @@ class Agent:
         controls = np.frombuffer(packed[5], np.float32).reshape(
             len(episodes), -1, *self._codec.low.shape
         )
-        samples = self._codec.within_bounds(controls)
+        samples = self._codec.scale_to_bounds(controls)
         rows = unpack_results(packed, samples.shape[1])
         return dataclasses.replace(
             rows, action=samples[np.arange(len(episodes)), rows.action], samples=samples
@@ -141,7 +141,7 @@ class Agent:
 
 
 def _from_bytes(weights_file: bytes) -> Agent:
-    return Agent(_engine.Policy.from_bytes(weights_file))
+    return Agent(_engine.LoadedAgent.from_bytes(weights_file))
 
 
 class Session:
@@ -149,7 +149,7 @@ class Session:
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._moments: deque[tuple[bytes, int]] = deque(maxlen=agent._policy.history())
+        self._moments: deque[tuple[bytes, int]] = deque(maxlen=agent._loaded.history())
         self._last_action = NO_ACTION
         self._awaits_action = False  # whether the next `played` is for the position last seen
 
@@ -236,5 +236,5 @@ def load(
     `threads` share the work of `act_batch` and `evaluate`.
     """
     return Agent(
-        _engine.Policy(path, weights, [f"train.device={device}", f"train.threads={threads}"])
+        _engine.LoadedAgent(path, weights, [f"train.device={device}", f"train.threads={threads}"])
     )

@@ -77,14 +77,14 @@ def evaluate(
         opponent = load(opponent)
     rival: object = opponent
     if isinstance(opponent, Agent):
-        rival = opponent._policy
+        rival = opponent._loaded
     elif callable(opponent):
         rival = on_frames(opponent, agent._codec)
 
     job: Job[tuple[list[float], list[int], int] | None] = Job()
     opener = Opener(env, job.stop)
     played = job.run(
-        lambda: agent._policy.evaluate(
+        lambda: agent._loaded.evaluate(
             opener.name, opener, episodes, seed, rival, job.stop, warnings.warn
         )
     )
@@ -92,7 +92,7 @@ def evaluate(
         raise KeyboardInterrupt
     returns, lengths, distinct = played
     wins = draws = losses = None
-    if agent._policy.spaces()["players"] == 2:
+    if agent._loaded.spaces()["players"] == 2:
         wins, draws, losses = (int(sum(np.sign(returns) == sign)) for sign in (1, 0, -1))
     return Evaluation(
         episodes,

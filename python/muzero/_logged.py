@@ -69,7 +69,7 @@ def _encode_moves(
     steps = len(episode["actions"])
     if steps == 0:
         raise InputError("it has no actions")
-    episode = {**episode, "observations": codec.rows_of(episode["observations"])}
+    episode = {**episode, "observations": codec.split_batch(episode["observations"])}
     terminated = _is_terminated(episode, steps)
     columns = {key: _column(episode, key, steps) for key in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
     moves = []

@@ -36,10 +36,10 @@ def encode_mask(given: Any, actions: int) -> bytes:
         raise InputError(
             f"the action mask must have shape ({actions},), and has {mask.shape}; {MASK_FORMAT}"
         )
-    return allowed_by(mask).tobytes()
+    return to_boolean_mask(mask).tobytes()
 
 
-def allowed_by(mask: NDArray[Any]) -> NDArray[np.bool_]:
+def to_boolean_mask(mask: NDArray[Any]) -> NDArray[np.bool_]:
     """Converts a mask to booleans. Negative and NaN entries are refused."""
     if mask.dtype.kind == "b":
         return mask

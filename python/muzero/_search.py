@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from muzero import _engine
 from muzero._engine import InputError
-from muzero._masks import allowed_by
+from muzero._masks import to_boolean_mask
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def checked(
 
 
 def checked_mask(given: Any, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    return checked("action_mask", allowed_by(np.asarray(given)), shape, np.bool_)
+    return checked("action_mask", to_boolean_mask(np.asarray(given)), shape, np.bool_)
 
 
 def search(

@@ -57,7 +57,7 @@ class Source:
         self.workers = workers
         self._workers = Workers(factory, workers, stop) if workers else None
 
-    def scratch(self) -> Simulator:
+    def make_simulator(self) -> Simulator:
         return Simulator(self._factory, self._stop, self._randomness)
 
     def remarks(self) -> list[str]:

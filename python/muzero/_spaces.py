@@ -214,9 +214,9 @@ class Codec:
     def decode_action(self, action: Action) -> Any:
         if isinstance(action, int):
             return action + self.first_action
-        return self.within_bounds(np.reshape(action, self.low.shape))
+        return self.scale_to_bounds(np.reshape(action, self.low.shape))
 
-    def within_bounds(self, controls: NDArray[Any]) -> NDArray[Any]:
+    def scale_to_bounds(self, controls: NDArray[Any]) -> NDArray[Any]:
         """Scales values from [-1, 1] to the bounds of the action space."""
         scaled = self.low + (controls + 1) / 2 * (self.high - self.low)
         return np.asarray(np.clip(scaled, self.low, self.high), self.low.dtype)
@@ -256,7 +256,7 @@ class Codec:
             given = mask_in(observation)
         return None if given is None else encode_mask(given, self.actions)
 
-    def rows_of(self, batch: Any) -> list[Any]:
+    def split_batch(self, batch: Any) -> list[Any]:
         """Splits a vector environment's batch into observations. A list is returned unchanged."""
 
         def split(description: Description, part: Any) -> list[Any]:

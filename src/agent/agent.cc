@@ -3,13 +3,13 @@
 #include <iostream>
 #include <utility>
 
-#include "agent/policy.h"
+#include "agent/loaded_agent.h"
 #include "core/text.h"
 
 namespace muzero {
 
 struct Session::State {
-  std::shared_ptr<const Policy> policy;
+  std::shared_ptr<const LoadedAgent> agent;
   FrameHistory history;
   int last_action = kNoAction;
   /// Whether the next `played` is for the position last seen.
@@ -33,7 +33,7 @@ Session::~Session() = default;
 
 Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> legal,
                    std::optional<int> simulations) {
-  const Spaces& spaces = state_->policy->snapshot().spaces;
+  const Spaces& spaces = state_->agent->snapshot().spaces;
   TimeStep step(spaces);
   if (frame.size() != step.frame.size() || (!legal.empty() && legal.size() != step.legal.size())) {
     throw InputError(fmt::format(
@@ -43,9 +43,9 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   std::ranges::copy(frame, step.frame.begin());
   std::ranges::fill(step.legal, 1);
   std::ranges::copy(legal, step.legal.begin());
-  if (const std::string problem = problem_with(step, spaces); !problem.empty())
+  if (const std::string problem = time_step_problem(step, spaces); !problem.empty())
     throw InputError(problem);
-  if (legal.empty() && state_->policy->snapshot().masked) {
+  if (legal.empty() && state_->agent->snapshot().masked) {
     warn_once(state_->warned_of_mask,
               "this agent was trained with action masks, and without one it may choose an action "
               "that is not allowed");
@@ -55,15 +55,15 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   state_->awaits_action = true;
   const FrameHistory* history = &state_->history;
   SearchResult result =
-      state_->policy->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
-  state_->last_action = action_of(result, result.action, step.control);
+      state_->agent->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
+  state_->last_action = action_of(result, result.action, step.action_vector);
   return {result.action,       std::move(result.visits),
           std::move(result.q), std::move(result.policy),
-          result.root_value,   within_bounds(step.control, spaces)};
+          result.root_value,   scale_to_bounds(step.action_vector, spaces)};
 }
 
 void Session::played(int action, std::span<const uint8_t> frame) {
-  const Snapshot& agent = state_->policy->snapshot();
+  const Snapshot& agent = state_->agent->snapshot();
   if (action < 0 || action >= agent.spaces.actions)
     throw InputError(fmt::format("{} is not one of the {} actions", action, agent.spaces.actions));
   if (!frame.empty()) {
@@ -91,15 +91,15 @@ Agent Agent::load(const std::filesystem::path& path, const std::string& weights)
   Snapshot snapshot = load_for_playing(path, weights);
   snapshot.settings.compute.threads = 1;
   Agent agent;
-  agent.policy_ = std::make_shared<Policy>(std::move(snapshot));
+  agent.loaded_ = std::make_shared<LoadedAgent>(std::move(snapshot));
   return agent;
 }
 
-const Spaces& Agent::spaces() const { return policy_->snapshot().spaces; }
+const Spaces& Agent::spaces() const { return loaded_->snapshot().spaces; }
 
 Session Agent::session() const {
   return Session(std::make_unique<Session::State>(
-      Session::State{policy_, FrameHistory(policy_->player().spec.input)}));
+      Session::State{loaded_, FrameHistory(loaded_->planner_setup().spec.input)}));
 }
 
 }  // namespace muzero

@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "core/timeline.h"
 #include "core/trace.h"
-#include "env/luck.h"
+#include "env/chance.h"
 
 namespace muzero {
 namespace {
@@ -35,8 +35,8 @@ struct Scoreboard {
 /// depends on its number alone.
 class Table {
  public:
-  Table(const Player& player, const EnvironmentSource& source, const EvaluationOptions& options,
-        int games)
+  Table(const PlannerSetup& setup, const EnvironmentSource& source,
+        const EvaluationOptions& options, int games)
       : source_(source),
         options_(options),
         longest_(options.max_steps > 0 ? options.max_steps : options.longest_episode),
@@ -44,7 +44,7 @@ class Table {
         games_(games),
         steps_(games, TimeStep(source.spaces)),
         actions_(games) {
-    for (const Player* seated : {&player, options.rival}) {
+    for (const PlannerSetup* seated : {&setup, options.rival}) {
       if (seated == nullptr) continue;
       sides_.push_back({Planner({seated->spec, seated->model, seated->search, options.stop}, games),
                         std::vector(games, FrameHistory(seated->spec.input))});
@@ -61,7 +61,7 @@ class Table {
     while (std::ranges::any_of(games_, &Progress::playing)) {
       if (options_.cancelled && options_.cancelled()) return;
       choose_actions();
-      const TraceScope scope(Phase::environment);
+      const PhaseScope scope(Phase::environment);
       environment_->step(actions_, steps_);
       for (int i = 0; i < std::ssize(games_); ++i) {
         Progress& game = games_[i];
@@ -73,8 +73,8 @@ class Table {
         if (options_.watcher) options_.watcher(*environment_, i);
         game.total += steps_[i].outcome.rewards[game.seat];
         for (Side& side : sides_) side.histories[i].push(steps_[i].frame, actions_[i]);
-        game.hash = extend_hash(extend_hash(game.hash + actions_[i], bytes_of(steps_[i].control)),
-                                steps_[i]);
+        game.hash = extend_hash(
+            extend_hash(game.hash + actions_[i], bytes_of(steps_[i].action_vector)), steps_[i]);
         if (++game.moves == kMovesBeforeWarning) explain_wait(board);
         if (game.moves == longest_ || steps_[i].outcome.ended()) finish(i, board);
       }
@@ -148,10 +148,10 @@ class Table {
       } else if (agents_turn || options_.rival != nullptr) {
         Side& side = sides_[agents_turn ? 0 : 1];
         side.planner.add(side.histories[i], steps_[i], *environment_, i,
-                         Random(game.seed, Stream::luck, game.moves));
+                         Random(game.seed, Stream::game_copies, game.moves));
         side.waiting.push_back(i);
       } else {
-        const TraceScope scope(Phase::environment);
+        const PhaseScope scope(Phase::environment);
         Random random(options_.seed, Stream::evaluation_move, game.episode, game.moves);
         actions_[i] = scripted_(*environment_, i, steps_[i], random);
       }
@@ -160,7 +160,7 @@ class Table {
       const std::span<const SearchResult> results = side.planner.search();
       for (size_t row = 0; row < results.size(); ++row)
         actions_[side.waiting[row]] =
-            action_of(results[row], results[row].action, steps_[side.waiting[row]].control);
+            action_of(results[row], results[row].action, steps_[side.waiting[row]].action_vector);
       side.waiting.clear();
     }
   }
@@ -176,12 +176,12 @@ class Table {
   std::vector<Side> sides_;  // the agent, and then any rival
 };
 
-std::vector<Table> open_tables(const Player& player, const EnvironmentSource& source,
+std::vector<Table> open_tables(const PlannerSetup& setup, const EnvironmentSource& source,
                                const EvaluationOptions& options, ThreadPool& pool) {
   const auto open = [&](int count, int games) {
     std::vector<Table> tables;
     tables.reserve(count);
-    for (int i = 0; i < count; ++i) tables.emplace_back(player, source, options, games);
+    for (int i = 0; i < count; ++i) tables.emplace_back(setup, source, options, games);
     pool.for_each(count, [&](int i) { tables[i].open(); });
     return tables;
   };
@@ -196,8 +196,9 @@ std::vector<Table> open_tables(const Player& player, const EnvironmentSource& so
 }  // namespace
 
 uint64_t episode_seed(int episode, const EnvironmentSource& source, uint64_t evaluation_seed) {
-  return source.puzzles > 0 ? episode
-                            : Random(evaluation_seed, Stream::evaluation_episode, episode).next();
+  return source.fixed_episode_count > 0
+             ? episode
+             : Random(evaluation_seed, Stream::evaluation_episode, episode).next();
 }
 
 double Evaluation::mean() const {
@@ -213,15 +214,15 @@ double Evaluation::deviation() const {
 
 double Evaluation::solved(double factor) const {
   double count = 0;
-  for (size_t i = 0; i < fewest_moves.size(); ++i)
-    count += returns[i] > 0 && lengths[i] <= factor * fewest_moves[i] ? 1 : 0;
+  for (size_t i = 0; i < shortest_path_length.size(); ++i)
+    count += returns[i] > 0 && lengths[i] <= factor * shortest_path_length[i] ? 1 : 0;
   return count / static_cast<double>(returns.size());
 }
 
 double Evaluation::mean_path_ratio() const {
   double sum = 0;
-  for (size_t i = 0; i < fewest_moves.size(); ++i)
-    sum += returns[i] > 0 ? static_cast<double>(lengths[i]) / fewest_moves[i] : 0;
+  for (size_t i = 0; i < shortest_path_length.size(); ++i)
+    sum += returns[i] > 0 ? static_cast<double>(lengths[i]) / shortest_path_length[i] : 0;
   return sum / wins();
 }
 
@@ -233,11 +234,11 @@ int Evaluation::losses() const {
   return static_cast<int>(std::ranges::count_if(returns, [](double total) { return total < 0; }));
 }
 
-std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource& source,
+std::optional<Evaluation> evaluate(const PlannerSetup& setup, const EnvironmentSource& source,
                                    const EvaluationOptions& options, ThreadPool& pool) {
   Scoreboard board(options.episodes);
   try {
-    std::vector<Table> tables = open_tables(player, source, options, pool);
+    std::vector<Table> tables = open_tables(setup, source, options, pool);
     pool.for_each(static_cast<int>(tables.size()), [&](int i) { tables[i].play(board); });
   } catch (const Cancelled&) {
     return std::nullopt;
@@ -252,8 +253,9 @@ std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource
                     "env.max_steps sets another limit",
                     with_commas(options.longest_episode)));
   }
-  for (int i = 0; source.fewest_moves && i < options.episodes; ++i)
-    result.fewest_moves.push_back(source.fewest_moves(episode_seed(i, source, options.seed)));
+  for (int i = 0; source.shortest_path_length && i < options.episodes; ++i)
+    result.shortest_path_length.push_back(
+        source.shortest_path_length(episode_seed(i, source, options.seed)));
   return result;
 }
 

@@ -15,7 +15,7 @@ struct EvaluationOptions {
   int longest_episode = 100'000;
   /// A game of two players needs one of these two. Seats alternate, the agent first.
   Opponent scripted = nullptr;
-  const Player* rival = nullptr;
+  const PlannerSetup* rival = nullptr;
   /// Whether the scripted one plays on copies of the game.
   bool opponent_searches = false;
   /// Cancels the evaluation, even within a move.
@@ -34,7 +34,7 @@ struct Evaluation {
   std::vector<double> returns;  // the agent's
   std::vector<int> lengths;
   /// Where episodes have a goal, the length of the shortest way there.
-  std::vector<int> fewest_moves = {};
+  std::vector<int> shortest_path_length = {};
   /// How many differ in what was seen, done or earned.
   int distinct = 0;
   /// How many were stopped at their greatest length.
@@ -54,7 +54,7 @@ struct Evaluation {
 };
 
 /// Plays without noise. The result does not depend on the pool's size. Nothing if cancelled.
-std::optional<Evaluation> evaluate(const Player& player, const EnvironmentSource& source,
+std::optional<Evaluation> evaluate(const PlannerSetup& setup, const EnvironmentSource& source,
                                    const EvaluationOptions& options, ThreadPool& pool);
 
 }  // namespace muzero

@@ -6,14 +6,15 @@
 
 namespace muzero {
 
-Match::Match(const Policy& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed)
+Match::Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose,
+             uint64_t seed)
     : spaces_(source.spaces),
-      seed_(source.puzzles > 0 ? seed : episode_seed(0, source, seed)),
+      seed_(source.fixed_episode_count > 0 ? seed : episode_seed(0, source, seed)),
       max_steps_(agent.snapshot().settings.env.max_steps),
       environment_(source.make(1, purpose)),
-      planner_(agent.player(), 1),
+      planner_(agent.planner_setup(), 1),
       step_(spaces_),
-      history_(agent.player().spec.input) {
+      history_(agent.planner_setup().spec.input) {
   environment_->prepare_to_show();
   take_back_to(0);
 }
@@ -25,22 +26,23 @@ double Match::score(int player) const {
 }
 
 const SearchResult& Match::think() {
-  planner_.add(history_, step_, *environment_, 0, Random(seed_, Stream::luck, turns_.size()));
+  planner_.add(history_, step_, *environment_, 0,
+               Random(seed_, Stream::game_copies, turns_.size()));
   return planner_.search()[0];
 }
 
 Match::Turn Match::turn_of(const SearchResult& result, int edge) const {
-  Turn turn{step_.player, 0, step_.control};
-  turn.action = action_of(result, edge, turn.control);
+  Turn turn{step_.player, 0, step_.action_vector};
+  turn.action = action_of(result, edge, turn.action_vector);
   return turn;
 }
 
 std::string Match::name_of(const Turn& turn) const {
-  return action_text(turn.action, turn.control, spaces_);
+  return action_text(turn.action, turn.action_vector, spaces_);
 }
 
 void Match::play(Turn turn) {
-  step_.control = turn.control;
+  step_.action_vector = turn.action_vector;
   environment_->step({&turn.action, 1}, {&step_, 1});
   history_.push(step_.frame, turn.action);
   turn.outcome = step_.outcome;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/policy.h"
+#include "agent/loaded_agent.h"
 
 namespace muzero {
 
@@ -10,12 +10,12 @@ class Match {
   struct Turn {
     int player;
     int action;
-    std::vector<float> control;
+    std::vector<float> action_vector;
     Outcome outcome = {};
   };
 
-  /// It is the first episode of an evaluation with this seed, or with puzzles the seed's puzzle.
-  Match(const Policy& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed);
+  /// It is the first episode of an evaluation with this seed, or of a fixed set the seed's one.
+  Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed);
 
   const Spaces& spaces() const { return spaces_; }
   const Environment& environment() const { return *environment_; }

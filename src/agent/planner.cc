@@ -15,29 +15,29 @@ int samples_for(const ModelSpec& spec, const SearchSettings& search) {
   return search.samples == 0 && spec.actions.continuous() ? kUsualSamples : search.samples;
 }
 
-int action_of(std::span<const float> samples, int edge, std::span<float> control) {
+int action_of(std::span<const float> samples, int edge, std::span<float> action_vector) {
   if (samples.empty()) return edge;
-  std::copy_n(&samples[edge * control.size()], control.size(), control.begin());
-  return control.empty() ? static_cast<int>(samples[edge]) : 0;
+  std::copy_n(&samples[edge * action_vector.size()], action_vector.size(), action_vector.begin());
+  return action_vector.empty() ? static_cast<int>(samples[edge]) : 0;
 }
 
-Planner::Planner(const Player& player, int capacity)
-    : spec_(&player.spec),
-      width_(samples_for(*spec_, player.search) > 0 ? samples_for(*spec_, player.search)
-                                                    : spec_->policy_width()),
-      search_(Search::create(player.search, static_cast<int>(width_), capacity, player.stop)),
+Planner::Planner(const PlannerSetup& setup, int capacity)
+    : spec_(&setup.spec),
+      width_(samples_for(*spec_, setup.search) > 0 ? samples_for(*spec_, setup.search)
+                                                   : spec_->policy_width()),
+      search_(Search::create(setup.search, static_cast<int>(width_), capacity, setup.stop)),
       inputs_(static_cast<size_t>(spec_->input.size()) * capacity),
       legal_(static_cast<size_t>(spec_->actions.count + spec_->outcomes) * capacity),
       roots_(capacity, static_cast<int>(width_)),
       results_(capacity) {
-  const int slots = Search::slots(player.search, capacity);
-  evaluator_ = player.model.evaluator(capacity, spec_->real_rules() ? capacity : slots);
+  const int slots = Search::slots(setup.search, capacity);
+  evaluator_ = setup.model.evaluator(capacity, spec_->real_rules() ? capacity : slots);
   if (spec_->outcomes > 0) {
     evaluator_ = std::make_unique<ChanceEvaluator>(*spec_, std::move(evaluator_));
-  } else if (spec_->real_rules() && player.search.simulations > 0) {
+  } else if (spec_->real_rules() && setup.search.simulations > 0) {
     evaluator_ = std::make_unique<RulesEvaluator>(*spec_, std::move(evaluator_), capacity, slots);
     rules_ = static_cast<RulesEvaluator*>(evaluator_.get());
-  } else if (samples_for(*spec_, player.search) > 0) {
+  } else if (samples_for(*spec_, setup.search) > 0) {
     evaluator_ =
         std::make_unique<SampledEvaluator>(*spec_, std::move(evaluator_), width_, capacity, slots);
     sampled_ = static_cast<SampledEvaluator*>(evaluator_.get());
@@ -51,18 +51,18 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal) {
 }
 
 void Planner::add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
-                  int game, Random luck) {
+                  int game, Random chance_random) {
   if (rules_ != nullptr) {
     std::unique_ptr<Game> copy = environment.clone(game);
     if (!copy)
       throw InputError("network.real_rules needs an environment whose games can be copied");
-    rules_->plant(rows_, std::move(copy), step.player, history, luck);
+    rules_->plant(rows_, std::move(copy), step.player, history, chance_random);
   }
   add(history, step.legal);
 }
 
 void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules,
-                  Random luck) {
+                  Random chance_random) {
   if (rules_ != nullptr) {
     std::unique_ptr<Game> copy = rules != nullptr ? rules->clone() : nullptr;
     if (!copy || !copy->set_position(history.latest())) {
@@ -71,13 +71,13 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, c
           "use evaluate, or no simulations and no reanalyse");
     }
     const int player = copy->player();
-    rules_->plant(rows_, std::move(copy), player, history, luck);
+    rules_->plant(rows_, std::move(copy), player, history, chance_random);
   }
   add(history, legal);
 }
 
 std::span<const float> Planner::network_values() {
-  const TraceScope scope(Phase::network);
+  const PhaseScope scope(Phase::network);
   const int rows = std::exchange(rows_, 0);
   if (rows > 0) evaluator_->initial(rows, inputs_.data(), roots_);
   return {roots_.value.data(), static_cast<size_t>(rows)};

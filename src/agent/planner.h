@@ -6,8 +6,8 @@
 
 namespace muzero {
 
-/// A model and the way to search it.
-struct Player {
+/// What a Planner is made from: a model, and the way to search it.
+struct PlannerSetup {
   const ModelSpec& spec;
   const Model& model;
   SearchSettings search;
@@ -19,24 +19,24 @@ struct Player {
 int samples_for(const ModelSpec& spec, const SearchSettings& search);
 
 /// The action behind one of a result's edges. A continuous one goes into `control`, and is 0.
-int action_of(std::span<const float> samples, int edge, std::span<float> control);
-inline int action_of(const SearchResult& result, int edge, std::span<float> control) {
-  return action_of(result.samples, edge, control);
+int action_of(std::span<const float> samples, int edge, std::span<float> action_vector);
+inline int action_of(const SearchResult& result, int edge, std::span<float> action_vector) {
+  return action_of(result.samples, edge, action_vector);
 }
 
 /// Takes a batch of positions from frames to search results, on one thread.
 class Planner {
  public:
-  Planner(const Player& player, int capacity);
+  Planner(const PlannerSetup& setup, int capacity);
 
   /// Adds a position to the next batch.
   void add(const FrameHistory& history, std::span<const uint8_t> legal);
   /// The same, for a search that may use the real rules. Their copies draw on `luck`.
   void add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
-           int game, Random luck);
+           int game, Random chance_random);
   /// The same again, from any position of the game `rules`, if it can be set up from a frame.
   void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules,
-           Random luck);
+           Random chance_random);
 
   /// Each of these two uses up the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});

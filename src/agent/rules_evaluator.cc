@@ -16,16 +16,16 @@ RulesEvaluator::RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator>
       judged_(rows, spec.actions.count) {}
 
 void RulesEvaluator::plant(int slot, std::unique_ptr<Game> game, int player,
-                           const FrameHistory& history, Random luck) {
+                           const FrameHistory& history, Random chance_random) {
   positions_[slot] = {std::move(game), player, slot};
-  roots_[slot] = {luck};
+  roots_[slot] = {chance_random};
   if (histories_.size() > 1) histories_[slot] = history;
 }
 
 Evaluator::Redrawn RulesEvaluator::redraw(int parent, int action) {
   const Position& from = positions_[parent];
   Root& root = roots_[from.root];
-  DrawnStep drawn = draw_step(*from.game, action, root.luck);
+  SampledStep drawn = sample_step(*from.game, action, root.chance_random);
   const float reward = drawn.outcome.rewards[from.player];
   const auto known = from.outcomes.find({action, keys_.of(*drawn.game, drawn.outcome)});
   if (known == from.outcomes.end()) {
@@ -41,8 +41,8 @@ Evaluator::Redrawn RulesEvaluator::redraw(int parent, int action) {
 Outcome RulesEvaluator::place(int parent, int action, int child) {
   Position& from = positions_[parent];
   Root& root = roots_[from.root];
-  DrawnStep drawn =
-      root.unplaced.game ? std::move(root.unplaced) : draw_step(*from.game, action, root.luck);
+  SampledStep drawn = root.unplaced.game ? std::move(root.unplaced)
+                                         : sample_step(*from.game, action, root.chance_random);
   const bool varies = from.varies || drawn.varies;
   if (varies) from.outcomes[{action, keys_.of(*drawn.game, drawn.outcome)}] = child;
   const int player = drawn.game->player();

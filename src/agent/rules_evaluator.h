@@ -3,7 +3,7 @@
 #include <map>
 
 #include "agent/variants.h"
-#include "env/luck.h"
+#include "env/chance.h"
 
 namespace muzero {
 
@@ -17,7 +17,7 @@ class RulesEvaluator final : public WrappedEvaluator {
   RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int rows, int slots);
 
   void plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history,
-             Random luck);
+             Random chance_random);
   void recurrent(std::span<const int> parents, std::span<const int> actions,
                  std::span<const int> children, Predictions& out) override;
   Redrawn redraw(int parent, int action) override;
@@ -32,8 +32,8 @@ class RulesEvaluator final : public WrappedEvaluator {
     std::map<std::pair<int, uint64_t>, int> outcomes = {};
   };
   struct Root {
-    Random luck;
-    DrawnStep unplaced = {};  // by `redraw`, for the next `recurrent`
+    Random chance_random;
+    SampledStep unplaced = {};  // by `redraw`, for the next `recurrent`
   };
 
   /// Fills the child's position, and returns the step's outcome.
@@ -41,7 +41,7 @@ class RulesEvaluator final : public WrappedEvaluator {
 
   std::vector<Position> positions_;
   std::vector<Root> roots_;
-  PositionKeys keys_;
+  OutcomeHasher keys_;
   std::vector<FrameHistory> histories_;  // one for all, where the network sees a single frame
   std::vector<uint8_t> frame_;
   std::vector<float> inputs_;

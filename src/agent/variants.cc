@@ -82,16 +82,16 @@ void SampledEvaluator::open(std::span<const int> slots, std::span<const uint8_t>
 }
 
 void SampledEvaluator::draw_vectors(std::span<const int> slots) {
-  const size_t controls = spec_.actions.dimensions;
+  const size_t action_vectors = spec_.actions.dimensions;
   for (std::vector<double>* column : {&means_, &scales_, &draws_})
     column->resize(slots.size() * per_slot_);
   draw_keys_.resize(draws_.size());
   for (size_t row = 0; row < slots.size(); ++row) {
     Random random(keys_[slots[row]], Stream::sample);
-    for (size_t d = 0; d < controls; ++d) {
-      const float* head = &raw_.logits[2 * (row * controls + d)];
+    for (size_t d = 0; d < action_vectors; ++d) {
+      const float* head = &raw_.logits[2 * (row * action_vectors + d)];
       const NormalPolicy policy(head[0], head[1], spec_.actions.least_scale);
-      for (size_t at = row * per_slot_ + d; at < (row + 1) * per_slot_; at += controls) {
+      for (size_t at = row * per_slot_ + d; at < (row + 1) * per_slot_; at += action_vectors) {
         std::tie(means_[at], scales_[at], draw_keys_[at]) =
             std::tuple(policy.mean, policy.scale, random.next());
       }
@@ -102,7 +102,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
   for (size_t row = 0; row < slots.size(); ++row) {
     float* samples = &samples_[slots[row] * per_slot_];
     std::copy_n(&draws_[row * per_slot_], per_slot_, samples);
-    if (greedy_) std::copy_n(&means_[row * per_slot_], controls, samples);
+    if (greedy_) std::copy_n(&means_[row * per_slot_], action_vectors, samples);
   }
 }
 

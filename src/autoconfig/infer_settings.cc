@@ -138,7 +138,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, bool models_cha
   // In the replay a later action betrays the luck before it. A model without chance nodes would
   // learn that, and a deeper search would pick actions as if that brought the luck.
   if (!models_chance && spaces.players == 1 &&
-      share_of_surprises(source, kProbeMoves / 4, limits) > 0.2)
+      fraction_stochastic(source, kProbeMoves / 4, limits) > 0.2)
     s.search.max_depth = 1;
   s.actor.games = (48 + source.group - 1) / source.group * source.group;
   s.actor.random_share = spaces.players == 2 ? 0.15 : 0.02;

@@ -26,7 +26,7 @@ struct RankRoles {
   std::vector<int> actors;
 };
 
-enum class Command : uint8_t { play, save, restore, stop };
+enum class CommandKind : uint8_t { play, save, restore, stop };
 
 /// A stored position, to be searched again.
 struct ReanalysisRequest {
@@ -84,15 +84,15 @@ Message unpacked(std::string_view bytes) {
 }
 
 /// From a learner to an actor rank. Of the other learners' orders only the queries count.
-struct Order {
-  Command command = Command::play;
+struct ActorCommand {
+  CommandKind command = CommandKind::play;
   double temperature = 1;
   int64_t weights_version = 0, target_version = 0;
   int64_t updates = 0;  // behind those weights
   int64_t env_steps = 0;
   /// save: false after a failed round, when the environments are ahead of the replay.
   bool with_environments = true;
-  std::vector<ReanalysisRequest> queries = {};
+  std::vector<ReanalysisRequest> requests = {};
   /// restore: each of the rank's games, or nothing for one that was lost.
   std::vector<std::string> games = {};
 
@@ -100,7 +100,7 @@ struct Order {
   void transfer(Archive& archive) {
     archive(command, temperature, weights_version, target_version, updates, env_steps,
             with_environments);
-    transfer_list(archive, queries);
+    transfer_list(archive, requests);
     transfer_list(archive, games);
   }
 };
@@ -108,13 +108,13 @@ struct Order {
 /// What an actor rank made of one round, for one learner.
 struct ActorResults {
   std::vector<Episode> pieces;
-  std::vector<ReanalysisResult> revisions;
+  std::vector<ReanalysisResult> reanalysed;
   double seconds = 0;
 
   template <class Archive>
   void transfer(Archive& archive) {
     transfer_list(archive, pieces);
-    transfer_list(archive, revisions);
+    transfer_list(archive, reanalysed);
     archive(seconds);
   }
 };

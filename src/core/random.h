@@ -17,7 +17,7 @@ enum class Stream : uint8_t {
   check = 8,
   training_evaluation = 9,
   reanalysis = 10,
-  luck = 11,
+  game_copies = 11,
 };
 
 /// A SplitMix64 generator. Each use gets its own stream from a seed and keys, so no result depends

@@ -6,7 +6,7 @@
 
 namespace muzero {
 
-std::string aligned(const Table& table) {
+std::string format_table(const Table& table) {
   std::vector<size_t> widths(table[0].size());
   for (const std::vector<std::string>& row : table) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
@@ -20,7 +20,7 @@ std::string aligned(const Table& table) {
   return text;
 }
 
-std::string csv_text(const std::string& text) {
+std::string csv_field(const std::string& text) {
   const std::string safe = printable(text);
   const size_t first = safe.find_first_not_of(' ');
   const bool looks_like_formula =

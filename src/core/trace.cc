@@ -36,13 +36,13 @@ PhaseSeconds total_seconds() {
 
 }  // namespace
 
-TraceScope::TraceScope(Phase phase)
+PhaseScope::PhaseScope(Phase phase)
     : phase_(phase),
       start_(recordings.load(std::memory_order_relaxed) > 0 ? clock_nanoseconds() : 0) {}
 
-TraceScope::~TraceScope() { move_to(phase_); }
+PhaseScope::~PhaseScope() { move_to(phase_); }
 
-void TraceScope::move_to(Phase phase) {
+void PhaseScope::move_to(Phase phase) {
   if (start_ == 0) return;
   thread_local Totals& thread_totals = all_totals[threads_seen++ % all_totals.size()];
   const int64_t end = clock_nanoseconds();

@@ -22,12 +22,12 @@ class Stopwatch {
 
 /// Adds its lifetime to a phase's total, while a PhaseRecording exists. Scopes must not nest or
 /// include a wait for the thread pool, so that their sum is the time that threads really worked.
-class TraceScope {
+class PhaseScope {
  public:
-  explicit TraceScope(Phase phase);
-  ~TraceScope();
-  TraceScope(const TraceScope&) = delete;
-  TraceScope& operator=(const TraceScope&) = delete;
+  explicit PhaseScope(Phase phase);
+  ~PhaseScope();
+  PhaseScope(const PhaseScope&) = delete;
+  PhaseScope& operator=(const PhaseScope&) = delete;
 
   /// Ends the present phase and starts another, with one reading of the clock.
   void move_to(Phase phase);

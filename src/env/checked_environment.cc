@@ -45,7 +45,7 @@ class CheckedEnvironment final : public Environment {
 
  private:
   void check_step(int game, const TimeStep& step) const {
-    const std::string problem = problem_with(step, spaces_);
+    const std::string problem = time_step_problem(step, spaces_);
     if (!problem.empty())
       throw EnvironmentError(fmt::format("at step {} of an episode, {}", moves_[game], problem));
   }
@@ -57,7 +57,7 @@ class CheckedEnvironment final : public Environment {
 
 }  // namespace
 
-std::string problem_with(const TimeStep& step, const Spaces& spaces) {
+std::string time_step_problem(const TimeStep& step, const Spaces& spaces) {
   const uint8_t* bytes = step.frame.data();
   for (const TensorSpec& tensor : spaces.observation) {
     for (size_t i = 0; tensor.type == DataType::float32 && i < tensor.values(); ++i) {
@@ -83,9 +83,9 @@ std::string problem_with(const TimeStep& step, const Spaces& spaces) {
   return "";
 }
 
-EnvironmentSource guarded(EnvironmentSource source) {
+EnvironmentSource with_step_checks(EnvironmentSource source) {
   check_spaces(source.spaces);
-  source.users_own = true;
+  source.user_defined = true;
   source.make = [make = source.make, spaces = source.spaces](int games, Purpose purpose) {
     return std::make_unique<CheckedEnvironment>(make(games, purpose), spaces, games);
   };

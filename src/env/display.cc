@@ -37,12 +37,12 @@ std::string tensor_text(const uint8_t* bytes, const TensorSpec& tensor) {
 
 }  // namespace
 
-std::string action_text(int action, std::span<const float> control, const Spaces& spaces) {
-  if (control.empty())
+std::string action_text(int action, std::span<const float> action_vector, const Spaces& spaces) {
+  if (action_vector.empty())
     return spaces.action_names.empty() ? fmt::to_string(action)
                                        : printable(spaces.action_names[action]);
   std::vector<std::string> numbers;
-  for (const float number : within_bounds(control, spaces))
+  for (const float number : scale_to_bounds(action_vector, spaces))
     numbers.push_back(fmt::format("{:.2f}", number));
   return join(numbers);
 }
@@ -56,7 +56,7 @@ std::string observation_text(std::span<const uint8_t> frame, const Spaces& space
   return text;
 }
 
-double watching_speed(const Environment& environment, int game) {
+double default_moves_per_second(const Environment& environment, int game) {
   return environment.text(game).empty() ? 20 : 3;
 }
 

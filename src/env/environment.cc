@@ -31,7 +31,7 @@ class GameBatch final : public Environment {
       Game& game = *games_[i];
       const Outcome outcome = spaces_.low.empty()
                                   ? game.step(actions[i])
-                                  : game.steer(within_bounds(steps[i].control, spaces_));
+                                  : game.steer(scale_to_bounds(steps[i].action_vector, spaces_));
       fill_time_step(game, outcome, steps[i]);
     }
   }
@@ -136,15 +136,15 @@ EnvironmentSource batched(const GameFactory& make_game) {
           }};
 }
 
-std::vector<float> within_bounds(std::span<const float> control, const Spaces& spaces) {
-  std::vector<float> action(control.size());
-  for (size_t i = 0; i < control.size(); ++i)
-    action[i] = std::lerp(spaces.low[i], spaces.high[i], (control[i] + 1) / 2);
+std::vector<float> scale_to_bounds(std::span<const float> action_vector, const Spaces& spaces) {
+  std::vector<float> action(action_vector.size());
+  for (size_t i = 0; i < action_vector.size(); ++i)
+    action[i] = std::lerp(spaces.low[i], spaces.high[i], (action_vector[i] + 1) / 2);
   return action;
 }
 
 int random_action(TimeStep& step, Random& random) {
-  for (float& number : step.control) number = static_cast<float>(random.uniform(-1, 1));
+  for (float& number : step.action_vector) number = static_cast<float>(random.uniform(-1, 1));
   return random_legal_action(step.legal, random);
 }
 

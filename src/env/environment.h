@@ -12,12 +12,12 @@ namespace muzero {
 /// writes into it.
 struct TimeStep {
   explicit TimeStep(const Spaces& spaces)
-      : frame(spaces.frame_bytes()), legal(spaces.actions), control(spaces.low.size()) {}
+      : frame(spaces.frame_bytes()), legal(spaces.actions), action_vector(spaces.low.size()) {}
 
   std::vector<uint8_t> frame;
   std::vector<uint8_t> legal;
   /// The continuous action, normalised to [−1, 1]. The caller sets it before a step.
-  std::vector<float> control;
+  std::vector<float> action_vector;
   int player = 0;
   Outcome outcome;
   /// Set by a reset that gave no observation yet. The next step ignores its action and returns the
@@ -64,18 +64,18 @@ struct EnvironmentSource {
   /// Games come in groups of this many, so a batch's size should be a multiple of it.
   int group = 1;
   /// The most batches that can step at the same time, or 0 for no limit.
-  int most_batches = 0;
+  int max_batches = 0;
   /// The size of a fixed set of episodes, such as a maze dataset, or 0 if there is none. A seed
   /// picks one of them, and evaluation takes them in order.
-  int64_t puzzles = 0;
+  int64_t fixed_episode_count = 0;
   /// If episodes have a goal, this gives the length of the shortest path for an evaluation seed.
-  std::function<int(uint64_t seed)> fewest_moves = nullptr;
+  std::function<int(uint64_t seed)> shortest_path_length = nullptr;
   /// Whether the user wrote the environment, in which case it is checked before it is relied on.
-  bool users_own = false;
+  bool user_defined = false;
   /// Whether it takes one seed for all its episodes, as vector environments do.
   bool seeded_once = false;
   /// Returns the warnings for the user that the environment's adapter has collected so far.
-  std::function<std::vector<std::string>()> remarks = nullptr;
+  std::function<std::vector<std::string>()> adapter_warnings = nullptr;
 };
 
 using GameFactory = std::function<std::unique_ptr<Game>(Purpose)>;
@@ -92,13 +92,13 @@ EnvironmentSource batched(const GameFactory& make_game);
 
 /// Describes how a time step violates the spaces, or returns an empty string. An ended episode
 /// needs no legal action.
-std::string problem_with(const TimeStep& step, const Spaces& spaces);
+std::string time_step_problem(const TimeStep& step, const Spaces& spaces);
 
 /// Wraps a source so that the first time step that violates its spaces throws an EnvironmentError.
-EnvironmentSource guarded(EnvironmentSource source);
+EnvironmentSource with_step_checks(EnvironmentSource source);
 
 /// Scales a normalised continuous action from [−1, 1] to the action space's bounds.
-std::vector<float> within_bounds(std::span<const float> control, const Spaces& spaces);
+std::vector<float> scale_to_bounds(std::span<const float> action_vector, const Spaces& spaces);
 
 /// Returns a uniformly random legal action. A continuous action is written to `step.control`.
 int random_action(TimeStep& step, Random& random);

@@ -4,8 +4,8 @@
 
 #include "core/bytes.h"
 #include "core/text.h"
-#include "env/examination.h"
-#include "env/luck.h"
+#include "env/chance.h"
+#include "env/checks.h"
 
 namespace muzero {
 namespace {
@@ -22,18 +22,18 @@ struct RecordedStep {
 
 /// Counts the results of one action over reseeded clones of a game. Every call uses the same seeds.
 std::map<uint64_t, int> sample_results(const Game& game, int action, int draws,
-                                       PositionKeys& keys) {
-  Random random(0, Stream::luck);
+                                       OutcomeHasher& keys) {
+  Random random(0, Stream::game_copies);
   std::map<uint64_t, int> counts;
   for (int i = 0; i < draws; ++i) {
-    const DrawnStep drawn = draw_step(game, action, random);
+    const SampledStep drawn = sample_step(game, action, random);
     ++counts[extend_hash(keys.of(*drawn.game, drawn.outcome), bytes_of(drawn.outcome.rewards))];
   }
   return counts;
 }
 
 /// Whether some result is far likelier in clones of one game than in those of the other.
-bool distributions_differ(const Game& one, const Game& other, int action, PositionKeys& keys) {
+bool distributions_differ(const Game& one, const Game& other, int action, OutcomeHasher& keys) {
   constexpr int kFewDraws = 4;
   constexpr int kManyDraws = 100;
   constexpr double kStandardErrors = 5.5;
@@ -81,7 +81,7 @@ class RepeatedTransitions {
 };
 
 bool has_own_reseed(Game& game) {
-  const auto* adapter = dynamic_cast<const WatchesLuck*>(&game);
+  const auto* adapter = dynamic_cast<const RandomnessTracker*>(&game);
   return adapter != nullptr ? adapter->has_own_reseed() : game.reseed(0);
 }
 
@@ -90,17 +90,17 @@ bool has_own_reseed(Game& game) {
 // If two episodes have the same history and then diverge on the same action, the game is
 // stochastic. Reseeded clones of the two must then have the same distribution of outcomes. If they
 // do not, the clones hold information that the player does not have.
-Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLimits& limits) {
+LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& limits) {
   constexpr int kMoves = 800;
   constexpr int kEpisodesPerPolicy = 4;
   constexpr int kMaxEpisodeMoves = 40;
   constexpr int kMaxComparisons = 30;
   constexpr int kMinRepeats = 10;
   if (!source.spaces.low.empty()) return {};
-  Trial trial(source);
+  ProbeGame trial(source);
   const std::unique_ptr<Game> sample = trial.environment->clone(0);
   if (!sample) return {};
-  PositionKeys keys(trial.now.frame.size(), trial.now.legal.size());
+  OutcomeHasher keys(trial.now.frame.size(), trial.now.legal.size());
   std::map<uint64_t, RecordedStep> recorded_steps;  // by a hash of the history and the action
   uint64_t history = extend_hash(0, trial.now);
   RepeatedTransitions transitions;
@@ -123,7 +123,7 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
     if (found != recorded_steps.end() && found->second.result != current.result) {
       ++comparisons;
       if (distributions_differ(*current.game, *found->second.game, action, keys)) {
-        return {.proven = true,
+        return {.leak_observed = true,
                 .finding =
                     fmt::format("copies of this game know its luck or its hidden state in advance, "
                                 "so a search over them (network.real_rules, mcts:N) scores more "
@@ -140,7 +140,7 @@ Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLim
   if (has_own_reseed(*sample) || std::max(repeats, transitions.consistent_repeats()) >= kMinRepeats)
     return {};
   return {
-      .proven = false,
+      .leak_observed = false,
       .finding = fmt::format("too few of this game's episodes look alike to check that its state "
                              "holds nothing that the player cannot see. "
                              "A search over copies (network.real_rules, mcts:N) would foresee any "

@@ -15,15 +15,15 @@ constexpr int kPlanes = 6;  // the four ways out of a cell, the position and the
 class MazeGame final : public Game {
  public:
   /// Without a dataset, evaluation gets the held-out layouts and training the others.
-  MazeGame(std::shared_ptr<const maze::Dataset> dataset, const maze::Carving& carving,
+  MazeGame(std::shared_ptr<const maze::Dataset> dataset, const maze::GeneratorOptions& options,
            Purpose purpose)
       : dataset_(std::move(dataset)),
-        carving_(carving),
+        options_(options),
         held_out_(purpose == Purpose::evaluation) {}
 
   Spaces spaces() const override {
     return {
-        .observation = {{"observation", DataType::uint8, {carving_.grid, carving_.grid, kPlanes}}},
+        .observation = {{"observation", DataType::uint8, {options_.grid, options_.grid, kPlanes}}},
         .actions = 4,
         .action_names = {"up", "down", "left", "right"}};
   }
@@ -33,10 +33,10 @@ class MazeGame final : public Game {
       begin(dataset_->walls(seed % dataset_->size()), dataset_->solution(seed % dataset_->size()));
       return;
     }
-    maze::MazeMaker maker(carving_, {});
+    maze::MazeMaker maker(options_, {});
     Random random(seed, Stream::environment);
     // The smallest grid has too few layouts to split.
-    maker.make(random, carving_.grid > 2 ? std::optional(held_out_) : std::nullopt);
+    maker.make(random, options_.grid > 2 ? std::optional(held_out_) : std::nullopt);
     begin(maker.walls(), maker.solution());
   }
 
@@ -52,8 +52,8 @@ class MazeGame final : public Game {
 
   void observe(std::span<uint8_t> frame) const override {
     uint8_t* out = frame.data();
-    for (Cell cell; cell.row < carving_.grid; ++cell.row) {
-      for (cell.column = 0; cell.column < carving_.grid; ++cell.column) {
+    for (Cell cell; cell.row < options_.grid; ++cell.row) {
+      for (cell.column = 0; cell.column < options_.grid; ++cell.column) {
         for (int move = 0; move < 4; ++move) *out++ = walls().opens(cell, move) ? 1 : 0;
         for (const Cell marked : {position_, goal_}) *out++ = cell == marked ? 1 : 0;
       }
@@ -79,11 +79,11 @@ class MazeGame final : public Game {
   std::unique_ptr<Game> clone() const override { return std::make_unique<MazeGame>(*this); }
   std::string text() const override { return join(drawing(), "\n"); }
   Picture picture() const override {
-    return maze::to_picture(drawing(), std::max(120 / carving_.grid, 1));
+    return maze::to_picture(drawing(), std::max(120 / options_.grid, 1));
   }
 
-  int fewest_moves() const {
-    maze::Solver solver(carving_.grid);
+  int shortest_path_length() const {
+    maze::Solver solver(options_.grid);
     solver.load(walls());
     return std::max(
         static_cast<int>(solver.solve(solver.number(position_), solver.number(goal_)).size()) - 1,
@@ -91,8 +91,8 @@ class MazeGame final : public Game {
   }
 
  private:
-  maze::Walls walls() const { return {carving_.grid, passages_.data()}; }
-  int time_limit() const { return 2 * carving_.grid * carving_.grid; }
+  maze::Walls walls() const { return {options_.grid, passages_.data()}; }
+  int time_limit() const { return 2 * options_.grid * options_.grid; }
   std::vector<std::string> drawing() const { return maze::draw(walls(), {&position_, 1}, goal_); }
   void begin(maze::Walls given, std::span<const Cell> solution) {
     passages_.assign(given.passages, given.passages + given.size());
@@ -102,7 +102,7 @@ class MazeGame final : public Game {
   }
 
   std::shared_ptr<const maze::Dataset> dataset_;
-  maze::Carving carving_;
+  maze::GeneratorOptions options_;
   bool held_out_;
   std::vector<uint8_t> passages_;
   Cell position_, goal_;
@@ -110,14 +110,14 @@ class MazeGame final : public Game {
 };
 
 EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset,
-                            const maze::Carving& carving) {
+                            const maze::GeneratorOptions& options) {
   EnvironmentSource source = batched(
-      [=](Purpose purpose) { return std::make_unique<MazeGame>(dataset, carving, purpose); });
-  source.puzzles = dataset ? std::ssize(*dataset) : 0;
-  source.fewest_moves = [=](uint64_t seed) {
-    MazeGame game(dataset, carving, Purpose::evaluation);
+      [=](Purpose purpose) { return std::make_unique<MazeGame>(dataset, options, purpose); });
+  source.fixed_episode_count = dataset ? std::ssize(*dataset) : 0;
+  source.shortest_path_length = [=](uint64_t seed) {
+    MazeGame game(dataset, options, Purpose::evaluation);
     game.reset(seed);
-    return game.fewest_moves();
+    return game.shortest_path_length();
   };
   return source;
 }

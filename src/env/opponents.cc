@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include "core/text.h"
-#include "env/luck.h"
+#include "env/chance.h"
 
 namespace muzero {
 namespace {
@@ -30,7 +30,7 @@ class Uct {
   Uct(const Game& root, const TimeStep& step, Random& random)
       : root_(root),
         random_(random),
-        chance_random_(Random(random).next(), Stream::luck),
+        chance_random_(Random(random).next(), Stream::game_copies),
         keys_(step.frame.size(), step.legal.size()),
         legal_(step.legal.size()),
         nodes_(1) {}
@@ -120,7 +120,7 @@ class Uct {
   Random& random_;
   Random chance_random_;
   bool stochastic_ = false;
-  PositionKeys keys_;
+  OutcomeHasher keys_;
   std::vector<uint8_t> legal_;
   std::vector<Node> nodes_;
   std::map<std::pair<int, uint64_t>, int> outcomes_;  // by the action's node and the position's key
@@ -149,7 +149,7 @@ class PerfectOpponent {
     for (size_t action = 0; action < actions; ++action) {
       if (legal[action] == 0) continue;
       const auto [next, outcome, varies] =
-          draw_step(game, static_cast<int>(action), chance_random_);
+          sample_step(game, static_cast<int>(action), chance_random_);
       if (varies)
         throw InputError("the opponent 'perfect' solves only games with no luck: use mcts:N here");
       values[action] = outcome.rewards[game.player()];

@@ -13,16 +13,16 @@ ProbeLimits probe_limits(int games, std::optional<double> seconds, const StopSig
   return {games > 1, std::max(kMaxFractionOfRun * seconds.value_or(INFINITY), kMinSeconds), stop};
 }
 
-Trial::Trial(const EnvironmentSource& source, uint64_t seed)
+ProbeGame::ProbeGame(const EnvironmentSource& source, uint64_t seed)
     : environment(source.make(1, Purpose::training)), now(source.spaces) {
   reset(seed);
 }
 
-double share_of_surprises(const EnvironmentSource& source, int moves, const ProbeLimits& limits) {
+double fraction_stochastic(const EnvironmentSource& source, int moves, const ProbeLimits& limits) {
   constexpr double kMinRepeats = 20;
   if (limits.spent()) return 0;
   const std::hash<std::string_view> hash;
-  Trial trial(source);
+  ProbeGame trial(source);
   Random random(0, Stream::check);
   std::map<std::pair<size_t, int>, size_t> next_observations;
   double repeats = 0;
@@ -45,7 +45,7 @@ double share_of_surprises(const EnvironmentSource& source, int moves, const Prob
 
 int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
                    const std::function<void(const TimeStep&)>& on_step) {
-  const int wanted = limits.several_games ? 4 : 1;
+  const int wanted = limits.allows_several_instances ? 4 : 1;
   const int games = (wanted + source.group - 1) / source.group * source.group;
   const std::unique_ptr<Environment> environment = source.make(games, Purpose::training);
   std::vector<TimeStep> steps(games, TimeStep(source.spaces));

@@ -9,7 +9,7 @@ namespace muzero {
 /// Limits on probing, which is playing an environment at random to learn about it.
 struct ProbeLimits {
   /// False if only one instance of the environment may be open at a time.
-  bool several_games = true;
+  bool allows_several_instances = true;
   double seconds = INFINITY;
   const StopSignal* stop = nullptr;
   Stopwatch stopwatch = {};
@@ -22,8 +22,8 @@ struct ProbeLimits {
 ProbeLimits probe_limits(int games, std::optional<double> seconds, const StopSignal* stop);
 
 /// A batch of one game, already reset, together with its current time step.
-struct Trial {
-  explicit Trial(const EnvironmentSource& source, uint64_t seed = 1);
+struct ProbeGame {
+  explicit ProbeGame(const EnvironmentSource& source, uint64_t seed = 1);
 
   void reset(uint64_t seed) { environment->reset(0, seed, now); }
   void step(int action) { environment->step({&action, 1}, {&now, 1}); }
@@ -39,6 +39,6 @@ int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits
 
 /// Estimates how stochastic an environment is. Of the random moves that repeat an earlier
 /// observation and action, it returns the fraction that led to a different next observation.
-double share_of_surprises(const EnvironmentSource& source, int moves, const ProbeLimits& limits);
+double fraction_stochastic(const EnvironmentSource& source, int moves, const ProbeLimits& limits);
 
 }  // namespace muzero

@@ -65,10 +65,10 @@ EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpen
   }
   if (name.starts_with("gym:") || name.starts_with("py:") || name == "python") {
     if (!python) throw NeedsPython(name + " needs muzero's Python package");
-    return guarded(python(settings));
+    return with_step_checks(python(settings));
   }
   if (settings.workers > 0) throw InputError("env.workers is for environments written in Python");
-  if (names_library(name)) return guarded(library_source(name));
+  if (names_library(name)) return with_step_checks(library_source(name));
   const auto found = registry().find(settings.name);
   if (found == registry().end()) {
     throw InputError(fmt::format("env.name: there is no environment '{}'; {}", settings.name,

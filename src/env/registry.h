@@ -1,7 +1,7 @@
 #pragma once
 
 #include "env/environment.h"
-#include "maze/carver.h"
+#include "maze/layout_generator.h"
 #include "muzero/error.h"
 
 namespace muzero {

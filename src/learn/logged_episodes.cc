@@ -29,7 +29,7 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
   Episode episode{Episode::kLoggedGame, number};
   const size_t samples = samples_for(spec, search);
   for (const auto& [step, action] : moves) {
-    std::string problem = problem_with(step, spaces);
+    std::string problem = time_step_problem(step, spaces);
     if (problem.empty() && action != kNoAction && step.legal.at(action) == 0)
       problem = "its action is not allowed";
     if (!problem.empty())
@@ -44,15 +44,15 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
     policy[samples > 0 ? 0 : action] = 1;
     std::vector<float> sampled;
     for (size_t i = 0; i < samples; ++i) {
-      step.control.empty()
-          ? sampled.push_back(static_cast<float>(action))
-          : void(sampled.insert(sampled.end(), step.control.begin(), step.control.end()));
+      step.action_vector.empty() ? sampled.push_back(static_cast<float>(action))
+                                 : void(sampled.insert(sampled.end(), step.action_vector.begin(),
+                                                       step.action_vector.end()));
     }
     episode.add({.action = action,
                  .reward = step.outcome.rewards[0],
                  .player = static_cast<uint8_t>(step.player),
                  .chance = static_cast<uint16_t>(step.outcome.chance)},
-                step.frame, policy, step.legal, sampled, step.control);
+                step.frame, policy, step.legal, sampled, step.action_vector);
   }
   episode.ending = moves.back().step.outcome.terminated ? Ending::terminated : Ending::truncated;
   // Targets stop at a truncated log's last move, whose value LoggedBootstrap keeps up to date.

@@ -63,12 +63,13 @@ std::vector<std::string> parameters_of(Generator generator) {
   }
 }
 
-Carving parse_generator_options(const std::string& name, int grid, const Json& parameters) {
+GeneratorOptions parse_generator_options(const std::string& name, int grid,
+                                         const Json& parameters) {
   const auto found = std::ranges::find(kGeneratorNames, name);
   if (found == kGeneratorNames.end())
     throw InputError(
         fmt::format("there is no generator '{}'; {}", name, suggestion(name, kGeneratorNames)));
-  Carving options{grid, static_cast<Generator>(found - kGeneratorNames.begin())};
+  GeneratorOptions options{grid, static_cast<Generator>(found - kGeneratorNames.begin())};
   const std::vector<std::string> known = parameters_of(options.generator);
   for (const auto& [key, value] : parameters.items()) {
     if (known.empty()) throw InputError(fmt::format("{} takes no '{}'", name, key));

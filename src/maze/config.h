@@ -12,7 +12,7 @@ inline const std::string kOldFormatKey = "__format__";
 
 /// The parts of a config that say which mazes to generate.
 struct DatasetSpec {
-  Carving options;
+  GeneratorOptions options;
   EndpointRules rules;
   int64_t count;
   uint64_t seed;

@@ -27,7 +27,7 @@ bool is_held_out(Walls walls) {
   return Random(hash, Stream::environment).next() % 8 == 0;
 }
 
-MazeMaker::MazeMaker(const Carving& options, EndpointRules rules)
+MazeMaker::MazeMaker(const GeneratorOptions& options, EndpointRules rules)
     : options_(options),
       rules_(std::move(rules)),
       layout_generator_(options),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/thread_pool.h"
-#include "maze/carver.h"
+#include "maze/layout_generator.h"
 #include "maze/solver.h"
 
 namespace muzero::maze {
@@ -23,7 +23,7 @@ bool is_held_out(Walls walls);
 /// Generates solved mazes, one at a time. Each thread needs its own.
 class MazeMaker {
  public:
-  MazeMaker(const Carving& options, EndpointRules rules);
+  MazeMaker(const GeneratorOptions& options, EndpointRules rules);
 
   /// Generates the next maze, and returns false if the endpoint rules dropped it. If `held_out` is
   /// given, only layouts on that side of the split are used.
@@ -39,7 +39,7 @@ class MazeMaker {
   bool choose_endpoints(Random& random);
   std::vector<int> candidates(const std::optional<std::vector<Cell>>& allowed, bool dead_end) const;
 
-  Carving options_;
+  GeneratorOptions options_;
   EndpointRules rules_;
   LayoutGenerator layout_generator_;
   Solver solver_;

@@ -47,7 +47,7 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
                          uint64_t seed) {
   constexpr size_t kPositions = 64;
   if (replay.size() == 0) return {};
-  const TraceScope scope(Phase::network);
+  const PhaseScope scope(Phase::network);
   // One at a time, which needs no more memory than any actor has.
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(1, 1);
   Predictions predicted(1, spec.policy_width());
@@ -61,7 +61,7 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
   double choices = 0;
   double entropies = 0;
   for (size_t i = 0; i < kPositions; ++i) {
-    read_query(draw_query(replay, spec.input, seed, i), spec.input, history, legal);
+    read_request(draw_request(replay, spec.input, seed, i), spec.input, history, legal);
     history.write(input.data());
     if (i == 0) first_input = input;
     inputs_differ = inputs_differ || input != first_input;

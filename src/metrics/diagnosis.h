@@ -6,7 +6,7 @@
 namespace muzero {
 
 struct Warning {
-  std::string name, problem, mend;
+  std::string name, problem, remedy;
 };
 
 /// The usual failures, from a run's settings and the later half of its lines of metrics.

@@ -107,8 +107,8 @@ void MetricSums::report(Scalars& metrics) const {
     metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);
 }
 
-std::vector<std::string> SupportWatch::inspect(const Episode& episode, const ModelSpec& spec,
-                                               MetricSums& sums) {
+std::vector<std::string> SupportMonitor::inspect(const Episode& episode, const ModelSpec& spec,
+                                                 MetricSums& sums) {
   const auto beyond = [](const Support& support, double number) {
     return !support.scalar() && std::abs(number) > 1.001 * support.limit;
   };

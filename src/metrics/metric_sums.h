@@ -71,9 +71,9 @@ inline const char* reward_limit_key(const NetworkSettings& settings) {
 }
 
 /// Watches for rewards, value prefixes and returns that the network's supports would clip.
-class SupportWatch {
+class SupportMonitor {
  public:
-  explicit SupportWatch(const NetworkSettings& settings) : settings_(settings) {}
+  explicit SupportMonitor(const NetworkSettings& settings) : settings_(settings) {}
 
   /// A warning the first time that each support falls short, and otherwise nothing.
   std::vector<std::string> inspect(const Episode& episode, const ModelSpec& spec, MetricSums& sums);

@@ -9,15 +9,15 @@
 namespace muzero {
 namespace {
 
-constexpr std::array kColumns{&Episode::policies, &Episode::samples, &Episode::controls};
+constexpr std::array kColumns{&Episode::policies, &Episode::samples, &Episode::action_vectors};
 
 }  // namespace
 
 void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
                   std::span<const uint8_t> legal, std::span<const float> sampled,
-                  std::span<const float> control) {
+                  std::span<const float> action_vector) {
   samples.insert(samples.end(), sampled.begin(), sampled.end());
-  controls.insert(controls.end(), control.begin(), control.end());
+  action_vectors.insert(action_vectors.end(), action_vector.begin(), action_vector.end());
   append_compressed(frame, frames);
   move.frame_end = frames.size();
   moves.push_back(move);
@@ -103,8 +103,8 @@ void Episode::shrink_to_fit() {
 
 size_t Episode::bytes() const {
   return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() +
-         (policies.size() + samples.size() + controls.size()) * sizeof(float) + last_frame.size() +
-         legal_bits.size();
+         (policies.size() + samples.size() + action_vectors.size()) * sizeof(float) +
+         last_frame.size() + legal_bits.size();
 }
 
 double Episode::total_reward() const {

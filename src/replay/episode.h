@@ -39,7 +39,7 @@ struct Episode {
   float final_value = 0;
   uint8_t final_player = 0;
   /// Where actions are sampled: those that each policy is over. And the continuous ones taken.
-  std::vector<float> samples = {}, controls = {};
+  std::vector<float> samples = {}, action_vectors = {};
   /// What the last move led to, compressed, where the learner or a bootstrap needs it.
   std::string last_frame = {};
 
@@ -48,7 +48,7 @@ struct Episode {
   int length() const { return static_cast<int>(moves.size()); }
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
            std::span<const uint8_t> legal, std::span<const float> sampled = {},
-           std::span<const float> control = {});
+           std::span<const float> action_vector = {});
   /// Those moves with their frames and masks alone.
   Episode excerpt(int first, int end) const;
   void append(const Episode& piece);
@@ -81,7 +81,7 @@ struct Episode {
   template <class Archive>
   void transfer(Archive& archive) {
     archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player,
-            samples, controls, last_frame);
+            samples, action_vectors, last_frame);
   }
 };
 

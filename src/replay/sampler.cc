@@ -29,7 +29,7 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
                              ThreadPool& pool) {
   const int64_t rows_per_task = (batch_.rows() + pool.size() - 1) / pool.size();
   pool.for_ranges(batch_.rows(), rows_per_task, [&](int64_t begin, int64_t end) {
-    const TraceScope scope(Phase::replay);
+    const PhaseScope scope(Phase::replay);
     for (int64_t row = begin; row < end; ++row) {
       randoms_[row] = Random(seed, Stream::sample, update, first_row_ + row);
       draws_[row] = replay.draw(randoms_[row]);
@@ -39,7 +39,7 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
   const double scale =
       batch_.rows() * std::ranges::max(draws_, {}, &Replay::Draw::importance).importance;
   pool.for_ranges(batch_.rows(), rows_per_task, [&](int64_t begin, int64_t end) {
-    const TraceScope scope(Phase::replay);
+    const PhaseScope scope(Phase::replay);
     for (auto row = static_cast<int>(begin); row < end; ++row) {
       const Replay::Draw& draw = draws_[row];
       write_row(*draw.episode, draw.move, spec_, settings_,
@@ -50,7 +50,7 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
 }
 
 void Sampler::report(std::span<const float> root_values, Replay& replay) const {
-  const TraceScope scope(Phase::replay);
+  const PhaseScope scope(Phase::replay);
   const std::span<const float> targets = batch_.column("value");
   for (int row = 0; row < batch_.rows(); ++row) {
     replay.set_error(draws_[row].position, root_values[row] - targets[row]);

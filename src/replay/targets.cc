@@ -123,7 +123,7 @@ class RowWriter {
     const size_t dimensions = spec_.actions.dimensions;
     float* vector = row_.batch.at(spec_.action_column, step, row_.row);
     for (size_t d = 0; d < dimensions; ++d) {
-      vector[d] = played(move) ? episode_.controls[move * dimensions + d]
+      vector[d] = played(move) ? episode_.action_vectors[move * dimensions + d]
                                : static_cast<float>(random_.uniform(-1, 1));
     }
   }

@@ -20,7 +20,7 @@ bool is_valid_episode(const Episode& episode, const ModelSpec& spec, size_t samp
          episode.policies.size() == moves * (samples > 0 ? samples : actions) &&
          episode.legal_bits.size() == moves * ((actions + 7) / 8) &&
          episode.samples.size() == moves * samples * std::max(spec.actions.dimensions, 1) &&
-         episode.controls.size() == moves * spec.actions.dimensions &&
+         episode.action_vectors.size() == moves * spec.actions.dimensions &&
          (spec.actions.continuous() || std::ranges::all_of(episode.samples, is_action)) &&
          std::ranges::all_of(episode.moves, is_move) &&
          std::ranges::is_sorted(episode.moves, {}, &Move::frame_end);

@@ -3,7 +3,7 @@
 #include "agent/backends.h"
 #include "agent/snapshot.h"
 #include "core/text.h"
-#include "env/examination.h"
+#include "env/checks.h"
 #include "run/memory.h"
 #include "run/run_folder.h"
 
@@ -74,25 +74,26 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
     if (!finding.empty()) options.on_notice("the environment: " + finding);
   };
   if (!resuming) remark(check_action_bounds(source.spaces));
-  if (source.users_own) std::ranges::for_each(examine_briefly(source, limits), remark);
-  if (settings.network.real_rules && !Trial(source).environment->clone(0)) {
+  if (source.user_defined) std::ranges::for_each(check_environment_briefly(source, limits), remark);
+  if (settings.network.real_rules && !ProbeGame(source).environment->clone(0)) {
     throw InputError(
         "network.real_rules needs an environment whose games can be copied; in Python, one with "
         "get_state() and set_state(), and a state of plain data");
   }
-  if (!source.users_own) return;
+  if (!source.user_defined) return;
   const bool evaluates = settings.eval.episodes > 0 || options.until_return;
   if (evaluates) {
     // Evaluations are opened while the training games are.
-    const Trial training(source);
-    const Trial evaluation(options.evaluation_source.value_or(source));
+    const ProbeGame training(source);
+    const ProbeGame evaluation(options.evaluation_source.value_or(source));
   }
   const bool opponent_searches =
       evaluates && source.spaces.players == 2 && settings.eval.opponent != "random";
   if (!settings.network.real_rules && !opponent_searches) return;
-  const Foreknowledge found =
-      find_foreknowledge(source, probe_limits(settings.actor.games, options.seconds, options.stop));
-  if (found.proven && settings.network.real_rules && !resuming) throw InputError(found.finding);
+  const LeakCheck found =
+      check_for_leaks(source, probe_limits(settings.actor.games, options.seconds, options.stop));
+  if (found.leak_observed && settings.network.real_rules && !resuming)
+    throw InputError(found.finding);
   remark(found.finding);
 }
 

@@ -105,11 +105,11 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
   return std::nullopt;
 }
 
-void require_no_code(const std::string& environment, const char* mend) {
+void require_no_code(const std::string& environment, const char* remedy) {
   if (!names_code(environment)) return;
   throw InputError(fmt::format(
       "this run's environment is code ({}), which loading a run never runs: give it with {}",
-      environment, mend));
+      environment, remedy));
 }
 
 Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume) {

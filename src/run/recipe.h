@@ -35,7 +35,7 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
 std::optional<Settings> settings_as_run_began(const Recipe& recipe);
 
 /// Throws if a stored run's environment would run code. `mend` is how the user can name it.
-void require_no_code(const std::string& environment, const char* mend);
+void require_no_code(const std::string& environment, const char* remedy);
 
 /// A free folder under runs/. To resume the name must not move, so it is not made free.
 Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume);

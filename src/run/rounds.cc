@@ -27,7 +27,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       target_(settings.reanalyse.share > 0 ? weights : Weights()),
       published_copies_(roles.transport, Tag::weights),
       target_copies_(roles.transport, Tag::target_weights),
-      support_watch_(settings.network),
+      support_monitor_(settings.network),
       timings_(roles.transport, Tag::timings) {
   if (roles.alone())
     actor_pool_.emplace(settings.self_play(), source, spec, roles, pool, !take_turns_, stop);
@@ -58,7 +58,7 @@ void Rounds::add_logged(const std::vector<Episode>& episodes) {
   for (const Episode& episode : episodes) {
     replay_.add(episode);
     MetricSums uncounted;
-    for (const std::string& warning : support_watch_.inspect(episode, spec_, uncounted))
+    for (const std::string& warning : support_monitor_.inspect(episode, spec_, uncounted))
       notify_(warning);
   }
   bootstrap_logged();
@@ -95,7 +95,7 @@ void Rounds::play_and_learn() {
 
 void Rounds::round() {
   in_round_ = true;
-  order_round();
+  send_play_commands();
   // This round's share alone: steps played while the replay had nothing to draw earn no updates.
   const auto earned_by = [&](int64_t steps) {
     return static_cast<int64_t>(
@@ -109,7 +109,7 @@ void Rounds::round() {
     replica_.learn(counts_.drawing_rows > 0 ? due : 0, progress(),
                    static_cast<double>(counts_.drawing_rows), replay_, fresh, stop_);
   };
-  if (actor_pool_) actor_pool_->take_order();
+  if (actor_pool_) actor_pool_->take_command();
   const int tasks = actor_pool_ ? actor_pool_->tasks() : 0;
   if (take_turns_) {
     pool_.for_each(tasks, [&](int task) { actor_pool_->work(task); });
@@ -135,31 +135,31 @@ void Rounds::round() {
 }
 
 void Rounds::publish() {
-  if (standing_order_.weights_version == 0 ||
+  if (play_command_.weights_version == 0 ||
       counts_.updates - counts_.published_updates >= settings_.actor.publish_updates) {
-    if (standing_order_.weights_version > 0)
+    if (play_command_.weights_version > 0)
       std::tie(published_, counts_.published_updates) = std::pair(weights(), counts_.updates);
-    standing_order_.weights_version = published_copies_.publish(published_, roles_.actors);
-    if (actor_pool_) actor_pool_->load_weights(standing_order_.weights_version);
+    play_command_.weights_version = published_copies_.publish(published_, roles_.actors);
+    if (actor_pool_) actor_pool_->load_weights(play_command_.weights_version);
   }
   if (settings_.reanalyse.share == 0) return;
-  if (standing_order_.target_version == 0 ||
+  if (play_command_.target_version == 0 ||
       counts_.updates - counts_.target_updates >= settings_.reanalyse.target_updates) {
-    if (standing_order_.target_version > 0)
+    if (play_command_.target_version > 0)
       std::tie(target_, counts_.target_updates) = std::pair(weights(), counts_.updates);
-    standing_order_.target_version = target_copies_.publish(target_, roles_.actors);
+    play_command_.target_version = target_copies_.publish(target_, roles_.actors);
   }
 }
 
-void Rounds::order_round() {
+void Rounds::send_play_commands() {
   if (roles_.rank() > 0 && settings_.reanalyse.share == 0) return;
-  if (roles_.rank() == 0 && standing_order_.weights_version == 0) publish();
-  const TraceScope scope(Phase::replay);
+  if (roles_.rank() == 0 && play_command_.weights_version == 0) publish();
+  const PhaseScope scope(Phase::replay);
   const std::vector<double>& changes = settings_.actor.temperature_changes;
-  standing_order_.temperature =
+  play_command_.temperature =
       settings_.actor.temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
-  standing_order_.updates = counts_.published_updates;
-  std::vector orders(roles_.actors.size(), standing_order_);
+  play_command_.updates = counts_.published_updates;
+  std::vector orders(roles_.actors.size(), play_command_);
   const auto earned_by = [&](int64_t steps) {
     return static_cast<int64_t>(static_cast<double>(steps) * settings_.reanalyse.share /
                                 (1 - settings_.reanalyse.share));
@@ -167,23 +167,23 @@ void Rounds::order_round() {
   for (int64_t number = earned_by(counts_.paced_steps);
        number < earned_by(counts_.env_steps) && replay_.size() > 0; ++number) {
     if (number % roles_.learners != roles_.rank()) continue;
-    orders[number / roles_.learners % orders.size()].queries.push_back(
-        draw_query(replay_, spec_.input, settings_.train.seed, number));
+    orders[number / roles_.learners % orders.size()].requests.push_back(
+        draw_request(replay_, spec_.input, settings_.train.seed, number));
   }
   for (size_t i = 0; i < orders.size(); ++i)
     roles_.transport.send(roles_.actors[i], Tag::order, packed(orders[i]));
 }
 
-void Rounds::order(Command command, const std::vector<std::string>& games) {
+void Rounds::order(CommandKind command, const std::vector<std::string>& games) {
   for (size_t i = 0; i < roles_.actors.size(); ++i) {
-    Order given{
+    ActorCommand given{
         .command = command, .env_steps = counts_.env_steps, .with_environments = !in_round_};
     if (!games.empty())
       given.games.assign(games.begin() + roles_.first_game(i),
                          games.begin() + roles_.first_game(i + 1));
     roles_.transport.send(roles_.actors[i], Tag::order, packed(given));
   }
-  if (actor_pool_) actor_pool_->take_order();
+  if (actor_pool_) actor_pool_->take_command();
 }
 
 void Rounds::commit(MetricSums& fresh) {
@@ -192,7 +192,7 @@ void Rounds::commit(MetricSums& fresh) {
     const int actor = roles_.actors[i];
     const std::optional<std::string> bytes =
         roles_.transport.try_receive(actor, Tag::results, true);
-    const TraceScope scope(Phase::replay);
+    const PhaseScope scope(Phase::replay);
     if (!bytes && lost_actors_.insert(actor).second) {
       if (lost_actors_.size() == roles_.actors.size())
         throw Error(fmt::format(
@@ -208,15 +208,15 @@ void Rounds::commit(MetricSums& fresh) {
     const auto results = unpacked<ActorResults>(*bytes);
     fresh.result_bytes += static_cast<double>(bytes->size());
     fresh.acting_seconds += results.seconds;
-    fresh.reanalysed += static_cast<double>(results.revisions.size());
-    for (const auto& [position, value, policy, samples] : results.revisions)
+    fresh.reanalysed += static_cast<double>(results.reanalysed.size());
+    for (const auto& [position, value, policy, samples] : results.reanalysed)
       replay_.revise(position, value, policy, samples);
     for (const Episode& piece : results.pieces) {
       fresh.add_piece(piece, settings_.search.simulations, counts_.updates);
       const Episode* whole = replay_.add(piece);
       if (whole == nullptr) continue;
       fresh.add_episode(*whole);
-      for (const std::string& warning : support_watch_.inspect(*whole, spec_, fresh))
+      for (const std::string& warning : support_monitor_.inspect(*whole, spec_, fresh))
         notify_(warning);
     }
   }
@@ -253,15 +253,15 @@ std::vector<int64_t> Rounds::save(ByteWriter& writer, Checkpoints& checkpoints) 
   agree_on(Step::save, checkpoints.next_number());
   send_shard(replay_, roles_, checkpoints.next_number());
   std::vector<std::string> games(roles_.games);
-  order(Command::save);
+  order(CommandKind::save);
   for (size_t i = 0; i < roles_.actors.size(); ++i) {
     const std::optional<std::string> reply =
         roles_.transport.try_receive(roles_.actors[i], Tag::games, true);
     if (reply)
-      std::ranges::move(unpacked<Order>(*reply).games, games.begin() + roles_.first_game(i));
+      std::ranges::move(unpacked<ActorCommand>(*reply).games, games.begin() + roles_.first_game(i));
   }
   {
-    const TraceScope scope(Phase::checkpoint);
+    const PhaseScope scope(Phase::checkpoint);
     ByteWriter common;
     common(counts_);
     metric_sums_.transfer(common);
@@ -288,7 +288,7 @@ void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
                               is_count) &&
           std::abs(counts_.env_steps - counts_.paced_steps) <= most_unpaced,
       "the counts");
-  order(Command::restore, games);
+  order(CommandKind::restore, games);
   std::string restarted;
   for (const int actor : roles_.actors) restarted += roles_.transport.receive(actor, Tag::games);
   if (std::ranges::count(restarted, 1) > 0)
@@ -327,7 +327,7 @@ void Rounds::take_state() {
 Timings Rounds::stop() {
   drain();
   agree_on(Step::stop);
-  order(Command::stop);
+  order(CommandKind::stop);
   return gather_timings(true);
 }
 

@@ -62,8 +62,8 @@ class Rounds {
   void round();
   /// Has the latest weights judge what followed the logged episodes that were cut short.
   void bootstrap_logged();
-  void order_round();
-  void order(Command command, const std::vector<std::string>& games = {});
+  void send_play_commands();
+  void order(CommandKind command, const std::vector<std::string>& games = {});
   void commit(MetricSums& fresh);
   void count_up(MetricSums fresh);
   void take_state();
@@ -85,11 +85,11 @@ class Rounds {
   std::unique_ptr<Model> bootstrap_model_;
   Weights published_, target_;
   Cached<Weights> published_copies_, target_copies_;
-  Order standing_order_;
+  ActorCommand play_command_;
   std::set<int> lost_actors_;
   Counts counts_;
   MetricSums metric_sums_;
-  SupportWatch support_watch_;
+  SupportMonitor support_monitor_;
   PhaseRecording recording_;
   PerWorker<Timings> timings_;
 };

@@ -23,7 +23,7 @@ void receive_parts(const RankRoles& roles, int from, const Take& take) {
     std::string bytes;
     ByteReader{roles.transport.receive(from, Tag::shard)}(part, number, bytes);
     if (part == Part::end) return;
-    const TraceScope scope(Phase::checkpoint);
+    const PhaseScope scope(Phase::checkpoint);
     take(part, number, bytes);
   }
 }
@@ -51,7 +51,7 @@ ReplaySettings shard_settings(const ReplaySettings& whole, const RankRoles& role
 }
 
 void send_shard(Replay& replay, const RankRoles& roles, int64_t first_chunk) {
-  const TraceScope scope(Phase::checkpoint);
+  const PhaseScope scope(Phase::checkpoint);
   std::string chunk;
   for (int64_t id = first_chunk + roles.rank(); !(chunk = replay.next_chunk(id)).empty();
        id += roles.learners)

@@ -42,7 +42,7 @@ std::string time_table(const TrainResult& result) {
   for (size_t i = 0; i < result.phases.size(); ++i) add(kPhaseNames[i], result.phases[i]);
   add("idle, starting up, or inside PyTorch's own threads",
       all * std::max(1 - busy_share(result), 0.0));
-  return aligned(table);
+  return format_table(table);
 }
 
 }  // namespace muzero

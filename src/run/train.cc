@@ -41,7 +41,7 @@ class Run {
         resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
     if (state) restore(*state);
     if (!state) rounds_.add_logged(options.episodes);
-    folder_.rewind_logs(marks_.logs, marks_.logged_at, options.on_notice);
+    folder_.rewind_logs(progress_.logs, progress_.logged_at, options.on_notice);
     Settings stored = settings;
     // One rank's share of its machine says nothing of how to go on in a single process.
     if (!roles.alone()) stored.compute.threads = 0;
@@ -75,7 +75,7 @@ class Run {
       evaluate_at_end();
     if (const Evaluation* latest = evaluations_.at(steps())) result.evaluation = *latest;
     // After the last checkpoint, so that a resume drops this line and goes on with its tally.
-    if (marks_.logged_at != steps()) log(interrupted() ? Scalars() : appraisal());
+    if (progress_.logged_at != steps()) log(interrupted() ? Scalars() : model_metrics());
     warn_of_failures();
     result.counts = rounds_.counts();
     const Timings timings = rounds_.stop();
@@ -88,7 +88,7 @@ class Run {
 
  private:
   /// What a checkpoint holds beside the rounds.
-  struct Marks {
+  struct Progress {
     int64_t logged_at = 0;
     int64_t scheduled_evaluations = 0;
     double best_return = -INFINITY;
@@ -144,12 +144,12 @@ class Run {
   void evaluate_and_log() {
     Scalars line;
     const int64_t period = interval(settings_.eval.every_steps, 10);
-    if (steps() / period > marks_.scheduled_evaluations && evaluate_on_schedule()) {
-      marks_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
-      line = appraisal();
+    if (steps() / period > progress_.scheduled_evaluations && evaluate_on_schedule()) {
+      progress_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
+      line = model_metrics();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
-    if (!line.empty() || steps() / every > marks_.logged_at / every) log(line);
+    if (!line.empty() || steps() / every > progress_.logged_at / every) log(line);
     options_.on_progress(steps(), latest_metrics());
   }
 
@@ -169,7 +169,7 @@ class Run {
     return true;
   }
 
-  Scalars appraisal() {
+  Scalars model_metrics() {
     Scalars line = measure_collapse(spec_, evaluations_.load(rounds_.weights()), rounds_.replay(),
                                     settings_.train.seed);
     if (const Evaluation* latest = evaluations_.at(steps()))
@@ -197,12 +197,12 @@ class Run {
       options_.on_notice(error.what());  // the run itself is none the worse
     }
     for (const Warning& warning : diagnose(settings_, lines))
-      options_.on_notice(warning.problem + " " + warning.mend);
+      options_.on_notice(warning.problem + " " + warning.remedy);
   }
 
   void offer_as_best(double mean_return) {
-    if (mean_return < marks_.best_return) return;
-    marks_.best_return = mean_return;
+    if (mean_return < progress_.best_return) return;
+    progress_.best_return = mean_return;
     unsaved_best_ = snapshot();
   }
 
@@ -224,7 +224,7 @@ class Run {
     for (const auto& [key, value] : line) record_counter(key, value);
     usage_.report(rounds_.timings(), line);
     folder_.log(steps(), line);
-    marks_.logged_at = steps();
+    progress_.logged_at = steps();
     options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
     if (settings_.eval.episodes == 0 && !options_.until_return && sums.episodes > 0)
@@ -254,16 +254,16 @@ class Run {
 
   void save_checkpoint() {
     rounds_.drain();
-    std::optional<TraceScope> scope(Phase::checkpoint);
+    std::optional<PhaseScope> scope(Phase::checkpoint);
     const Snapshot latest = snapshot();
     // The best goes first: the checkpoint records that it has been written.
-    if (unsaved_best_ || marks_.best_return == -INFINITY)
+    if (unsaved_best_ || progress_.best_return == -INFINITY)
       save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
     unsaved_best_.reset();
-    marks_.seconds = earlier_seconds_ + stopwatch_.seconds();
-    marks_.logs = folder_.sync_logs();
+    progress_.seconds = earlier_seconds_ + stopwatch_.seconds();
+    progress_.logs = folder_.sync_logs();
     ByteWriter writer;
-    writer(to_toml(settings_), spaces_text(source_.spaces), marks_);
+    writer(to_toml(settings_), spaces_text(source_.spaces), progress_);
     scope.reset();
     const std::vector<int64_t> chunks = rounds_.save(writer, checkpoints_);
     scope.emplace(Phase::checkpoint);
@@ -286,11 +286,11 @@ class Run {
       throw InputError(fmt::format("the run was trained on ({}), and this environment has ({})",
                                    trained, spaces_text(source_.spaces)));
     }
-    reader(marks_);
+    reader(progress_);
     // With the best weights deleted, their score must not keep the next from being written.
     if (!std::filesystem::exists(folder_.path() / "best.safetensors"))
-      marks_.best_return = -INFINITY;
-    earlier_seconds_ = marks_.seconds;
+      progress_.best_return = -INFINITY;
+    earlier_seconds_ = progress_.seconds;
     rounds_.restore(reader, checkpoints_);
   }
 
@@ -307,7 +307,7 @@ class Run {
   RunFolder folder_;  // after all that can refuse the settings
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
-  Marks marks_;
+  Progress progress_;
   double earlier_seconds_ = 0;
   bool reached_return_ = false;
   bool masked_ = false;

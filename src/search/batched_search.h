@@ -54,7 +54,7 @@ class BatchedSearch final : public Search {
   std::span<const SearchResult> run(Evaluator& evaluator, int trees, const Predictions& roots,
                                     std::span<const uint8_t> legal,
                                     std::span<Random> noise) override {
-    TraceScope scope(Phase::select);
+    PhaseScope scope(Phase::select);
     for (int i = 0; i < trees; ++i) {
       float* priors = &root_priors_[i * padded_actions_];
       read_priors(roots, legal, i, priors);

@@ -6,15 +6,15 @@
 
 namespace muzero {
 
-Actor::Actor(const SelfPlaySettings& settings, const Spaces& spaces, const Player& player,
+Actor::Actor(const SelfPlaySettings& settings, const Spaces& spaces, const PlannerSetup& setup,
              int first_game, int games)
     : settings_(settings),
       first_game_(first_game),
-      keeps_last_frames_(player.spec.next_observation_column.has_value()),
-      planner_(player, games),
+      keeps_last_frames_(setup.spec.next_observation_column.has_value()),
+      planner_(setup, games),
       games_(games),
       steps_(games, TimeStep(spaces)),
-      histories_(games, FrameHistory(player.spec.input)),
+      histories_(games, FrameHistory(setup.spec.input)),
       randoms_(games),
       actions_(games),
       moved_(games),
@@ -61,21 +61,21 @@ void Actor::play_round(double temperature, int64_t weights_version) {
 
 void Actor::choose_moves(double temperature, int64_t weights_version) {
   {
-    const TraceScope scope(Phase::network);
+    const PhaseScope scope(Phase::network);
     for (int i = 0; i < std::ssize(games_); ++i) {
       const int64_t move = games_[i].moves_ever++;
       planner_.add(histories_[i], steps_[i], *environment_, i,
-                   Random(settings_.seed, Stream::luck, first_game_ + i, move));
+                   Random(settings_.seed, Stream::game_copies, first_game_ + i, move));
       randoms_[i] = Random(settings_.seed, Stream::move, first_game_ + i, move);
     }
   }
   const std::span<const SearchResult> results = planner_.search(randoms_);
-  const TraceScope scope(Phase::replay);
+  const PhaseScope scope(Phase::replay);
 
   for (int i = 0; i < std::ssize(games_); ++i) {
     TimeStep& step = steps_[i];
     const int chosen = action_of(
-        results[i], planner_.choose_edge(results[i], temperature, randoms_[i]), step.control);
+        results[i], planner_.choose_edge(results[i], temperature, randoms_[i]), step.action_vector);
     const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
     actions_[i] = explores ? random_action(step, randoms_[i]) : chosen;
     moved_[i] = !step.starting;
@@ -87,15 +87,15 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
                     .value = results[i].target_value,
                     .player = static_cast<uint8_t>(step.player),
                     .explored = static_cast<uint8_t>(actions_[i] != chosen ||
-                                                     (explores && !step.control.empty())),
+                                                     (explores && !step.action_vector.empty())),
                     .weights_version = weights_version};
     pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
-                          step.control);
+                          step.action_vector);
   }
 }
 
 void Actor::step_games() {
-  const TraceScope scope(Phase::environment);
+  const PhaseScope scope(Phase::environment);
   call_environment([&] { environment_->step(actions_, steps_); });
   for (int i = 0; i < std::ssize(games_); ++i) {
     if (!moved_[i]) {
@@ -122,7 +122,7 @@ void Actor::step_games() {
 
 void Actor::finish_episodes() {
   const float* last_value = planner_.network_values().data();
-  const TraceScope scope(Phase::environment);
+  const PhaseScope scope(Phase::environment);
   for (int i = 0; i < std::ssize(games_); ++i) {
     if (!moved_[i]) continue;
     Episode& piece = pieces_[i].back();
@@ -141,7 +141,7 @@ void Actor::transfer_game(Archive& archive, int i) {
 }
 
 void Actor::save(std::vector<std::string>& games, bool with_environment) {
-  const TraceScope scope(Phase::checkpoint);
+  const PhaseScope scope(Phase::checkpoint);
   for (int i = 0; i < std::ssize(games_); ++i) {
     ByteWriter writer;
     transfer_game(writer, i);
@@ -173,7 +173,7 @@ void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
 }
 
 Actors::Actors(const SelfPlaySettings& settings, const EnvironmentSource& source,
-               const Player& player, GameRange range, int count, ThreadPool& pool) {
+               const PlannerSetup& setup, GameRange range, int count, ThreadPool& pool) {
   const int64_t games = range.count;
   const int64_t groups = (games + source.group - 1) / source.group;
   const auto first_of = [&](int actor) {
@@ -181,7 +181,7 @@ Actors::Actors(const SelfPlaySettings& settings, const EnvironmentSource& source
   };
   actors_.reserve(count);
   for (int i = 0; i < count; ++i)
-    actors_.emplace_back(settings, source.spaces, player, range.first + first_of(i),
+    actors_.emplace_back(settings, source.spaces, setup, range.first + first_of(i),
                          first_of(i + 1) - first_of(i));
   pool.for_each(count, [&](int i) { actors_[i].start(source); });
 }
@@ -192,7 +192,7 @@ int Actors::count_for(const SelfPlaySettings& settings, const EnvironmentSource&
   constexpr int kMostGames = 96;
   const int threads = settings.compute.thread_count();
   const int most = std::min((games + source.group - 1) / source.group,
-                            source.most_batches > 0 ? source.most_batches : games);
+                            source.max_batches > 0 ? source.max_batches : games);
   if (settings.compute.actors_have_own_threads()) return 1;
   // A card wants large batches, and two of them to overlap its work with the trees'.
   if (settings.compute.acts_with_torch()) return std::min({most, std::max(threads - 1, 2), 4});

@@ -9,7 +9,7 @@ namespace muzero {
 /// the seed and the weights, and never on which actor has it.
 class Actor {
  public:
-  Actor(const SelfPlaySettings& settings, const Spaces& spaces, const Player& player,
+  Actor(const SelfPlaySettings& settings, const Spaces& spaces, const PlannerSetup& setup,
         int first_game, int games);
 
   /// Makes the environments, and starts every game's first episode.
@@ -65,8 +65,8 @@ struct GameRange {
 class Actors {
  public:
   /// `count` actors share the games evenly.
-  Actors(const SelfPlaySettings& settings, const EnvironmentSource& source, const Player& player,
-         GameRange range, int count, ThreadPool& pool);
+  Actors(const SelfPlaySettings& settings, const EnvironmentSource& source,
+         const PlannerSetup& setup, GameRange range, int count, ThreadPool& pool);
 
   /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
   static int count_for(const SelfPlaySettings& settings, const EnvironmentSource& source, int games,

@@ -28,34 +28,35 @@ void ActorPool::load_weights(int64_t version) {
   if (weights_.advance_to(version)) model_->load(weights_.copy());
 }
 
-Command ActorPool::take_order() {
-  order_ = unpacked<Order>(roles_.transport.receive(0, Tag::order));
-  if (order_.command == Command::save) save_games();
-  if (order_.command == Command::restore) restore_games();
-  if (order_.command != Command::play) return order_.command;
-  load_weights(order_.weights_version);
-  queries_from_.assign(1, order_.queries.size());
-  if (!reanalysis_) return Command::play;
+CommandKind ActorPool::take_command() {
+  command_ = unpacked<ActorCommand>(roles_.transport.receive(0, Tag::order));
+  if (command_.command == CommandKind::save) save_games();
+  if (command_.command == CommandKind::restore) restore_games();
+  if (command_.command != CommandKind::play) return command_.command;
+  load_weights(command_.weights_version);
+  requests_from_.assign(1, command_.requests.size());
+  if (!reanalysis_) return CommandKind::play;
   for (int learner = 1; learner < roles_.learners; ++learner) {
-    auto other = unpacked<Order>(roles_.transport.receive(learner, Tag::order));
-    queries_from_.push_back(other.queries.size());
-    std::ranges::move(other.queries, std::back_inserter(order_.queries));
+    auto other = unpacked<ActorCommand>(roles_.transport.receive(learner, Tag::order));
+    requests_from_.push_back(other.requests.size());
+    std::ranges::move(other.requests, std::back_inserter(command_.requests));
   }
-  if (target_weights_.advance_to(order_.target_version)) reanalysis_->load(target_weights_.copy());
-  reanalysis_->begin(std::move(order_.queries));
-  return Command::play;
+  if (target_weights_.advance_to(command_.target_version))
+    reanalysis_->load(target_weights_.copy());
+  reanalysis_->begin(std::move(command_.requests));
+  return CommandKind::play;
 }
 
 void ActorPool::work(int task) {
   if (task < actors_.size()) {
-    actors_[task].play_round(order_.temperature, order_.updates);
+    actors_[task].play_round(command_.temperature, command_.updates);
   } else {
     reanalysis_->search(task - actors_.size());
   }
 }
 
 void ActorPool::deliver() {
-  const TraceScope scope(Phase::replay);
+  const PhaseScope scope(Phase::replay);
   std::vector<ActorResults> results(roles_.learners);
   for (Actor& actor : actors_) {
     results[0].seconds += actor.seconds();
@@ -65,22 +66,22 @@ void ActorPool::deliver() {
     }
   }
   for (size_t learner = 0, next = 0; learner < results.size(); ++learner) {
-    for (size_t i = 0; reanalysis_ && i < queries_from_[learner]; ++i)
-      results[learner].revisions.push_back(reanalysis_->revision(next++));
+    for (size_t i = 0; reanalysis_ && i < requests_from_[learner]; ++i)
+      results[learner].reanalysed.push_back(reanalysis_->revision(next++));
     roles_.transport.send(static_cast<int>(learner), Tag::results, packed(results[learner]));
   }
 }
 
 void ActorPool::save_games() {
-  Order reply;
-  for (Actor& actor : actors_) actor.save(reply.games, order_.with_environments);
+  ActorCommand reply;
+  for (Actor& actor : actors_) actor.save(reply.games, command_.with_environments);
   roles_.transport.send(0, Tag::games, packed(reply));
 }
 
 void ActorPool::restore_games() {
-  std::span<const std::string> games = order_.games;
+  std::span<const std::string> games = command_.games;
   std::string restarted;
-  for (Actor& actor : actors_) actor.restore(games, order_.env_steps, restarted);
+  for (Actor& actor : actors_) actor.restore(games, command_.env_steps, restarted);
   roles_.transport.send(0, Tag::games, restarted);
 }
 
@@ -93,8 +94,8 @@ void act_until_stopped(const SelfPlaySettings& settings, const EnvironmentSource
   const PhaseRecording recording;
   PerWorker<Timings> timings(roles.transport, Tag::timings);
   Stopwatch since_told;
-  for (Command command{}; (command = actor_pool.take_order()) != Command::stop;) {
-    if (command != Command::play) continue;
+  for (CommandKind command{}; (command = actor_pool.take_command()) != CommandKind::stop;) {
+    if (command != CommandKind::play) continue;
     pool.for_each(actor_pool.tasks(), [&](int task) { actor_pool.work(task); });
     actor_pool.deliver();
     if (since_told.seconds() < 1) continue;

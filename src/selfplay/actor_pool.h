@@ -15,7 +15,7 @@ class ActorPool {
             const StopSignal* stop = nullptr);
 
   /// Waits for the next order, and carries it out but for the tasks of a round.
-  Command take_order();
+  CommandKind take_command();
   /// A round is these tasks, on any threads, and then `deliver`.
   int tasks() const { return actors_.size() + (reanalysis_ ? reanalysis_->tasks() : 0); }
   void work(int task);
@@ -32,8 +32,8 @@ class ActorPool {
   std::unique_ptr<Model> model_;
   Actors actors_;
   std::optional<Reanalysis> reanalysis_;
-  Order order_;
-  std::vector<size_t> queries_from_;  // each learner
+  ActorCommand command_;
+  std::vector<size_t> requests_from_;  // each learner
 };
 
 /// An actor rank's whole life. `started` is called once it is ready.

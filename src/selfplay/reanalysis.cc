@@ -10,8 +10,8 @@ size_t batch_for(const SelfPlaySettings& settings) { return settings.compute.on_
 
 }  // namespace
 
-ReanalysisRequest draw_query(const Replay& replay, const InputLayout& input, uint64_t seed,
-                             uint64_t number) {
+ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, uint64_t seed,
+                               uint64_t number) {
   Random random(seed, Stream::reanalysis, number);
   const Replay::Draw draw = replay.draw(random);
   // One move more, for the action that led to the oldest frame.
@@ -19,11 +19,11 @@ ReanalysisRequest draw_query(const Replay& replay, const InputLayout& input, uin
           draw.episode->excerpt(std::max(draw.move - input.history(), 0), draw.move + 1)};
 }
 
-void read_query(const ReanalysisRequest& query, const InputLayout& input, FrameHistory& history,
-                std::span<uint8_t> legal) {
+void read_request(const ReanalysisRequest& request, const InputLayout& input, FrameHistory& history,
+                  std::span<uint8_t> legal) {
   thread_local std::vector<uint8_t> frame;
   frame.resize(input.frame_bytes());
-  const Episode& recent = query.recent;
+  const Episode& recent = request.recent;
   history.clear();
   for (int at = std::max(recent.length() - input.history(), 0); at < recent.length(); ++at) {
     recent.read_frame(at, frame);
@@ -39,7 +39,7 @@ Reanalysis::Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource
   int tasks = settings.compute.acts_with_torch() ? 2 : 2 * pool.size();
   if (settings.compute.actors_have_own_threads()) tasks = 1;
   for (int i = 0; i < tasks; ++i)
-    planners_.emplace_back(Player{spec, *model_, settings.search, stop}, batch_for(settings));
+    planners_.emplace_back(PlannerSetup{spec, *model_, settings.search, stop}, batch_for(settings));
   if (!spec.real_rules()) return;
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::training);
   TimeStep step(source.spaces);
@@ -51,9 +51,9 @@ Reanalysis::Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource
         "observation");
 }
 
-void Reanalysis::begin(std::vector<ReanalysisRequest> queries) {
-  queries_ = std::move(queries);
-  revisions_.resize(queries_.size());
+void Reanalysis::begin(std::vector<ReanalysisRequest> requests) {
+  requests_ = std::move(requests);
+  results_.resize(requests_.size());
 }
 
 void Reanalysis::search(int task) {
@@ -61,18 +61,18 @@ void Reanalysis::search(int task) {
   FrameHistory history(spec_.input);
   std::vector<uint8_t> legal(spec_.actions.count);
   const size_t batch = batch_for(settings_);
-  for (size_t first = task * batch; first < queries_.size(); first += tasks() * batch) {
+  for (size_t first = task * batch; first < requests_.size(); first += tasks() * batch) {
     std::vector<Random> noise;
-    for (const TraceScope scope(Phase::replay);
-         const ReanalysisRequest& query :
-         std::span(queries_).subspan(first, std::min(batch, queries_.size() - first))) {
-      read_query(query, spec_.input, history, legal);
+    for (const PhaseScope scope(Phase::replay);
+         const ReanalysisRequest& request :
+         std::span(requests_).subspan(first, std::min(batch, requests_.size() - first))) {
+      read_request(request, spec_.input, history, legal);
       planner.add(history, legal, rules_.get(),
-                  Random(settings_.seed, Stream::reanalysis, query.number, 2));
-      noise.emplace_back(settings_.seed, Stream::reanalysis, query.number, 1);
+                  Random(settings_.seed, Stream::reanalysis, request.number, 2));
+      noise.emplace_back(settings_.seed, Stream::reanalysis, request.number, 1);
     }
     for (size_t i = first; const SearchResult& result : planner.search(noise)) {
-      revisions_[i] = {queries_[i].position, result.target_value, result.policy, result.samples};
+      results_[i] = {requests_[i].position, result.target_value, result.policy, result.samples};
       ++i;
     }
   }

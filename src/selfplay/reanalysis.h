@@ -8,11 +8,11 @@
 namespace muzero {
 
 /// The `number`th position that a run reanalyses.
-ReanalysisRequest draw_query(const Replay& replay, const InputLayout& input, uint64_t seed,
-                             uint64_t number);
+ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, uint64_t seed,
+                               uint64_t number);
 /// Fills in what the network sees of that position, and what it may do there.
-void read_query(const ReanalysisRequest& query, const InputLayout& input, FrameHistory& history,
-                std::span<uint8_t> legal);
+void read_request(const ReanalysisRequest& request, const InputLayout& input, FrameHistory& history,
+                  std::span<uint8_t> legal);
 
 /// Searches stored positions again, with the target network.
 class Reanalysis {
@@ -21,10 +21,10 @@ class Reanalysis {
              const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop);
 
   void load(const Weights& target) { model_->load(target); }
-  void begin(std::vector<ReanalysisRequest> queries);
+  void begin(std::vector<ReanalysisRequest> requests);
   int tasks() const { return static_cast<int>(planners_.size()); }
   void search(int task);
-  ReanalysisResult revision(size_t query) { return std::move(revisions_[query]); }
+  ReanalysisResult revision(size_t request) { return std::move(results_[request]); }
 
  private:
   SelfPlaySettings settings_;
@@ -32,8 +32,8 @@ class Reanalysis {
   std::unique_ptr<Model> model_;
   std::unique_ptr<Game> rules_;
   std::vector<Planner> planners_;
-  std::vector<ReanalysisRequest> queries_;
-  std::vector<ReanalysisResult> revisions_;
+  std::vector<ReanalysisRequest> requests_;
+  std::vector<ReanalysisResult> results_;
 };
 
 }  // namespace muzero

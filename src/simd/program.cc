@@ -106,7 +106,7 @@ void Program::assign_buffers() {
 
 void Program::load(const Weights& weights, ThreadPool* pool) {
   const auto load_one = [&](int s) {
-    const TraceScope scope(Phase::network);
+    const PhaseScope scope(Phase::network);
     load_step(steps_[s], weights);
   };
   ThreadPool alone(1);

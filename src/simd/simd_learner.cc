@@ -54,7 +54,7 @@ class SimdLearner final : public Learner {
     for (UnrollRunner& runner : runners_) runner.begin(batch, root_values);
     for (size_t stage = 0; stage < runners_[0].stages().size(); ++stage) {
       pool_.for_each(static_cast<int>(runners_.size()), [&](int i) {
-        const TraceScope scope(Phase::update);
+        const PhaseScope scope(Phase::update);
         if (stage == 0) std::fill_n(gradients_[i].data(), size_, 0.0F);
         runners_[i].stages().run(stage);
       });
@@ -119,7 +119,7 @@ class SimdLearner final : public Learner {
   template <class Task>
   void over_parameters(const Task& task) {
     pool_.for_ranges(size_, kParametersPerTask, [&](int64_t begin, int64_t end) {
-      const TraceScope scope(Phase::update);
+      const PhaseScope scope(Phase::update);
       task(begin, end - begin);
     });
   }
@@ -130,7 +130,7 @@ class SimdLearner final : public Learner {
 
   void repack() {
     pool_.for_each(static_cast<int>(linear_layers_.size()), [&](int i) {
-      const TraceScope scope(Phase::update);
+      const PhaseScope scope(Phase::update);
       linear_layers_[i]->repack();
     });
   }

@@ -1,7 +1,6 @@
-#include "env/luck.h"
-
 #include "agent/evaluation.h"
-#include "env/examination.h"
+#include "env/chance.h"
+#include "env/checks.h"
 #include "env/plain_game.h"
 #include "helpers.h"
 #include "simd/simd_model.h"
@@ -51,11 +50,11 @@ SearchResult search_start(const EnvironmentSource& source, const char* algorithm
   const ModelSpec spec(settings.network, source.spaces, 1);
   const std::unique_ptr<Model> model = make_simd_model(spec);
   model->load(initial_weights(spec.layout, 0));
-  const Trial trial(source, seed);
+  const ProbeGame trial(source, seed);
   FrameHistory history(spec.input);
   history.push(trial.now.frame, kNoAction);
   Planner planner({spec, *model, settings.search}, 1);
-  planner.add(history, trial.now, *trial.environment, 0, Random(0, Stream::luck));
+  planner.add(history, trial.now, *trial.environment, 0, Random(0, Stream::game_copies));
   return planner.search()[0];
 }
 
@@ -76,7 +75,7 @@ TEST(Luck, TheSearchAnswersWhatItWillSeeAndAveragesWhatItWillNot) {
 
 TEST(Luck, RolloutsDoTheSame) {
   const auto choice = [](const EnvironmentSource& source, uint64_t seed) {
-    const Trial trial(source, seed);
+    const ProbeGame trial(source, seed);
     Random random(seed, Stream::check);
     return scripted_opponent("mcts:5000")(*trial.environment, 0, trial.now, random);
   };
@@ -87,10 +86,10 @@ TEST(Luck, RolloutsDoTheSame) {
 }
 
 TEST(Luck, CopiesThatKeepTheirGeneratorAreFoundOut) {
-  EXPECT_TRUE(find_foreknowledge(source_of<CoinToss<true, false>>(), {}).proven);
-  EXPECT_EQ(find_foreknowledge(source_of<CoinToss<true>>(), {}).finding, "");
+  EXPECT_TRUE(check_for_leaks(source_of<CoinToss<true, false>>(), {}).leak_observed);
+  EXPECT_EQ(check_for_leaks(source_of<CoinToss<true>>(), {}).finding, "");
   for (const char* name : {"2048", "tictactoe", "connect4"})
-    EXPECT_EQ(find_foreknowledge(open_environment({.name = name}), {}).finding, "") << name;
+    EXPECT_EQ(check_for_leaks(open_environment({.name = name}), {}).finding, "") << name;
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ void read_profile(std::string_view bytes) {
       return size;
     };
   };
-  const profile::Reading reading = profile::read_profiles(open, "input");
+  const profile::ReadResult reading = profile::read_profiles(open, "input");
   for (const profile::Profile& each : reading.profiles) {
     profile::explain(each);
     profile::match_rows(reading.profiles[0], each);

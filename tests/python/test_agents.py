@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import metrics_of, report, run
-from toys import BRIEF, Guess
+from toys import SHORT_RUN, Guess
 
 OBSERVATIONS = np.random.default_rng(0).normal(0, 0.05, (200, 4)).astype(np.float32)
 
@@ -57,7 +57,7 @@ def test_bad_requests_are_named(cartpole, observation, options, message):
 
 
 def test_a_session_holds_the_history():
-    agent = muzero.train(env=Guess, settings={**BRIEF, "network": {"history": 2}}, verbose=0)
+    agent = muzero.train(env=Guess, settings={**SHORT_RUN, "network": {"history": 2}}, verbose=0)
     with pytest.raises(muzero.InputError, match="use agent.session"):
         agent.act(0)
     session = agent.session()
@@ -67,7 +67,7 @@ def test_a_session_holds_the_history():
 
 
 def test_a_session_hears_what_was_played():
-    settings = {**BRIEF, "network": {"history": 2, "action_history": True}}
+    settings = {**SHORT_RUN, "network": {"history": 2, "action_history": True}}
     agent = muzero.train(env=Guess, settings=settings, verbose=0)
 
     def value_after(*calls):
@@ -106,7 +106,7 @@ def test_an_agent_pickles_copies_and_reaches_other_processes(cartpole):
         def step(self, action):
             return super().step(agent.act(OBSERVATIONS[self.number]))
 
-    settings = {**BRIEF, "train.env_steps": 50, "env.workers": 1}
+    settings = {**SHORT_RUN, "train.env_steps": 50, "env.workers": 1}
     assert muzero.train(env=Holds, settings=settings, verbose=0).act(0) in range(3)
 
 
@@ -115,7 +115,7 @@ def test_repeated_episodes_are_counted(cartpole, tictactoe):
     assert "distinct" not in run("eval", cartpole[0], "--episodes", 10).stderr
     assert "episodes were distinct" in run("eval", tictactoe[0], "--episodes", 5000).stderr
     # Four numbers are dealt, each one of three, and every episode scores the same.
-    agent = muzero.train(env=Guess, settings={**BRIEF, "train.env_steps": 1}, verbose=0)
+    agent = muzero.train(env=Guess, settings={**SHORT_RUN, "train.env_steps": 1}, verbose=0)
     with pytest.warns(UserWarning, match="only 81 of the 2000 episodes were distinct"):
         result = muzero.evaluate(agent, lambda: Guess(prize=0), episodes=2000)
     assert result.distinct_episodes == 81
@@ -145,7 +145,7 @@ def test_a_callback_sees_the_metrics_and_stops_the_run(tmp_path):
 
 def test_evaluations_can_use_another_environment(tmp_path):
     muzero.train(
-        env=Guess, eval_env=lambda: Guess(prize=-1.0), settings=BRIEF, out="run", verbose=0
+        env=Guess, eval_env=lambda: Guess(prize=-1.0), settings=SHORT_RUN, out="run", verbose=0
     )
     assert metrics_of(tmp_path / "run")[-1]["eval_return"] < 0
 
@@ -183,7 +183,7 @@ ON_A_BOARD = {
 
 @pytest.mark.parametrize("kind", ["inferred", "convolutional", "on a board"])
 def test_to_torch_gives_the_same_outputs(kind):
-    settings = {**BRIEF, "search.algorithm": "puct"}
+    settings = {**SHORT_RUN, "search.algorithm": "puct"}
     if kind == "inferred":
         agent = muzero.train("gym:CartPole-v1", settings=settings, verbose=0)
         observation = OBSERVATIONS[0]

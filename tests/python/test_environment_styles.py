@@ -16,9 +16,9 @@ from conftest import report, run
 from gymnasium import spaces, wrappers
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper, TerminateIllegalWrapper
-from toys import BRIEF, Guess, GuessWithState, MaskedGuess, TwoPlayerGame
+from toys import SHORT_RUN, Guess, GuessWithState, MaskedGuess, TwoPlayerGame
 
-TINY = {**BRIEF, "train.env_steps": 200}
+TINY = {**SHORT_RUN, "train.env_steps": 200}
 SINGLE_GAME = {**TINY, "actor.games": 1, "eval.episodes": 0}
 pytestmark = pytest.mark.filterwarnings("ignore:.*were distinct")
 
@@ -368,9 +368,9 @@ def normalised(kind=GuessWithState):
     ids=["stack", "delay", "normalised"],
 )
 def test_wrappers_resume_exactly(env):
-    assert "restored state" not in training_warnings(env, BRIEF, out="whole")
-    train(env, BRIEF, out="split", env_steps=500)
-    train(env, BRIEF, out="split", resume=True)
+    assert "restored state" not in training_warnings(env, SHORT_RUN, out="whole")
+    train(env, SHORT_RUN, out="split", env_steps=500)
+    train(env, SHORT_RUN, out="split", resume=True)
     whole, split = (Path(name, "latest.safetensors").read_bytes() for name in ("whole", "split"))
     assert whole == split
 

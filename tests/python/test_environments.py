@@ -15,11 +15,11 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from muzero._spaces import Codec
 from pettingzoo.classic import rps_v2, tictactoe_v3
-from toys import BRIEF, FaultyGuess, Guess, GuessWithState, MaskedGuess, SlowGuess
+from toys import SHORT_RUN, FaultyGuess, Guess, GuessWithState, MaskedGuess, SlowGuess
 
 # Settings under which the toy environments are learned.
 LEARNING_SETTINGS = {
-    **BRIEF,
+    **SHORT_RUN,
     "train.env_steps": 6000,
     "train.updates_per_step": 0.1,
     "actor.random_share": 0.2,
@@ -27,7 +27,7 @@ LEARNING_SETTINGS = {
 }
 
 
-def train(env, settings=BRIEF, **options):
+def train(env, settings=SHORT_RUN, **options):
     return muzero.train(env=env, settings=settings, verbose=0, threads=2, **options)
 
 
@@ -124,7 +124,7 @@ def test_an_environment_with_get_state_resumes_exactly(workers, tmp_path):
     def env():
         return gymnasium.wrappers.TimeLimit(GuessWithState(), 2)
 
-    settings = {**BRIEF, "actor.moves_per_round": 3}
+    settings = {**SHORT_RUN, "actor.moves_per_round": 3}
     train(env, settings, out="whole")
     train(env, {**settings, "env.workers": workers}, out="split", env_steps=500)
     train(env, {"env.workers": workers}, out="split", resume=True)
@@ -136,7 +136,7 @@ def test_an_environment_with_get_state_resumes_exactly(workers, tmp_path):
 
 @pytest.mark.parametrize("workers", [0, 2])
 def test_an_exception_arrives_with_its_traceback_after_a_checkpoint(workers):
-    settings = {**BRIEF, "train.env_steps": 6000, "env.workers": workers}
+    settings = {**SHORT_RUN, "train.env_steps": 6000, "env.workers": workers}
     with pytest.raises(ZeroDivisionError, match="simulator broke") as caught:
         train(partial(FaultyGuess, "raise"), settings, out="run")
     text = "".join(traceback.format_exception(caught.value))
@@ -159,7 +159,7 @@ def test_an_exception_arrives_with_its_traceback_after_a_checkpoint(workers):
     ],
 )
 def test_an_environment_fault_is_reported_with_its_cause(fault, message):
-    settings = {**BRIEF, "train.env_steps": 6000, "env.workers": 2 if fault == "crash" else 0}
+    settings = {**SHORT_RUN, "train.env_steps": 6000, "env.workers": 2 if fault == "crash" else 0}
     with pytest.raises(muzero.EnvironmentFault, match=message):
         train(partial(FaultyGuess, fault), settings)
 
@@ -195,7 +195,7 @@ def test_ctrl_c_saves_and_returns_even_during_a_very_slow_round(delay, monkeypat
             os.kill(os.getpid(), signal.SIGINT)
 
     settings = {
-        **BRIEF,
+        **SHORT_RUN,
         "train.env_steps": 1e9,
         "actor.moves_per_round": 100,
         "metrics.every_steps": 1,

@@ -2,7 +2,7 @@ import pytest
 from conftest import metrics_of, report, run, sets
 
 PRESETS = [preset["name"] for preset in report("list")["presets"]]
-BRIEF = sets(
+SHORT_RUN = sets(
     "actor.games=2",
     "actor.moves_per_round=1",
     "env.max_steps=2",
@@ -19,7 +19,7 @@ BRIEF = sets(
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_updates_and_its_evaluator_agrees_with_pytorch(preset, tmp_path):
-    assert report("train", preset, "--out", "run", *BRIEF)["updates"] == 2
+    assert report("train", preset, "--out", "run", *SHORT_RUN)["updates"] == 2
     assert metrics_of(tmp_path / "run")[-1]["loss"] > 0
     checks = report("check", "run")["checks"]
     assert {check["weights"] for check in checks} == {"random", "trained"}

@@ -11,9 +11,9 @@ import pytest
 from conftest import ROOT, report, run, sets
 from gymnasium import spaces
 from gymnasium.envs.toy_text import BlackjackEnv
-from toys import BRIEF, TwoPlayerGame
+from toys import SHORT_RUN, TwoPlayerGame
 
-REAL_RULES = {**BRIEF, "train.env_steps": 96, "network.real_rules": True, "eval.episodes": 0}
+REAL_RULES = {**SHORT_RUN, "train.env_steps": 96, "network.real_rules": True, "eval.episodes": 0}
 
 
 def train(env, **options):
@@ -181,7 +181,7 @@ class Duel(TwoPlayerGame):
 
 @pytest.mark.filterwarnings("ignore:.*distinct")
 def test_scripted_opponents_cannot_foresee_random_outcomes():
-    agent = muzero.train(env=Duel, settings={**BRIEF, "train.env_steps": 1}, verbose=0)
+    agent = muzero.train(env=Duel, settings={**SHORT_RUN, "train.env_steps": 1}, verbose=0)
     first_seat = muzero.evaluate(agent, Duel, episodes=200, opponent="mcts:8").returns[::2]
     assert 30 < first_seat.count(1) < 70
     with pytest.raises(muzero.InputError, match="only games with no luck"):

@@ -9,7 +9,7 @@ import pytest
 import torch
 from conftest import ROOT, metrics_of, report, run, sets
 from gymnasium import spaces
-from toys import BRIEF, Guess, TwoPlayerGame
+from toys import SHORT_RUN, Guess, TwoPlayerGame
 
 
 class ConstantReward(gymnasium.Env):
@@ -87,7 +87,7 @@ def test_several_episodes_in_one_log_are_refused():
 
 
 VALUE_PREFIX_SETTINGS = {
-    **BRIEF,
+    **SHORT_RUN,
     "network": {"prefix_units": 16, "reward_limit": 2},
     "train": {"unroll_steps": 5, "updates_per_step": 0.6, "discount": 0.5},
     "env.max_steps": 20,
@@ -144,7 +144,7 @@ def test_initial_weights_of_another_shape_are_refused(tmp_path):
 
         return Labelled
 
-    settings = {**BRIEF, "train.env_steps": 1, "network.chance": "labels"}
+    settings = {**SHORT_RUN, "train.env_steps": 1, "network.chance": "labels"}
     muzero.train(env=with_outcomes(50), settings=settings, out="first", verbose=0)
     with pytest.raises(
         muzero.InputError, match=r"tensor dynamics\S* is \[128,.*117\] in first.*,70\]"

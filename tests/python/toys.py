@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 # Settings for a training run that is over in a moment.
-BRIEF = {
+SHORT_RUN = {
     "train.warmup_steps": 100,
     "train.batch_size": 32,
     "train.env_steps": 1000,

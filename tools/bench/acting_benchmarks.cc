@@ -169,7 +169,7 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
   const std::vector<float> inputs =
       random_numbers(static_cast<size_t>(rows) * graph.operands[0].size, 0);
   const double calls = calls_per_second(options.seconds, [&] {
-    const TraceScope scope(Phase::network);
+    const PhaseScope scope(Phase::network);
     program.run({rows, inputs.data()}, workspace, &pool);
   });
   return {calls * rows, "passes/s", rows, graph.flops()};

@@ -14,7 +14,7 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
   Random random(0, Stream::check);
   std::vector<uint8_t> frame(spaces.frame_bytes());
   const std::vector<float> policy(spaces.actions, 1 / static_cast<float>(spaces.actions));
-  const std::vector<float> control(spaces.low.size());
+  const std::vector<float> action_vector(spaces.low.size());
   const std::vector<uint8_t> legal(spaces.actions, 1);
   for (int64_t number = 0; number * kEpisodeLength < positions; ++number) {
     Episode episode{.number = number, .ending = Ending::terminated};
@@ -25,7 +25,7 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
       episode.add({.action = random.below(spaces.actions),
                    .reward = static_cast<float>(random.uniform(0, 0.1)),
                    .value = static_cast<float>(random.uniform())},
-                  frame, policy, legal, control, control);
+                  frame, policy, legal, action_vector, action_vector);
     }
     replay.add(episode);
     replay.trim();

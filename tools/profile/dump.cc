@@ -246,7 +246,7 @@ bool looks_like_dump(std::string_view start) {
   return second == '(' || second == ')' || second == '0';
 }
 
-void read_dumps(std::string_view bytes, Reading& reading) {
+void read_dumps(std::string_view bytes, ReadResult& reading) {
   Unmarshaller in(bytes);
   DumpReader reader(in);
   for (bool truncated = false; !truncated && !in.at_end();) {

@@ -11,7 +11,7 @@ namespace muzero::profile {
 
 bool looks_like_dump(std::string_view start);
 /// Reads one dump, or several that were concatenated.
-void read_dumps(std::string_view bytes, Reading& reading);
+void read_dumps(std::string_view bytes, ReadResult& reading);
 std::string to_dump(const Profile& profile);
 
 }  // namespace muzero::profile

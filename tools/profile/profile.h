@@ -97,7 +97,7 @@ struct Profile {
 };
 
 /// The profiles found in one input, and the warnings from reading it.
-struct Reading {
+struct ReadResult {
   std::vector<Profile> profiles;
   std::vector<std::string> warnings;
 };

@@ -44,7 +44,7 @@ class CellReader {
     });
   }
 
-  void find_tables(int number, Reading& reading) {
+  void find_tables(int number, ReadResult& reading) {
     read_tables(std::move(source_), fmt::format("cell {}, source, ", number), reading);
     const std::string output_prefix = fmt::format("cell {}, output, ", number);
     // If the notebook was truncated, the last output is still in `current_output_`.
@@ -85,7 +85,7 @@ class CellReader {
 /// Reads text in which JSON documents and printed tables may follow each other.
 class TextReader {
  public:
-  TextReader(Input& in, Reading& reading) : in_(in), reading_(reading), tables_(reading, "") {}
+  TextReader(Input& in, ReadResult& reading) : in_(in), reading_(reading), tables_(reading, "") {}
 
   void read() {
     while (!in_.ahead(1).empty()) {
@@ -194,14 +194,14 @@ class TextReader {
   }
 
   Input& in_;
-  Reading& reading_;
+  ReadResult& reading_;
   TableReader tables_;
   int64_t line_ = 1;
   size_t text_bytes_ = 0;
   std::string failure_reason_;  // the error to report if no profile is found
 };
 
-void read_uncompressed(Input& bytes, Reading& reading) {
+void read_uncompressed(Input& bytes, ReadResult& reading) {
   if (bytes.ahead(2).empty()) throw InputError("it is empty");
   if (!looks_like_dump(bytes.ahead(2))) {
     Input text(plain_text_source(bytes));
@@ -218,8 +218,8 @@ void read_uncompressed(Input& bytes, Reading& reading) {
 
 }  // namespace
 
-Reading read_profiles(const std::function<Source()>& open, const std::string& name) {
-  Reading reading;
+ReadResult read_profiles(const std::function<Source()>& open, const std::string& name) {
+  ReadResult reading;
   bool truncated = false;
   try {
     Input stored(open());

@@ -7,6 +7,6 @@ namespace muzero::profile {
 
 /// Reads every profile in a stream, detecting the format from the content. `name` is used in
 /// titles, warnings and errors.
-Reading read_profiles(const std::function<Source()>& open, const std::string& name);
+ReadResult read_profiles(const std::function<Source()>& open, const std::string& name);
 
 }  // namespace muzero::profile

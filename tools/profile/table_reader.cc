@@ -271,7 +271,7 @@ void TableReader::warn(int64_t line, const std::string& problem) {
     reading_.warnings.push_back(fmt::format("{}line {}: {}", line_prefix_, line, problem));
 }
 
-void read_tables(std::string text, const std::string& line_prefix, Reading& reading) {
+void read_tables(std::string text, const std::string& line_prefix, ReadResult& reading) {
   normalise_text(text);
   TableReader reader(reading, line_prefix);
   int64_t number = 0;

@@ -12,7 +12,7 @@ namespace muzero::profile {
 class TableReader {
  public:
   /// `line_prefix` comes before the line number in titles and warnings.
-  TableReader(Reading& reading, std::string line_prefix)
+  TableReader(ReadResult& reading, std::string line_prefix)
       : reading_(reading), line_prefix_(std::move(line_prefix)) {}
 
   /// `has_line_end` is false for a last line that may have been truncated.
@@ -40,7 +40,7 @@ class TableReader {
   void add_rows_from_edges();
   void warn(int64_t line, const std::string& problem);
 
-  Reading& reading_;
+  ReadResult& reading_;
   std::string line_prefix_;
   int64_t line_ = 0;
   Heading next_heading_, heading_;
@@ -57,6 +57,6 @@ class TableReader {
 };
 
 /// Runs a TableReader over a whole text.
-void read_tables(std::string text, const std::string& line_prefix, Reading& reading);
+void read_tables(std::string text, const std::string& line_prefix, ReadResult& reading);
 
 }  // namespace muzero::profile

@@ -7,7 +7,7 @@
 #include "core/image_files.h"
 #include "core/text.h"
 #include "env/display.h"
-#include "report/foresight.h"
+#include "report/model_rollout.h"
 
 namespace muzero::report {
 namespace {
@@ -35,9 +35,9 @@ Json view_of(const Match& match) {
 
 std::string edge_name(const Match& match, const SearchNode& parent, const SearchNode& node) {
   if (parent.chance) return fmt::format("luck {}", node.action - match.spaces().actions);
-  std::vector<float> control = match.position().control;
-  const int action = action_of(match.planner().samples_at(parent), node.action, control);
-  return action_text(action, control, match.spaces());
+  std::vector<float> action_vector = match.position().action_vector;
+  const int action = action_of(match.planner().samples_at(parent), node.action, action_vector);
+  return action_text(action, action_vector, match.spaces());
 }
 
 /// The most visited part of the last search's tree, parents first.
@@ -84,7 +84,7 @@ std::vector<double> discounted_returns(Match& match, double discount) {
 
 }  // namespace
 
-Json record_episode(const Policy& agent, const EnvironmentSource& source, uint64_t seed,
+Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, uint64_t seed,
                     int moves) {
   Match match(agent, source, Purpose::training, seed);
   Json steps = Json::array();
@@ -105,17 +105,17 @@ Json record_episode(const Policy& agent, const EnvironmentSource& source, uint64
   const std::span<const Match::Turn> turns = match.turns();
   const std::vector<double> returns =
       discounted_returns(match, agent.snapshot().settings.targets.discount);
-  Foresight foresight(agent.player());
+  ModelRollout rollout(agent.planner_setup());
   for (size_t at = 0; at < steps.size(); ++at) {
     Json ahead = Json::array();
     for (size_t then = at;
-         const Foreseen& foreseen : foresight.unroll(
+         const Predicted& predicted : rollout.unroll(
              histories[at], turns.subspan(at, std::min(kMovesForeseen, turns.size() - at)))) {
       const Match::Turn& turn = turns[then++];
       ahead.push_back({{"action", match.name_of(turn)},
-                       {"foreseen_reward", rounded(foreseen.reward)},
+                       {"foreseen_reward", rounded(predicted.reward)},
                        {"reward", rounded(turn.outcome.rewards[turn.player])},
-                       {"foreseen_value", rounded(foreseen.value)},
+                       {"foreseen_value", rounded(predicted.value)},
                        {"return", rounded(returns[then])}});
     }
     steps[at].update({{"reward", rounded(turns[at].outcome.rewards[turns[at].player])},

@@ -84,13 +84,13 @@ std::string to_csv(const std::vector<RunRecord>& runs) {
   for (const RunRecord& run : runs) {
     for (const Scalars& line : run.lines) {
       for (const auto& [key, value] : line) {
-        if (std::ranges::count(keys, key) == 0) text += "," + csv_text(keys.emplace_back(key));
+        if (std::ranges::count(keys, key) == 0) text += "," + csv_field(keys.emplace_back(key));
       }
     }
   }
   for (const RunRecord& run : runs) {
     for (const Scalars& line : run.lines) {
-      text += "\n" + csv_text(run.folder.string());
+      text += "\n" + csv_field(run.folder.string());
       for (const std::string& key : keys) {
         const std::optional<double> value = find_metric(line, key);
         text += "," + (value ? metric_text(*value) : "");
@@ -110,7 +110,7 @@ std::string to_page(const std::vector<RunRecord>& runs, const Json& episode,
                {"warnings", Json::array()}};
     for (const auto& [key, value] : setting_texts(run.settings)) entry["settings"][key] = value;
     for (const Warning& warning : run.warnings)
-      entry["warnings"].push_back(Json::array({warning.problem, warning.mend}));
+      entry["warnings"].push_back(Json::array({warning.problem, warning.remedy}));
     data["runs"].push_back(std::move(entry));
   }
   return offline_page(

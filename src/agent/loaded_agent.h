@@ -11,12 +11,12 @@ namespace muzero {
 Snapshot load_for_playing(const Path& path, const std::string& which);
 
 /// A stored agent, ready to play. Any number of threads may call it at once.
-class Policy {
+class LoadedAgent {
  public:
-  explicit Policy(Snapshot snapshot);
+  explicit LoadedAgent(Snapshot snapshot);
 
   const Snapshot& snapshot() const { return snapshot_; }
-  const Player& player() const { return player_; }
+  const PlannerSetup& planner_setup() const { return setup_; }
 
   /// `legal` has a row for each history. With a seed the search has noise, and the action is
   /// drawn as in training. Discrete results are by action, even if sampled.
@@ -40,7 +40,7 @@ class Policy {
   ModelSpec spec_;
   mutable ThreadPool pool_;
   std::unique_ptr<Model> model_;
-  Player player_;
+  PlannerSetup setup_;
   std::unique_ptr<Game> rules_;
   mutable std::mutex mutex_;
   mutable std::vector<Spare> spares_;

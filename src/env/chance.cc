@@ -1,4 +1,4 @@
-#include "env/luck.h"
+#include "env/chance.h"
 
 #include <algorithm>
 
@@ -6,17 +6,17 @@
 
 namespace muzero {
 
-DrawnStep draw_step(const Game& from, int action, Random& random) {
-  DrawnStep drawn{from.clone()};
+SampledStep sample_step(const Game& from, int action, Random& random) {
+  SampledStep drawn{from.clone()};
   drawn.varies = drawn.game->reseed(random.next());
   drawn.outcome = drawn.game->step(action);
   if (!drawn.varies) return drawn;
-  if (const auto* tracker = dynamic_cast<const WatchesLuck*>(drawn.game.get()))
-    drawn.varies = tracker->last_step_drew_luck();
+  if (const auto* tracker = dynamic_cast<const RandomnessTracker*>(drawn.game.get()))
+    drawn.varies = tracker->last_step_used_randomness();
   return drawn;
 }
 
-uint64_t PositionKeys::of(const Game& game, const Outcome& outcome) {
+uint64_t OutcomeHasher::of(const Game& game, const Outcome& outcome) {
   if (outcome.terminated) return 0;
   game.observe(frame_);
   std::ranges::fill(legal_, 1);

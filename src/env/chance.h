@@ -9,16 +9,16 @@ namespace muzero {
 
 /// Implemented by an adapter that finds a game's random generators by itself, and so can tell which
 /// steps used them.
-class WatchesLuck {
+class RandomnessTracker {
  public:
-  virtual ~WatchesLuck() = default;
-  virtual bool last_step_drew_luck() const = 0;
+  virtual ~RandomnessTracker() = default;
+  virtual bool last_step_used_randomness() const = 0;
   /// Whether the game resamples its hidden state itself, which no adapter can do for it.
   virtual bool has_own_reseed() const = 0;
 };
 
 /// A clone of a game after one sampled step.
-struct DrawnStep {
+struct SampledStep {
   std::unique_ptr<Game> game;
   Outcome outcome;
   /// Whether the same action could have had a different outcome.
@@ -26,13 +26,13 @@ struct DrawnStep {
 };
 
 /// Clones `from`, reseeds the clone from `random`, and steps it.
-DrawnStep draw_step(const Game& from, int action, Random& random);
+SampledStep sample_step(const Game& from, int action, Random& random);
 
 /// Hashes everything that the players can see after a step, except the rewards, to tell the
 /// outcomes of one action apart.
-class PositionKeys {
+class OutcomeHasher {
  public:
-  PositionKeys(size_t frame_bytes, size_t actions) : frame_(frame_bytes), legal_(actions) {}
+  OutcomeHasher(size_t frame_bytes, size_t actions) : frame_(frame_bytes), legal_(actions) {}
 
   uint64_t of(const Game& game, const Outcome& outcome);
 

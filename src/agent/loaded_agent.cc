@@ -1,8 +1,8 @@
-#include "agent/policy.h"
+#include "agent/loaded_agent.h"
 
 #include "agent/backends.h"
 #include "core/text.h"
-#include "env/examination.h"
+#include "env/checks.h"
 
 namespace muzero {
 namespace {
@@ -35,14 +35,14 @@ Snapshot load_for_playing(const Path& path, const std::string& which) {
   return snapshot;
 }
 
-Policy::Policy(Snapshot snapshot)
+LoadedAgent::LoadedAgent(Snapshot snapshot)
     : snapshot_(std::move(snapshot)),
       spec_(snapshot_.spec()),
       pool_(snapshot_.settings.compute.actors_have_own_threads()
                 ? 1
                 : snapshot_.settings.compute.thread_count()),
       model_(make_model(snapshot_.settings.compute, spec_, pool_)),
-      player_{spec_, *model_, snapshot_.settings.search} {
+      setup_{spec_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);
   if (!spec_.real_rules() ||
       std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0)
@@ -50,7 +50,7 @@ Policy::Policy(Snapshot snapshot)
   rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
 }
 
-Policy::Spare Policy::take_spare(int rows, int simulations) const {
+LoadedAgent::Spare LoadedAgent::take_spare(int rows, int simulations) const {
   {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(spares_, [&](const Spare& spare) {
@@ -62,19 +62,19 @@ Policy::Spare Policy::take_spare(int rows, int simulations) const {
       return spare;
     }
   }
-  Player player = player_;
-  player.search.simulations = simulations;
-  return {rows, simulations, Planner(player, rows)};
+  PlannerSetup setup = setup_;
+  setup.search.simulations = simulations;
+  return {rows, simulations, Planner(setup, rows)};
 }
 
-std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> histories,
-                                       std::span<const uint8_t> legal,
-                                       std::optional<int> simulations,
-                                       std::optional<uint64_t> seed) const {
+std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const> histories,
+                                            std::span<const uint8_t> legal,
+                                            std::optional<int> simulations,
+                                            std::optional<uint64_t> seed) const {
   constexpr int kMostSimulations = 100'000;
   constexpr int64_t kMostRows = 96;
   constexpr size_t kMostSpares = 64;
-  const int budget = simulations.value_or(player_.search.simulations);
+  const int budget = simulations.value_or(setup_.search.simulations);
   if (budget < 0 || budget > kMostSimulations)
     throw InputError(
         fmt::format("simulations must be from 0 to {}, and is {}", kMostSimulations, budget));
@@ -87,9 +87,9 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         Spare spare = take_spare(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          spare.planner.add(*histories[i],
-                            legal.subspan(i * spec_.actions.count, spec_.actions.count),
-                            rules_.get(), Random(seed.value_or(0), Stream::luck, seed ? i : 0));
+          spare.planner.add(
+              *histories[i], legal.subspan(i * spec_.actions.count, spec_.actions.count),
+              rules_.get(), Random(seed.value_or(0), Stream::game_copies, seed ? i : 0));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(spare.planner.search(noise), results.begin() + begin);
@@ -99,22 +99,22 @@ std::vector<SearchResult> Policy::plan(std::span<const FrameHistory* const> hist
         if (spares_.size() == kMostSpares) spares_.erase(spares_.begin());
         spares_.push_back(std::move(spare));
       });
-  if (!spec_.actions.continuous() && player_.search.samples > 0) {
+  if (!spec_.actions.continuous() && setup_.search.samples > 0) {
     for (SearchResult& result : results) result = by_action(result, spec_.actions.count);
   }
   return results;
 }
 
-std::optional<Evaluation> Policy::evaluate(const EnvironmentSource& source,
-                                           EvaluationOptions options) const {
+std::optional<Evaluation> LoadedAgent::evaluate(const EnvironmentSource& source,
+                                                EvaluationOptions options) const {
   require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
   options.max_steps = snapshot_.settings.env.max_steps;
-  const bool searches_copies = spec_.real_rules() && player_.search.simulations > 0;
-  if (source.users_own && (searches_copies || options.opponent_searches)) {
-    const Foreknowledge found = find_foreknowledge(source, {.stop = options.stop});
+  const bool searches_copies = spec_.real_rules() && setup_.search.simulations > 0;
+  if (source.user_defined && (searches_copies || options.opponent_searches)) {
+    const LeakCheck found = check_for_leaks(source, {.stop = options.stop});
     if (!found.finding.empty()) options.warn(found.finding);
   }
-  std::optional<Evaluation> result = muzero::evaluate(player_, source, options, pool_);
+  std::optional<Evaluation> result = muzero::evaluate(setup_, source, options, pool_);
   if (result && result->mostly_repeats()) {
     options.warn(fmt::format(
         "only {} of the {} episodes were distinct. An agent can learn so few by heart, and the "

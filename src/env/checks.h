@@ -8,23 +8,24 @@
 namespace muzero {
 
 /// Runs all the checks of `muzero check`, and returns their warnings.
-std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLimits& limits);
+std::vector<std::string> check_environment(const EnvironmentSource& source,
+                                           const ProbeLimits& limits);
 
 /// Runs the checks that take only a few dozen moves, and warns only of what would make a run differ
 /// from what its user expects.
-std::vector<std::string> examine_briefly(const EnvironmentSource& source,
-                                         const ProbeLimits& limits);
+std::vector<std::string> check_environment_briefly(const EnvironmentSource& source,
+                                                   const ProbeLimits& limits);
 
 /// The result of checking whether clones of a game leak its future random outcomes or its hidden
 /// state to a search.
-struct Foreknowledge {
+struct LeakCheck {
   /// True if a leak was observed, and false if there is none or the check was inconclusive.
-  bool proven = false;
+  bool leak_observed = false;
   /// The warning for the user. It is empty if there is no sign of a leak.
   std::string finding;
 };
 
 /// Plays random episodes to check a game with discrete actions for such a leak.
-Foreknowledge find_foreknowledge(const EnvironmentSource& source, const ProbeLimits& limits);
+LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& limits);
 
 }  // namespace muzero

@@ -1,9 +1,9 @@
-#include "env/examination.h"
+#include "env/checks.h"
 
 #include <algorithm>
 
 #include "core/text.h"
-#include "env/luck.h"
+#include "env/chance.h"
 
 namespace muzero {
 namespace {
@@ -39,7 +39,8 @@ class ReproducibilityCheck {
       run_checks(thorough);
     } catch (const Cancelled&) {  // NOLINT(bugprone-empty-catch): the checks are optional
     }
-    if (source_.remarks) std::ranges::copy(source_.remarks(), std::back_inserter(findings_));
+    if (source_.adapter_warnings)
+      std::ranges::copy(source_.adapter_warnings(), std::back_inserter(findings_));
     return std::move(findings_);
   }
 
@@ -72,7 +73,7 @@ class ReproducibilityCheck {
           "evaluation and deployed agent has its own such state, and so sees other numbers; muzero "
           "scales float observations by itself");
     }
-    if (limits_.several_games && play_beside_another_game() != first) {
+    if (limits_.allows_several_instances && play_beside_another_game() != first) {
       findings_.emplace_back(
           "one game changed the course of another, so they share a global or class variable. If it "
           "is more than a random generator, results will be wrong: keep all state in the object");
@@ -80,7 +81,8 @@ class ReproducibilityCheck {
   }
 
   /// Plays random moves and returns a hash of the time steps. Calls `before_move` before each move.
-  uint64_t play(Trial& game, int moves, const std::function<void()>& before_move = nullptr) const {
+  uint64_t play(ProbeGame& game, int moves,
+                const std::function<void()>& before_move = nullptr) const {
     Random random(0, Stream::check);
     uint64_t hash = extend_hash(0, game.now);
     for (; moves > 0 && !game.now.outcome.ended(); --moves) {
@@ -93,20 +95,20 @@ class ReproducibilityCheck {
   }
 
   uint64_t play_fresh() const {
-    Trial game(source_);
+    ProbeGame game(source_);
     return play(game, moves_);
   }
 
   uint64_t play_after_another_episode() const {
-    Trial game(source_, 2);
+    ProbeGame game(source_, 2);
     play(game, moves_);
     game.reset(1);
     return play(game, moves_);
   }
 
   uint64_t play_beside_another_game() const {
-    Trial game(source_);
-    Trial other(source_, 2);
+    ProbeGame game(source_);
+    ProbeGame other(source_, 2);
     Random random(1, Stream::check);
     return play(game, moves_, [&] {
       if (other.now.outcome.ended()) other.reset(random.next());
@@ -117,7 +119,7 @@ class ReproducibilityCheck {
   /// Whether a restored game continues like the original. Empty if the game cannot be saved.
   std::optional<bool> restores_exactly() const {
     constexpr int kMovesBeforeSaving = 3;
-    std::optional<Trial> game(source_);
+    std::optional<ProbeGame> game(source_);
     std::optional<std::string> state = game->environment->save(0);
     TimeStep saved_at = game->now;
     if (!state || !game->environment->restore(0, *state)) return std::nullopt;
@@ -146,8 +148,8 @@ class ReproducibilityCheck {
 
 }  // namespace
 
-std::vector<std::string> examine_briefly(const EnvironmentSource& source,
-                                         const ProbeLimits& limits) {
+std::vector<std::string> check_environment_briefly(const EnvironmentSource& source,
+                                                   const ProbeLimits& limits) {
   constexpr int kComparedMoves = 10;
   constexpr int kMovesForRewards = 200;
   std::vector<std::string> findings =
@@ -162,7 +164,8 @@ std::vector<std::string> examine_briefly(const EnvironmentSource& source,
   return findings;
 }
 
-std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLimits& limits) {
+std::vector<std::string> check_environment(const EnvironmentSource& source,
+                                           const ProbeLimits& limits) {
   constexpr int kMoves = 1000;
   constexpr int kComparedMoves = 30;
   bool ended = false;
@@ -184,8 +187,8 @@ std::vector<std::string> examine(const EnvironmentSource& source, const ProbeLim
                     std::back_inserter(findings));
   const bool restores_correctly = std::ranges::none_of(
       findings, [](const std::string& finding) { return finding.starts_with(kInexactRestore); });
-  if (source.users_own && limits.several_games && restores_correctly) {
-    if (const Foreknowledge found = find_foreknowledge(source, limits); found.proven)
+  if (source.user_defined && limits.allows_several_instances && restores_correctly) {
+    if (const LeakCheck found = check_for_leaks(source, limits); found.leak_observed)
       findings.push_back(found.finding);
   }
   return findings;

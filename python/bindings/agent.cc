@@ -1,5 +1,4 @@
-#include "agent/policy.h"
-
+#include "agent/loaded_agent.h"
 #include "bindings.h"
 #include "core/text.h"
 #include "description.h"
@@ -13,12 +12,12 @@ std::span<const uint8_t> span_of(const nb::bytes& bytes) {
 }
 
 /// `episodes` has each row's recent frames, oldest first, with the action that led to each.
-nb::tuple plan(const Policy& policy, const nb::list& episodes, const nb::bytes& masks,
+nb::tuple plan(const LoadedAgent& agent, const nb::list& episodes, const nb::bytes& masks,
                std::optional<int> simulations, std::optional<uint64_t> seed) {
-  const ModelSpec& spec = policy.player().spec;
+  const ModelSpec& spec = agent.planner_setup().spec;
   std::vector<FrameHistory> histories(episodes.size(), FrameHistory(spec.input));
   std::vector<const FrameHistory*> rows;
-  TimeStep step(policy.snapshot().spaces);
+  TimeStep step(agent.snapshot().spaces);
   if (masks.size() != episodes.size() * step.legal.size())
     throw InputError("the masks do not fit the batch");
   for (const nb::handle episode : episodes) {
@@ -32,14 +31,15 @@ nb::tuple plan(const Policy& policy, const nb::list& episodes, const nb::bytes& 
     }
     std::ranges::copy(span_of(masks).subspan(rows.size() * step.legal.size(), step.legal.size()),
                       step.legal.begin());
-    if (const std::string problem = problem_with(step, policy.snapshot().spaces); !problem.empty())
+    if (const std::string problem = time_step_problem(step, agent.snapshot().spaces);
+        !problem.empty())
       throw InputError(problem);
     rows.push_back(&history);
   }
   std::vector<SearchResult> results;
   {
     const nb::gil_scoped_release released;
-    results = policy.plan(rows, span_of(masks), simulations, seed);
+    results = agent.plan(rows, span_of(masks), simulations, seed);
   }
   return pack_results(results);
 }
@@ -57,10 +57,10 @@ Opponent opponent_from(const nb::object& given, const StopSignal& stop) {
   };
 }
 
-nb::object evaluate_policy(const Policy& policy, const std::string& env, const nb::object& open,
-                           int episodes, uint64_t seed, const nb::object& opponent,
-                           const StopSignal& stop, const nb::object& warn) {
-  EnvSettings settings = policy.snapshot().settings.env;
+nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, const nb::object& open,
+                          int episodes, uint64_t seed, const nb::object& opponent,
+                          const StopSignal& stop, const nb::object& warn) {
+  EnvSettings settings = agent.snapshot().settings.env;
   if (env.empty()) require_no_code(settings.name, "env=");
   if (!env.empty()) settings.name = env;
   const EnvironmentSource source = open_environment(settings, opener_from(open));
@@ -75,13 +75,13 @@ nb::object evaluate_policy(const Policy& policy, const std::string& env, const n
                             .cancelled = [&] { return stop.interrupted(); }};
   if (source.spaces.players == 1 && !opponent.is_none())
     throw InputError("an opponent needs a game of two players");
-  if (nb::isinstance<Policy>(opponent)) {
-    const auto& rival = nb::cast<const Policy&>(opponent);
+  if (nb::isinstance<LoadedAgent>(opponent)) {
+    const auto& rival = nb::cast<const LoadedAgent&>(opponent);
     require_same_spaces(rival.snapshot().spaces, source.spaces, "the opponent");
-    options.rival = &rival.player();
+    options.rival = &rival.planner_setup();
   } else if (source.spaces.players == 2) {
     const nb::object named =
-        opponent.is_none() ? nb::cast(policy.snapshot().settings.eval.opponent) : opponent;
+        opponent.is_none() ? nb::cast(agent.snapshot().settings.eval.opponent) : opponent;
     options.scripted = opponent_from(named, stop);
     options.opponent_searches =
         nb::isinstance<nb::str>(named) && nb::cast<std::string>(named) != "random";
@@ -89,50 +89,53 @@ nb::object evaluate_policy(const Policy& policy, const std::string& env, const n
   std::optional<Evaluation> result;
   {
     const nb::gil_scoped_release released;
-    result = policy.evaluate(source, options);
+    result = agent.evaluate(source, options);
   }
   if (!result) return nb::none();
   return nb::make_tuple(result->returns, result->lengths, result->distinct);
 }
 
-nb::object to_torch(const Policy& policy) {
-  const Weights& weights = policy.snapshot().weights;
+nb::object to_torch(const LoadedAgent& agent) {
+  const Weights& weights = agent.snapshot().weights;
   return nb::module_::import_("muzero._torch.export")
-      .attr("modules_of")(describe(policy.player().spec), borrowed_array(weights.parameters),
+      .attr("modules_of")(describe(agent.planner_setup().spec), borrowed_array(weights.parameters),
                           borrowed_array(weights.statistics));
 }
 
 }  // namespace
 
-void bind_policy(nb::module_& module) {
+void bind_agent(nb::module_& module) {
   using nb::arg;
-  nb::class_<Policy>(module, "Policy")
+  nb::class_<LoadedAgent>(module, "LoadedAgent")
       .def("__init__",
-           [](Policy* policy, const Path& path, const std::string& weights,
+           [](LoadedAgent* agent, const Path& path, const std::string& weights,
               const std::vector<std::string>& overrides) {
              const nb::gil_scoped_release released;
              Snapshot snapshot = load_for_playing(path, weights);
              override_settings(snapshot.settings, overrides);
-             new (policy) Policy(std::move(snapshot));
+             new (agent) LoadedAgent(std::move(snapshot));
            })
-      .def("spaces", [](const Policy& policy) { return describe_spaces(policy.snapshot().spaces); })
-      .def("history", [](const Policy& policy) { return policy.player().spec.input.history(); })
-      .def("sees_actions",
-           [](const Policy& policy) { return policy.snapshot().settings.network.action_history; })
-      .def("masked", [](const Policy& policy) { return policy.snapshot().masked; })
+      .def("spaces",
+           [](const LoadedAgent& agent) { return describe_spaces(agent.snapshot().spaces); })
+      .def("history",
+           [](const LoadedAgent& agent) { return agent.planner_setup().spec.input.history(); })
+      .def(
+          "sees_actions",
+          [](const LoadedAgent& agent) { return agent.snapshot().settings.network.action_history; })
+      .def("masked", [](const LoadedAgent& agent) { return agent.snapshot().masked; })
       .def("to_bytes",
-           [](const Policy& policy) { return as_bytes(snapshot_bytes(policy.snapshot())); })
+           [](const LoadedAgent& agent) { return as_bytes(snapshot_bytes(agent.snapshot())); })
       .def_static(
           "from_bytes",
           [](const nb::bytes& file) {
-            return new Policy(parse_snapshot({file.c_str(), file.size()}, "a pickled agent"));
+            return new LoadedAgent(parse_snapshot({file.c_str(), file.size()}, "a pickled agent"));
           },
           nb::rv_policy::take_ownership)
-      .def("save",
-           [](const Policy& policy, const Path& path) { save_snapshot(policy.snapshot(), path); })
+      .def("save", [](const LoadedAgent& agent,
+                      const Path& path) { save_snapshot(agent.snapshot(), path); })
       .def("to_torch", to_torch)
       .def("plan", plan, arg(), arg(), arg().none(), arg().none())
-      .def("evaluate", evaluate_policy, arg(), arg(), arg(), arg(), arg().none(), arg(), arg());
+      .def("evaluate", evaluate_agent, arg(), arg(), arg(), arg(), arg().none(), arg(), arg());
 }
 
 }  // namespace muzero::python

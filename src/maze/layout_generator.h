@@ -22,7 +22,7 @@ inline const std::vector<std::string> kGeneratorNames{
     "gen_percolation", "gen_dfs_percolation"};
 
 /// A generation algorithm and its parameters, which have maze-dataset's names.
-struct Carving {
+struct GeneratorOptions {
   int grid = 5;
   Generator generator = Generator::dfs;
   int accessible_cells = INT32_MAX;
@@ -36,7 +36,7 @@ struct Carving {
 /// Generates wall layouts, as maze-dataset's generators of the same names do.
 class LayoutGenerator {
  public:
-  explicit LayoutGenerator(const Carving& options);
+  explicit LayoutGenerator(const GeneratorOptions& options);
 
   /// Generates one layout. The returned view is valid until the next call.
   Walls generate(Random& random);
@@ -53,13 +53,13 @@ class LayoutGenerator {
   void run_recursive_division(Random& random);
   void run_percolation(Random& random);
 
-  Carving options_;
+  GeneratorOptions options_;
   int grid_, cell_count_;
   std::array<int, 4> index_offsets_;  // what each move adds to a cell's index
   std::vector<uint8_t> passages_;
   std::vector<uint8_t> moves_in_grid_;  // for each cell, a bit for each move that stays in the grid
   // Scratch space, which each algorithm uses in its own way.
-  std::vector<uint8_t> marks_;
+  std::vector<uint8_t> progress_;
   std::vector<int> stack_;
   Cell start_;
   bool fully_connected_ = true;

@@ -1,4 +1,4 @@
-#include "maze/carver.h"
+#include "maze/layout_generator.h"
 
 #include <algorithm>
 #include <numeric>
@@ -26,7 +26,7 @@ int random_move(unsigned moves, Random& random) {
 
 }  // namespace
 
-LayoutGenerator::LayoutGenerator(const Carving& options)
+LayoutGenerator::LayoutGenerator(const GeneratorOptions& options)
     : options_(options),
       grid_(options.grid),
       cell_count_(grid_ * grid_),
@@ -72,8 +72,8 @@ void LayoutGenerator::run_dfs(Random& random) {
   const bool shuffles = options_.randomized_stack || options_.generator == Generator::prim;
   const int max_visited = std::min(options_.accessible_cells, cell_count_);
   // A spare row at either end lets every cell look at four neighbours.
-  marks_.assign(cell_count_ + 2 * grid_, 1);
-  uint8_t* unvisited = marks_.data() + grid_;
+  progress_.assign(cell_count_ + 2 * grid_, 1);
+  uint8_t* unvisited = progress_.data() + grid_;
   stack_.resize(cell_count_ + 2);
   stack_[0] = start_.row * grid_ + start_.column;
   unvisited[stack_[0]] = 0;
@@ -105,13 +105,13 @@ void LayoutGenerator::run_dfs(Random& random) {
 // which erases the loops, or kInTree.
 void LayoutGenerator::run_wilson(Random& random) {
   constexpr uint8_t kInTree = 4;
-  marks_.assign(cell_count_, 0);
-  marks_[start_.row * grid_ + start_.column] = kInTree;
+  progress_.assign(cell_count_, 0);
+  progress_[start_.row * grid_ + start_.column] = kInTree;
   for (int first = 0; first < cell_count_; ++first) {
-    for (int cell = first; marks_[cell] != kInTree; cell += index_offsets_[marks_[cell]])
-      marks_[cell] = random_move(moves_in_grid_[cell], random);
-    for (int cell = first; marks_[cell] != kInTree;) {
-      const int move = std::exchange(marks_[cell], kInTree);
+    for (int cell = first; progress_[cell] != kInTree; cell += index_offsets_[progress_[cell]])
+      progress_[cell] = random_move(moves_in_grid_[cell], random);
+    for (int cell = first; progress_[cell] != kInTree;) {
+      const int move = std::exchange(progress_[cell], kInTree);
       open_passage(cell, move);
       cell += index_offsets_[move];
     }

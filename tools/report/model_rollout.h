@@ -5,19 +5,19 @@
 namespace muzero::report {
 
 /// What the learned model expects of a move: its reward, and the value of the position after it.
-struct Foreseen {
+struct Predicted {
   float reward, value;
 };
 
 /// Unrolls the model from one position along the moves that really followed.
-class Foresight {
+class ModelRollout {
  public:
-  explicit Foresight(const Player& player);
+  explicit ModelRollout(const PlannerSetup& setup);
 
-  std::vector<Foreseen> unroll(const FrameHistory& start, std::span<const Match::Turn> turns);
+  std::vector<Predicted> unroll(const FrameHistory& start, std::span<const Match::Turn> turns);
 
  private:
-  void step(int action, std::span<const float> control);
+  void step(int action, std::span<const float> action_vector);
 
   const ModelSpec& spec_;
   std::unique_ptr<Evaluator> evaluator_;
