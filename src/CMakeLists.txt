@@ -22,11 +22,12 @@ else()
 endif()
 
 # In dependency order: a folder includes only those above it.
-muzero_folder(core Threads::Threads OpenSSL::Crypto ${zstd} PNG::PNG GIF::GIF ${CMAKE_DL_LIBS})
+muzero_folder(core Threads::Threads OpenSSL::Crypto ${zstd} PNG::PNG GIF::GIF ${json}
+              ${CMAKE_DL_LIBS})
 target_include_directories(muzero_core SYSTEM PRIVATE ${UTF8_HEADERS})
 muzero_folder(maze OpenSSL::Crypto ${json})
 muzero_folder(env)
-muzero_folder(model ${json})
+muzero_folder(model)
 muzero_folder(search hwy::hwy)
 muzero_folder(simd hwy::hwy)
 muzero_folder(replay)

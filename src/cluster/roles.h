@@ -1,9 +1,8 @@
 #pragma once
 
+#include "cluster/messages.h"
 #include "cluster/shared_state.h"
 #include "config/settings.h"
-#include "core/trace.h"
-#include "replay/episode.h"
 
 namespace muzero {
 
@@ -24,105 +23,6 @@ struct RankRoles {
   int learners;
   size_t games;
   std::vector<int> actors;
-};
-
-enum class CommandKind : uint8_t { play, save, restore, stop };
-
-/// A stored position, to be searched again.
-struct ReanalysisRequest {
-  int64_t position = 0;
-  uint64_t number = 0;  // keys its noise
-  Episode recent;       // the frames that the network sees, ending on the position
-
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive(position, number);
-    recent.transfer(archive);
-  }
-};
-
-struct ReanalysisResult {
-  int64_t position = 0;
-  float value = 0;
-  std::vector<float> policy, samples;
-
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive(position, value, policy, samples);
-  }
-};
-
-template <class Archive, class Item>
-void transfer_list(Archive& archive, std::vector<Item>& items) {
-  uint64_t count = items.size();
-  archive(count);
-  if constexpr (std::is_same_v<Archive, ByteReader>)
-    require_stored(count <= archive.bytes_left() / sizeof count, "a list");
-  items.resize(count);
-  for (Item& item : items) {
-    if constexpr (std::is_same_v<Item, std::string>) {
-      archive(item);
-    } else {
-      item.transfer(archive);
-    }
-  }
-}
-
-template <class Message>
-std::string packed(Message& message) {
-  ByteWriter writer;
-  message.transfer(writer);
-  return writer.bytes();
-}
-
-template <class Message>
-Message unpacked(std::string_view bytes) {
-  Message message;
-  ByteReader reader(bytes);
-  message.transfer(reader);
-  return message;
-}
-
-/// From a learner to an actor rank. Of the other learners' orders only the queries count.
-struct ActorCommand {
-  CommandKind command = CommandKind::play;
-  double temperature = 1;
-  int64_t weights_version = 0, target_version = 0;
-  int64_t updates = 0;  // behind those weights
-  int64_t env_steps = 0;
-  /// save: false after a failed round, when the environments are ahead of the replay.
-  bool with_environments = true;
-  std::vector<ReanalysisRequest> requests = {};
-  /// restore: each of the rank's games, or nothing for one that was lost.
-  std::vector<std::string> games = {};
-
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive(command, temperature, weights_version, target_version, updates, env_steps,
-            with_environments);
-    transfer_list(archive, requests);
-    transfer_list(archive, games);
-  }
-};
-
-/// What an actor rank made of one round, for one learner.
-struct ActorResults {
-  std::vector<Episode> pieces;
-  std::vector<ReanalysisResult> reanalysed;
-  double seconds = 0;
-
-  template <class Archive>
-  void transfer(Archive& archive) {
-    transfer_list(archive, pieces);
-    transfer_list(archive, reanalysed);
-    archive(seconds);
-  }
-};
-
-/// How a rank has spent its threads' time.
-struct Timings {
-  PhaseSeconds phases{};
-  int64_t threads = 0;
 };
 
 }  // namespace muzero

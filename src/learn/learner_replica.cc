@@ -91,16 +91,7 @@ void LearnerReplica::report_divergence() const {
                   updates_ + 1));
 }
 
-void LearnerReplica::save(ByteWriter& writer) const {
-  LearnerState state = learner_->state();
-  state.weights.transfer(writer);
-  writer(state.first_moment, state.second_moment, state.steps);
-}
-
-void LearnerReplica::restore(ByteReader& reader) {
-  LearnerState state;
-  state.weights.transfer(reader);
-  reader(state.first_moment, state.second_moment, state.steps);
+void LearnerReplica::restore(LearnerState state) {
   require_stored(state.weights.fits(spec_.layout) && is_count(state.steps) &&
                      state.first_moment.size() == state.weights.parameters.size() &&
                      state.second_moment.size() <= state.first_moment.size(),

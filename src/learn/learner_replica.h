@@ -31,8 +31,8 @@ class LearnerReplica {
   /// Throws if they are no longer numbers.
   Weights weights() const;
 
-  void save(ByteWriter& writer) const;
-  void restore(ByteReader& reader);
+  LearnerState save() const { return learner_->state(); }
+  void restore(LearnerState state);
 
  private:
   [[noreturn]] void report_divergence() const;

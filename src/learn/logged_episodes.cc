@@ -1,7 +1,6 @@
 #include "learn/logged_episodes.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "core/codec.h"
 #include "core/text.h"
@@ -11,14 +10,13 @@
 namespace muzero {
 namespace {
 
-float side_of(int player) { return player == 0 ? 1 : -1; }
-
-/// Gives each move the return that followed it. `gain` is the first player's, after the last.
-void fill_returns(std::span<Move> moves, float gain, float discount) {
-  for (Move& move : std::views::reverse(moves)) {
-    const float side = side_of(move.player);
-    if (move.reanalysed == 0) move.value = move.reward + side * std::abs(discount) * gain;
-    gain = side * move.value;
+/// Gives each move before `end` the return that followed it, unless a search has valued it since.
+void fill_returns(Episode& episode, int end, PlayerValue after, const ModelSpec& spec) {
+  for (int at = end - 1; at >= 0; --at) {
+    Move& move = episode.moves[at];
+    if (!move.reanalysed)
+      move.value = episode.return_over(at, at + 1, std::abs(spec.discount), after);
+    after = {move.player, move.value};
   }
 }
 
@@ -44,20 +42,20 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
     policy[samples > 0 ? 0 : action] = 1;
     std::vector<float> sampled;
     for (size_t i = 0; i < samples; ++i) {
-      step.action_vector.empty() ? sampled.push_back(static_cast<float>(action))
-                                 : void(sampled.insert(sampled.end(), step.action_vector.begin(),
-                                                       step.action_vector.end()));
+      if (step.action_vector.empty()) sampled.push_back(static_cast<float>(action));
+      sampled.insert(sampled.end(), step.action_vector.begin(), step.action_vector.end());
     }
     episode.add({.action = action,
-                 .reward = step.outcome.rewards[0],
+
                  .player = static_cast<uint8_t>(step.player),
                  .chance = static_cast<uint16_t>(step.outcome.chance)},
                 step.frame, policy, step.legal, sampled, step.action_vector);
+    episode.add_rewards(spaces.players, step.outcome.rewards[0]);
   }
   episode.ending = moves.back().step.outcome.terminated ? Ending::terminated : Ending::truncated;
   // Targets stop at a truncated log's last move, whose value LoggedBootstrap keeps up to date.
-  episode.moves.back().explored = episode.ending == Ending::truncated ? 1 : 0;
-  fill_returns(episode.moves, 0, spec.discount);
+  episode.moves.back().explored = episode.ending == Ending::truncated;
+  fill_returns(episode, episode.length(), {}, spec);
   return episode;
 }
 
@@ -72,14 +70,14 @@ void LoggedBootstrap::refresh(Episode& episode) {
   const int last = episode.length() - (has_last_frame ? 0 : 1);
   write_input(episode, last, spec_.input, input_.data());
   evaluator_->initial(1, input_.data(), predicted_);
-  float gain = side_of(episode.final_player) * predicted_.value[0];
+  PlayerValue after{episode.final_player, predicted_.value[0]};
   if (!has_last_frame) {
     // Where the last action led is not known, so the position before it stands for all the rest.
     Move& move = episode.moves[last];
-    if (move.reanalysed == 0) move.value = predicted_.value[0];
-    gain = side_of(move.player) * move.value;
+    if (!move.reanalysed) move.value = predicted_.value[0];
+    after = {move.player, move.value};
   }
-  fill_returns(std::span(episode.moves).first(last), gain, spec_.discount);
+  fill_returns(episode, last, after, spec_);
 }
 
 }  // namespace muzero

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "core/text.h"
-#include "metrics/metric_sums.h"
+#include "metrics/support_monitor.h"
 
 namespace muzero {
 namespace {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.h"
-
 namespace muzero {
 namespace {
 
@@ -24,31 +22,24 @@ constexpr auto kNamedSums = std::to_array<std::pair<const char*, double MetricSu
      {"beyond_value_limit", &MetricSums::beyond_value_limit},
      {"beyond_reward_limit", &MetricSums::beyond_reward_limit}});
 
-/// The largest in size of the reward head's targets that end on this move. Without a value prefix
-/// that is its reward.
-double largest_prefix(const Episode& episode, int last, int horizon) {
-  double sum = 0;
-  double largest = 0;
-  for (int at = last; at >= 0 && at > last - std::max(horizon, 1); --at) {
-    sum += episode.moves[at].reward;
-    largest = std::max(largest, std::abs(sum));
-  }
-  return largest;
-}
-
 }  // namespace
 
-std::vector<double> MetricSums::numbers() const {
-  std::vector<double> numbers;
-  for (const auto& [name, sum] : kNamedSums) numbers.push_back(this->*sum);
-  for (const auto& [name, loss] : losses) numbers.push_back(loss);
-  return numbers;
+std::vector<NamedSum> MetricSums::named() const {
+  std::vector<NamedSum> sums;
+  for (const auto& [name, sum] : kNamedSums) sums.push_back({name, this->*sum});
+  for (const auto& [name, loss] : losses) sums.push_back({name + "_loss", loss});
+  return sums;
 }
 
-void MetricSums::set_numbers(std::span<const double> numbers) {
-  auto next = numbers.begin();
-  for (const auto& [name, sum] : kNamedSums) this->*sum = *next++;
-  for (auto& [name, loss] : losses) loss = *next++;
+MetricSums MetricSums::from_named(const std::vector<NamedSum>& sums) {
+  MetricSums result;
+  for (const auto& [name, value] : sums) {
+    if (name.ends_with("_loss")) result.losses[name.substr(0, name.rfind('_'))] = value;
+    for (const auto& [known, sum] : kNamedSums) {
+      if (name == known) result.*sum = value;
+    }
+  }
+  return result;
 }
 
 MetricSums& MetricSums::operator+=(const MetricSums& other) {
@@ -66,7 +57,7 @@ void MetricSums::add_piece(const Episode& piece, int simulations_each, int64_t u
 
 void MetricSums::add_episode(const Episode& episode) {
   ++episodes;
-  returns += episode.total_reward();
+  returns += episode.score();
   lengths += episode.length();
 }
 
@@ -105,42 +96,6 @@ void MetricSums::report(Scalars& metrics) const {
   if (reanalysed > 0) metrics.emplace_back("reanalysed", reanalysed);
   if (acting_seconds > 0)
     metrics.emplace_back("simulations_per_thread_second", simulations / acting_seconds);
-}
-
-std::vector<std::string> SupportMonitor::inspect(const Episode& episode, const ModelSpec& spec,
-                                                 MetricSums& sums) {
-  const auto beyond = [](const Support& support, double number) {
-    return !support.scalar() && std::abs(number) > 1.001 * support.limit;
-  };
-  double gain = 0;  // the first player's
-  double largest_gain = 0;
-  double largest_reward = 0;
-  for (int at = episode.length() - 1; at >= 0; --at) {
-    const Move& move = episode.moves[at];
-    const double reward = largest_prefix(episode, at, spec.prefix_horizon);
-    gain = (move.player == 0 ? move.reward : -move.reward) + std::abs(spec.discount) * gain;
-    largest_gain = std::max(largest_gain, std::abs(gain));
-    largest_reward = std::max(largest_reward, reward);
-    sums.beyond_value_limit += beyond(spec.value_support, gain) ? 1 : 0;
-    sums.beyond_reward_limit += !spec.real_rules() && beyond(spec.reward_support, reward) ? 1 : 0;
-  }
-  std::vector<std::string> warnings;
-  const auto watch = [&](bool& warned, const Support& support, double seen, const char* what,
-                         const char* setting, double limit) {
-    if (warned || !beyond(support, seen)) return;
-    warned = true;
-    warnings.push_back(fmt::format(
-        "a {} of size {:g} is beyond {} = {:g}{}, so its targets are clipped: raise that setting",
-        what, seen, setting, limit, limit < 0.999 * support.limit ? " for each of its steps" : ""));
-  };
-  watch(warned_of_value_, spec.value_support, largest_gain, "discounted return",
-        "network.value_limit", settings_.value_limit);
-  if (spec.real_rules()) return warnings;
-  watch(warned_of_reward_, spec.reward_support, largest_reward,
-        spec.prefix_horizon > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
-        spec.prefix_horizon > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit
-                                                              : settings_.reward_limit);
-  return warnings;
 }
 
 }  // namespace muzero

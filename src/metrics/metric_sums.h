@@ -1,13 +1,19 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-
 #include "metrics/tensorboard.h"
 #include "model/learner.h"
 #include "replay/episode.h"
 
 namespace muzero {
+
+struct NamedSum {
+  std::string name;
+  double value = 0;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"name", &NamedSum::name}, StoredAs{"value", &NamedSum::value}};
+  }
+};
 
 /// What has happened since the last line of metrics. It holds only sums, so that two of them add
 /// up.
@@ -27,61 +33,15 @@ struct MetricSums {
   double acting_seconds = 0;                               // summed over threads
   double beyond_value_limit = 0, beyond_reward_limit = 0;  // moves of the ended episodes
 
-  /// All the sums in a fixed order, for adding them up across ranks.
-  std::vector<double> numbers() const;
-  void set_numbers(std::span<const double> numbers);
+  /// For storing the sums, and for adding them up across ranks. A loss is named "NAME_loss".
+  std::vector<NamedSum> named() const;
+  static MetricSums from_named(const std::vector<NamedSum>& sums);
   MetricSums& operator+=(const MetricSums& other);
   void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
   void add_episode(const Episode& episode);
   void add_update(const Losses& update_losses, double gradient_norm, double rate);
   /// Appends the means of whatever has happened at all.
   void report(Scalars& metrics) const;
-
-  template <class Archive>
-  void transfer(Archive& archive) {
-    const std::array sums{&steps,
-                          &weights_ages,
-                          &result_bytes,
-                          &episodes,
-                          &returns,
-                          &lengths,
-                          &updates,
-                          &losses["policy"],
-                          &losses["value"],
-                          &losses["reward"],
-                          &losses["consistency"],
-                          &gradient_norms,
-                          &learning_rates,
-                          &simulations,
-                          &reanalysed,
-                          &acting_seconds,
-                          &beyond_value_limit,
-                          &beyond_reward_limit};
-    std::vector<double> stored;
-    for (const double* sum : sums) stored.push_back(*sum);
-    archive(stored);
-    for (size_t i = 0; i < std::min(stored.size(), sums.size()); ++i) *sums[i] = stored[i];
-  }
-};
-
-/// The setting that bounds the reward head's support.
-inline const char* reward_limit_key(const NetworkSettings& settings) {
-  return settings.prefix_units > 0 && settings.prefix_limit > 0 ? "network.prefix_limit"
-                                                                : "network.reward_limit";
-}
-
-/// Watches for rewards, value prefixes and returns that the network's supports would clip.
-class SupportMonitor {
- public:
-  explicit SupportMonitor(const NetworkSettings& settings) : settings_(settings) {}
-
-  /// A warning the first time that each support falls short, and otherwise nothing.
-  std::vector<std::string> inspect(const Episode& episode, const ModelSpec& spec, MetricSums& sums);
-
- private:
-  const NetworkSettings& settings_;
-  bool warned_of_value_ = false;
-  bool warned_of_reward_ = false;
 };
 
 }  // namespace muzero

@@ -102,6 +102,16 @@ void FrameHistory::push(std::span<const uint8_t> frame, int action) {
   actions_[slot] = action;
 }
 
+void FrameHistory::restore(const Stored& stored) {
+  require_stored(stored.actions.size() == actions_.size() &&
+                     stored.frames.size() == frames_.size() && stored.count > 0 &&
+                     is_count(stored.count),
+                 "a game's frames");
+  frames_ = stored.frames;
+  actions_ = stored.actions;
+  count_ = stored.count;
+}
+
 void FrameHistory::write(float* row) const {
   thread_local std::vector<InputLayout::Moment> moments;
   const int history = layout_->history();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/bytes.h"
+#include "core/stored_as.h"
 #include "model/graph.h"
 #include "muzero/game.h"
 
@@ -58,14 +59,18 @@ class FrameHistory {
                                       layout_->frame_bytes());
   }
 
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive(frames_, actions_, count_);
-    require_stored(std::ssize(actions_) == layout_->history() &&
-                       frames_.size() == actions_.size() * layout_->frame_bytes() && count_ > 0 &&
-                       is_count(count_),
-                   "a game's frames");
-  }
+  struct Stored {
+    std::vector<uint8_t> frames;
+    std::vector<int> actions;
+    int64_t count = 0;
+
+    static constexpr auto columns() {
+      return std::tuple{StoredAs{"frames", &Stored::frames}, StoredAs{"actions", &Stored::actions},
+                        StoredAs{"count", &Stored::count}};
+    }
+  };
+  Stored save() const { return {frames_, actions_, count_}; }
+  void restore(const Stored& stored);
 
  private:
   const InputLayout* layout_;

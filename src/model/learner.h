@@ -17,6 +17,12 @@ struct LearnerState {
   int64_t steps = 0;
 
   static LearnerState starting_from(Weights weights);
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"weights", &LearnerState::weights},
+                      StoredAs{"first_moment", &LearnerState::first_moment},
+                      StoredAs{"second_moment", &LearnerState::second_moment},
+                      StoredAs{"steps", &LearnerState::steps}};
+  }
 };
 
 /// Differentiates an Unroll over batches of one size, and updates the weights.

@@ -121,6 +121,7 @@ ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, doub
               static_cast<float>(settings.least_scale)},
       transition(transition_of(settings)),
       outcomes(outcomes_of(settings, spaces)),
+      players(spaces.players),
       irregular_turns(spaces.players == 2 && !spaces.alternating),
       discount(static_cast<float>(spaces.players == 2 ? -discount : discount)),
       prefix_horizon(settings.prefix_units > 0 ? settings.prefix_horizon : 0),

@@ -71,6 +71,7 @@ struct ModelSpec {
   ActionSpace actions;
   Transition transition;
   int outcomes;  // of chance, or 0
+  int players;
   /// Two players who need not alternate.
   bool irregular_turns;
   /// Of a step after which the turn passes: negative with two players.

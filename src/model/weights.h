@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/stored_as.h"
+
 namespace muzero {
 
 /// What a tensor does, which decides how it starts and whether it is trained.
@@ -49,6 +51,10 @@ struct Weights {
            std::ssize(statistics) == layout.statistics;
   }
 
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"parameters", &Weights::parameters},
+                      StoredAs{"statistics", &Weights::statistics}};
+  }
   template <class Archive>
   void transfer(Archive& archive) {
     archive(parameters, statistics);

@@ -9,7 +9,8 @@
 namespace muzero {
 namespace {
 
-constexpr std::array kColumns{&Episode::policies, &Episode::samples, &Episode::action_vectors};
+constexpr std::array kFloatColumns{&Episode::rewards, &Episode::policies, &Episode::samples,
+                                   &Episode::action_vectors};
 
 }  // namespace
 
@@ -28,6 +29,12 @@ void Episode::add(Move move, std::span<const uint8_t> frame, std::span<const flo
   }
 }
 
+void Episode::add_rewards(int players, float movers_reward) {
+  const int mover = moves[rewards.size() / players].player;
+  for (int player = 0; player < players; ++player)
+    rewards.push_back(player == mover ? movers_reward : -movers_reward);
+}
+
 Episode Episode::excerpt(int first, int end) const {
   const uint64_t begin = first > 0 ? moves[first - 1].frame_end : 0;
   const size_t mask_bytes = legal_bits.size() / moves.size();
@@ -42,7 +49,7 @@ Episode Episode::excerpt(int first, int end) const {
 void Episode::append(const Episode& piece) {
   for (const Move& move : piece.moves) moves.emplace_back(move).frame_end += frames.size();
   frames += piece.frames;
-  for (const auto column : kColumns)
+  for (const auto column : kFloatColumns)
     (this->*column).insert((this->*column).end(), (piece.*column).begin(), (piece.*column).end());
   last_frame = piece.last_frame;
   legal_bits.insert(legal_bits.end(), piece.legal_bits.begin(), piece.legal_bits.end());
@@ -53,7 +60,7 @@ void Episode::append(const Episode& piece) {
 
 void Episode::cut_short() {
   const size_t kept = moves.size() - 1;
-  for (const auto column : kColumns)
+  for (const auto column : kFloatColumns)
     (this->*column).resize((this->*column).size() / moves.size() * kept);
   legal_bits.resize(legal_bits.size() / moves.size() * kept);
   ending = Ending::truncated;
@@ -87,45 +94,45 @@ bool Episode::allows_all(int actions) const {
 void Episode::revise(int move, float value, std::span<const float> policy,
                      std::span<const float> sampled) {
   moves[move].value = value;
-  if (logged()) moves[move].reanalysed = 1;
+  if (logged()) moves[move].reanalysed = true;
   std::ranges::copy(policy, policies.data() + move * policy.size());
   std::ranges::copy(sampled, samples.data() + move * sampled.size());
   // The value past a time limit is never searched again, so targets now stop short of it.
-  if (ending == Ending::truncated && move + 1 == length()) moves[move].explored = 1;
+  if (ending == Ending::truncated && move + 1 == length()) moves[move].explored = true;
 }
 
 void Episode::shrink_to_fit() {
   moves.shrink_to_fit();
   frames.shrink_to_fit();
-  for (const auto column : kColumns) (this->*column).shrink_to_fit();
+  for (const auto column : kFloatColumns) (this->*column).shrink_to_fit();
   legal_bits.shrink_to_fit();
 }
 
 size_t Episode::bytes() const {
   return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() +
-         (policies.size() + samples.size() + action_vectors.size()) * sizeof(float) +
+         (rewards.size() + policies.size() + samples.size() + action_vectors.size()) *
+             sizeof(float) +
          last_frame.size() + legal_bits.size();
 }
 
-double Episode::total_reward() const {
+double Episode::score() const {
   double total = 0;
-  for (const Move& move : moves) total += move.player == 0 ? move.reward : -move.reward;
+  for (size_t at = 0; at < rewards.size(); at += players()) total += rewards[at];
   return total;
 }
 
 float Episode::value_target(int move, int steps, float discount, bool of_action) const {
-  const auto side = [&](uint8_t player) { return player == moves[move].player ? 1.0F : -1.0F; };
   // A log's final_value is not kept up to date, and the value of its last move is.
   if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
-  float target = 0;
-  float weight = 1;
-  for (int at = move; at < length(); ++at, weight *= discount) {
-    const Move& later = moves[at];
-    if ((at - move >= steps || later.explored != 0) && (at > move || !of_action))
-      return target + weight * side(later.player) * later.value;
-    target += weight * side(later.player) * later.reward;
+  int end = of_action ? move + 1 : move;
+  while (end < length() && end - move < steps && !moves[end].explored) ++end;
+  PlayerValue after;
+  if (end < length()) {
+    after = {moves[end].player, moves[end].value};
+  } else if (ending == Ending::truncated) {
+    after = {final_player, final_value};
   }
-  return ending == Ending::truncated ? target + weight * side(final_player) * final_value : target;
+  return return_over(move, end, discount, after);
 }
 
 }  // namespace muzero

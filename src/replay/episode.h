@@ -5,83 +5,135 @@
 #include <string>
 #include <vector>
 
+#include "core/stored_as.h"
+#include "replay/returns.h"
+
 namespace muzero {
 
 /// One move, with what the search made of the position before it.
 struct Move {
   int32_t action = 0;
-  float reward = 0;  // for the player who moved
-  float value = 0;   // likewise
+  float value = 0;  // for the player who moved
   uint8_t player = 0;
   /// Value targets stop here: the action was drawn at random, or what followed is not known.
-  uint8_t explored : 1 = 0;
+  bool explored = false;
   /// In a logged episode: the value is a search's, and no longer the return that followed.
-  uint8_t reanalysed : 7 = 0;
+  bool reanalysed = false;
   uint16_t chance = 0;
   int64_t weights_version = 0;  // the updates behind the weights that searched
-  uint64_t frame_end = 0;
+  uint64_t frame_end = 0;       // in Episode::frames
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"action", &Move::action},
+                      StoredAs{"value", &Move::value},
+                      StoredAs{"player", &Move::player},
+                      StoredAs{"explored", &Move::explored},
+                      StoredAs{"reanalysed", &Move::reanalysed},
+                      StoredAs{"chance", &Move::chance},
+                      StoredAs{"weights_version", &Move::weights_version},
+                      StoredAs{"frame_end", &Move::frame_end}};
+  }
 };
 
 enum class Ending : uint8_t { open, terminated, truncated };
 
-/// An episode, or the piece of one that an actor played in a round.
+/// An episode, or the piece of one that an actor played in a round. The vectors of numbers have the
+/// same count of entries for each move.
 struct Episode {
   static constexpr int kLoggedGame = -1;
 
   int game = 0;
   int64_t number = 0;  // among that game's episodes
   std::vector<Move> moves;
-  std::string frames;  // each move's, compressed by itself
+  std::vector<float> rewards;  // for each player
+  std::string frames;          // each move's, compressed by itself
   std::vector<float> policies;
   std::vector<uint8_t> legal_bits;
   Ending ending = Ending::open;
   /// After a truncation: the last observation's value, and whose it is.
   float final_value = 0;
   uint8_t final_player = 0;
-  /// Where actions are sampled: those that each policy is over. And the continuous ones taken.
-  std::vector<float> samples = {}, action_vectors = {};
+  /// Where actions are sampled: those that each policy is over.
+  std::vector<float> samples = {};
+  /// The continuous actions taken.
+  std::vector<float> action_vectors = {};
   /// What the last move led to, compressed, where the learner or a bootstrap needs it.
   std::string last_frame = {};
 
   /// Whether the user gave it, and no actor played it.
   bool logged() const { return game == kLoggedGame; }
   int length() const { return static_cast<int>(moves.size()); }
+  int players() const { return static_cast<int>(rewards.size() / moves.size()); }
+
+  /// `add_rewards` must follow.
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
            std::span<const uint8_t> legal, std::span<const float> sampled = {},
            std::span<const float> action_vector = {});
+  /// Adds every player's reward for the first move that has none. The search takes a game of two
+  /// players to be zero-sum, so the other player loses what the mover gains.
+  void add_rewards(int players, float movers_reward);
   /// Those moves with their frames and masks alone.
   Episode excerpt(int first, int end) const;
   void append(const Episode& piece);
   /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
   void cut_short();
+  /// Replaces what the search made of a position.
+  void revise(int move, float value, std::span<const float> policy, std::span<const float> sampled);
+
   void read_frame(int move, std::span<uint8_t> frame) const;
   void read_legal(int move, std::span<uint8_t> legal) const;
   /// Whether no mask forbade any of that many actions.
   bool allows_all(int actions) const;
-  std::span<const float> policy(int move) const { return share_of(policies, move); }
-  std::span<const float> samples_of(int move) const { return share_of(samples, move); }
-  std::span<const float> share_of(const std::vector<float>& all, int move) const {
-    const size_t size = all.size() / moves.size();
-    return {all.data() + move * size, size};
-  }
-  void revise(int move, float value, std::span<const float> policy, std::span<const float> sampled);
-  void shrink_to_fit();
-  size_t bytes() const;
-  /// Undiscounted, for the first player.
-  double total_reward() const;
+  std::span<const float> policy(int move) const { return entries_of(policies, move); }
+  std::span<const float> samples_of(int move) const { return entries_of(samples, move); }
+  /// The reward of the player who made the move.
+  float reward(int move) const { return entries_of(rewards, move)[moves[move].player]; }
+  /// The first player's rewards, undiscounted.
+  double score() const;
 
+  /// The return for the player who makes move `first`, over the moves up to `end`.
+  float return_over(int first, int end, float discount, PlayerValue after) const {
+    const size_t width = players();
+    return discounted_return({&rewards[first * width], (end - first) * width}, players(),
+                             moves[first].player, discount, after);
+  }
   /// False at the last move of a log that was cut with no observation after it.
   bool knows_value(int move) const {
     return !logged() || ending != Ending::truncated || move + 1 < length() || !last_frame.empty() ||
-           moves[move].reanalysed != 0;
+           moves[move].reanalysed;
   }
   /// The n-step value of a position, for its player, or that of the action taken there.
   float value_target(int move, int steps, float discount, bool of_action = false) const;
 
+  void shrink_to_fit();
+  size_t bytes() const;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"game", &Episode::game},
+                      StoredAs{"number", &Episode::number},
+                      StoredAs{"moves", &Episode::moves},
+                      StoredAs{"rewards", &Episode::rewards},
+                      StoredAs{"frames", &Episode::frames},
+                      StoredAs{"policies", &Episode::policies},
+                      StoredAs{"legal_bits", &Episode::legal_bits},
+                      StoredAs{"ending", &Episode::ending},
+                      StoredAs{"final_value", &Episode::final_value},
+                      StoredAs{"final_player", &Episode::final_player},
+                      StoredAs{"samples", &Episode::samples},
+                      StoredAs{"action_vectors", &Episode::action_vectors},
+                      StoredAs{"last_frame", &Episode::last_frame}};
+  }
+
+  /// For messages between ranks.
   template <class Archive>
   void transfer(Archive& archive) {
-    archive(game, number, moves, frames, policies, legal_bits, ending, final_value, final_player,
-            samples, action_vectors, last_frame);
+    std::apply([&](const auto&... column) { archive(this->*column.member...); }, columns());
+  }
+
+ private:
+  std::span<const float> entries_of(const std::vector<float>& all, int move) const {
+    const size_t size = all.size() / moves.size();
+    return {all.data() + move * size, size};
   }
 };
 

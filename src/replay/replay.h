@@ -5,7 +5,7 @@
 
 #include "core/bytes.h"
 #include "core/random.h"
-#include "replay/episode.h"
+#include "replay/stored_replay.h"
 #include "replay/sum_tree.h"
 
 namespace muzero {
@@ -64,15 +64,15 @@ class Replay {
   /// Offers each of the user's logged episodes to `revise`, which says whether it changed moves.
   void revise_logged(const std::function<bool(Episode&)>& revise);
 
-  /// But for revisions, ended episodes never change, so each goes into one chunk, once. Returns the
-  /// next chunk to store under `id`, or nothing if every ended episode is in one.
+  /// Apart from reanalysis, ended episodes never change, so each goes into one chunk, once. Returns
+  /// the next chunk to store under `id`, or nothing if every ended episode is in one.
   std::string next_chunk(int64_t id);
-  std::vector<int64_t> chunks_in_use() const;
+
   /// Everything else: the open episodes, the revisions, the positions and their priorities.
-  void save(ByteWriter& writer);
-  /// Give it all the chunks in use, and then what `save` wrote.
+  StoredReplay save() const;
+  /// Give it all the chunks in use, and then what `save` returned.
   void restore_chunk(int64_t id, std::string_view bytes);
-  void restore(ByteReader& reader);
+  void restore(StoredReplay saved);
   bool all_episodes(const std::function<bool(const Episode&)>& test) const;
 
  private:
@@ -95,7 +95,7 @@ class Replay {
   void place_ready_moves(Stored& stored);
   void evict_oldest();
   Stored& stored_as(Key key);
-  void restore_positions(ByteReader& reader);
+  void restore_positions(const StoredReplay& saved);
 
   ReplaySettings settings_;
   int lookahead_;

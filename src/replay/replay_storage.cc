@@ -1,70 +1,68 @@
 // How a replay goes into checkpoints, and comes back.
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
+#include "core/columns.h"
 #include "replay/replay.h"
 
 namespace muzero {
 
-std::string Replay::next_chunk(int64_t id) {
-  constexpr size_t kChunkBytes = 64 << 20;
-  ByteWriter writer;
-  for (auto& [key, stored] : episodes_) {
-    if (stored.episode.ending == Ending::open || stored.chunk != kNoChunk) continue;
-    stored.episode.transfer(writer);
-    stored.chunk = id;
-    if (writer.bytes().size() >= kChunkBytes) break;
-  }
+// This is how a vector of episodes is stored, written from pointers so that none is copied.
+std::string chunk_bytes(const std::vector<const Episode*>& episodes) {
+  const uint64_t count = episodes.size();
+  ColumnWriter writer;
+  writer.write<uint64_t>("episodes.lengths", {&count});
+  writer.write("episodes", episodes);
   return writer.bytes();
 }
 
-std::vector<int64_t> Replay::chunks_in_use() const {
-  std::set<int64_t> chunks;
-  for (const auto& [key, stored] : episodes_) chunks.insert(stored.chunk);
-  chunks.erase(kNoChunk);
-  return {chunks.begin(), chunks.end()};
+std::vector<Episode> chunk_episodes(std::string_view bytes) {
+  std::vector<Episode> episodes;
+  ColumnReader(bytes).read<std::vector<Episode>>("episodes", {&episodes});
+  return episodes;
 }
 
-namespace {
-
-/// Positions that follow each other in one episode.
-struct Run {
-  int64_t game, number;
-  int32_t first_move, moves;
-};
-
-}  // namespace
-
-void Replay::save(ByteWriter& writer) {
-  writer(std::ssize(episodes_) - ended_episodes_);
+std::string Replay::next_chunk(int64_t id) {
+  constexpr size_t kChunkBytes = 64 << 20;
+  std::vector<const Episode*> episodes;
+  size_t bytes = 0;
   for (auto& [key, stored] : episodes_) {
-    if (stored.episode.ending == Ending::open) stored.episode.transfer(writer);
+    if (stored.episode.ending == Ending::open || stored.chunk != kNoChunk) continue;
+    episodes.push_back(&stored.episode);
+    stored.chunk = id;
+    bytes += stored.episode.bytes();
+    if (bytes >= kChunkBytes) break;
   }
-  writer(std::ranges::count_if(episodes_, [](const auto& entry) { return entry.second.revised; }));
+  return episodes.empty() ? "" : chunk_bytes(episodes);
+}
+
+StoredReplay Replay::save() const {
+  StoredReplay saved{.first_position = begin_, .greatest_priority = greatest_priority_};
+  std::set<int64_t> chunks;
   for (const auto& [key, stored] : episodes_) {
-    if (stored.revised)
-      writer(key.first, key.second, stored.episode.moves, stored.episode.policies,
-             stored.episode.samples);
+    const Episode& episode = stored.episode;
+    if (stored.chunk != kNoChunk) chunks.insert(stored.chunk);
+    if (episode.ending == Ending::open) saved.open_episodes.push_back(episode);
+    if (stored.revised) {
+      saved.revised_episodes.push_back(
+          {episode.game, episode.number, episode.moves, episode.policies, episode.samples});
+    }
   }
-  std::vector<Run> runs;
-  std::vector<double> priorities;
+  saved.chunks.assign(chunks.begin(), chunks.end());
   for (int64_t position = begin_; position < end_; ++position) {
     const Place& place = places_[slot_of(position)];
-    if (position == begin_ || place.stored != places_[slot_of(position - 1)].stored) {
-      runs.push_back({place.stored->episode.game, place.stored->episode.number, place.move, 0});
-    }
-    ++runs.back().moves;
-    if (prioritized()) priorities.push_back(priorities_.weight(slot_of(position)));
+    const Episode& episode = place.stored->episode;
+    if (position == begin_ || place.stored != places_[slot_of(position - 1)].stored)
+      saved.positions.push_back({episode.game, episode.number, place.move, 0});
+    ++saved.positions.back().moves;
+    if (prioritized()) saved.priorities.push_back(priorities_.weight(slot_of(position)));
   }
-  writer(begin_, greatest_priority_, runs, priorities);
+  return saved;
 }
 
 void Replay::restore_chunk(int64_t id, std::string_view bytes) {
-  for (ByteReader reader(bytes); !reader.at_end();) {
-    Episode episode;
-    episode.transfer(reader);
+  for (Episode& episode : chunk_episodes(bytes)) {
     require_stored(episode.ending != Ending::open && id != kNoChunk, "an episode");
     const Key key = key_of(episode);
     episodes_[key] = {std::move(episode), 0, id};
@@ -77,48 +75,47 @@ Replay::Stored& Replay::stored_as(Key key) {
   return found->second;
 }
 
-void Replay::restore_positions(ByteReader& reader) {
-  std::vector<Run> runs;
-  std::vector<double> priorities;
-  reader(begin_, greatest_priority_, runs, priorities);
+void Replay::restore_positions(const StoredReplay& saved) {
+  const std::vector<double>& priorities = saved.priorities;
   const auto is_priority = [](double priority) { return priority > 0 && priority < 1e200; };
-  require_stored(is_count(begin_) && is_priority(greatest_priority_) &&
+  require_stored(is_count(saved.first_position) && is_priority(saved.greatest_priority) &&
                      std::ranges::all_of(priorities, is_priority),
                  "the priorities");
   const int64_t room = prioritized() ? std::min<int64_t>(std::ssize(priorities), settings_.capacity)
                                      : settings_.capacity;
-  end_ = begin_;
+  begin_ = end_ = saved.first_position;
+  greatest_priority_ = saved.greatest_priority;
   std::set<const Stored*> begun;
-  for (const Run& run : runs) {
-    Stored& stored = stored_as({run.game, run.number});
-    require_stored((begun.insert(&stored).second || run.first_move == stored.placed) &&
-                       run.first_move >= 0 && run.moves > 0 &&
-                       run.moves <= stored.episode.length() - run.first_move &&
-                       size() + run.moves <= room,
+  for (const PositionRange& range : saved.positions) {
+    Stored& stored = stored_as({range.game, range.number});
+    require_stored((begun.insert(&stored).second || range.first_move == stored.placed) &&
+                       range.first_move >= 0 && range.moves > 0 &&
+                       range.moves <= stored.episode.length() - range.first_move &&
+                       size() + range.moves <= room,
                    "the replay's order");
-    stored.placed = run.first_move + run.moves;
-    for (int move = run.first_move; move < stored.placed; ++move, ++end_) {
+    stored.placed = range.first_move + range.moves;
+    for (int move = range.first_move; move < stored.placed; ++move, ++end_) {
       places_[slot_of(end_)] = {&stored, move};
       if (prioritized()) priorities_.set(slot_of(end_), priorities[size()]);
     }
   }
 }
 
-void Replay::restore(ByteReader& reader) {
-  for (auto open = reader.next<int64_t>(); open > 0; --open) {
-    Episode episode;
-    episode.transfer(reader);
+void Replay::restore(StoredReplay saved) {
+  for (Episode& episode : saved.open_episodes) {
     const Key key = key_of(episode);
     require_stored(episode.ending == Ending::open && episode.game >= 0, "an episode");
     const int placed = std::max(episode.length() - lookahead_, 0);
     episodes_[key] = {std::move(episode), placed};
   }
-  for (auto revised = reader.next<int64_t>(); revised > 0; --revised) {
-    Stored& stored = stored_as({reader.next<int64_t>(), reader.next<int64_t>()});
-    reader(stored.episode.moves, stored.episode.policies, stored.episode.samples);
+  for (RevisedEpisode& revised : saved.revised_episodes) {
+    Stored& stored = stored_as({revised.game, revised.number});
+    stored.episode.moves = std::move(revised.moves);
+    stored.episode.policies = std::move(revised.policies);
+    stored.episode.samples = std::move(revised.samples);
     stored.revised = true;
   }
-  restore_positions(reader);
+  restore_positions(saved);
   // A chunk stays in use after some of its episodes have been evicted.
   std::erase_if(episodes_, [](const auto& entry) {
     return entry.second.chunk != kNoChunk && entry.second.placed == 0;

@@ -12,6 +12,7 @@ void prefetch(const Replay::Draw& draw, int lookahead) {
   for (int at = std::max(draw.move - 1, 0); at < end; at += 2)
     __builtin_prefetch(&episode.moves[at]);
   __builtin_prefetch(episode.policy(draw.move).data());
+  __builtin_prefetch(&episode.rewards[static_cast<size_t>(draw.move) * episode.players()]);
   __builtin_prefetch(episode.frames.data() + episode.frames.size() * draw.move / episode.length());
 }
 

@@ -87,7 +87,7 @@ class RowWriter {
     if (!state.played) return state;
     const Move& made = episode_.moves[move];
     state.player = made.player;
-    state.reward = made.reward;
+    state.reward = episode_.reward(move);
     state.policy = episode_.policy(move);
     state.samples = episode_.samples_of(move);
     if (episode_.knows_value(move)) {

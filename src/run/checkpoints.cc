@@ -7,14 +7,16 @@
 
 #include "core/bytes.h"
 #include "core/codec.h"
+#include "core/columns.h"
 #include "core/text.h"
 #include "muzero/error.h"
+#include "run/format_1.h"
 
 namespace muzero {
 namespace {
 
 using Json = nlohmann::json;
-constexpr int kFormat = 1;
+constexpr int kFormat = 2;
 constexpr size_t kGenerationsKept = 2;
 constexpr const char* kManifest = "manifest.json";
 constexpr const char* kSpareManifest = "manifest-copy.json";
@@ -24,7 +26,8 @@ constexpr const char* kChunk = "replay-";
 
 }  // namespace
 
-Checkpoints::Checkpoints(Path folder) : folder_(std::move(folder)) {}
+Checkpoints::Checkpoints(Path folder, int players)
+    : folder_(std::move(folder)), players_(players) {}
 
 bool Checkpoints::exist_in(const Path& folder) {
   // Other programs keep a checkpoints/manifest.json too.
@@ -45,13 +48,23 @@ void Checkpoints::add_chunk(int64_t id, std::string_view bytes) {
   next_number_ = std::max(next_number_, id + 1);
 }
 
-std::string Checkpoints::chunk(int64_t id) const { return read_file(file_of(kChunk, id)); }
+std::string Checkpoints::chunk(int64_t id) const {
+  std::string bytes = read_file(file_of(kChunk, id));
+  if (id >= format_2_from_) return bytes;
+  const std::vector<Episode> episodes = format_1::read_chunk(bytes, players_);
+  std::vector<const Episode*> rows;
+  for (const Episode& episode : episodes) rows.push_back(&episode);
+  return chunk_bytes(rows);
+}
 
-void Checkpoints::save(const std::vector<int64_t>& chunks, std::string_view state) {
+void Checkpoints::save(const RunState& state) {
+  const std::string bytes = to_columns(state);
   std::filesystem::create_directories(folder_);
-  Generation latest{next_number_++, sha256({state})};
-  write_atomically(file_of(kState, latest.state), state);
-  for (const int64_t id : chunks) latest.chunk_sha256s[id] = chunk_sha256s_.at(id);
+  Generation latest{next_number_++, sha256({bytes})};
+  write_atomically(file_of(kState, latest.state), bytes);
+  for (const StoredReplay& replay : state.replays) {
+    for (const int64_t id : replay.chunks) latest.chunk_sha256s[id] = chunk_sha256s_.at(id);
+  }
   chunk_sha256s_ = latest.chunk_sha256s;
   generations_.insert(generations_.begin(), latest);
   generations_.resize(std::min(generations_.size(), kGenerationsKept));
@@ -59,7 +72,7 @@ void Checkpoints::save(const std::vector<int64_t>& chunks, std::string_view stat
   remove_unused_files();
 }
 
-std::optional<std::string> Checkpoints::load(const Notify& notify) {
+std::optional<RunState> Checkpoints::load(const Notify& notify) {
   // The first checkpoint may have been cut off before its manifest, and no later one can.
   if (!std::filesystem::exists(folder_ / kManifest) &&
       !std::filesystem::exists(folder_ / kSpareManifest) &&
@@ -75,7 +88,9 @@ std::optional<std::string> Checkpoints::load(const Notify& notify) {
     }
     if (!damages.empty()) notify(damages[0] + "; resuming from the checkpoint before");
     chunk_sha256s_ = generation.chunk_sha256s;
-    return read_file(file_of(kState, generation.state));
+    const std::string bytes = read_file(file_of(kState, generation.state));
+    if (generation.state < format_2_from_) return format_1::read_state(bytes, players_);
+    return from_columns<RunState>(bytes);
   }
   throw Error("no checkpoint is whole: " + join(damages, "; ") + kStartAnew);
 }
@@ -109,7 +124,8 @@ void Checkpoints::read_manifest(const Path& path) {
   generations_.clear();
   try {
     const Json manifest = Json::parse(read_file(path));
-    if (manifest.at("format") != kFormat)
+    const Json& format = manifest.at("format");
+    if (format != 1 && format != kFormat)
       throw InputError(path.string() + " was written by a later muzero: upgrade to read it");
     for (const Json& entry : manifest.at("generations")) {
       generations_.push_back(
@@ -117,6 +133,7 @@ void Checkpoints::read_manifest(const Path& path) {
       require_stored(is_count(generations_.back().state), "the manifest");
       next_number_ = std::max(next_number_, generations_.back().state + 1);
     }
+    format_2_from_ = format == 1 ? next_number_ : manifest.at("format_2_from").get<int64_t>();
   } catch (const Json::exception& error) {
     throw Error(fmt::format("{} is damaged: {}", path.string(), error.what()));
   }
@@ -129,7 +146,9 @@ void Checkpoints::write_manifest() const {
                            {"state_sha256", generation.state_sha256},
                            {"replay_sha256", generation.chunk_sha256s}});
   }
-  const std::string text = Json{{"format", kFormat}, {"generations", generations}}.dump(1);
+  const std::string text =
+      Json{{"format", kFormat}, {"format_2_from", format_2_from_}, {"generations", generations}}
+          .dump(1);
   for (const char* name : {kManifest, kSpareManifest}) write_atomically(folder_ / name, text);
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "run/run_state.h"
 
 namespace muzero {
 
@@ -15,7 +16,8 @@ using Notify = std::function<void(const std::string&)>;
 /// needs, all checksummed, and exists once the manifest names it.
 class Checkpoints {
  public:
-  explicit Checkpoints(Path folder);
+  /// The game's number of `players` is needed to read format 1.
+  Checkpoints(Path folder, int players);
 
   /// Whether the folder has a manifest of ours, or its copy.
   static bool exist_in(const Path& folder);
@@ -23,10 +25,12 @@ class Checkpoints {
   /// No file has this number, or a higher one.
   int64_t next_number() const { return next_number_; }
   void add_chunk(int64_t id, std::string_view bytes);
-  /// Makes a checkpoint of `state` and those chunks, and removes what none needs any more.
-  void save(const std::vector<int64_t>& chunks, std::string_view state);
+  /// Makes a checkpoint of `state` and the chunks that it names, and removes what none needs any
+  /// more.
+  void save(const RunState& state);
   /// The state of the latest checkpoint that is whole. Nothing if there has been none.
-  std::optional<std::string> load(const Notify& notify);
+  std::optional<RunState> load(const Notify& notify);
+  /// In the current format, whichever it is stored in.
   std::string chunk(int64_t id) const;
 
  private:
@@ -45,9 +49,12 @@ class Checkpoints {
   void remove_unused_files() const;
 
   Path folder_;
+  int players_;
   std::vector<Generation> generations_;           // latest first
   std::map<int64_t, std::string> chunk_sha256s_;  // of the latest, and of those added since
   int64_t next_number_ = 1;
+  /// A resumed run keeps its old chunks, so the files with lower numbers than this are of format 1.
+  int64_t format_2_from_ = 0;
 };
 
 }  // namespace muzero

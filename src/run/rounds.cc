@@ -1,10 +1,10 @@
 #include "run/rounds.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "agent/backends.h"
+#include "core/columns.h"
 #include "core/text.h"
 #include "learn/logged_episodes.h"
 #include "replay/validation.h"
@@ -48,7 +48,7 @@ void Rounds::follow() {
     }
     if (step == Step::drain) drain();
     if (step == Step::save) send_shard(replay_, roles_, argument);
-    if (step == Step::restore) take_state();
+    if (step == Step::restore) receive_state();
     if (step == Step::stop) break;
   }
   timings_.set({recording_.seconds(), pool_.size()}, true);
@@ -116,7 +116,13 @@ void Rounds::round() {
     learn();
   } else {
     // The learner is the longest task, so it starts first. Threads that run out of games join it.
-    pool_.for_each(1 + tasks, [&](int task) { task == 0 ? learn() : actor_pool_->work(task - 1); });
+    pool_.for_each(1 + tasks, [&](int task) {
+      if (task == 0) {
+        learn();
+      } else {
+        actor_pool_->work(task - 1);
+      }
+    });
   }
   const int64_t period = settings_.reanalyse.target_updates;
   if (replica_.updates() / period > counts_.updates / period) bootstrap_logged();
@@ -130,7 +136,7 @@ void Rounds::round() {
       publish();
     }
   });
-  count_up(fresh);
+  add_to_counts(fresh);
   in_round_ = false;
 }
 
@@ -159,7 +165,7 @@ void Rounds::send_play_commands() {
   play_command_.temperature =
       settings_.actor.temperatures[std::ranges::upper_bound(changes, progress()) - changes.begin()];
   play_command_.updates = counts_.published_updates;
-  std::vector orders(roles_.actors.size(), play_command_);
+  std::vector commands(roles_.actors.size(), play_command_);
   const auto earned_by = [&](int64_t steps) {
     return static_cast<int64_t>(static_cast<double>(steps) * settings_.reanalyse.share /
                                 (1 - settings_.reanalyse.share));
@@ -167,20 +173,20 @@ void Rounds::send_play_commands() {
   for (int64_t number = earned_by(counts_.paced_steps);
        number < earned_by(counts_.env_steps) && replay_.size() > 0; ++number) {
     if (number % roles_.learners != roles_.rank()) continue;
-    orders[number / roles_.learners % orders.size()].requests.push_back(
+    commands[number / roles_.learners % commands.size()].requests.push_back(
         draw_request(replay_, spec_.input, settings_.train.seed, number));
   }
-  for (size_t i = 0; i < orders.size(); ++i)
-    roles_.transport.send(roles_.actors[i], Tag::order, packed(orders[i]));
+  for (size_t i = 0; i < commands.size(); ++i)
+    roles_.transport.send(roles_.actors[i], Tag::order, packed(commands[i]));
 }
 
-void Rounds::order(CommandKind command, const std::vector<std::string>& games) {
+void Rounds::command_actors(CommandKind kind, const std::vector<StoredGame>& games) {
   for (size_t i = 0; i < roles_.actors.size(); ++i) {
     ActorCommand given{
-        .command = command, .env_steps = counts_.env_steps, .with_environments = !in_round_};
+        .command = kind, .env_steps = counts_.env_steps, .with_environments = !in_round_};
     if (!games.empty())
-      given.games.assign(games.begin() + roles_.first_game(i),
-                         games.begin() + roles_.first_game(i + 1));
+      given.games = to_columns(StoredGames{
+          {games.begin() + roles_.first_game(i), games.begin() + roles_.first_game(i + 1)}});
     roles_.transport.send(roles_.actors[i], Tag::order, packed(given));
   }
   if (actor_pool_) actor_pool_->take_command();
@@ -223,16 +229,21 @@ void Rounds::commit(MetricSums& fresh) {
   replay_.trim();
 }
 
-void Rounds::count_up(MetricSums fresh) {
+void Rounds::add_to_counts(MetricSums fresh) {
   Aggregated<double> sums(roles_.transport, roles_.learners, Aggregation::sum);
   std::array replay{static_cast<double>(replay_.size()), static_cast<double>(replay_.bytes()),
                     replay_.size() > 0 ? replica_.rows() : 0.0};
   sums.combine(replay);
   // Every learner must have the same losses, even if it has made no update.
   for (const std::string& name : replica_.loss_names()) fresh.losses.try_emplace(name);
-  std::vector<double> numbers = fresh.numbers();
-  sums.combine(numbers);
-  fresh.set_numbers(numbers);
+  if (roles_.learners > 1) {
+    std::vector<NamedSum> named = fresh.named();
+    std::vector<double> values;
+    for (const NamedSum& sum : named) values.push_back(sum.value);
+    sums.combine(values);
+    for (size_t i = 0; i < named.size(); ++i) named[i].value = values[i];
+    fresh = MetricSums::from_named(named);
+  }
   metric_sums_ += fresh;
   counts_.env_steps += static_cast<int64_t>(fresh.steps);
   counts_.episodes += static_cast<int64_t>(fresh.episodes);
@@ -246,74 +257,68 @@ void Rounds::drain() {
   if (roles_.rank() == 0) agree_on(Step::drain);
   MetricSums fresh;
   while (under_way_ > 0) commit(fresh);
-  count_up(fresh);
+  add_to_counts(fresh);
 }
 
-std::vector<int64_t> Rounds::save(ByteWriter& writer, Checkpoints& checkpoints) {
+RunState Rounds::save(Checkpoints& checkpoints) {
   agree_on(Step::save, checkpoints.next_number());
   send_shard(replay_, roles_, checkpoints.next_number());
-  std::vector<std::string> games(roles_.games);
-  order(CommandKind::save);
+  RunState state{.games = std::vector<StoredGame>(roles_.games)};
+  command_actors(CommandKind::save);
   for (size_t i = 0; i < roles_.actors.size(); ++i) {
     const std::optional<std::string> reply =
         roles_.transport.try_receive(roles_.actors[i], Tag::games, true);
     if (reply)
-      std::ranges::move(unpacked<ActorCommand>(*reply).games, games.begin() + roles_.first_game(i));
+      std::ranges::move(from_columns<StoredGames>(*reply).games,
+                        &state.games[roles_.first_game(i)]);
   }
-  {
-    const PhaseScope scope(Phase::checkpoint);
-    ByteWriter common;
-    common(counts_);
-    metric_sums_.transfer(common);
-    replica_.save(common);
-    writer(common.bytes());
-    transfer_list(writer, games);
-    (counts_.published_updates == counts_.updates ? Weights() : published_).transfer(writer);
-    target_.transfer(writer);
-  }
-  return collect_shards(roles_, checkpoints, writer);
+  state.replays = collect_shards(roles_, checkpoints);
+  const PhaseScope scope(Phase::checkpoint);
+  state.training = {counts_, metric_sums_.named(), replica_.save()};
+  if (counts_.published_updates != counts_.updates) state.published_weights = published_;
+  state.target_weights = target_;
+  return state;
 }
 
-void Rounds::restore(ByteReader& reader, const Checkpoints& checkpoints) {
+void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   agree_on(Step::restore);
-  auto common = reader.next<std::string>();
-  counts_ = ByteReader(common).next<Counts>();
-  std::vector<std::string> games;
-  transfer_list(reader, games);
+  counts_ = state.training.counts;
+  const auto are_counts = [&](const auto&... column) {
+    return (is_count(counts_.*column.member) && ...);
+  };
   const int64_t most_unpaced =
       int64_t{128} * settings_.actor.games * settings_.actor.moves_per_round;
-  require_stored(
-      games.size() == roles_.games &&
-          std::ranges::all_of(std::bit_cast<std::array<int64_t, sizeof counts_ / 8>>(counts_),
-                              is_count) &&
-          std::abs(counts_.env_steps - counts_.paced_steps) <= most_unpaced,
-      "the counts");
-  order(CommandKind::restore, games);
+  require_stored(state.games.size() == roles_.games &&
+                     std::apply(are_counts, RunCounts::columns()) &&
+                     std::abs(counts_.env_steps - counts_.paced_steps) <= most_unpaced,
+                 "the counts");
+  command_actors(CommandKind::restore, state.games);
   std::string restarted;
   for (const int actor : roles_.actors) restarted += roles_.transport.receive(actor, Tag::games);
   if (std::ranges::count(restarted, 1) > 0)
     notify_("the environment's state was not saved, so the episodes in progress were cut short");
+  const std::string replicated = to_columns(std::exchange(state.training, {}));
   for (int learner = 0; learner < roles_.learners; ++learner) {
-    roles_.transport.send(learner, Tag::shard, common);
+    roles_.transport.send(learner, Tag::shard, replicated);
     roles_.transport.send(learner, Tag::shard, restarted);
   }
-  published_.transfer(reader);
-  target_.transfer(reader);
-  deal_shards(settings_.replay, settings_.targets.lookahead(), roles_, checkpoints, reader);
-  take_state();
+  published_ = std::move(state.published_weights);
+  target_ = std::move(state.target_weights);
+  deal_shards(settings_.replay, settings_.targets.lookahead(), roles_, checkpoints,
+              std::move(state.replays));
+  receive_state();
   if (counts_.published_updates == counts_.updates) published_ = weights();
   require_stored(published_.fits(spec_.layout) &&
                      (settings_.reanalyse.share == 0 || target_.fits(spec_.layout)),
                  "the actors' weights");
 }
 
-void Rounds::take_state() {
-  const std::string common = roles_.transport.receive(0, Tag::shard);
+void Rounds::receive_state() {
+  auto state = from_columns<ReplicatedState>(roles_.transport.receive(0, Tag::shard));
   const std::string restarted = roles_.transport.receive(0, Tag::shard);
-  ByteReader reader(common);
-  reader(counts_);
-  metric_sums_.transfer(reader);
-  replica_.restore(reader);
+  counts_ = state.counts;
+  metric_sums_ = MetricSums::from_named(state.metric_sums);
+  replica_.restore(std::move(state.learner));
   receive_shard(replay_, roles_);
   require_stored(replay_.all_episodes([&](const Episode& episode) {
     return episode.game < std::ssize(restarted) &&
@@ -321,13 +326,13 @@ void Rounds::take_state() {
   }),
                  "an episode");
   replay_.cut_open_episodes([&](int game) { return restarted[game] != 0; });
-  count_up({});
+  add_to_counts({});
 }
 
 Timings Rounds::stop() {
   drain();
   agree_on(Step::stop);
-  order(CommandKind::stop);
+  command_actors(CommandKind::stop);
   return gather_timings(true);
 }
 

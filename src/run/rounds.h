@@ -3,31 +3,19 @@
 #include <set>
 
 #include "learn/learner_replica.h"
+#include "metrics/support_monitor.h"
 #include "run/shard.h"
 #include "selfplay/actor_pool.h"
 
 namespace muzero {
 
-/// The heart of a run, on every learner. In a round the actors play with the weights last
+/// A run's loop, on every learner. In a round the actors play with the weights last
 /// published, while the learners sample what earlier rounds committed. Neither sees the other's
 /// work until it is committed, so the result is the same however threads and ranks are scheduled.
 /// Across ranks, a round's games are committed `cluster.lag` rounds later, and travel meanwhile.
 class Rounds {
  public:
-  /// Over all the learners.
-  struct Counts {
-    int64_t env_steps = 0;
-    int64_t updates = 0;
-    int64_t episodes = 0;
-    int64_t paced_steps = 0;        // whose updates have been made
-    int64_t published_updates = 0;  // behind the actors' weights
-    int64_t target_updates = 0;     // behind reanalysis's
-    int64_t replay_steps = 0;
-    int64_t replay_bytes = 0;
-    int64_t drawing_rows = 0;  // of the learners whose replay is not empty
-  };
-
-  /// The arguments must outlive it, but for the weights.
+  /// The arguments must outlive it, except the weights.
   Rounds(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
          const RankRoles& roles, const Weights& weights, ThreadPool& pool, Notify notify,
          const StopSignal* stop = nullptr);
@@ -40,15 +28,16 @@ class Rounds {
   void play_and_learn();
   /// Commits the rounds that are still under way.
   void drain();
-  /// After `drain`. Returns the replay's chunks, which it has added to `checkpoints`.
-  std::vector<int64_t> save(ByteWriter& writer, Checkpoints& checkpoints);
-  void restore(ByteReader& reader, const Checkpoints& checkpoints);
-  /// What the ranks have last told of theirs, added up.
+  /// After `drain`. Adds the replay's new chunks to `checkpoints`, and leaves the state's settings,
+  /// spaces and reporting to the caller.
+  RunState save(Checkpoints& checkpoints);
+  void restore(RunState state, const Checkpoints& checkpoints);
+  /// The sum of the timings that the ranks last reported.
   Timings timings() { return gather_timings(false); }
-  /// Returns their final ones.
+  /// Stops the other ranks, and returns the final timings.
   Timings stop();
 
-  const Counts& counts() const { return counts_; }
+  const RunCounts& counts() const { return counts_; }
   MetricSums& metric_sums() { return metric_sums_; }
   const Replay& replay() const { return replay_; }
   Weights weights() const { return replica_.weights(); }
@@ -63,10 +52,10 @@ class Rounds {
   /// Has the latest weights judge what followed the logged episodes that were cut short.
   void bootstrap_logged();
   void send_play_commands();
-  void order(CommandKind command, const std::vector<std::string>& games = {});
+  void command_actors(CommandKind kind, const std::vector<StoredGame>& games = {});
   void commit(MetricSums& fresh);
-  void count_up(MetricSums fresh);
-  void take_state();
+  void add_to_counts(MetricSums fresh);
+  void receive_state();
   void publish();
   Timings gather_timings(bool last);
 
@@ -87,7 +76,7 @@ class Rounds {
   Cached<Weights> published_copies_, target_copies_;
   ActorCommand play_command_;
   std::set<int> lost_actors_;
-  Counts counts_;
+  RunCounts counts_;
   MetricSums metric_sums_;
   SupportMonitor support_monitor_;
   PhaseRecording recording_;

@@ -6,12 +6,6 @@
 
 namespace muzero {
 
-/// How far the two logs had got, so that resuming can drop what came later.
-struct LogSizes {
-  uint64_t metrics = 0;
-  uint64_t events = 0;
-};
-
 /// A run's folder, locked against a second trainer, with its logs open.
 class RunFolder {
  public:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/columns.h"
+
 namespace muzero {
 namespace {
 
@@ -56,47 +58,35 @@ void send_shard(Replay& replay, const RankRoles& roles, int64_t first_chunk) {
   for (int64_t id = first_chunk + roles.rank(); !(chunk = replay.next_chunk(id)).empty();
        id += roles.learners)
     send_part(roles, 0, Part::chunk, id, chunk);
-  ByteWriter writer;
-  writer(replay.chunks_in_use());
-  replay.save(writer);
-  send_part(roles, 0, Part::state, 0, writer.bytes());
+  send_part(roles, 0, Part::state, 0, to_columns(replay.save()));
   send_part(roles, 0, Part::end, 0, "");
 }
 
-std::vector<int64_t> collect_shards(const RankRoles& roles, Checkpoints& checkpoints,
-                                    ByteWriter& writer) {
-  std::vector<int64_t> in_use;
-  writer(roles.learners);
+std::vector<StoredReplay> collect_shards(const RankRoles& roles, Checkpoints& checkpoints) {
+  std::vector<StoredReplay> shards;
   for (int learner = 0; learner < roles.learners; ++learner) {
     receive_parts(roles, learner, [&](Part part, int64_t id, const std::string& bytes) {
-      if (part == Part::chunk) {
-        checkpoints.add_chunk(id, bytes);
-        return;
-      }
-      std::ranges::copy(ByteReader(bytes).next<std::vector<int64_t>>(), std::back_inserter(in_use));
-      writer(bytes);
+      if (part == Part::chunk) checkpoints.add_chunk(id, bytes);
+      if (part == Part::state) shards.push_back(from_columns<StoredReplay>(bytes));
     });
   }
-  return in_use;
+  return shards;
 }
 
 void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
-                 const Checkpoints& checkpoints, ByteReader& reader) {
-  const int shards = reader.next<int>();
+                 const Checkpoints& checkpoints, std::vector<StoredReplay> shards) {
   std::vector<Replay::Held> episodes;
-  for (int shard = 0; shard < shards; ++shard) {
-    const auto state = reader.next<std::string>();
-    ByteReader rest(state);
-    const auto chunks = rest.next<std::vector<int64_t>>();
-    if (shards == roles.learners) {
-      for (const int64_t id : chunks)
-        send_part(roles, shard, Part::chunk, id, checkpoints.chunk(id));
-      send_part(roles, shard, Part::state, 0, state);
+  for (int learner = 0; learner < std::ssize(shards); ++learner) {
+    StoredReplay& shard = shards[learner];
+    if (std::ssize(shards) == roles.learners) {
+      for (const int64_t id : shard.chunks)
+        send_part(roles, learner, Part::chunk, id, checkpoints.chunk(id));
+      send_part(roles, learner, Part::state, 0, to_columns(shard));
       continue;
     }
     Replay old(whole, lookahead);
-    for (const int64_t id : chunks) old.restore_chunk(id, checkpoints.chunk(id));
-    old.restore(rest);
+    for (const int64_t id : shard.chunks) old.restore_chunk(id, checkpoints.chunk(id));
+    old.restore(std::move(shard));
     std::ranges::move(std::move(old).release(), std::back_inserter(episodes));
   }
   deal_episodes(std::move(episodes), roles);
@@ -108,10 +98,7 @@ void receive_shard(Replay& replay, const RankRoles& roles) {
   receive_parts(roles, 0, [&](Part part, int64_t number, const std::string& bytes) {
     if (part == Part::chunk) replay.restore_chunk(number, bytes);
     if (part == Part::episode) replay.add(unpacked<Episode>(bytes), static_cast<int>(number));
-    if (part != Part::state) return;
-    ByteReader reader(bytes);
-    reader.next<std::vector<int64_t>>();
-    replay.restore(reader);
+    if (part == Part::state) replay.restore(from_columns<StoredReplay>(bytes));
   });
 }
 

@@ -13,13 +13,12 @@ ReplaySettings shard_settings(const ReplaySettings& whole, const RankRoles& role
 
 /// Every learner calls this, with ids from `first_chunk` free, and then the coordinator collects.
 void send_shard(Replay& replay, const RankRoles& roles, int64_t first_chunk);
-/// Returns the chunks in use.
-std::vector<int64_t> collect_shards(const RankRoles& roles, Checkpoints& checkpoints,
-                                    ByteWriter& writer);
+/// Adds the new chunks to `checkpoints`.
+std::vector<StoredReplay> collect_shards(const RankRoles& roles, Checkpoints& checkpoints);
 
 /// The coordinator deals, to however many learners there now are, and then each receives.
 void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
-                 const Checkpoints& checkpoints, ByteReader& reader);
+                 const Checkpoints& checkpoints, std::vector<StoredReplay> shards);
 void receive_shard(Replay& replay, const RankRoles& roles);
 
 }  // namespace muzero

@@ -36,12 +36,11 @@ class Run {
                 starting_weights(settings, source.spaces, spec, options.init_from), pool_,
                 options.on_notice, options.stop),
         folder_(options.out, resuming_),
-        checkpoints_(options.out / "checkpoints") {
-    const std::optional<std::string> state =
-        resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
-    if (state) restore(*state);
+        checkpoints_(options.out / "checkpoints", source.spaces.players) {
+    std::optional<RunState> state = resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
+    if (state) restore(std::move(*state));
     if (!state) rounds_.add_logged(options.episodes);
-    folder_.rewind_logs(progress_.logs, progress_.logged_at, options.on_notice);
+    folder_.rewind_logs(reporting_.log_sizes, reporting_.logged_at, options.on_notice);
     Settings stored = settings;
     // One rank's share of its machine says nothing of how to go on in a single process.
     if (!roles.alone()) stored.compute.threads = 0;
@@ -74,8 +73,8 @@ class Run {
     if (evaluations_.at(steps()) == nullptr && settings_.eval.episodes > 0 && !interrupted())
       evaluate_at_end();
     if (const Evaluation* latest = evaluations_.at(steps())) result.evaluation = *latest;
-    // After the last checkpoint, so that a resume drops this line and goes on with its tally.
-    if (progress_.logged_at != steps()) log(interrupted() ? Scalars() : model_metrics());
+    // After the last checkpoint, so that a resume drops this line and goes on with its sums.
+    if (reporting_.logged_at != steps()) log(interrupted() ? Scalars() : model_metrics());
     warn_of_failures();
     result.counts = rounds_.counts();
     const Timings timings = rounds_.stop();
@@ -87,15 +86,6 @@ class Run {
   }
 
  private:
-  /// What a checkpoint holds beside the rounds.
-  struct Progress {
-    int64_t logged_at = 0;
-    int64_t scheduled_evaluations = 0;
-    double best_return = -INFINITY;
-    double seconds = 0;
-    LogSizes logs;
-  };
-
   int64_t steps() const { return rounds_.counts().env_steps; }
   int64_t interval(int64_t setting, int64_t parts) const {
     return setting > 0 ? setting : std::max<int64_t>(settings_.train.env_steps / parts, 1);
@@ -144,12 +134,12 @@ class Run {
   void evaluate_and_log() {
     Scalars line;
     const int64_t period = interval(settings_.eval.every_steps, 10);
-    if (steps() / period > progress_.scheduled_evaluations && evaluate_on_schedule()) {
-      progress_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
+    if (steps() / period > reporting_.scheduled_evaluations && evaluate_on_schedule()) {
+      reporting_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
       line = model_metrics();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
-    if (!line.empty() || steps() / every > progress_.logged_at / every) log(line);
+    if (!line.empty() || steps() / every > reporting_.logged_at / every) log(line);
     options_.on_progress(steps(), latest_metrics());
   }
 
@@ -201,8 +191,8 @@ class Run {
   }
 
   void offer_as_best(double mean_return) {
-    if (mean_return < progress_.best_return) return;
-    progress_.best_return = mean_return;
+    if (mean_return < reporting_.best_return) return;
+    reporting_.best_return = mean_return;
     unsaved_best_ = snapshot();
   }
 
@@ -224,7 +214,7 @@ class Run {
     for (const auto& [key, value] : line) record_counter(key, value);
     usage_.report(rounds_.timings(), line);
     folder_.log(steps(), line);
-    progress_.logged_at = steps();
+    reporting_.logged_at = steps();
     options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
     if (settings_.eval.episodes == 0 && !options_.until_return && sums.episodes > 0)
@@ -257,41 +247,41 @@ class Run {
     std::optional<PhaseScope> scope(Phase::checkpoint);
     const Snapshot latest = snapshot();
     // The best goes first: the checkpoint records that it has been written.
-    if (unsaved_best_ || progress_.best_return == -INFINITY)
+    if (unsaved_best_ || reporting_.best_return == -INFINITY)
       save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
     unsaved_best_.reset();
-    progress_.seconds = earlier_seconds_ + stopwatch_.seconds();
-    progress_.logs = folder_.sync_logs();
-    ByteWriter writer;
-    writer(to_toml(settings_), spaces_text(source_.spaces), progress_);
+    reporting_.seconds = earlier_seconds_ + stopwatch_.seconds();
+    reporting_.log_sizes = folder_.sync_logs();
     scope.reset();
-    const std::vector<int64_t> chunks = rounds_.save(writer, checkpoints_);
+    RunState state = rounds_.save(checkpoints_);
     scope.emplace(Phase::checkpoint);
-    checkpoints_.save(chunks, writer.bytes());
+    state.settings = to_toml(settings_);
+    state.spaces = spaces_text(source_.spaces);
+    state.reporting = reporting_;
+    checkpoints_.save(state);
     save_snapshot(latest, folder_.path() / "latest.safetensors");
     since_checkpoint_ = {};
   }
 
-  void restore(const std::string& state) {
-    ByteReader reader(state);
+  void restore(RunState state) {
     const std::vector<std::string> edited =
-        resume_conflicts(settings_, parse_settings(reader.next<std::string>(), "the checkpoint"));
+        resume_conflicts(settings_, parse_settings(state.settings, "the checkpoint"));
     if (!edited.empty()) {
       throw InputError(
           fmt::format("config.toml no longer has the checkpoint's {}: undo that edit, or start a "
                       "new run with --init-from",
                       join(edited)));
     }
-    if (const auto trained = reader.next<std::string>(); trained != spaces_text(source_.spaces)) {
+    if (state.spaces != spaces_text(source_.spaces)) {
       throw InputError(fmt::format("the run was trained on ({}), and this environment has ({})",
-                                   trained, spaces_text(source_.spaces)));
+                                   state.spaces, spaces_text(source_.spaces)));
     }
-    reader(progress_);
+    reporting_ = state.reporting;
     // With the best weights deleted, their score must not keep the next from being written.
     if (!std::filesystem::exists(folder_.path() / "best.safetensors"))
-      progress_.best_return = -INFINITY;
-    earlier_seconds_ = progress_.seconds;
-    rounds_.restore(reader, checkpoints_);
+      reporting_.best_return = -INFINITY;
+    earlier_seconds_ = reporting_.seconds;
+    rounds_.restore(std::move(state), checkpoints_);
   }
 
   Stopwatch stopwatch_;
@@ -307,7 +297,7 @@ class Run {
   RunFolder folder_;  // after all that can refuse the settings
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
-  Progress progress_;
+  Reporting reporting_;
   double earlier_seconds_ = 0;
   bool reached_return_ = false;
   bool masked_ = false;
@@ -335,8 +325,8 @@ void assist(const Settings& settings, const EnvironmentSource& source, const Mod
 
 TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options) {
   const Stopwatch stopwatch;
-  StopSignal unheard(0);
-  if (options.stop == nullptr) options.stop = &unheard;
+  StopSignal never_signalled(0);
+  if (options.stop == nullptr) options.stop = &never_signalled;
   options.stop->cancel_in(INFINITY);  // it may have timed an earlier run
   if (options.job != nullptr) options.stop->never_cancel();
   const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);

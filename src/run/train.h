@@ -42,7 +42,7 @@ enum class Stop : uint8_t { env_steps, time, until, interrupted };
 
 struct TrainResult {
   Stop stop = Stop::env_steps;
-  Rounds::Counts counts;
+  RunCounts counts;
   double seconds = 0;  // of this call
   int threads = 0;
   PhaseSeconds phases{};

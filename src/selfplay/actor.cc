@@ -10,6 +10,7 @@ Actor::Actor(const SelfPlaySettings& settings, const Spaces& spaces, const Plann
              int first_game, int games)
     : settings_(settings),
       first_game_(first_game),
+      players_(spaces.players),
       keeps_last_frames_(setup.spec.next_observation_column.has_value()),
       planner_(setup, games),
       games_(games),
@@ -86,8 +87,7 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     const Move move{.action = actions_[i],
                     .value = results[i].target_value,
                     .player = static_cast<uint8_t>(step.player),
-                    .explored = static_cast<uint8_t>(actions_[i] != chosen ||
-                                                     (explores && !step.action_vector.empty())),
+                    .explored = actions_[i] != chosen || (explores && !step.action_vector.empty()),
                     .weights_version = weights_version};
     pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
                           step.action_vector);
@@ -105,15 +105,14 @@ void Actor::step_games() {
     }
     const Outcome& outcome = steps_[i].outcome;
     Episode& piece = pieces_[i].back();
-    piece.moves.back().reward = outcome.rewards[piece.moves.back().player];
+    piece.add_rewards(players_, outcome.rewards[piece.moves.back().player]);
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
     const bool out_of_time =
         outcome.truncated || moves == settings_.env_max_steps || moves == settings_.actor.max_steps;
-    piece.ending = outcome.terminated ? Ending::terminated
-                   : out_of_time      ? Ending::truncated
-                                      : Ending::open;
+    if (out_of_time) piece.ending = Ending::truncated;
+    if (outcome.terminated) piece.ending = Ending::terminated;
     if (piece.ending != Ending::open && keeps_last_frames_)
       append_compressed(steps_[i].frame, piece.last_frame);
     if (piece.ending == Ending::truncated) planner_.add(histories_[i], steps_[i].legal);
@@ -134,39 +133,49 @@ void Actor::finish_episodes() {
   }
 }
 
-template <class Archive>
-void Actor::transfer_game(Archive& archive, int i) {
-  archive(games_[i], steps_[i].frame, steps_[i].legal, steps_[i].player, steps_[i].starting);
-  histories_[i].transfer(archive);
-}
-
-void Actor::save(std::vector<std::string>& games, bool with_environment) {
+void Actor::save(std::vector<StoredGame>& games, bool with_environment) const {
   const PhaseScope scope(Phase::checkpoint);
   for (int i = 0; i < std::ssize(games_); ++i) {
-    ByteWriter writer;
-    transfer_game(writer, i);
     const std::optional<std::string> state =
         with_environment ? environment_->save(i) : std::nullopt;
-    if (state) writer(*state);
-    games.push_back(writer.bytes());
+    games.push_back({.saved = true,
+                     .episode = games_[i].episode,
+                     .moves_ever = games_[i].moves_ever,
+                     .moves = games_[i].moves,
+                     .frame = steps_[i].frame,
+                     .legal = steps_[i].legal,
+                     .player = steps_[i].player,
+                     .starting = steps_[i].starting,
+                     .history = histories_[i].save(),
+                     .has_state = state.has_value(),
+                     .state = state.value_or("")});
   }
 }
 
-void Actor::restore(std::span<const std::string>& games, int64_t env_steps,
-                    std::string& restarted) {
+void Actor::restore_position(int i, const StoredGame& game) {
+  TimeStep& step = steps_[i];
+  require_stored(game.frame.size() == step.frame.size() && game.legal.size() == step.legal.size() &&
+                     game.player >= 0 && game.player < players_ && is_count(game.episode) &&
+                     is_count(game.moves_ever) && is_count(game.moves),
+                 "a game");
+  games_[i] = {game.episode, game.moves_ever, game.moves};
+  step.frame = game.frame;
+  step.legal = game.legal;
+  step.player = game.player;
+  step.starting = game.starting;
+  histories_[i].restore(game.history);
+}
+
+void Actor::restore(std::span<const StoredGame>& games, int64_t env_steps, std::string& restarted) {
   for (int i = 0; i < std::ssize(games_); ++i, games = games.subspan(1)) {
-    ByteReader reader(games[0]);
-    // A game lost with its rank has not played this many episodes or moves, so none is repeated.
-    games_[i] = {env_steps + 1, env_steps};
-    const TimeStep before = steps_[i];
-    if (!reader.at_end()) transfer_game(reader, i);
-    require_stored(steps_[i].frame.size() == before.frame.size() &&
-                       steps_[i].legal.size() == before.legal.size() &&
-                       (steps_[i].player == 0 || steps_[i].player == 1) &&
-                       is_count(games_[i].episode) && is_count(games_[i].moves_ever) &&
-                       is_count(games_[i].moves),
-                   "a game");
-    const bool goes_on = !reader.at_end() && environment_->restore(i, reader.next<std::string>());
+    const StoredGame& game = games[0];
+    if (game.saved) {
+      restore_position(i, game);
+    } else {
+      // A game lost with its rank has not played this many episodes or moves, so none is repeated.
+      games_[i] = {env_steps + 1, env_steps};
+    }
+    const bool goes_on = game.saved && game.has_state && environment_->restore(i, game.state);
     restarted += static_cast<char>(!goes_on);
     if (!goes_on) start_episode(i);
   }

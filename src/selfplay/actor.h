@@ -2,6 +2,7 @@
 
 #include "agent/planner.h"
 #include "config/settings.h"
+#include "selfplay/stored_game.h"
 
 namespace muzero {
 
@@ -22,9 +23,9 @@ class Actor {
   double seconds() const { return seconds_; }
 
   /// Appends each game's state. After a failed round the environment's must be left out.
-  void save(std::vector<std::string>& games, bool with_environment);
+  void save(std::vector<StoredGame>& games, bool with_environment) const;
   /// Takes its games off the front. `restarted` gets a 1 for each that had to start a new episode.
-  void restore(std::span<const std::string>& games, int64_t env_steps, std::string& restarted);
+  void restore(std::span<const StoredGame>& games, int64_t env_steps, std::string& restarted);
 
  private:
   struct Progress {
@@ -39,11 +40,11 @@ class Actor {
   void choose_moves(double temperature, int64_t weights_version);
   void step_games();
   void finish_episodes();
-  template <class Archive>
-  void transfer_game(Archive& archive, int i);
+  void restore_position(int i, const StoredGame& game);
 
   SelfPlaySettings settings_;
   int first_game_;
+  int players_;
   bool keeps_last_frames_;
   Planner planner_;
   std::unique_ptr<Environment> environment_;

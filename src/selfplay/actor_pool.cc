@@ -1,6 +1,7 @@
 #include "selfplay/actor_pool.h"
 
 #include "agent/backends.h"
+#include "core/columns.h"
 
 namespace muzero {
 namespace {
@@ -73,13 +74,14 @@ void ActorPool::deliver() {
 }
 
 void ActorPool::save_games() {
-  ActorCommand reply;
+  StoredGames reply;
   for (Actor& actor : actors_) actor.save(reply.games, command_.with_environments);
-  roles_.transport.send(0, Tag::games, packed(reply));
+  roles_.transport.send(0, Tag::games, to_columns(reply));
 }
 
 void ActorPool::restore_games() {
-  std::span<const std::string> games = command_.games;
+  const auto stored = from_columns<StoredGames>(command_.games);
+  std::span<const StoredGame> games = stored.games;
   std::string restarted;
   for (Actor& actor : actors_) actor.restore(games, command_.env_steps, restarted);
   roles_.transport.send(0, Tag::games, restarted);

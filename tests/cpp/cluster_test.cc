@@ -146,9 +146,10 @@ TEST(Shared, LearnersWithUnequalDataKeepIdenticalWeights) {
                              random_weights(spec.layout, ranks.rank()));
       Replay replay(settings.replay, 1);
       Episode episode{.ending = Ending::terminated};
-      for (int i = 0; i < 3 + 50 * ranks.rank(); ++i)
-        episode.add({.reward = 1}, std::vector<uint8_t>(16, i % 60), Floats{1, 0},
-                    std::vector<uint8_t>{1, 1});
+      for (int i = 0; i < 3 + 50 * ranks.rank(); ++i) {
+        episode.add({}, std::vector<uint8_t>(16, i % 60), Floats{1, 0}, std::vector<uint8_t>{1, 1});
+        episode.add_rewards(1, 1);
+      }
       MetricSums sums;
       // At first the second learner has nothing at all.
       if (ranks.rank() == 0) replay.add(episode);

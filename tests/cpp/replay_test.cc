@@ -1,5 +1,6 @@
 #include <set>
 
+#include "core/columns.h"
 #include "helpers.h"
 #include "replay/sampler.h"
 
@@ -15,11 +16,12 @@ Episode episode_of(const Floats& rewards, Ending ending, int players = 1, int64_
   for (const float reward : rewards) {
     const int i = episode.length();
     episode.add({.action = i % 2,
-                 .reward = reward,
+
                  .value = 10.0F * static_cast<float>(i + 1),
                  .player = static_cast<uint8_t>(i % players)},
                 std::vector<uint8_t>(frame_bytes, i), Floats{0.25, 0.75},
                 std::vector<uint8_t>{1, 1});
+    episode.add_rewards(players, reward);
   }
   return episode;
 }
@@ -78,15 +80,22 @@ TEST(Targets, AScriptedWinAlternates) {
 TEST(Targets, AnExtraTurnKeepsItsSign) {
   Episode won = episode_of({0, 0, 1}, Ending::terminated, 2);
   won.moves[2].player = 1;
+  won.rewards = {0, 0, 0, 0, -1, 1};
   const Batch batch = row_of(won, 0, 9, 1, 2);
   EXPECT_EQ(column_of(batch, "value"), (Floats{-1, 1, 1, 0, 0}));
   EXPECT_EQ(first(4, column_of(batch, "turn")), (Floats{0, 1, 1, 0}));
   EXPECT_EQ(column_of(batch, "turn weight"), (Floats{0.25, 0.25, 0, 0}));
 }
 
+TEST(Returns, EachPlayerSumsItsOwnRewards) {
+  const Floats rewards{1, 10, 2, 20};
+  EXPECT_EQ(discounted_return(rewards, 2, 0, 0.5, {0, 8}), 1 + 1 + 2);
+  EXPECT_EQ(discounted_return(rewards, 2, 1, 0.5, {0, 8}), 10 + 10 - 2);
+}
+
 TEST(Targets, DoNotLookPastARandomMove) {
   Episode episode = episode_of({1, 2, 3}, Ending::terminated);
-  episode.moves[1].explored = 1;
+  episode.moves[1].explored = true;
   EXPECT_EQ(column_of(row_of(episode, 0, 9, 1), "value"), (Floats{21, 20, 3, 0, 0}));
 }
 
@@ -170,14 +179,11 @@ TEST(Replay, ComesBackFromChunksThatAreEachWrittenOnce) {
   replay.add(episode_of(Floats(6), Ending::open, 1, 99));
   replay.set_error(50, 9);
   EXPECT_EQ(replay.next_chunk(4), "");
-  EXPECT_EQ(replay.chunks_in_use(), (std::vector<int64_t>{2, 3}));
+  EXPECT_EQ(replay.save().chunks, (std::vector<int64_t>{2, 3}));
 
-  ByteWriter writer;
-  replay.save(writer);
   Replay restored(settings, 2);
-  for (const int64_t id : replay.chunks_in_use()) restored.restore_chunk(id, chunks[id]);
-  ByteReader reader(writer.bytes());
-  restored.restore(reader);
+  for (const int64_t id : replay.save().chunks) restored.restore_chunk(id, chunks[id]);
+  restored.restore(from_columns<StoredReplay>(to_columns(replay.save())));
   for (Replay* each : {&replay, &restored})
     each->add(episode_of(Floats(3), Ending::terminated, 1, 99));
   EXPECT_EQ(restored.bytes(), replay.bytes());

@@ -179,10 +179,9 @@ Episode chain(const Variant& variant, int length) {
     frame[0] = 1;
     Floats policy(actions);
     policy[0] = 1;
-    episode.add({.reward = static_cast<float>(i + 1),
-                 .value = static_cast<float>(10 * i + 10),
-                 .chance = static_cast<uint16_t>(20 + i)},
+    episode.add({.value = static_cast<float>(10 * i + 10), .chance = static_cast<uint16_t>(20 + i)},
                 frame, policy, std::vector<uint8_t>(actions, 1));
+    episode.add_rewards(variant.spec.players, static_cast<float>(i + 1));
   }
   return episode;
 }
@@ -199,7 +198,7 @@ TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
   const Variant variant("2048", {"train.discount=1", "train.td_steps=1", "train.unroll_steps=2",
                                  "train.symmetries=false"});
   Episode episode = chain(variant, 5);
-  episode.moves[0].explored = 1;
+  episode.moves[0].explored = true;
   const Batch batch = row_of(variant, episode);
   EXPECT_EQ(column_of(batch, "action"), (Floats{0, 24, 0, 25}));
   EXPECT_EQ(column_of(batch, "value"), (Floats{10, 21, 32, 32, 43}));

@@ -6,12 +6,14 @@
 
 #include "agent/snapshot.h"
 #include "config/presets.h"
+#include "core/columns.h"
 #include "core/text.h"
 #include "maze_files/zanj.h"
 #include "profile/compare.h"
 #include "profile/explain.h"
 #include "profile/export.h"
 #include "profile/read.h"
+#include "run/format_1.h"
 #include "run/rounds.h"
 
 namespace muzero {
@@ -165,7 +167,7 @@ Inputs weights_examples() {
 
 /// A manifest, or what its checksums guard: which tiny run, its replay chunk, and its state.
 void read_checkpoint(std::string_view bytes) {
-  Checkpoints checkpoints(scratch());
+  Checkpoints checkpoints(scratch(), 1);
   if (bytes.starts_with('{')) {
     as_file("manifest.json", bytes);
     checkpoints.load([](const std::string&) {});
@@ -174,8 +176,28 @@ void read_checkpoint(std::string_view bytes) {
   ByteReader reader(bytes);
   TinyRun run{tiny_runs()[reader.next<uint8_t>() % tiny_runs().size()]};
   as_file("replay-1.bin", reader.next<std::string>());
-  run.rounds.restore(reader, checkpoints);
+  run.rounds.restore(from_columns<RunState>(bytes.substr(bytes.size() - reader.bytes_left())),
+                     checkpoints);
   for (int round = 0; round < 3; ++round) run.rounds.play_and_learn();
+}
+
+/// A state file after an 's', and otherwise a chunk.
+void read_format_1(std::string_view bytes) {
+  if (bytes.starts_with('s')) {
+    format_1::read_state(bytes.substr(1), 2);
+  } else {
+    format_1::read_chunk(bytes, 2);
+  }
+}
+
+Inputs format_1_examples() {
+  Inputs inputs;
+  for (const char* run : {"reanalyse", "sampled"}) {
+    const Path folder = Path(MUZERO_SOURCE_DIR) / "tests/data/formats/1" / run / "checkpoints";
+    inputs.push_back("s" + read_file(folder / "state-2.bin"));
+    inputs.push_back(read_file(folder / "replay-1.bin"));
+  }
+  return inputs;
 }
 
 Inputs checkpoint_examples() {
@@ -184,12 +206,12 @@ Inputs checkpoint_examples() {
   for (uint8_t kind = 0; kind < tiny_runs().size(); ++kind) {
     TinyRun run{tiny_runs()[kind]};
     for (int round = 0; round < 4; ++round) run.rounds.play_and_learn();
-    Checkpoints checkpoints(folder);
-    ByteWriter state;
-    checkpoints.save(run.rounds.save(state, checkpoints), "");
+    Checkpoints checkpoints(folder, run.source.spaces.players);
+    const RunState state = run.rounds.save(checkpoints);
+    checkpoints.save(state);
     ByteWriter input;
     input(kind, checkpoints.chunk(1));
-    inputs.push_back(input.bytes() + state.bytes());
+    inputs.push_back(input.bytes() + to_columns(state));
   }
   std::filesystem::copy_file(folder / "state-2.bin", scratch() / "state-2.bin",
                              std::filesystem::copy_options::overwrite_existing);
@@ -215,6 +237,7 @@ const std::vector<FuzzTarget>& fuzz_targets() {
       {"safetensors", [](std::string_view bytes) { load_snapshot(as_file("weights", bytes)); },
        weights_examples},
       {"checkpoints", read_checkpoint, checkpoint_examples},
+      {"format_1", read_format_1, format_1_examples},
       {"settings", read_settings, settings_examples}};
   return targets;
 }

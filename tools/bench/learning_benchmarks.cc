@@ -22,10 +22,10 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
       // A few bytes change with each move, as on a screen. Below 64, they make small floats too.
       for (int i = 0; i < 4; ++i)
         frame[random.below(static_cast<int>(frame.size()))] = random.below(64);
-      episode.add({.action = random.below(spaces.actions),
-                   .reward = static_cast<float>(random.uniform(0, 0.1)),
-                   .value = static_cast<float>(random.uniform())},
-                  frame, policy, legal, action_vector, action_vector);
+      episode.add(
+          {.action = random.below(spaces.actions), .value = static_cast<float>(random.uniform())},
+          frame, policy, legal, action_vector, action_vector);
+      episode.add_rewards(spaces.players, static_cast<float>(random.uniform(0, 0.1)));
     }
     replay.add(episode);
     replay.trim();

@@ -7,6 +7,7 @@
 #include "core/image_files.h"
 #include "core/text.h"
 #include "env/display.h"
+#include "replay/returns.h"
 #include "report/model_rollout.h"
 
 namespace muzero::report {
@@ -73,11 +74,13 @@ std::vector<double> discounted_returns(Match& match, double discount) {
   const bool can_go_on =
       !match.position().outcome.terminated && std::ranges::max(match.position().legal) != 0;
   std::vector<double> returns(turns.size() + 1, can_go_on ? match.think().target_value : 0);
-  int next_player = match.position().player;
-  for (size_t at = turns.size(); at-- > 0; next_player = turns[at].player) {
+  PlayerValue after{match.position().player, static_cast<float>(returns.back())};
+  for (size_t at = turns.size(); at-- > 0;) {
+    const auto& rewards = turns[at].outcome.rewards;
     const int player = turns[at].player;
-    returns[at] = turns[at].outcome.rewards[player] +
-                  (player == next_player ? discount : -discount) * returns[at + 1];
+    after = {player, discounted_return(rewards, rewards.size(), player,
+                                       static_cast<float>(discount), after)};
+    returns[at] = after.value;
   }
   return returns;
 }

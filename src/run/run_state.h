@@ -1,0 +1,99 @@
+#pragma once
+
+// What a checkpoint's state file holds. The names here are part of the stored format.
+
+#include "metrics/metric_sums.h"
+#include "replay/stored_replay.h"
+#include "selfplay/stored_game.h"
+
+namespace muzero {
+
+/// How far a run has got, over all its learners.
+struct RunCounts {
+  int64_t env_steps = 0;
+  int64_t updates = 0;
+  int64_t episodes = 0;
+  int64_t paced_steps = 0;        // the steps whose updates have been made
+  int64_t published_updates = 0;  // behind the actors' weights
+  int64_t target_updates = 0;     // behind reanalysis's
+  int64_t replay_steps = 0;
+  int64_t replay_bytes = 0;
+  int64_t drawing_rows = 0;  // of a batch, from the learners whose replay is not empty
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"env_steps", &RunCounts::env_steps},
+                      StoredAs{"updates", &RunCounts::updates},
+                      StoredAs{"episodes", &RunCounts::episodes},
+                      StoredAs{"paced_steps", &RunCounts::paced_steps},
+                      StoredAs{"published_updates", &RunCounts::published_updates},
+                      StoredAs{"target_updates", &RunCounts::target_updates},
+                      StoredAs{"replay_steps", &RunCounts::replay_steps},
+                      StoredAs{"replay_bytes", &RunCounts::replay_bytes},
+                      StoredAs{"drawing_rows", &RunCounts::drawing_rows}};
+  }
+};
+
+/// The sizes of the two logs, so that resuming can drop what came later.
+struct LogSizes {
+  uint64_t metrics = 0;
+  uint64_t events = 0;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"metrics", &LogSizes::metrics},
+                      StoredAs{"events", &LogSizes::events}};
+  }
+};
+
+/// How far evaluating and logging have got.
+struct Reporting {
+  int64_t logged_at = 0;  // the steps at the last line of metrics
+  int64_t scheduled_evaluations = 0;
+  double best_return = -INFINITY;
+  double seconds = 0;
+  LogSizes log_sizes;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"logged_at", &Reporting::logged_at},
+                      StoredAs{"scheduled_evaluations", &Reporting::scheduled_evaluations},
+                      StoredAs{"best_return", &Reporting::best_return},
+                      StoredAs{"seconds", &Reporting::seconds},
+                      StoredAs{"log_sizes", &Reporting::log_sizes}};
+  }
+};
+
+/// What every learner has a copy of.
+struct ReplicatedState {
+  RunCounts counts;
+  std::vector<NamedSum> metric_sums;
+  LearnerState learner;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"counts", &ReplicatedState::counts},
+                      StoredAs{"metric_sums", &ReplicatedState::metric_sums},
+                      StoredAs{"learner", &ReplicatedState::learner}};
+  }
+};
+
+struct RunState {
+  std::string settings;  // as TOML
+  std::string spaces;    // as spaces_text gives them
+  Reporting reporting;
+  ReplicatedState training;
+  std::vector<StoredGame> games;
+  Weights published_weights;          // the actors'; empty if they are the learner's
+  Weights target_weights;             // reanalysis's
+  std::vector<StoredReplay> replays;  // by learner
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"settings", &RunState::settings},
+                      StoredAs{"spaces", &RunState::spaces},
+                      StoredAs{"reporting", &RunState::reporting},
+                      StoredAs{"training", &RunState::training},
+                      StoredAs{"games", &RunState::games},
+                      StoredAs{"published_weights", &RunState::published_weights},
+                      StoredAs{"target_weights", &RunState::target_weights},
+                      StoredAs{"replays", &RunState::replays}};
+  }
+};
+
+}  // namespace muzero
