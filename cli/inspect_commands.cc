@@ -42,7 +42,7 @@ std::pair<Snapshot, std::optional<EnvironmentSource>> load_target(const Common& 
 /// A network can be described without its environment, whose frames then count as uncompressed.
 EpisodeSizes episode_sizes(const Settings& settings,
                            const std::optional<EnvironmentSource>& source) {
-  if (!source && names_code(settings.env.name)) return {};
+  if (!source && EnvironmentName(settings.env.name).runs_code) return {};
   try {
     return measure_episodes(source ? *source : open_environment(settings.env),
                             {.allows_several_instances = settings.actor.games > 1, .seconds = 5});

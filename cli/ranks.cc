@@ -4,10 +4,7 @@
 #include "cluster/shared_state.h"
 #include "core/system.h"
 #include "core/text.h"
-#include "env/maze_game.h"
-#include "maze_files/zanj.h"
 #include "model/torch_backend.h"
-#include "run/run_folder.h"
 
 namespace muzero::cli {
 namespace {
@@ -53,20 +50,6 @@ void share_machine(const Job& job, Settings& settings) {
 
 }  // namespace
 
-void require_python_early(const Recipe& recipe) {
-  if (recipe.python) return;
-  Settings settings = given_settings(recipe);
-  if (recipe.preset.empty() && RunFolder::holds_run(recipe.continues)) {
-    settings = RunFolder::stored_settings(recipe.continues);
-    if (!recipe.env.empty()) settings.env.name = recipe.env;
-    override_settings(settings, recipe.overrides);
-  }
-  const std::string& name = settings.env.name;
-  if (name.starts_with("gym:") || name.starts_with("py:"))
-    throw NeedsPython(name + " needs muzero's Python package");
-  if (settings.compute.needs_torch()) throw NeedsPyTorch();
-}
-
 std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& given,
                                                      const std::function<Recipe()>& on_coordinator,
                                                      const Notify& explain) {
@@ -83,12 +66,12 @@ std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& giv
     settings.compute.device = stored_device.substr(0, stored_device.find(':'));
   job.watch(settings.cluster.learners, settings.cluster.timeout);
   share_machine(job, settings);
-  if (settings.env.name != "maze" || settings.env.dataset.empty())
+  const EnvironmentType* type = EnvironmentName(settings.env.name).type;
+  if (type == nullptr || type->shared_file == nullptr || (settings.env.*type->shared_file).empty())
     return {settings, open_environment(settings.env, given.python)};
-  const Lookup<maze::Dataset> mazes(
-      job, [&] { return read_file(settings.env.dataset); },
-      [](const std::string& bytes) { return maze::deserialize(maze::unzip(bytes)); });
-  return {settings, maze_source(mazes.table())};
+  const Lookup<EnvironmentSource> shared(
+      job, [&] { return read_file(settings.env.*type->shared_file); }, type->open_from_shared_file);
+  return {settings, *shared.table()};
 }
 
 }  // namespace muzero::cli

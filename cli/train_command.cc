@@ -5,10 +5,12 @@
 #include "cli/commands.h"
 #include "cli/core_binding.h"
 #include "cli/progress_line.h"
+#include "cli/python_handover.h"
 #include "cli/ranks.h"
 #include "cli/signals.h"
 #include "config/presets.h"
 #include "core/text.h"
+#include "model/torch_backend.h"
 #include "run/run_folder.h"
 #include "run/summary.h"
 #include "run/train.h"
@@ -175,8 +177,7 @@ Recipe given_recipe(const TrainArguments& arguments) {
   const std::string& target = arguments.target;
   const bool elsewhere = launched_as_rank() && arguments.resume && !target.empty() &&
                          find_preset(target) == nullptr && !target.ends_with(".toml") &&
-                         !target.starts_with("gym:") && !target.starts_with("py:") &&
-                         !std::filesystem::exists(target);
+                         !EnvironmentName(target).has_prefix() && !std::filesystem::exists(target);
   if (names_weights(target) || elsewhere) {
     if (!arguments.resume || !arguments.out.empty() || !arguments.seeds.empty()) {
       throw InputError(
@@ -188,6 +189,25 @@ Recipe given_recipe(const TrainArguments& arguments) {
   }
   if (arguments.seed) recipe.overrides.push_back(fmt::format("train.seed={}", *arguments.seed));
   return recipe;
+}
+
+/// Throws NeedsPython or NeedsPyTorch if the run must be restarted in Python. A rank has to know
+/// that before it joins its job, which it can do only once.
+void require_python_early(const Recipe& recipe, bool resume) {
+  if (recipe.python) return;
+  Settings settings = given_settings(recipe);
+  const bool takes_stored_settings = resume && recipe.preset.empty();
+  const bool sees_run = !recipe.continues.empty() && RunFolder::holds_run(recipe.continues);
+  if (takes_stored_settings && sees_run) {
+    settings = RunFolder::stored_settings(recipe.continues);
+    if (!recipe.env.empty()) settings.env.name = recipe.env;
+    override_settings(settings, recipe.overrides);
+  }
+  if (EnvironmentName(settings.env.name).has_prefix()) throw NeedsPython(settings.env.name);
+  // A rank without the run's folder learns only later whether the run was on a card.
+  const bool may_need_torch =
+      takes_stored_settings && !sees_run && launched_as_rank() && has_python_package();
+  if (settings.compute.needs_torch() || may_need_torch) throw NeedsPyTorch();
 }
 
 void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
@@ -221,12 +241,13 @@ int train_command(const TrainArguments& arguments) {
   const TrainOptions options = options_from(arguments);
   Recipe given = given_recipe(arguments);
   given.seconds = options.seconds;
+  require_python_early(given, arguments.resume);
   if (!launched_as_rank()) {
     train_as(nullptr, arguments, given, options);
     return 0;
   }
   if (!arguments.seeds.empty()) throw InputError("under MPI a job trains one seed: give --seed");
-  require_python_early(given);
+
   const std::unique_ptr<Job> job = join_job();
   try {
     train_as(job.get(), arguments, given, options);

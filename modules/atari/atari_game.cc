@@ -5,6 +5,7 @@
 
 #include "core/bytes.h"
 #include "core/text.h"
+#include "env/atari.h"
 #include "env/registry.h"
 #include "screen.h"
 

@@ -44,9 +44,7 @@ LoadedAgent::LoadedAgent(Snapshot snapshot)
       model_(make_model(snapshot_.settings.compute, spec_, pool_)),
       setup_{spec_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);
-  if (!spec_.real_rules() ||
-      std::ranges::count(environment_names(), snapshot_.settings.env.name) == 0)
-    return;
+  if (!spec_.real_rules() || EnvironmentName(snapshot_.settings.env.name).type == nullptr) return;
   rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
 }
 
@@ -116,12 +114,12 @@ std::optional<Evaluation> LoadedAgent::evaluate(const EnvironmentSource& source,
   }
   std::optional<Evaluation> result = muzero::evaluate(setup_, source, options, pool_);
   if (result && result->mostly_repeats()) {
+    const EnvironmentType* type = EnvironmentName(snapshot_.settings.env.name).type;
     options.warn(fmt::format(
         "only {} of the {} episodes were distinct. An agent can learn so few by heart, and the "
         "score then says little about any other position{}",
         result->distinct, options.episodes,
-        snapshot_.settings.env.name == "atari" ? ": env.sticky_actions = 0.25 varies the games"
-                                               : ""));
+        type != nullptr && !type->how_to_vary.empty() ? ": " + type->how_to_vary : ""));
   }
   return result;
 }

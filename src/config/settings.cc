@@ -246,13 +246,25 @@ std::vector<std::string> network_differences(const Settings& a, const Settings& 
   return keys;
 }
 
+std::vector<std::string> ignored_environment_options(const EnvSettings& env) {
+  std::vector<std::string> read{"name", "max_steps", "workers", "rom_dir"};
+  if (const EnvironmentType* type = EnvironmentName(env.name).type; type != nullptr)
+    read.insert(read.end(), type->options.begin(), type->options.end());
+  std::vector<std::string> keys = differences({.env = env}, {});
+  std::erase_if(keys, [&](const std::string& key) {
+    return std::ranges::count(read, key.substr(key.find('.') + 1)) > 0;
+  });
+  return keys;
+}
+
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
   std::vector<std::string> free{"train.threads", "train.device",  "train.precision",
                                 "train.backend", "actor.backend", "actor.cuda_graph",
                                 "env.rom_dir",   "env.workers",   "cluster.",
                                 "eval.",         "metrics.",      "checkpoint."};
   // The user's code may have moved.
-  if (names_code(stored.env.name) && names_code(wanted.env.name)) free.emplace_back("env.name");
+  if (EnvironmentName(stored.env.name).runs_code && EnvironmentName(wanted.env.name).runs_code)
+    free.emplace_back("env.name");
   std::vector<std::string> keys = differences(wanted, stored);
   std::erase_if(keys, [&](const std::string& key) {
     return std::ranges::any_of(free,

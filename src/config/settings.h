@@ -103,6 +103,8 @@ std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings
 /// The keys whose values differ.
 std::vector<std::string> differences(const Settings& a, const Settings& b);
 std::vector<std::string> network_differences(const Settings& a, const Settings& b);
+/// The keys under `env.` that are not at their defaults, and that this environment does not read.
+std::vector<std::string> ignored_environment_options(const EnvSettings& env);
 /// The differences that forbid a resume: all but where and how a run is computed or watched.
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored);
 /// The reference of every setting, in Markdown.

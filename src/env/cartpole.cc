@@ -5,6 +5,7 @@
 
 #include "core/canvas.h"
 #include "core/random.h"
+#include "env/registry.h"
 
 namespace muzero {
 namespace {
@@ -75,4 +76,9 @@ Picture CartPole::picture() const {
   return canvas.picture();
 }
 
+namespace {
+
+const bool kCartPole = register_environment({"cartpole", open_game<CartPole>});
+
+}  // namespace
 }  // namespace muzero

@@ -122,21 +122,36 @@ EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset,
   return source;
 }
 
+const MazeFilesModule& maze_files() {
+  return *static_cast<const MazeFilesModule*>(load_module("maze_files", "libzip"));
+}
+
+EnvironmentSource source_of_file(maze::Dataset dataset, const std::string& file) {
+  if (dataset.size() == 0) throw InputError(file + " holds no mazes");
+  return maze_source(std::make_shared<maze::Dataset>(std::move(dataset)));
+}
+
+EnvironmentSource open_maze(const EnvSettings& settings) {
+  if (!settings.dataset.empty())
+    return source_of_file(maze_files().read(settings.dataset), settings.dataset);
+  return source_of(
+      nullptr, {.grid = settings.grid, .generator = settings.generator, .p = settings.percolation});
+}
+
+EnvironmentSource open_shared_mazes(const std::string& bytes) {
+  return source_of_file(maze_files().parse(bytes), "env.dataset");
+}
+
+const bool kMaze = register_environment({.name = "maze",
+                                         .open = open_maze,
+                                         .options = {"dataset", "grid", "generator", "percolation"},
+                                         .shared_file = &EnvSettings::dataset,
+                                         .open_from_shared_file = open_shared_mazes});
+
 }  // namespace
 
 EnvironmentSource maze_source(const std::shared_ptr<const maze::Dataset>& dataset) {
   return source_of(dataset, {.grid = dataset->grid});
-}
-
-EnvironmentSource maze_source(const EnvSettings& settings) {
-  if (settings.dataset.empty())
-    return source_of(
-        nullptr,
-        {.grid = settings.grid, .generator = settings.generator, .p = settings.percolation});
-  const auto* files = static_cast<const MazeFilesModule*>(load_module("maze_files", "libzip"));
-  const auto dataset = std::make_shared<maze::Dataset>(files->read(settings.dataset));
-  if (dataset->size() == 0) throw InputError(settings.dataset + " holds no mazes");
-  return maze_source(dataset);
 }
 
 }  // namespace muzero

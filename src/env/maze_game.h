@@ -8,10 +8,10 @@ namespace muzero {
 /// What the module that reads `.zanj` files exports.
 struct MazeFilesModule {
   maze::Dataset (*read)(const Path&);
+  maze::Dataset (*parse)(const std::string& bytes);
 };
 
-/// Fresh mazes, or those of env.dataset. Reaching the goal pays 1, and nothing else pays.
-EnvironmentSource maze_source(const EnvSettings& settings);
+/// The maze environment on these mazes. Reaching the goal pays 1, and nothing else pays.
 EnvironmentSource maze_source(const std::shared_ptr<const maze::Dataset>& dataset);
 
 }  // namespace muzero

@@ -7,6 +7,7 @@
 
 #include "core/canvas.h"
 #include "core/random.h"
+#include "env/registry.h"
 
 namespace muzero {
 namespace {
@@ -60,4 +61,9 @@ Picture Pendulum::picture() const {
   return canvas.picture();
 }
 
+namespace {
+
+const bool kPendulum = register_environment({"pendulum", open_game<Pendulum>});
+
+}  // namespace
 }  // namespace muzero

@@ -37,26 +37,66 @@ struct EnvSettings {
   double percolation = 0.4;
 };
 
-/// What the Atari module exports.
-struct AtariModule {
-  std::unique_ptr<Game> (*make_game)(const EnvSettings&, const std::string& rom, Purpose);
+/// What a built-in environment declares of itself.
+struct EnvironmentType {
+  std::string name;
+  EnvironmentSource (*open)(const EnvSettings&);
+  /// The keys under `env.` that it reads, beside those that every environment has.
+  std::vector<std::string> options = {};
+  /// The memory that one copy of the game takes, where that matters.
+  double bytes_per_game = 0;
+  /// What to tell a user whose evaluation episodes were mostly the same.
+  std::string how_to_vary = {};
+  /// A setting that may name a file. In a cluster the first rank reads it for all, and each rank
+  /// opens the environment from its bytes.
+  std::string EnvSettings::* shared_file = nullptr;
+  EnvironmentSource (*open_from_shared_file)(const std::string& bytes) = nullptr;
 };
 
+/// Each environment's file calls this as it is loaded. It always returns true.
+bool register_environment(EnvironmentType type);
 std::vector<std::string> environment_names();
 
-/// Opens `gym:…` and `py:…`, and `python`, which is a factory passed in by the caller.
+/// The `open` of a game that has no options.
+template <class NativeGame>
+EnvironmentSource open_game(const EnvSettings& /*settings*/) {
+  return batched([](Purpose) { return std::make_unique<NativeGame>(); });
+}
+
+/// What env.name says. Nothing else takes a name apart.
+struct EnvironmentName {
+  enum class Kind : uint8_t {
+    built_in,
+    library,        // LIBRARY.so
+    gymnasium,      // gym:ID
+    python_file,    // py:FILE.py:FACTORY
+    python_object,  // "python": a factory that the caller passes in
+  };
+
+  explicit EnvironmentName(const std::string& name);
+
+  /// Such a name may stand in the place of a preset.
+  bool has_prefix() const { return kind == Kind::gymnasium || kind == Kind::python_file; }
+  bool in_python() const { return has_prefix() || kind == Kind::python_object; }
+
+  Kind kind = Kind::built_in;
+  /// Whether opening it would run code that the name points to. A stored run may not ask for that.
+  bool runs_code = false;
+  /// Null unless it is a built-in environment that exists.
+  const EnvironmentType* type = nullptr;
+};
+
+/// Opens the environments that are written in Python.
 using PythonOpener = std::function<EnvironmentSource(const EnvSettings&)>;
 
 /// The environment is written in Python, and there was no opener.
 class NeedsPython : public InputError {
  public:
-  using InputError::InputError;
+  explicit NeedsPython(const std::string& name)
+      : InputError(name + " needs muzero's Python package") {}
 };
 
 EnvironmentSource open_environment(const EnvSettings& settings,
                                    const PythonOpener& python = nullptr);
-
-/// Whether opening it would run code that the name points to. A stored run may not ask for that.
-bool names_code(const std::string& environment);
 
 }  // namespace muzero

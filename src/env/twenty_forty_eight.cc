@@ -5,6 +5,7 @@
 
 #include "core/canvas.h"
 #include "core/text.h"
+#include "env/registry.h"
 #include "env/symmetry.h"
 
 namespace muzero {
@@ -146,4 +147,15 @@ Picture TwentyFortyEight::picture() const {
   return canvas.picture();
 }
 
+namespace {
+
+EnvironmentSource open_2048(const EnvSettings& settings) {
+  return batched([clips = settings.clip_rewards](Purpose purpose) {
+    return std::make_unique<TwentyFortyEight>(clips && purpose == Purpose::training);
+  });
+}
+
+const bool k2048 = register_environment({"2048", open_2048, {"clip_rewards"}});
+
+}  // namespace
 }  // namespace muzero

@@ -24,10 +24,10 @@ double program_bytes(const Settings& settings) {
   constexpr double kEngine = 17e6;
   constexpr double kPythonWithPyTorch = 250e6;
   constexpr double kPythonWithGymnasium = 53e6;
-  const std::string& name = settings.env.name;
+
   double bytes = kEngine;
   // An environment may import anything, and has done so by now.
-  if (name == "python" || name.starts_with("gym:") || name.starts_with("py:")) {
+  if (EnvironmentName(settings.env.name).in_python()) {
     bytes += std::max(resident_bytes(), kPythonWithGymnasium) +
              settings.env.workers * kPythonWithGymnasium;
   }
@@ -83,9 +83,8 @@ double search_bytes(const Settings& settings, const ModelSpec& spec, double game
 }
 
 double playing_bytes(const Settings& settings, const ModelSpec& spec, double games) {
-  constexpr double kEmulatorBytes = 1e6;
-  return search_bytes(settings, spec, games) +
-         (settings.env.name == "atari" ? games * kEmulatorBytes : 0);
+  const EnvironmentType* type = EnvironmentName(settings.env.name).type;
+  return search_bytes(settings, spec, games) + (type != nullptr ? games * type->bytes_per_game : 0);
 }
 
 double evaluation_bytes(const Settings& settings, const ModelSpec& spec) {

@@ -44,6 +44,10 @@ void check_plan(const Settings& settings, const EnvironmentSource& source, const
         "network.prefix_horizon is more than train.unroll_steps, so the search reads value "
         "prefixes that were never trained: lower the one or raise the other");
   }
+  if (const std::vector<std::string> ignored = ignored_environment_options(settings.env);
+      !ignored.empty())
+    options.on_notice(
+        fmt::format("the environment {} does not read {}", settings.env.name, join(ignored)));
   int64_t logged = 0;
   for (const Episode& episode : options.episodes) logged += episode.length();
   if (logged > settings.replay.capacity)

@@ -22,21 +22,21 @@ void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
 }
 
 std::string explanation(const Settings& s, const Spaces& spaces) {
-  const ModelSpec network(s.network, spaces, s.targets.discount);
+  const ModelSpec spec(s.network, spaces, s.targets.discount);
   return fmt::format(
       "Inferred for {} ({}):\n  a network of {} parameters with a latent state of {}{}\n  "
       "network.reward_limit = {:g}, network.value_limit = {:g}, train.discount = {:g}\n  "
       "search.simulations = {}{}, actor.games = {}, train.batch_size = {}, optimizer.learning_rate "
       "= {:g}, train.env_steps = {}\n  The run's config.toml has every layer and setting.",
-      s.env.name, spaces_text(spaces), with_commas(static_cast<double>(network.layout.parameters)),
-      network.latent().text(), s.network.input_mean.empty() ? "" : ", on normalised inputs",
+      s.env.name, spaces_text(spaces), with_commas(static_cast<double>(spec.layout.parameters)),
+      spec.latent().text(), s.network.input_mean.empty() ? "" : ", on normalised inputs",
       s.network.reward_limit, s.network.value_limit, s.targets.discount, s.search.simulations,
       s.search.max_depth == 1 ? ", search.max_depth = 1 (moves have chance outcomes)" : "",
       s.actor.games, s.train.batch_size, s.optimizer.learning_rate, s.train.env_steps);
 }
 
 void separate_environment(Recipe& recipe) {
-  if (recipe.preset.starts_with("gym:") || recipe.preset.starts_with("py:")) {
+  if (EnvironmentName(recipe.preset).has_prefix()) {
     if (!recipe.env.empty())
       throw InputError(
           fmt::format("two environments are named: {} and {}", recipe.preset, recipe.env));
@@ -106,7 +106,7 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
 }
 
 void require_no_code(const std::string& environment, const char* remedy) {
-  if (!names_code(environment)) return;
+  if (!EnvironmentName(environment).runs_code) return;
   throw InputError(fmt::format(
       "this run's environment is code ({}), which loading a run never runs: give it with {}",
       environment, remedy));

@@ -13,15 +13,17 @@ class PuctRule {
 
   PuctRule(const SearchSettings& settings, int actions, int capacity);
 
-  /// May change `priors`. `noise` may be null.
+  /// Starts tree number `index` by calling Tree::plant. It may change `priors`, which are negative
+  /// for illegal actions. `noise` is null for a search without noise.
   void plant(int index, Tree& tree, float value, float* priors, Random* noise);
-  /// Called before each simulation's descent.
+  /// Returns the root edge that this simulation takes.
   int select_at_root(int index, const Tree& tree, int /*simulation*/) {
     if (settings_.value_bounds.empty())
       scales_[index] = scale_between(tree.least_q(), tree.greatest_q());
     return select(index, tree, 0);
   }
 
+  /// Returns the edge to take from the node `at`, below the root.
   HWY_INLINE int select(int index, const Tree& tree, int at) const {
     using lanes::all;
     using lanes::load;
@@ -37,7 +39,8 @@ class PuctRule {
     });
   }
 
-  /// Fills action, policy and target_value. `priors` is as plant left it.
+  /// Fills action, policy and target_value; the result has its visits and Qs already. `priors` is
+  /// as plant left it.
   void conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const;
 
  private:

@@ -41,6 +41,13 @@ add_dependencies(muzero_tests product)
 include(GoogleTest)
 gtest_discover_tests(muzero_tests DISCOVERY_MODE PRE_TEST)
 
+file(GLOB extensions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/extending/*.cc)
+add_executable(muzero_extending_tests extending.cc ${extensions})
+muzero_unity(muzero_extending_tests)
+target_link_libraries(muzero_extending_tests PRIVATE muzero_fuzz_targets muzero_test_pytorch hwy::hwy
+                      GTest::gtest_main)
+gtest_discover_tests(muzero_extending_tests DISCOVERY_MODE PRE_TEST)
+
 # For the Python tests, which hold the learners against plain PyTorch.
 add_executable(muzero_dump_updates dump_updates.cc)
 target_link_libraries(muzero_dump_updates PRIVATE muzero_bench muzero_test_pytorch nlohmann_json::nlohmann_json)

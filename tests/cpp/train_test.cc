@@ -3,6 +3,7 @@
 #include <set>
 
 #include "agent/snapshot.h"
+#include "config/presets.h"
 #include "helpers.h"
 #include "simd/simd_model.h"
 #include "toy_games.h"
@@ -95,6 +96,15 @@ TEST(Training, WarnsOfWhatTheSupportsWouldClip) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.reward_limit = 1", notices);
   // Each once when it first happens, and once at the end.
   EXPECT_EQ(std::ranges::count(notices, '\n'), 4);
+}
+
+TEST(Training, NamesTheOptionsThatItsEnvironmentDoesNotRead) {
+  const std::vector<std::string> options{"env.grid=7", "env.frame_skip=2"};
+  EXPECT_EQ(join(ignored_environment_options(settings_with("maze", options).env)),
+            "env.frame_skip");
+  EXPECT_EQ(join(ignored_environment_options(settings_with("breakout", options).env)), "env.grid");
+  for (const Preset& preset : presets())
+    EXPECT_EQ(join(ignored_environment_options(load_settings(std::string(preset.name)).env)), "");
 }
 
 TEST(Training, AGameThatCannotSaveResumesWithANotice) {

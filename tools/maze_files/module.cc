@@ -3,6 +3,8 @@
 
 /// The engine calls this to read env.dataset, so that it need not link libzip and simdjson itself.
 extern "C" const void* muzero_module() {
-  static const muzero::MazeFilesModule module{muzero::maze::read};
+  using namespace muzero;
+  static const MazeFilesModule module{
+      maze::read, [](const std::string& bytes) { return maze::deserialize(maze::unzip(bytes)); }};
   return &module;
 }
