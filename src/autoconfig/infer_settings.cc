@@ -26,10 +26,11 @@ class ChannelStatistics {
         float value = 0;
         std::memcpy(&value, frame + i * sizeof value, sizeof value);
         Channel& channel = channels_[first + i % count];
-        const double surprise = value - channel.mean;
-        channel.mean += surprise / ++channel.count;
-        channel.squares += surprise * (value - channel.mean);
-        channel.farthest = std::max(channel.farthest, channel.count > 1 ? std::abs(surprise) : 0);
+        const double delta = value - channel.mean;
+        channel.mean += delta / ++channel.count;
+        channel.squares += delta * (value - channel.mean);
+        channel.largest_delta =
+            std::max(channel.largest_delta, channel.count > 1 ? std::abs(delta) : 0);
       }
       first += count;
       frame += tensor.bytes();
@@ -37,12 +38,12 @@ class ChannelStatistics {
   }
 
   void write(NetworkSettings& network) const {
-    // Rounded, for settings that read well and do not hang on the last bit.
+    // Rounding keeps the settings readable, and independent of the last bit of the sums.
     const auto rounded = [](double number) { return std::stod(fmt::format("{:g}", number)); };
     for (const Channel& channel : channels_) {
-      // A value that is rarely on must not become huge when it is.
+      // A channel that is almost always zero must not be scaled up to a huge value when it is not.
       const double spread =
-          std::max(std::sqrt(channel.squares / channel.count), channel.farthest / 4);
+          std::max(std::sqrt(channel.squares / channel.count), channel.largest_delta / 4);
       network.input_mean.push_back(rounded(channel.mean));
       network.input_scale.push_back(
           rounded(1 / (spread > 1e-30 ? spread : std::max(std::abs(channel.mean), 1.0))));
@@ -51,7 +52,7 @@ class ChannelStatistics {
 
  private:
   struct Channel {
-    double count = 0, mean = 0, squares = 0, farthest = 0;
+    double count = 0, mean = 0, squares = 0, largest_delta = 0;
   };
   const Spaces& spaces_;
   std::vector<Channel> channels_;
@@ -67,7 +68,7 @@ Layers encoders(const Spaces& spaces) {
   for (const TensorSpec& tensor : spaces.observation) {
     const Shape shape = InputLayout::shape_of(tensor);
     parts.push_back(tensor.name);
-    // A table of rows and features is no image, and a tiny board is none worth convolving.
+    // Only images and boards of at least 5×5 get convolutions. A table of features does not.
     if (tensor.shape.size() != 3 || std::min(shape.height, shape.width) < 5) continue;
     std::vector<std::string> from{tensor.name};
     int side = std::min(shape.height, shape.width);
@@ -135,8 +136,8 @@ InferredSettings infer_settings(const EnvironmentSource& source, bool models_cha
   s.search.gumbel_scale = 0.03;
   // Where rewards are rare, a policy that became certain too soon would never find them.
   s.search.prior_temperature = 1.25;
-  // In the replay a later action betrays the luck before it. A model without chance nodes would
-  // learn that, and a deeper search would pick actions as if that brought the luck.
+  // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
+  // learns that the action causes the outcome. A deeper search would exploit that error.
   if (!models_chance && spaces.players == 1 &&
       fraction_stochastic(source, kProbeMoves / 4, limits) > 0.2)
     s.search.max_depth = 1;
@@ -151,24 +152,24 @@ InferredSettings infer_settings(const EnvironmentSource& source, bool models_cha
                .td_steps = spaces.players == 2 ? 3 : 50,
                .loss_weights = {.value = 2, .reward = 2}};
   s.optimizer.weight_decay = 0.02;
-  // Continuous control mostly pays at every step, so short targets do.
+  // Continuous control usually gives a reward at every step, so short targets are enough.
   if (!spaces.low.empty()) s.targets.td_steps = 5;
   s.replay.capacity = 200'000;
   // Rewards may come far more often once the agent plays well.
   const double frequency = largest_reward > 0 ? 8 * all_rewards / largest_reward / moves : 0;
-  InferredSettings inference{s, spaces.players == 2 ? 0 : std::min(frequency, 1.0),
-                             moves < kProbeMoves ? moves : 0};
+  InferredSettings inferred{s, spaces.players == 2 ? 0 : std::min(frequency, 1.0),
+                            moves < kProbeMoves ? moves : 0};
   if (limits.interrupted()) throw Cancelled();
-  inference.fit_value_support();
-  return inference;
+  inferred.fit_value_support();
+  return inferred;
 }
 
 void InferredSettings::fit_value_support() {
   // A support far wider than the returns would drown small differences between them.
-  constexpr double kFewestRewards = 8;
+  constexpr double kMinRewards = 8;
   const double horizon = 1 / std::max(1 - settings.targets.discount, 1e-3);
   const double rewards =
-      std::clamp(reward_frequency * horizon, kFewestRewards, std::max(horizon, kFewestRewards));
+      std::clamp(reward_frequency * horizon, kMinRewards, std::max(horizon, kMinRewards));
   settings.network.value_limit =
       std::min(std::stod(fmt::format("{:g}", 0.6 * settings.network.reward_limit * rewards)), 1e12);
 }

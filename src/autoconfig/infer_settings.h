@@ -7,12 +7,12 @@ namespace muzero {
 
 struct InferredSettings {
   Settings settings;
-  /// The share of moves that may come to pay the largest reward.
+  /// An estimate of the share of moves that will earn the largest reward once the agent plays well.
   double reward_frequency;
   /// Unless 0, the time limit cut random play short after this many moves.
-  int cut_after = 0;
+  int moves_before_timeout = 0;
 
-  /// The discount is the user's to change, and the value's support follows it.
+  /// Sets network.value_limit from the discount, which the user may have changed.
   void fit_value_support();
 };
 

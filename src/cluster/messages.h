@@ -13,7 +13,7 @@ enum class CommandKind : uint8_t { play, save, restore, stop };
 /// A stored position, to be searched again.
 struct ReanalysisRequest {
   int64_t position = 0;
-  uint64_t number = 0;  // keys its noise
+  uint64_t number = 0;  // selects the search's random stream
   Episode recent;       // the frames that the network sees, ending on the position
 
   template <class Archive>
@@ -23,7 +23,7 @@ struct ReanalysisRequest {
   }
 };
 
-/// What the new search made of it.
+/// The result of that search.
 struct ReanalysisResult {
   int64_t position = 0;
   float value = 0;
@@ -65,12 +65,12 @@ struct ActorCommand {
   CommandKind command = CommandKind::play;
   double temperature = 1;
   int64_t weights_version = 0, target_version = 0;
-  int64_t updates = 0;  // behind those weights
+  int64_t updates = 0;  // how many updates the actors' weights have had
   int64_t env_steps = 0;
-  /// save: false after a failed round, when the environments are ahead of the replay.
+  /// For `save`. It is false after a failed round, when the environments are ahead of the replay.
   bool with_environments = true;
   std::vector<ReanalysisRequest> requests = {};
-  /// restore: the rank's StoredGames, as columns.
+  /// For `restore`, the rank's StoredGames, as columns.
   std::string games = {};
 
   template <class Archive>
@@ -81,7 +81,7 @@ struct ActorCommand {
   }
 };
 
-/// What an actor rank made of one round, for one learner.
+/// What an actor rank produced in one round, for one learner.
 struct ActorResults {
   std::vector<Episode> pieces;
   std::vector<ReanalysisResult> reanalysed;

@@ -6,7 +6,8 @@
 
 namespace muzero {
 
-/// Who does what. The first ranks learn and the rest act; a lone process does both.
+/// Which ranks learn and which act. The first ranks learn and the rest act; a lone process does
+/// both.
 struct RankRoles {
   /// Throws unless the ranks can share that many games, and a batch of that size.
   RankRoles(Transport& transport, const ClusterSettings& cluster, int all_games, int batch_size);

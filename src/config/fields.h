@@ -33,6 +33,7 @@ struct Field {
   const char* help;
 };
 
+/// Every setting, with its key, range and help text, bound to `settings`.
 std::vector<Field> fields_of(Settings& settings);
 
 /// Checks what no single field can: that the settings agree with each other.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What keeps stored runs going as they began, where a default or a preset has changed since.
+// Lets stored runs resume with their original behaviour after a default or a preset has changed.
 
 #include <cstdint>
 #include <string_view>
@@ -14,7 +14,7 @@ enum class PresetEdition : uint8_t { current, first };
 /// The settings, as TOML, that turn a preset back into that of the first release.
 std::string_view first_edition_of(std::string_view preset);
 
-/// For settings that the first release wrote: spells out what it did where it had no setting.
+/// Takes settings that the first release wrote, and sets the newer keys to what that release did.
 void keep_first_release_meaning(Settings& settings);
 
 /// Where `wanted` leaves one of those settings at its default, it takes the stored run's value.

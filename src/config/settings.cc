@@ -50,7 +50,7 @@ void read_field(const Field& field, const toml::node& node, const std::string& p
       field.value);
 }
 
-std::string written(const Field& field) {
+std::string value_as_toml(const Field& field) {
   return std::visit(
       Overloaded{[](const bool* value) { return std::string(*value ? "true" : "false"); },
                  [](const int* value) { return fmt::to_string(*value); },
@@ -211,7 +211,8 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
 
 std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings) {
   std::vector<std::pair<std::string, std::string>> texts;
-  for (const Field& field : fields_of(settings)) texts.emplace_back(field.key, written(field));
+  for (const Field& field : fields_of(settings))
+    texts.emplace_back(field.key, value_as_toml(field));
   return texts;
 }
 
@@ -258,16 +259,16 @@ std::vector<std::string> ignored_environment_options(const EnvSettings& env) {
 }
 
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
-  std::vector<std::string> free{"train.threads", "train.device",  "train.precision",
-                                "train.backend", "actor.backend", "actor.cuda_graph",
-                                "env.rom_dir",   "env.workers",   "cluster.",
-                                "eval.",         "metrics.",      "checkpoint."};
+  std::vector<std::string> may_change{"train.threads", "train.device",  "train.precision",
+                                      "train.backend", "actor.backend", "actor.cuda_graph",
+                                      "env.rom_dir",   "env.workers",   "cluster.",
+                                      "eval.",         "metrics.",      "checkpoint."};
   // The user's code may have moved.
   if (EnvironmentName(stored.env.name).runs_code && EnvironmentName(wanted.env.name).runs_code)
-    free.emplace_back("env.name");
+    may_change.emplace_back("env.name");
   std::vector<std::string> keys = differences(wanted, stored);
   std::erase_if(keys, [&](const std::string& key) {
-    return std::ranges::any_of(free,
+    return std::ranges::any_of(may_change,
                                [&](const std::string& start) { return key.starts_with(start); });
   });
   return keys;
@@ -284,7 +285,7 @@ std::string settings_reference() {
       section = own;
       text += "\n## " + section + "\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
     }
-    text += fmt::format("| `{}` | `{}` | {} | {} |\n", field.key, written(field),
+    text += fmt::format("| `{}` | `{}` | {} | {} |\n", field.key, value_as_toml(field),
                         allowed_values(field), field.help);
   }
   return text;

@@ -92,7 +92,7 @@ struct Settings {
 /// Reads a preset by its name, or a TOML file, over `settings`.
 Settings load_settings(const std::string& preset_or_path, Settings settings = {},
                        PresetEdition edition = PresetEdition::current);
-/// Settings that stand alone. `origin` names the text in error messages.
+/// Parses settings that do not extend others. `origin` names the text in error messages.
 Settings parse_settings(std::string_view text, const std::string& origin);
 /// Applies `key=value` overrides.
 void override_settings(Settings& settings, const std::vector<std::string>& assignments);
@@ -105,12 +105,13 @@ std::vector<std::string> differences(const Settings& a, const Settings& b);
 std::vector<std::string> network_differences(const Settings& a, const Settings& b);
 /// The keys under `env.` that are not at their defaults, and that this environment does not read.
 std::vector<std::string> ignored_environment_options(const EnvSettings& env);
-/// The differences that forbid a resume: all but where and how a run is computed or watched.
+/// The differing keys that forbid a resume. Settings for hardware, evaluation, metrics and
+/// checkpoints may change.
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored);
 /// The reference of every setting, in Markdown.
 std::string settings_reference();
 
-/// A lone graph, as `bench network` takes it.
+/// A single network graph, as `bench network` takes it.
 struct GraphFile {
   Shape input;
   Layers layers;

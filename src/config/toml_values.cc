@@ -97,8 +97,8 @@ std::string toml_layer(const Layer& layer) {
 
 /// Text pasted from a web page or a word processor has no-break spaces, and old Macs end lines
 /// with a lone carriage return.
-std::string tidied(std::string_view text) {
-  std::string tidy;
+std::string normalise_whitespace(std::string_view text) {
+  std::string normalised;
   char quote = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     char letter = text[i];
@@ -110,7 +110,7 @@ std::string tidied(std::string_view text) {
       ++i;
     } else if (quote == '"' &&
                (text.substr(i).starts_with(R"(\\)") || text.substr(i).starts_with(R"(\")"))) {
-      tidy += text.substr(i++, 2);
+      normalised += text.substr(i++, 2);
       continue;
     }
     if (letter == '\n' || letter == quote) {
@@ -118,9 +118,9 @@ std::string tidied(std::string_view text) {
     } else if (quote == 0 && (letter == '"' || letter == '\'')) {
       quote = letter;
     }
-    tidy += letter;
+    normalised += letter;
   }
-  return tidy;
+  return normalised;
 }
 
 /// That line of the text, for an error message. Lines count from 1.
@@ -143,13 +143,13 @@ toml::table parse_toml(std::string_view text, const std::string& origin) {
     if (dots > kMostDotsInLine)
       throw InputError(fmt::format("{}: a line has more than {} dots", origin, kMostDotsInLine));
   }
-  const std::string tidy = tidied(text);
+  const std::string normalised = normalise_whitespace(text);
   try {
-    return toml::parse(tidy);
+    return toml::parse(normalised);
   } catch (const toml::parse_error& error) {
     throw InputError(fmt::format("{}, line {}: this is not TOML: {}{}", origin,
                                  error.source().begin.line, error.description(),
-                                 quoted_line(tidy, error.source().begin.line)));
+                                 quoted_line(normalised, error.source().begin.line)));
   }
 }
 

@@ -23,12 +23,13 @@ std::string_view bytes_of(const Range& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(*values.data())};
 }
 
-/// A checksum shows that stored data is as it was written, and not that we wrote it.
-inline void require_stored(bool sound, const char* what) {
-  if (!sound) throw Error(std::string("stored data is damaged, in ") + what);
+/// Throws unless stored data passes a check. A checksum shows only that the data is as it was
+/// written, and not that this program wrote it.
+inline void require_stored(bool valid, const char* what) {
+  if (!valid) throw Error(std::string("stored data is damaged, in ") + what);
 }
 
-/// Leaves room to count on without overflow.
+/// Whether a stored counter is not negative, and small enough to keep counting without overflow.
 inline bool is_count(int64_t number) { return number >= 0 && number < int64_t{1} << 60; }
 
 /// Writes values one after another. ByteReader takes the same calls, so that one function
@@ -59,6 +60,7 @@ class ByteWriter {
   std::string bytes_;
 };
 
+/// Reads what ByteWriter wrote, and throws if the bytes end too early.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}

@@ -48,6 +48,7 @@ void for_each_column(const std::string& path, const std::vector<Row*>& rows, con
   std::apply([&](const auto&... columns) { (visit_column(columns), ...); }, Row::columns());
 }
 
+/// Collects the columns of some rows, and writes them as one safetensors file.
 class ColumnWriter {
  public:
   /// The rows must stay where they are until `bytes` is called.
@@ -70,7 +71,7 @@ class ColumnWriter {
   template <class Number, class Row, class NumberOf>
   void write_numbers(const std::string& path, const std::vector<const Row*>& rows,
                      const NumberOf& number_of) {
-    std::string& bytes = gathered_.emplace_back(rows.size() * sizeof(Number), '\0');
+    std::string& bytes = buffers_.emplace_back(rows.size() * sizeof(Number), '\0');
     for (size_t i = 0; i < rows.size(); ++i) {
       const Number number = number_of(*rows[i]);
       std::memcpy(&bytes[i * sizeof number], &number, sizeof number);
@@ -99,10 +100,10 @@ class ColumnWriter {
   }
 
   NamedArraysWriter arrays_;
-  std::deque<std::string> gathered_;
+  std::deque<std::string> buffers_;
 };
 
-/// Checks types and lengths as it reads, since a file may come from anyone.
+/// Reads columns back into rows. It checks types and lengths, since a file may come from anyone.
 class ColumnReader {
  public:
   explicit ColumnReader(std::string_view file) : arrays_(file), file_size_(file.size()) {}
@@ -134,13 +135,14 @@ class ColumnReader {
   template <class List>
   void read_lists(const std::string& path, const std::vector<List*>& lists) const {
     using Item = typename List::value_type;
-    // A struct's columns take at least this much a row, which bounds what a damaged length costs.
-    constexpr size_t kLeastItemBytes = StoredNumber<Item> ? sizeof(Item) : 8;
+    // A struct takes at least 8 bytes a row in the file. This bounds the memory that a damaged
+    // length can make the reader allocate.
+    constexpr size_t kMinItemBytes = StoredNumber<Item> ? sizeof(Item) : 8;
     ByteReader lengths(column<uint64_t>(path + ".lengths", lists.size()));
     size_t total = 0;
     for (List* list : lists) {
       const auto length = lengths.next<uint64_t>();
-      require_stored(length <= file_size_ / kLeastItemBytes - total, path.c_str());
+      require_stored(length <= file_size_ / kMinItemBytes - total, path.c_str());
       list->resize(length);
       total += length;
     }

@@ -11,6 +11,7 @@ namespace muzero {
 
 using Metadata = std::map<std::string, std::string>;
 
+/// Builds a safetensors file in memory.
 class NamedArraysWriter {
  public:
   /// `type` is a safetensors dtype, such as "F32". The array's bytes are those of `pieces` in turn,
@@ -29,6 +30,7 @@ class NamedArraysWriter {
   std::vector<Array> arrays_;
 };
 
+/// Finds the arrays in a safetensors file, without copying them.
 class NamedArraysReader {
  public:
   struct Array {

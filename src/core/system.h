@@ -9,10 +9,10 @@ namespace muzero {
 
 std::string_view engine_version();
 
-/// The numbers of the cores in a process's affinity mask; 0 is this process. None if unknown.
+/// The cores in a process's affinity mask, or none if that is unknown. Process 0 is this one.
 std::vector<int> allowed_cores(int process = 0);
 
-/// That many cores, or the container's quota if that is less.
+/// Limits a number of cores to the container's CPU quota.
 int within_core_quota(int cores);
 
 /// The cores that this process may use, within its affinity mask and its container's quota.
@@ -21,7 +21,7 @@ int usable_cores();
 /// The machine's memory in bytes, or its container's limit if that is less.
 double usable_memory();
 
-/// What this process holds now, or at most has held where the system does not tell.
+/// This process's resident memory, or its peak on systems that report only that.
 double resident_bytes();
 
 /// Where the engine's own library lies.

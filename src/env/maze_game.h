@@ -11,7 +11,7 @@ struct MazeFilesModule {
   maze::Dataset (*parse)(const std::string& bytes);
 };
 
-/// The maze environment on these mazes. Reaching the goal pays 1, and nothing else pays.
+/// The maze environment on these mazes. The reward is 1 for reaching the goal, and otherwise 0.
 EnvironmentSource maze_source(const std::shared_ptr<const maze::Dataset>& dataset);
 
 }  // namespace muzero

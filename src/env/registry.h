@@ -63,7 +63,7 @@ EnvironmentSource open_game(const EnvSettings& /*settings*/) {
   return batched([](Purpose) { return std::make_unique<NativeGame>(); });
 }
 
-/// What env.name says. Nothing else takes a name apart.
+/// The parsed form of env.name. No other code parses the name.
 struct EnvironmentName {
   enum class Kind : uint8_t {
     built_in,
@@ -75,7 +75,7 @@ struct EnvironmentName {
 
   explicit EnvironmentName(const std::string& name);
 
-  /// Such a name may stand in the place of a preset.
+  /// Whether it starts with `gym:` or `py:`. Such a name may be given in place of a preset.
   bool has_prefix() const { return kind == Kind::gymnasium || kind == Kind::python_file; }
   bool in_python() const { return has_prefix() || kind == Kind::python_object; }
 
@@ -89,13 +89,14 @@ struct EnvironmentName {
 /// Opens the environments that are written in Python.
 using PythonOpener = std::function<EnvironmentSource(const EnvSettings&)>;
 
-/// The environment is written in Python, and there was no opener.
+/// Thrown when the environment is written in Python and there is no PythonOpener.
 class NeedsPython : public InputError {
  public:
   explicit NeedsPython(const std::string& name)
       : InputError(name + " needs muzero's Python package") {}
 };
 
+/// Opens the environment that `settings.name` names, of whichever kind.
 EnvironmentSource open_environment(const EnvSettings& settings,
                                    const PythonOpener& python = nullptr);
 

@@ -42,15 +42,15 @@ LearnerReplica::LearnerReplica(const LearnerSettings& settings, const ModelSpec&
       means_(roles.transport, roles.learners, Aggregation::mean) {
   const Unroll unroll(spec, settings.targets.unroll_steps);
   for (const LossTerm& term : unroll.losses) loss_names_.insert(term.name);
-  Aggregated<float> coordinators(roles.transport, roles.learners, Aggregation::first);
-  coordinators.combine(weights.parameters);
-  coordinators.combine(weights.statistics);
+  Aggregated<float> broadcast(roles.transport, roles.learners, Aggregation::first);
+  broadcast.combine(weights.parameters);
+  broadcast.combine(weights.statistics);
   learner_->restore(LearnerState::starting_from(std::move(weights)));
 }
 
-void LearnerReplica::learn(int64_t updates, double progress, double all_rows, Replay& replay,
+void LearnerReplica::learn(int64_t updates, double progress, double total_rows, Replay& replay,
                            MetricSums& sums, const StopSignal* stop) {
-  const bool draws = replay.size() > 0;
+  const bool has_data = replay.size() > 0;
   const double planned_updates =
       static_cast<double>(settings_.train.env_steps) * settings_.train.updates_per_step;
   replay.set_progress(progress);
@@ -59,16 +59,16 @@ void LearnerReplica::learn(int64_t updates, double progress, double all_rows, Re
     const double rate =
         settings_.optimizer.rate_at(progress, static_cast<double>(updates_ + 1) / planned_updates);
     const Losses losses =
-        draws ? learner_->compute_gradients(
-                    sampler_.sample(replay, settings_.train.seed, updates_, pool_), root_values_)
-              : Losses();
+        has_data ? learner_->compute_gradients(
+                       sampler_.sample(replay, settings_.train.seed, updates_, pool_), root_values_)
+                 : Losses();
     if (!std::isfinite(total_of(losses))) report_divergence();
     if (roles_.learners > 1)
-      combine_gradients(*learner_, draws ? static_cast<float>(rows() / all_rows) : 0,
+      combine_gradients(*learner_, has_data ? static_cast<float>(rows() / total_rows) : 0,
                         spec_.layout.parameters, sums_);
     const double gradient_norm = learner_->apply_gradients(rate);
     if (!std::isfinite(gradient_norm)) report_divergence();
-    if (!draws) continue;
+    if (!has_data) continue;
     sampler_.report(root_values_, replay);
     sums.add_update(losses, gradient_norm, rate);
   }

@@ -10,25 +10,26 @@
 
 namespace muzero {
 
-/// Leaves every learner with the gradients of the whole batch, of which this one had `share`.
+/// Sums the learners' gradients, so that each has those of the whole batch. `share` is this
+/// learner's fraction of the batch.
 void combine_gradients(Learner& learner, float share, size_t parameters, Aggregated<float>& sums);
 
 /// One learner's copy of the weights and the optimiser. All the copies make the same updates.
 class LearnerReplica {
  public:
-  /// All start from the coordinator's `weights`.
+  /// Every replica starts from the coordinator's `weights`.
   LearnerReplica(const LearnerSettings& settings, const ModelSpec& spec, const RankRoles& roles,
                  ThreadPool& pool, Weights weights);
 
   /// This learner's rows of each batch.
   int rows() const { return static_cast<int>(root_values_.size()); }
-  /// `progress` runs from 0 to 1 over train.env_steps. `all_rows` counts those of the learners
-  /// whose replay has something to draw.
-  void learn(int64_t updates, double progress, double all_rows, Replay& replay, MetricSums& sums,
+  /// Makes that many updates. `progress` runs from 0 to 1 over train.env_steps. `total_rows` is the
+  /// batch size over all the learners whose replay is not empty.
+  void learn(int64_t updates, double progress, double total_rows, Replay& replay, MetricSums& sums,
              const StopSignal* stop = nullptr);
   const std::set<std::string>& loss_names() const { return loss_names_; }
   int64_t updates() const { return updates_; }
-  /// Throws if they are no longer numbers.
+  /// Throws if any weight is NaN or infinite.
   Weights weights() const;
 
   LearnerState save() const { return learner_->state(); }

@@ -46,7 +46,6 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
       sampled.insert(sampled.end(), step.action_vector.begin(), step.action_vector.end());
     }
     episode.add({.action = action,
-
                  .player = static_cast<uint8_t>(step.player),
                  .chance = static_cast<uint16_t>(step.outcome.chance)},
                 step.frame, policy, step.legal, sampled, step.action_vector);
@@ -72,7 +71,7 @@ void LoggedBootstrap::refresh(Episode& episode) {
   evaluator_->initial(1, input_.data(), predicted_);
   PlayerValue after{episode.final_player, predicted_.value[0]};
   if (!has_last_frame) {
-    // Where the last action led is not known, so the position before it stands for all the rest.
+    // The observation after the last action is unknown, so bootstrap from the position before it.
     Move& move = episode.moves[last];
     if (!move.reanalysed) move.value = predicted_.value[0];
     after = {move.player, move.value};

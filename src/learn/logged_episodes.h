@@ -11,13 +11,14 @@ struct LoggedMove {
   int action;
 };
 
-/// An episode that no search played. Until it is reanalysed, its policies are the actions taken
-/// and its values the returns that followed. `number` counts from 0, and names it in errors.
-/// A last entry with kNoAction is the position at which a truncated episode was cut.
+/// Builds an episode from the user's logged moves. Until it is reanalysed, its policies are the
+/// actions taken and its values are the returns that followed. `number` counts from 0, and names it
+/// in errors. A last entry with kNoAction is the position at which the episode was truncated.
 Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
                      const ModelSpec& spec, const SearchSettings& search);
 
-/// Completes the returns of truncated logs with the network's value of their last position.
+/// Bootstraps the returns of truncated logged episodes from the network's value of their last
+/// position.
 class LoggedBootstrap {
  public:
   LoggedBootstrap(const ModelSpec& spec, const Model& model);

@@ -10,8 +10,8 @@ namespace {
 
 using Rows = std::vector<std::vector<float>>;
 
-/// The rows' deviation from their mean, over their size.
-double spread_of(const Rows& rows) {
+/// The norm of the rows' deviations from their mean, divided by the norm of the rows.
+double relative_spread(const Rows& rows) {
   const auto count = static_cast<double>(rows.size());
   double deviations = 0;
   double squares = 0;
@@ -26,8 +26,8 @@ double spread_of(const Rows& rows) {
   return squares > 0 ? std::sqrt(deviations / squares) : 0;
 }
 
-/// Over that of a uniform choice. An illegal action's logit is −∞.
-double entropy_of(std::span<const float> logits) {
+/// The policy's entropy, divided by that of a uniform policy. An illegal action's logit is −∞.
+double normalised_entropy(std::span<const float> logits) {
   const double top = std::ranges::max(logits);
   double total = 0;
   double weighted = 0;
@@ -48,7 +48,7 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
   constexpr size_t kPositions = 64;
   if (replay.size() == 0) return {};
   const PhaseScope scope(Phase::network);
-  // One at a time, which needs no more memory than any actor has.
+  // Evaluating one position at a time needs no more memory than any actor has.
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(1, 1);
   Predictions predicted(1, spec.policy_width());
   FrameHistory history(spec.input);
@@ -57,8 +57,8 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
   std::vector<float> first_input;
   bool inputs_differ = false;
   Rows latents;
-  std::vector<double> favourites(spec.actions.count);
-  double choices = 0;
+  std::vector<double> top_action_counts(spec.actions.count);
+  double positions_with_choice = 0;
   double entropies = 0;
   for (size_t i = 0; i < kPositions; ++i) {
     read_request(draw_request(replay, spec.input, seed, i), spec.input, history, legal);
@@ -72,15 +72,16 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
     for (size_t action = 0; action < legal.size(); ++action) {
       if (legal[action] == 0) logits[action] = -INFINITY;
     }
-    ++choices;
-    ++favourites[std::ranges::max_element(logits) - logits.begin()];
-    entropies += entropy_of(logits);
+    ++positions_with_choice;
+    ++top_action_counts[std::ranges::max_element(logits) - logits.begin()];
+    entropies += normalised_entropy(logits);
   }
   if (!inputs_differ) return {};
-  Scalars metrics{{"latent_spread", spread_of(latents)}};
-  if (choices > 0)
-    metrics.insert(metrics.end(), {{"policy_entropy", entropies / choices},
-                                   {"top_action_share", std::ranges::max(favourites) / choices}});
+  Scalars metrics{{"latent_spread", relative_spread(latents)}};
+  if (positions_with_choice > 0)
+    metrics.insert(metrics.end(), {{"policy_entropy", entropies / positions_with_choice},
+                                   {"top_action_share",
+                                    std::ranges::max(top_action_counts) / positions_with_choice}});
   return metrics;
 }
 

@@ -7,7 +7,8 @@
 
 namespace muzero {
 
-/// Metrics of how differently the network sees and answers a few of the replay's positions.
+/// Measures whether the latent states or the policy have collapsed, on a few positions from the
+/// replay.
 Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay& replay,
                          uint64_t seed);
 

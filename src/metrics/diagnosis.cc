@@ -12,19 +12,19 @@ std::string percent(double share) {
   return fmt::format("{:.{}f}%", 100 * share, share < 0.1 ? 1 : 0);
 }
 
-class Examination {
+class Diagnosis {
  public:
-  Examination(const Settings& settings, std::span<const Scalars> lines)
+  Diagnosis(const Settings& settings, std::span<const Scalars> lines)
       : settings_(settings), lines_(lines.subspan(lines.size() / 2)) {}
 
   std::vector<Warning> warnings() && {
     const NetworkSettings& network = settings_.network;
-    look_at_support("value", "discounted returns", network.value_limit, "network.value_limit");
-    look_at_support("reward", network.prefix_units > 0 ? "value prefixes" : "rewards",
-                    network.reward_head_limit(), reward_limit_key(network));
-    look_for_collapse();
-    look_at_pace();
-    look_for_starvation();
+    check_support("value", "discounted returns", network.value_limit, "network.value_limit");
+    check_support("reward", network.prefix_units > 0 ? "value prefixes" : "rewards",
+                  network.reward_head_limit(), reward_limit_key(network));
+    check_collapse();
+    check_replay_ratio();
+    check_starvation();
     return std::move(warnings_);
   }
 
@@ -42,8 +42,7 @@ class Examination {
     return std::nullopt;
   }
 
-  void look_at_support(const std::string& head, const char* what, double limit,
-                       const char* setting) {
+  void check_support(const std::string& head, const char* what, double limit, const char* setting) {
     const auto with_episodes = std::ranges::count_if(lines_, [](const Scalars& line) {
       return find_metric(line, "episode_length").has_value();
     });
@@ -57,7 +56,7 @@ class Examination {
                          fmt::format("Raise {}.", setting)});
   }
 
-  void look_for_collapse() {
+  void check_collapse() {
     if (latest("latent_spread").value_or(1) < 0.001) {
       warnings_.push_back(
           {"collapsed_latent",
@@ -75,27 +74,27 @@ class Examination {
     }
   }
 
-  void look_at_pace() {
-    const double draws = settings_.train.updates_per_step * settings_.train.batch_size;
-    const std::string drawn =
-        fmt::format("each position is learned from {:.3g} times on average", draws);
-    if (draws > 64 && settings_.reanalyse.share == 0) {
+  void check_replay_ratio() {
+    const double replay_ratio = settings_.train.updates_per_step * settings_.train.batch_size;
+    const std::string ratio_text =
+        fmt::format("each position is learned from {:.3g} times on average", replay_ratio);
+    if (replay_ratio > 64 && settings_.reanalyse.share == 0) {
       warnings_.push_back(
           {"too_many_updates",
-           "There are too many updates per step: " + drawn +
+           "There are too many updates per step: " + ratio_text +
                ", so the network may learn stale targets by heart.",
            "Lower train.updates_per_step, or refresh the targets with reanalyse.share."});
     }
-    if (draws < 0.1) {
+    if (replay_ratio < 0.1) {
       warnings_.push_back(
           {"too_few_updates",
-           "There are too few updates per step: " + drawn + ", so most play is wasted.",
+           "There are too few updates per step: " + ratio_text + ", so most play is wasted.",
            "Raise train.updates_per_step."});
     }
   }
 
-  void look_for_starvation() {
-    constexpr double kLeastSeconds = 5;
+  void check_starvation() {
+    constexpr double kMinSeconds = 5;
     if (lines_.empty()) return;
     const double steps = *latest("env_steps");
     const double updates = latest("updates").value_or(0);
@@ -107,7 +106,8 @@ class Examination {
            "The learner is starved: the run ended within its warm-up, with no update.",
            "Lower train.warmup_steps, or raise train.env_steps."});
     }
-    // The last round's updates are never made, so only the later half's are held against their due.
+    // The last round's updates are never made, so compare the updates made with those due only over
+    // the later half of the run.
     const double earlier_steps = *find_metric(lines_[0], "env_steps");
     const double due = std::min(earned, (steps - earlier_steps) * settings_.train.updates_per_step);
     const double made = updates - find_metric(lines_[0], "updates").value_or(0);
@@ -122,7 +122,7 @@ class Examination {
     const double seconds =
         latest("seconds").value_or(0) - find_metric(lines_[0], "seconds").value_or(0);
     const double share = sum("update_seconds") / seconds;
-    if (seconds < kLeastSeconds || !latest("update_seconds") || made == 0 || share >= 0.02) return;
+    if (seconds < kMinSeconds || !latest("update_seconds") || made == 0 || share >= 0.02) return;
     warnings_.push_back(
         {"starved_learner",
          fmt::format(
@@ -143,7 +143,7 @@ class Examination {
 }  // namespace
 
 std::vector<Warning> diagnose(const Settings& settings, std::span<const Scalars> lines) {
-  return Examination(settings, lines).warnings();
+  return Diagnosis(settings, lines).warnings();
 }
 
 }  // namespace muzero

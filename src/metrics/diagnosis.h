@@ -9,7 +9,7 @@ struct Warning {
   std::string name, problem, remedy;
 };
 
-/// The usual failures, from a run's settings and the later half of its lines of metrics.
+/// Looks for common training failures in a run's settings and the later half of its metrics.
 std::vector<Warning> diagnose(const Settings& settings, std::span<const Scalars> lines);
 
 }  // namespace muzero

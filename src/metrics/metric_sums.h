@@ -40,7 +40,7 @@ struct MetricSums {
   void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
   void add_episode(const Episode& episode);
   void add_update(const Losses& update_losses, double gradient_norm, double rate);
-  /// Appends the means of whatever has happened at all.
+  /// Appends the means, leaving out those that have no samples.
   void report(Scalars& metrics) const;
 };
 

@@ -12,15 +12,15 @@ inline constexpr const char* kMetricsFile = "metrics.jsonl";
 /// The metric of that name, if it has been reported.
 std::optional<double> find_metric(const Scalars& metrics, std::string_view key);
 
-/// Counts in full, and the rest to six digits.
+/// Formats whole numbers in full, and other numbers to six digits.
 std::string metric_text(double value);
 std::string metrics_line(int64_t env_steps, const Scalars& metrics);
 
 /// The size of a metrics file without an unfinished last line, or those past `last_step`.
 size_t metrics_size_through(std::string_view file, int64_t last_step);
 
-/// Each line has `env_steps`. A last one that is still being written is left out, and a run whose
-/// file has been deleted has none.
+/// Reads a run's metrics, in which each line has `env_steps`. It leaves out a last line that is
+/// still being written, and returns no lines if the file has been deleted.
 std::vector<Scalars> read_metrics(const Path& run);
 
 }  // namespace muzero

@@ -9,7 +9,7 @@
 
 namespace muzero {
 
-/// What a run takes of its machines, from one line of metrics to the next.
+/// Reports the time and memory that a run uses, from one line of metrics to the next.
 class ResourceUsage {
  public:
   void report(const Timings& so_far, Scalars& line) {

@@ -5,8 +5,8 @@
 namespace muzero {
 namespace {
 
-/// The largest in size of the reward head's targets that end on this move. Without a value prefix
-/// that is its reward.
+/// The largest magnitude among the reward head's targets that end on this move. Without a value
+/// prefix, the only such target is the move's reward.
 double largest_prefix(const Episode& episode, int last, int horizon) {
   double sum = 0;
   double largest = 0;
@@ -37,21 +37,21 @@ std::vector<std::string> SupportMonitor::inspect(const Episode& episode, const M
     sums.beyond_reward_limit += !spec.real_rules() && beyond(spec.reward_support, reward) ? 1 : 0;
   }
   std::vector<std::string> warnings;
-  const auto watch = [&](bool& warned, const Support& support, double seen, const char* what,
-                         const char* setting, double limit) {
+  const auto warn_once = [&](bool& warned, const Support& support, double seen, const char* what,
+                             const char* setting, double limit) {
     if (warned || !beyond(support, seen)) return;
     warned = true;
     warnings.push_back(fmt::format(
         "a {} of size {:g} is beyond {} = {:g}{}, so its targets are clipped: raise that setting",
         what, seen, setting, limit, limit < 0.999 * support.limit ? " for each of its steps" : ""));
   };
-  watch(warned_of_value_, spec.value_support, largest_return, "discounted return",
-        "network.value_limit", settings_.value_limit);
+  warn_once(warned_of_value_, spec.value_support, largest_return, "discounted return",
+            "network.value_limit", settings_.value_limit);
   if (spec.real_rules()) return warnings;
-  watch(warned_of_reward_, spec.reward_support, largest_reward,
-        spec.prefix_horizon > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
-        spec.prefix_horizon > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit
-                                                              : settings_.reward_limit);
+  warn_once(warned_of_reward_, spec.reward_support, largest_reward,
+            spec.prefix_horizon > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
+            spec.prefix_horizon > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit
+                                                                  : settings_.reward_limit);
   return warnings;
 }
 

@@ -15,7 +15,8 @@ class SupportMonitor {
  public:
   explicit SupportMonitor(const NetworkSettings& settings) : settings_(settings) {}
 
-  /// A warning the first time that each support falls short, and otherwise nothing.
+  /// Counts the episode's clipped targets in `sums`. Returns a warning the first time that each
+  /// support is too narrow.
   std::vector<std::string> inspect(const Episode& episode, const ModelSpec& spec, MetricSums& sums);
 
  private:

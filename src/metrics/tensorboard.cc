@@ -29,7 +29,7 @@ std::string varint(uint64_t value) {
   return bytes + static_cast<char>(value);
 }
 
-std::string sized(char field, const std::string& bytes) {
+std::string length_delimited(char field, const std::string& bytes) {
   return field + varint(bytes.size()) + bytes;
 }
 
@@ -57,15 +57,15 @@ uint64_t step_of(std::string_view event) {
 
 }  // namespace
 
-std::string events_header() { return record(sized(kFileVersion, "brain.Event:2")); }
+std::string events_header() { return record(length_delimited(kFileVersion, "brain.Event:2")); }
 
 std::string scalars_event(int64_t step, const Scalars& scalars) {
   std::string summary;
   for (const auto& [tag, value] : scalars) {
-    summary +=
-        sized(kSummaryValue, sized(kTag, tag) + kSimpleValue + raw(static_cast<float>(value)));
+    summary += length_delimited(
+        kSummaryValue, length_delimited(kTag, tag) + kSimpleValue + raw(static_cast<float>(value)));
   }
-  return record(kStep + varint(step) + sized(kSummary, summary));
+  return record(kStep + varint(step) + length_delimited(kSummary, summary));
 }
 
 size_t events_size_through(std::string_view file, int64_t last_step) {

@@ -122,7 +122,7 @@ double Episode::score() const {
 }
 
 float Episode::value_target(int move, int steps, float discount, bool of_action) const {
-  // A log's final_value is not kept up to date, and the value of its last move is.
+  // A logged episode's final_value is not kept up to date, but the value of its last move is.
   if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
   int end = of_action ? move + 1 : move;
   while (end < length() && end - move < steps && !moves[end].explored) ++end;

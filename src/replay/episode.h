@@ -10,18 +10,18 @@
 
 namespace muzero {
 
-/// One move, with what the search made of the position before it.
+/// One move, with the search's value of the position before it.
 struct Move {
   int32_t action = 0;
   float value = 0;  // for the player who moved
   uint8_t player = 0;
   /// Value targets stop here: the action was drawn at random, or what followed is not known.
   bool explored = false;
-  /// In a logged episode: the value is a search's, and no longer the return that followed.
+  /// In a logged episode, whether the value now comes from a search and not from the logged return.
   bool reanalysed = false;
-  uint16_t chance = 0;
-  int64_t weights_version = 0;  // the updates behind the weights that searched
-  uint64_t frame_end = 0;       // in Episode::frames
+  uint16_t chance = 0;          // the environment's label for the random outcome
+  int64_t weights_version = 0;  // how many updates the acting weights had had
+  uint64_t frame_end = 0;       // where its observation ends in Episode::frames
 
   static constexpr auto columns() {
     return std::tuple{StoredAs{"action", &Move::action},
@@ -46,18 +46,19 @@ struct Episode {
   int64_t number = 0;  // among that game's episodes
   std::vector<Move> moves;
   std::vector<float> rewards;  // for each player
-  std::string frames;          // each move's, compressed by itself
+  std::string frames;          // each move's observation, compressed separately
   std::vector<float> policies;
   std::vector<uint8_t> legal_bits;
   Ending ending = Ending::open;
-  /// After a truncation: the last observation's value, and whose it is.
+  /// After a truncation, the last observation's value and the player who was to move.
   float final_value = 0;
   uint8_t final_player = 0;
-  /// Where actions are sampled: those that each policy is over.
+  /// With Sampled MuZero, the sampled actions that each policy is over.
   std::vector<float> samples = {};
   /// The continuous actions taken.
   std::vector<float> action_vectors = {};
-  /// What the last move led to, compressed, where the learner or a bootstrap needs it.
+  /// The observation after the last move, compressed. It is kept only if the learner or a bootstrap
+  /// needs it.
   std::string last_frame = {};
 
   /// Whether the user gave it, and no actor played it.
@@ -65,30 +66,30 @@ struct Episode {
   int length() const { return static_cast<int>(moves.size()); }
   int players() const { return static_cast<int>(rewards.size() / moves.size()); }
 
-  /// `add_rewards` must follow.
+  /// Appends a move. Call `add_rewards` once its reward is known.
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
            std::span<const uint8_t> legal, std::span<const float> sampled = {},
            std::span<const float> action_vector = {});
   /// Adds every player's reward for the first move that has none. The search takes a game of two
   /// players to be zero-sum, so the other player loses what the mover gains.
   void add_rewards(int players, float movers_reward);
-  /// Those moves with their frames and masks alone.
+  /// Copies the moves from `first` up to `end`, with only their frames and action masks.
   Episode excerpt(int first, int end) const;
   void append(const Episode& piece);
   /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
   void cut_short();
-  /// Replaces what the search made of a position.
+  /// Replaces a position's search results with reanalysed ones.
   void revise(int move, float value, std::span<const float> policy, std::span<const float> sampled);
 
   void read_frame(int move, std::span<uint8_t> frame) const;
   void read_legal(int move, std::span<uint8_t> legal) const;
-  /// Whether no mask forbade any of that many actions.
+  /// Whether all of the `actions` actions were legal at every move.
   bool allows_all(int actions) const;
   std::span<const float> policy(int move) const { return entries_of(policies, move); }
   std::span<const float> samples_of(int move) const { return entries_of(samples, move); }
   /// The reward of the player who made the move.
   float reward(int move) const { return entries_of(rewards, move)[moves[move].player]; }
-  /// The first player's rewards, undiscounted.
+  /// The first player's undiscounted return.
   double score() const;
 
   /// The return for the player who makes move `first`, over the moves up to `end`.
@@ -97,7 +98,8 @@ struct Episode {
     return discounted_return({&rewards[first * width], (end - first) * width}, players(),
                              moves[first].player, discount, after);
   }
-  /// False at the last move of a log that was cut with no observation after it.
+  /// Whether a move has a value target. The last move of a truncated logged episode has none if no
+  /// observation follows it and it has not been reanalysed.
   bool knows_value(int move) const {
     return !logged() || ending != Ending::truncated || move + 1 < length() || !last_frame.empty() ||
            moves[move].reanalysed;
@@ -124,7 +126,7 @@ struct Episode {
                       StoredAs{"last_frame", &Episode::last_frame}};
   }
 
-  /// For messages between ranks.
+  /// Serialises the episode for a message between ranks.
   template <class Archive>
   void transfer(Archive& archive) {
     std::apply([&](const auto&... column) { archive(this->*column.member...); }, columns());

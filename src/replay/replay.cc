@@ -9,29 +9,30 @@ Replay::Replay(const ReplaySettings& settings, int lookahead)
     : settings_(settings),
       lookahead_(lookahead),
       importance_exponent_(settings.importance_exponent),
-      places_(settings.capacity),
+      slots_(settings.capacity),
       priorities_(prioritized() ? settings.capacity : 1) {}
 
 const Episode* Replay::add(const Episode& piece, int first_move) {
   const auto [entry, is_new] =
-      episodes_.try_emplace(key_of(piece), Stored{{piece.game, piece.number}, first_move});
+      episodes_.try_emplace(key_of(piece), Entry{{piece.game, piece.number}, first_move});
   Episode& episode = entry->second.episode;
   episode_bytes_ -= is_new ? 0 : episode.bytes();
   episode.append(piece);
   episode_bytes_ += episode.bytes();
-  place_ready_moves(entry->second);
+  add_ready_positions(entry->second);
   return episode.ending == Ending::open ? nullptr : &episode;
 }
 
-void Replay::place_ready_moves(Stored& stored) {
+void Replay::add_ready_positions(Entry& stored) {
   const bool ended = stored.episode.ending != Ending::open;
   if (ended) {
     stored.episode.shrink_to_fit();
     ++ended_episodes_;
   }
-  for (; stored.placed < stored.episode.length() - (ended ? 0 : lookahead_); ++stored.placed) {
+  for (; stored.positions_added < stored.episode.length() - (ended ? 0 : lookahead_);
+       ++stored.positions_added) {
     if (size() == settings_.capacity) evict_oldest();
-    places_[slot_of(end_)] = {&stored, stored.placed};
+    slots_[slot_of(end_)] = {&stored, stored.positions_added};
     if (prioritized()) priorities_.set(slot_of(end_), greatest_priority_);
     ++end_;
   }
@@ -40,8 +41,8 @@ void Replay::place_ready_moves(Stored& stored) {
 void Replay::evict_oldest() {
   const size_t slot = slot_of(begin_++);
   if (prioritized()) priorities_.set(slot, 0);
-  const Episode& episode = places_[slot].stored->episode;
-  if (places_[slot].move + 1 < episode.length()) return;
+  const Episode& episode = slots_[slot].stored->episode;
+  if (slots_[slot].move + 1 < episode.length()) return;
   episode_bytes_ -= episode.bytes();
   --ended_episodes_;
   episodes_.erase(key_of(episode));
@@ -54,13 +55,14 @@ void Replay::trim() {
     evict_oldest();
 }
 
-std::vector<Replay::Held> Replay::release() && {
+std::vector<Replay::ReleasedEpisode> Replay::release() && {
   for (int64_t position = end_; position-- > begin_;)
-    places_[slot_of(position)].stored->placed = places_[slot_of(position)].move;
-  std::vector<Held> held;
-  held.reserve(episodes_.size());
-  for (auto& [key, stored] : episodes_) held.push_back({std::move(stored.episode), stored.placed});
-  return held;
+    slots_[slot_of(position)].stored->positions_added = slots_[slot_of(position)].move;
+  std::vector<ReleasedEpisode> released;
+  released.reserve(episodes_.size());
+  for (auto& [key, stored] : episodes_)
+    released.push_back({std::move(stored.episode), stored.positions_added});
+  return released;
 }
 
 void Replay::cut_open_episodes(const std::function<bool(int game)>& of_game) {
@@ -69,7 +71,7 @@ void Replay::cut_open_episodes(const std::function<bool(int game)>& of_game) {
     if (stored.episode.ending == Ending::open && of_game(stored.episode.game)) open.push_back(key);
   }
   for (const Key& key : open) {
-    Stored& stored = episodes_.at(key);
+    Entry& stored = episodes_.at(key);
     episode_bytes_ -= stored.episode.bytes();
     stored.episode.cut_short();
     if (stored.episode.moves.empty()) {
@@ -77,7 +79,7 @@ void Replay::cut_open_episodes(const std::function<bool(int game)>& of_game) {
       continue;
     }
     episode_bytes_ += stored.episode.bytes();
-    place_ready_moves(stored);
+    add_ready_positions(stored);
   }
 }
 
@@ -91,22 +93,22 @@ Replay::Draw Replay::draw(Random& random) const {
   int64_t position = begin_;
   double importance = 1;
   if (prioritized()) {
-    const size_t slot = priorities_.find(random.uniform());
+    const size_t index = priorities_.find(random.uniform());
     position +=
-        static_cast<int64_t>(slot + settings_.capacity - slot_of(begin_)) % settings_.capacity;
+        static_cast<int64_t>(index + settings_.capacity - slot_of(begin_)) % settings_.capacity;
     importance =
-        std::pow(count * priorities_.weight(slot) / priorities_.total(), -importance_exponent_);
+        std::pow(count * priorities_.weight(index) / priorities_.total(), -importance_exponent_);
   } else {
     position += static_cast<int64_t>(random.uniform() * count);
   }
-  const Place& place = places_[slot_of(position)];
-  return {position, &place.stored->episode, place.move, importance};
+  const Slot& slot = slots_[slot_of(position)];
+  return {position, &slot.stored->episode, slot.move, importance};
 }
 
 void Replay::set_error(int64_t position, float error) {
-  constexpr double kLeastError = 1e-4;
+  constexpr double kMinError = 1e-4;
   if (!prioritized() || position < begin_ || position >= end_ || !std::isfinite(error)) return;
-  const double priority = std::pow(std::abs(error) + kLeastError, settings_.priority_exponent);
+  const double priority = std::pow(std::abs(error) + kMinError, settings_.priority_exponent);
   priorities_.set(slot_of(position), priority);
   greatest_priority_ = std::max(greatest_priority_, priority);
 }
@@ -114,9 +116,9 @@ void Replay::set_error(int64_t position, float error) {
 void Replay::revise(int64_t position, float value, std::span<const float> policy,
                     std::span<const float> samples) {
   if (position < begin_) return;
-  const Place& place = places_[slot_of(position)];
-  place.stored->episode.revise(place.move, value, policy, samples);
-  place.stored->revised = place.stored->chunk != kNoChunk;
+  const Slot& slot = slots_[slot_of(position)];
+  slot.stored->episode.revise(slot.move, value, policy, samples);
+  slot.stored->revised = slot.stored->chunk != kNoChunk;
 }
 
 void Replay::revise_logged(const std::function<bool(Episode&)>& revise) {

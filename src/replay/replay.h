@@ -19,15 +19,16 @@ struct ReplaySettings {
   bool importance_rises = false;
 };
 
-/// The latest positions played. They are numbered as they come, so that a number never names
-/// another position after its own has been evicted.
+/// The replay buffer, which holds the latest positions played. Positions are numbered as they
+/// arrive, and a number is never reused after its position has been evicted.
 class Replay {
  public:
+  /// A sampled position.
   struct Draw {
     int64_t position;
     const Episode* episode;
     int move;
-    double importance;  // before scaling by the batch's greatest
+    double importance;  // its importance-sampling weight, before normalising over the batch
   };
 
   /// A position of an open episode can be drawn once `lookahead` more moves have followed it.
@@ -38,26 +39,29 @@ class Replay {
   const Episode* add(const Episode& piece, int first_move = 0);
   /// Drops the oldest positions until the rest fits the memory budget.
   void trim();
-  /// For games that cannot go on after a resume, or whose actor has died.
+  /// Truncates the open episodes of games that cannot go on after a resume, or whose actor has
+  /// died.
   void cut_open_episodes(const std::function<bool(int game)>& of_game);
 
-  struct Held {
+  struct ReleasedEpisode {
     Episode episode;
     int first_move;
   };
-  /// All that it holds, for another replay to add.
-  std::vector<Held> release() &&;
+  /// Gives up every episode, with its first move that can still be drawn, for another replay to
+  /// add.
+  std::vector<ReleasedEpisode> release() &&;
 
   int64_t size() const { return end_ - begin_; }
-  size_t bytes() const { return episode_bytes_ + size() * sizeof(Place); }
+  size_t bytes() const { return episode_bytes_ + size() * sizeof(Slot); }
 
-  /// From 0 to 1 over the run, for the importance weights of later draws.
+  /// Sets the run's progress, from 0 to 1, which anneals the importance-sampling exponent.
   void set_progress(double progress);
   Draw draw(Random& random) const;
-  /// Does nothing for an evicted position, an error that is no number, or a uniform replay.
+  /// Sets a position's priority from its value error. It does nothing if the position has been
+  /// evicted, the error is not finite or the replay is uniform.
   void set_error(int64_t position, float error);
 
-  /// Replaces what a search made of a position, unless that has been evicted.
+  /// Replaces a position's search results with reanalysed ones, unless it has been evicted.
   void revise(int64_t position, float value, std::span<const float> policy,
               std::span<const float> samples);
 
@@ -68,9 +72,10 @@ class Replay {
   /// the next chunk to store under `id`, or nothing if every ended episode is in one.
   std::string next_chunk(int64_t id);
 
-  /// Everything else: the open episodes, the revisions, the positions and their priorities.
+  /// Returns what the chunks lack: the open episodes, the revisions, the positions and their
+  /// priorities.
   StoredReplay save() const;
-  /// Give it all the chunks in use, and then what `save` returned.
+  /// To restore a replay, pass every chunk in use to `restore_chunk`, and then call `restore`.
   void restore_chunk(int64_t id, std::string_view bytes);
   void restore(StoredReplay saved);
   bool all_episodes(const std::function<bool(const Episode&)>& test) const;
@@ -78,30 +83,31 @@ class Replay {
  private:
   static constexpr int64_t kNoChunk = -1;
   using Key = std::pair<int64_t, int64_t>;
-  struct Stored {
+  struct Entry {
     Episode episode;
-    int placed = 0;  // how many of its positions have been numbered
+    int positions_added = 0;  // counted from its first move
     int64_t chunk = kNoChunk;
     bool revised = false;  // since it went into its chunk
   };
-  struct Place {
-    Stored* stored;
+  /// A position in the ring buffer.
+  struct Slot {
+    Entry* stored;
     int move;
   };
 
   static Key key_of(const Episode& episode) { return {episode.game, episode.number}; }
   bool prioritized() const { return settings_.priority_exponent > 0; }
   size_t slot_of(int64_t position) const { return position % settings_.capacity; }
-  void place_ready_moves(Stored& stored);
+  void add_ready_positions(Entry& stored);
   void evict_oldest();
-  Stored& stored_as(Key key);
+  Entry& entry_for(Key key);
   void restore_positions(const StoredReplay& saved);
 
   ReplaySettings settings_;
   int lookahead_;
   double importance_exponent_;
-  std::map<Key, Stored> episodes_;
-  std::vector<Place> places_;
+  std::map<Key, Entry> episodes_;
+  std::vector<Slot> slots_;
   SumTree priorities_;
   double greatest_priority_ = 1;  // new positions get it, so that each is soon drawn
   int64_t begin_ = 0;

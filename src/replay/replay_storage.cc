@@ -1,4 +1,4 @@
-// How a replay goes into checkpoints, and comes back.
+// Saves a replay buffer to checkpoints, and restores it.
 
 #include <algorithm>
 #include <set>
@@ -8,7 +8,7 @@
 
 namespace muzero {
 
-// This is how a vector of episodes is stored, written from pointers so that none is copied.
+// This writes the columns of a vector of episodes, from pointers so that no episode is copied.
 std::string chunk_bytes(const std::vector<const Episode*>& episodes) {
   const uint64_t count = episodes.size();
   ColumnWriter writer;
@@ -51,10 +51,10 @@ StoredReplay Replay::save() const {
   }
   saved.chunks.assign(chunks.begin(), chunks.end());
   for (int64_t position = begin_; position < end_; ++position) {
-    const Place& place = places_[slot_of(position)];
-    const Episode& episode = place.stored->episode;
-    if (position == begin_ || place.stored != places_[slot_of(position - 1)].stored)
-      saved.positions.push_back({episode.game, episode.number, place.move, 0});
+    const Slot& slot = slots_[slot_of(position)];
+    const Episode& episode = slot.stored->episode;
+    if (position == begin_ || slot.stored != slots_[slot_of(position - 1)].stored)
+      saved.positions.push_back({episode.game, episode.number, slot.move, 0});
     ++saved.positions.back().moves;
     if (prioritized()) saved.priorities.push_back(priorities_.weight(slot_of(position)));
   }
@@ -69,7 +69,7 @@ void Replay::restore_chunk(int64_t id, std::string_view bytes) {
   }
 }
 
-Replay::Stored& Replay::stored_as(Key key) {
+Replay::Entry& Replay::entry_for(Key key) {
   const auto found = episodes_.find(key);
   require_stored(found != episodes_.end(), "the replay's order");
   return found->second;
@@ -85,17 +85,17 @@ void Replay::restore_positions(const StoredReplay& saved) {
                                      : settings_.capacity;
   begin_ = end_ = saved.first_position;
   greatest_priority_ = saved.greatest_priority;
-  std::set<const Stored*> begun;
+  std::set<const Entry*> seen;
   for (const PositionRange& range : saved.positions) {
-    Stored& stored = stored_as({range.game, range.number});
-    require_stored((begun.insert(&stored).second || range.first_move == stored.placed) &&
+    Entry& stored = entry_for({range.game, range.number});
+    require_stored((seen.insert(&stored).second || range.first_move == stored.positions_added) &&
                        range.first_move >= 0 && range.moves > 0 &&
                        range.moves <= stored.episode.length() - range.first_move &&
                        size() + range.moves <= room,
                    "the replay's order");
-    stored.placed = range.first_move + range.moves;
-    for (int move = range.first_move; move < stored.placed; ++move, ++end_) {
-      places_[slot_of(end_)] = {&stored, move};
+    stored.positions_added = range.first_move + range.moves;
+    for (int move = range.first_move; move < stored.positions_added; ++move, ++end_) {
+      slots_[slot_of(end_)] = {&stored, move};
       if (prioritized()) priorities_.set(slot_of(end_), priorities[size()]);
     }
   }
@@ -105,11 +105,11 @@ void Replay::restore(StoredReplay saved) {
   for (Episode& episode : saved.open_episodes) {
     const Key key = key_of(episode);
     require_stored(episode.ending == Ending::open && episode.game >= 0, "an episode");
-    const int placed = std::max(episode.length() - lookahead_, 0);
-    episodes_[key] = {std::move(episode), placed};
+    const int positions_added = std::max(episode.length() - lookahead_, 0);
+    episodes_[key] = {std::move(episode), positions_added};
   }
   for (RevisedEpisode& revised : saved.revised_episodes) {
-    Stored& stored = stored_as({revised.game, revised.number});
+    Entry& stored = entry_for({revised.game, revised.number});
     stored.episode.moves = std::move(revised.moves);
     stored.episode.policies = std::move(revised.policies);
     stored.episode.samples = std::move(revised.samples);
@@ -118,10 +118,10 @@ void Replay::restore(StoredReplay saved) {
   restore_positions(saved);
   // A chunk stays in use after some of its episodes have been evicted.
   std::erase_if(episodes_, [](const auto& entry) {
-    return entry.second.chunk != kNoChunk && entry.second.placed == 0;
+    return entry.second.chunk != kNoChunk && entry.second.positions_added == 0;
   });
   for (const auto& [key, stored] : episodes_) {
-    const int waiting = stored.episode.length() - stored.placed;
+    const int waiting = stored.episode.length() - stored.positions_added;
     require_stored(stored.episode.length() > 0 &&
                        (stored.episode.ending == Ending::open ? waiting > 0 : waiting == 0),
                    "the replay's order");

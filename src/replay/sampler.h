@@ -15,6 +15,7 @@ class Sampler {
 
   /// The rows depend on the seed and the update's number, and not on the pool.
   const Batch& sample(const Replay& replay, uint64_t seed, int64_t update, ThreadPool& pool);
+  /// Updates the priorities of the last batch's positions from the learner's predicted values.
   void report(std::span<const float> root_values, Replay& replay) const;
 
  private:

@@ -4,7 +4,8 @@
 
 namespace muzero {
 
-/// Ended episodes, which a run stores once, in a file of their own.
+/// A chunk is a file of ended episodes, which a run writes once. These two convert in each
+/// direction.
 std::string chunk_bytes(const std::vector<const Episode*>& episodes);
 std::vector<Episode> chunk_episodes(std::string_view bytes);
 

@@ -20,7 +20,8 @@ class SumTree {
       sums_[at] = sums_[2 * at] + sums_[2 * at + 1];
   }
 
-  /// `share` lies between 0 and 1. Rounding never leads to a slot without weight.
+  /// Finds the slot at `share` of the total weight, from 0 to 1. Rounding never leads to a slot
+  /// without weight.
   size_t find(double share) const {
     double rest = share * total();
     size_t at = 1;

@@ -17,13 +17,14 @@ void augment(const InputLayout& layout, const TargetSettings& settings, Random r
   for (size_t part = 0; part < layout.shapes().size(); row += layout.shapes()[part++].size()) {
     const Shape& shape = layout.shapes()[part];
     if (shape.pixels() == 1) continue;
-    const int seen = layout.history() *
-                     static_cast<int>(layout.scalings()[part].mean.size());  // the rest are actions
+    const int image_channels =
+        layout.history() *
+        static_cast<int>(layout.scalings()[part].mean.size());  // the rest are actions
     original.assign(row, row + shape.size());
     for (int pixel = 0; pixel < shape.pixels(); ++pixel) {
       const int from = std::clamp(pixel / shape.width + down, 0, shape.height - 1) * shape.width +
                        std::clamp(pixel % shape.width + across, 0, shape.width - 1);
-      for (int c = 0; c < seen; ++c)
+      for (int c = 0; c < image_channels; ++c)
         row[pixel * shape.channels + c] = brightness * original[from * shape.channels + c];
     }
   }
@@ -85,13 +86,13 @@ class RowWriter {
                         .observed = move <= last_observed()};
     if (ends) state.moves_left = std::max(episode_.length() - move, 0);
     if (!state.played) return state;
-    const Move& made = episode_.moves[move];
-    state.player = made.player;
+    const Move& stored_move = episode_.moves[move];
+    state.player = stored_move.player;
     state.reward = episode_.reward(move);
     state.policy = episode_.policy(move);
     state.samples = episode_.samples_of(move);
     if (episode_.knows_value(move)) {
-      state.value = episode_.value_target(move, settings_.steps_for(made, updates_),
+      state.value = episode_.value_target(move, settings_.steps_for(stored_move, updates_),
                                           static_cast<float>(settings_.discount), is_afterstate);
     }
     return state;
@@ -166,19 +167,20 @@ void write_input(const Episode& episode, int move, const InputLayout& layout, fl
   const size_t bytes = layout.frame_bytes();
   frames.resize((layout.history() + 1) * bytes);
   moments.assign(layout.history(), {});
-  uint8_t* spare = &frames[layout.history() * bytes];
+  uint8_t* untransformed = &frames[layout.history() * bytes];
   for (int i = layout.history() - 1, at = move; i >= 0 && at >= 0; --i, --at) {
     uint8_t* frame = &frames[i * bytes];
     moments[i] = {frame, at > 0 ? episode.moves[at - 1].action : -1};
-    episode.read_frame(at, {symmetry != nullptr ? spare : frame, bytes});
+    episode.read_frame(at, {symmetry != nullptr ? untransformed : frame, bytes});
     if (symmetry == nullptr) continue;
     if (at > 0) moments[i].action = symmetry->actions[moments[i].action];
     const bool in_bytes = symmetry->values.size() == bytes;
     for (size_t from = 0; const size_t to : symmetry->values) {
       if (in_bytes) {
-        frame[to] = spare[from];
+        frame[to] = untransformed[from];
       } else {
-        std::memcpy(frame + to * sizeof(float), spare + from * sizeof(float), sizeof(float));
+        std::memcpy(frame + to * sizeof(float), untransformed + from * sizeof(float),
+                    sizeof(float));
       }
       ++from;
     }

@@ -21,12 +21,12 @@ struct TargetSettings {
   double augment_intensity = 0;
 
   int lookahead() const { return unroll_steps + td_steps; }
-  /// How many rewards go into a move's value target, after so many updates. 0 is the search's
-  /// value.
+  /// The n of a move's n-step value target, once the run has made `updates` updates. With 0 the
+  /// target is the search's value.
   int steps_for(const Move& move, int64_t updates) const;
 };
 
-/// What the network saw at `move`, or would have in the symmetric position.
+/// Writes the network's input at `move`, transformed by `symmetry` if there is one.
 void write_input(const Episode& episode, int move, const InputLayout& layout, float* row,
                  const Symmetry* symmetry = nullptr);
 

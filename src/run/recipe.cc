@@ -85,10 +85,10 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   settings = over(inferred.settings, recipe);
   inherit_prefix_limit(settings.network, recipe.init_from);
   explain(explanation(settings, source.spaces));
-  if (inferred.cut_after > 0) {
+  if (inferred.moves_before_timeout > 0) {
     explain(fmt::format(
         "  The time limit left room for only {} random moves, so the scales above are rough.",
-        inferred.cut_after));
+        inferred.moves_before_timeout));
   }
   return {settings, source};
 }

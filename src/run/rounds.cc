@@ -109,10 +109,10 @@ void Rounds::round() {
     replica_.learn(counts_.drawing_rows > 0 ? due : 0, progress(),
                    static_cast<double>(counts_.drawing_rows), replay_, fresh, stop_);
   };
-  if (actor_pool_) actor_pool_->take_command();
+  if (actor_pool_) actor_pool_->receive_command();
   const int tasks = actor_pool_ ? actor_pool_->tasks() : 0;
   if (take_turns_) {
-    pool_.for_each(tasks, [&](int task) { actor_pool_->work(task); });
+    pool_.for_each(tasks, [&](int task) { actor_pool_->run_task(task); });
     learn();
   } else {
     // The learner is the longest task, so it starts first. Threads that run out of games join it.
@@ -120,7 +120,7 @@ void Rounds::round() {
       if (task == 0) {
         learn();
       } else {
-        actor_pool_->work(task - 1);
+        actor_pool_->run_task(task - 1);
       }
     });
   }
@@ -130,7 +130,7 @@ void Rounds::round() {
   ++under_way_;
   pool_.for_each(2, [&](int task) {
     if (task == 1) {
-      if (actor_pool_) actor_pool_->deliver();
+      if (actor_pool_) actor_pool_->send_results();
       if (under_way_ > (actor_pool_ ? 0 : settings_.cluster.lag)) commit(fresh);
     } else if (roles_.rank() == 0) {
       publish();
@@ -189,7 +189,7 @@ void Rounds::command_actors(CommandKind kind, const std::vector<StoredGame>& gam
           {games.begin() + roles_.first_game(i), games.begin() + roles_.first_game(i + 1)}});
     roles_.transport.send(roles_.actors[i], Tag::order, packed(given));
   }
-  if (actor_pool_) actor_pool_->take_command();
+  if (actor_pool_) actor_pool_->receive_command();
 }
 
 void Rounds::commit(MetricSums& fresh) {

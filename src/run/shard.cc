@@ -31,13 +31,14 @@ void receive_parts(const RankRoles& roles, int from, const Take& take) {
 }
 
 /// Priorities start afresh, and the oldest episodes go first.
-void deal_episodes(std::vector<Replay::Held> episodes, const RankRoles& roles) {
-  std::ranges::stable_sort(episodes, {}, [](const Replay::Held& held) {
-    return held.episode.moves.back().weights_version;
+void redistribute_episodes(std::vector<Replay::ReleasedEpisode> episodes, const RankRoles& roles) {
+  std::ranges::stable_sort(episodes, {}, [](const Replay::ReleasedEpisode& released) {
+    return released.episode.moves.back().weights_version;
   });
-  for (Replay::Held& held : episodes) {
-    Episode episode = std::move(held.episode);
-    send_part(roles, roles.shard_of(episode.game), Part::episode, held.first_move, packed(episode));
+  for (Replay::ReleasedEpisode& released : episodes) {
+    Episode episode = std::move(released.episode);
+    send_part(roles, roles.shard_of(episode.game), Part::episode, released.first_move,
+              packed(episode));
   }
 }
 
@@ -75,7 +76,7 @@ std::vector<StoredReplay> collect_shards(const RankRoles& roles, Checkpoints& ch
 
 void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
                  const Checkpoints& checkpoints, std::vector<StoredReplay> shards) {
-  std::vector<Replay::Held> episodes;
+  std::vector<Replay::ReleasedEpisode> episodes;
   for (int learner = 0; learner < std::ssize(shards); ++learner) {
     StoredReplay& shard = shards[learner];
     if (std::ssize(shards) == roles.learners) {
@@ -89,7 +90,7 @@ void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& ro
     old.restore(std::move(shard));
     std::ranges::move(std::move(old).release(), std::back_inserter(episodes));
   }
-  deal_episodes(std::move(episodes), roles);
+  redistribute_episodes(std::move(episodes), roles);
   for (int learner = 0; learner < roles.learners; ++learner)
     send_part(roles, learner, Part::end, 0, "");
 }

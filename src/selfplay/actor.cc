@@ -109,9 +109,9 @@ void Actor::step_games() {
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
-    const bool out_of_time =
+    const bool truncated =
         outcome.truncated || moves == settings_.env_max_steps || moves == settings_.actor.max_steps;
-    if (out_of_time) piece.ending = Ending::truncated;
+    if (truncated) piece.ending = Ending::truncated;
     if (outcome.terminated) piece.ending = Ending::terminated;
     if (piece.ending != Ending::open && keeps_last_frames_)
       append_compressed(steps_[i].frame, piece.last_frame);
@@ -172,12 +172,13 @@ void Actor::restore(std::span<const StoredGame>& games, int64_t env_steps, std::
     if (game.saved) {
       restore_position(i, game);
     } else {
-      // A game lost with its rank has not played this many episodes or moves, so none is repeated.
+      // This game's rank had died. The game cannot have played `env_steps` episodes or moves, so
+      // counting on from there repeats no random seed.
       games_[i] = {env_steps + 1, env_steps};
     }
-    const bool goes_on = game.saved && game.has_state && environment_->restore(i, game.state);
-    restarted += static_cast<char>(!goes_on);
-    if (!goes_on) start_episode(i);
+    const bool restored = game.saved && game.has_state && environment_->restore(i, game.state);
+    restarted += static_cast<char>(!restored);
+    if (!restored) start_episode(i);
   }
 }
 
@@ -197,18 +198,20 @@ Actors::Actors(const SelfPlaySettings& settings, const EnvironmentSource& source
 
 int Actors::count_for(const SelfPlaySettings& settings, const EnvironmentSource& source, int games,
                       bool beside_learner) {
-  constexpr int kFewestGames = 6;
-  constexpr int kMostGames = 96;
+  constexpr int kMinGamesPerActor = 6;
+  constexpr int kMaxGamesPerActor = 96;
   const int threads = settings.compute.thread_count();
-  const int most = std::min((games + source.group - 1) / source.group,
-                            source.max_batches > 0 ? source.max_batches : games);
+  const int max_actors = std::min((games + source.group - 1) / source.group,
+                                  source.max_batches > 0 ? source.max_batches : games);
   if (settings.compute.actors_have_own_threads()) return 1;
-  // A card wants large batches, and two of them to overlap its work with the trees'.
-  if (settings.compute.acts_with_torch()) return std::min({most, std::max(threads - 1, 2), 4});
-  const int each =
-      std::max((games + threads * kMostGames - 1) / (threads * kMostGames),
-               beside_learner && threads > 1 ? std::min(games / (threads * kFewestGames), 3) : 1);
-  return std::min(threads * each, most);
+  // A GPU needs large batches, and at least two, so that its work overlaps the tree search.
+  if (settings.compute.acts_with_torch())
+    return std::min({max_actors, std::max(threads - 1, 2), 4});
+  const int needed = (games + threads * kMaxGamesPerActor - 1) / (threads * kMaxGamesPerActor);
+  const int for_balance =
+      beside_learner && threads > 1 ? std::min(games / (threads * kMinGamesPerActor), 3) : 1;
+  const int actors_per_thread = std::max(needed, for_balance);
+  return std::min(threads * actors_per_thread, max_actors);
 }
 
 }  // namespace muzero

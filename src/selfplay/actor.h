@@ -16,7 +16,7 @@ class Actor {
   /// Makes the environments, and starts every game's first episode.
   void start(const EnvironmentSource& source);
   void play_round(double temperature, int64_t weights_version);
-  /// What the last round played, by game and then by time.
+  /// The pieces of episodes that the last round played, by game and then in order of play.
   const std::vector<std::vector<Episode>>& pieces() const { return pieces_; }
   std::vector<std::vector<Episode>>& pieces() { return pieces_; }
   /// How long the last round took.
@@ -24,7 +24,8 @@ class Actor {
 
   /// Appends each game's state. After a failed round the environment's must be left out.
   void save(std::vector<StoredGame>& games, bool with_environment) const;
-  /// Takes its games off the front. `restarted` gets a 1 for each that had to start a new episode.
+  /// Restores its games from the front of `games`, and removes them from it. `restarted` gets a
+  /// byte for each game, which is 1 if it had to start a new episode.
   void restore(std::span<const StoredGame>& games, int64_t env_steps, std::string& restarted);
 
  private:
@@ -69,7 +70,8 @@ class Actors {
   Actors(const SelfPlaySettings& settings, const EnvironmentSource& source,
          const PlannerSetup& setup, GameRange range, int count, ThreadPool& pool);
 
-  /// How many a run should have. Beside a learner, smaller pieces of work even the threads out.
+  /// How many actors a process should have. When they share threads with a learner, more and
+  /// smaller actors balance the load better.
   static int count_for(const SelfPlaySettings& settings, const EnvironmentSource& source, int games,
                        bool beside_learner);
 

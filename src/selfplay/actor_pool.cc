@@ -29,7 +29,7 @@ void ActorPool::load_weights(int64_t version) {
   if (weights_.advance_to(version)) model_->load(weights_.copy());
 }
 
-CommandKind ActorPool::take_command() {
+CommandKind ActorPool::receive_command() {
   command_ = unpacked<ActorCommand>(roles_.transport.receive(0, Tag::order));
   if (command_.command == CommandKind::save) save_games();
   if (command_.command == CommandKind::restore) restore_games();
@@ -48,7 +48,7 @@ CommandKind ActorPool::take_command() {
   return CommandKind::play;
 }
 
-void ActorPool::work(int task) {
+void ActorPool::run_task(int task) {
   if (task < actors_.size()) {
     actors_[task].play_round(command_.temperature, command_.updates);
   } else {
@@ -56,7 +56,7 @@ void ActorPool::work(int task) {
   }
 }
 
-void ActorPool::deliver() {
+void ActorPool::send_results() {
   const PhaseScope scope(Phase::replay);
   std::vector<ActorResults> results(roles_.learners);
   for (Actor& actor : actors_) {
@@ -68,7 +68,7 @@ void ActorPool::deliver() {
   }
   for (size_t learner = 0, next = 0; learner < results.size(); ++learner) {
     for (size_t i = 0; reanalysis_ && i < requests_from_[learner]; ++i)
-      results[learner].reanalysed.push_back(reanalysis_->revision(next++));
+      results[learner].reanalysed.push_back(reanalysis_->take_result(next++));
     roles_.transport.send(static_cast<int>(learner), Tag::results, packed(results[learner]));
   }
 }
@@ -95,14 +95,14 @@ void act_until_stopped(const SelfPlaySettings& settings, const EnvironmentSource
   started();
   const PhaseRecording recording;
   PerWorker<Timings> timings(roles.transport, Tag::timings);
-  Stopwatch since_told;
-  for (CommandKind command{}; (command = actor_pool.take_command()) != CommandKind::stop;) {
+  Stopwatch since_reported;
+  for (CommandKind command{}; (command = actor_pool.receive_command()) != CommandKind::stop;) {
     if (command != CommandKind::play) continue;
-    pool.for_each(actor_pool.tasks(), [&](int task) { actor_pool.work(task); });
-    actor_pool.deliver();
-    if (since_told.seconds() < 1) continue;
+    pool.for_each(actor_pool.tasks(), [&](int task) { actor_pool.run_task(task); });
+    actor_pool.send_results();
+    if (since_reported.seconds() < 1) continue;
     timings.set({recording.seconds(), pool.size()});
-    since_told = {};
+    since_reported = {};
   }
   timings.set({recording.seconds(), pool.size()}, true);
 }

@@ -6,7 +6,8 @@
 
 namespace muzero {
 
-/// The acting side of a run: one rank's games and reanalysis, which do as the learners order.
+/// The acting side of a run: one rank's self-play and reanalysis, which follow the learners'
+/// commands.
 class ActorPool {
  public:
   /// The arguments must outlive it.
@@ -14,13 +15,13 @@ class ActorPool {
             const ModelSpec& spec, const RankRoles& roles, ThreadPool& pool, bool beside_learner,
             const StopSignal* stop = nullptr);
 
-  /// Waits for the next order, and carries it out but for the tasks of a round.
-  CommandKind take_command();
-  /// A round is these tasks, on any threads, and then `deliver`.
+  /// Waits for the next command and carries it out. For `play`, it only prepares the round's tasks.
+  CommandKind receive_command();
+  /// To play a round, run this many tasks, on any threads, and then call `send_results`.
   int tasks() const { return actors_.size() + (reanalysis_ ? reanalysis_->tasks() : 0); }
-  void work(int task);
-  void deliver();
-  /// Loads weights before an order asks for them.
+  void run_task(int task);
+  void send_results();
+  /// Loads weights before a command asks for them.
   void load_weights(int64_t version);
 
  private:
@@ -33,10 +34,10 @@ class ActorPool {
   Actors actors_;
   std::optional<Reanalysis> reanalysis_;
   ActorCommand command_;
-  std::vector<size_t> requests_from_;  // each learner
+  std::vector<size_t> requests_from_;  // how many requests each learner sent
 };
 
-/// An actor rank's whole life. `started` is called once it is ready.
+/// The main loop of an actor rank. `started` is called once it is ready.
 void act_until_stopped(const SelfPlaySettings& settings, const EnvironmentSource& source,
                        const ModelSpec& spec, const RankRoles& roles,
                        const std::function<void()>& started);

@@ -14,7 +14,7 @@ ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, u
                                uint64_t number) {
   Random random(seed, Stream::reanalysis, number);
   const Replay::Draw draw = replay.draw(random);
-  // One move more, for the action that led to the oldest frame.
+  // The excerpt has one extra move, for the action that led to the oldest frame.
   return {draw.position, number,
           draw.episode->excerpt(std::max(draw.move - input.history(), 0), draw.move + 1)};
 }
@@ -35,7 +35,7 @@ void read_request(const ReanalysisRequest& request, const InputLayout& input, Fr
 Reanalysis::Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource& source,
                        const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop)
     : settings_(settings), spec_(spec), model_(make_model(settings.compute, spec, pool)) {
-  // Two tasks for each thread, or for a card, even the work out.
+  // Two tasks for each thread, or for a GPU, balance the load.
   int tasks = settings.compute.acts_with_torch() ? 2 : 2 * pool.size();
   if (settings.compute.actors_have_own_threads()) tasks = 1;
   for (int i = 0; i < tasks; ++i)

@@ -7,10 +7,10 @@
 
 namespace muzero {
 
-/// The `number`th position that a run reanalyses.
+/// Draws the `number`th position that a run reanalyses.
 ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, uint64_t seed,
                                uint64_t number);
-/// Fills in what the network sees of that position, and what it may do there.
+/// Fills in the request's frame history and legal actions.
 void read_request(const ReanalysisRequest& request, const InputLayout& input, FrameHistory& history,
                   std::span<uint8_t> legal);
 
@@ -24,7 +24,7 @@ class Reanalysis {
   void begin(std::vector<ReanalysisRequest> requests);
   int tasks() const { return static_cast<int>(planners_.size()); }
   void search(int task);
-  ReanalysisResult revision(size_t request) { return std::move(results_[request]); }
+  ReanalysisResult take_result(size_t request) { return std::move(results_[request]); }
 
  private:
   SelfPlaySettings settings_;

@@ -9,13 +9,13 @@ struct StoredGame {
   /// False for a game whose rank had died. The rest is then empty.
   bool saved = false;
   int64_t episode = 0;
-  int64_t moves_ever = 0;
-  int64_t moves = 0;  // in this episode
+  int64_t moves_ever = 0;  // over all its episodes
+  int64_t moves = 0;       // in this episode
   std::vector<uint8_t> frame, legal;
   int player = 0;
   bool starting = false;
   FrameHistory::Stored history;
-  /// The environment's own bytes, if it gave any.
+  /// Whether `state` holds the environment's saved state. Not every environment can give one.
   bool has_state = false;
   std::string state;
 
