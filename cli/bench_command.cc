@@ -66,21 +66,21 @@ int bench_command(const BenchArguments& arguments) {
     print_json(object);
     return 0;
   }
-  std::cout << arguments.target
-            << (arguments.target == "maze" || arguments.target == "sampler" ? ""
-                                                                            : " " + arguments.net)
-            << ", batch " << result.batch << ", " << threads
-            << (threads == 1 ? " thread: " : " threads: ")
-            << (result.rate < 100 ? fmt::format("{:.2f}", result.rate) : with_commas(result.rate))
-            << " " << result.unit << '\n';
+  const bool uses_network = arguments.target != "maze" && arguments.target != "sampler";
+  const std::string title =
+      uses_network ? arguments.target + " " + arguments.net : arguments.target;
+  const std::string rate =
+      result.rate < 100 ? fmt::format("{:.2f}", result.rate) : with_commas(result.rate);
+  std::cout << fmt::format("{}, batch {}, {} {}: {} {}\n", title, result.batch, threads,
+                           threads == 1 ? "thread" : "threads", rate, result.unit);
   if (result.flops > 0) {
-    std::cout << fmt::format("{:.1f}", gflops)
-              << " GFLOP/s of direct arithmetic; the CPU's measured peak is "
-              << fmt::format("{:.1f}", peak) << " (" << default_kernels().name << ")\n";
+    std::cout << fmt::format(
+        "{:.1f} GFLOP/s of direct arithmetic; the CPU's measured peak is {:.1f} ({})\n", gflops,
+        peak, default_kernels().name);
   }
   if (result.tree_seconds) {
-    std::cout << "The tree takes " << fmt::format("{:.3f}", 1e6 * *result.tree_seconds)
-              << " µs a simulation. Signature " << result.signature << '\n';
+    std::cout << fmt::format("The tree takes {:.3f} µs a simulation. Signature {}\n",
+                             1e6 * *result.tree_seconds, result.signature);
   }
   return 0;
 }

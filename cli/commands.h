@@ -25,9 +25,10 @@ struct Common {
   /// What --set, --threads and --device say, as `key=value`.
   std::vector<std::string> overrides() const;
   void apply_to(Settings& settings) const;
-  /// For settings from a run: takes --env, and refuses code that only the run names.
+  /// Opens a stored run's environment, or the one that --env names. It refuses to run code that
+  /// only the run names.
   EnvironmentSource open_stored(Settings& settings) const;
-  /// For a target that is a preset, a TOML file or `gym:ID`, or empty beside --env.
+  /// The recipe for a target that is a preset, a TOML file or `gym:ID`, or is empty with --env.
   Recipe recipe() const;
 };
 
@@ -45,7 +46,7 @@ struct AgentArguments : Common {
   std::string weights = "latest";
   std::optional<double> speed;
 
-  /// The agent as the flags change it, and its environment.
+  /// Loads the agent with the flags applied, and opens its environment.
   std::pair<Snapshot, EnvironmentSource> open_agent() const;
 };
 
@@ -85,7 +86,7 @@ int bench_command(const BenchArguments& arguments);
 bool names_weights(const std::string& target);
 void print_json(const Json& object);
 void require_other_file(const std::string& out, const std::vector<std::string>& inputs);
-/// To a file that is none of `inputs`, or to stdout for "-".
+/// Writes to a file that is none of `inputs`, or to stdout for "-".
 void write_output(const std::string& out, std::string_view bytes,
                   const std::vector<std::string>& inputs, bool json);
 

@@ -60,8 +60,11 @@ void write_output(const std::string& out, std::string_view bytes,
   }
   require_other_file(out, inputs);
   write_atomically(out, bytes);
-  json ? print_json({{"out", out}, {"bytes", bytes.size()}})
-       : void(std::cout << "Wrote " << out << '\n');
+  if (json) {
+    print_json({{"out", out}, {"bytes", bytes.size()}});
+  } else {
+    std::cout << "Wrote " << out << '\n';
+  }
 }
 
 void print_json(const Json& object) {

@@ -30,33 +30,30 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
     }
     print_json(object);
   } else if (!result.shortest_path_length.empty()) {
-    std::cout << "Solved " << fmt::format("{:.1f}", 100 * result.solved()) << "% of " << episodes
-              << ", and " << fmt::format("{:.1f}", 100 * result.solved(2))
-              << "% within twice the shortest path";
-    std::cout << (result.wins() > 0
-                      ? "; its paths are " + fmt::format("{:.3f}", result.mean_path_ratio()) +
-                            " times the shortest"
-                      : "")
-              << ".\n";
+    std::cout << fmt::format("Solved {:.1f}% of {:g}, and {:.1f}% within twice the shortest path",
+                             100 * result.solved(), episodes, 100 * result.solved(2));
+    if (result.wins() > 0)
+      std::cout << fmt::format("; its paths are {:.3f} times the shortest",
+                               result.mean_path_ratio());
+    std::cout << ".\n";
   } else if (!opponent.empty()) {
-    std::cout << "Against " << opponent << ": " << result.wins() << " wins, " << result.draws()
-              << " draws, " << result.losses() << " losses; "
-              << fmt::format("{:.1f}", 100 * (result.wins() + 0.5 * result.draws()) / episodes)
-              << "% of the points.\n";
+    const double points = result.wins() + 0.5 * result.draws();
+    std::cout << fmt::format("Against {}: {} wins, {} draws, {} losses; {:.1f}% of the points.\n",
+                             opponent, result.wins(), result.draws(), result.losses(),
+                             100 * points / episodes);
   } else {
     const auto [least, most] = std::ranges::minmax(result.returns);
-    std::cout << "Mean return " << fmt::format("{:.2f}", result.mean()) << " ± "
-              << fmt::format("{:.2f}", result.deviation()) << " over " << episodes
-              << " episodes, from " << least << " to " << most << "; mean length "
-              << fmt::format(
-                     "{:.1f}",
-                     std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) / episodes)
-              << ".\n";
+    const double mean_length =
+        std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) / episodes;
+    std::cout << fmt::format(
+        "Mean return {:.2f} ± {:.2f} over {:g} episodes, from {:g} to {:g}; mean length {:.1f}.\n",
+        result.mean(), result.deviation(), episodes, least, most, mean_length);
   }
   if (!json) std::cout << "Distinct episodes: " << result.distinct << " of " << episodes << ".\n";
 }
 
-/// An episode depends on its number alone, so this is the evaluation's first.
+/// Records the evaluation's first episode by playing it separately. An episode depends only on its
+/// number, so the two are the same.
 void record_episode(const LoadedAgent& agent, const EnvironmentSource& source,
                     EvaluationOptions options, const EvalArguments& arguments) {
   std::optional<GifWriter> gif;

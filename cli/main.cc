@@ -19,8 +19,8 @@ int main(int count, char** words) {
   try {
     return muzero::cli::run_command({words + 1, words + count}, nullptr);
   } catch (const muzero::NeedsPython& reason) {
-    return restart(Interpreter::users, reason);
+    return restart(Interpreter::from_path, reason);
   } catch (const muzero::NeedsPyTorch& reason) {
-    return restart(Interpreter::builds, reason);
+    return restart(Interpreter::from_build, reason);
   }
 }

@@ -24,7 +24,7 @@ std::string signed_text(double value) {
 }
 
 /// The moves that the search liked best, its choice first.
-std::string thoughts(const Match& match, const SearchResult& result) {
+std::string search_table(const Match& match, const SearchResult& result) {
   constexpr size_t kMostShown = 7;
   std::vector<int> edges(result.visits.size());
   std::iota(edges.begin(), edges.end(), 0);
@@ -45,18 +45,18 @@ std::string thoughts(const Match& match, const SearchResult& result) {
 }
 
 /// A person against the agent.
-class Duel {
+class InteractiveGame {
  public:
-  Duel(Match& match, int seat, Output out) : match_(match), seat_(seat), out_(out) {}
+  InteractiveGame(Match& match, int seat, Output out) : match_(match), seat_(seat), out_(out) {}
 
   void play() {
     out_.stream << "You move " << (seat_ == 0 ? "first" : "second")
                 << ". Type a move, or hint, undo or quit.\n";
-    for (bool goes_on = true; goes_on;) {
+    for (bool playing = true; playing;) {
       while (!match_.over() && match_.position().player != seat_) let_agent_move();
       out_.stream << '\n' << position_text(match_, out_.descriptor);
-      if (match_.over()) out_.stream << verdict() << '\n';
-      goes_on = take_turn();
+      if (match_.over()) out_.stream << outcome_text() << '\n';
+      playing = take_turn();
     }
   }
 
@@ -65,13 +65,15 @@ class Duel {
     const SearchResult& result = match_.think();
     const Match::Turn turn = match_.turn_of(result, result.action);
     out_.stream << "The agent plays " << match_.name_of(turn) << ". Values are from its side:\n"
-                << thoughts(match_, result);
+                << search_table(match_, result);
     match_.play(turn);
   }
 
-  std::string verdict() const {
+  std::string outcome_text() const {
     const double lead = match_.score(seat_) - match_.score(1 - seat_);
-    return lead > 0 ? "You win." : lead < 0 ? "The agent wins." : "It is a draw.";
+    if (lead > 0) return "You win.";
+    if (lead < 0) return "The agent wins.";
+    return "It is a draw.";
   }
 
   std::vector<std::pair<std::string, int>> legal_moves() const {
@@ -126,7 +128,7 @@ class Duel {
         out_.stream << "The agent would play "
                     << match_.name_of(match_.turn_of(result, result.action))
                     << ". Values are from your side:\n"
-                    << thoughts(match_, result);
+                    << search_table(match_, result);
       } else if (!line.empty()) {
         out_.stream << "'" << printable(line)
                     << "' is not a legal move here, nor hint, undo or quit.\n";
@@ -141,7 +143,8 @@ class Duel {
   Output out_;
 };
 
-/// A terminal gets a film, and a pipe every position at once.
+/// Shows the agent playing alone. A terminal gets an animation, and a pipe gets every position at
+/// once.
 void watch(Match& match, std::optional<double> speed, Output out) {
   const bool live = isatty(out.descriptor) != 0;
   const std::chrono::duration<double> pause(
@@ -179,13 +182,18 @@ int play_command(const PlayArguments& arguments) {
   const Output out =
       arguments.json ? Output{std::cerr, STDERR_FILENO} : Output{std::cout, STDOUT_FILENO};
   const int seat = arguments.seat == "first" ? 0 : 1;
-  const bool duel = source.spaces.players == 2;
-  duel ? Duel(match, seat, out).play() : watch(match, arguments.speed, out);
+  const bool interactive = source.spaces.players == 2;
+  if (interactive) {
+    InteractiveGame(match, seat, out).play();
+  } else {
+    watch(match, arguments.speed, out);
+  }
   if (!arguments.json) return 0;
   std::vector<std::string> moves;
   for (const Match::Turn& turn : match.turns()) moves.push_back(match.name_of(turn));
-  print_json(
-      {{"moves", moves}, {"finished", match.over()}, {"return", match.score(duel ? 1 - seat : 0)}});
+  print_json({{"moves", moves},
+              {"finished", match.over()},
+              {"return", match.score(interactive ? 1 - seat : 0)}});
   return 0;
 }
 

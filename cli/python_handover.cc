@@ -20,10 +20,11 @@ void restart_in_python(Interpreter interpreter, std::span<char*> words) {
   constexpr const char* kProgram =
       "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
       "runpy.run_module('muzero', run_name='__main__', alter_sys=True)";
-  const bool uses_builds = interpreter == Interpreter::builds && access(MUZERO_PYTHON, X_OK) == 0;
+  const bool use_build_python =
+      interpreter == Interpreter::from_build && access(MUZERO_PYTHON, X_OK) == 0;
   const std::string folder = package_folder().string();
-  std::vector<const char*> command{uses_builds ? MUZERO_PYTHON : "python3", "-P", "-c", kProgram,
-                                   folder.c_str()};
+  std::vector<const char*> command{use_build_python ? MUZERO_PYTHON : "python3", "-P", "-c",
+                                   kProgram, folder.c_str()};
   command.insert(command.end(), words.begin(), words.end());
   command.push_back(nullptr);
   execvp(command[0], const_cast<char* const*>(command.data()));

@@ -8,8 +8,8 @@ namespace muzero::cli {
 bool has_python_package();
 
 enum class Interpreter : unsigned char {
-  users,   // python3 on the PATH, which has the user's environments
-  builds,  // the one that the package was built for, which has the PyTorch that the build found
+  from_path,   // python3 on the PATH, which has the user's environments
+  from_build,  // the one that the package was built for, which has the PyTorch that the build found
 };
 
 /// Replaces this process with the same command inside the Python package. `words` are the

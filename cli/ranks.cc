@@ -9,7 +9,7 @@
 namespace muzero::cli {
 namespace {
 
-/// What may differ from machine to machine.
+/// Copies the settings that may differ from machine to machine.
 void copy_local_settings(const Settings& from, Settings& to) {
   to.compute.threads = from.compute.threads;
   to.compute.device = from.compute.device;
@@ -38,13 +38,14 @@ void require_agreement(Job& job, const Settings& own) {
 
 void share_machine(const Job& job, Settings& settings) {
   const auto [place, ranks] = job.place_on_machine();
-  const int fair = std::max(cores_for_job() / ranks, 1);
-  if (settings.compute.threads == 0) settings.compute.threads = std::min(usable_cores(), fair);
+  const int fair_share = std::max(cores_for_job() / ranks, 1);
+  if (settings.compute.threads == 0)
+    settings.compute.threads = std::min(usable_cores(), fair_share);
   if (settings.compute.device != "cuda") return;
-  // Learners come first on their machine, so each gets a card of its own where there are enough.
-  const int cards = torch_backend().cuda_devices();
-  if (cards > 0) settings.compute.device = fmt::format("cuda:{}", place % cards);
-  if (cards == 0 && job.rank() >= settings.cluster.learners)
+  // Learners come first on their machine, so each gets its own GPU if there are enough.
+  const int gpus = torch_backend().cuda_devices();
+  if (gpus > 0) settings.compute.device = fmt::format("cuda:{}", place % gpus);
+  if (gpus == 0 && job.rank() >= settings.cluster.learners)
     override_settings(settings, {"train.device=cpu", "train.precision=float32"});
 }
 
@@ -55,10 +56,10 @@ std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& giv
                                                      const Notify& explain) {
   const Settings own = given_settings(given);
   require_agreement(job, own);
-  const Lookup<Settings> settled(
+  const Lookup<Settings> resolved(
       job, [&] { return to_toml(prepare(on_coordinator(), explain).first); },
       [](const std::string& text) { return parse_settings(text, "rank 0"); });
-  Settings settings = *settled.table();
+  Settings settings = *resolved.table();
   const std::string stored_device = settings.compute.device;
   copy_local_settings(own, settings);
   if (own.compute.device == "cpu" && given.preset.empty() &&

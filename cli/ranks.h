@@ -5,8 +5,8 @@
 
 namespace muzero::cli {
 
-/// What `prepare` is for one process. The coordinator settles the settings, and every rank then
-/// takes its own share of the machine.
+/// The MPI counterpart of `prepare`. The coordinator resolves the settings, and every rank then
+/// takes its own share of its machine.
 std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& given,
                                                      const std::function<Recipe()>& on_coordinator,
                                                      const Notify& explain);

@@ -47,7 +47,7 @@ int report_command(const ReportArguments& arguments) {
   std::vector<std::string> inputs;
   Json names = Json::array();
   Json warnings = Json::array();
-  // First, since a Python environment starts the command again.
+  // Play the episode before printing anything, since a Python environment restarts the command.
   const Json episode = episode_of(runs[0], arguments);
   for (const report::RunRecord& run : runs) {
     for (const char* name : {"config.toml", kMetricsFile, "latest.safetensors", "best.safetensors"})

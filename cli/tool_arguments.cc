@@ -9,7 +9,7 @@ namespace {
 
 /// Commands below one name, which share a struct of arguments.
 template <class Arguments>
-struct Family {
+struct CommandGroup {
   CLI::App* add(const char* name, const char* summary, const std::string& example,
                 int (*run)(const Arguments&)) {
     CLI::App* command =
@@ -75,23 +75,24 @@ void add_generator_options(CLI::App* command, MazeArguments& a) {
 }  // namespace
 
 void add_maze(CLI::App& app, Action& action) {
-  Family<MazeArguments> family{
+  CommandGroup<MazeArguments> subcommands{
       app.add_subcommand("maze", "Make, inspect and convert maze-dataset's files"), action};
-  family.parent->require_subcommand(1)->footer(
+  subcommands.parent->require_subcommand(1)->footer(
       "Examples:\n  muzero maze generate --grid 10 --count 1000 -o mazes.zanj");
-  MazeArguments& a = *family.arguments;
+  MazeArguments& a = *subcommands.arguments;
   CLI::App* generate =
-      family.add("generate", "Make solved mazes",
-                 "--grid 10 --count 1000 --generator gen_wilson -o mazes.zanj", maze_generate);
-  CLI::App* info = family.add("info", "Count and measure a file's mazes", "mazes.zanj", maze_info);
+      subcommands.add("generate", "Make solved mazes",
+                      "--grid 10 --count 1000 --generator gen_wilson -o mazes.zanj", maze_generate);
+  CLI::App* info =
+      subcommands.add("info", "Count and measure a file's mazes", "mazes.zanj", maze_info);
   CLI::App* show =
-      family.add("show", "Draw one maze",
-                 "mazes.zanj --index 3 --agent runs/maze -o maze.png --scale 16", maze_show);
+      subcommands.add("show", "Draw one maze",
+                      "mazes.zanj --index 3 --agent runs/maze -o maze.png --scale 16", maze_show);
   CLI::App* filter =
-      family.add("filter", "Apply filters in order",
-                 "mazes.zanj path_length=5 remove_duplicates -o long.zanj", maze_filter);
-  CLI::App* convert = family.add("convert", "Save in another form",
-                                 "mazes.zanj --form full -o full.zanj", maze_filter);
+      subcommands.add("filter", "Apply filters in order",
+                      "mazes.zanj path_length=5 remove_duplicates -o long.zanj", maze_filter);
+  CLI::App* convert = subcommands.add("convert", "Save in another form",
+                                      "mazes.zanj --form full -o full.zanj", maze_filter);
   for (CLI::App* command : {info, show, filter, convert})
     command->add_option("FILE", a.file, "A .zanj file")->required();
   filter->add_option("FILTER", a.filters, "NAME or NAME=VALUE[,VALUE], as maze-dataset names them")
@@ -126,22 +127,23 @@ void add_maze(CLI::App& app, Action& action) {
 }
 
 void add_profile(CLI::App& app, Action& action) {
-  Family<ProfileArguments> family{
+  CommandGroup<ProfileArguments> subcommands{
       app.add_subcommand("profile",
                          "Read cProfile dumps, pasted tables, notebooks and Chrome traces"),
       action};
-  family.parent->require_subcommand(1)->footer("Examples:\n  muzero profile explain train.prof");
-  ProfileArguments& a = *family.arguments;
-  CLI::App* top = family.add("top", "List where the time goes",
-                             "train.prof --sort total --group package", profile_top);
-  CLI::App* diff = family.add("diff", "Compare before with after",
-                              "before.prof after.prof --fail-above 10", profile_diff);
-  CLI::App* explain = family.add("explain", "Say what is wrong, and how to mend it",
-                                 "notebook.ipynb", profile_explain);
+  subcommands.parent->require_subcommand(1)->footer(
+      "Examples:\n  muzero profile explain train.prof");
+  ProfileArguments& a = *subcommands.arguments;
+  CLI::App* top = subcommands.add("top", "List where the time goes",
+                                  "train.prof --sort total --group package", profile_top);
+  CLI::App* diff = subcommands.add("diff", "Compare before with after",
+                                   "before.prof after.prof --fail-above 10", profile_diff);
+  CLI::App* explain = subcommands.add("explain", "Say what is wrong, and how to mend it",
+                                      "notebook.ipynb", profile_explain);
   CLI::App* view =
-      family.add("view", "Write an offline page", "trace.json -o profile.html", profile_view);
-  CLI::App* convert = family.add("convert", "Write a pstats dump, folded stacks or speedscope",
-                                 "table.txt -o table.prof", profile_convert);
+      subcommands.add("view", "Write an offline page", "trace.json -o profile.html", profile_view);
+  CLI::App* convert = subcommands.add("convert", "Write a pstats dump, folded stacks or speedscope",
+                                      "table.txt -o table.prof", profile_convert);
   for (CLI::App* command : {top, diff, explain, view, convert}) {
     command->add_option("FILE", a.files, "- is standard input")->required();
     command

@@ -91,16 +91,14 @@ void print_summary(const TrainResult& result, const Settings& settings, int play
     std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws "
               << played->draws() << " and loses " << played->losses() << ".\n";
   } else if (played) {
-    std::cout << "It scores " << fmt::format("{:.1f}", played->mean()) << " ± "
-              << fmt::format("{:.1f}", played->deviation()) << " over " << played->returns.size()
-              << " episodes"
-              << (played->mostly_repeats()
-                      ? fmt::format(", of which only {} differ", played->distinct)
-                      : "")
-              << ".\n";
+    std::cout << fmt::format("It scores {:.1f} ± {:.1f} over {} episodes", played->mean(),
+                             played->deviation(), played->returns.size());
+    if (played->mostly_repeats())
+      std::cout << fmt::format(", of which only {} differ", played->distinct);
+    std::cout << ".\n";
   } else if (const auto recent = find_metric(result.metrics, "episode_return");
              recent && players == 1) {
-    std::cout << "Its latest training episodes scored " << fmt::format("{:.1f}", *recent) << ".\n";
+    std::cout << fmt::format("Its latest training episodes scored {:.1f}.\n", *recent);
   }
   const bool unfinished = result.stop == Stop::interrupted || result.stop == Stop::time;
   std::cout << "The run is in " << folder.string() << ". Next: muzero "
@@ -159,8 +157,9 @@ Json train_each_seed(const Settings& shared, const EnvironmentSource& source, Tr
   return {{"run", parent.string()}, {"runs", runs}};
 }
 
-/// Only the process that has the run's folder may look at it.
-Recipe settle_recipe(const TrainArguments& arguments, Recipe recipe, TrainOptions& options) {
+/// Chooses the run's folder, and sees whether it holds a run to continue. Under MPI only the
+/// coordinator may call this, since the other ranks need not have the folder.
+Recipe resolve_run_folder(const TrainArguments& arguments, Recipe recipe, TrainOptions& options) {
   if (!recipe.continues.empty()) {
     options.out = recipe.continues;
     return recipe;
@@ -173,12 +172,14 @@ Recipe settle_recipe(const TrainArguments& arguments, Recipe recipe, TrainOption
 Recipe given_recipe(const TrainArguments& arguments) {
   Recipe recipe = arguments.recipe();
   recipe.init_from = arguments.init_from;
-  // Another rank need not have the folder, so there a name that is nothing else must be it.
+  // A rank need not have the run's folder, so it takes a target that names nothing else to be that
+  // folder.
   const std::string& target = arguments.target;
-  const bool elsewhere = launched_as_rank() && arguments.resume && !target.empty() &&
-                         find_preset(target) == nullptr && !target.ends_with(".toml") &&
-                         !EnvironmentName(target).has_prefix() && !std::filesystem::exists(target);
-  if (names_weights(target) || elsewhere) {
+  const bool names_remote_run = launched_as_rank() && arguments.resume && !target.empty() &&
+                                find_preset(target) == nullptr && !target.ends_with(".toml") &&
+                                !EnvironmentName(target).has_prefix() &&
+                                !std::filesystem::exists(target);
+  if (names_weights(target) || names_remote_run) {
     if (!arguments.resume || !arguments.out.empty() || !arguments.seeds.empty()) {
       throw InputError(
           fmt::format("{} is not a preset or a TOML file. To continue a run, give --resume and no "
@@ -204,7 +205,7 @@ void require_python_early(const Recipe& recipe, bool resume) {
     override_settings(settings, recipe.overrides);
   }
   if (EnvironmentName(settings.env.name).has_prefix()) throw NeedsPython(settings.env.name);
-  // A rank without the run's folder learns only later whether the run was on a card.
+  // A rank without the run's folder learns only later whether the run was on a GPU.
   const bool may_need_torch =
       takes_stored_settings && !sees_run && launched_as_rank() && has_python_package();
   if (settings.compute.needs_torch() || may_need_torch) throw NeedsPyTorch();
@@ -213,9 +214,9 @@ void require_python_early(const Recipe& recipe, bool resume) {
 void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
               TrainOptions options) {
   const Notify explain = [](const std::string& text) { std::cerr << text << '\n'; };
-  const auto settled = [&] { return settle_recipe(arguments, given, options); };
+  const auto resolved = [&] { return resolve_run_folder(arguments, given, options); };
   const auto [settings, source] =
-      job != nullptr ? prepare_ranks(*job, given, settled, explain) : prepare(settled(), explain);
+      job != nullptr ? prepare_ranks(*job, given, resolved, explain) : prepare(resolved(), explain);
   warn_of_core_binding(job, given_settings(given).compute.threads);
   options.job = job;
   install_stop_handlers();

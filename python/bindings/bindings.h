@@ -14,14 +14,14 @@ namespace muzero::python {
 
 namespace nb = nanobind;
 
-/// A Python object that any thread may let go of.
+/// A reference to a Python object that any thread may release.
 using Shared = std::shared_ptr<nb::object>;
 Shared share(nb::object object);
 
 /// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
 PythonOpener opener_from(nb::object open);
 EnvironmentSource source_from(nb::object source);
-/// From a muzero._views.View.
+/// Fills a time step from a muzero._views.View.
 void read_view(const nb::object& view, TimeStep& step);
 nb::dict describe_spaces(const Spaces& spaces);
 

@@ -58,7 +58,7 @@ void truncated_normal(const std::vector<Vector<const double>>& columns, const Ve
                          {draws.data(), draws.size()});
 }
 
-/// `request` is a muzero._training.Request, and is told of all that happens.
+/// Trains as a muzero._training.Request says, and reports progress through its methods.
 void train_agent(nb::handle request, StopSignal& stop) {
   Recipe recipe{field<std::string>(request, "preset"), field<std::string>(request, "env"),
                 field<std::vector<std::string>>(request, "overrides"),
@@ -79,14 +79,14 @@ void train_agent(nb::handle request, StopSignal& stop) {
   const auto evaluation_name = field<std::string>(request, "eval_env");
   const PythonOpener open_evaluation = opener_from(request.attr("open_for_evaluation"));
 
-  const auto tell = [request](const char* method) {
+  const auto callback_for = [request](const char* method) {
     return [request, method](const std::string& text) {
       const nb::gil_scoped_acquire gil;
       request.attr(method)(text);
     };
   };
   const nb::gil_scoped_release released;
-  const auto [settings, source] = prepare(recipe, tell("on_inferred"));
+  const auto [settings, source] = prepare(recipe, callback_for("on_inferred"));
   options.episodes = logged_episodes(request, settings, source.spaces);
   if (!evaluation_name.empty()) {
     EnvSettings other = settings.env;
@@ -95,20 +95,20 @@ void train_agent(nb::handle request, StopSignal& stop) {
   }
   const int64_t total_steps = options.env_steps.value_or(settings.train.env_steps);
   Stopwatch since_shown;
-  options.on_notice = tell("on_notice");
+  options.on_notice = callback_for("on_notice");
   options.on_progress = [&](int64_t steps, const Scalars& metrics) {
     if (since_shown.seconds() < 0.25) return;
     since_shown = {};
-    tell("on_progress")(progress_text(steps, total_steps, metrics));
+    callback_for("on_progress")(progress_text(steps, total_steps, metrics));
   };
   options.on_metrics = [&](int64_t steps, const Scalars& metrics) {
     const nb::gil_scoped_acquire gil;
     request.attr("on_metrics")(metrics_dict(steps, metrics));
   };
-  tell("say")(time_table(train(settings, source, options)));
+  callback_for("say")(time_table(train(settings, source, options)));
 }
 
-/// What the user's environment raised goes on as itself, with its traceback.
+/// Raises the original exception of the user's environment again, with its traceback.
 void translate_environment_error(const std::exception_ptr& thrown, void* type) {
   try {
     std::rethrow_exception(thrown);

@@ -19,8 +19,8 @@ using Json = nlohmann::json;
 constexpr int kFormat = 2;
 constexpr size_t kGenerationsKept = 2;
 constexpr const char* kManifest = "manifest.json";
-constexpr const char* kSpareManifest = "manifest-copy.json";
-constexpr const char* kStartAnew = ". --init-from starts a new run from this one's weights";
+constexpr const char* kManifestCopy = "manifest-copy.json";
+constexpr const char* kInitFromHint = ". --init-from starts a new run from this one's weights";
 constexpr const char* kState = "state-";
 constexpr const char* kChunk = "replay-";
 
@@ -31,7 +31,7 @@ Checkpoints::Checkpoints(Path folder, int players)
 
 bool Checkpoints::exist_in(const Path& folder) {
   // Other programs keep a checkpoints/manifest.json too.
-  return std::ranges::any_of(std::array{kManifest, kSpareManifest}, [&](const char* name) {
+  return std::ranges::any_of(std::array{kManifest, kManifestCopy}, [&](const char* name) {
     return std::filesystem::is_regular_file(folder / name) &&
            read_file(folder / name).find("state_sha256") != std::string::npos;
   });
@@ -73,16 +73,17 @@ void Checkpoints::save(const RunState& state) {
 }
 
 std::optional<RunState> Checkpoints::load(const Notify& notify) {
-  // The first checkpoint may have been cut off before its manifest, and no later one can.
+  // A run that was killed before its first manifest was written has no checkpoint. Any later run
+  // has at least one of these files.
   if (!std::filesystem::exists(folder_ / kManifest) &&
-      !std::filesystem::exists(folder_ / kSpareManifest) &&
+      !std::filesystem::exists(folder_ / kManifestCopy) &&
       !std::filesystem::exists(folder_.parent_path() / "latest.safetensors"))
     return std::nullopt;
   read_either_manifest(notify);
   std::vector<std::string> damages;
   for (; !generations_.empty(); generations_.erase(generations_.begin())) {
     const Generation& generation = generations_[0];
-    if (const std::string damage = damage_in(generation); !damage.empty()) {
+    if (const std::string damage = find_damage(generation); !damage.empty()) {
       damages.push_back(damage);
       continue;
     }
@@ -92,10 +93,10 @@ std::optional<RunState> Checkpoints::load(const Notify& notify) {
     if (generation.state < format_2_from_) return format_1::read_state(bytes, players_);
     return from_columns<RunState>(bytes);
   }
-  throw Error("no checkpoint is whole: " + join(damages, "; ") + kStartAnew);
+  throw Error("no checkpoint is whole: " + join(damages, "; ") + kInitFromHint);
 }
 
-std::string Checkpoints::damage_in(const Generation& generation) const {
+std::string Checkpoints::find_damage(const Generation& generation) const {
   std::map<Path, std::string> files{{file_of(kState, generation.state), generation.state_sha256}};
   for (const auto& [chunk, checksum] : generation.chunk_sha256s)
     files[file_of(kChunk, chunk)] = checksum;
@@ -111,9 +112,9 @@ void Checkpoints::read_either_manifest(const Notify& notify) {
     read_manifest(folder_ / kManifest);
   } catch (const Error& error) {
     try {
-      read_manifest(folder_ / kSpareManifest);
+      read_manifest(folder_ / kManifestCopy);
     } catch (const Error&) {
-      throw InputError(fmt::format("cannot resume: {}{}", error.what(), kStartAnew));
+      throw InputError(fmt::format("cannot resume: {}{}", error.what(), kInitFromHint));
     }
     notify(fmt::format("{}; using its copy", error.what()));
   }
@@ -149,7 +150,7 @@ void Checkpoints::write_manifest() const {
   const std::string text =
       Json{{"format", kFormat}, {"format_2_from", format_2_from_}, {"generations", generations}}
           .dump(1);
-  for (const char* name : {kManifest, kSpareManifest}) write_atomically(folder_ / name, text);
+  for (const char* name : {kManifest, kManifestCopy}) write_atomically(folder_ / name, text);
 }
 
 void Checkpoints::remove_unused_files() const {

@@ -12,8 +12,8 @@ namespace muzero {
 
 using Notify = std::function<void(const std::string&)>;
 
-/// A run's last two checkpoints. Each is a file of what changes and the replay chunks that it
-/// needs, all checksummed, and exists once the manifest names it.
+/// A run's last two checkpoints. Each is a state file and the replay chunks that it needs, all
+/// checksummed. A checkpoint exists once the manifest names it.
 class Checkpoints {
  public:
   /// The game's number of `players` is needed to read format 1.
@@ -25,15 +25,16 @@ class Checkpoints {
   /// No file has this number, or a higher one.
   int64_t next_number() const { return next_number_; }
   void add_chunk(int64_t id, std::string_view bytes);
-  /// Makes a checkpoint of `state` and the chunks that it names, and removes what none needs any
-  /// more.
+  /// Makes a checkpoint of `state` and the chunks that it names, and removes the files that no
+  /// checkpoint needs any more.
   void save(const RunState& state);
-  /// The state of the latest checkpoint that is whole. Nothing if there has been none.
+  /// Loads the latest undamaged checkpoint. Returns nothing if none was ever made.
   std::optional<RunState> load(const Notify& notify);
-  /// In the current format, whichever it is stored in.
+  /// A chunk's bytes in the current format, whichever format it is stored in.
   std::string chunk(int64_t id) const;
 
  private:
+  /// One checkpoint in the manifest. `state` is the number of its state file.
   struct Generation {
     int64_t state = 0;
     std::string state_sha256;
@@ -45,7 +46,7 @@ class Checkpoints {
   void read_either_manifest(const Notify& notify);
   void write_manifest() const;
   /// What is wrong with the first damaged file, or nothing.
-  std::string damage_in(const Generation& generation) const;
+  std::string find_damage(const Generation& generation) const;
   void remove_unused_files() const;
 
   Path folder_;

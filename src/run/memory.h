@@ -26,10 +26,11 @@ struct EpisodeSizes {
   double ends_per_move = 0;  // one over an episode's length
 };
 
-/// From a few hundred random moves.
+/// Measures the sizes on a few hundred random moves.
 EpisodeSizes measure_episodes(const EnvironmentSource& source, const ProbeLimits& limits);
 
-/// What lies on a CUDA device is left out, and so are the games of the user's own environment.
+/// Estimates a run's peak memory, leaving out GPU memory and the games of the user's own
+/// environment.
 MemoryNeed estimate_memory(const Settings& settings, const ModelSpec& spec,
                            const EpisodeSizes& sizes = {});
 

@@ -9,7 +9,7 @@
 
 namespace muzero {
 
-void settle_folder(Settings& settings, const TrainOptions& options) {
+void check_run_folder(Settings& settings, const TrainOptions& options) {
   if (!options.resume || !RunFolder::holds_run(options.out)) {
     RunFolder::require_unused(options.out);
     settings.compute.threads = settings.compute.thread_count();
@@ -33,8 +33,8 @@ void settle_folder(Settings& settings, const TrainOptions& options) {
   }
 }
 
-void check_plan(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
-                const TrainOptions& options) {
+void check_training_settings(const Settings& settings, const EnvironmentSource& source,
+                             const ModelSpec& spec, const TrainOptions& options) {
   if (settings.search.simulations < 1)
     throw InputError("search.simulations must be at least 1 to train");
   if (settings.targets.symmetries && spec.symmetries.empty())
@@ -74,11 +74,12 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
     require_same_spaces(source.spaces, options.evaluation_source->spaces, "the agent");
   const bool resuming = options.resume && RunFolder::holds_run(options.out);
   const ProbeLimits limits = probe_limits(settings.actor.games, options.seconds, options.stop);
-  const auto remark = [&](const std::string& finding) {
+  const auto report_finding = [&](const std::string& finding) {
     if (!finding.empty()) options.on_notice("the environment: " + finding);
   };
-  if (!resuming) remark(check_action_bounds(source.spaces));
-  if (source.user_defined) std::ranges::for_each(check_environment_briefly(source, limits), remark);
+  if (!resuming) report_finding(check_action_bounds(source.spaces));
+  if (source.user_defined)
+    std::ranges::for_each(check_environment_briefly(source, limits), report_finding);
   if (settings.network.real_rules && !ProbeGame(source).environment->clone(0)) {
     throw InputError(
         "network.real_rules needs an environment whose games can be copied; in Python, one with "
@@ -98,7 +99,7 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
       check_for_leaks(source, probe_limits(settings.actor.games, options.seconds, options.stop));
   if (found.leak_observed && settings.network.real_rules && !resuming)
     throw InputError(found.finding);
-  remark(found.finding);
+  report_finding(found.finding);
 }
 
 Weights starting_weights(const Settings& settings, const Spaces& spaces, const ModelSpec& spec,
@@ -126,13 +127,14 @@ Opponent training_opponent(const Settings& settings, const EnvironmentSource& so
         fmt::format("eval.opponent cannot be '{}'; {}", settings.eval.opponent,
                     suggestion(settings.eval.opponent, {"random", "perfect", "mcts:100"})));
   }
-  // One move now, so that an opponent that cannot play this game fails before any training.
+  // Play one move now, so that an opponent that cannot play this game fails before any training.
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);
   TimeStep step(source.spaces);
   Random random;
   environment->reset(0, 0, step);
   const bool searches = settings.eval.opponent.starts_with("mcts:");
-  (searches ? scripted_opponent("mcts:1", stop) : opponent)(*environment, 0, step, random);
+  const Opponent trial = searches ? scripted_opponent("mcts:1", stop) : opponent;
+  trial(*environment, 0, step, random);
   return opponent;
 }
 

@@ -8,14 +8,15 @@
 namespace muzero {
 namespace {
 
-Settings over(Settings base, const Recipe& recipe, PresetEdition edition = PresetEdition::current) {
+Settings apply_recipe(Settings base, const Recipe& recipe,
+                      PresetEdition edition = PresetEdition::current) {
   if (!recipe.preset.empty()) base = load_settings(recipe.preset, base, edition);
   if (!recipe.env.empty()) base.env.name = recipe.env;
   override_settings(base, recipe.overrides);
   return base;
 }
 
-/// Weights state their value prefix in the units that they were trained with.
+/// A value prefix keeps the support that the starting weights were trained with.
 void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
   if (!init_from.empty() && network.prefix_units > 0 && network.prefix_limit == 0)
     network.prefix_limit = load_snapshot(init_from).settings.network.prefix_limit;
@@ -24,10 +25,12 @@ void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
 std::string explanation(const Settings& s, const Spaces& spaces) {
   const ModelSpec spec(s.network, spaces, s.targets.discount);
   return fmt::format(
-      "Inferred for {} ({}):\n  a network of {} parameters with a latent state of {}{}\n  "
-      "network.reward_limit = {:g}, network.value_limit = {:g}, train.discount = {:g}\n  "
-      "search.simulations = {}{}, actor.games = {}, train.batch_size = {}, optimizer.learning_rate "
-      "= {:g}, train.env_steps = {}\n  The run's config.toml has every layer and setting.",
+      "Inferred for {} ({}):\n"
+      "  a network of {} parameters with a latent state of {}{}\n"
+      "  network.reward_limit = {:g}, network.value_limit = {:g}, train.discount = {:g}\n"
+      "  search.simulations = {}{}, actor.games = {}, train.batch_size = {}, "
+      "optimizer.learning_rate = {:g}, train.env_steps = {}\n"
+      "  The run's config.toml has every layer and setting.",
       s.env.name, spaces_text(spaces), with_commas(static_cast<double>(spec.layout.parameters)),
       spec.latent().text(), s.network.input_mean.empty() ? "" : ", on normalised inputs",
       s.network.reward_limit, s.network.value_limit, s.targets.discount, s.search.simulations,
@@ -48,7 +51,7 @@ void separate_environment(Recipe& recipe) {
 
 Settings given_settings(Recipe recipe) {
   separate_environment(recipe);
-  return over({}, recipe);
+  return apply_recipe({}, recipe);
 }
 
 std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
@@ -57,12 +60,12 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     throw InputError(
         "name a preset, a TOML file or an environment; `muzero list` shows the presets");
   }
-  Settings settings = over({}, recipe);
+  Settings settings = apply_recipe({}, recipe);
   const bool has_network =
       !settings.network.representation.empty() || !settings.network.dynamics.empty();
   if (!recipe.continues.empty() && (!has_network || recipe.preset.empty())) {
     const bool user_named_it = !settings.env.name.empty();
-    settings = over(RunFolder::stored_settings(recipe.continues), recipe);
+    settings = apply_recipe(RunFolder::stored_settings(recipe.continues), recipe);
     if (!user_named_it) require_no_code(settings.env.name, "--env, or in Python env=");
     return {settings, open_environment(settings.env, recipe.python)};
   }
@@ -78,11 +81,11 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   InferredSettings inferred =
       infer_settings(source, settings.network.chance != Chance::none,
                      probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
-  settings = over(inferred.settings, recipe);
+  settings = apply_recipe(inferred.settings, recipe);
   inferred.settings.targets.discount = settings.targets.discount;
   inferred.settings.network.reward_limit = settings.network.reward_limit;
   inferred.fit_value_support();
-  settings = over(inferred.settings, recipe);
+  settings = apply_recipe(inferred.settings, recipe);
   inherit_prefix_limit(settings.network, recipe.init_from);
   explain(explanation(settings, source.spaces));
   if (inferred.moves_before_timeout > 0) {
@@ -98,7 +101,7 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
   Recipe separated = recipe;
   separate_environment(separated);
   for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
-    Settings settings = over({}, separated, edition);
+    Settings settings = apply_recipe({}, separated, edition);
     inherit_first_release_meaning(settings, stored);
     if (resume_conflicts(settings, stored).empty()) return settings;
   }

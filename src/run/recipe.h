@@ -18,7 +18,7 @@ struct Recipe {
   Path continues = {};
   /// Weights that a new run starts from.
   Path init_from = {};
-  /// The run's time limit and interrupts, which trying the environment out keeps to as well.
+  /// The run's time limit and stop signal, which also apply while the environment is probed.
   std::optional<double> seconds = std::nullopt;
   const StopSignal* stop = nullptr;
 };
@@ -26,18 +26,19 @@ struct Recipe {
 /// What the recipe itself says, with nothing inferred and nothing taken from a run.
 Settings given_settings(Recipe recipe);
 
-/// Opens the environment and settles the settings. Where the recipe has no network, one is
-/// inferred, and `explain` is told what was chosen.
+/// Opens the environment and resolves the settings. If the recipe has no network, one is inferred,
+/// and `explain` is told what was chosen.
 std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain);
 
 /// The recipe's settings as they were when the run in `recipe.continues` began, though its preset
 /// or a default may have changed since. Nothing if this recipe did not begin that run.
 std::optional<Settings> settings_as_run_began(const Recipe& recipe);
 
-/// Throws if a stored run's environment would run code. `mend` is how the user can name it.
+/// Throws if a stored run's environment would run code. `remedy` is the flag or argument with which
+/// the user can name it.
 void require_no_code(const std::string& environment, const char* remedy);
 
-/// A free folder under runs/. To resume the name must not move, so it is not made free.
+/// The default folder under runs/. A number is added if the name is taken, except on a resume.
 Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume);
 
 }  // namespace muzero

@@ -33,7 +33,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
     actor_pool_.emplace(settings.self_play(), source, spec, roles, pool, !take_turns_, stop);
 }
 
-std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
+Rounds::StepMessage Rounds::broadcast_step(Step step, int64_t argument) {
   std::array words{static_cast<int64_t>(step), argument};
   Aggregated<int64_t>(roles_.transport, roles_.learners, Aggregation::first).combine(words);
   return {static_cast<Step>(words[0]), words[1]};
@@ -41,7 +41,7 @@ std::pair<Rounds::Step, int64_t> Rounds::agree_on(Step step, int64_t argument) {
 
 void Rounds::follow() {
   for (;;) {
-    const auto [step, argument] = agree_on({});
+    const auto [step, argument] = broadcast_step({});
     if (step == Step::round) {
       round();
       timings_.set({recording_.seconds(), pool_.size()});
@@ -83,7 +83,7 @@ double Rounds::progress() const {
 }
 
 void Rounds::play_and_learn() {
-  agree_on(Step::round);
+  broadcast_step(Step::round);
   try {
     round();
   } catch (...) {
@@ -96,18 +96,18 @@ void Rounds::play_and_learn() {
 void Rounds::round() {
   in_round_ = true;
   send_play_commands();
-  // This round's share alone: steps played while the replay had nothing to draw earn no updates.
+  // Only the latest steps earn updates. Those played while the replay was empty earn none later.
   const auto earned_by = [&](int64_t steps) {
     return static_cast<int64_t>(
         static_cast<double>(std::max<int64_t>(steps - settings_.train.warmup_steps, 0)) *
         settings_.train.updates_per_step);
   };
-  const int64_t due = earned_by(counts_.env_steps) -
-                      earned_by(std::exchange(counts_.paced_steps, counts_.env_steps));
-  MetricSums fresh;
+  const int64_t updates_due = earned_by(counts_.env_steps) -
+                              earned_by(std::exchange(counts_.paced_steps, counts_.env_steps));
+  MetricSums round_sums;
   const auto learn = [&] {
-    replica_.learn(counts_.drawing_rows > 0 ? due : 0, progress(),
-                   static_cast<double>(counts_.drawing_rows), replay_, fresh, stop_);
+    replica_.learn(counts_.drawing_rows > 0 ? updates_due : 0, progress(),
+                   static_cast<double>(counts_.drawing_rows), replay_, round_sums, stop_);
   };
   if (actor_pool_) actor_pool_->receive_command();
   const int tasks = actor_pool_ ? actor_pool_->tasks() : 0;
@@ -127,32 +127,36 @@ void Rounds::round() {
   const int64_t period = settings_.reanalyse.target_updates;
   if (replica_.updates() / period > counts_.updates / period) bootstrap_logged();
   counts_.updates = replica_.updates();
-  ++under_way_;
+  ++rounds_in_flight_;
   pool_.for_each(2, [&](int task) {
     if (task == 1) {
       if (actor_pool_) actor_pool_->send_results();
-      if (under_way_ > (actor_pool_ ? 0 : settings_.cluster.lag)) commit(fresh);
+      if (rounds_in_flight_ > (actor_pool_ ? 0 : settings_.cluster.lag)) commit(round_sums);
     } else if (roles_.rank() == 0) {
       publish();
     }
   });
-  add_to_counts(fresh);
+  add_to_counts(round_sums);
   in_round_ = false;
 }
 
 void Rounds::publish() {
   if (play_command_.weights_version == 0 ||
       counts_.updates - counts_.published_updates >= settings_.actor.publish_updates) {
-    if (play_command_.weights_version > 0)
-      std::tie(published_, counts_.published_updates) = std::pair(weights(), counts_.updates);
+    if (play_command_.weights_version > 0) {
+      published_ = weights();
+      counts_.published_updates = counts_.updates;
+    }
     play_command_.weights_version = published_copies_.publish(published_, roles_.actors);
     if (actor_pool_) actor_pool_->load_weights(play_command_.weights_version);
   }
   if (settings_.reanalyse.share == 0) return;
   if (play_command_.target_version == 0 ||
       counts_.updates - counts_.target_updates >= settings_.reanalyse.target_updates) {
-    if (play_command_.target_version > 0)
-      std::tie(target_, counts_.target_updates) = std::pair(weights(), counts_.updates);
+    if (play_command_.target_version > 0) {
+      target_ = weights();
+      counts_.target_updates = counts_.updates;
+    }
     play_command_.target_version = target_copies_.publish(target_, roles_.actors);
   }
 }
@@ -182,18 +186,18 @@ void Rounds::send_play_commands() {
 
 void Rounds::command_actors(CommandKind kind, const std::vector<StoredGame>& games) {
   for (size_t i = 0; i < roles_.actors.size(); ++i) {
-    ActorCommand given{
+    ActorCommand command{
         .command = kind, .env_steps = counts_.env_steps, .with_environments = !in_round_};
     if (!games.empty())
-      given.games = to_columns(StoredGames{
+      command.games = to_columns(StoredGames{
           {games.begin() + roles_.first_game(i), games.begin() + roles_.first_game(i + 1)}});
-    roles_.transport.send(roles_.actors[i], Tag::order, packed(given));
+    roles_.transport.send(roles_.actors[i], Tag::order, packed(command));
   }
   if (actor_pool_) actor_pool_->receive_command();
 }
 
-void Rounds::commit(MetricSums& fresh) {
-  --under_way_;
+void Rounds::commit(MetricSums& round_sums) {
+  --rounds_in_flight_;
   for (size_t i = 0; i < roles_.actors.size(); ++i) {
     const int actor = roles_.actors[i];
     const std::optional<std::string> bytes =
@@ -212,56 +216,58 @@ void Rounds::commit(MetricSums& fresh) {
     }
     if (!bytes) continue;
     const auto results = unpacked<ActorResults>(*bytes);
-    fresh.result_bytes += static_cast<double>(bytes->size());
-    fresh.acting_seconds += results.seconds;
-    fresh.reanalysed += static_cast<double>(results.reanalysed.size());
+    round_sums.result_bytes += static_cast<double>(bytes->size());
+    round_sums.acting_seconds += results.seconds;
+    round_sums.reanalysed += static_cast<double>(results.reanalysed.size());
     for (const auto& [position, value, policy, samples] : results.reanalysed)
       replay_.revise(position, value, policy, samples);
     for (const Episode& piece : results.pieces) {
-      fresh.add_piece(piece, settings_.search.simulations, counts_.updates);
+      round_sums.add_piece(piece, settings_.search.simulations, counts_.updates);
       const Episode* whole = replay_.add(piece);
       if (whole == nullptr) continue;
-      fresh.add_episode(*whole);
-      for (const std::string& warning : support_monitor_.inspect(*whole, spec_, fresh))
+      round_sums.add_episode(*whole);
+      for (const std::string& warning : support_monitor_.inspect(*whole, spec_, round_sums))
         notify_(warning);
     }
   }
   replay_.trim();
 }
 
-void Rounds::add_to_counts(MetricSums fresh) {
+void Rounds::add_to_counts(MetricSums round_sums) {
   Aggregated<double> sums(roles_.transport, roles_.learners, Aggregation::sum);
-  std::array replay{static_cast<double>(replay_.size()), static_cast<double>(replay_.bytes()),
-                    replay_.size() > 0 ? replica_.rows() : 0.0};
-  sums.combine(replay);
+  std::array replay_totals{static_cast<double>(replay_.size()),
+                           static_cast<double>(replay_.bytes()),
+                           replay_.size() > 0 ? replica_.rows() : 0.0};
+  sums.combine(replay_totals);
+  const auto [replay_steps, replay_bytes, drawing_rows] = replay_totals;
   // Every learner must have the same losses, even if it has made no update.
-  for (const std::string& name : replica_.loss_names()) fresh.losses.try_emplace(name);
+  for (const std::string& name : replica_.loss_names()) round_sums.losses.try_emplace(name);
   if (roles_.learners > 1) {
-    std::vector<NamedSum> named = fresh.named();
+    std::vector<NamedSum> named = round_sums.named();
     std::vector<double> values;
     for (const NamedSum& sum : named) values.push_back(sum.value);
     sums.combine(values);
     for (size_t i = 0; i < named.size(); ++i) named[i].value = values[i];
-    fresh = MetricSums::from_named(named);
+    round_sums = MetricSums::from_named(named);
   }
-  metric_sums_ += fresh;
-  counts_.env_steps += static_cast<int64_t>(fresh.steps);
-  counts_.episodes += static_cast<int64_t>(fresh.episodes);
-  counts_.replay_steps = static_cast<int64_t>(replay[0]);
-  counts_.replay_bytes = static_cast<int64_t>(replay[1]);
-  counts_.drawing_rows = static_cast<int64_t>(replay[2]);
+  metric_sums_ += round_sums;
+  counts_.env_steps += static_cast<int64_t>(round_sums.steps);
+  counts_.episodes += static_cast<int64_t>(round_sums.episodes);
+  counts_.replay_steps = static_cast<int64_t>(replay_steps);
+  counts_.replay_bytes = static_cast<int64_t>(replay_bytes);
+  counts_.drawing_rows = static_cast<int64_t>(drawing_rows);
 }
 
 void Rounds::drain() {
-  if (under_way_ == 0) return;
-  if (roles_.rank() == 0) agree_on(Step::drain);
-  MetricSums fresh;
-  while (under_way_ > 0) commit(fresh);
-  add_to_counts(fresh);
+  if (rounds_in_flight_ == 0) return;
+  if (roles_.rank() == 0) broadcast_step(Step::drain);
+  MetricSums round_sums;
+  while (rounds_in_flight_ > 0) commit(round_sums);
+  add_to_counts(round_sums);
 }
 
 RunState Rounds::save(Checkpoints& checkpoints) {
-  agree_on(Step::save, checkpoints.next_number());
+  broadcast_step(Step::save, checkpoints.next_number());
   send_shard(replay_, roles_, checkpoints.next_number());
   RunState state{.games = std::vector<StoredGame>(roles_.games)};
   command_actors(CommandKind::save);
@@ -281,16 +287,16 @@ RunState Rounds::save(Checkpoints& checkpoints) {
 }
 
 void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
-  agree_on(Step::restore);
+  broadcast_step(Step::restore);
   counts_ = state.training.counts;
   const auto are_counts = [&](const auto&... column) {
     return (is_count(counts_.*column.member) && ...);
   };
-  const int64_t most_unpaced =
+  const int64_t max_pending_steps =
       int64_t{128} * settings_.actor.games * settings_.actor.moves_per_round;
   require_stored(state.games.size() == roles_.games &&
                      std::apply(are_counts, RunCounts::columns()) &&
-                     std::abs(counts_.env_steps - counts_.paced_steps) <= most_unpaced,
+                     std::abs(counts_.env_steps - counts_.paced_steps) <= max_pending_steps,
                  "the counts");
   command_actors(CommandKind::restore, state.games);
   std::string restarted;
@@ -304,8 +310,8 @@ void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   }
   published_ = std::move(state.published_weights);
   target_ = std::move(state.target_weights);
-  deal_shards(settings_.replay, settings_.targets.lookahead(), roles_, checkpoints,
-              std::move(state.replays));
+  distribute_shards(settings_.replay, settings_.targets.lookahead(), roles_, checkpoints,
+                    std::move(state.replays));
   receive_state();
   if (counts_.published_updates == counts_.updates) published_ = weights();
   require_stored(published_.fits(spec_.layout) &&
@@ -331,7 +337,7 @@ void Rounds::receive_state() {
 
 Timings Rounds::stop() {
   drain();
-  agree_on(Step::stop);
+  broadcast_step(Step::stop);
   command_actors(CommandKind::stop);
   return gather_timings(true);
 }

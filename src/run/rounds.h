@@ -20,16 +20,17 @@ class Rounds {
          const RankRoles& roles, const Weights& weights, ThreadPool& pool, Notify notify,
          const StopSignal* stop = nullptr);
 
-  /// On the other learners: does as the coordinator does, until it stops.
+  /// The main loop of the other learners, which take each step that the coordinator takes until it
+  /// stops.
   void follow();
 
   // The rest is for the coordinator.
   void add_logged(const std::vector<Episode>& episodes);
   void play_and_learn();
-  /// Commits the rounds that are still under way.
+  /// Commits the rounds whose games have not reached the replay yet.
   void drain();
-  /// After `drain`. Adds the replay's new chunks to `checkpoints`, and leaves the state's settings,
-  /// spaces and reporting to the caller.
+  /// Call `drain` first. This adds the replay's new chunks to `checkpoints`, and leaves the state's
+  /// settings, spaces and reporting to the caller.
   RunState save(Checkpoints& checkpoints);
   void restore(RunState state, const Checkpoints& checkpoints);
   /// The sum of the timings that the ranks last reported.
@@ -44,18 +45,24 @@ class Rounds {
 
  private:
   enum class Step : uint8_t { round, drain, save, restore, stop };
-  /// The coordinator gives the step and its argument, and the others learn them.
-  std::pair<Step, int64_t> agree_on(Step step, int64_t argument = 0);
+  struct StepMessage {
+    Step step;
+    int64_t argument;
+  };
+  /// Sends the coordinator's step and its argument to the other learners, which ignore their own.
+  StepMessage broadcast_step(Step step, int64_t argument = 0);
 
   double progress() const;
   void round();
-  /// Has the latest weights judge what followed the logged episodes that were cut short.
+  /// Bootstraps the returns of truncated logged episodes with the latest weights.
   void bootstrap_logged();
   void send_play_commands();
   void command_actors(CommandKind kind, const std::vector<StoredGame>& games = {});
-  void commit(MetricSums& fresh);
-  void add_to_counts(MetricSums fresh);
+  /// Adds the actors' results from the oldest round in flight to the replay.
+  void commit(MetricSums& round_sums);
+  void add_to_counts(MetricSums round_sums);
   void receive_state();
+  /// Sends the actors new weights and new target weights, each if they are due.
   void publish();
   Timings gather_timings(bool last);
 
@@ -65,9 +72,9 @@ class Rounds {
   ThreadPool& pool_;
   Notify notify_;
   const StopSignal* stop_;
-  bool take_turns_;
+  bool take_turns_;        // whether acting and learning alternate, instead of sharing the threads
   bool in_round_ = false;  // still set if a round failed, and the games are ahead of the replay
-  int under_way_ = 0;
+  int rounds_in_flight_ = 0;
   LearnerReplica replica_;
   Replay replay_;
   std::optional<ActorPool> actor_pool_;  // in a lone process

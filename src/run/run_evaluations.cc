@@ -33,7 +33,8 @@ bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
   const auto warn_once = [this](const std::string& text) {
     if (warnings_.insert(text).second) options_.on_notice(text);
   };
-  // Its own seeds, so that `muzero eval` plays episodes that training has never seen.
+  // These evaluations have their own seeds, so that `muzero eval` plays episodes that training has
+  // never seen.
   const EvaluationOptions options{
       .episodes = episodes,
       .seed = Random(settings_.train.seed, Stream::training_evaluation, steps).next(),

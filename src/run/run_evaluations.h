@@ -13,15 +13,15 @@ class RunEvaluations {
   RunEvaluations(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
                  const TrainOptions& options, ThreadPool& pool);
 
-  /// The model that it plays with, which holds these weights until the next call.
+  /// Loads weights into the evaluation model, which holds them until the next call.
   const Model& load(const Weights& weights);
   /// Evaluates the weights that the run has after that many steps. False if it was cancelled.
   bool play(const Weights& weights, int64_t steps, int episodes,
             const std::function<bool()>& cancelled);
-  /// Null unless the latest was played after that many steps.
+  /// The latest evaluation if it was played after that many steps, and otherwise null.
   const Evaluation* at(int64_t steps) const { return steps == played_at_ ? &latest_ : nullptr; }
-  /// Episodes that never end would make evaluations cost far more than training, so an evaluation
-  /// of only those puts the next off by as many steps as it took.
+  /// How many steps to postpone the next evaluation by. Episodes that never end would cost far more
+  /// than training, so an evaluation of only those postpones the next by as many steps as it took.
   int64_t steps_to_skip(int64_t steps) const;
 
  private:

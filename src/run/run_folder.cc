@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kSettings = "config.toml";
 constexpr const char* kEvents = "events.out.tfevents.muzero";
 constexpr const char* kCheckpoints = "checkpoints";
-/// Nobody tidies this away as they do logs, and it marks a run that has no checkpoint yet.
+/// Users delete logs but not this file, so it also marks a run that has no checkpoint yet.
 constexpr const char* kLock = "muzero.lock";
 constexpr int kAppending = O_WRONLY | O_CREAT | O_APPEND;
 
@@ -33,15 +33,15 @@ bool has_contents(const Path& path) {
                              [](const auto& entry) { return entry.path().filename() != kLock; });
 }
 
-/// A log that has been cut may end within a record, and what a resume then added may lie before
-/// the remembered size. So the contents decide.
+/// Truncates a log to its checkpoint. A shortened log may end within a record, and what a resume
+/// then added may lie before the stored size, so the contents decide where to cut.
 template <class SizeThrough>
-void rewind(File& log, const Path& path, uint64_t remembered, int64_t last_step,
+void rewind(File& log, const Path& path, uint64_t stored_size, int64_t last_step,
             const SizeThrough& size_through, const Notify& notify) {
   const std::string bytes = read_file(path);
-  if (bytes.size() < remembered)
+  if (bytes.size() < stored_size)
     notify(path.string() + " was deleted or shortened, so its curves will have a gap");
-  log.truncate(size_through(std::string_view(bytes).substr(0, remembered), last_step));
+  log.truncate(size_through(std::string_view(bytes).substr(0, stored_size), last_step));
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ RunFolder::RunFolder(const Path& path, bool resuming)
   // Earlier versions lock only the metrics.
   if (!lock_.try_lock() || !metrics_.try_lock())
     throw InputError(fmt::format("another muzero is training in {}", path.string()));
-  // One may have come and gone since the folder was first looked at.
+  // Another trainer may have started and finished here since the folder was first checked.
   if (!resuming) require_unused(path);
 }
 

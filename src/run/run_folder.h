@@ -11,7 +11,7 @@ class RunFolder {
  public:
   RunFolder(const Path& path, bool resuming);
 
-  /// True with or without the logs, which are only for watching.
+  /// Whether the folder holds a run, even one whose logs have been deleted.
   static bool holds_run(const Path& path);
   /// Throws if starting a run in `path` would overwrite anything.
   static void require_unused(const Path& path);

@@ -14,11 +14,11 @@ struct RunCounts {
   int64_t updates = 0;
   int64_t episodes = 0;
   int64_t paced_steps = 0;        // the steps whose updates have been made
-  int64_t published_updates = 0;  // behind the actors' weights
-  int64_t target_updates = 0;     // behind reanalysis's
+  int64_t published_updates = 0;  // `updates` when the actors' weights were copied
+  int64_t target_updates = 0;     // `updates` when the target weights were copied
   int64_t replay_steps = 0;
   int64_t replay_bytes = 0;
-  int64_t drawing_rows = 0;  // of a batch, from the learners whose replay is not empty
+  int64_t drawing_rows = 0;  // the batch's rows, over the learners whose replay is not empty
 
   static constexpr auto columns() {
     return std::tuple{StoredAs{"env_steps", &RunCounts::env_steps},
@@ -74,6 +74,7 @@ struct ReplicatedState {
   }
 };
 
+/// Everything in a checkpoint except the replay's chunks.
 struct RunState {
   std::string settings;  // as TOML
   std::string spaces;    // as spaces_text gives them
@@ -81,7 +82,7 @@ struct RunState {
   ReplicatedState training;
   std::vector<StoredGame> games;
   Weights published_weights;          // the actors'; empty if they are the learner's
-  Weights target_weights;             // reanalysis's
+  Weights target_weights;             // for reanalysis
   std::vector<StoredReplay> replays;  // by learner
 
   static constexpr auto columns() {

@@ -30,7 +30,8 @@ void receive_parts(const RankRoles& roles, int from, const Take& take) {
   }
 }
 
-/// Priorities start afresh, and the oldest episodes go first.
+/// Used when the number of learners has changed. The oldest episodes are sent first, and their
+/// priorities are reset.
 void redistribute_episodes(std::vector<Replay::ReleasedEpisode> episodes, const RankRoles& roles) {
   std::ranges::stable_sort(episodes, {}, [](const Replay::ReleasedEpisode& released) {
     return released.episode.moves.back().weights_version;
@@ -74,8 +75,8 @@ std::vector<StoredReplay> collect_shards(const RankRoles& roles, Checkpoints& ch
   return shards;
 }
 
-void deal_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
-                 const Checkpoints& checkpoints, std::vector<StoredReplay> shards) {
+void distribute_shards(const ReplaySettings& whole, int lookahead, const RankRoles& roles,
+                       const Checkpoints& checkpoints, std::vector<StoredReplay> shards) {
   std::vector<Replay::ReleasedEpisode> episodes;
   for (int learner = 0; learner < std::ssize(shards); ++learner) {
     StoredReplay& shard = shards[learner];

@@ -15,8 +15,7 @@ std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars&
   for (const auto& [key, label] :
        {std::pair("episode_return", "return"), {"eval_return", "eval"}, {"loss", "loss"}}) {
     if (const auto value = find_metric(metrics, key))
-      line += fmt::format("  {} {}", label,
-                          fmt::format("{:.{}f}", *value, std::abs(*value) < 10 ? 2 : 1));
+      line += fmt::format("  {} {:.{}f}", label, *value, std::abs(*value) < 10 ? 2 : 1);
   }
   if (const auto rate = find_metric(metrics, "simulations_per_thread_second"))
     line += "  " + with_commas(*rate) + " sims/s/thread";

@@ -15,7 +15,8 @@ namespace muzero {
 namespace {
 
 constexpr int kEpisodesForUntil = 100;
-/// Not counted towards the time limit, so that even the shortest run trains.
+/// This much set-up time does not count towards the time limit, so that even the shortest run
+/// trains.
 constexpr double kFreeSetUpSeconds = 2;
 /// How far the last round and the closing evaluation may run past the time limit.
 constexpr double kOvertimeSeconds = 5;
@@ -42,9 +43,11 @@ class Run {
     if (!state) rounds_.add_logged(options.episodes);
     folder_.rewind_logs(reporting_.log_sizes, reporting_.logged_at, options.on_notice);
     Settings stored = settings;
-    // One rank's share of its machine says nothing of how to go on in a single process.
+    // A rank's thread count is only its share of a machine, and would not suit a resume in one
+    // process.
     if (!roles.alone()) stored.compute.threads = 0;
-    // The settings make the folder a run, so what it starts from must be safe before them.
+    // Writing the settings marks the folder as a run, so its starting weights and logged episodes
+    // must be saved first.
     if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
     folder_.write_settings(stored);
   }
@@ -73,7 +76,7 @@ class Run {
     if (evaluations_.at(steps()) == nullptr && settings_.eval.episodes > 0 && !interrupted())
       evaluate_at_end();
     if (const Evaluation* latest = evaluations_.at(steps())) result.evaluation = *latest;
-    // After the last checkpoint, so that a resume drops this line and goes on with its sums.
+    // Log after the last checkpoint, so that a resume drops this line and goes on with its sums.
     if (reporting_.logged_at != steps()) log(interrupted() ? Scalars() : model_metrics());
     warn_of_failures();
     result.counts = rounds_.counts();
@@ -145,7 +148,7 @@ class Run {
 
   bool evaluate_on_schedule() {
     const auto cancelled = [this] { return interrupted() || out_of_time(); };
-    const auto looks_done = [&] {
+    const auto reached_target = [&] {
       return options_.until_return && evaluations_.at(steps())->mean() >= *options_.until_return;
     };
     const int episodes = settings_.eval.episodes > 0 || !options_.until_return
@@ -153,9 +156,9 @@ class Run {
                              : kEpisodesForUntil;
     if (episodes == 0) return true;
     if (!run_evaluation(episodes, cancelled)) return false;
-    if (looks_done() &&
+    if (reached_target() &&
         (episodes == kEpisodesForUntil || run_evaluation(kEpisodesForUntil, cancelled)))
-      reached_return_ = looks_done();
+      reached_return_ = reached_target();
     return true;
   }
 
@@ -175,7 +178,7 @@ class Run {
       save_checkpoint();
       throw;
     }
-    offer_as_best(evaluations_.at(steps())->mean());
+    keep_if_best(evaluations_.at(steps())->mean());
     return true;
   }
 
@@ -184,13 +187,13 @@ class Run {
     try {
       lines = read_metrics(folder_.path());
     } catch (const InputError& error) {
-      options_.on_notice(error.what());  // the run itself is none the worse
+      options_.on_notice(error.what());  // damaged metrics do not harm the run
     }
     for (const Warning& warning : diagnose(settings_, lines))
       options_.on_notice(warning.problem + " " + warning.remedy);
   }
 
-  void offer_as_best(double mean_return) {
+  void keep_if_best(double mean_return) {
     if (mean_return < reporting_.best_return) return;
     reporting_.best_return = mean_return;
     unsaved_best_ = snapshot();
@@ -218,7 +221,7 @@ class Run {
     options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
     if (settings_.eval.episodes == 0 && !options_.until_return && sums.episodes > 0)
-      offer_as_best(sums.returns / sums.episodes);
+      keep_if_best(sums.returns / sums.episodes);
   }
 
   Scalars latest_metrics() {
@@ -294,7 +297,7 @@ class Run {
   ThreadPool pool_;
   RunEvaluations evaluations_;
   Rounds rounds_;
-  RunFolder folder_;  // after all that can refuse the settings
+  RunFolder folder_;  // after every member whose constructor can refuse the settings
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
   Reporting reporting_;
@@ -307,8 +310,8 @@ class Run {
 };
 
 /// All that a rank other than the coordinator does.
-void assist(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
-            const RankRoles& roles, const TrainOptions& options) {
+void run_other_rank(const Settings& settings, const EnvironmentSource& source,
+                    const ModelSpec& spec, const RankRoles& roles, const TrainOptions& options) {
   const auto started = [&] { options.job->started(); };
   if (!roles.learns()) {
     act_until_stopped(settings.self_play(), source, spec, roles, started);
@@ -332,15 +335,15 @@ TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptio
   const std::unique_ptr<Transport> to_itself = std::move(local_transports(1)[0]);
   const RankRoles roles(options.job != nullptr ? *options.job : *to_itself, settings.cluster,
                         settings.actor.games, settings.train.batch_size);
-  if (roles.rank() == 0) settle_folder(settings, options);
+  if (roles.rank() == 0) check_run_folder(settings, options);
   const ModelSpec spec(settings.network, source.spaces, settings.targets.discount);
   if (roles.rank() > 0) {
-    assist(settings, source, spec, roles, options);
+    run_other_rank(settings, source, spec, roles, options);
     return {};
   }
-  check_plan(settings, source, spec, options);
+  check_training_settings(settings, source, spec, options);
   check_environments(settings, source, options);
-  const auto explained = [&](const std::string& cause) {
+  const auto with_resume_hint = [&](const std::string& cause) {
     const bool has_checkpoint = std::filesystem::exists(options.out / "latest.safetensors");
     return DiskError(cause +
                      (has_checkpoint
@@ -352,9 +355,9 @@ TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptio
     result.seconds = stopwatch.seconds();
     return result;
   } catch (const DiskError& error) {
-    throw explained(error.what());
+    throw with_resume_hint(error.what());
   } catch (const std::filesystem::filesystem_error& error) {
-    throw explained(
+    throw with_resume_hint(
         fmt::format("cannot write {}: {}", error.path1().string(), error.code().message()));
   }
 }

@@ -13,9 +13,9 @@ struct TrainOptions {
   bool resume = false;
   /// A run or weights file to start from.
   Path init_from;
-  /// Under MPI. Every rank calls `train`, and only the coordinator has a folder and a result.
+  /// Set under MPI. Every rank calls `train`, and only the coordinator has a folder and a result.
   Job* job = nullptr;
-  /// Put into the replay of a new run.
+  /// Logged episodes, which a new run's replay starts with.
   std::vector<Episode> episodes = {};
   /// For evaluations, in place of the training environment.
   std::optional<EnvironmentSource> evaluation_source;
@@ -26,13 +26,14 @@ struct TrainOptions {
   std::optional<double> until_return;
   /// Once it is interrupted, the run saves and returns.
   StopSignal* stop = nullptr;
-  /// Since the user asked for the run. Setting it up counts towards `seconds`, but for a moment.
+  /// Started when the user asked for the run. Set-up time counts towards `seconds`, apart from a
+  /// short allowance.
   Stopwatch stopwatch = {};
 
-  /// After each round, with the latest value of every metric.
+  /// Called after each round, with the latest value of every metric.
   std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {
   };
-  /// With each line of metrics.jsonl.
+  /// Called with each line of metrics.jsonl.
   std::function<void(int64_t env_steps, const Scalars&)> on_metrics = [](int64_t, const Scalars&) {
   };
   Notify on_notice = [](const std::string&) {};
@@ -48,11 +49,12 @@ struct TrainResult {
   PhaseSeconds phases{};
   std::string weights_sha256;
   Scalars metrics;
-  /// Of the final weights, unless interrupted or turned off.
+  /// The evaluation of the final weights, unless it was interrupted or turned off.
   std::optional<Evaluation> evaluation;
 };
 
-/// Everything is checked before the folder is touched.
+/// Trains or resumes a run until it has a reason to stop. Everything is checked before the folder
+/// is touched.
 TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options);
 
 }  // namespace muzero
