@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from muzero import _engine
 from muzero._batches import NO_ACTION
 from muzero._engine import InputError
-from muzero._search import SearchResult, unpack_results
+from muzero._search import PackedResults, SearchResult, unpack_results
 from muzero._spaces import Codec
 
 if TYPE_CHECKING:
@@ -125,15 +125,14 @@ class Agent:
         deterministic: bool,
         simulations: int | None,
     ) -> SearchResult:
-        packed = self._loaded.plan(
-            episodes, masks, simulations, None if deterministic else secrets.randbits(64)
-        )
+        seed = None if deterministic else secrets.randbits(64)
+        packed = PackedResults(*self._loaded.plan(episodes, masks, simulations, seed))
         if not self._codec.box or not episodes:
             return unpack_results(packed, self._codec.actions, self._codec.first_action)
-        controls = np.frombuffer(packed[5], np.float32).reshape(
+        action_vectors = np.frombuffer(packed.samples, np.float32).reshape(
             len(episodes), -1, *self._codec.low.shape
         )
-        samples = self._codec.scale_to_bounds(controls)
+        samples = self._codec.scale_to_bounds(action_vectors)
         rows = unpack_results(packed, samples.shape[1])
         return dataclasses.replace(
             rows, action=samples[np.arange(len(episodes)), rows.action], samples=samples
@@ -149,7 +148,7 @@ class Session:
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._moments: deque[tuple[bytes, int]] = deque(maxlen=agent._loaded.history())
+        self._history: deque[tuple[bytes, int]] = deque(maxlen=agent._loaded.history())
         self._last_action = NO_ACTION
         self._awaits_action = False  # whether the next `played` is for the position last seen
 
@@ -179,14 +178,14 @@ class Session:
     ) -> SearchResult:
         """As `Agent.plan`."""
         agent = self._agent
-        moment = (agent._codec.encode(observation), self._last_action)
+        frame_and_action = (agent._codec.encode(observation), self._last_action)
         rows = agent._search(
-            [[*self._moments, moment]],
+            [[*self._history, frame_and_action]],
             agent._mask(action_mask, observation),
             deterministic,
             simulations,
         )
-        self._moments.append(moment)
+        self._history.append(frame_and_action)
         self._awaits_action = True
         if rows.samples is not None:
             return SearchResult(
@@ -211,8 +210,8 @@ class Session:
         """
         number, _ = self._agent._codec.encode_action(action)
         if observation is not None:
-            self._moments.append((self._agent._codec.encode(observation), self._last_action))
-        elif not self._awaits_action and self._moments.maxlen != 1:
+            self._history.append((self._agent._codec.encode(observation), self._last_action))
+        elif not self._awaits_action and self._history.maxlen != 1:
             warnings.warn(
                 "this agent looks back at earlier observations, and has missed the one in which"
                 " that move was made: give it to played()",
@@ -224,7 +223,7 @@ class Session:
     def reset(self) -> None:
         """Forgets the episode."""
         self._awaits_action = False
-        self._moments.clear()
+        self._history.clear()
         self._last_action = NO_ACTION
 
 

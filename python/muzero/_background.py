@@ -23,13 +23,13 @@ class Job(Generic[Result]):
         self.interrupted = False
 
     def run(self, work: Callable[[], Result]) -> Result | None:
-        """None if an interrupt had to cut the work off."""
+        """Returns the work's result, or None if an interrupt cancelled it."""
         future: Future[Result | None] = Future()
         # An exception inside a wait for the future could leave its lock held. This one is atomic.
         working = threading.Lock()
         working.acquire()
 
-        def deliver() -> None:
+        def run_and_store_result() -> None:
             try:
                 future.set_result(work())
             except Cancelled:
@@ -40,7 +40,7 @@ class Job(Generic[Result]):
 
         try:
             with self._stopping_at_ctrl_c():
-                threading.Thread(target=deliver, name="muzero").start()
+                threading.Thread(target=run_and_store_result, name="muzero").start()
                 while not working.acquire(timeout=0.05):
                     pass  # A signal that another thread received does not wake this one.
         except BaseException:
@@ -53,14 +53,17 @@ class Job(Generic[Result]):
     @contextlib.contextmanager
     def _stopping_at_ctrl_c(self) -> Iterator[None]:
         """The first Ctrl-C lets the round end, which keeps a run exact. Only a second one raises."""
-        usual = signal.getsignal(signal.SIGINT)
-        if not callable(usual) or threading.current_thread() is not threading.main_thread():
+        previous_handler = signal.getsignal(signal.SIGINT)
+        if (
+            not callable(previous_handler)
+            or threading.current_thread() is not threading.main_thread()
+        ):
             yield
             return
 
         def stop(number: int, frame: FrameType | None) -> None:
             try:
-                usual(number, frame)
+                previous_handler(number, frame)
             except KeyboardInterrupt:
                 if self.interrupted:
                     raise
@@ -71,7 +74,7 @@ class Job(Generic[Result]):
             signal.signal(signal.SIGINT, stop)
             yield
         finally:
-            signal.signal(signal.SIGINT, usual)
+            signal.signal(signal.SIGINT, previous_handler)
 
     @contextlib.contextmanager
     def finishing_before_exit(self) -> Iterator[None]:

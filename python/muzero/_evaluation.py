@@ -35,7 +35,9 @@ class Evaluation:
     distinct_episodes: int | None = None
 
 
-def on_frames(opponent: OpponentFunction, codec: Codec) -> Callable[[bytes, bytes], int]:
+def adapt_opponent(opponent: OpponentFunction, codec: Codec) -> Callable[[bytes, bytes], int]:
+    """Wraps the user's opponent so that the engine can call it with encoded frames and masks."""
+
     def choose(frame: bytes, legal: bytes) -> int:
         action = opponent(codec.decode(frame), np.frombuffer(legal, np.bool_).copy())
         if not isinstance(action, int | np.integer):
@@ -79,7 +81,7 @@ def evaluate(
     if isinstance(opponent, Agent):
         rival = opponent._loaded
     elif callable(opponent):
-        rival = on_frames(opponent, agent._codec)
+        rival = adapt_opponent(opponent, agent._codec)
 
     job: Job[tuple[list[float], list[int], int] | None] = Job()
     opener = Opener(env, job.stop)

@@ -47,19 +47,30 @@ class StepOutput(NamedTuple):
     action_mask: ArrayLike | None = None
 
 
-def unpack_results(packed: tuple[bytes, ...], actions: int, first_action: int = 0) -> SearchResult:
-    action, visits, q, root_value, policy = map(bytearray, packed[:5])
+class PackedResults(NamedTuple):
+    """The engine's search results. Each field is the bytes of an array with the batch first."""
+
+    action: bytes
+    visits: bytes
+    q: bytes
+    root_value: bytes
+    policy: bytes
+    samples: bytes
+
+
+def unpack_results(packed: PackedResults, actions: int, first_action: int = 0) -> SearchResult:
+    # Arrays over a bytearray are writable, and those over bytes are not.
     return SearchResult(
-        np.frombuffer(action, np.int32).astype(np.int64) + first_action,
-        np.frombuffer(visits, np.int32).reshape(-1, actions),
-        np.frombuffer(q, np.float32).reshape(-1, actions),
-        np.frombuffer(root_value, np.float32),
-        np.frombuffer(policy, np.float32).reshape(-1, actions),
+        np.frombuffer(bytearray(packed.action), np.int32).astype(np.int64) + first_action,
+        np.frombuffer(bytearray(packed.visits), np.int32).reshape(-1, actions),
+        np.frombuffer(bytearray(packed.q), np.float32).reshape(-1, actions),
+        np.frombuffer(bytearray(packed.root_value), np.float32),
+        np.frombuffer(bytearray(packed.policy), np.float32).reshape(-1, actions),
     )
 
 
 def map_arrays(function: Callable[..., Any], first: Any, *others: Any) -> Any:
-    """Over the arrays in nested dicts and tuples."""
+    """Applies a function to the matching arrays in nested dicts and tuples."""
     if isinstance(first, dict):
         return {
             key: map_arrays(function, part, *(other[key] for other in others))
@@ -142,7 +153,7 @@ def search(
         nonlocal slots
         parents, taken, children = (np.frombuffer(part, np.int32) for part in request)
         rows = children % batch
-        # Trees that need no new leaf ride along with a legal move from their root.
+        # Trees that need no new leaf fill their row of the batch with a legal move from their root.
         all_parents, all_actions = every_row.copy(), legal.argmax(1).astype(np.int32)
         all_parents[rows], all_actions[rows] = parents, taken
         output = recurrent_fn(map_arrays(lambda stored: stored[all_parents], slots), all_actions)
@@ -181,4 +192,4 @@ def search(
         step,
         (secrets.randbits(64) if seed is None else int(seed) % 2**64) if noise else None,
     )
-    return unpack_results(packed, actions)
+    return unpack_results(PackedResults(*packed), actions)

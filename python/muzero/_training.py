@@ -110,10 +110,10 @@ class Request:
             return
         try:
             answer = self.callback(metrics)
-            goes_on = answer is None or bool(answer)
+            keep_training = answer is None or bool(answer)
         except BaseException as error:
-            self.callback_error, goes_on = error, False
-        if not goes_on:
+            self.callback_error, keep_training = error, False
+        if not keep_training:
             self.callback = None
             self.stop.interrupt()
 

@@ -104,7 +104,7 @@ Batch rows_of(const Batch& whole, const ModelSpec& spec, int first, int rows) {
   return part;
 }
 
-TEST(Shared, TwoLearnersOnHalfABatchEachMakeOneLearnersUpdate) {
+TEST(Shared, TwoLearnersWithHalfABatchEachMatchOneLearner) {
   on_every_rank([](Transport& ranks) {
     if (ranks.rank() == 2) return;
     const auto updated = [&](int rows) {

@@ -9,11 +9,11 @@ namespace muzero {
 namespace {
 
 std::string damaged(std::string bytes, Random& random) {
-  constexpr std::string_view kTelling{"\0\1\x7f\x80\xff-9e.,:\"[]{}\n", 17};
+  constexpr std::string_view kSpecialBytes{"\0\1\x7f\x80\xff-9e.,:\"[]{}\n", 17};
   for (int changes = 1 + random.below(3); changes > 0 && !bytes.empty(); --changes) {
     const int at = random.below(static_cast<int>(bytes.size()));
     const int kind = random.below(10);
-    if (kind < 4) bytes[at] = kTelling[random.below(kTelling.size())];
+    if (kind < 4) bytes[at] = kSpecialBytes[random.below(kSpecialBytes.size())];
     if (kind >= 4 && kind < 7) bytes[at] = static_cast<char>(bytes[at] ^ 1 << random.below(8));
     if (kind == 7) bytes.erase(at, 1 + random.below(16));
     if (kind == 8) bytes.insert(at, bytes.substr(random.below(at + 1), 1 + random.below(64)));
@@ -33,15 +33,15 @@ std::vector<const FuzzTarget*> all_readers() {
 INSTANTIATE_TEST_SUITE_P(Properties, EachReader, testing::ValuesIn(all_readers()),
                          [](const auto& reader) { return reader.param->name; });
 
-TEST_P(EachReader, TakesOrRefusesDamagedFiles) {
+TEST_P(EachReader, AcceptsOrRejectsDamagedFiles) {
   Random random(1, Stream::check);
-  int taken = 0;
+  int accepted = 0;
   int refused = 0;
   for (const std::string& example : GetParam()->examples()) {
-    taken += GetParam()->try_on(example) ? 1 : 0;
+    accepted += GetParam()->try_on(example) ? 1 : 0;
     for (int i = 0; i < 100; ++i) refused += GetParam()->try_on(damaged(example, random)) ? 0 : 1;
   }
-  EXPECT_GE(taken, 4);
+  EXPECT_GE(accepted, 4);
   EXPECT_GT(refused, 0);
 }
 

@@ -16,7 +16,6 @@ Episode episode_of(const Floats& rewards, Ending ending, int players = 1, int64_
   for (const float reward : rewards) {
     const int i = episode.length();
     episode.add({.action = i % 2,
-
                  .value = 10.0F * static_cast<float>(i + 1),
                  .player = static_cast<uint8_t>(i % players)},
                 std::vector<uint8_t>(frame_bytes, i), Floats{0.25, 0.75},
@@ -41,7 +40,7 @@ Batch row_of(const Episode& episode, int move, int td_steps, float discount, int
   return batch;
 }
 
-TEST(Targets, AChainPayingOneTwoThreeByHand) {
+TEST(Targets, MatchAHandComputedEpisode) {
   const Batch batch = row_of(episode_of({1, 2, 3}, Ending::terminated), 0, 2, 0.5);
   EXPECT_EQ(column_of(batch, "reward"), (Floats{1, 2, 3, 0}));
   EXPECT_EQ(column_of(batch, "reward weight"), (Floats{0.25, 0.25, 0.25, 0.25}));
@@ -71,7 +70,7 @@ TEST(Targets, TheEndHeadLearnsTrueEndsAndMasksWhatFollows) {
   EXPECT_EQ(first(4, column_of(cut, "end")), (Floats{1, 0, 1, 0}));
 }
 
-TEST(Targets, AScriptedWinAlternates) {
+TEST(Targets, ValuesAlternateInSignBetweenPlayers) {
   const Episode won = episode_of({0, 0, 0, 0, 1}, Ending::terminated, 2);
   EXPECT_EQ(column_of(row_of(won, 0, 9, 1, 2), "value"), (Floats{1, -1, 1, -1, 1}));
   EXPECT_EQ(column_of(row_of(won, 0, 1, 1, 2), "value"), (Floats{-20, -30, -40, -50, 1}));
@@ -166,7 +165,7 @@ TEST(Replay, MemoryStaysFlatOverTenTurnoversAndWithinItsBudget) {
   EXPECT_GT(by_bytes.bytes(), 40'000);
 }
 
-TEST(Replay, ComesBackFromChunksThatAreEachWrittenOnce) {
+TEST(Replay, IsRestoredFromChunksThatAreEachWrittenOnce) {
   const ReplaySettings settings{.capacity = 25, .priority_exponent = 1};
   Replay replay(settings, 2);
   std::map<int64_t, std::string> chunks;

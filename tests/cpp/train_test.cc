@@ -11,10 +11,11 @@
 namespace muzero {
 namespace {
 
-/// Pays the same for ever, and is cut after ten steps. It cannot save its state.
-class Annuity final : public Game {
+/// Gives the same reward at every step, and is truncated after ten steps. It cannot save its state.
+class ConstantReward final : public Game {
  public:
-  explicit Annuity(float reward = 1, int fails_at = 0) : reward_(reward), fails_at_(fails_at) {}
+  explicit ConstantReward(float reward = 1, int fails_at = 0)
+      : reward_(reward), fails_at_(fails_at) {}
 
   Spaces spaces() const override { return {{{"nothing", DataType::uint8, {1}}}, 2}; }
   void reset(uint64_t /*seed*/) override { steps_ = 0; }
@@ -35,7 +36,7 @@ EnvironmentSource source_of(Arguments... arguments) {
   return batched([=](Purpose) { return std::make_unique<Toy>(arguments...); });
 }
 
-/// What a stored agent makes of a game's position.
+/// Searches a game's position with a stored agent.
 SearchResult plan(const Path& run, const Game& game) {
   const Snapshot snapshot = load_snapshot(run);
   const ModelSpec spec = snapshot.spec();
@@ -50,12 +51,12 @@ SearchResult plan(const Path& run, const Game& game) {
   return planner.search()[0];
 }
 
-TEST(Training, ATimeLimitIsNotAnEnd) {
+TEST(Training, ValuesBootstrapPastATimeLimit) {
   const TemporaryFolder folder;
   train(settings_with("cartpole", {"train.discount=0.9", "train.env_steps=30000",
                                    "replay.capacity=3000", "train.threads=2"}),
-        source_of<Annuity>(), {.out = folder / "run"});
-  EXPECT_NEAR(plan(folder / "run", Annuity()).root_value, 1 / (1 - 0.9), 0.3);
+        source_of<ConstantReward>(), {.out = folder / "run"});
+  EXPECT_NEAR(plan(folder / "run", ConstantReward()).root_value, 1 / (1 - 0.9), 0.3);
 }
 
 TEST(Training, ALearnedModelAgreesWithMinimaxWhereTurnsRepeat) {
@@ -89,9 +90,9 @@ std::string notices_of(const Settings& settings, const EnvironmentSource& source
 TEST(Training, WarnsOfWhatTheSupportsWouldClip) {
   const TemporaryFolder folder;
   const Settings settings = settings_with("cartpole", {"train.env_steps=2000"});
-  EXPECT_EQ(notices_of(settings, source_of<Annuity>(), {.out = folder / "fits"}), "");
+  EXPECT_EQ(notices_of(settings, source_of<ConstantReward>(), {.out = folder / "fits"}), "");
   const std::string notices =
-      notices_of(settings, source_of<Annuity>(-50.0F), {.out = folder / "clips"});
+      notices_of(settings, source_of<ConstantReward>(-50.0F), {.out = folder / "clips"});
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.value_limit = 110", notices);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.reward_limit = 1", notices);
   // Each once when it first happens, and once at the end.
@@ -110,35 +111,35 @@ TEST(Training, NamesTheOptionsThatItsEnvironmentDoesNotRead) {
 TEST(Training, AGameThatCannotSaveResumesWithANotice) {
   const TemporaryFolder folder;
   const Settings settings = settings_with("cartpole", {"train.env_steps=3000"});
-  train(settings, source_of<Annuity>(), {.out = folder / "run", .env_steps = 1500});
+  train(settings, source_of<ConstantReward>(), {.out = folder / "run", .env_steps = 1500});
   EXPECT_PRED_FORMAT2(
       testing::IsSubstring, "cut short",
-      notices_of(settings, source_of<Annuity>(), {.out = folder / "run", .resume = true}));
+      notices_of(settings, source_of<ConstantReward>(), {.out = folder / "run", .resume = true}));
   EXPECT_GE(load_snapshot(folder / "run").env_steps, 3000);
 }
 
 TEST(Training, ADeadWorkerFailsTheRunAndIsNamed) {
   const TemporaryFolder folder;
   const Settings settings = settings_with("cartpole", {"train.threads=1"});
-  EXPECT_REFUSED(train(settings, source_of<Annuity>(1.0F, 3), {.out = folder / "run"}),
+  EXPECT_REFUSED(train(settings, source_of<ConstantReward>(1.0F, 3), {.out = folder / "run"}),
                  "actor of games 0 to 47, at their move 3: the simulator died");
 }
 
-/// Keeps what the actor showed it, and otherwise knows nothing.
-struct Spy final : Model {
-  struct Eye final : Evaluator {
-    explicit Eye(const Spy& spy) : spy(spy) {}
+/// A model that records the inputs that the actor gives it, and predicts nothing.
+struct RecordingModel final : Model {
+  struct RecordingEvaluator final : Evaluator {
+    explicit RecordingEvaluator(const RecordingModel& recorder) : recorder(recorder) {}
     void initial(int /*rows*/, const float* inputs, Predictions& /*out*/) override {
-      spy.seen.emplace_back(inputs, inputs + spy.size);
+      recorder.seen.emplace_back(inputs, inputs + recorder.size);
     }
     void recurrent(std::span<const int>, std::span<const int>, std::span<const int>,
                    Predictions&) override {}
     std::vector<float> latent(int /*slot*/) override { return {}; }
-    const Spy& spy;
+    const RecordingModel& recorder;
   };
   void load(const Weights& /*weights*/) override {}
   std::unique_ptr<Evaluator> evaluator(int /*rows*/, int /*slots*/) const override {
-    return std::make_unique<Eye>(*this);
+    return std::make_unique<RecordingEvaluator>(*this);
   }
 
   int size = 0;
@@ -151,15 +152,15 @@ TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
         preset, {"network.history=3", "network.action_history=true", "actor.moves_per_round=200"});
     const EnvironmentSource source = open_environment(settings.env);
     const ModelSpec spec(settings.network, source.spaces, 1);
-    Spy spy;
-    spy.size = spec.input.size();
-    Actor actor(settings.self_play(), source.spaces, {spec, spy, settings.search}, 0, 1);
+    RecordingModel recorder;
+    recorder.size = spec.input.size();
+    Actor actor(settings.self_play(), source.spaces, {spec, recorder, settings.search}, 0, 1);
     actor.start(source);
     actor.play_round(1, 0);
     EXPECT_GT(actor.pieces()[0].size(), 2);
     Batch batch(spec, 1, settings.targets.unroll_steps);
     Random random;
-    auto seen = spy.seen.begin();
+    auto seen = recorder.seen.begin();
     for (const Episode& episode : actor.pieces()[0]) {
       for (int move = 0; move < episode.length(); ++move) {
         write_row(episode, move, spec, settings.targets, 1, random, 0, batch);

@@ -63,7 +63,8 @@ void read_profile(std::string_view bytes) {
   profile::to_page(reading.profiles);
 }
 
-/// Few changes to a zip pass its checksums, so members may also come bare, each after this.
+/// Few mutations of a zip pass its checksums, so an input may also hold unzipped members, each
+/// after this marker.
 constexpr std::string_view kMember = "\n#member ";
 
 void read_zanj(std::string_view bytes) {
@@ -165,7 +166,8 @@ Inputs weights_examples() {
   return inputs;
 }
 
-/// A manifest, or what its checksums guard: which tiny run, its replay chunk, and its state.
+/// The input is a manifest, or else the number of a tiny run followed by its replay chunk and its
+/// state, with no checksums.
 void read_checkpoint(std::string_view bytes) {
   Checkpoints checkpoints(scratch(), 1);
   if (bytes.starts_with('{')) {
@@ -181,7 +183,7 @@ void read_checkpoint(std::string_view bytes) {
   for (int round = 0; round < 3; ++round) run.rounds.play_and_learn();
 }
 
-/// A state file after an 's', and otherwise a chunk.
+/// The input is a state file if it starts with an extra 's', and otherwise a chunk.
 void read_format_1(std::string_view bytes) {
   if (bytes.starts_with('s')) {
     format_1::read_state(bytes.substr(1), 2);

@@ -6,14 +6,15 @@
 
 namespace muzero {
 
-/// `read` may throw an Error at bad input. Anything else that it does not survive is a fault.
+/// A file reader to fuzz. `read` may throw an Error at bad input; any other exception or a crash is
+/// a bug.
 struct FuzzTarget {
   const char* name;
   void (*read)(std::string_view bytes);
   /// Good inputs, to start from.
   std::vector<std::string> (*examples)();
 
-  /// Whether the input was taken.
+  /// Whether the reader accepted the input.
   bool try_on(std::string_view bytes) const;
 };
 

@@ -29,7 +29,7 @@ def test_a_native_agent_balances_gymnasiums_pole(cartpole):
     assert total / 100 >= 475
 
 
-def test_one_file_serves_many_threads_and_batches_alike(cartpole):
+def test_a_saved_agent_acts_the_same_alone_on_threads_and_in_batches(cartpole):
     muzero.load(cartpole[0], weights="best").save("agent.safetensors")
     agent = muzero.load("agent.safetensors", threads=3)
     alone = [agent.act(row) for row in OBSERVATIONS]
@@ -66,7 +66,7 @@ def test_a_session_holds_the_history():
     assert session.plan(0).root_value == first != second
 
 
-def test_a_session_hears_what_was_played():
+def test_a_session_uses_the_actions_that_were_really_played():
     settings = {**SHORT_RUN, "network": {"history": 2, "action_history": True}}
     agent = muzero.train(env=Guess, settings=settings, verbose=0)
 
@@ -102,12 +102,12 @@ def test_an_agent_pickles_copies_and_reaches_other_processes(cartpole):
         with multiprocessing.get_context(method).Pool(1) as pool:
             assert pool.apply(muzero.Agent.act_batch, [agent, OBSERVATIONS]).tolist() == expected
 
-    class Holds(Guess):
+    class UsesAgent(Guess):
         def step(self, action):
             return super().step(agent.act(OBSERVATIONS[self.number]))
 
     settings = {**SHORT_RUN, "train.env_steps": 50, "env.workers": 1}
-    assert muzero.train(env=Holds, settings=settings, verbose=0).act(0) in range(3)
+    assert muzero.train(env=UsesAgent, settings=settings, verbose=0).act(0) in range(3)
 
 
 def test_repeated_episodes_are_counted(cartpole, tictactoe):

@@ -24,26 +24,26 @@ def test_a_hundred_kills_at_random_moments_change_nothing():
     words += sets("replay.capacity=2000", "replay.priority_exponent=0.5", "reanalyse.share=0.2")
     words += sets("eval.every_steps=1500", "eval.episodes=2", "metrics.every_steps=500")
     run("train", "cartpole", "--out", "start", "--env-steps", 3000)
-    chance = random.Random(9)
-    torn = 0
+    rng = random.Random(9)
+    partial_writes = 0
     for _ in range(100):
         before = latest_number()
         process = start(*words, "--out", "run", "--env-steps", "1e9", *EVERY_ROUND)
         # Some are killed as they start up, and the rest once they have got somewhere.
-        wait = chance.random() < 0.7
+        wait = rng.random() < 0.7
         while wait and latest_number() < before + 2 and process.poll() is None:
             time.sleep(0.001)
-        time.sleep(chance.uniform(0, 0.02))
+        time.sleep(rng.uniform(0, 0.02))
         process.kill()
-        complaints = process.communicate()[1]
-        assert process.returncode == -signal.SIGKILL, complaints
-        assert "checksum" not in complaints
-        torn += any(Path("run").rglob("*.partial"))
+        stderr = process.communicate()[1]
+        assert process.returncode == -signal.SIGKILL, stderr
+        assert "checksum" not in stderr
+        partial_writes += any(Path("run").rglob("*.partial"))
     goal = metrics_of(Path("run"))[-1]["env_steps"] + 3000
     killed, whole = (
         report("train", *words, "--out", out, "--env-steps", goal) for out in ("run", "whole")
     )
-    assert torn > 0, "no kill fell within a checkpoint"
+    assert partial_writes > 0, "no kill fell within a checkpoint"
     assert killed["weights_sha256"] == whole["weights_sha256"]
     assert untimed(Path("run")) == untimed(Path("whole"))
     assert report("eval", "run", "--weights", "best") == report(
@@ -57,12 +57,12 @@ def halfway():
     whole = report("train", *SHORT, "--out", "whole")
     run("train", *SHORT, "--out", "run", "--env-steps", 4000, *EVERY_ROUND)
 
-    def ends_well():
+    def resume_and_compare():
         done = run("train", "--resume", "run", "--json")
         assert json.loads(done.stdout)["weights_sha256"] == whole["weights_sha256"]
         return done.stderr
 
-    return ends_well
+    return resume_and_compare
 
 
 def flip_a_bit(path, at):
@@ -129,7 +129,7 @@ def test_a_write_that_stops_partway_keeps_the_last_checkpoint(halfway):
 
 
 def obey_permissions():
-    """Even as root, which the programs that this process starts then do."""
+    """Makes the programs that this process starts obey file permissions, even as root."""
     drop_from_bounding_set, override_permissions = 24, 1
     ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0)
 

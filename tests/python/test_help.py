@@ -51,7 +51,7 @@ def test_bash_completes(typed, offered):
 
 
 @pytest.mark.parametrize(
-    ("line", "mend"),
+    ("line", "fix"),
     [
         ("env_steps = 100,000", "env_steps = 100_000"),
         ("env_steps = 1 000 000", "env_steps = 1_000_000"),
@@ -69,8 +69,8 @@ def test_bash_completes(typed, offered):
         ("env_step = 500", "did you mean 'train.env_steps'"),
     ],
 )
-def test_a_near_miss_gets_its_file_line_and_mend(line, mend):
+def test_a_syntax_error_is_reported_with_its_file_line_and_fix(line, fix):
     Path("my é.toml").write_text(f'\ufeffextends = "cartpole"\n[train]\n{line}\n', newline="\r\n")
     error = run("describe", "my é.toml", status=2).stderr
     assert "my é.toml, line 3" in error
-    assert mend in error
+    assert fix in error

@@ -96,8 +96,8 @@ def test_a_signal_loses_nothing(number, cartpole, tmp_path):
 
 
 def test_a_nan_loss_is_named_and_the_last_checkpoint_stays():
-    wild = sets("optimizer.name=sgd", "optimizer.learning_rate=1e6", "optimizer.clip_norm=0")
-    done = run("train", *SHORT, "--out", "run", *wild, *sets("checkpoint.seconds=0"), status=1)
+    diverging = sets("optimizer.name=sgd", "optimizer.learning_rate=1e6", "optimizer.clip_norm=0")
+    done = run("train", *SHORT, "--out", "run", *diverging, *sets("checkpoint.seconds=0"), status=1)
     assert "training diverged" in done.stderr
     assert report("eval", "run", "--episodes", 2)["mean_return"] > 0
 

@@ -1,4 +1,4 @@
-"""./run's care of its environment, with stand-ins for the solvers."""
+"""Tests how ./run creates and updates its environment, with fake package solvers."""
 
 import importlib.util
 import shutil
@@ -63,7 +63,7 @@ def checkout_with(tool):
         done = subprocess.run(["./run", "exec", "true"], env=env, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         assert "command not found" not in done.stderr
-        return SimpleNamespace(calls=Path("calls").read_text(), said=done.stderr)
+        return SimpleNamespace(calls=Path("calls").read_text(), stderr=done.stderr)
 
     return run_with
 
@@ -75,7 +75,7 @@ def test_an_update_keeps_the_users_files_whether_it_works_or_fails(tool):
     write(".env/mine")
     write("build/release/old")
     write("fails")
-    assert "marked as stale" in run_with("zlib=1.3", status=1).said
+    assert "marked as stale" in run_with("zlib=1.3", status=1).stderr
     assert Path(".env/muzero.yml").read_text() == spec_of("zlib=1.2")
     assert Path("build/release/old").exists()
     assert not run_with("zlib=1.3", MUZERO_UPDATE="no").calls
@@ -117,7 +117,7 @@ def test_a_failure_after_packages_changed_drops_the_build():
 def test_a_first_attempt_that_failed_can_be_repeated():
     run_with = checkout_with("conda")
     write("fails")
-    assert "Could not create" in run_with("zlib", status=1, MUZERO_ENV="elsewhere").said
+    assert "Could not create" in run_with("zlib", status=1, MUZERO_ENV="elsewhere").stderr
     Path("fails").unlink()
     run_with("zlib", MUZERO_ENV="elsewhere")
 
@@ -126,7 +126,7 @@ def test_a_first_attempt_that_failed_can_be_repeated():
 def test_what_run_did_not_create_is_left_alone(mine):
     run_with = checkout_with("conda")
     write(mine, "mine")
-    assert "did not create" in run_with("zlib", status=2).said
+    assert "did not create" in run_with("zlib", status=2).stderr
     assert Path(mine).read_text() == "mine"
     assert len(contents_of(Path(".env"))) <= 1
 

@@ -66,7 +66,7 @@ def test_sampled_muzero_aims_a_box_action(env):
     assert muzero.evaluate(agent, Aim).mean_return > -0.25
 
 
-class Haystack(gymnasium.Env):
+class SparseActions(gymnasium.Env):
     """Of 3,000 actions a few scattered ones are legal, and a higher number pays more."""
 
     observation_space = spaces.Discrete(1)
@@ -85,10 +85,12 @@ class Haystack(gymnasium.Env):
 
 
 def test_sampled_edges_are_not_confused_with_sparse_actions():
-    agent = train(Haystack, {"search.samples": 4, "train.env_steps": 2000, "train.unroll_steps": 1})
-    plan = agent.plan(0, action_mask=Haystack.LEGAL)
+    agent = train(
+        SparseActions, {"search.samples": 4, "train.env_steps": 2000, "train.unroll_steps": 1}
+    )
+    plan = agent.plan(0, action_mask=SparseActions.LEGAL)
     assert plan.action > 2500
-    assert plan.visits[Haystack.LEGAL].sum() == plan.visits.sum() == 16
+    assert plan.visits[SparseActions.LEGAL].sum() == plan.visits.sum() == 16
     assert plan.policy.sum() == pytest.approx(1)
 
 
@@ -188,8 +190,8 @@ def test_an_alphazero_agent_plays_a_native_board_from_an_observation():
     assert set(agent.to_torch()) == {"representation", "prediction"}
 
 
-def logged_tries():
-    """One opening, and at each place every wrong key. Copying the commonest keys would fail."""
+def logged_episodes():
+    """The right code, and every wrong key at each place. Imitating the most frequent keys fails."""
     for length in range(1, 9):
         for key in range(4):
             if key != Lock.CODE[length - 1] or length == 8:
@@ -202,7 +204,7 @@ def logged_tries():
                 yield from [episode] * (30 if key == (Lock.CODE[length - 1] + 1) % 4 else 8)
 
 
-class Jammed(Lock):
+class UninformativeLock(Lock):
     """Teaches nothing, so all must come from the log."""
 
     def step(self, action):
@@ -222,7 +224,7 @@ def test_reanalyse_turns_a_poor_log_into_a_good_policy(share):
         "train.td_steps": 1,
         "search.gumbel_scale": 0.1,
     }
-    agent = train(Jammed, settings, episodes=logged_tries())
+    agent = train(UninformativeLock, settings, episodes=logged_episodes())
     assert ([agent.act(place, simulations=0) for place in range(8)] == Lock.CODE) == (share > 0)
 
 
@@ -245,11 +247,11 @@ def test_a_bad_log_is_named(change, message, tmp_path):
 
 
 class Ring(gymnasium.Env):
-    """Walks round six places. Coming to place 0 pays on the way up alone."""
+    """A ring of six places. Reaching place 0 gives a reward, but only when moving up."""
 
     observation_space = spaces.Discrete(6)
     action_space = spaces.Discrete(2)
-    pay = 1
+    reward_scale = 1
 
     def reset(self, *, seed=None, options=None):
         self.place = (seed or 0) % 6
@@ -257,14 +259,20 @@ class Ring(gymnasium.Env):
 
     def step(self, action):
         self.place = (self.place + 2 * action - 1) % 6
-        return self.place, self.pay * float(self.place == 0 and action == 1), False, False, {}
+        return (
+            self.place,
+            self.reward_scale * float(self.place == 0 and action == 1),
+            False,
+            False,
+            {},
+        )
 
 
-class BarrenRing(Ring):
-    pay = 0
+class RewardlessRing(Ring):
+    reward_scale = 0
 
 
-WANDERS = {
+RANDOM_PLAY = {
     "env.max_steps": 30,
     "actor.random_share": 1,
     "train.discount": 0.5,
@@ -279,20 +287,20 @@ def test_consistency_learns_dynamics_without_any_reward(consistency):
         if consistency
         else {}
     )
-    modules = train(BarrenRing, {**WANDERS, **layers}).to_torch()
+    modules = train(RewardlessRing, {**RANDOM_PLAY, **layers}).to_torch()
     latents = modules["representation"](torch.eye(6))
-    foreseen = modules["dynamics"](latents, torch.ones(6, dtype=torch.long))[0]
-    likeness = torch.cosine_similarity(
-        (foreseen - foreseen.mean(0))[:, None], latents - latents.mean(0), dim=2
+    predicted = modules["dynamics"](latents, torch.ones(6, dtype=torch.long))[0]
+    similarity = torch.cosine_similarity(
+        (predicted - predicted.mean(0))[:, None], latents - latents.mean(0), dim=2
     )
-    assert (likeness.argmax(1).tolist() == [1, 2, 3, 4, 5, 0]) == consistency
+    assert (similarity.argmax(1).tolist() == [1, 2, 3, 4, 5, 0]) == consistency
 
 
 def test_the_value_prefix_sums_the_rewards_on_the_way():
     agent = train(
         Ring,
         {
-            **WANDERS,
+            **RANDOM_PLAY,
             "network.prefix_units": 32,
             "network.prefix_horizon": 3,
             "train.unroll_steps": 3,
