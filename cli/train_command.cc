@@ -197,15 +197,12 @@ Recipe given_recipe(const TrainArguments& arguments) {
 void require_python_early(const Recipe& recipe, bool resume) {
   if (recipe.python) return;
   Settings settings = given_settings(recipe);
-  const bool takes_stored_settings = resume && recipe.preset.empty();
+  const bool takes_stored_settings = resume && (recipe.preset.empty() || !settings.network.has_layers());
   const bool sees_run = !recipe.continues.empty() && RunFolder::holds_run(recipe.continues);
-  if (takes_stored_settings && sees_run) {
-    settings = RunFolder::stored_settings(recipe.continues);
-    if (!recipe.env.empty()) settings.env.name = recipe.env;
-    override_settings(settings, recipe.overrides);
-  }
+  if (takes_stored_settings && sees_run)
+settings = given_settings(recipe, RunFolder::stored_settings(recipe.continues));
   if (EnvironmentName(settings.env.name).has_prefix()) throw NeedsPython(settings.env.name);
-  // A rank without the run's folder learns only later whether the run was on a GPU.
+  // A rank without the run's folder learns only later whether the run used PyTorch.
   const bool may_need_torch =
       takes_stored_settings && !sees_run && launched_as_rank() && has_python_package();
   if (settings.compute.needs_torch() || may_need_torch) throw NeedsPyTorch();

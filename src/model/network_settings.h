@@ -32,6 +32,9 @@ struct NetworkSettings {
   double least_scale = 0.05;
   Layers chance_encoder, prefix, projector, predictor;
 
+  /// False where the network is left to be inferred from the environment.
+  bool has_layers() const { return !representation.empty() || !dynamics.empty(); }
+
   /// What the reward head can state: one reward, or the sum of several in a value prefix.
   double reward_head_limit() const {
     if (prefix_units == 0) return reward_limit;

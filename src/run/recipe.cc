@@ -49,9 +49,7 @@ void separate_environment(Recipe& recipe) {
 
 }  // namespace
 
-Settings given_settings(Recipe recipe) {
-  separate_environment(recipe);
-  return apply_recipe({}, recipe);
+Settings given_settings(Recipe recipe, Settings base) { separate_environment(recipe); return apply_recipe(std::move(base), recipe);
 }
 
 std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
@@ -61,8 +59,7 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
         "name a preset, a TOML file or an environment; `muzero list` shows the presets");
   }
   Settings settings = apply_recipe({}, recipe);
-  const bool has_network =
-      !settings.network.representation.empty() || !settings.network.dynamics.empty();
+  const bool has_network = settings.network.has_layers();
   if (!recipe.continues.empty() && (!has_network || recipe.preset.empty())) {
     const bool user_named_it = !settings.env.name.empty();
     settings = apply_recipe(RunFolder::stored_settings(recipe.continues), recipe);

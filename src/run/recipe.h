@@ -23,8 +23,8 @@ struct Recipe {
   const StopSignal* stop = nullptr;
 };
 
-/// What the recipe itself says, with nothing inferred and nothing taken from a run.
-Settings given_settings(Recipe recipe);
+/// `base` with the recipe applied to it. Nothing is inferred, and no environment is opened.
+Settings given_settings(Recipe recipe, Settings base = {});
 
 /// Opens the environment and resolves the settings. If the recipe has no network, one is inferred,
 /// and `explain` is told what was chosen.

@@ -82,6 +82,10 @@ def test_the_cpp_examples_build_against_an_install(tmp_path):
     checked = subprocess.check_output(["installed/bin/muzero", "check", "cartpole"], env=bare)
     assert b"agrees with PyTorch" in checked
     shutil.rmtree(tmp_path / "installed/lib/muzero-python")
+    with_torch = ["installed/bin/muzero", "train", "cartpole", *sets("train.backend=torch")]
+    refused = subprocess.run(with_torch, env=bare, capture_output=True, text=True, check=False)
+    assert refused.returncode == 2
+    assert "needs muzero's Python package" in refused.stderr
     command = ["installed/bin/muzero", "train", "--env", "build/libcorridor.so"]
     subprocess.run([*command, *sets("train.env_steps=30000", "train.discount=0.9")], check=True)
     assert subprocess.check_output(["build/play_corridor"], text=True) == "<<>>>>> out\n"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, metrics_of, report, run
+from safetensors.numpy import load_file
 
 FORMATS = sorted((ROOT / "tests/data/formats").glob("*/*"))
 
@@ -18,7 +19,7 @@ def copy_run(folder):
     return expected, ["--env", expected["env"]] if "env" in expected else []
 
 
-def test_every_format_has_its_fixtures():
+def test_every_released_format_has_its_fixtures():
     assert {folder.parent.name for folder in FORMATS} == {"1"}
 
 
@@ -48,3 +49,38 @@ def test_a_stored_run_plays_reports_and_resumes(folder):
     assert {key: line[key] for key in resumed} == pytest.approx(resumed, rel=0.02)
     if "least_return" in expected:
         assert report("eval", "run", *expected["eval"])["mean_return"] >= expected["least_return"]
+
+
+def test_a_run_of_format_1_goes_on_alike_however_often_it_is_resumed():
+    folder = ROOT / "tests/data/formats/1/reanalyse"
+    steps = metrics_of(folder)[-1]["env_steps"]
+
+    def resume(name, more_steps):
+        return report("train", "--resume", name, "--env-steps", steps + more_steps)
+
+    for name in ("once", "twice", "damaged"):
+        shutil.copytree(folder, name)
+    expected = resume("once", 64)["weights_sha256"]
+    resume("twice", 32)
+    manifest = json.loads(Path("twice/checkpoints/manifest.json").read_text())
+    assert manifest["format"] == 2
+    assert [1] in [chunk[:1] for chunk in manifest["generations"][0]["replay_sha256"]]
+    assert resume("twice", 64)["weights_sha256"] == expected
+
+    # With the first new checkpoint lost, it falls back to the one of format 1.
+    report("train", "--resume", "damaged", "--env-steps", steps + 32, "--set", "eval.episodes=0")
+    latest, older = json.loads(Path("damaged/checkpoints/manifest.json").read_text())["generations"]
+    assert older["state"] == 2
+    Path(f"damaged/checkpoints/state-{latest['state']}.bin").unlink()
+    assert resume("damaged", 64)["weights_sha256"] == expected
+
+
+def test_a_checkpoint_is_named_columns_that_any_safetensors_reader_opens():
+    result = report("train", "tictactoe", "--out", "run", "--env-steps", 500)
+    latest = json.loads(Path("run/checkpoints/manifest.json").read_text())["generations"][0]
+    state = load_file(f"run/checkpoints/state-{latest['state']}.bin")
+    assert state["training.counts.env_steps"] == [result["env_steps"]]
+    episodes = load_file(min(Path("run/checkpoints").glob("replay-*")))
+    assert episodes["episodes.moves.lengths"].sum() == len(episodes["episodes.moves.action"])
+    rewards = episodes["episodes.rewards"].reshape(-1, 2)
+    assert {tuple(row) for row in rewards} == {(0, 0), (1, -1), (-1, 1)}

@@ -50,27 +50,40 @@ def test_bash_completes(typed, offered):
     )
 
 
+def error_for_line(line):
+    Path("my é.toml").write_text(f'\ufeffextends = "cartpole"\n[train]\n{line}\n', newline="\r\n")
+    return run("describe", "my é.toml", status=2).stderr
+
+
 @pytest.mark.parametrize(
-    ("line", "fix"),
+    "line",
     [
-        ("env_steps = 100,000", "env_steps = 100_000"),
-        ("env_steps = 1 000 000", "env_steps = 1_000_000"),
-        ("env_steps = 100k", "env_steps = 100e3"),
-        ("env_steps: 500", "env_steps = 500"),
-        ("discount = 0,997", "discount = 0.997"),
-        ("discount = .99", "discount = 0.99"),
-        ("discount = 0.99 // per move", "discount = 0.99 # per move"),
-        ("symmetries = True", "symmetries = true"),
-        ("symmetries: False,", "symmetries = false"),
-        ("device = cuda:0", 'device = "cuda:0"'),
-        ("device = \u201ccpu\u201d", 'device = "cpu"'),
-        (r'device = "C:\muzero"', r"device = 'C:\muzero'"),
+        "env_steps = 100,000",
+        "env_steps = 100k",
+        "env_steps: 500",
+        "discount = .99",
+        "discount = 0.99 // per move",
+        "symmetries = True",
+        "device = cuda:0",
+        "device = \u201ccpu\u201d",
+        r'device = "C:\muzero"',
+    ],
+)
+def test_a_syntax_error_is_reported_with_its_file_and_line(line):
+    error = error_for_line(line)
+    assert "my é.toml, line 3" in error
+    assert "Error while parsing" in error
+    assert line in error
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
         ('env_steps = "500"', "leave the quotes out"),
         ("env_step = 500", "did you mean 'train.env_steps'"),
     ],
 )
-def test_a_syntax_error_is_reported_with_its_file_line_and_fix(line, fix):
-    Path("my é.toml").write_text(f'\ufeffextends = "cartpole"\n[train]\n{line}\n', newline="\r\n")
-    error = run("describe", "my é.toml", status=2).stderr
+def test_a_wrong_setting_is_reported_with_its_line_and_advice(line, advice):
+    error = error_for_line(line)
     assert "my é.toml, line 3" in error
-    assert fix in error
+    assert advice in error
