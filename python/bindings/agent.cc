@@ -22,12 +22,12 @@ nb::tuple plan(const LoadedAgent& agent, const nb::list& episodes, const nb::byt
     throw InputError("the masks do not fit the batch");
   for (const nb::handle episode : episodes) {
     FrameHistory& history = histories[rows.size()];
-    for (const nb::handle moment : episode) {
-      const auto frame = nb::cast<nb::bytes>(moment[0]);
+    for (const nb::handle frame_and_action : episode) {
+      const auto frame = nb::cast<nb::bytes>(frame_and_action[0]);
       if (frame.size() != step.frame.size())
         throw InputError("the observation does not fit the agent");
       std::ranges::copy(span_of(frame), step.frame.begin());
-      history.push(step.frame, nb::cast<int>(moment[1]));
+      history.push(step.frame, nb::cast<int>(frame_and_action[1]));
     }
     std::ranges::copy(span_of(masks).subspan(rows.size() * step.legal.size(), step.legal.size()),
                       step.legal.begin());

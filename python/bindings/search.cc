@@ -28,8 +28,9 @@ class CallbackEvaluator final : public Evaluator {
     read_into(result[4], out.legal);
     out.kind.clear();
     for (size_t at = 0; at < out.legal.size(); at += actions_) {
-      const bool stuck = std::ranges::max(std::span(out.legal).subspan(at, actions_)) == 0;
-      out.kind.push_back(stuck ? NodeKind::terminal : NodeKind::decision);
+      const bool no_legal_action =
+          std::ranges::max(std::span(out.legal).subspan(at, actions_)) == 0;
+      out.kind.push_back(no_legal_action ? NodeKind::terminal : NodeKind::decision);
     }
   }
   void initial(int /*rows*/, const float* /*inputs*/, Predictions& /*out*/) override {

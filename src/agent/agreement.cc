@@ -8,7 +8,7 @@ namespace {
 
 const std::array<std::string, 5> kTensorNames{"latent", "policy", "value", "reward", "discount"};
 
-/// Each step's tensors, in the order of their names.
+/// Runs the model along random actions. Returns each step's outputs, ordered as kTensorNames.
 std::vector<std::vector<float>> unroll(const ModelSpec& spec, const Model& model,
                                        std::span<const float> inputs) {
   const int rows = static_cast<int>(inputs.size() / spec.input.size());
@@ -81,22 +81,24 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
 
 std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
                                          const Model& reference, std::span<const float> inputs) {
-  const std::vector<std::vector<float>> got = unroll(spec, tested, inputs);
-  const std::vector<std::vector<float>> wanted = unroll(spec, reference, inputs);
+  const std::vector<std::vector<float>> tested_outputs = unroll(spec, tested, inputs);
+  const std::vector<std::vector<float>> reference_outputs = unroll(spec, reference, inputs);
   // A tensor is one kind of output over all the steps.
   std::vector<Disagreement> worst;
   for (const std::string& name : kTensorNames) {
-    std::vector<float> all_got;
-    std::vector<float> all_wanted;
-    for (size_t i = worst.size(); i < got.size(); i += kTensorNames.size()) {
-      all_got.insert(all_got.end(), got[i].begin(), got[i].end());
-      all_wanted.insert(all_wanted.end(), wanted[i].begin(), wanted[i].end());
+    std::vector<float> all_tested;
+    std::vector<float> all_reference;
+    for (size_t i = worst.size(); i < tested_outputs.size(); i += kTensorNames.size()) {
+      all_tested.insert(all_tested.end(), tested_outputs[i].begin(), tested_outputs[i].end());
+      all_reference.insert(all_reference.end(), reference_outputs[i].begin(),
+                           reference_outputs[i].end());
     }
-    // The mean of a balanced distribution is all rounding, however large its bins are.
+    // The mean of a symmetric distribution is only rounding error, which grows with the bins. So
+    // errors are measured against at least a tenth of a bin.
     const Support& support = name == "value" ? spec.value_support : spec.reward_support;
     const bool binned = (name == "value" || name == "reward") && !support.scalar();
     const double bin = binned ? unsquash(support.spacing()) : 0;
-    worst.push_back({name, relative_error(all_got, all_wanted, bin / 10)});
+    worst.push_back({name, relative_error(all_tested, all_reference, bin / 10)});
   }
   return worst;
 }

@@ -9,12 +9,15 @@ namespace muzero {
 inline constexpr double kAgreementTolerance = 1e-4;
 inline constexpr int kAgreementSteps = 5;
 
+/// How far one kind of output differs between two back ends.
 struct Disagreement {
   std::string tensor;
-  /// The greatest difference over the reference's greatest size. Infinite for a NaN.
+  /// See relative_error.
   double error = 0;
 };
 
+/// The largest absolute difference, divided by the reference's largest magnitude or by
+/// `least_size` if that is larger. It is infinite if any value is not finite.
 double relative_error(std::span<const float> tested, std::span<const float> reference,
                       double least_size = 0);
 

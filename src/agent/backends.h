@@ -10,10 +10,11 @@ namespace muzero {
 /// or the device is missing.
 void require_backends(const ComputeSettings& compute);
 
-/// The specification and the pool must outlive what these return.
+/// These two make a model and a learner on the back end that the settings choose. The
+/// specification and the pool must outlive what they return.
 std::unique_ptr<Model> make_model(const ComputeSettings& compute, const ModelSpec& spec,
                                   ThreadPool& pool);
-/// For batches of that many rows and moves.
+/// The learner takes batches of `rows` rows, each unrolled for `moves` moves.
 std::unique_ptr<Learner> make_learner(const ComputeSettings& compute, const ModelSpec& spec,
                                       const OptimizerSettings& optimizer, int rows, int moves,
                                       ThreadPool& pool);

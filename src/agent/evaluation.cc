@@ -13,14 +13,14 @@
 namespace muzero {
 namespace {
 
-/// Two agents without noise would play the same game again and again.
+/// A match between two agents opens with random moves, or else every game would be the same.
 constexpr int kOpeningMoves = 2;
-constexpr int kMostGamesAtOnce = 48;
+constexpr int kMaxGamesPerWorker = 48;
 constexpr int kMovesBeforeWarning = 5000;
 
-/// What the tables share.
-struct Scoreboard {
-  explicit Scoreboard(int episodes)
+/// The results and counters that all workers write to.
+struct SharedResults {
+  explicit SharedResults(int episodes)
       : result{std::vector<double>(episodes), std::vector<int>(episodes)}, hashes(episodes) {}
 
   Evaluation result;
@@ -28,74 +28,77 @@ struct Scoreboard {
   std::atomic<int> next_episode = 0;
   std::atomic<int> cut = 0;
   /// Set once an episode has ended, or the user has been told that none has.
-  std::atomic<bool> wait_explained = false;
+  std::atomic<bool> skip_long_episode_warning = false;
 };
 
-/// One thread's games. Each takes the next episode that nobody has started, and an episode
-/// depends on its number alone.
-class Table {
+/// Plays several games at once on one thread. A game that ends takes the next episode that has not
+/// been started. An episode depends only on its number, so it does not matter who plays it.
+class EvaluationWorker {
  public:
-  Table(const PlannerSetup& setup, const EnvironmentSource& source,
-        const EvaluationOptions& options, int games)
+  EvaluationWorker(const PlannerSetup& setup, const EnvironmentSource& source,
+                   const EvaluationOptions& options, int games)
       : source_(source),
         options_(options),
-        longest_(options.max_steps > 0 ? options.max_steps : options.longest_episode),
+        step_limit_(options.max_steps > 0 ? options.max_steps : options.longest_episode),
         scripted_(options.scripted),
         games_(games),
         steps_(games, TimeStep(source.spaces)),
         actions_(games) {
-    for (const PlannerSetup* seated : {&setup, options.rival}) {
-      if (seated == nullptr) continue;
-      sides_.push_back({Planner({seated->spec, seated->model, seated->search, options.stop}, games),
-                        std::vector(games, FrameHistory(seated->spec.input))});
+    for (const PlannerSetup* contestant_setup : {&setup, options.rival}) {
+      if (contestant_setup == nullptr) continue;
+      contestants_.push_back({Planner({contestant_setup->spec, contestant_setup->model,
+                                       contestant_setup->search, options.stop},
+                                      games),
+                              std::vector(games, FrameHistory(contestant_setup->spec.input))});
     }
   }
 
-  void open() {
+  void open_environment() {
     environment_ = source_.make(static_cast<int>(games_.size()), Purpose::evaluation);
     if (options_.watcher) environment_->prepare_to_show();
   }
 
-  void play(Scoreboard& board) {
-    for (int i = 0; i < std::ssize(games_); ++i) start(i, board.next_episode++);
-    while (std::ranges::any_of(games_, &Progress::playing)) {
+  void play(SharedResults& shared) {
+    for (int i = 0; i < std::ssize(games_); ++i) start(i, shared.next_episode++);
+    while (std::ranges::any_of(games_, &GameInProgress::playing)) {
       if (options_.cancelled && options_.cancelled()) return;
       choose_actions();
       const PhaseScope scope(Phase::environment);
       environment_->step(actions_, steps_);
       for (int i = 0; i < std::ssize(games_); ++i) {
-        Progress& game = games_[i];
+        GameInProgress& game = games_[i];
         if (!game.playing) continue;
         if (std::exchange(game.starting, false)) {
-          see_first_frame(i);
+          record_first_frame(i);
           continue;
         }
         if (options_.watcher) options_.watcher(*environment_, i);
-        game.total += steps_[i].outcome.rewards[game.seat];
-        for (Side& side : sides_) side.histories[i].push(steps_[i].frame, actions_[i]);
+        game.episode_return += steps_[i].outcome.rewards[game.seat];
+        for (Contestant& contestant : contestants_)
+          contestant.histories[i].push(steps_[i].frame, actions_[i]);
         game.hash = extend_hash(
             extend_hash(game.hash + actions_[i], bytes_of(steps_[i].action_vector)), steps_[i]);
-        if (++game.moves == kMovesBeforeWarning) explain_wait(board);
-        if (game.moves == longest_ || steps_[i].outcome.ended()) finish(i, board);
+        if (++game.moves == kMovesBeforeWarning) warn_of_long_episodes(shared);
+        if (game.moves == step_limit_ || steps_[i].outcome.ended()) finish(i, shared);
       }
     }
   }
 
  private:
-  struct Progress {
+  struct GameInProgress {
     bool playing = false;
     int episode = 0;
     int seat = 0;
     int moves = 0;
-    double total = 0;
+    double episode_return = 0;
     bool starting = false;
     uint64_t seed = 0;
-    uint64_t hash = 0;  // of all that has happened
+    uint64_t hash = 0;  // of the episode so far, for counting distinct episodes
   };
-  struct Side {
+  struct Contestant {
     Planner planner;
     std::vector<FrameHistory> histories;
-    std::vector<int> waiting = {};
+    std::vector<int> pending_games = {};
   };
 
   void start(int i, int episode) {
@@ -104,40 +107,41 @@ class Table {
     games_[i].seed = episode_seed(episode, source_, options_.seed);
     environment_->reset(i, games_[i].seed, steps_[i]);
     games_[i].starting = steps_[i].starting;
-    see_first_frame(i);
+    record_first_frame(i);
   }
 
-  void finish(int i, Scoreboard& board) {
-    const Progress& game = games_[i];
-    board.result.returns[game.episode] = game.total;
-    board.result.lengths[game.episode] = game.moves;
-    board.hashes[game.episode] = game.hash;
-    board.cut += steps_[i].outcome.ended() ? 0 : 1;
-    board.wait_explained = true;
-    record_counter("episode_return", game.total);
-    start(i, board.next_episode++);
+  void finish(int i, SharedResults& shared) {
+    const GameInProgress& game = games_[i];
+    shared.result.returns[game.episode] = game.episode_return;
+    shared.result.lengths[game.episode] = game.moves;
+    shared.hashes[game.episode] = game.hash;
+    shared.cut += steps_[i].outcome.ended() ? 0 : 1;
+    shared.skip_long_episode_warning = true;
+    record_counter("episode_return", game.episode_return);
+    start(i, shared.next_episode++);
   }
 
-  void explain_wait(Scoreboard& board) const {
-    if (longest_ < 4 * kMovesBeforeWarning || board.wait_explained.exchange(true)) return;
+  void warn_of_long_episodes(SharedResults& shared) const {
+    if (step_limit_ < 4 * kMovesBeforeWarning || shared.skip_long_episode_warning.exchange(true))
+      return;
     options_.warn(
         fmt::format("no episode of the evaluation has ended after {} steps, and each may take {}. "
                     "If they never end, set a lower env.max_steps",
-                    with_commas(kMovesBeforeWarning), with_commas(longest_)));
+                    with_commas(kMovesBeforeWarning), with_commas(step_limit_)));
   }
 
-  void see_first_frame(int i) {
+  void record_first_frame(int i) {
     games_[i].hash = extend_hash(games_[i].seat, steps_[i]);
     if (options_.watcher && !games_[i].starting) options_.watcher(*environment_, i);
-    for (Side& side : sides_) {
-      side.histories[i].clear();
-      side.histories[i].push(steps_[i].frame, kNoAction);
+    for (Contestant& contestant : contestants_) {
+      contestant.histories[i].clear();
+      contestant.histories[i].push(steps_[i].frame, kNoAction);
     }
   }
 
   void choose_actions() {
     for (int i = 0; i < std::ssize(games_); ++i) {
-      const Progress& game = games_[i];
+      const GameInProgress& game = games_[i];
       const bool agents_turn = steps_[i].player == game.seat;
       if (!game.playing) {
         actions_[i] = kNoAction;
@@ -146,48 +150,49 @@ class Table {
         Random random(options_.seed, Stream::evaluation_move, game.episode / 2, game.moves);
         actions_[i] = random_legal_action(steps_[i].legal, random);
       } else if (agents_turn || options_.rival != nullptr) {
-        Side& side = sides_[agents_turn ? 0 : 1];
-        side.planner.add(side.histories[i], steps_[i], *environment_, i,
-                         Random(game.seed, Stream::game_copies, game.moves));
-        side.waiting.push_back(i);
+        Contestant& contestant = contestants_[agents_turn ? 0 : 1];
+        contestant.planner.add(contestant.histories[i], steps_[i], *environment_, i,
+                               Random(game.seed, Stream::game_copies, game.moves));
+        contestant.pending_games.push_back(i);
       } else {
         const PhaseScope scope(Phase::environment);
         Random random(options_.seed, Stream::evaluation_move, game.episode, game.moves);
         actions_[i] = scripted_(*environment_, i, steps_[i], random);
       }
     }
-    for (Side& side : sides_) {
-      const std::span<const SearchResult> results = side.planner.search();
+    for (Contestant& contestant : contestants_) {
+      const std::span<const SearchResult> results = contestant.planner.search();
       for (size_t row = 0; row < results.size(); ++row)
-        actions_[side.waiting[row]] =
-            action_of(results[row], results[row].action, steps_[side.waiting[row]].action_vector);
-      side.waiting.clear();
+        actions_[contestant.pending_games[row]] = action_of(
+            results[row], results[row].action, steps_[contestant.pending_games[row]].action_vector);
+      contestant.pending_games.clear();
     }
   }
 
   const EnvironmentSource& source_;
   const EvaluationOptions& options_;
-  int longest_;
+  int step_limit_;
   Opponent scripted_;
   std::unique_ptr<Environment> environment_;
-  std::vector<Progress> games_;
+  std::vector<GameInProgress> games_;
   std::vector<TimeStep> steps_;
   std::vector<int> actions_;
-  std::vector<Side> sides_;  // the agent, and then any rival
+  std::vector<Contestant> contestants_;  // the agent, and then any rival
 };
 
-std::vector<Table> open_tables(const PlannerSetup& setup, const EnvironmentSource& source,
-                               const EvaluationOptions& options, ThreadPool& pool) {
+std::vector<EvaluationWorker> make_workers(const PlannerSetup& setup,
+                                           const EnvironmentSource& source,
+                                           const EvaluationOptions& options, ThreadPool& pool) {
   const auto open = [&](int count, int games) {
-    std::vector<Table> tables;
-    tables.reserve(count);
-    for (int i = 0; i < count; ++i) tables.emplace_back(setup, source, options, games);
-    pool.for_each(count, [&](int i) { tables[i].open(); });
-    return tables;
+    std::vector<EvaluationWorker> workers;
+    workers.reserve(count);
+    for (int i = 0; i < count; ++i) workers.emplace_back(setup, source, options, games);
+    pool.for_each(count, [&](int i) { workers[i].open_environment(); });
+    return workers;
   };
   const int count = std::min(pool.size(), options.episodes);
   try {
-    return open(count, std::min((options.episodes + count - 1) / count, kMostGamesAtOnce));
+    return open(count, std::min((options.episodes + count - 1) / count, kMaxGamesPerWorker));
   } catch (const SingleInstance&) {
     return open(1, 1);
   }
@@ -236,17 +241,17 @@ int Evaluation::losses() const {
 
 std::optional<Evaluation> evaluate(const PlannerSetup& setup, const EnvironmentSource& source,
                                    const EvaluationOptions& options, ThreadPool& pool) {
-  Scoreboard board(options.episodes);
+  SharedResults shared(options.episodes);
   try {
-    std::vector<Table> tables = open_tables(setup, source, options, pool);
-    pool.for_each(static_cast<int>(tables.size()), [&](int i) { tables[i].play(board); });
+    std::vector<EvaluationWorker> workers = make_workers(setup, source, options, pool);
+    pool.for_each(static_cast<int>(workers.size()), [&](int i) { workers[i].play(shared); });
   } catch (const Cancelled&) {
     return std::nullopt;
   }
-  Evaluation result = std::move(board.result);
+  Evaluation result = std::move(shared.result);
   if (std::ranges::count(result.lengths, 0) > 0) return std::nullopt;
-  result.distinct = static_cast<int>(std::set(board.hashes.begin(), board.hashes.end()).size());
-  result.cut = board.cut;
+  result.distinct = static_cast<int>(std::set(shared.hashes.begin(), shared.hashes.end()).size());
+  result.cut = shared.cut;
   if (options.max_steps == 0 && result.cut > 0) {
     options.warn(
         fmt::format("episodes that had not ended after {} steps were scored as they stood: "

@@ -7,7 +7,7 @@
 namespace muzero {
 namespace {
 
-SearchResult by_action(const SearchResult& by_edge, size_t actions) {
+SearchResult merge_edges_by_action(const SearchResult& by_edge, size_t actions) {
   SearchResult result{action_of(by_edge, by_edge.action, {}),
                       std::vector<int>(actions),
                       std::vector<float>(actions),
@@ -48,16 +48,16 @@ LoadedAgent::LoadedAgent(Snapshot snapshot)
   rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
 }
 
-LoadedAgent::Spare LoadedAgent::take_spare(int rows, int simulations) const {
+LoadedAgent::CachedPlanner LoadedAgent::take_planner(int rows, int simulations) const {
   {
     const std::scoped_lock lock(mutex_);
-    const auto found = std::ranges::find_if(spares_, [&](const Spare& spare) {
-      return spare.rows >= rows && spare.simulations == simulations;
+    const auto found = std::ranges::find_if(cached_planners_, [&](const CachedPlanner& cached) {
+      return cached.rows >= rows && cached.simulations == simulations;
     });
-    if (found != spares_.end()) {
-      Spare spare = std::move(*found);
-      spares_.erase(found);
-      return spare;
+    if (found != cached_planners_.end()) {
+      CachedPlanner cached = std::move(*found);
+      cached_planners_.erase(found);
+      return cached;
     }
   }
   PlannerSetup setup = setup_;
@@ -71,7 +71,7 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
                                             std::optional<uint64_t> seed) const {
   constexpr int kMostSimulations = 100'000;
   constexpr int64_t kMostRows = 96;
-  constexpr size_t kMostSpares = 64;
+  constexpr size_t kMaxCachedPlanners = 64;
   const int budget = simulations.value_or(setup_.search.simulations);
   if (budget < 0 || budget > kMostSimulations)
     throw InputError(
@@ -82,23 +82,25 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
   pool_.for_ranges(
       count, std::clamp<int64_t>((count + pool_.size() - 1) / pool_.size(), 1, kMostRows),
       [&](int64_t begin, int64_t end) {
-        Spare spare = take_spare(static_cast<int>(end - begin), budget);
+        CachedPlanner cached = take_planner(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          spare.planner.add(
+          cached.planner.add(
               *histories[i], legal.subspan(i * spec_.actions.count, spec_.actions.count),
               rules_.get(), Random(seed.value_or(0), Stream::game_copies, seed ? i : 0));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
-        std::ranges::copy(spare.planner.search(noise), results.begin() + begin);
+        std::ranges::copy(cached.planner.search(noise), results.begin() + begin);
         for (size_t i = 0; i < noise.size(); ++i)
-          results[begin + i].action = spare.planner.choose_edge(results[begin + i], 1, noise[i]);
+          results[begin + i].action = cached.planner.choose_edge(results[begin + i], 1, noise[i]);
         const std::scoped_lock lock(mutex_);
-        if (spares_.size() == kMostSpares) spares_.erase(spares_.begin());
-        spares_.push_back(std::move(spare));
+        if (cached_planners_.size() == kMaxCachedPlanners)
+          cached_planners_.erase(cached_planners_.begin());
+        cached_planners_.push_back(std::move(cached));
       });
   if (!spec_.actions.continuous() && setup_.search.samples > 0) {
-    for (SearchResult& result : results) result = by_action(result, spec_.actions.count);
+    for (SearchResult& result : results)
+      result = merge_edges_by_action(result, spec_.actions.count);
   }
   return results;
 }

@@ -7,7 +7,7 @@
 
 namespace muzero {
 
-/// A snapshot to play with on this machine's CPU, whatever it was trained on.
+/// Loads a snapshot, and sets it to run on this machine's CPU, whatever it was trained on.
 Snapshot load_for_playing(const Path& path, const std::string& which);
 
 /// A stored agent, ready to play. Any number of threads may call it at once.
@@ -19,7 +19,7 @@ class LoadedAgent {
   const PlannerSetup& planner_setup() const { return setup_; }
 
   /// `legal` has a row for each history. With a seed the search has noise, and the action is
-  /// drawn as in training. Discrete results are by action, even if sampled.
+  /// drawn as in training. Discrete results are indexed by action, even if the search sampled them.
   std::vector<SearchResult> plan(std::span<const FrameHistory* const> histories,
                                  std::span<const uint8_t> legal, std::optional<int> simulations,
                                  std::optional<uint64_t> seed) const;
@@ -29,12 +29,12 @@ class LoadedAgent {
 
  private:
   /// Planners are kept between calls, since making one costs more than a small search.
-  struct Spare {
+  struct CachedPlanner {
     int rows;
     int simulations;
     Planner planner;
   };
-  Spare take_spare(int rows, int simulations) const;
+  CachedPlanner take_planner(int rows, int simulations) const;
 
   Snapshot snapshot_;
   ModelSpec spec_;
@@ -43,7 +43,7 @@ class LoadedAgent {
   PlannerSetup setup_;
   std::unique_ptr<Game> rules_;
   mutable std::mutex mutex_;
-  mutable std::vector<Spare> spares_;
+  mutable std::vector<CachedPlanner> cached_planners_;
 };
 
 }  // namespace muzero

@@ -4,7 +4,7 @@
 
 namespace muzero {
 
-/// One episode for people to look at, taken a move at a time.
+/// One episode that is stepped a move at a time, for interactive play and for reports.
 class Match {
  public:
   struct Turn {
@@ -14,7 +14,8 @@ class Match {
     Outcome outcome = {};
   };
 
-  /// It is the first episode of an evaluation with this seed, or of a fixed set the seed's one.
+  /// Starts the first episode of an evaluation with this seed. If the environment has a fixed set
+  /// of episodes, the seed is the episode's number instead.
   Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed);
 
   const Spaces& spaces() const { return spaces_; }
@@ -28,9 +29,9 @@ class Match {
   }
   double score(int player) const;
 
-  /// The result holds until the next search.
+  /// Searches the current position. The result stays valid until the next search.
   const SearchResult& think();
-  /// The move behind an edge of a result.
+  /// The move that a root edge of a search result stands for.
   Turn turn_of(const SearchResult& result, int edge) const;
   std::string name_of(const Turn& turn) const;
   void play(Turn turn);

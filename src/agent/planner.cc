@@ -9,10 +9,11 @@
 namespace muzero {
 
 int samples_for(const ModelSpec& spec, const SearchSettings& search) {
-  constexpr int kUsualSamples = 8;
+  constexpr int kDefaultContinuousSamples = 8;
   if (search.samples > 0 && (spec.outcomes > 0 || spec.real_rules()))
     throw InputError("search.samples does not go with network.chance or network.real_rules");
-  return search.samples == 0 && spec.actions.continuous() ? kUsualSamples : search.samples;
+  return search.samples == 0 && spec.actions.continuous() ? kDefaultContinuousSamples
+                                                          : search.samples;
 }
 
 int action_of(std::span<const float> samples, int edge, std::span<float> action_vector) {
@@ -56,7 +57,7 @@ void Planner::add(const FrameHistory& history, const TimeStep& step, const Envir
     std::unique_ptr<Game> copy = environment.clone(game);
     if (!copy)
       throw InputError("network.real_rules needs an environment whose games can be copied");
-    rules_->plant(rows_, std::move(copy), step.player, history, chance_random);
+    rules_->set_root(rows_, std::move(copy), step.player, history, chance_random);
   }
   add(history, step.legal);
 }
@@ -71,7 +72,7 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal, c
           "use evaluate, or no simulations and no reanalyse");
     }
     const int player = copy->player();
-    rules_->plant(rows_, std::move(copy), player, history, chance_random);
+    rules_->set_root(rows_, std::move(copy), player, history, chance_random);
   }
   add(history, legal);
 }
@@ -85,7 +86,7 @@ std::span<const float> Planner::network_values() {
 
 std::span<const SearchResult> Planner::search(std::span<Random> noise) {
   const size_t rows = network_values().size();
-  if (sampled_ != nullptr) sampled_->open_roots(static_cast<int>(rows), legal_, noise, roots_);
+  if (sampled_ != nullptr) sampled_->sample_roots(static_cast<int>(rows), legal_, noise, roots_);
   const std::span<const SearchResult> found =
       search_->run(*evaluator_, static_cast<int>(rows), roots_,
                    sampled_ != nullptr ? roots_.legal : legal_, noise);

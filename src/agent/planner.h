@@ -18,27 +18,30 @@ struct PlannerSetup {
 /// How many actions are sampled at each node, or 0 where all are searched.
 int samples_for(const ModelSpec& spec, const SearchSettings& search);
 
-/// The action behind one of a result's edges. A continuous one goes into `control`, and is 0.
+/// The action that a root edge stands for. A continuous action is written to `action_vector`, and
+/// 0 is returned.
 int action_of(std::span<const float> samples, int edge, std::span<float> action_vector);
 inline int action_of(const SearchResult& result, int edge, std::span<float> action_vector) {
   return action_of(result.samples, edge, action_vector);
 }
 
-/// Takes a batch of positions from frames to search results, on one thread.
+/// Collects a batch of positions, runs the network on them and searches them, all on one thread.
 class Planner {
  public:
   Planner(const PlannerSetup& setup, int capacity);
 
   /// Adds a position to the next batch.
   void add(const FrameHistory& history, std::span<const uint8_t> legal);
-  /// The same, for a search that may use the real rules. Their copies draw on `luck`.
+  /// Adds a position of a running game. A search with the real rules copies that game, and the
+  /// copies take their random outcomes from `chance_random`.
   void add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
            int game, Random chance_random);
-  /// The same again, from any position of the game `rules`, if it can be set up from a frame.
+  /// Adds a position that is known only by its frames. A search with the real rules sets up a copy
+  /// of `rules` from the latest frame, and throws if the game cannot do that.
   void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules,
            Random chance_random);
 
-  /// Each of these two uses up the batch. `noise` is empty, or has a stream for each position.
+  /// Both of these empty the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();
 

@@ -7,17 +7,17 @@
 
 namespace muzero {
 
-/// AlphaZero: each slot holds a copy of the game, and the network only judges positions.
+/// AlphaZero: each slot holds a copy of the game, and the network only evaluates positions.
 ///
-/// Every step of a copy has luck of its own. From the first step that draws on it, a path is played
-/// again each time that it is taken. Outcomes that look alike share a slot, and the rest get their
-/// own.
+/// Every step of a copy gets fresh randomness. From the first step that uses it, a path is played
+/// again each time that a simulation takes it. Outcomes that look the same to the agent share a
+/// slot, and each other outcome gets its own.
 class RulesEvaluator final : public WrappedEvaluator {
  public:
   RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int rows, int slots);
 
-  void plant(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history,
-             Random chance_random);
+  void set_root(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history,
+                Random chance_random);
   void recurrent(std::span<const int> parents, std::span<const int> actions,
                  std::span<const int> children, Predictions& out) override;
   Redrawn redraw(int parent, int action) override;
@@ -33,19 +33,19 @@ class RulesEvaluator final : public WrappedEvaluator {
   };
   struct Root {
     Random chance_random;
-    SampledStep unplaced = {};  // by `redraw`, for the next `recurrent`
+    SampledStep pending_step = {};  // drawn by `redraw`; the next `recurrent` gives it a slot
   };
 
   /// Fills the child's position, and returns the step's outcome.
-  Outcome place(int parent, int action, int child);
+  Outcome step_into_slot(int parent, int action, int child);
 
   std::vector<Position> positions_;
   std::vector<Root> roots_;
-  OutcomeHasher keys_;
-  std::vector<FrameHistory> histories_;  // one for all, where the network sees a single frame
+  OutcomeHasher outcome_hasher_;
+  std::vector<FrameHistory> histories_;  // by slot; just one if the network sees a single frame
   std::vector<uint8_t> frame_;
   std::vector<float> inputs_;
-  Predictions judged_;
+  Predictions network_outputs_;
 };
 
 }  // namespace muzero

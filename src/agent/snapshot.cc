@@ -107,12 +107,12 @@ std::string spaces_text(const Spaces& spaces) {
     parts.push_back(
         fmt::format("{} {}{}", tensor.name, type_name(tensor.type), Json(tensor.shape).dump()));
   }
-  return fmt::format(
-      "{}; {}; {}", join(parts),
+  const std::string actions =
       spaces.low.empty()
           ? fmt::format("{} actions", spaces.actions)
-          : fmt::format("actions from {} to {}", Json(spaces.low).dump(), Json(spaces.high).dump()),
-      spaces.players == 1 ? "1 player" : "2 players");
+          : fmt::format("actions from {} to {}", Json(spaces.low).dump(), Json(spaces.high).dump());
+  const char* players = spaces.players == 1 ? "1 player" : "2 players";
+  return fmt::format("{}; {}; {}", join(parts), actions, players);
 }
 
 void require_same_tensors(const WeightLayout& wanted, const WeightLayout& trained,

@@ -4,14 +4,14 @@
 
 namespace muzero {
 
-/// All that playing needs. It is stored as one safetensors file.
+/// A trained agent, with all that is needed to play it. It is stored as one safetensors file.
 struct Snapshot {
   Settings settings;
   Spaces spaces;
   Weights weights;
   int64_t env_steps = 0;
   int64_t updates = 0;
-  /// Whether training met a mask that forbade an action. The policy knows nothing of such actions.
+  /// Whether any action was masked in training. The policy has not learned to avoid such actions.
   bool masked = false;
 
   ModelSpec spec() const { return {settings.network, spaces, settings.targets.discount}; }

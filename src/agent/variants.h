@@ -6,8 +6,8 @@
 
 namespace muzero {
 
-// Each variant is an evaluator around the network's own, so the search stays as it is.
-
+/// The base of MuZero's variants. Each wraps the network's evaluator, so that the search itself
+/// does not change.
 class WrappedEvaluator : public Evaluator {
  public:
   WrappedEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner)
@@ -31,39 +31,40 @@ class ChanceEvaluator final : public WrappedEvaluator {
                  std::span<const int> children, Predictions& out) override;
 };
 
-/// Sampled MuZero: a node's edges are draws from its policy, and the search numbers those.
+/// Sampled MuZero: a node's edges are draws from its policy, and the search knows them only by
+/// index.
 class SampledEvaluator final : public WrappedEvaluator {
  public:
   SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int samples, int rows,
                    int slots);
 
-  /// Fills only the values. `open_roots` must follow before a search.
+  /// Fills only the values. `sample_roots` must follow before a search.
   void initial(int rows, const float* inputs, Predictions& out) override;
   /// Without noise the first sample is the policy's mode. `out.legal` gets the roots' masks.
-  void open_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise,
-                  Predictions& out);
+  void sample_roots(int rows, std::span<const uint8_t> legal, std::span<Random> noise,
+                    Predictions& out);
   void recurrent(std::span<const int> parents, std::span<const int> edges,
                  std::span<const int> children, Predictions& out) override;
-  /// Vectors, or the numbers of actions.
+  /// The actions sampled at a slot: vectors if they are continuous, and otherwise action indices.
   std::span<const float> samples_of(size_t slot) const {
-    return {&samples_[slot * per_slot_], per_slot_};
+    return {&samples_[slot * floats_per_slot_], floats_per_slot_};
   }
 
  private:
-  void open(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out);
+  void sample_edges(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out);
   void draw_vectors(std::span<const int> slots);
   void draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out);
 
-  size_t count_, per_slot_;
+  size_t samples_per_node_, floats_per_slot_;
   bool greedy_ = false;
   std::vector<float> samples_;
-  std::vector<uint64_t>
-      keys_;  // by slot, from the path to it, so that no tree's draws depend on another
-  Predictions raw_;
-  std::vector<int> numbers_;
+  /// By slot. Each is derived from the path to it, so that no tree's draws depend on another tree.
+  std::vector<uint64_t> seeds_;
+  Predictions network_outputs_;
+  std::vector<int> indices_;
   std::vector<float> vectors_;
   std::vector<double> means_, scales_, draws_;
-  std::vector<uint64_t> draw_keys_;
+  std::vector<uint64_t> draw_seeds_;
 };
 
 }  // namespace muzero

@@ -8,10 +8,11 @@
 
 namespace muzero {
 
-/// A terminal node is worth nothing. A horizon keeps its value, and the search goes no deeper.
+/// A terminal node has the value 0. A horizon node, such as one at a time limit, keeps the
+/// network's value, but the search goes no deeper.
 enum class NodeKind : uint8_t { decision, chance, terminal, horizon };
 
-/// What an evaluator says of each leaf, in memory that the caller owns.
+/// The evaluator's outputs for each leaf, in memory that the caller owns.
 struct Predictions {
   Predictions(int rows, int actions)
       : reward(rows), discount(rows), value(rows), logits(static_cast<size_t>(rows) * actions) {}

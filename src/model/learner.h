@@ -7,10 +7,11 @@
 
 namespace muzero {
 
-/// By the names of an unroll's loss terms.
+/// The losses of a batch, by the names of the unroll's loss terms.
 using Losses = std::map<std::string, double>;
 double total_of(const Losses& losses);
 
+/// What a learner needs to resume: the weights and the optimiser's state.
 struct LearnerState {
   Weights weights;
   std::vector<float> first_moment, second_moment;

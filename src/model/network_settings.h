@@ -35,7 +35,7 @@ struct NetworkSettings {
   /// False where the network is left to be inferred from the environment.
   bool has_layers() const { return !representation.empty() || !dynamics.empty(); }
 
-  /// What the reward head can state: one reward, or the sum of several in a value prefix.
+  /// The limit of the reward head's support: one reward, or the sum of several in a value prefix.
   double reward_head_limit() const {
     if (prefix_units == 0) return reward_limit;
     return prefix_limit > 0 ? prefix_limit : reward_limit * prefix_horizon;

@@ -12,8 +12,8 @@ struct NormalPolicy {
 
   NormalPolicy(float raw_mean, float raw_scale, float least_scale)
       : mean(std::tanh(raw_mean)),
-        openness(1 / (1 + std::exp(-raw_scale))),
-        scale(least_scale + kScaleRange * openness) {}
+        scale_fraction(1 / (1 + std::exp(-raw_scale))),
+        scale(least_scale + kScaleRange * scale_fraction) {}
 
   struct Fit {
     float loss, raw_mean_gradient, raw_scale_gradient;
@@ -28,16 +28,17 @@ struct NormalPolicy {
     const float low = (-1 - mean) / scale;
     const float high = (1 - mean) / scale;
     const float mass = (std::erf(high * kHalfRoot2) - std::erf(low * kHalfRoot2)) / 2;
-    const float spread = (second_moment - 2 * mean * first_moment + mean * mean) / (scale * scale);
-    const float by_mean =
+    const float squared_deviation =
+        (second_moment - 2 * mean * first_moment + mean * mean) / (scale * scale);
+    const float mean_gradient =
         ((mean - first_moment) / scale + (density(low) - density(high)) / mass) / scale;
-    const float by_scale =
-        (1 - spread + (low * density(low) - high * density(high)) / mass) / scale;
-    return {spread / 2 + std::log(scale * mass), by_mean * (1 - mean * mean),
-            by_scale * kScaleRange * openness * (1 - openness)};
+    const float scale_gradient =
+        (1 - squared_deviation + (low * density(low) - high * density(high)) / mass) / scale;
+    return {squared_deviation / 2 + std::log(scale * mass), mean_gradient * (1 - mean * mean),
+            scale_gradient * kScaleRange * scale_fraction * (1 - scale_fraction)};
   }
 
-  float mean, openness, scale;
+  float mean, scale_fraction, scale;
 };
 
 }  // namespace muzero

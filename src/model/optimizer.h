@@ -8,9 +8,9 @@ namespace muzero {
 struct OptimizerStep {
   bool adam;
   float gradient_factor;  // from clipping
-  float penalty;          // weight decay through the gradient
-  float shrink;           // weight decay beside it
-  float rate;             // with Adam's first correction
+  float penalty;          // L2 weight decay, added to the gradient
+  float shrink;           // decoupled weight decay, as a factor on the weights
+  float rate;             // includes Adam's bias correction of the first moment
   float beta1, beta2;
   float second_correction;
   float epsilon;
@@ -33,8 +33,8 @@ struct OptimizerSettings {
   double beta2 = 0.999;
   double clip_norm = 5;
 
-  /// `progress` is the steps played, and `learned` the steps that earn the updates up to and with
-  /// this one, both over train.env_steps.
+  /// The learning rate. `progress` is the environment steps played, and `learned` is the steps that
+  /// the updates so far, including this one, account for. Both are fractions of train.env_steps.
   double rate_at(double progress, double learned) const;
   /// `number` counts the updates from 1, and `norm` is the gradients' before clipping.
   OptimizerStep step(int64_t number, double rate, double norm) const;

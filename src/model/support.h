@@ -16,8 +16,8 @@ inline float unsquash(float y) {
   return std::copysign(root_less_one * (root_less_one + 2), y);
 }
 
-/// How a head states a number: as itself with one bin, or else as a distribution over bins evenly
-/// spaced, after squashing, from −limit to limit.
+/// How a head represents a scalar: as itself with one bin, or else as a distribution over bins
+/// evenly spaced, after squashing, from −limit to limit.
 struct Support {
   int bins = 1;
   float limit = 1;

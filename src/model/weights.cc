@@ -10,22 +10,23 @@
 namespace muzero {
 namespace {
 
-Weights draw_weights(const WeightLayout& layout, uint64_t seed, bool everything) {
+Weights draw_weights(const WeightLayout& layout, uint64_t seed, bool randomize_all) {
   Weights weights{std::vector<float>(layout.parameters), std::vector<float>(layout.statistics)};
   uint64_t index = 0;
   for (const TensorInfo& tensor : layout.tensors) {
     const bool multiplies = tensor.role == Role::scale || tensor.role == Role::running_variance;
     const double centre = multiplies ? 1 : 0;
-    double spread = everything ? (multiplies ? 0.3 : 0.1) : 0;
+    double spread = 0;
+    if (randomize_all) spread = multiplies ? 0.3 : 0.1;
     if (tensor.role == Role::weight) {
       const double fan_in =
           static_cast<double>(tensor.size()) / static_cast<double>(tensor.shape[0]);
-      spread = (everything && tensor.gain == 0 ? 1 : tensor.gain) * std::sqrt(3 / fan_in);
+      spread = (randomize_all && tensor.gain == 0 ? 1 : tensor.gain) * std::sqrt(3 / fan_in);
     }
     Random random(seed, Stream::weights, index++);
     std::generate_n(weights.at(tensor), tensor.size(),
                     [&] { return static_cast<float>(centre + random.uniform(-spread, spread)); });
-    if (everything || tensor.action_channels == 0) continue;
+    if (randomize_all || tensor.action_channels == 0) continue;
     // Only one action is ever on. It starts out weighing as much as the whole state, or else the
     // model would spend thousands of updates learning to notice it.
     const float boost = std::sqrt(static_cast<float>(tensor.channels));

@@ -35,6 +35,7 @@ struct WeightLayout {
   int64_t add(std::string name, std::vector<int64_t> shape, Role role, float gain = 1);
 };
 
+/// A model's trainable parameters and batch norm's running statistics, each as one flat array.
 struct Weights {
   std::vector<float> parameters;
   std::vector<float> statistics;

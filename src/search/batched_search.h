@@ -9,22 +9,22 @@
 
 namespace muzero {
 
-[[noreturn]] inline void refuse_prediction() {
+[[noreturn]] inline void throw_invalid_prediction() {
   throw Error("the model gave the search a NaN or an infinity, or left it no legal action");
 }
 
-/// Far beyond any real return, and small enough that sums over a tree stay finite.
-inline bool is_sane(float number) { return std::abs(number) < 1e25F; }
+/// The limit is far beyond any real return, and small enough that sums over a tree stay finite.
+inline bool is_in_range(float number) { return std::abs(number) < 1e25F; }
 
 /// Raises the legal priors to a power, and normalises them again.
-inline void flatten(std::span<float> priors, float exponent) {
+inline void apply_prior_temperature(std::span<float> priors, float exponent) {
   float total = 0;
   for (float& prior : priors) total += prior > 0 ? prior = std::pow(prior, exponent) : 0;
   for (float& prior : priors) prior /= prior > 0 ? total : 1;
 }
 
-/// The one search loop. It is a template so that a rule's `select` is inlined into the descent.
-/// PuctRule explains what a rule provides.
+/// The search loop that all selection rules share. It is a template so that a rule's `select` is
+/// inlined into the descent. PuctRule explains what a rule provides.
 template <class Rule>
 class BatchedSearch final : public Search {
  public:
@@ -39,9 +39,9 @@ class BatchedSearch final : public Search {
         prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
         rule_(settings, actions, capacity),
         trees_(capacity, Tree(settings, actions)),
-        walks_(capacity),
+        descents_(capacity),
         paths_(static_cast<size_t>(capacity) * max_depth_),
-        walking_(capacity),
+        descending_trees_(capacity),
         root_priors_(capacity * padded_actions_),
         priors_(padded_actions_),
         parent_slots_(capacity),
@@ -59,8 +59,8 @@ class BatchedSearch final : public Search {
       float* priors = &root_priors_[i * padded_actions_];
       read_priors(roots, legal, i, priors);
       if (!noise.empty() && prior_exponent_ != 1)
-        flatten({priors, padded_actions_}, prior_exponent_);
-      if (!is_sane(roots.value[i])) refuse_prediction();
+        apply_prior_temperature({priors, padded_actions_}, prior_exponent_);
+      if (!is_in_range(roots.value[i])) throw_invalid_prediction();
       rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
     }
     outcomes_vary_ = false;
@@ -108,60 +108,63 @@ class BatchedSearch final : public Search {
   }
 
  private:
-  struct Walk {
+  /// How far the current simulation has gone down one tree.
+  struct Descent {
     int depth;
     int node;  // where the last step led; 0 if to an edge not yet expanded
   };
 
   Tree::Step* path(int tree) { return &paths_[static_cast<size_t>(tree) * max_depth_]; }
 
-  void take(int tree, int depth, Tree::Step step) {
+  void take_edge(int tree, int depth, Tree::Step step) {
     path(tree)[depth] = step;
-    walks_[tree] = {depth + 1, trees_[tree].child(step)};
+    descents_[tree] = {depth + 1, trees_[tree].child(step)};
   }
 
-  /// Where a walk has just taken an edge whose outcome varies, it goes on from a fresh draw.
+  /// A descent that has just taken an edge with a random outcome continues from a fresh draw.
   void redraw_outcomes(Evaluator& evaluator, int count) {
-    for (const int i : std::span(walking_.data(), count)) {
-      Walk& walk = walks_[i];
-      if (!trees_[i].node(walk.node).varies) continue;
-      const Tree::Step last = path(i)[walk.depth - 1];
+    for (const int i : std::span(descending_trees_.data(), count)) {
+      Descent& descent = descents_[i];
+      if (!trees_[i].node(descent.node).varies) continue;
+      const Tree::Step last = path(i)[descent.depth - 1];
       const auto [slot, reward] =
           evaluator.redraw(last.node * capacity_ + i, trees_[i].action(last));
-      if (!is_sane(reward)) refuse_prediction();
-      walk.node = slot / capacity_;
-      if (walk.node != 0) trees_[i].set_reward(walk.node, reward);
+      if (!is_in_range(reward)) throw_invalid_prediction();
+      descent.node = slot / capacity_;
+      if (descent.node != 0) trees_[i].set_reward(descent.node, reward);
     }
   }
 
   // All trees go down a level together. One tree's steps wait on each other and end
   // unpredictably, but the steps of different trees overlap in the processor.
   void descend(Evaluator& evaluator, int trees, int simulation) {
-    for (int i = 0; i < trees; ++i) take(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
-    std::iota(walking_.begin(), walking_.begin() + trees, 0);
+    for (int i = 0; i < trees; ++i)
+      take_edge(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
+    std::iota(descending_trees_.begin(), descending_trees_.begin() + trees, 0);
     for (int depth = 1, count = trees; count > 0; ++depth) {
       if (HWY_UNLIKELY(outcomes_vary_)) redraw_outcomes(evaluator, count);
       const int before = std::exchange(count, 0);
-      for (const int i : std::span(walking_.data(), before)) {
-        const int node = walks_[i].node;
-        walking_[count] = i;
+      for (const int i : std::span(descending_trees_.data(), before)) {
+        const int node = descents_[i].node;
+        descending_trees_[count] = i;
         count += static_cast<int>(node != 0) & static_cast<int>(trees_[i].node(node).groups != 0);
       }
-      for (const int i : std::span(walking_.data(), count)) {
-        const int node = walks_[i].node;
-        take(i, depth,
-             {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node)
-                                                              : rule_.select(i, trees_[i], node)});
+      for (const int i : std::span(descending_trees_.data(), count)) {
+        const int node = descents_[i].node;
+        take_edge(
+            i, depth,
+            {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node)
+                                                             : rule_.select(i, trees_[i], node)});
       }
     }
   }
 
-  /// A walk that ended on a terminal node, or at the greatest depth, needs no evaluation.
+  /// A descent that ended on a terminal node, or at the greatest depth, needs no evaluation.
   size_t request_leaves(int trees, int new_node) {
     size_t count = 0;
     for (int i = 0; i < trees; ++i) {
-      if (walks_[i].node != 0) continue;
-      const Tree::Step last = path(i)[walks_[i].depth - 1];
+      if (descents_[i].node != 0) continue;
+      const Tree::Step last = path(i)[descents_[i].depth - 1];
       parent_slots_[count] = last.node * capacity_ + i;
       leaf_actions_[count] = trees_[i].action(last);
       leaf_slots_[count++] = new_node * capacity_ + i;
@@ -171,30 +174,33 @@ class BatchedSearch final : public Search {
 
   void expand_and_back_up(int trees, int new_node) {
     for (int i = 0, row = 0; i < trees; ++i) {
-      Walk& walk = walks_[i];
-      if (walk.node != 0) continue;
+      Descent& descent = descents_[i];
+      if (descent.node != 0) continue;
       const NodeKind kind = leaves_.kind.empty() ? NodeKind::decision : leaves_.kind[row];
       const bool terminal = kind == NodeKind::terminal;
-      const bool opens = !terminal && kind != NodeKind::horizon && walk.depth < max_depth_;
+      const bool gets_edges = !terminal && kind != NodeKind::horizon && descent.depth < max_depth_;
       const float value = terminal ? 0 : leaves_.value[row];
       const float reward = leaves_.reward[row];
       const float discount = leaves_.discount[row];
-      if (!is_sane(value) || !is_sane(reward) || !(std::abs(discount) <= 1)) refuse_prediction();
-      if (opens) read_priors(leaves_, leaves_.legal, row, priors_.data());
+      if (!is_in_range(value) || !is_in_range(reward) || !(std::abs(discount) <= 1))
+        throw_invalid_prediction();
+      if (gets_edges) read_priors(leaves_, leaves_.legal, row, priors_.data());
       const bool varies = !leaves_.varies.empty() && leaves_.varies[row] != 0;
       outcomes_vary_ = outcomes_vary_ || varies;
-      trees_[i].expand(path(i)[walk.depth - 1], new_node, reward, discount, value,
-                       opens ? priors_.data() : nullptr, kind == NodeKind::chance, varies);
-      walk.node = new_node;
+      trees_[i].expand(path(i)[descent.depth - 1], new_node, reward, discount, value,
+                       gets_edges ? priors_.data() : nullptr, kind == NodeKind::chance, varies);
+      descent.node = new_node;
       ++row;
     }
-    for (int i = 0; i < trees; ++i) trees_[i].back_up(path(i), walks_[i].depth, walks_[i].node);
+    for (int i = 0; i < trees; ++i)
+      trees_[i].back_up(path(i), descents_[i].depth, descents_[i].node);
   }
 
   HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row,
                               float* priors) const {
     const uint8_t* mask = legal.empty() ? nullptr : &legal[row * actions_];
-    if (!to_priors(&from.logits[row * actions_], mask, actions_, priors)) refuse_prediction();
+    if (!to_priors(&from.logits[row * actions_], mask, actions_, priors))
+      throw_invalid_prediction();
   }
 
   const StopSignal* stop_;
@@ -207,9 +213,9 @@ class BatchedSearch final : public Search {
   float prior_exponent_;
   Rule rule_;
   std::vector<Tree> trees_;
-  std::vector<Walk> walks_;
+  std::vector<Descent> descents_;
   std::vector<Tree::Step> paths_;
-  std::vector<int> walking_;
+  std::vector<int> descending_trees_;
   std::vector<float> root_priors_;
   std::vector<float> priors_;
   std::vector<int> parent_slots_, leaf_actions_, leaf_slots_;

@@ -7,15 +7,19 @@
 namespace muzero {
 namespace {
 
+/// Sequential halving, as the visit count that a root action must have for each simulation to take
+/// it.
 std::vector<float> halving_schedule(int candidates, int simulations) {
   const int rounds = std::bit_width(static_cast<unsigned>(candidates - 1));
-  std::vector<float> due;
+  std::vector<float> required_visits;
   float visits = 0;
-  for (int left = candidates; std::ssize(due) < simulations; left = std::max(2, left / 2)) {
+  for (int left = candidates; std::ssize(required_visits) < simulations;
+       left = std::max(2, left / 2)) {
     const int passes = candidates == 1 ? simulations : std::max(1, simulations / (rounds * left));
-    for (int pass = 0; pass < passes; ++pass) due.insert(due.end(), left, visits++);
+    for (int pass = 0; pass < passes; ++pass)
+      required_visits.insert(required_visits.end(), left, visits++);
   }
-  return due;
+  return required_visits;
 }
 
 }  // namespace
@@ -26,12 +30,12 @@ GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity
       most_candidates_(std::min(settings.candidates, actions)),
       base_visits_(static_cast<float>(settings.gumbel_visits)),
       scale_(static_cast<float>(settings.gumbel_scale)),
-      due_visits_(1),
+      required_visits_(1),
       candidates_(capacity),
       root_scores_(capacity * padded_actions_),
       weights_(padded_actions_) {
   for (int candidates = 1; candidates <= most_candidates_; ++candidates) {
-    due_visits_.push_back(halving_schedule(candidates, settings.simulations));
+    required_visits_.push_back(halving_schedule(candidates, settings.simulations));
   }
 }
 
@@ -39,7 +43,7 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
   std::vector<float>& by_action = weights_;
   int legal = 0;
   for (size_t action = 0; action < padded_actions_; ++action) {
-    by_action[action] = kClosed;
+    by_action[action] = kMasked;
     if (priors[action] < 0) continue;
     ++legal;
     by_action[action] =
@@ -48,7 +52,7 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
   candidates_[index] = std::min(most_candidates_, legal);
   tree.plant(value, priors, by_action.data(), candidates_[index]);
   float* by_edge = &root_scores_[index * padded_actions_];
-  std::fill_n(by_edge, padded_actions_, kClosed);
+  std::fill_n(by_edge, padded_actions_, kMasked);
   for (int edge = 0; edge < tree.node(0).groups * lanes::kCount; ++edge) {
     if (const int action = tree.action({0, edge}); action >= 0) by_edge[edge] = by_action[action];
   }
@@ -65,13 +69,14 @@ bool GumbelRule::has_unvisited_action(const TreeNode& node, const EdgeGroup* edg
 
 int GumbelRule::best_with_visits(int index, const Tree& tree, float visits) const {
   const EdgeGroup* edges = tree.edges(0);
-  const Completion completion = complete(tree.node(0), edges);
+  const QTransform transform = q_transform_of(tree.node(0), edges);
   const float* scores = &root_scores_[index * padded_actions_];
   return lanes::best_lane(tree.node(0).groups, [&](int group) {
-    const auto due = lanes::hn::Eq(lanes::load(edges[group].visits.data()), lanes::all(visits));
+    const auto eligible =
+        lanes::hn::Eq(lanes::load(edges[group].visits.data()), lanes::all(visits));
     const lanes::Floats score =
-        lanes::load(scores + group * lanes::kCount) + completion.sigma(edges[group]);
-    return lanes::hn::IfThenElse(due, score, lanes::all(kClosed));
+        lanes::load(scores + group * lanes::kCount) + transform.sigma(edges[group]);
+    return lanes::hn::IfThenElse(eligible, score, lanes::all(kMasked));
   });
 }
 
@@ -80,14 +85,14 @@ void GumbelRule::conclude(int index, const Tree& tree, const float* priors,
   const auto most_visits = static_cast<float>(std::ranges::max(result.visits));
   result.action = tree.action({0, best_with_visits(index, tree, most_visits)});
 
-  const Completion completion = complete(tree.node(0), tree.edges(0));
-  const auto boost = [&](float q) {
-    return std::exp(double{lanes::hn::GetLane(completion.sigma(lanes::all(q)))});
+  const QTransform transform = q_transform_of(tree.node(0), tree.edges(0));
+  const auto exp_sigma = [&](float q) {
+    return std::exp(double{lanes::hn::GetLane(transform.sigma(lanes::all(q)))});
   };
-  const double unvisited_boost = boost(completion.unvisited_q);
+  const double unvisited_exp_sigma = exp_sigma(transform.unvisited_q);
   const auto weight = [&](size_t action) {
     return std::max(priors[action], 0.0F) *
-           (result.visits[action] > 0 ? boost(result.q[action]) : unvisited_boost);
+           (result.visits[action] > 0 ? exp_sigma(result.q[action]) : unvisited_exp_sigma);
   };
   double total = 0;
   for (size_t action = 0; action < actions_; ++action) total += weight(action);
@@ -95,7 +100,7 @@ void GumbelRule::conclude(int index, const Tree& tree, const float* priors,
   for (size_t action = 0; action < actions_; ++action) {
     result.policy[action] = static_cast<float>(weight(action) / total);
     result.target_value += result.policy[action] *
-                           (result.visits[action] > 0 ? result.q[action] : completion.unvisited_q);
+                           (result.visits[action] > 0 ? result.q[action] : transform.unvisited_q);
   }
 }
 

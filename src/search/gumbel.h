@@ -14,7 +14,7 @@ class GumbelRule {
 
   void plant(int index, Tree& tree, float value, float* priors, Random* noise);
   int select_at_root(int index, const Tree& tree, int simulation) const {
-    return best_with_visits(index, tree, due_visits_[candidates_[index]][simulation]);
+    return best_with_visits(index, tree, required_visits_[candidates_[index]][simulation]);
   }
 
   HWY_INLINE int select(int /*index*/, const Tree& tree, int at) {
@@ -27,32 +27,33 @@ class GumbelRule {
       return lanes::best_lane(node.groups,
                               [&](int group) { return load(edges[group].prior.data()); });
     }
-    const Completion completion = complete(node, edges);
+    const QTransform transform = q_transform_of(node, edges);
     lanes::Floats total = all(0);
     for (int group = 0; group < node.groups; ++group) {
       const lanes::Floats weight =
-          load(edges[group].prior.data()) * lanes::decay(completion.sigma(edges[group]));
+          load(edges[group].prior.data()) * lanes::exp_nonpositive(transform.sigma(edges[group]));
       lanes::store(weight, &weights_[group * lanes::kCount]);
       total = total + hn::Max(weight, all(0));
     }
     total = hn::SumOfLanes(lanes::kTag, total);
     if (tree.opens_lazily()) {
       total = total + all(node.unopened_prior) *
-                          lanes::decay(completion.sigma(all(completion.unvisited_q)));
+                          lanes::exp_nonpositive(transform.sigma(all(transform.unvisited_q)));
     }
     const lanes::Floats all_visits = all(static_cast<float>(node.visits));
     return lanes::best_lane(node.groups, [&](int group) {
       const lanes::Floats weight = load(&weights_[group * lanes::kCount]);
       const lanes::Floats lag = weight / total - load(edges[group].visits.data()) / all_visits;
-      return hn::IfThenElse(weight < all(0), all(kClosed), lag);
+      return hn::IfThenElse(weight < all(0), all(kMasked), lag);
     });
   }
 
   void conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const;
 
  private:
-  /// A node's completed Qs, and σ of them less its greatest value, which no softmax notices.
-  struct Completion {
+  /// The paper's σ for one node, applied to its completed Q values: an unvisited action takes
+  /// `unvisited_q`. σ is shifted so that its maximum is 0, which leaves a softmax unchanged.
+  struct QTransform {
     float unvisited_q;
     float greatest_q;
     float factor;
@@ -67,7 +68,7 @@ class GumbelRule {
     }
   };
 
-  HWY_INLINE Completion complete(const TreeNode& node, const EdgeGroup* edges) const {
+  HWY_INLINE QTransform q_transform_of(const TreeNode& node, const EdgeGroup* edges) const {
     namespace hn = lanes::hn;
     using lanes::all;
     lanes::Floats prior_sum = all(0), weighted_q = all(0), most_visits = all(0);
@@ -89,15 +90,15 @@ class GumbelRule {
     const float mean_q = visited_edges > 0 ? lanes::sum(weighted_q) / lanes::sum(prior_sum) : 0;
     const float unvisited_q = (node.network_value + visits * mean_q) / (1 + visits);
     // As in mctx, an illegal action counts as unvisited here.
-    const float also = visited_edges < actions_ ? unvisited_q : mean_q;
-    const float low = std::min(lanes::least(least), also);
-    const float high = std::max(lanes::greatest(greatest), also);
+    const float extra_q = visited_edges < actions_ ? unvisited_q : mean_q;
+    const float low = std::min(lanes::least(least), extra_q);
+    const float high = std::max(lanes::greatest(greatest), extra_q);
     const float scale = (base_visits_ + lanes::greatest(most_visits)) * scale_;
     const float factor = scale / std::max(high - low, 1e-8F);
     // If only illegal actions hold the greatest Q, every legal weight could underflow below it.
-    constexpr float kFarBelow = 30;
+    constexpr float kUnderflowMargin = 30;
     const float best_visited = lanes::greatest(greatest);
-    if (HWY_UNLIKELY((high - best_visited) * factor > kFarBelow) &&
+    if (HWY_UNLIKELY((high - best_visited) * factor > kUnderflowMargin) &&
         !has_unvisited_action(node, edges))
       return {unvisited_q, best_visited, factor};
     return {unvisited_q, high, factor};
@@ -113,8 +114,8 @@ class GumbelRule {
   int most_candidates_;
   float base_visits_;
   float scale_;
-  /// For each number of candidates, how often the action that a simulation takes has been visited.
-  std::vector<std::vector<float>> due_visits_;
+  /// The sequential halving schedule for each number of candidates.
+  std::vector<std::vector<float>> required_visits_;
   std::vector<int> candidates_;
   std::vector<float> root_scores_;  // gumbel + logit for each tree, by edge
   std::vector<float> weights_;

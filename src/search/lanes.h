@@ -26,7 +26,7 @@ inline float greatest(Floats values) { return hn::ReduceMax(kTag, values); }
 inline float least(Floats values) { return hn::ReduceMin(kTag, values); }
 
 /// e^x for x at most 0. It stops at e^-60, so that no legal action's prior is ever zero.
-inline Floats decay(Floats x) {
+inline Floats exp_nonpositive(Floats x) {
   // Adding 1.5 × 2^23 rounds to a whole number in the low bits; 127 more makes it an exponent.
   constexpr float kRounder = 0x1.8p23F + 127;
   x = hn::Max(x, all(-60));
@@ -39,7 +39,8 @@ inline Floats decay(Floats x) {
   return series * hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(bits, shifted)));
 }
 
-/// The first lane with the greatest score, over `groups` groups of lanes, counted through.
+/// The index of the first greatest score among `groups` groups. Lane l of group g has the index
+/// g × kCount + l.
 template <class ScoreOfGroup>
 HWY_INLINE int best_lane(int groups, const ScoreOfGroup& score_of) {
   Floats best = score_of(0);

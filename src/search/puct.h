@@ -4,8 +4,9 @@
 
 namespace muzero {
 
-/// MuZero's selection rule. A rule plants each root, picks an edge at the root and below it, and
-/// concludes; batched_search.h has the loop that calls it.
+/// MuZero's selection rule, PUCT. Every rule sets up each root (`plant`), picks an edge at the root
+/// and below it, and turns the finished tree into a result (`conclude`). batched_search.h has the
+/// loop that calls these.
 class PuctRule {
  public:
   /// See Search::samples_its_action.
@@ -19,7 +20,7 @@ class PuctRule {
   /// Returns the root edge that this simulation takes.
   int select_at_root(int index, const Tree& tree, int /*simulation*/) {
     if (settings_.value_bounds.empty())
-      scales_[index] = scale_between(tree.least_q(), tree.greatest_q());
+      normalizers_[index] = normalizer_between(tree.least_q(), tree.greatest_q());
     return select(index, tree, 0);
   }
 
@@ -30,10 +31,11 @@ class PuctRule {
     const TreeNode& node = tree.node(at);
     const EdgeGroup* edges = tree.edges(at);
     const lanes::Floats exploration = all(exploration_[node.visits]);
-    const Scale scale = scales_[index];
+    const QNormalizer normalizer = normalizers_[index];
     return lanes::best_lane(node.groups, [&](int group) {
       const lanes::Floats visits = load(edges[group].visits.data());
-      const lanes::Floats q = (load(edges[group].q.data()) - all(scale.low)) * all(scale.factor);
+      const lanes::Floats q =
+          (load(edges[group].q.data()) - all(normalizer.low)) * all(normalizer.factor);
       return lanes::hn::IfThenElseZero(visits > all(0), q) +
              load(edges[group].prior.data()) * exploration / (visits + all(1));
     });
@@ -44,18 +46,19 @@ class PuctRule {
   void conclude(int index, const Tree& tree, const float* priors, SearchResult& result) const;
 
  private:
-  struct Scale {
+  /// MuZero's min-max normalisation: (q − low) × factor.
+  struct QNormalizer {
     float low;
     float factor;
   };
-  static Scale scale_between(float low, float high) {
-    return high - low > 1e-30F ? Scale{low, 1 / (high - low)} : Scale{0, 0};
+  static QNormalizer normalizer_between(float low, float high) {
+    return high - low > 1e-30F ? QNormalizer{low, 1 / (high - low)} : QNormalizer{0, 0};
   }
 
   SearchSettings settings_;
   std::vector<float> exploration_;  // by the visits of the parent
-  std::vector<Scale> scales_;
-  std::vector<double> draws_;
+  std::vector<QNormalizer> normalizers_;
+  std::vector<double> dirichlet_draws_;
 };
 
 }  // namespace muzero

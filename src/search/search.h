@@ -23,6 +23,7 @@ struct SearchSettings {
   double prior_temperature = 1;
 };
 
+/// What the search of one tree found at its root. The vectors are indexed by action.
 struct SearchResult {
   /// The most visited action; under Gumbel search, the best of the most visited.
   int action = 0;
@@ -33,10 +34,10 @@ struct SearchResult {
   std::vector<float> policy;
   /// The mean of the network's value and all the returns backed up.
   float root_value = 0;
-  /// What value targets bootstrap from. Halving forces visits onto bad moves, so under Gumbel
-  /// search this is the improved policy's expected Q, not the mean.
+  /// What value targets bootstrap from. Sequential halving forces visits onto bad moves, so
+  /// under Gumbel search this is the improved policy's expected Q, not the mean.
   float target_value = 0;
-  /// Where actions were sampled, all the above are by edge, and this has each edge's action.
+  /// If actions were sampled, the fields above refer to edges, and this has each edge's action.
   std::vector<float> samples = {};
 };
 
@@ -76,8 +77,8 @@ class Search {
                                             std::span<Random> noise) = 0;
   /// Whether the noise already makes a result's action a sample, so that no temperature applies.
   virtual bool samples_its_action() const = 0;
-  /// A tree of the last run, with parents before their children. Where an edge's outcome varies
-  /// it has one of them.
+  /// A tree of the last run, with parents before their children. An edge with several random
+  /// outcomes shows only one of them.
   virtual std::vector<SearchNode> nodes(int tree) const = 0;
 };
 

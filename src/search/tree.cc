@@ -53,7 +53,7 @@ void Tree::open_more(int index, const float* rank) {
   if (rank == nullptr) rank = priors;
 
   std::array<int, lanes::kCount> best{-1, -1, -1, -1};
-  float threshold = kClosed;
+  float threshold = kMasked;
   for (size_t first = 0; first < padded_actions_; first += lanes::kCount) {
     if (HWY_LIKELY(hn::AllFalse(lanes::kTag, lanes::load(rank + first) > lanes::all(threshold))))
       continue;
@@ -74,7 +74,7 @@ void Tree::open_more(int index, const float* rank) {
   for (size_t lane = 0; lane < best.size(); ++lane) {
     edge_actions_[group * lanes::kCount + lane] = best[lane];
     edges_[group].prior[lane] =
-        best[lane] < 0 ? kClosed : std::exchange(priors[best[lane]], kClosed);
+        best[lane] < 0 ? kMasked : std::exchange(priors[best[lane]], kMasked);
   }
   lanes::Floats left = lanes::all(0);
   for (size_t first = 0; first < padded_actions_; first += lanes::kCount) {

@@ -10,7 +10,7 @@
 namespace muzero {
 
 /// The prior of an edge that may not be taken. Any score built on it loses.
-inline constexpr float kClosed = -1e30F;
+inline constexpr float kMasked = -1e30F;
 
 /// Four edges of a node: one cache line, scored in one vector.
 struct alignas(64) EdgeGroup {
@@ -22,20 +22,20 @@ struct alignas(64) EdgeGroup {
 
 struct TreeNode {
   float reward;    // of the edge that leads here
-  float discount;  // likewise
+  float discount;  // of that edge too
   float network_value;
   float value_sum;
-  int visits;  // its own expansion counts as one
-  int groups;  // none where the search goes no deeper
-  float unopened_prior;
+  int visits;            // its own expansion counts as one
+  int groups;            // its open groups of edges; 0 if the search goes no deeper
+  float unopened_prior;  // the total prior of the actions that have no edge yet
   bool chance = false;
   /// One of several outcomes of its edge. `reward` is then that of the latest draw.
   bool varies = false;
 };
 
 /// One search tree in flat arrays. With few actions, edge i of a node is action i. With many, a
-/// node opens its edges a group at a time, likeliest first: either rule prefers the likeliest of
-/// the unvisited actions, so the rest need never be scored.
+/// node opens its edges a group at a time, likeliest first: both built-in rules prefer the
+/// likeliest of the unvisited actions, so the rest need never be scored.
 class Tree {
  public:
   struct Step {
@@ -58,11 +58,12 @@ class Tree {
   float least_q() const { return least_q_; }
   float greatest_q() const { return greatest_q_; }
 
-  /// `priors` is padded to whole groups, and negative on illegal actions. A lazy root opens at
-  /// least its `edges` best actions by `rank` at once.
+  /// Clears the tree and sets up its root. `priors` is padded to whole groups, and is negative for
+  /// illegal actions. A root that opens lazily starts with at least its `edges` best actions by
+  /// `rank`.
   void plant(float value, const float* priors, const float* rank, int edges);
 
-  /// Makes `index` the node that `step` leads to. With no priors it is a leaf for good.
+  /// Makes `index` the node that `step` leads to. Without priors it always stays a leaf.
   void expand(Step step, int index, float reward, float discount, float value, const float* priors,
               bool chance, bool varies) {
     edges_[step.node * groups_per_node_ + group_of(step)].child[lane_of(step)] = index;
@@ -73,7 +74,8 @@ class Tree {
 
   void set_reward(int index, float reward) { nodes_[index].reward = reward; }
 
-  /// The outcome that lags furthest behind its probability, so that visits follow it without noise.
+  /// At a chance node, picks the outcome whose visits lag furthest behind its probability. The
+  /// visits then follow the distribution without sampling noise.
   int select_outcome(int at) const {
     const EdgeGroup* groups = edges(at);
     return lanes::best_lane(nodes_[at].groups, [&](int group) {
@@ -84,30 +86,30 @@ class Tree {
 
   /// Backs the network's value of `leaf` up the path that led to it.
   void back_up(const Step* path, int depth, int leaf) {
-    TreeNode* below = &nodes_[leaf];
-    float gain = below->network_value;
+    TreeNode* current = &nodes_[leaf];
+    float discounted_return = current->network_value;
     float least = least_q_;
     float greatest = greatest_q_;
     while (depth-- > 0) {
-      const float sum = below->value_sum += gain;
-      auto visits = static_cast<float>(++below->visits);
-      float q = below->reward + below->discount * (sum / visits);
-      gain = below->reward + below->discount * gain;
+      const float sum = current->value_sum += discounted_return;
+      auto visits = static_cast<float>(++current->visits);
+      float q = current->reward + current->discount * (sum / visits);
+      discounted_return = current->reward + current->discount * discounted_return;
       const Step step = path[depth];
       EdgeGroup& group = edges_[step.node * groups_per_node_ + group_of(step)];
-      if (HWY_UNLIKELY(below->varies)) {
+      if (HWY_UNLIKELY(current->varies)) {
         // The mean over all the edge's outcomes, each as often as it was drawn.
         visits = group.visits[lane_of(step)] + 1;
-        q = std::lerp(group.q[lane_of(step)], gain, 1 / visits);
+        q = std::lerp(group.q[lane_of(step)], discounted_return, 1 / visits);
       }
       group.q[lane_of(step)] = q;
       group.visits[lane_of(step)] = visits;
       least = std::min(least, q);
       greatest = std::max(greatest, q);
-      below = &nodes_[step.node];
+      current = &nodes_[step.node];
     }
-    below->value_sum += gain;
-    ++below->visits;
+    current->value_sum += discounted_return;
+    ++current->visits;
     least_q_ = least;
     greatest_q_ = greatest;
   }
@@ -148,46 +150,46 @@ inline size_t padded_to_lanes(int count) {
   return static_cast<size_t>(count + lanes::kCount - 1) / lanes::kCount * lanes::kCount;
 }
 
-/// Writes softmax(logits) over the legal actions, padded to whole groups, with kClosed elsewhere.
-/// `legal` may be null. Returns false if the logits are not numbers, or none is legal.
+/// Writes softmax(logits) over the legal actions, padded to whole groups, with kMasked elsewhere.
+/// `legal` may be null. Returns false if a logit is NaN or +infinity, or no action is legal.
 inline bool to_priors(const float* logits, const uint8_t* legal, int actions, float* priors) {
   namespace hn = lanes::hn;
   using lanes::all;
   const size_t padded = padded_to_lanes(actions);
-  lanes::Floats top = all(kClosed);
-  auto numbers = top < all(INFINITY);
+  lanes::Floats max_logit = all(kMasked);
+  auto all_finite = max_logit < all(INFINITY);
   for (size_t i = 0; i < padded; i += lanes::kCount) {
     lanes::Floats group = HWY_LIKELY(i + lanes::kCount <= static_cast<size_t>(actions))
                               ? lanes::load(logits + i)
-                              : hn::LoadNOr(all(kClosed), lanes::kTag, logits + i, actions - i);
+                              : hn::LoadNOr(all(kMasked), lanes::kTag, logits + i, actions - i);
     if (legal != nullptr) {
       const hn::Rebind<uint8_t, decltype(lanes::kTag)> bytes;
-      const hn::RebindToSigned<decltype(lanes::kTag)> whole;
+      const hn::RebindToSigned<decltype(lanes::kTag)> integers;
       const auto allowed =
-          hn::PromoteTo(whole, hn::LoadN(bytes, legal + i, actions - i)) > hn::Zero(whole);
+          hn::PromoteTo(integers, hn::LoadN(bytes, legal + i, actions - i)) > hn::Zero(integers);
       // However unlikely, a legal action stays open.
-      group = hn::IfThenElse(group < all(kClosed / 2), all(kClosed / 2), group);
-      group = hn::IfThenElse(hn::RebindMask(lanes::kTag, allowed), group, all(kClosed));
+      group = hn::IfThenElse(group < all(kMasked / 2), all(kMasked / 2), group);
+      group = hn::IfThenElse(hn::RebindMask(lanes::kTag, allowed), group, all(kMasked));
     }
-    numbers = hn::And(numbers, group < all(INFINITY));
-    top = hn::Max(top, group);
+    all_finite = hn::And(all_finite, group < all(INFINITY));
+    max_logit = hn::Max(max_logit, group);
     lanes::store(group, priors + i);
   }
-  top = hn::MaxOfLanes(lanes::kTag, top);
+  max_logit = hn::MaxOfLanes(lanes::kTag, max_logit);
   lanes::Floats total = all(0);
   for (size_t i = 0; i < padded; i += lanes::kCount) {
     const lanes::Floats group = lanes::load(priors + i);
     const lanes::Floats weight =
-        hn::IfThenElseZero(group > all(kClosed), lanes::decay(group - top));
+        hn::IfThenElseZero(group > all(kMasked), lanes::exp_nonpositive(group - max_logit));
     total = total + weight;
     lanes::store(weight, priors + i);
   }
   const lanes::Floats scale = all(1) / hn::SumOfLanes(lanes::kTag, total);
   for (size_t i = 0; i < padded; i += lanes::kCount) {
     const lanes::Floats weight = lanes::load(priors + i);
-    lanes::store(hn::IfThenElse(weight > all(0), weight * scale, all(kClosed)), priors + i);
+    lanes::store(hn::IfThenElse(weight > all(0), weight * scale, all(kMasked)), priors + i);
   }
-  return hn::AllTrue(lanes::kTag, numbers) && hn::GetLane(top) > kClosed;
+  return hn::AllTrue(lanes::kTag, all_finite) && hn::GetLane(max_logit) > kMasked;
 }
 
 }  // namespace muzero

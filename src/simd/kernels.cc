@@ -57,7 +57,7 @@ const Kernels* kernel_table() {
                              .sum_of_squares = sum_of_squares,
                              .optimize = optimize,
                              .try_truncated_normal = try_truncated_normal,
-                             .exercise = exercise};
+                             .run_peak_flops = run_peak_flops};
   return &table;
 }
 

@@ -11,8 +11,9 @@ namespace muzero {
 // Kernels may read a vector past the end of a row, so everything that they read lies in a
 // FloatBuffer. They never write past a row, and a row's result never depends on the other rows.
 
-/// out = activation(product + bias + addend). A null part is left out.
-struct Finish {
+/// What follows a matrix product: out = activation(product + bias + addend). A null part is left
+/// out.
+struct Epilogue {
   const float* bias = nullptr;
   const float* addend = nullptr;
   ptrdiff_t addend_stride = 0;
@@ -25,8 +26,9 @@ struct Finish {
   }
 };
 
-/// c = finish(a × b), with a(i, k) = a[i × a_row + k × a_step]. Columns of b come in panels of
-/// Kernels::panel: b(k, j) = b[j / panel × b_panel + k × b_step + j % panel].
+/// A matrix product: c = epilogue(a × b), with a(i, k) = a[i × a_row + k × a_step].
+/// Columns of b come in panels of Kernels::panel:
+/// b(k, j) = b[j / panel × b_panel + k × b_step + j % panel].
 struct Gemm {
   int rows, columns, depth;
   const float* a;
@@ -35,7 +37,7 @@ struct Gemm {
   ptrdiff_t b_step, b_panel;
   float* c;
   ptrdiff_t c_row;
-  Finish finish = {};
+  Epilogue epilogue = {};
   bool b_is_cold = false;  // too big to stay in cache, so the next panel is fetched ahead
 };
 
@@ -62,14 +64,14 @@ struct Pixels {
   int channels;
 };
 
-/// Such pixels' values, less a centre for each channel.
+/// Pixel values, from which a kernel subtracts a centre for each channel.
 struct Centred {
   const float* values;
   const float* centres;
 };
 
 /// A block of truncated normals still to be drawn.
-struct Attempts {
+struct TruncatedNormalBlock {
   static constexpr int kSize = 512;
   using Column = std::array<double, kSize>;
   Column mean, scale, low, high, draws;
@@ -82,10 +84,10 @@ struct Kernels {
   int panel;
 
   void (*gemm)(const Gemm&);
-  /// `zeros` holds a pixel's worth.
+  /// Winograd's input transform. `zeros` has a zero for each channel, and serves as padding.
   void (*to_tiles)(const float* images, const float* zeros, const Tiles&);
-  /// The finish's addend has one row for each image.
-  void (*from_tiles)(const Tiles&, const Finish&, float* images);
+  /// Winograd's output transform. The epilogue's addend has one row for each image.
+  void (*from_tiles)(const Tiles&, const Epilogue&, float* images);
 
   void (*activate)(Activation, float slope, size_t count, float* values);
   void (*activation_gradient)(Activation, float slope, size_t count, const float* outputs,
@@ -113,16 +115,16 @@ struct Kernels {
   void (*optimize)(const OptimizerStep&, size_t count, const float* gradients, float* parameters,
                    float* first_moment, float* second_moment);
 
-  /// Fills `draws`, with NaN where this turn's attempt was rejected.
-  void (*try_truncated_normal)(Attempts&, int count, uint64_t turn);
+  /// Fills `draws`, with NaN where this attempt was rejected.
+  void (*try_truncated_normal)(TruncatedNormalBlock&, int count, uint64_t attempt);
   /// Multiplies and adds in registers alone, and returns how many operations it did.
-  double (*exercise)(int repeats);
+  double (*run_peak_flops)(int repeats);
 };
 
 /// Every instruction set that this processor has, best first.
 const std::vector<const Kernels*>& supported_kernels();
 
-/// The best, or the one that $MUZERO_SIMD names.
+/// The best instruction set, or the one that $MUZERO_SIMD names.
 const Kernels& default_kernels();
 
 }  // namespace muzero

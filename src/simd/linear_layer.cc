@@ -11,7 +11,7 @@ int tiles_in(const Shape& image, int tile) {
 
 int positions(int tile) { return (tile + 2) * (tile + 2); }
 
-/// The Winograd tile that costs least, or 0 where direct convolution does.
+/// The Winograd tile that costs least, or 0 if direct convolution is cheaper.
 int choose_tile(const Node& node, int in_channels) {
   constexpr int kWidestVector = 16;
   constexpr double kTransformCost = 3;  // in products, for each value and each place along a side
@@ -166,52 +166,52 @@ void LinearLayer::run(int rows, const float* in, const int* actions, const float
                       const Node& last, float* out, ThreadPool* pool) const {
   const Shape& shape = node_->shape;
   const bool acts = action_ != nullptr;
-  const Finish finish{bias_.data(),    acts ? action_table_.data() : residual,
-                      shape.size(),    acts ? actions : nullptr,
-                      last.activation, last.slope};
+  const Epilogue epilogue{bias_.data(),    acts ? action_table_.data() : residual,
+                          shape.size(),    acts ? actions : nullptr,
+                          last.activation, last.slope};
   if (node_->op == Op::dense) {
-    matrices_.multiply(rows, in, out, finish);
+    matrices_.multiply(rows, in, out, epilogue);
   } else if (tile_ > 0) {
-    // Enough tiles to pay for streaming the weights, and else few enough to stay in cache.
+    // A block has enough tiles to repay streaming the weights, but few enough to stay in cache.
     const int widest = std::max(in_.channels, shape.channels);
     const int most = widest <= 64 ? 24 : widest <= 128 ? 48 : 96;
     in_blocks(int64_t{rows} * tiles_in(shape, tile_), most, pool, [&](int64_t first, int count) {
-      run_tiles(static_cast<int>(first), count, in, finish, out);
+      run_tiles(static_cast<int>(first), count, in, epilogue, out);
     });
   } else {
     in_blocks(int64_t{rows} * shape.pixels(), Patches(*node_, in_).block(), pool,
-              [&](int64_t first, int count) { run_patches(first, count, in, finish, out); });
+              [&](int64_t first, int count) { run_patches(first, count, in, epilogue, out); });
   }
 }
 
-void LinearLayer::run_patches(int64_t first, int count, const float* in, Finish finish,
+void LinearLayer::run_patches(int64_t first, int count, const float* in, Epilogue epilogue,
                               float* out) const {
   const Patches patches(*node_, in_);
   const int pixels = node_->shape.pixels();
   const int channels = node_->shape.channels;
   // Rows are pixels now, not images.
-  finish.addend_stride = channels;
-  if (finish.addend_rows != nullptr) {
+  epilogue.addend_stride = channels;
+  if (epilogue.addend_rows != nullptr) {
     thread_local std::vector<int> table_rows;
     table_rows.resize(count);
     for (int i = 0; i < count; ++i) {
-      table_rows[i] = finish.addend_rows[(first + i) / pixels] * pixels +
+      table_rows[i] = epilogue.addend_rows[(first + i) / pixels] * pixels +
                       static_cast<int>((first + i) % pixels);
     }
-    finish.addend_rows = table_rows.data();
-  } else if (finish.addend != nullptr) {
-    finish.addend += first * channels;
+    epilogue.addend_rows = table_rows.data();
+  } else if (epilogue.addend != nullptr) {
+    epilogue.addend += first * channels;
   }
   if (patches.are_the_input()) {
-    matrices_.multiply(count, in + first * in_.channels, out + first * channels, finish);
+    matrices_.multiply(count, in + first * in_.channels, out + first * channels, epilogue);
     return;
   }
   float* gathered = scratch(static_cast<size_t>(count) * patches.size());
   patches.gather(in, first, count, gathered);
-  matrices_.multiply(count, gathered, out + first * channels, finish);
+  matrices_.multiply(count, gathered, out + first * channels, epilogue);
 }
 
-void LinearLayer::run_tiles(int first, int count, const float* in, const Finish& finish,
+void LinearLayer::run_tiles(int first, int count, const float* in, const Epilogue& epilogue,
                             float* out) const {
   constexpr int kLine = 16;
   const Shape& shape = node_->shape;
@@ -228,7 +228,7 @@ void LinearLayer::run_tiles(int first, int count, const float* in, const Finish&
     matrices_.multiply(count, inputs + p * stride, products + p * stride, {}, p);
   }
   kernels_->from_tiles(
-      {tile_, shape.height, shape.width, shape.channels, first, count, products, stride}, finish,
+      {tile_, shape.height, shape.width, shape.channels, first, count, products, stride}, epilogue,
       out);
 }
 

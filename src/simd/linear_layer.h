@@ -11,14 +11,14 @@ namespace muzero {
 class LinearLayer {
  public:
   /// With `action` (the with_action node before it) the layer reads the bare latent state, and
-  /// looks the action's share up in a table.
+  /// looks up the action's contribution in a table.
   LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node, const Node* action,
               bool cold);
 
   /// How many floats a layer's packed weights take.
   static int64_t packed_size(const Graph& graph, const Node& node);
 
-  /// Packs weights × scale + shift, by output channel.
+  /// Packs the weights, each times its output channel's `scale`. `shift` becomes the bias.
   void load(const float* weights, const std::vector<float>& scale, const std::vector<float>& shift);
 
   /// `residual` and `pool` may be null. `last` is the last node fused in, for its activation.
@@ -28,8 +28,8 @@ class LinearLayer {
  private:
   void load_winograd(const float* weights, const std::vector<float>& scale);
   void load_action_table(const float* weights, const std::vector<float>& scale);
-  void run_patches(int64_t first, int count, const float* in, Finish finish, float* out) const;
-  void run_tiles(int first, int count, const float* in, const Finish& finish, float* out) const;
+  void run_patches(int64_t first, int count, const float* in, Epilogue epilogue, float* out) const;
+  void run_tiles(int first, int count, const float* in, const Epilogue& epilogue, float* out) const;
 
   const Kernels* kernels_;
   const Node* node_;

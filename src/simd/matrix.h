@@ -36,12 +36,12 @@ class PackedMatrices {
     return values_.data() + matrix * size_ + first_column * depth_ + k * kernels_->panel;
   }
 
-  /// out = finish(in × matrix), all rows dense.
-  void multiply(int rows, const float* in, float* out, const Finish& finish = {},
+  /// out = epilogue(in × matrix), all rows dense.
+  void multiply(int rows, const float* in, float* out, const Epilogue& epilogue = {},
                 int matrix = 0) const {
     const ptrdiff_t panel = kernels_->panel;
     kernels_->gemm({rows, columns_, depth_, in, depth_, 1, values_.data() + matrix * size_, panel,
-                    panel * depth_, out, columns_, finish, cold_});
+                    panel * depth_, out, columns_, epilogue, cold_});
   }
 
  private:

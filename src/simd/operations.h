@@ -13,10 +13,11 @@ struct NodeRun {
   int rows;
   const float* const* values;  // of the graph's earlier nodes, by node
   const float* operand;        // the one that the node reads, if any
-  /// A norm's. In inference, batch norm's have its statistics folded in.
+  /// A norm's parameters. In inference, batch norm's running statistics are folded into them.
   const float* scale = nullptr;
   const float* shift = nullptr;
-  /// For an operation that saves its work: as many floats as its first input has.
+  /// Room for what an operation saves for its backward pass: as many floats as its first input
+  /// has. It is null in inference.
   float* saved = nullptr;
 
   const float* input(size_t which = 0) const { return values[node.inputs[which]]; }
@@ -44,7 +45,7 @@ struct Operation {
   void (*backward)(const NodeRun& run, const NodeGradients& gradients) = nullptr;
   /// How many of its inputs, from the first, get a gradient.
   size_t differentiable_inputs = SIZE_MAX;
-  bool saves_work = false;
+  bool saves_for_backward = false;
 };
 
 /// Each file in operations/ calls this as it is loaded. It always returns true.

@@ -13,7 +13,7 @@ class Patches {
   /// Where patches are the input's own rows, nothing need be copied.
   bool are_the_input() const { return kernel_ == 1 && stride_ == 1 && padding_ == 0; }
   int size() const { return kernel_ * kernel_ * in_.channels; }
-  /// How many to take at a time, for them to stay in cache.
+  /// How many patches to gather at a time, so that they stay in cache.
   int block() const;
 
   void gather(const float* images, int64_t first, int count, float* patches) const;

@@ -75,23 +75,24 @@ void Program::plan_steps(bool cold) {
 void Program::assign_buffers() {
   const std::vector<Node>& nodes = graph_->nodes;
   std::vector<size_t> last_read(nodes.size());
-  std::vector<bool> read_by_vectors(nodes.size());
+  // SIMD kernels may read past the end of these values, so they must lie in a FloatBuffer.
+  std::vector<bool> needs_slack(nodes.size());
   for (size_t s = 0; s < steps_.size(); ++s) {
     const Step& step = steps_[s];
     for (const int read : step.reads) last_read[read] = s;
     for (size_t i = step.linear ? 1 : 0; i < step.reads.size(); ++i)
-      read_by_vectors[step.reads[i]] = true;
+      needs_slack[step.reads[i]] = true;
   }
   for (const int output : graph_->outputs) {
     last_read[output] = steps_.size();
-    read_by_vectors[output] = true;
+    needs_slack[output] = true;
   }
 
   std::vector<size_t> busy_until;
   for (size_t s = 0; s < steps_.size(); ++s) {
     Step& step = steps_[s];
     const Node& node = nodes[step.last];
-    if (graph_->is_whole_operand(node) && !read_by_vectors[step.last]) continue;
+    if (graph_->is_whole_operand(node) && !needs_slack[step.last]) continue;
     step.buffer =
         static_cast<int>(std::ranges::find_if(busy_until, [&](size_t until) { return until < s; }) -
                          busy_until.begin());
@@ -109,8 +110,8 @@ void Program::load(const Weights& weights, ThreadPool* pool) {
     const PhaseScope scope(Phase::network);
     load_step(steps_[s], weights);
   };
-  ThreadPool alone(1);
-  (pool != nullptr ? *pool : alone).for_each(static_cast<int>(steps_.size()), load_one);
+  ThreadPool single_thread(1);
+  (pool != nullptr ? *pool : single_thread).for_each(static_cast<int>(steps_.size()), load_one);
 }
 
 void Program::load_step(Step& step, const Weights& weights) const {

@@ -45,9 +45,9 @@ void layer_norm(const NormRows& norm, const float* in, float* out) {
     const auto [mean, inverse] = moments_of(in, norm.size);
     for (int pixel = 0; pixel < norm.size; pixel += norm.channels) {
       for (int c = 0; c < norm.channels; c += kLanes) {
-        const Vector unit = (load(in + pixel + c) - mean) * inverse;
-        store_first(hn::MulAdd(unit, load(norm.scale + c), load(norm.shift + c)), norm.channels - c,
-                    out + pixel + c);
+        const Vector normalized = (load(in + pixel + c) - mean) * inverse;
+        store_first(hn::MulAdd(normalized, load(norm.scale + c), load(norm.shift + c)),
+                    norm.channels - c, out + pixel + c);
       }
     }
   }
@@ -59,28 +59,30 @@ void layer_norm_gradient(const NormRows& norm, const float* in, const float* out
   for (ptrdiff_t row = 0; row < norm.rows; ++row) {
     const ptrdiff_t begin = row * norm.size;
     const auto [mean, inverse] = moments_of(in + begin, norm.size);
-    Vector pull = all(0);
-    Vector stretch = all(0);
+    Vector mean_gradient = all(0);
+    Vector mean_product = all(0);
     for (ptrdiff_t pixel = begin; pixel < begin + norm.size; pixel += norm.channels) {
       for (int c = 0; c < norm.channels; c += kLanes) {
         const int left = norm.channels - c;
-        const Vector unit = keep_first((load(in + pixel + c) - mean) * inverse, left, 0);
+        const Vector normalized = keep_first((load(in + pixel + c) - mean) * inverse, left, 0);
         const Vector gradient = load(out_gradient + pixel + c);
         const Vector scaled = keep_first(gradient * load(norm.scale + c), left, 0);
-        pull = pull + scaled;
-        stretch = hn::MulAdd(scaled, unit, stretch);
-        store_first(hn::MulAdd(gradient, unit, load(scale_gradient + c)), left, scale_gradient + c);
+        mean_gradient = mean_gradient + scaled;
+        mean_product = hn::MulAdd(scaled, normalized, mean_product);
+        store_first(hn::MulAdd(gradient, normalized, load(scale_gradient + c)), left,
+                    scale_gradient + c);
         store_first(gradient + load(shift_gradient + c), left, shift_gradient + c);
       }
     }
-    pull = hn::SumOfLanes(kTag, pull) * share;
-    stretch = hn::SumOfLanes(kTag, stretch) * share;
+    mean_gradient = hn::SumOfLanes(kTag, mean_gradient) * share;
+    mean_product = hn::SumOfLanes(kTag, mean_product) * share;
     for (ptrdiff_t pixel = begin; pixel < begin + norm.size; pixel += norm.channels) {
       for (int c = 0; c < norm.channels; c += kLanes) {
         const ptrdiff_t at = pixel + c;
-        const Vector unit = (load(in + at) - mean) * inverse;
-        const Vector own = hn::MulSub(load(out_gradient + at), load(norm.scale + c), pull);
-        store_first(hn::MulAdd(hn::NegMulAdd(unit, stretch, own), inverse, load(in_gradient + at)),
+        const Vector normalized = (load(in + at) - mean) * inverse;
+        const Vector own = hn::MulSub(load(out_gradient + at), load(norm.scale + c), mean_gradient);
+        store_first(hn::MulAdd(hn::NegMulAdd(normalized, mean_product, own), inverse,
+                               load(in_gradient + at)),
                     norm.channels - c, in_gradient + at);
       }
     }
@@ -117,7 +119,7 @@ void softmax(int rows, int size, const float* logits, float* out, float* log_sum
     for (ptrdiff_t row = first; row < last; ++row) {
       Vector sum = all(0);
       for (int i = 0; i < size; i += kLanes) {
-        const Vector weight = decay(load(logits + row * size + i) - all(log_sums[row]));
+        const Vector weight = clamped_exp(load(logits + row * size + i) - all(log_sums[row]));
         sum = sum + keep_first(weight, size - i, 0);
         store_first(weight, size - i, out + row * size + i);
       }
@@ -140,7 +142,7 @@ void mean_bin(int rows, int size, const float* logits, float* out) {
     Vector moment = all(0);
     Vector place = hn::Iota(kTag, 0) - all(middle);
     for (int i = 0; i < size; i += kLanes, place = place + all(kLanes)) {
-      const Vector weight = keep_first(decay(load(logits + i) - all(out[row])), size - i, 0);
+      const Vector weight = keep_first(clamped_exp(load(logits + i) - all(out[row])), size - i, 0);
       sum = sum + weight;
       moment = hn::MulAdd(weight, place, moment);
     }

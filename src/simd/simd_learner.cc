@@ -26,17 +26,17 @@ class SimdLearner final : public Learner {
       : optimizer_(optimizer),
         pool_(pool),
         kernels_(kernels),
-        size_(spec.layout.parameters),
-        parameters_(size_),
-        first_moment_(size_),
-        second_moment_(size_),
+        parameter_count_(spec.layout.parameters),
+        parameters_(parameter_count_),
+        first_moment_(parameter_count_),
+        second_moment_(parameter_count_),
         statistics_(spec.layout.statistics),
         unroll_(spec, moves),
         shared_(unroll_, kernels, parameters_.data()),
-        squares_((size_ + kParametersPerTask - 1) / kParametersPerTask) {
+        squares_((parameter_count_ + kParametersPerTask - 1) / kParametersPerTask) {
     const int threads = threads_for(unroll_, rows, pool.size());
     for (int i = 0; i < threads; ++i) {
-      float* gradients = gradients_.emplace_back(size_).data();
+      float* gradients = gradients_.emplace_back(parameter_count_).data();
       const int first_row = rows * i / threads;
       runners_.emplace_back(
           shared_,
@@ -55,14 +55,14 @@ class SimdLearner final : public Learner {
     for (size_t stage = 0; stage < runners_[0].stages().size(); ++stage) {
       pool_.for_each(static_cast<int>(runners_.size()), [&](int i) {
         const PhaseScope scope(Phase::update);
-        if (stage == 0) std::fill_n(gradients_[i].data(), size_, 0.0F);
+        if (stage == 0) std::fill_n(gradients_[i].data(), parameter_count_, 0.0F);
         runners_[i].stages().run(stage);
       });
     }
     over_parameters([&](int64_t begin, size_t count) {
       for (size_t i = 1; i < gradients_.size(); ++i)
-        kernels_.add_rows(1, count, gradients_[i].data() + begin, summed() + begin);
-      measure(begin, count);
+        kernels_.add_rows(1, count, gradients_[i].data() + begin, total_gradients() + begin);
+      record_sum_of_squares(begin, count);
     });
     Losses losses;
     for (const UnrollRunner& runner : runners_) {
@@ -75,8 +75,8 @@ class SimdLearner final : public Learner {
   std::vector<float> gradients() const override { return copy_of(gradients_[0]); }
 
   void set_gradients(std::span<const float> gradients) override {
-    std::ranges::copy(gradients, summed());
-    over_parameters([&](int64_t begin, size_t count) { measure(begin, count); });
+    std::ranges::copy(gradients, total_gradients());
+    over_parameters([&](int64_t begin, size_t count) { record_sum_of_squares(begin, count); });
   }
 
   double apply_gradients(double learning_rate) override {
@@ -84,7 +84,7 @@ class SimdLearner final : public Learner {
     if (!std::isfinite(norm)) return norm;
     const OptimizerStep step = optimizer_.step(++steps_, learning_rate, norm);
     over_parameters([&](int64_t begin, size_t count) {
-      kernels_.optimize(step, count, summed() + begin, parameters_.data() + begin,
+      kernels_.optimize(step, count, total_gradients() + begin, parameters_.data() + begin,
                         first_moment_.data() + begin, second_moment_.data() + begin);
     });
     repack();
@@ -111,21 +111,22 @@ class SimdLearner final : public Learner {
   }
 
  private:
-  float* summed() { return gradients_[0].data(); }
+  float* total_gradients() { return gradients_[0].data(); }
   std::vector<float> copy_of(const FloatBuffer& buffer) const {
-    return {buffer.data(), buffer.data() + size_};
+    return {buffer.data(), buffer.data() + parameter_count_};
   }
 
   template <class Task>
   void over_parameters(const Task& task) {
-    pool_.for_ranges(size_, kParametersPerTask, [&](int64_t begin, int64_t end) {
+    pool_.for_ranges(parameter_count_, kParametersPerTask, [&](int64_t begin, int64_t end) {
       const PhaseScope scope(Phase::update);
       task(begin, end - begin);
     });
   }
 
-  void measure(int64_t begin, size_t count) {
-    squares_[begin / kParametersPerTask] = kernels_.sum_of_squares(count, summed() + begin);
+  void record_sum_of_squares(int64_t begin, size_t count) {
+    squares_[begin / kParametersPerTask] =
+        kernels_.sum_of_squares(count, total_gradients() + begin);
   }
 
   void repack() {
@@ -138,7 +139,7 @@ class SimdLearner final : public Learner {
   OptimizerSettings optimizer_;
   ThreadPool& pool_;
   const Kernels& kernels_;
-  int64_t size_;
+  int64_t parameter_count_;
   int64_t steps_ = 0;
   FloatBuffer parameters_, first_moment_, second_moment_;
   std::vector<float> statistics_;

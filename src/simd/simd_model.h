@@ -7,7 +7,8 @@
 
 namespace muzero {
 
-/// The tuned CPU evaluator. The network must outlive it, and the pool too, which packs weights.
+/// Makes a model that runs on the SIMD kernels. The specification must outlive it, and so must the
+/// pool, which it uses to pack weights.
 std::unique_ptr<Model> make_simd_model(const ModelSpec& spec, ThreadPool* pool = nullptr,
                                        const Kernels& kernels = default_kernels());
 

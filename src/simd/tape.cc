@@ -22,7 +22,7 @@ Tape::Tape(const TrainableGraph& trainable, int rows, Mode mode, TapeContext& co
     if (node.op == Op::batch_norm) {
       shared_sums[i].resize(context.threads);
       batch_norms_.try_emplace(i, context.kernels, node, rows, shared_sums[i], context.thread);
-    } else if (!node.is_linear() && operation_for(node.op).saves_work) {
+    } else if (!node.is_linear() && operation_for(node.op).saves_for_backward) {
       saved_[i].grow_to(size_of(node.inputs[0]));
     }
   }

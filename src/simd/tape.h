@@ -43,7 +43,7 @@ class Tape {
 
   /// The rows must stay where they are until `finish`.
   void set_operand(int operand, const float* rows) { operands_[operand] = rows; }
-  /// Or else: a buffer to copy the operand into.
+  /// Returns a buffer to copy the operand into, as an alternative to `set_operand`.
   float* own_operand(int operand);
   void add_forward(Stages& stages);
   const float* value(int node) const { return values_[node]; }

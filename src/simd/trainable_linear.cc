@@ -43,16 +43,16 @@ void TrainableLinear::for_each_block(int rows, const Visit& visit) const {
 }
 
 void TrainableLinear::forward(int rows, const float* in, float* out) const {
-  const Finish finish{.bias = node_.bias != kNoTensor ? parameters_ + node_.bias : nullptr,
-                      .activation = node_.activation,
-                      .slope = node_.slope};
+  const Epilogue epilogue{.bias = node_.bias != kNoTensor ? parameters_ + node_.bias : nullptr,
+                          .activation = node_.activation,
+                          .slope = node_.slope};
   if (node_.op == Op::dense) {
-    forward_.multiply(rows, in, out, finish);
+    forward_.multiply(rows, in, out, epilogue);
     return;
   }
   for_each_block(rows, [&](int64_t first, int count, float* patches) {
     patches_.gather(in, first, count, patches);
-    forward_.multiply(count, patches, out + first * node_.shape.channels, finish);
+    forward_.multiply(count, patches, out + first * node_.shape.channels, epilogue);
   });
 }
 
@@ -90,7 +90,7 @@ void TrainableLinear::add_parameter_gradients(int rows, const float* in, const f
                    .b_panel = kernels_.panel,
                    .c = sum,
                    .c_row = fan_in_,
-                   .finish = {.addend = sum, .addend_stride = fan_in_}});
+                   .epilogue = {.addend = sum, .addend_stride = fan_in_}});
     if (node_.bias != kNoTensor)
       kernels_.add_rows(count, outputs, gradients, parameter_gradients + node_.bias);
   });

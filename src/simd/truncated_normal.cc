@@ -11,7 +11,7 @@
 namespace muzero {
 namespace {
 
-void require_valid(const Attempts& block, int count, size_t first) {
+void require_valid(const TruncatedNormalBlock& block, int count, size_t first) {
   const auto valid = [&](int i) {
     return static_cast<int>(std::abs(block.mean[i]) < INFINITY) &
            static_cast<int>(block.scale[i] > 0) & static_cast<int>(block.scale[i] < INFINITY) &
@@ -37,26 +37,30 @@ void require_valid(const Attempts& block, int count, size_t first) {
 
 void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint64_t> keys,
                             uint64_t seed, std::span<double> draws, const Kernels& kernels) {
-  thread_local Attempts own_block{};
-  Attempts& block = own_block;
-  std::array<int, Attempts::kSize> places, rejected;
+  thread_local TruncatedNormalBlock own_block{};
+  TruncatedNormalBlock& block = own_block;
+  std::array<int, TruncatedNormalBlock::kSize> places, rejected;
   Random random(seed, Stream::sample);
-  for (size_t first = 0; first < draws.size(); first += Attempts::kSize) {
-    int count = static_cast<int>(std::min<size_t>(Attempts::kSize, draws.size() - first));
+  for (size_t first = 0; first < draws.size(); first += TruncatedNormalBlock::kSize) {
+    int count =
+        static_cast<int>(std::min<size_t>(TruncatedNormalBlock::kSize, draws.size() - first));
     for (const auto& [from, to] : {std::pair(given.mean, &block.mean),
                                    {given.scale, &block.scale},
                                    {given.low, &block.low},
                                    {given.high, &block.high}}) {
-      from.size() == 1 ? std::fill_n(to->begin(), count, from[0])
-                       : std::copy_n(&from[first], count, to->begin());
+      if (from.size() == 1) {
+        std::fill_n(to->begin(), count, from[0]);
+      } else {
+        std::copy_n(&from[first], count, to->begin());
+      }
     }
     require_valid(block, count, first);
     for (int i = 0; i < count; ++i) {
       block.keys[i] = keys.empty() ? random.next() : keys[first + i];
       places[i] = i;
     }
-    for (uint64_t turn = 0; count > 0; ++turn) {
-      kernels.try_truncated_normal(block, count, turn);
+    for (uint64_t attempt = 0; count > 0; ++attempt) {
+      kernels.try_truncated_normal(block, count, attempt);
       const int tried = std::exchange(count, 0);
       for (int i = 0; i < tried; ++i) {
         draws[first + places[i]] = block.draws[i];
@@ -65,7 +69,8 @@ void draw_truncated_normals(const TruncatedNormals& given, std::span<const uint6
       }
       for (int i = 0; i < count; ++i) {
         const int from = rejected[i];
-        for (Attempts::Column* column : {&block.mean, &block.scale, &block.low, &block.high})
+        for (TruncatedNormalBlock::Column* column :
+             {&block.mean, &block.scale, &block.low, &block.high})
           (*column)[i] = (*column)[from];
         block.keys[i] = block.keys[from];
         places[i] = places[from];

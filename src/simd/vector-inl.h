@@ -50,10 +50,10 @@ HWY_INLINE Vector exponential(Vector x) {
 }
 
 // The limit comes first in Min and Max, because x86 then lets a NaN through.
-HWY_INLINE Vector decay(Vector x) { return exponential(hn::Max(all(-80), x)); }
+HWY_INLINE Vector clamped_exp(Vector x) { return exponential(hn::Max(all(-80), x)); }
 
 HWY_INLINE Vector hyperbolic_tangent(Vector x) {
-  return all(1) - all(2) / (decay(hn::Min(all(80), x + x)) + all(1));
+  return all(1) - all(2) / (clamped_exp(hn::Min(all(80), x + x)) + all(1));
 }
 
 /// relu with a slope of 0, leaky_relu with more, and nothing at all with 1.

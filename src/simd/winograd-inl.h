@@ -75,17 +75,17 @@ void to_tiles_of_size(const float* images, const float* zeros, const Tiles& tile
 }
 
 template <int kSize>
-void from_tiles_of_size(const Tiles& tiles, const Finish& finish, float* images) {
+void from_tiles_of_size(const Tiles& tiles, const Epilogue& epilogue, float* images) {
   constexpr int kSide = kSize + 2;
   const int channels = tiles.channels;
   const ptrdiff_t plane_stride = tiles.plane_stride;
-  const Vector slope = all(slope_of(finish.activation, finish.slope));
+  const Vector slope = all(slope_of(epilogue.activation, epilogue.slope));
   for (int t = 0; t < tiles.count; ++t) {
     const auto [image, top, left] = place_of(tiles, tiles.first + t);
     const int rows = std::min(kSize, tiles.height - top);
     const int columns = std::min(kSize, tiles.width - left);
     float* out = images + image * tiles.height * tiles.width * channels;
-    const float* addend = finish.addend != nullptr ? finish.addend_of(image) : nullptr;
+    const float* addend = epilogue.addend != nullptr ? epilogue.addend_of(image) : nullptr;
     for (int c = 0; c < channels; c += kLanes) {
       const float* in = tiles.planes + static_cast<ptrdiff_t>(t) * channels + c;
       Vector half[kSize][kSide];
@@ -96,7 +96,7 @@ void from_tiles_of_size(const Tiles& tiles, const Finish& finish, float* images)
         HWY_UNROLL(5)
         for (int y = 0; y < kSize; ++y) half[y][x] = combine(kMatrices<kSize>.output[y], column);
       }
-      const Vector bias = load(finish.bias + c);
+      const Vector bias = load(epilogue.bias + c);
       for (int y = 0; y < rows; ++y) {
         ptrdiff_t at = (static_cast<ptrdiff_t>(top + y) * tiles.width + left) * channels + c;
         HWY_UNROLL(5)
@@ -108,7 +108,7 @@ void from_tiles_of_size(const Tiles& tiles, const Finish& finish, float* images)
         }
       }
     }
-    for (int y = 0; finish.activation == Activation::tanh && y < rows; ++y) {
+    for (int y = 0; epilogue.activation == Activation::tanh && y < rows; ++y) {
       activate(Activation::tanh, 0, static_cast<size_t>(columns) * channels,
                out + (static_cast<ptrdiff_t>(top + y) * tiles.width + left) * channels);
     }
@@ -121,8 +121,8 @@ void to_tiles(const float* images, const float* zeros, const Tiles& tiles) {
   kBySize[tiles.size - kSmallestTile](images, zeros, tiles);
 }
 
-void from_tiles(const Tiles& tiles, const Finish& finish, float* images) {
+void from_tiles(const Tiles& tiles, const Epilogue& epilogue, float* images) {
   static constexpr std::array kBySize{from_tiles_of_size<2>, from_tiles_of_size<3>,
                                       from_tiles_of_size<4>, from_tiles_of_size<5>};
-  kBySize[tiles.size - kSmallestTile](tiles, finish, images);
+  kBySize[tiles.size - kSmallestTile](tiles, epilogue, images);
 }

@@ -181,7 +181,10 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
       Predictions out(rows, spec.actions.count);
       evaluator->initial(rows, &inputs[(20 - rows) * size], out);
       std::vector<int> parents(rows), children(rows);
-      for (int i = 0; i < rows; ++i) std::tie(parents[i], children[i]) = std::pair(i, rows + i);
+      for (int i = 0; i < rows; ++i) {
+        parents[i] = i;
+        children[i] = rows + i;
+      }
       evaluator->recurrent(parents, std::vector(rows, 3), children, out);
       return std::tuple(evaluator->latent(children.back()), out.value.back(), out.reward.back(),
                         out.logits.back());
@@ -214,7 +217,8 @@ Learned learn_twice(const ModelSpec& spec, Learner& learner, int weights_seed) {
 /// The names of the tensors whose gradients differ.
 std::vector<std::string> differing_gradients(const ModelSpec& spec, const Learned& tested,
                                              const Learned& reference) {
-  // A bias before a batch norm has no gradient but rounding, so its own size is no measure.
+  // The gradient of a bias before a batch norm is only rounding error, so errors are measured
+  // against at least this size.
   const double least_size = 1e-3 * std::ranges::max(reference.gradients);
   std::vector<std::string> names;
   for (const TensorInfo& tensor : spec.layout.tensors) {
@@ -248,7 +252,7 @@ void expect_same_learning(const ModelSpec& spec, Learner& tested_learner,
   EXPECT_EQ(join(differing), "");
 }
 
-void expect_gradients_are_autograds(const ModelSpec& spec, const Kernels& kernels) {
+void expect_gradients_match_autograd(const ModelSpec& spec, const Kernels& kernels) {
   ThreadPool pool(3);
   expect_same_learning(spec,
                        *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, pool, kernels),
@@ -260,16 +264,16 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything,
                            kActionAfterANorm, kOnABoard, kWithLearnedCodes}) {
     SCOPED_TRACE(text);
-    expect_gradients_are_autograds(network_of(text), *GetParam());
+    expect_gradients_match_autograd(network_of(text), *GetParam());
   }
   const Spaces one_player{{{"image", DataType::float32, {7, 9, 3}}}, 5};
-  expect_gradients_are_autograds({parse_settings(kEfficientZero, "test").network, one_player, 0.9},
-                                 *GetParam());
+  expect_gradients_match_autograd({parse_settings(kEfficientZero, "test").network, one_player, 0.9},
+                                  *GetParam());
   for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
     SCOPED_TRACE(preset);
     const Settings settings = load_settings(preset);
-    expect_gradients_are_autograds({settings.network, open_environment(settings.env).spaces, 0.9},
-                                   *GetParam());
+    expect_gradients_match_autograd({settings.network, open_environment(settings.env).spaces, 0.9},
+                                    *GetParam());
   }
 }
 
@@ -283,7 +287,7 @@ TEST(Learners, BatchNormSpansTheRowsOfAllThreadsAndRepeatsExactly) {
   EXPECT_EQ(learn_twice(spec, *shared, 0).gradients, learn_twice(spec, *shared, 0).gradients);
 }
 
-TEST(Learners, ApplyGradientsFromElsewhereAndRefuseNaNs) {
+TEST(Learners, ApplyGivenGradientsAndSkipNaNs) {
   REQUIRE_PYTORCH();
   const ModelSpec spec = network_of(kActionAfterANorm);
   const OptimizerSettings plain{.name = OptimizerKind::sgd, .weight_decay = 0, .clip_norm = 0};
@@ -300,7 +304,7 @@ TEST(Learners, ApplyGradientsFromElsewhereAndRefuseNaNs) {
   }
 }
 
-TEST(TorchEvaluator, FixedShapeStepsChangeNothingAndBfloat16Little) {
+TEST(TorchEvaluator, FixedShapeStepsAreExactAndBfloat16IsClose) {
   REQUIRE_PYTORCH();
   const ModelSpec spec = network_of(kConvolutionalLatent);
   const std::unique_ptr<Model> fixed = torch_backend().make_model(spec, {.cuda_graph = true});

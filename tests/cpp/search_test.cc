@@ -12,7 +12,7 @@ namespace {
 std::atomic<size_t> allocations = 0;
 }
 
-// A sanitizer has an allocator of its own, and tells of what it hands out.
+// A sanitizer has an allocator of its own, and calls this hook for each allocation.
 extern "C" void __sanitizer_malloc_hook(const volatile void* /*memory*/, size_t /*size*/) {
   ++allocations;
 }
@@ -83,7 +83,7 @@ TableModel random_model(int actions, uint64_t seed) {
   return model;
 }
 
-/// The real rules as a model, with no idea of what is good.
+/// The real rules as a model, with a uniform policy and a value of zero everywhere.
 struct ExactModel final : Evaluator {
   explicit ExactModel(const Game& root) : slots(100'000) { slots[0] = root.clone(); }
 
@@ -121,7 +121,8 @@ SearchResult search(TableModel& model, const SearchSettings& settings, const Mas
   return search(model, model.actions(), settings, {0}, legal)[0];
 }
 
-/// Spreads a case's actions over `spread` times as many ids. The ids between are hopeless.
+/// Spreads a case's actions over `spread` times as many ids. The ids between get a negligible
+/// prior.
 void check_case(const Json& given, int spread) {
   TableModel model;
   const auto widened = [&]<class T>(const Json& row, T filler) {
@@ -181,14 +182,17 @@ class EachRule : public testing::TestWithParam<std::string> {
   static void expect_best_play(const Game& game, int simulations) {
     ExactModel model(game);
     SearchSettings settings = with(simulations);
-    // With no idea of values, Gumbel's usual scale would stay with the first move that ever won.
+    // With all values zero, Gumbel's usual scale would stay with the first move that ever won.
     settings.gumbel_scale = 0.01;
     const SearchResult result =
         search(model, game.spaces().actions, settings, {0}, legal_moves(game))[0];
     EXPECT_EQ(minimax(game, result.action), minimax(game));
     // A Q is a mean over exploring visits too, so it only leans to the true result.
     const float q = result.q[result.action];
-    EXPECT_EQ(q > 0.35F ? 1 : q < -0.35F ? -1 : 0, minimax(game)) << q;
+    int predicted_result = 0;
+    if (q > 0.35F) predicted_result = 1;
+    if (q < -0.35F) predicted_result = -1;
+    EXPECT_EQ(predicted_result, minimax(game)) << q;
   }
 };
 INSTANTIATE_TEST_SUITE_P(Search, EachRule, testing::ValuesIn(search_algorithms()),
@@ -235,7 +239,7 @@ TEST_P(EachRule, VisitsDoNotDependOnTheScaleOfRewards) {
   }
 }
 
-TEST_P(EachRule, BacksUpAChainPayingOneTwoThree) {
+TEST_P(EachRule, BacksUpDiscountedReturnsAlongAChain) {
   TableModel model;
   model.next_state = {{1}, {2}, {3}, {3}};
   model.reward = {{1}, {2}, {3}, {0}};
@@ -287,7 +291,7 @@ TEST_P(EachRule, ARootAloneEqualsTheSameRootInAnyBatchUnderAnyMask) {
   }
 }
 
-TEST_P(EachRule, AllocatesNothingAndForgetsTheLastSearch) {
+TEST_P(EachRule, ReuseAllocatesNothingAndKeepsNoState) {
   for (const int actions : {4, 100}) {
     TableModel model = random_model(actions, 4);
     Predictions roots(2, actions);
@@ -313,7 +317,7 @@ TEST_P(EachRule, WithoutSimulationsPlaysTheLikeliestLegalAction) {
   EXPECT_FLOAT_EQ(result.target_value, model.value[0]);
 }
 
-TEST_P(EachRule, RefusesNumbersThatAreNotAndRootsWithoutActions) {
+TEST_P(EachRule, RejectsNonFinitePredictionsAndRootsWithoutLegalActions) {
   TableModel model = random_model(3, 6);
   EXPECT_REFUSED(search(model, with(8), {0, 0, 0}), "no legal action");
   for (const float bad : {NAN, INFINITY}) {

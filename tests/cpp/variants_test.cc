@@ -152,7 +152,7 @@ TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
   for (int action = 0; action < 4; ++action) EXPECT_NEAR(result.q[action], action * 62.0 / 3, 0.6);
 }
 
-TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
+TEST(Variants, BackEndsAgreeOnValuePrefixesAndContinuousActions) {
   REQUIRE_PYTORCH();
   for (const auto& [preset, assignment] :
        {std::pair("cartpole", "network.prefix_units=8"), {"pendulum", "network.prefix_units=8"}}) {
@@ -170,7 +170,7 @@ TEST(Variants, BothEvaluatorsAgreeAcrossAPrefixsHorizonAndOnVectors) {
   }
 }
 
-/// Pays 1, 2, 3, … and was searched to 10, 20, 30, …
+/// An episode whose rewards are 1, 2, 3, … and whose search values are 10, 20, 30, …
 Episode chain(const Variant& variant, int length) {
   Episode episode{.ending = Ending::terminated};
   const int actions = variant.spec.actions.count;
@@ -207,7 +207,7 @@ TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
   EXPECT_EQ(column_of(batch, "policy")[36 + 24], 1);
 }
 
-TEST(VariantTargets, PrefixesAddUpAndOldTargetsShorten) {
+TEST(VariantTargets, ValuePrefixesSumRewardsAndOldEpisodesGetShorterTdSteps) {
   const Variant variant(
       "cartpole",
       {"train.discount=1", "train.td_steps=3", "network.prefix_units=4", "network.prefix_horizon=3",
@@ -231,7 +231,7 @@ TEST(VariantTargets, ASymmetryMovesTheBoardThePolicyAndTheActionTogether) {
   EXPECT_EQ(corners, (std::set{0, 2, 6, 8}));
 }
 
-TEST(VariantTargets, AugmentationShiftsAndDimsAndRepeatsTheEdge) {
+TEST(VariantTargets, AugmentationShiftsWithEdgePaddingAndScalesIntensity) {
   const Variant variant("tictactoe", {"train.augment_shift=1", "train.augment_intensity=0.1"});
   std::set<int64_t> lit_counts;
   for (int seed = 0; seed < 50; ++seed) {

@@ -41,14 +41,15 @@ void require_plain_model(const Settings& settings, const Spaces& spaces) {
   }
 }
 
-int good_batch(const Settings& settings) { return settings.compute.device == "cpu" ? 48 : 1024; }
+int default_batch(const Settings& settings) { return settings.compute.device == "cpu" ? 48 : 1024; }
 
 /// An evaluator whose first slots hold roots.
 struct Roots {
-  Roots(const RandomModel& made, int rows, int slots, int seed)
-      : evaluator(made.model->evaluator(rows, slots)), predictions(rows, made.spec.actions.count) {
+  Roots(const RandomModel& network, int rows, int slots, int seed)
+      : evaluator(network.model->evaluator(rows, slots)),
+        predictions(rows, network.spec.actions.count) {
     evaluator->initial(
-        rows, random_numbers(static_cast<size_t>(rows) * made.spec.input.size(), seed).data(),
+        rows, random_numbers(static_cast<size_t>(rows) * network.spec.input.size(), seed).data(),
         predictions);
   }
 
@@ -56,9 +57,9 @@ struct Roots {
   Predictions predictions;
 };
 
-void export_for_peers(const RandomModel& made, const Roots& roots, const Path& path) {
-  WeightLayout layout = made.spec.layout;
-  Weights weights = made.weights;
+void export_for_peers(const RandomModel& network, const Roots& roots, const Path& path) {
+  WeightLayout layout = network.spec.layout;
+  Weights weights = network.weights;
   const int64_t rows = std::ssize(roots.predictions.value);
   std::vector<float> latents;
   for (int row = 0; row < rows; ++row)
@@ -88,22 +89,22 @@ double rate_over_threads(ThreadPool& pool, double seconds, const Task& task) {
 Measurement bench_search(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options) {
   require_plain_model(settings, spaces);
-  const int trees = options.batch.value_or(good_batch(settings));
-  RandomModel made(settings, spaces, int64_t{trees} * settings.compute.thread_count());
+  const int trees = options.batch.value_or(default_batch(settings));
+  RandomModel network(settings, spaces, int64_t{trees} * settings.compute.thread_count());
   struct Searcher {
     Roots roots;
     std::unique_ptr<Search> search;
     std::vector<Random> noise;
   };
   std::vector<Searcher> searchers;
-  for (int i = 0; i < made.pool.size(); ++i) {
-    searchers.push_back({Roots(made, trees, Search::slots(settings.search, trees), i),
+  for (int i = 0; i < network.pool.size(); ++i) {
+    searchers.push_back({Roots(network, trees, Search::slots(settings.search, trees), i),
                          Search::create(settings.search, spaces.actions, trees),
                          {}});
     for (int tree = 0; tree < trees; ++tree)
       searchers[i].noise.emplace_back(settings.train.seed, Stream::move, i, tree);
   }
-  if (!options.export_to.empty()) export_for_peers(made, searchers[0].roots, options.export_to);
+  if (!options.export_to.empty()) export_for_peers(network, searchers[0].roots, options.export_to);
   const auto search = [&](int i) {
     Searcher& own = searchers[i];
     return own.search->run(*own.roots.evaluator, trees, own.roots.predictions, {}, own.noise);
@@ -112,9 +113,9 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
   std::string visits;
   for (const SearchResult& result : search(0)) visits += bytes_of(result.visits);
   const double simulations = static_cast<double>(trees) * settings.search.simulations;
-  const double rate = simulations * rate_over_threads(made.pool, options.seconds, search);
+  const double rate = simulations * rate_over_threads(network.pool, options.seconds, search);
 
-  // Apart from the rate, which reading the clock would lower.
+  // The phases are timed in a separate pass, since reading the clock would lower the rate.
   const PhaseRecording recording;
   int searches = 0;
   for (const Stopwatch stopwatch; searches == 0 || stopwatch.seconds() < options.seconds / 10;
@@ -126,7 +127,7 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
   return {rate,
           "simulations/s",
           trees,
-          made.spec.simulation_flops(),
+          network.spec.simulation_flops(),
           sha256({visits}).substr(0, 16),
           in_tree / (searches * simulations)};
 }
@@ -134,27 +135,29 @@ Measurement bench_search(const Settings& settings, const Spaces& spaces,
 Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
                                  const BenchOptions& options) {
   require_plain_model(settings, spaces);
-  const int rows = options.batch.value_or(good_batch(settings));
-  RandomModel made(settings, spaces, int64_t{rows} * settings.compute.thread_count());
+  const int rows = options.batch.value_or(default_batch(settings));
+  RandomModel network(settings, spaces, int64_t{rows} * settings.compute.thread_count());
   std::vector<Roots> roots;
-  roots.reserve(made.pool.size());
-  for (int i = 0; i < made.pool.size(); ++i) roots.emplace_back(made, rows, 2 * rows, i);
+  roots.reserve(network.pool.size());
+  for (int i = 0; i < network.pool.size(); ++i) roots.emplace_back(network, rows, 2 * rows, i);
   std::vector<int> parents(rows), actions(rows), children(rows);
-  for (int row = 0; row < rows; ++row)
-    std::tie(parents[row], actions[row], children[row]) =
-        std::tuple(row, row % spaces.actions, rows + row);
-  const double calls = rate_over_threads(made.pool, options.seconds, [&](int i) {
+  for (int row = 0; row < rows; ++row) {
+    parents[row] = row;
+    actions[row] = row % spaces.actions;
+    children[row] = rows + row;
+  }
+  const double calls = rate_over_threads(network.pool, options.seconds, [&](int i) {
     roots[i].evaluator->recurrent(parents, actions, children, roots[i].predictions);
   });
-  return {calls * rows, "passes/s", rows, made.spec.simulation_flops()};
+  return {calls * rows, "passes/s", rows, network.spec.simulation_flops()};
 }
 
 Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& options) {
   WeightLayout layout;
   const Graph graph = build_graph(file.input, file.layers, layout);
-  constexpr double kFlopsWorthACall = 1e9;
+  constexpr double kFlopsPerCall = 1e9;
   const int rows = options.batch.value_or(
-      static_cast<int>(std::clamp(kFlopsWorthACall / (1 + graph.flops()), 1.0, 48.0)));
+      static_cast<int>(std::clamp(kFlopsPerCall / (1 + graph.flops()), 1.0, 48.0)));
   const double floats = static_cast<double>(layout.parameters + Program::packed_size(graph)) +
                         rows * static_cast<double>(graph.activations());
   if (sizeof(float) * floats > usable_memory()) {
@@ -177,17 +180,18 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
 
 Measurement bench_selfplay(Settings settings, const BenchOptions& options) {
   const int games = settings.actor.games =
-      options.batch.value_or(good_batch(settings) * settings.compute.thread_count());
+      options.batch.value_or(default_batch(settings) * settings.compute.thread_count());
   const EnvironmentSource source = open_environment(settings.env);
-  RandomModel made(settings, source.spaces, games);
-  Actors actors(settings.self_play(), source, {made.spec, *made.model, settings.search}, {0, games},
-                Actors::count_for(settings.self_play(), source, games, false), made.pool);
+  RandomModel network(settings, source.spaces, games);
+  Actors actors(settings.self_play(), source, {network.spec, *network.model, settings.search},
+                {0, games}, Actors::count_for(settings.self_play(), source, games, false),
+                network.pool);
   const double rounds = calls_per_second(options.seconds, [&] {
-    made.pool.for_each(actors.size(), [&](int i) { actors[i].play_round(1, 0); });
+    network.pool.for_each(actors.size(), [&](int i) { actors[i].play_round(1, 0); });
   });
   const double simulations = settings.search.simulations;
   return {rounds * games * settings.actor.moves_per_round * simulations, "simulations/s", games,
-          made.spec.simulation_flops() + made.spec.representation.flops() / simulations};
+          network.spec.simulation_flops() + network.spec.representation.flops() / simulations};
 }
 
 double measure_peak(int threads) {
@@ -196,9 +200,10 @@ double measure_peak(int threads) {
   ThreadPool pool(threads);
   double best = 0;
   for (int attempt = 0; attempt < 4; ++attempt) {
-    best = std::max(best, rate_over_threads(pool, 0.025, [&](int) { kernels.exercise(kRepeats); }));
+    best = std::max(best,
+                    rate_over_threads(pool, 0.025, [&](int) { kernels.run_peak_flops(kRepeats); }));
   }
-  return best * kernels.exercise(kRepeats);
+  return best * kernels.run_peak_flops(kRepeats);
 }
 
 }  // namespace muzero

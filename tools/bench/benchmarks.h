@@ -5,17 +5,19 @@
 namespace muzero {
 
 struct BenchOptions {
-  /// Trees, rows or games; for search and network, on each thread. If not given, a good size.
+  /// The number of trees, rows or games. For the search and network benchmarks it is per thread.
+  /// Each benchmark has its own default.
   std::optional<int> batch;
   double seconds = 2;
   Path export_to;
 };
 
+/// A benchmark's result.
 struct Measurement {
   double rate = 0;
   std::string unit;
   int batch = 0;
-  /// For each thing counted, as direct arithmetic would need them.
+  /// The operations for each unit that `rate` counts, with convolutions counted as direct ones.
   double flops = 0;
   /// Search only: a hash of the first search's visit counts, and the time outside the evaluator.
   std::string signature;

@@ -9,7 +9,7 @@
 
 namespace muzero {
 
-/// Calls a second, after one call to warm up.
+/// Repeats `work` for that long, after one call to warm up, and returns the calls per second.
 template <class Work>
 double calls_per_second(double seconds, const Work& work) {
   work();

@@ -13,9 +13,9 @@
 namespace muzero::report {
 namespace {
 
-constexpr size_t kMovesForeseen = 5;
+constexpr size_t kRolloutMoves = 5;
 constexpr size_t kMostNodes = 40;
-/// Play goes on this long past what is shown, to learn the returns.
+/// The episode continues for up to this many moves past those shown, to compute the returns.
 constexpr size_t kMostUnshownMoves = 1000;
 
 double rounded(double number) { return parse_number(fmt::format("{:g}", number)).value_or(NAN); }
@@ -41,6 +41,21 @@ std::string edge_name(const Match& match, const SearchNode& parent, const Search
   return action_text(action, action_vector, match.spaces());
 }
 
+/// A node that may be shown next. The played move comes first, then the most visited node, and
+/// among equals the shallowest.
+struct ShownCandidate {
+  bool played;
+  int visits;
+  int node;
+  int shown_parent;
+
+  bool operator<(const ShownCandidate& other) const {
+    if (played != other.played) return other.played;
+    if (visits != other.visits) return visits < other.visits;
+    return node > other.node;
+  }
+};
+
 /// The most visited part of the last search's tree, parents first.
 Json tree_of(const Match& match, int chosen) {
   const std::vector<SearchNode> nodes = match.planner().tree(0);
@@ -48,14 +63,15 @@ Json tree_of(const Match& match, int chosen) {
   for (int i = 1; i < std::ssize(nodes); ++i) children[nodes[i].parent].push_back(i);
   const auto is_chosen = [&](int i) { return nodes[i].parent == 0 && nodes[i].action == chosen; };
   Json shown = Json::array();
-  std::priority_queue<std::tuple<bool, int, int, int>> frontier;  // of equals, the shallowest first
-  for (frontier.emplace(true, 0, 0, -1); !frontier.empty() && shown.size() < kMostNodes;) {
-    const auto [played, visits, negated, shown_parent] = frontier.top();
+  std::priority_queue<ShownCandidate> frontier;
+  frontier.push({.played = true, .visits = 0, .node = 0, .shown_parent = -1});
+  while (!frontier.empty() && shown.size() < kMostNodes) {
+    const ShownCandidate next = frontier.top();
     frontier.pop();
-    const SearchNode& node = nodes[-negated];
-    for (const int i : children[-negated])
-      frontier.emplace(is_chosen(i), nodes[i].visits, -i, shown.size());
-    shown.push_back({{"parent", shown_parent},
+    const SearchNode& node = nodes[next.node];
+    for (const int i : children[next.node])
+      frontier.push({is_chosen(i), nodes[i].visits, i, static_cast<int>(shown.size())});
+    shown.push_back({{"parent", next.shown_parent},
                      {"name", node.parent < 0 ? "" : edge_name(match, nodes[node.parent], node)},
                      {"visits", node.visits},
                      {"prior", rounded(node.prior)},
@@ -63,12 +79,13 @@ Json tree_of(const Match& match, int chosen) {
                      {"q", rounded(node.q)},
                      {"value", rounded(node.network_value)},
                      {"chance", node.chance},
-                     {"played", played}});
+                     {"played", next.played}});
   }
   return {{"nodes", shown}, {"left_out", nodes.size() - shown.size()}};
 }
 
-/// For each position and the last one, for the player to move. After a cut, the search's value.
+/// The return from each position, including the final one, for the player to move. A truncated
+/// episode bootstraps from the search's value.
 std::vector<double> discounted_returns(Match& match, double discount) {
   const std::vector<Match::Turn>& turns = match.turns();
   const bool can_go_on =
@@ -113,7 +130,7 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
     Json ahead = Json::array();
     for (size_t then = at;
          const Predicted& predicted : rollout.unroll(
-             histories[at], turns.subspan(at, std::min(kMovesForeseen, turns.size() - at)))) {
+             histories[at], turns.subspan(at, std::min(kRolloutMoves, turns.size() - at)))) {
       const Match::Turn& turn = turns[then++];
       ahead.push_back({{"action", match.name_of(turn)},
                        {"foreseen_reward", rounded(predicted.reward)},

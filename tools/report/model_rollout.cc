@@ -12,9 +12,11 @@ ModelRollout::ModelRollout(const PlannerSetup& setup)
 void ModelRollout::step(int action, std::span<const float> action_vector) {
   const std::array parent{slot_};
   const std::array child{slot_ = 1 - slot_};
-  action_vector.empty()
-      ? evaluator_->recurrent(parent, std::array{action}, child, predicted_)
-      : evaluator_->recurrent_by_vectors(parent, action_vector, child, predicted_);
+  if (action_vector.empty()) {
+    evaluator_->recurrent(parent, std::array{action}, child, predicted_);
+  } else {
+    evaluator_->recurrent_by_vectors(parent, action_vector, child, predicted_);
+  }
 }
 
 std::vector<Predicted> ModelRollout::unroll(const FrameHistory& start,
@@ -36,10 +38,10 @@ std::vector<Predicted> ModelRollout::unroll(const FrameHistory& start,
     } else if (spec_.outcomes > 0) {
       step(spec_.actions.count + turn.outcome.chance, {});
     }
-    const float goes_on = spec_.has_head("end") && spec_.discount != 0
-                              ? std::abs(predicted_.discount[0] / spec_.discount)
-                              : 1;
-    predicted.push_back({predicted_.reward[0], goes_on * predicted_.value[0]});
+    const float continue_probability = spec_.has_head("end") && spec_.discount != 0
+                                           ? std::abs(predicted_.discount[0] / spec_.discount)
+                                           : 1;
+    predicted.push_back({predicted_.reward[0], continue_probability * predicted_.value[0]});
   }
   return predicted;
 }

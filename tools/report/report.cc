@@ -53,7 +53,11 @@ Json phases_of(const std::vector<Scalars>& lines) {
   };
   Json phases;
   double idle = total("thread");
-  for (const char* name : kPhaseNames) idle -= (phases[name] = total(name)).get<double>();
+  for (const char* name : kPhaseNames) {
+    const double seconds = total(name);
+    phases[name] = seconds;
+    idle -= seconds;
+  }
   phases["idle or in PyTorch's threads"] = std::max(idle, 0.0);
   return phases;
 }
@@ -64,7 +68,7 @@ std::vector<RunRecord> read_runs(const std::vector<std::string>& paths) {
   std::vector<RunRecord> runs;
   for (const std::string& path : paths) {
     for (const Path& folder : runs_in(path)) {
-      // Named twice, a seed would narrow its own band.
+      // A run that counted twice would make the band across seeds too narrow.
       if (std::ranges::any_of(runs, [&](const RunRecord& run) {
             return std::filesystem::equivalent(run.folder, folder);
           }))

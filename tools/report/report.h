@@ -5,6 +5,7 @@
 
 namespace muzero::report {
 
+/// What a report shows of one run. `lines` are the lines of its metrics file.
 struct RunRecord {
   Path folder;
   Settings settings;
@@ -18,7 +19,8 @@ std::vector<RunRecord> read_runs(const std::vector<std::string>& paths);
 /// A row for each line of each run's metrics.
 std::string to_csv(const std::vector<RunRecord>& runs);
 
-/// `episode` is from record_episode, or is a sentence on why there is none.
+/// The report as one HTML page. `episode` is from record_episode, or is a sentence on why there is
+/// none.
 std::string to_page(const std::vector<RunRecord>& runs, const Json& episode,
                     const std::string& group_by);
 

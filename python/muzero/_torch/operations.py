@@ -136,14 +136,14 @@ def one_hot_argmax(node: Node, x: Tensor) -> Tensor:
 
 @operation
 def lstm_cell(node: Node, gates: Tensor, earlier_cell: Tensor) -> Tensor:
-    admitted, kept, candidate, _ = full_precision(gates).chunk(4, 1)
-    return kept.sigmoid() * earlier_cell + admitted.sigmoid() * candidate.tanh()
+    input_gate, forget_gate, candidate, _ = full_precision(gates).chunk(4, 1)
+    return forget_gate.sigmoid() * earlier_cell + input_gate.sigmoid() * candidate.tanh()
 
 
 @operation
 def lstm_output(node: Node, gates: Tensor, cell: Tensor) -> Tensor:
-    *_, shown = full_precision(gates).chunk(4, 1)
-    return shown.sigmoid() * cell.tanh()
+    *_, output_gate = full_precision(gates).chunk(4, 1)
+    return output_gate.sigmoid() * cell.tanh()
 
 
 @operation

@@ -160,17 +160,17 @@ const bool kSquaredError =
     register_loss(Op::squared_error, {squared_error, squared_error_backward});
 const bool kCrossEntropy = register_loss(
     Op::cross_entropy,
-    {.forward = cross_entropy, .backward = cross_entropy_backward, .saves_work = true});
+    {.forward = cross_entropy, .backward = cross_entropy_backward, .saves_for_backward = true});
 const bool kTwoHotCrossEntropy =
     register_loss(Op::two_hot_cross_entropy, {.forward = two_hot_cross_entropy,
                                               .backward = two_hot_cross_entropy_backward,
-                                              .saves_work = true});
+                                              .saves_for_backward = true});
 const bool kCosineDistance =
     register_loss(Op::cosine_distance, {cosine_distance, cosine_distance_backward});
 const bool kTruncatedNormalLoss =
     register_loss(Op::truncated_normal_loss, {.forward = truncated_normal_loss,
                                               .backward = truncated_normal_loss_backward,
-                                              .saves_work = true});
+                                              .saves_for_backward = true});
 
 }  // namespace
 }  // namespace muzero

@@ -42,13 +42,14 @@ void lstm_cell_backward(const NodeRun& run, const NodeGradients& gradients) {
   float* of_gates = gradients.of_inputs[0];
   for_each_unit(run, [&](const Unit& unit) {
     const float gradient = gradients.of_output[unit.at];
-    const float admitted = sigmoid(gates[unit.input_gate]);
-    const float kept = sigmoid(gates[unit.forget_gate]);
+    const float input_gate = sigmoid(gates[unit.input_gate]);
+    const float forget_gate = sigmoid(gates[unit.forget_gate]);
     const float candidate = std::tanh(gates[unit.candidate]);
-    of_gates[unit.input_gate] += gradient * candidate * admitted * (1 - admitted);
-    of_gates[unit.forget_gate] += gradient * earlier[unit.at] * kept * (1 - kept);
-    of_gates[unit.candidate] += gradient * admitted * (1 - candidate * candidate);
-    if (gradients.of_inputs[1] != nullptr) gradients.of_inputs[1][unit.at] += gradient * kept;
+    of_gates[unit.input_gate] += gradient * candidate * input_gate * (1 - input_gate);
+    of_gates[unit.forget_gate] += gradient * earlier[unit.at] * forget_gate * (1 - forget_gate);
+    of_gates[unit.candidate] += gradient * input_gate * (1 - candidate * candidate);
+    if (gradients.of_inputs[1] != nullptr)
+      gradients.of_inputs[1][unit.at] += gradient * forget_gate;
   });
 }
 
@@ -65,10 +66,10 @@ void lstm_output_backward(const NodeRun& run, const NodeGradients& gradients) {
   const float* cells = run.input(1);
   for_each_unit(run, [&](const Unit& unit) {
     const float gradient = gradients.of_output[unit.at];
-    const float shown = sigmoid(gates[unit.output_gate]);
+    const float output_gate = sigmoid(gates[unit.output_gate]);
     const float cell = std::tanh(cells[unit.at]);
-    gradients.of_inputs[0][unit.output_gate] += gradient * cell * shown * (1 - shown);
-    gradients.of_inputs[1][unit.at] += gradient * shown * (1 - cell * cell);
+    gradients.of_inputs[0][unit.output_gate] += gradient * cell * output_gate * (1 - output_gate);
+    gradients.of_inputs[1][unit.at] += gradient * output_gate * (1 - cell * cell);
   });
 }
 

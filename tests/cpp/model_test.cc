@@ -39,7 +39,7 @@ TEST(InputLayout, StacksOldestFirstWithZerosBeforeTheStart) {
   EXPECT_EQ(row, (std::vector<float>{0, 1, 3, 0, 0, 0.5, 0, 2, 4, 0, 0, 0.5, -2, 12, 16}));
 }
 
-TEST(ModelSpec, LayersThatDoNotFitAreNamed) {
+TEST(ModelSpec, ErrorsNameTheLayerThatDoesNotFit) {
   const auto build = [](const char* assignment) {
     const Settings settings = settings_with("tictactoe", {assignment});
     return ModelSpec(settings.network, open_environment(settings.env).spaces, 1).actions;
@@ -60,7 +60,7 @@ TEST(ModelSpec, LayersThatDoNotFitAreNamed) {
                  "more than the limit");
 }
 
-TEST(ModelSpec, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
+TEST(ModelSpec, InitialHeadsAreZeroAndAnActionWeighsAsMuchAsTheState) {
   const Settings settings = load_settings("tictactoe");
   const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
   const std::vector<float> weights = initial_weights(spec.layout, 0).parameters;
@@ -68,7 +68,8 @@ TEST(ModelSpec, StartsWithSilentHeadsAndAnActionThatWeighsAsMuchAsTheState) {
   const int inputs = spec.dynamics.fan_in(first);
   double state = 0, action = 0;
   for (int i = 0; i < inputs * first.shape.channels; ++i) {
-    (i % inputs < spec.latent().size() ? state : action) += std::pow(weights[first.weight + i], 2);
+    double& squares = i % inputs < spec.latent().size() ? state : action;
+    squares += std::pow(weights[first.weight + i], 2);
   }
   EXPECT_NEAR(action / spec.actions.count / state, 1, 0.15);
   const Node& head = spec.reward.nodes.back();
@@ -90,7 +91,7 @@ TEST(Optimizer, SchedulesSpanTheRun) {
   EXPECT_NEAR(load_settings("breakout-notebook").optimizer.rate_at(0.35, 0.3), 0.005, 1e-6);
 }
 
-TEST(Safetensors, KeepsWeightsAndRefusesEveryCut) {
+TEST(Safetensors, RoundTripsAndRejectsEveryTruncatedFile) {
   WeightLayout layout;
   layout.add("w", {2, 3}, Role::weight);
   layout.add("mean", {2}, Role::running_mean);

@@ -8,28 +8,28 @@
 namespace muzero {
 namespace {
 
-struct Wager {
+struct CoinTossState {
   Random random;
-  int actor_pool;
+  int moves_made;
   int coin;
 };
 
 /// The first action stops for 0.6, or tosses a coin. The second wins 1 by calling that coin, and
 /// loses 0.2 otherwise. So tossing is worth 1 if the coin is shown, and 0.4 if it is not.
 template <bool kShown, bool kReseeds = true>
-class CoinToss final : public PlainGame<CoinToss<kShown, kReseeds>, Wager> {
+class CoinToss final : public PlainGame<CoinToss<kShown, kReseeds>, CoinTossState> {
  public:
   Spaces spaces() const override { return {{{"stage", DataType::uint8, {2}}}, 2}; }
   void reset(uint64_t seed) override { this->state_ = {Random(seed, Stream::environment), 0, 0}; }
   void observe(std::span<uint8_t> frame) const override {
-    frame[0] = this->state_.actor_pool;
+    frame[0] = this->state_.moves_made;
     frame[1] = kShown ? this->state_.coin : 0;
   }
   Outcome step(int action) override {
-    Wager& wager = this->state_;
-    if (wager.actor_pool++ == 1) return {{action == wager.coin ? 1.0F : -0.2F, 0}, true};
+    CoinTossState& state = this->state_;
+    if (state.moves_made++ == 1) return {{action == state.coin ? 1.0F : -0.2F, 0}, true};
     if (action == 0) return {{0.6F, 0}, true};
-    wager.coin = wager.random.below(2);
+    state.coin = state.random.below(2);
     return {};
   }
   bool reseed(uint64_t seed) override {
@@ -50,15 +50,15 @@ SearchResult search_start(const EnvironmentSource& source, const char* algorithm
   const ModelSpec spec(settings.network, source.spaces, 1);
   const std::unique_ptr<Model> model = make_simd_model(spec);
   model->load(initial_weights(spec.layout, 0));
-  const ProbeGame trial(source, seed);
+  const ProbeGame probe(source, seed);
   FrameHistory history(spec.input);
-  history.push(trial.now.frame, kNoAction);
+  history.push(probe.now.frame, kNoAction);
   Planner planner({spec, *model, settings.search}, 1);
-  planner.add(history, trial.now, *trial.environment, 0, Random(0, Stream::game_copies));
+  planner.add(history, probe.now, *probe.environment, 0, Random(0, Stream::game_copies));
   return planner.search()[0];
 }
 
-TEST(Luck, TheSearchAnswersWhatItWillSeeAndAveragesWhatItWillNot) {
+TEST(RandomOutcomes, SearchReactsToVisibleOutcomesAndAveragesHiddenOnes) {
   for (const char* algorithm : {"gumbel", "puct"}) {
     const SearchResult shown = search_start(source_of<CoinToss<true>>(), algorithm, 1);
     EXPECT_NEAR(shown.q[1], 1, 0.05) << algorithm;
@@ -68,16 +68,16 @@ TEST(Luck, TheSearchAnswersWhatItWillSeeAndAveragesWhatItWillNot) {
     EXPECT_FLOAT_EQ(hidden.q[0], 0.6F);
     EXPECT_EQ(hidden.action, 0);
     EXPECT_EQ(hidden.visits[0] + hidden.visits[1], 4000);
-    // The episode's own seed has no part in it.
+    // The result does not depend on the episode's seed.
     EXPECT_EQ(search_start(source_of<CoinToss<false>>(), algorithm, 2).q, hidden.q);
   }
 }
 
-TEST(Luck, RolloutsDoTheSame) {
+TEST(RandomOutcomes, RolloutOpponentReactsToVisibleOutcomesAndAveragesHiddenOnes) {
   const auto choice = [](const EnvironmentSource& source, uint64_t seed) {
-    const ProbeGame trial(source, seed);
+    const ProbeGame probe(source, seed);
     Random random(seed, Stream::check);
-    return scripted_opponent("mcts:5000")(*trial.environment, 0, trial.now, random);
+    return scripted_opponent("mcts:5000")(*probe.environment, 0, probe.now, random);
   };
   for (uint64_t seed = 0; seed < 10; ++seed) {
     EXPECT_EQ(choice(source_of<CoinToss<true>>(), seed), 1);
@@ -85,7 +85,7 @@ TEST(Luck, RolloutsDoTheSame) {
   }
 }
 
-TEST(Luck, CopiesThatKeepTheirGeneratorAreFoundOut) {
+TEST(RandomOutcomes, LeakCheckDetectsCopiesThatAreNotReseeded) {
   EXPECT_TRUE(check_for_leaks(source_of<CoinToss<true, false>>(), {}).leak_observed);
   EXPECT_EQ(check_for_leaks(source_of<CoinToss<true>>(), {}).finding, "");
   for (const char* name : {"2048", "tictactoe", "connect4"})
