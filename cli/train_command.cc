@@ -197,10 +197,11 @@ Recipe given_recipe(const TrainArguments& arguments) {
 void require_python_early(const Recipe& recipe, bool resume) {
   if (recipe.python) return;
   Settings settings = given_settings(recipe);
-  const bool takes_stored_settings = resume && (recipe.preset.empty() || !settings.network.has_layers());
+  const bool takes_stored_settings =
+      resume && (recipe.preset.empty() || !settings.network.has_layers());
   const bool sees_run = !recipe.continues.empty() && RunFolder::holds_run(recipe.continues);
   if (takes_stored_settings && sees_run)
-settings = given_settings(recipe, RunFolder::stored_settings(recipe.continues));
+    settings = given_settings(recipe, RunFolder::stored_settings(recipe.continues));
   if (EnvironmentName(settings.env.name).has_prefix()) throw NeedsPython(settings.env.name);
   // A rank without the run's folder learns only later whether the run used PyTorch.
   const bool may_need_torch =

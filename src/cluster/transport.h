@@ -11,7 +11,7 @@ namespace muzero {
 enum class Tag : uint8_t {
   heartbeat,
   greeting,
-  order,
+  command,
   results,
   games,
   shard,

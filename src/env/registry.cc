@@ -17,7 +17,8 @@ std::map<std::string, EnvironmentType>& registered_environments() {
 
 bool register_environment(EnvironmentType type) {
   const std::string name = type.name;
-  registered_environments()[name] = std::move(type);
+  if (!registered_environments().emplace(name, std::move(type)).second)
+    throw std::logic_error("two environments are named " + name);
   return true;
 }
 

@@ -12,7 +12,8 @@ std::map<std::string, LayerType>& registered_layers() {
 
 bool register_layer(LayerType type) {
   const std::string name = type.name;
-  registered_layers()[name] = std::move(type);
+  if (!registered_layers().emplace(name, std::move(type)).second)
+    throw std::logic_error("two layers are named " + name);
   return true;
 }
 

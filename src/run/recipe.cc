@@ -49,7 +49,9 @@ void separate_environment(Recipe& recipe) {
 
 }  // namespace
 
-Settings given_settings(Recipe recipe, Settings base) { separate_environment(recipe); return apply_recipe(std::move(base), recipe);
+Settings given_settings(Recipe recipe, Settings base) {
+  separate_environment(recipe);
+  return apply_recipe(std::move(base), recipe);
 }
 
 std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {

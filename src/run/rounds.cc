@@ -181,7 +181,7 @@ void Rounds::send_play_commands() {
         draw_request(replay_, spec_.input, settings_.train.seed, number));
   }
   for (size_t i = 0; i < commands.size(); ++i)
-    roles_.transport.send(roles_.actors[i], Tag::order, packed(commands[i]));
+    roles_.transport.send(roles_.actors[i], Tag::command, packed(commands[i]));
 }
 
 void Rounds::command_actors(CommandKind kind, const std::vector<StoredGame>& games) {
@@ -191,7 +191,7 @@ void Rounds::command_actors(CommandKind kind, const std::vector<StoredGame>& gam
     if (!games.empty())
       command.games = to_columns(StoredGames{
           {games.begin() + roles_.first_game(i), games.begin() + roles_.first_game(i + 1)}});
-    roles_.transport.send(roles_.actors[i], Tag::order, packed(command));
+    roles_.transport.send(roles_.actors[i], Tag::command, packed(command));
   }
   if (actor_pool_) actor_pool_->receive_command();
 }

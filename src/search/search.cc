@@ -1,6 +1,7 @@
 #include "search/search.h"
 
 #include <map>
+#include <stdexcept>
 
 #include "search/tree.h"
 
@@ -15,7 +16,8 @@ std::map<std::string, SearchFactory>& registered_searches() {
 }  // namespace
 
 bool register_search(const std::string& algorithm, SearchFactory factory) {
-  registered_searches()[algorithm] = factory;
+  if (!registered_searches().emplace(algorithm, factory).second)
+    throw std::logic_error("two search algorithms are named " + algorithm);
   return true;
 }
 

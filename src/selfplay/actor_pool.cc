@@ -30,7 +30,7 @@ void ActorPool::load_weights(int64_t version) {
 }
 
 CommandKind ActorPool::receive_command() {
-  command_ = unpacked<ActorCommand>(roles_.transport.receive(0, Tag::order));
+  command_ = unpacked<ActorCommand>(roles_.transport.receive(0, Tag::command));
   if (command_.command == CommandKind::save) save_games();
   if (command_.command == CommandKind::restore) restore_games();
   if (command_.command != CommandKind::play) return command_.command;
@@ -38,7 +38,7 @@ CommandKind ActorPool::receive_command() {
   requests_from_.assign(1, command_.requests.size());
   if (!reanalysis_) return CommandKind::play;
   for (int learner = 1; learner < roles_.learners; ++learner) {
-    auto other = unpacked<ActorCommand>(roles_.transport.receive(learner, Tag::order));
+    auto other = unpacked<ActorCommand>(roles_.transport.receive(learner, Tag::command));
     requests_from_.push_back(other.requests.size());
     std::ranges::move(other.requests, std::back_inserter(command_.requests));
   }

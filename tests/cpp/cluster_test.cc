@@ -32,10 +32,10 @@ TEST(Shared, MessagesKeepTheirOrderWhateverTheirSize) {
   on_every_rank([](Transport& ranks) {
     const std::array<size_t, 4> sizes{5'000'000, 1, 0, 70'000};
     for (const size_t size : sizes)
-      ranks.send((ranks.rank() + 1) % kRanks, Tag::order, std::string(size, 'a' + ranks.rank()));
+      ranks.send((ranks.rank() + 1) % kRanks, Tag::command, std::string(size, 'a' + ranks.rank()));
     const int from = (ranks.rank() + 2) % kRanks;
     for (const size_t size : sizes)
-      EXPECT_TRUE(ranks.receive(from, Tag::order) == std::string(size, 'a' + from));
+      EXPECT_TRUE(ranks.receive(from, Tag::command) == std::string(size, 'a' + from));
   });
 }
 
