@@ -175,7 +175,9 @@ int check_command(const Common& arguments) {
               << '\n';
     for (const std::string& finding : findings) std::cout << "  " << finding << '\n';
   }
-  if (!has_torch_backend() || !torch_backend().installed()) {
+  const std::string device = arguments.device.empty() ? "cpu" : arguments.device;
+  // A card that was asked for is never skipped: without PyTorch, that is an error below.
+  if (device == "cpu" && (!has_torch_backend() || !torch_backend().installed())) {
     if (arguments.json)
       print_json({{"passed", true}, {"environment", findings}, {"checks", Json::array()}});
     std::cerr << "warning: the check needs muzero's Python package and PyTorch, so only the "
@@ -187,7 +189,6 @@ int check_command(const Common& arguments) {
   const std::vector<float> inputs = sample_inputs(
       source, spec.input, static_cast<int>(std::clamp(kFlopsToSpend / row_flops, 2.0, 50.0)));
 
-  const std::string device = arguments.device.empty() ? "cpu" : arguments.device;
   const TorchBackend& torch = torch_backend();
   torch.require_device(device);
   ThreadPool pool(arguments.threads.value_or(usable_cores()));

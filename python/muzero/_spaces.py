@@ -216,9 +216,9 @@ class Codec:
             return action + self.first_action
         return self.scale_to_bounds(np.reshape(action, self.low.shape))
 
-    def scale_to_bounds(self, controls: NDArray[Any]) -> NDArray[Any]:
+    def scale_to_bounds(self, normalized: NDArray[Any]) -> NDArray[Any]:
         """Scales values from [-1, 1] to the bounds of the action space."""
-        scaled = self.low + (controls + 1) / 2 * (self.high - self.low)
+        scaled = self.low + (normalized + 1) / 2 * (self.high - self.low)
         return np.asarray(np.clip(scaled, self.low, self.high), self.low.dtype)
 
     def encode_action(self, action: Any) -> tuple[int, list[float]]:
@@ -230,8 +230,8 @@ class Codec:
         numbers = np.reshape(action, self.low.shape).astype(self.low.dtype)
         if not ((numbers >= self.low) & (numbers <= self.high)).all():
             raise InputError(f"the action {action} is outside its bounds")
-        controls = 2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1
-        return 0, np.ravel(controls).tolist()
+        normalized = 2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1
+        return 0, np.ravel(normalized).tolist()
 
     def encode(self, observation: Any) -> bytes:
         return b"".join([leaf.encode(observation) for leaf in self.leaves])

@@ -38,9 +38,7 @@ Snapshot load_for_playing(const Path& path, const std::string& which) {
 LoadedAgent::LoadedAgent(Snapshot snapshot)
     : snapshot_(std::move(snapshot)),
       spec_(snapshot_.spec()),
-      pool_(snapshot_.settings.compute.actors_have_own_threads()
-                ? 1
-                : snapshot_.settings.compute.thread_count()),
+      pool_(snapshot_.settings.compute.acting_threads()),
       model_(make_model(snapshot_.settings.compute, spec_, pool_)),
       setup_{spec_, *model_, snapshot_.settings.search} {
   model_->load(snapshot_.weights);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -9,6 +10,8 @@ namespace muzero {
 
 enum class Backend : uint8_t { automatic, simd, torch };
 enum class Precision : uint8_t { float32, bfloat16 };
+
+inline constexpr int kMaxEvaluatorsOnCard = 4;
 
 /// Where and with what a model is run. config/fields.cc documents every setting.
 struct ComputeSettings {
@@ -27,6 +30,12 @@ struct ComputeSettings {
   /// PyTorch on the CPU has threads of its own, so it takes turns with the engine's.
   bool actors_have_own_threads() const { return on_cpu() && acts_with_torch(); }
   bool has_own_threads() const { return on_cpu() && uses_torch(); }
+  /// How many threads may run the acting network at once. A card's evaluators share Python's GIL,
+  /// so more than a few would only make the batches smaller.
+  int acting_threads() const {
+    if (actors_have_own_threads()) return 1;
+    return acts_with_torch() ? std::min(thread_count(), kMaxEvaluatorsOnCard) : thread_count();
+  }
   /// A card is checked through PyTorch, even if both back ends are SIMD.
   bool needs_torch() const { return uses_torch() || !on_cpu(); }
 

@@ -10,6 +10,18 @@
 #include "replay/validation.h"
 
 namespace muzero {
+namespace {
+
+bool must_take_turns(const Settings& settings) {
+  // PyTorch lets go of the GIL at every operation. Beside an environment that runs Python code in
+  // this process, the learner would wait for it hundreds of times in each update.
+  const bool environment_holds_gil =
+      EnvironmentName(settings.env.name).in_python() && settings.env.workers == 0;
+  return settings.compute.has_own_threads() ||
+         (settings.compute.learns_with_torch() && environment_holds_gil);
+}
+
+}  // namespace
 
 Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
                const RankRoles& roles, const Weights& weights, ThreadPool& pool, Notify notify,
@@ -20,7 +32,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       pool_(pool),
       notify_(std::move(notify)),
       stop_(stop),
-      take_turns_(settings.compute.has_own_threads()),
+      take_turns_(must_take_turns(settings)),
       replica_(settings.learner(), spec, roles, pool, weights),
       replay_(shard_settings(settings.replay, roles), settings.targets.lookahead()),
       published_(weights),

@@ -44,8 +44,9 @@ bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
       .stop = options_.stop,
       .warn = warn_once,
       .cancelled = cancelled};
-  ThreadPool alone(1);
-  ThreadPool& pool = settings_.compute.actors_have_own_threads() ? alone : pool_;
+  const bool with_torch = settings_.compute.acts_with_torch();
+  ThreadPool smaller_pool(with_torch ? settings_.compute.acting_threads() : 1);
+  ThreadPool& pool = with_torch ? smaller_pool : pool_;
   std::optional<Evaluation> result =
       evaluate({spec_, load(weights), settings_.search}, source_, options, pool);
   if (!result) return false;

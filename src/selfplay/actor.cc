@@ -206,7 +206,7 @@ int Actors::count_for(const SelfPlaySettings& settings, const EnvironmentSource&
   if (settings.compute.actors_have_own_threads()) return 1;
   // A GPU needs large batches, and at least two, so that its work overlaps the tree search.
   if (settings.compute.acts_with_torch())
-    return std::min({max_actors, std::max(threads - 1, 2), 4});
+    return std::min({max_actors, std::max(threads - 1, 2), kMaxEvaluatorsOnCard});
   const int needed = (games + threads * kMaxGamesPerActor - 1) / (threads * kMaxGamesPerActor);
   const int for_balance =
       beside_learner && threads > 1 ? std::min(games / (threads * kMinGamesPerActor), 3) : 1;

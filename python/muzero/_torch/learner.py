@@ -61,7 +61,10 @@ class Learner:
         """Returns each loss term, followed by each row's root value."""
         with self._device.in_use(gradients=True):
             values = Values([self._device.upload(torch.from_numpy(array)) for array in columns])
-            with torch.autocast(self._device.device.type, torch.bfloat16, self._bfloat16):
+            # With its cache, autocast would sum a weight's gradients over the steps in bfloat16.
+            with torch.autocast(
+                self._device.device.type, torch.bfloat16, self._bfloat16, cache_enabled=False
+            ):
                 self._run_calls(values)
             losses = torch.stack(self._loss_terms(values))
             gradients = torch.autograd.grad(

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import os
+import sys
 from types import ModuleType
 
 from muzero._engine import InputError
@@ -15,7 +16,8 @@ def is_installed() -> bool:
 def load(module: str) -> ModuleType:
     if not is_installed():
         raise InputError(
-            "a CUDA device, bfloat16 and the torch back end need PyTorch: pip install torch"
+            "a CUDA device, bfloat16 and the torch back end need PyTorch: "
+            f"{sys.executable} -m pip install torch"
         )
     # Idle OpenMP threads would spin for long, and take cores from the actors.
     os.environ.setdefault("KMP_BLOCKTIME", "1")

@@ -1,5 +1,7 @@
 """The engine's Model and Evaluator interfaces (src/model/evaluator.h), in PyTorch."""
 
+import weakref
+
 import torch
 from torch import Tensor
 
@@ -52,7 +54,8 @@ class Evaluator:
             self._memories = device.zeros(slots + 1, spec.memory_size)
             self._replay = None
             if model.options.cuda_graph and not spec.real_rules:
-                self._replay = device.record(lambda: self._step(rows))
+                this = weakref.proxy(self)  # a cycle would keep the latent states in memory
+                self._replay = device.record(lambda: this._step(rows))
             device.wait()
 
     def initial(self, rows: int) -> None:
