@@ -1,3 +1,7 @@
+import json
+import subprocess
+import sys
+
 import pytest
 from conftest import metrics_of, report, run, sets
 
@@ -63,3 +67,23 @@ def test_check_fails_when_an_evaluator_strays():
     layers = '[{type="dense",units=32,norm="layer",activation="tanh",repeat=900,name="hidden"}]'
     done = run("check", "cartpole", *sets(f"network.dynamics={layers}"), status=1)
     assert "DISAGREES" in done.stdout
+
+
+def without_pytorch(*words):
+    program = (
+        "import sys; sys.modules['torch'] = None\n"
+        "from muzero.__main__ import main; sys.exit(main())"
+    )
+    command = [sys.executable, "-c", program, *words]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_a_card_is_not_passed_for_lack_of_pytorch():
+    done = without_pytorch("check", "cartpole", "--device", "cuda")
+    assert done.returncode == 2
+    assert "pip install torch" in done.stderr
+
+
+def test_efficientzero_trains_without_pytorch():
+    done = without_pytorch("train", "atari-100k", "--out", "run", "--json", *SHORT_RUN)
+    assert json.loads(done.stdout)["updates"] == 2, done.stderr
