@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
+
 #include "core/thread_pool.h"
 #include "simd/matrix.h"
 #include "simd/patches.h"
+#include "simd/winograd.h"
 
 namespace muzero {
 
@@ -26,23 +29,19 @@ class LinearLayer {
            float* out, ThreadPool* pool) const;
 
  private:
-  void load_winograd(const float* weights, const std::vector<float>& scale);
   void load_action_table(const float* weights, const std::vector<float>& scale);
   void run_patches(int64_t first, int count, const float* in, Epilogue epilogue, float* out) const;
-  void run_tiles(int first, int count, const float* in, const Epilogue& epilogue, float* out) const;
 
-  const Kernels* kernels_;
   const Node* node_;
   const Node* action_;
   int actions_;
   Shape in_;             // without the action's planes
   int stored_channels_;  // with them
   int taps_;
-  int tile_;  // 0 for a direct convolution
-  PackedMatrices matrices_;
+  std::optional<WinogradConvolution> winograd_;
+  PackedMatrices matrix_;  // if there is no `winograd_`
   FloatBuffer bias_;
   FloatBuffer action_table_;
-  FloatBuffer zeros_;
 };
 
 }  // namespace muzero

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "simd/matrix.h"
 #include "simd/patches.h"
+#include "simd/winograd.h"
 
 namespace muzero {
 
@@ -34,7 +37,9 @@ class TrainableLinear {
   const float* parameters_;
   Patches patches_;
   int fan_in_, source_size_;
+  // A layer has either the two matrices or the two convolutions.
   PackedMatrices forward_, backward_;
+  std::optional<WinogradConvolution> winograd_forward_, winograd_backward_;
 };
 
 }  // namespace muzero

@@ -95,6 +95,15 @@ prefix = [{ type = "batch_norm", activation = "tanh" }]
 projector = [{ type = "dense", units = 21, norm = "batch" }]
 predictor = [{ type = "dense", units = 10, norm = "batch", activation = "tanh" }, { type = "dense", units = 21 }])";
 
+// Wide enough to be trained on Winograd tiles.
+constexpr const char* kWideConvolutions = R"([network]
+representation = [
+  { type = "conv", units = 80, from = "image", activation = "tanh" },
+  { type = "conv", units = 64, activation = "tanh" },
+  { type = "avg_pool", kernel = 3, stride = 2 },
+]
+dynamics = [{ type = "conv", units = 64, kernel = 1 }, { type = "residual", norm = "batch", activation = "tanh" }])";
+
 ModelSpec network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
@@ -262,7 +271,7 @@ void expect_gradients_match_autograd(const ModelSpec& spec, const Kernels& kerne
 TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   REQUIRE_PYTORCH();
   for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything,
-                           kActionAfterANorm, kOnABoard, kWithLearnedCodes}) {
+                           kActionAfterANorm, kOnABoard, kWithLearnedCodes, kWideConvolutions}) {
     SCOPED_TRACE(text);
     expect_gradients_match_autograd(network_of(text), *GetParam());
   }
