@@ -47,6 +47,7 @@ def test_the_scheduler_beats_the_greedy_rule():
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.filterwarnings("error::torch.jit.TracerWarning")
 def test_onnx_files_give_the_agents_value(cartpole, tmp_path):
     agent = muzero.load(cartpole[0])
     example("export_onnx.py")["export"](agent, torch.zeros(2, 4), tmp_path)

@@ -44,15 +44,13 @@ def full_precision(x: Tensor) -> Tensor:
 
 @operation
 def input_(node: Node, operand: Tensor) -> Tensor:
-    rows = operand.flatten(1)
-    if rows.shape[1] == node.shape.size:
-        return rows
-    return rows[:, node.row_offset : node.row_offset + node.shape.size]
+    return operand.flatten(1)[:, node.row_offset : node.row_offset + node.shape.size]
 
 
 @operation
 def with_action(node: Node, latent: Tensor, action: Tensor) -> Tensor:
     """A discrete action is a number for each row, as a column or not."""
+    is_index = action.dim() == 1 or action.shape[1] == 1
     if action.dim() == 1:
         action = action[:, None]
     height, width, _ = node.shape
@@ -60,7 +58,7 @@ def with_action(node: Node, latent: Tensor, action: Tensor) -> Tensor:
         places = torch.arange(height * width, device=latent.device) % node.actions
         plane = (action == places).to(latent.dtype)
         return torch.cat([latent, shaped(plane, Shape(height, width, 1))], 1)
-    if node.encoding == "one_hot" and action.shape[1] == 1:
+    if node.encoding == "one_hot" and is_index:
         action = action == torch.arange(node.actions, device=latent.device)
     planes = action.to(latent.dtype)
     if latent.dim() == 2:
