@@ -126,14 +126,15 @@ def make_yolov2_forward() -> Callable[[], object]:
         x = image
         named_outputs: dict[str, Tensor] = {}
         for index, layer in enumerate(description["layers"]):
+            if isinstance(layer.get("from"), str):
+                x = named_outputs[layer["from"]]
             if layer["type"] == "max_pool":
                 x = functional.max_pool2d(x, 2)
             elif layer["type"] == "space_to_depth":
                 x = functional.pixel_unshuffle(x, 2)
             elif layer["type"] == "concat":
-                x = torch.cat([x, named_outputs[layer["from"]]], 1)
+                x = torch.cat([named_outputs[name] for name in layer["from"]], 1)
             else:
-                x = named_outputs.get(layer.get("from", ""), x)
                 if index not in convolutions:
                     kernel = layer.get("kernel", 3)
                     convolution = nn.Conv2d(x.shape[1], layer["units"], kernel, padding=kernel // 2)

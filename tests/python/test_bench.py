@@ -1,7 +1,10 @@
 """Tests of the `muzero bench` command."""
 
+import runpy
+
 import pytest
 from conftest import ROOT, report, run, sets
+from torch.utils.flop_counter import FlopCounterMode
 
 QUICK = ("--seconds", 0)
 
@@ -30,6 +33,15 @@ def test_every_benchmark_reports_a_rate(work, net, unit):
 def test_networks_have_their_documented_flops(net, flops):
     result = report("bench", "network", "--net", net, "--batch", 1, *QUICK)
     assert 1e9 * result["gflops"] / result["rate"] == pytest.approx(flops, 0.04)
+
+
+def test_the_pytorch_peer_does_the_same_work_on_yolov2(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench/peers")
+    forward = runpy.run_path(ROOT / "bench/peers/with_pytorch.py")["make_yolov2_forward"]()
+    with FlopCounterMode(display=False) as counter:
+        assert forward().shape == (1, 425, 13, 13)
+    ours = report("bench", "network", "--net", "yolov2", *QUICK)
+    assert counter.get_total_flops() == pytest.approx(1e9 * ours["gflops"] / ours["rate"], 0.001)
 
 
 def test_the_signature_depends_on_search_settings_and_not_on_threads_or_time():
