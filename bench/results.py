@@ -64,7 +64,8 @@ for path in sorted((ROOT / "bench/results").glob("*.toml")):
     if "maze" in path.stem:
         ROWS[path.stem] = Row(str(path), (0,), THOUSAND_EPISODES)
     else:
-        ROWS[path.stem] = Row(str(path), (1, 2, 3), HUNDRED_EPISODES)
+        # Such short runs vary too much for a few seeds to rank them.
+        ROWS[path.stem] = Row(str(path), tuple(range(1, 11)), HUNDRED_EPISODES)
 
 
 def muzero(*command_args: object) -> dict[str, Any]:
