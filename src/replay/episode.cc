@@ -125,7 +125,10 @@ float Episode::value_target(int move, int steps, float discount, bool of_action)
   // A logged episode's final_value is not kept up to date, but the value of its last move is.
   if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
   int end = of_action ? move + 1 : move;
-  while (end < length() && end - move < steps && !moves[end].explored) ++end;
+  const int limit = move + std::min(steps, length() - move);
+#pragma GCC unroll 8
+  for (; end < limit; ++end)
+    if (moves[end].explored) break;
   PlayerValue after;
   if (end < length()) {
     after = {moves[end].player, moves[end].value};

@@ -12,7 +12,10 @@ void prefetch(const Replay::Draw& draw, int lookahead) {
   for (int at = std::max(draw.move - 1, 0); at < end; at += 2)
     __builtin_prefetch(&episode.moves[at]);
   __builtin_prefetch(episode.policy(draw.move).data());
-  __builtin_prefetch(&episode.rewards[static_cast<size_t>(draw.move) * episode.players()]);
+  constexpr size_t kFloatsInCacheLine = 16;
+  const size_t players = episode.players();
+  for (size_t at = draw.move * players; at < end * players; at += kFloatsInCacheLine)
+    __builtin_prefetch(&episode.rewards[at]);
   __builtin_prefetch(episode.frames.data() + episode.frames.size() * draw.move / episode.length());
 }
 

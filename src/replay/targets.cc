@@ -53,7 +53,9 @@ class RowWriter {
     trajectory.loss_weights = settings_.loss_weights;
     trajectory.symmetry = symmetry_;
     std::vector<UnrolledState>& states = trajectory.states;
-    states.assign(1, state_at(first_move, weight * static_cast<float>(settings_.root_weight)));
+    states.clear();
+    describe_state(first_move, weight * static_cast<float>(settings_.root_weight),
+                   states.emplace_back());
     write_observation(first_move, spec_.observation_column, 0);
 
     const float step_weight = weight / static_cast<float>(settings_.unroll_steps);
@@ -61,10 +63,10 @@ class RowWriter {
       const int move = first_move + unrolled;
       write_action(move, states.size() - 1);
       if (spec_.outcomes > 0) {
-        states.push_back(afterstate_at(move, step_weight));
+        describe_afterstate(move, step_weight, states.emplace_back());
         write_discrete_action(spec_.actions.count + states.back().outcome, states.size() - 1);
       }
-      states.push_back(state_at(move + 1, step_weight));
+      describe_state(move + 1, step_weight, states.emplace_back());
       if (spec_.next_observation_column)
         write_observation(std::min(move + 1, last_observed()), *spec_.next_observation_column,
                           unrolled);
@@ -77,34 +79,34 @@ class RowWriter {
   bool played(int move) const { return move < episode_.length(); }
   int last_observed() const { return episode_.length() - (episode_.last_frame.empty() ? 1 : 0); }
 
-  UnrolledState state_at(int move, float weight, bool is_afterstate = false) const {
+  /// Fills `state` in place, since copying its small fields just after writing them stalls the CPU.
+  void describe_state(int move, float weight, UnrolledState& state) const {
     const bool ends = episode_.ending == Ending::terminated;
-    UnrolledState state{.weight = weight,
-                        .is_afterstate = is_afterstate,
-                        .played = played(move),
-                        .terminal = ends && !played(move),
-                        .observed = move <= last_observed()};
+    state.weight = weight;
+    state.played = played(move);
+    state.terminal = ends && !played(move);
+    state.observed = move <= last_observed();
     if (ends) state.moves_left = std::max(episode_.length() - move, 0);
-    if (!state.played) return state;
+    if (!state.played) return;
     const Move& stored_move = episode_.moves[move];
     state.player = stored_move.player;
     state.reward = episode_.reward(move);
     state.policy = episode_.policy(move);
     state.samples = episode_.samples_of(move);
     if (episode_.knows_value(move)) {
-      state.value = episode_.value_target(move, settings_.steps_for(stored_move, updates_),
-                                          static_cast<float>(settings_.discount), is_afterstate);
+      state.value =
+          episode_.value_target(move, settings_.steps_for(stored_move, updates_),
+                                static_cast<float>(settings_.discount), state.is_afterstate);
     }
-    return state;
   }
 
-  UnrolledState afterstate_at(int move, float weight) {
-    UnrolledState state = state_at(move, weight, true);
+  void describe_afterstate(int move, float weight, UnrolledState& state) {
+    state.is_afterstate = true;
+    describe_state(move, weight, state);
     const int outcome = played(move) ? episode_.moves[move].chance : random_.below(spec_.outcomes);
     // A learned code takes the outcome's place later, inside the unroll.
     if (!spec_.learns_codes())
       state.outcome = symmetry_ != nullptr ? symmetry_->outcomes[outcome] : outcome;
-    return state;
   }
 
   void write_observation(int move, int column, size_t step) const {
