@@ -1,6 +1,7 @@
 #include "env/registry.h"
 
 #include <map>
+#include <stdexcept>
 
 #include "core/text.h"
 #include "env/library.h"

@@ -1,5 +1,7 @@
 #include "model/layers.h"
 
+#include <stdexcept>
+
 namespace muzero {
 namespace {
 

@@ -110,6 +110,11 @@ ModelSpec network_of(const char* text) {
   return {parse_settings(text, "test").network, spaces, 0.9};
 }
 
+ModelSpec efficient_zero() {
+  const Spaces one_player{{{"image", DataType::float32, {7, 9, 3}}}, 5};
+  return {parse_settings(kEfficientZero, "test").network, one_player, 0.9};
+}
+
 double worst_error(const ModelSpec& spec, Model& tested, int rows) {
   const std::unique_ptr<Model> reference = torch_backend().make_model(spec, {});
   const Weights weights = random_weights(spec.layout, 1);
@@ -275,9 +280,7 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
     SCOPED_TRACE(text);
     expect_gradients_match_autograd(network_of(text), *GetParam());
   }
-  const Spaces one_player{{{"image", DataType::float32, {7, 9, 3}}}, 5};
-  expect_gradients_match_autograd({parse_settings(kEfficientZero, "test").network, one_player, 0.9},
-                                  *GetParam());
+  expect_gradients_match_autograd(efficient_zero(), *GetParam());
   for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
     SCOPED_TRACE(preset);
     const Settings settings = load_settings(preset);
@@ -286,14 +289,17 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   }
 }
 
-TEST(Learners, BatchNormSpansTheRowsOfAllThreadsAndRepeatsExactly) {
-  const ModelSpec spec = network_of(kWithEverything);
+// This needs no PyTorch, so it also takes the sanitizers through every kind of gradient.
+TEST(Learners, ThreeThreadsAgreeWithOneAndRepeatExactly) {
   ThreadPool three(3);
   ThreadPool one(1);
-  const auto shared = make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, three);
-  expect_same_learning(spec, *shared,
-                       *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, one));
-  EXPECT_EQ(learn_twice(spec, *shared, 0).gradients, learn_twice(spec, *shared, 0).gradients);
+  for (const ModelSpec& spec : {network_of(kWithEverything), network_of(kWithLearnedCodes),
+                                network_of(kWideConvolutions), efficient_zero()}) {
+    const auto shared = make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, three);
+    expect_same_learning(spec, *shared,
+                         *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, one));
+    EXPECT_EQ(learn_twice(spec, *shared, 0).gradients, learn_twice(spec, *shared, 0).gradients);
+  }
 }
 
 TEST(Learners, ApplyGivenGradientsAndSkipNaNs) {

@@ -1,6 +1,7 @@
 #include "run/train.h"
 
 #include <set>
+#include <stdexcept>
 
 #include "agent/snapshot.h"
 #include "config/presets.h"
