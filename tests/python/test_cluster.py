@@ -115,6 +115,21 @@ def test_cartpole_learns(learners):
     }
 
 
+def test_ranks_hand_over_to_python_for_the_pytorch_back_end():
+    options = sets(
+        "train.backend=torch",
+        "actor.backend=torch",
+        "cluster.learners=2",
+        "train.env_steps=6000",
+        "train.updates_per_step=0.02",
+        "eval.episodes=0",
+    )
+    first = train(3, "cartpole", "--out", "run", "--env-steps", 3000, *options)
+    resumed = train(3, "--resume", "run")
+    assert 0 < first["updates"] < resumed["updates"]
+    assert first["weights_sha256"] != resumed["weights_sha256"]
+
+
 def test_a_run_resumes_on_any_number_of_ranks_with_its_whole_replay():
     options = sets(
         "train.env_steps=30000",
