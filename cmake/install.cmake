@@ -5,7 +5,7 @@ foreach(module muzero_atari muzero_mpi)
     list(APPEND libraries ${module})
   endif()
 endforeach()
-set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "${origin}" INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "${origin}")
 
 if(SKBUILD)
   install(TARGETS ${libraries} LIBRARY DESTINATION muzero)
