@@ -126,6 +126,7 @@ float Episode::value_target(int move, int steps, float discount, bool of_action)
   if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
   int end = of_action ? move + 1 : move;
   const int limit = move + std::min(steps, length() - move);
+  // With a long n, this scan would otherwise cost much of what the sum does.
 #pragma GCC unroll 8
   for (; end < limit; ++end)
     if (moves[end].explored) break;
