@@ -55,10 +55,6 @@ ROWS = {
         also_without_search("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25"),
     ),
     "maze": Row("maze", (0,), THOUSAND_EPISODES),
-    **{
-        name: Row(f"gym:{name}", (0,), ("--episodes 1000",))
-        for name in ("CartPole-v1", "Acrobot-v1", "FrozenLake-v1")
-    },
 }
 for path in sorted((ROOT / "bench/results").glob("*.toml")):
     if "maze" in path.stem:

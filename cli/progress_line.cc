@@ -11,7 +11,7 @@
 
 namespace muzero::cli {
 
-ProgressLine::ProgressLine(int64_t total_steps)
+ProgressLine::ProgressLine(std::optional<int64_t> total_steps)
     : total_steps_(total_steps), on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 void ProgressLine::show(int64_t env_steps, const Scalars& metrics) {

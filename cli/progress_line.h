@@ -8,7 +8,7 @@ namespace muzero::cli {
 /// Shows a run's progress on stderr: as one redrawn line on a terminal, or else as plain lines.
 class ProgressLine {
  public:
-  explicit ProgressLine(int64_t total_steps);
+  explicit ProgressLine(std::optional<int64_t> total_steps);
   ~ProgressLine() { clear(); }
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
@@ -19,7 +19,7 @@ class ProgressLine {
  private:
   void clear();
 
-  int64_t total_steps_;
+  std::optional<int64_t> total_steps_;
   bool on_terminal_;
   bool drawn_ = false;
   Stopwatch since_shown_;

@@ -109,7 +109,7 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
                 bool json) {
   TrainResult result;
   {
-    ProgressLine progress(options.env_steps.value_or(settings.train.env_steps));
+    ProgressLine progress(last_step(settings, options));
     options.on_progress = [&](int64_t steps, const Scalars& metrics) {
       progress.show(steps, metrics);
     };

@@ -100,13 +100,8 @@ def mean_makespan(policy: Any, days: int = 1000) -> float:
     return total / days
 
 
-def main(env_steps: int = 400_000) -> tuple[float, float]:
-    settings = {
-        "train.env_steps": env_steps,
-        "optimizer.schedule": "cosine",
-        "optimizer.learning_rate": 2e-3,
-    }
-    agent = muzero.train(env=Workshop, settings=settings)
+def main(env_steps: int = 200_000) -> tuple[float, float]:
+    agent = muzero.train(env=Workshop, env_steps=env_steps)
     agent_hours, greedy_hours = mean_makespan(agent.act), mean_makespan(greedy)
     print(
         f"The day ends after {agent_hours:.2f} hours with the agent, and {greedy_hours:.2f} with the greedy rule"

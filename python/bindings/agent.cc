@@ -58,8 +58,9 @@ Opponent opponent_from(const nb::object& given, const StopSignal& stop) {
 }
 
 nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, const nb::object& open,
-                          int episodes, uint64_t seed, const nb::object& opponent,
-                          const StopSignal& stop, const nb::object& warn) {
+                          int episodes, uint64_t seed, std::optional<int> simulations,
+                          const nb::object& opponent, const StopSignal& stop,
+                          const nb::object& warn) {
   EnvSettings settings = agent.snapshot().settings.env;
   if (env.empty()) require_no_code(settings.name, "env=");
   if (!env.empty()) settings.name = env;
@@ -89,7 +90,7 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
   std::optional<Evaluation> result;
   {
     const nb::gil_scoped_release released;
-    result = agent.evaluate(source, options);
+    result = agent.evaluate(source, options, simulations);
   }
   if (!result) return nb::none();
   return nb::make_tuple(result->returns, result->lengths, result->distinct);
@@ -135,7 +136,8 @@ void bind_agent(nb::module_& module) {
                       const Path& path) { save_snapshot(agent.snapshot(), path); })
       .def("to_torch", to_torch)
       .def("plan", plan, arg(), arg(), arg().none(), arg().none())
-      .def("evaluate", evaluate_agent, arg(), arg(), arg(), arg(), arg().none(), arg(), arg());
+      .def("evaluate", evaluate_agent, arg(), arg(), arg(), arg(), arg().none(), arg().none(),
+           arg(), arg());
 }
 
 }  // namespace muzero::python

@@ -28,12 +28,14 @@ nb::dict describe_tensors(const Node& node, const WeightLayout& layout) {
     const auto tensor = std::ranges::find_if(layout.tensors, [&](const TensorInfo& info) {
       return info.offset == offset && info.trainable() == trainable;
     });
-    tensors[name] = description_class("TensorInfo")(tensor->shape, offset, trainable);
+    tensors[name] = description_class("TensorInfo")(tensor->shape, offset, trainable,
+                                                    tensor->is_hidden_matrix());
   };
   add("weight", node.weight, true);
   add("bias", node.bias, true);
   add("running_mean", node.mean, false);
   add("running_var", node.variance, false);
+  if (node.support.adaptive()) add("target_statistics", node.support.statistics, false);
   return tensors;
 }
 
@@ -120,7 +122,7 @@ nb::object describe(const OptimizerStep& step) {
       "adam"_a = step.adam, "gradient_factor"_a = step.gradient_factor, "penalty"_a = step.penalty,
       "shrink"_a = step.shrink, "rate"_a = step.rate, "beta1"_a = step.beta1,
       "beta2"_a = step.beta2, "second_correction"_a = step.second_correction,
-      "epsilon"_a = step.epsilon);
+      "epsilon"_a = step.epsilon, "muon_rate"_a = step.muon_rate);
 }
 
 nb::object borrowed_array(std::span<const float> values, std::vector<size_t> shape) {

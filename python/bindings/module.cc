@@ -93,7 +93,7 @@ void train_agent(nb::handle request, StopSignal& stop) {
     other.name = evaluation_name;
     options.evaluation_source = open_environment(other, open_evaluation);
   }
-  const int64_t total_steps = options.env_steps.value_or(settings.train.env_steps);
+  const std::optional<int64_t> total_steps = last_step(settings, options);
   Stopwatch since_shown;
   options.on_notice = callback_for("on_notice");
   options.on_progress = [&](int64_t steps, const Scalars& metrics) {

@@ -162,6 +162,7 @@ class TorchLearner final : public Learner {
   }
 
   Weights weights() const override { return {read("parameters"), read("statistics")}; }
+  std::vector<float> statistics() const override { return read("statistics"); }
   void set_statistics(std::span<const float> statistics) override {
     write("statistics", statistics);
   }

@@ -63,7 +63,7 @@ class Agent:
         simulations: int | None = None,
     ) -> SearchResult:
         """As `act`, with all that the search found."""
-        self._require_no_history()
+        self._warn_if_it_has_memory()
         return self.session().plan(
             observation,
             action_mask=action_mask,
@@ -73,7 +73,7 @@ class Agent:
 
     def act_batch(self, observations: Any, *, action_mask: ArrayLike | None = None) -> NDArray[Any]:
         """An action for each observation: a list of them, or arrays with the batch first."""
-        self._require_no_history()
+        self._warn_if_it_has_memory()
         rows = self._codec.split_batch(observations)
         given = [None] * len(rows) if action_mask is None else list(np.atleast_1d(action_mask))
         if len(given) != len(rows):
@@ -96,12 +96,14 @@ class Agent:
         """The `representation`, `dynamics` and `prediction` networks as PyTorch modules."""
         return self._loaded.to_torch()
 
-    def _require_no_history(self) -> None:
+    def _warn_if_it_has_memory(self) -> None:
         if (history := self._loaded.history()) > 1:
-            raise InputError(
-                f"this agent sees its last {history} observations: use agent.session()"
+            warnings.warn(
+                f"this agent sees its last {history} observations, and plays worse from one alone:"
+                " use agent.session()",
+                stacklevel=1,
             )
-        if self._loaded.sees_actions():
+        elif self._loaded.sees_actions():
             warnings.warn(
                 "this agent also sees the action before each observation, and only a session knows"
                 " that: use agent.session()",

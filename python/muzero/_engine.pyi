@@ -55,6 +55,7 @@ class LoadedAgent:
         open: _Opener,
         episodes: int,
         seed: int,
+        simulations: int | None,
         opponent: object,
         stop: StopSignal,
         warn: Callable[[str], None],

@@ -57,6 +57,7 @@ def evaluate(
     episodes: int = 100,
     seed: int = 0,
     opponent: str | os.PathLike[str] | Agent | OpponentFunction | None = None,
+    simulations: int | None = None,
 ) -> Evaluation:
     """Plays episodes without noise. Seats alternate in a game of two players.
 
@@ -67,6 +68,7 @@ def evaluate(
         seed: Of the episodes, and of a scripted opponent.
         opponent: `random`, `perfect`, `mcts:N`, another agent or its path, or a function from an
             observation and an action mask to an action.
+        simulations: The agent's, for each move. 0 is the bare policy, and None is as in training.
     """
     if not 1 <= episodes <= 10_000_000 or not 0 <= seed < 2**64:
         raise InputError(
@@ -87,7 +89,7 @@ def evaluate(
     opener = Opener(env, job.stop)
     played = job.run(
         lambda: agent._loaded.evaluate(
-            opener.name, opener, episodes, seed, rival, job.stop, warnings.warn
+            opener.name, opener, episodes, seed, simulations, rival, job.stop, warnings.warn
         )
     )
     if played is None or job.interrupted:

@@ -48,6 +48,9 @@ class Source:
             raise InputError(
                 "env.workers is for single environments; AsyncVectorEnv has workers of its own"
             )
+        self._remarks.update(
+            f"'{name}' is text, which the agent does not see" for name in codec.skipped_parts
+        )
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
         named_actions = 0 if codec.box or codec.actions > MAX_NAMED_ACTIONS else codec.actions
@@ -116,6 +119,22 @@ def _full_name(name: str) -> str:
     return name if name.isalnum() and name == name.lower() else f"gym:{name}"
 
 
+def register_known_packages(identifier: str) -> None:
+    """Gymnasium knows a package's environments only once that package has been imported."""
+    import gymnasium
+
+    for package in ("minigrid", "ale_py", "minatar"):
+        # An id without a version stands for the latest.
+        if any(identifier in (known, known.rpartition("-v")[0]) for known in gymnasium.registry):
+            return
+        if not importlib.util.find_spec(package):
+            continue
+        importlib.import_module(package)
+        if package == "minatar" and identifier.startswith("MinAtar/"):
+            # Gymnasium no longer runs the hook by which that package registers its games.
+            importlib.import_module("minatar.gym").register_envs()
+
+
 def _gym_factory(name: str) -> Factory:
     import gymnasium
 
@@ -124,9 +143,7 @@ def _gym_factory(name: str) -> Factory:
         if module:
             sys.path.append(str(Path.cwd()))
             importlib.import_module(module)
-        if identifier.startswith("MinAtar/") and identifier not in gymnasium.registry:
-            # Gymnasium no longer runs the hook by which that package registers its games.
-            importlib.import_module("minatar.gym").register_envs()
+        register_known_packages(identifier)
         with gymnasium.make(identifier) as sample:
             # Unlike the id, the spec also works in a worker process, where it is not registered.
             spec = gymnasium.spec(sample.spec.id if sample.spec else identifier)

@@ -6,7 +6,7 @@ Spaces are kept as plain data, so that a trained agent can run without Gymnasium
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -33,12 +33,31 @@ class TensorSpec(NamedTuple):
     scale: float  # The network's input is the stored value times this.
 
 
+def is_text(space: Any) -> bool:
+    """True for Gymnasium's `Text`, and for any other space of strings."""
+    return space.dtype is not None and np.dtype(space.dtype).kind == "U"
+
+
+def text_parts(space: Any, name: str = "observation") -> Iterator[str]:
+    """The names of the parts of Dicts that `describe` leaves out."""
+    from gymnasium import spaces
+
+    if is_text(space):
+        yield name
+    elif isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            yield from text_parts(part, f"{name}.{key}")
+
+
 def describe(space: Any, name: str = "observation") -> Description:
     """An observation space as plain data, to be stored with the weights."""
     from gymnasium import spaces
 
     if isinstance(space, spaces.Dict):
-        return {"dict": [[key, describe(part, f"{name}.{key}")] for key, part in space.items()]}
+        parts = [(key, part) for key, part in space.items() if not is_text(part)]
+        if not parts:
+            raise InputError(f"{name} has no part that is numbers: {space}")
+        return {"dict": [[key, describe(part, f"{name}.{key}")] for key, part in parts]}
     if isinstance(space, spaces.Tuple):
         return {"tuple": [describe(part, f"{name}.{i}") for i, part in enumerate(space)]}
     if isinstance(space, spaces.Discrete):
@@ -83,7 +102,7 @@ class Leaf:
             shape = [*shape[1:], shape[0]]
         elif len(shape) == 2 and min(shape) >= MIN_GRAY_IMAGE_SIDE:
             shape = [*shape, 1]
-        elif len(shape) != 3:
+        elif len(shape) not in (3, 4):
             shape = [math.prod(shape)]
         return TensorSpec(self.name, self.description["type"], shape, self.description["scale"])
 
@@ -157,10 +176,12 @@ class Codec:
         actions: int,
         first_action: int = 0,
         box: Description | None = None,
+        skipped_parts: Iterable[str] = (),
     ) -> None:
         """`box` describes a continuous action: its `low`, `high` and `dtype`."""
         self.observation = observation
         self.box = box
+        self.skipped_parts = list(skipped_parts)
         self.low = np.array(box["low"], box["dtype"]) if box else np.array([])
         self.high = np.array(box["high"], box["dtype"]) if box else np.array([])
         self.actions = actions
@@ -171,6 +192,7 @@ class Codec:
     def for_spaces(cls, observation_space: Any, action_space: Any) -> "Codec":
         from gymnasium import spaces
 
+        skipped = text_parts(observation_space)
         if (
             isinstance(action_space, spaces.Box)
             and action_space.is_bounded()
@@ -181,12 +203,17 @@ class Codec:
                 "high": action_space.high.tolist(),
                 "dtype": str(action_space.dtype),
             }
-            return cls(describe(observation_space), 1, box=box)
+            return cls(describe(observation_space), 1, box=box, skipped_parts=skipped)
         if not isinstance(action_space, spaces.Discrete):
             raise InputError(
                 f"the action space {action_space} is unsupported: use Discrete, or a Box of floats with finite bounds"
             )
-        return cls(describe(observation_space), int(action_space.n), int(action_space.start))
+        return cls(
+            describe(observation_space),
+            int(action_space.n),
+            int(action_space.start),
+            skipped_parts=skipped,
+        )
 
     @classmethod
     def for_agent(cls, stored: Mapping[str, Any]) -> "Codec":

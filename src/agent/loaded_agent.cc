@@ -23,6 +23,13 @@ SearchResult merge_edges_by_action(const SearchResult& by_edge, size_t actions) 
   return result;
 }
 
+int checked_simulations(int simulations) {
+  constexpr int kMostSimulations = 100'000;
+  if (simulations >= 0 && simulations <= kMostSimulations) return simulations;
+  throw InputError(
+      fmt::format("simulations must be from 0 to {}, and is {}", kMostSimulations, simulations));
+}
+
 }  // namespace
 
 Snapshot load_for_playing(const Path& path, const std::string& which) {
@@ -67,13 +74,9 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
                                             std::span<const uint8_t> legal,
                                             std::optional<int> simulations,
                                             std::optional<uint64_t> seed) const {
-  constexpr int kMostSimulations = 100'000;
   constexpr int64_t kMostRows = 96;
   constexpr size_t kMaxCachedPlanners = 64;
-  const int budget = simulations.value_or(setup_.search.simulations);
-  if (budget < 0 || budget > kMostSimulations)
-    throw InputError(
-        fmt::format("simulations must be from 0 to {}, and is {}", kMostSimulations, budget));
+  const int budget = checked_simulations(simulations.value_or(setup_.search.simulations));
 
   const int64_t count = std::ssize(histories);
   std::vector<SearchResult> results(count);
@@ -104,15 +107,18 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
 }
 
 std::optional<Evaluation> LoadedAgent::evaluate(const EnvironmentSource& source,
-                                                EvaluationOptions options) const {
+                                                EvaluationOptions options,
+                                                std::optional<int> simulations) const {
+  PlannerSetup setup = setup_;
+  setup.search.simulations = checked_simulations(simulations.value_or(setup.search.simulations));
   require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
   options.max_steps = snapshot_.settings.env.max_steps;
-  const bool searches_copies = spec_.real_rules() && setup_.search.simulations > 0;
+  const bool searches_copies = spec_.real_rules() && setup.search.simulations > 0;
   if (source.user_defined && (searches_copies || options.opponent_searches)) {
     const LeakCheck found = check_for_leaks(source, {.stop = options.stop});
     if (!found.finding.empty()) options.warn(found.finding);
   }
-  std::optional<Evaluation> result = muzero::evaluate(setup_, source, options, pool_);
+  std::optional<Evaluation> result = muzero::evaluate(setup, source, options, pool_);
   if (result && result->mostly_repeats()) {
     const EnvironmentType* type = EnvironmentName(snapshot_.settings.env.name).type;
     options.warn(fmt::format(

@@ -24,8 +24,8 @@ class LoadedAgent {
                                  std::span<const uint8_t> legal, std::optional<int> simulations,
                                  std::optional<uint64_t> seed) const;
   /// Episodes end at the run's env.max_steps.
-  std::optional<Evaluation> evaluate(const EnvironmentSource& source,
-                                     EvaluationOptions options) const;
+  std::optional<Evaluation> evaluate(const EnvironmentSource& source, EvaluationOptions options,
+                                     std::optional<int> simulations = std::nullopt) const;
 
  private:
   /// Planners are kept between calls, since making one costs more than a small search.

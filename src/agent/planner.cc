@@ -39,8 +39,8 @@ Planner::Planner(const PlannerSetup& setup, int capacity)
     evaluator_ = std::make_unique<RulesEvaluator>(*spec_, std::move(evaluator_), capacity, slots);
     rules_ = static_cast<RulesEvaluator*>(evaluator_.get());
   } else if (samples_for(*spec_, setup.search) > 0) {
-    evaluator_ =
-        std::make_unique<SampledEvaluator>(*spec_, std::move(evaluator_), width_, capacity, slots);
+    evaluator_ = std::make_unique<SampledEvaluator>(*spec_, std::move(evaluator_), width_,
+                                                    setup.search.sample_widening, capacity, slots);
     sampled_ = static_cast<SampledEvaluator*>(evaluator_.get());
   }
 }

@@ -101,6 +101,13 @@ Snapshot parse_snapshot(std::string bytes, const Path& file) {
   return snapshot;
 }
 
+Spaces with_flat_stacks(Spaces spaces) {
+  for (TensorSpec& tensor : spaces.observation) {
+    if (tensor.shape.size() == 4) tensor.shape = {static_cast<int>(tensor.values())};
+  }
+  return spaces;
+}
+
 std::string spaces_text(const Spaces& spaces) {
   std::vector<std::string> parts;
   for (const TensorSpec& tensor : spaces.observation) {
@@ -140,9 +147,9 @@ void require_same_network(const Settings& wanted, const Settings& trained,
 
 void require_same_spaces(const Spaces& trained, const Spaces& offered, const std::string& agent) {
   // Whether turns alternate only shapes the model, and not what the agent sees or does.
-  if (trained.observation == offered.observation && trained.actions == offered.actions &&
-      trained.players == offered.players && trained.low == offered.low &&
-      trained.high == offered.high)
+  if (with_flat_stacks(trained).observation == with_flat_stacks(offered).observation &&
+      trained.actions == offered.actions && trained.players == offered.players &&
+      trained.low == offered.low && trained.high == offered.high)
     return;
   throw InputError(fmt::format("{} was trained on ({}), and this environment has ({})", agent,
                                spaces_text(trained), spaces_text(offered)));

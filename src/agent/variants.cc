@@ -27,10 +27,11 @@ void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const in
 }
 
 SampledEvaluator::SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner,
-                                   int samples, int rows, int slots)
+                                   int samples, double widening, int rows, int slots)
     : WrappedEvaluator(spec, std::move(inner)),
       samples_per_node_(samples),
       floats_per_slot_(samples_per_node_ * std::max(spec.actions.dimensions, 1)),
+      widening_(widening),
       samples_(slots * floats_per_slot_),
       seeds_(slots),
       network_outputs_(rows, spec.policy_width()) {}
@@ -94,7 +95,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
       for (size_t at = row * floats_per_slot_ + d; at < (row + 1) * floats_per_slot_;
            at += dimensions) {
         means_[at] = policy.mean;
-        scales_[at] = policy.scale;
+        scales_[at] = policy.scale * (greedy_ ? 1 : widening_);
         draw_seeds_[at] = random.next();
       }
     }

@@ -35,8 +35,8 @@ class ChanceEvaluator final : public WrappedEvaluator {
 /// index.
 class SampledEvaluator final : public WrappedEvaluator {
  public:
-  SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int samples, int rows,
-                   int slots);
+  SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int samples,
+                   double widening, int rows, int slots);
 
   /// Fills only the values. `sample_roots` must follow before a search.
   void initial(int rows, const float* inputs, Predictions& out) override;
@@ -56,6 +56,7 @@ class SampledEvaluator final : public WrappedEvaluator {
   void draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out);
 
   size_t samples_per_node_, floats_per_slot_;
+  double widening_;  // of a continuous policy's scale, in a search with noise
   bool greedy_ = false;
   std::vector<float> samples_;
   /// By slot. Each is derived from the path to it, so that no tree's draws depend on another tree.

@@ -1,177 +1,174 @@
 #include "autoconfig/infer_settings.h"
 
-#include <cstring>
-#include <utility>
-
+#include "autoconfig/design_network.h"
+#include "autoconfig/needed_history.h"
 #include "core/text.h"
+#include "model/adaptive_support.h"
+#include "model/unroll.h"
 
 namespace muzero {
 namespace {
 
-constexpr int kProbeMoves = 2000;
-constexpr int kInferredMaxSteps = 27'000;
+/// Keeps the stored settings readable.
+double rounded(double number) { return std::stod(fmt::format("{:.3g}", number)); }
 
-/// The running mean and spread of each channel of the float tensors, by Welford's method.
-class ChannelStatistics {
- public:
-  explicit ChannelStatistics(const Spaces& spaces) : spaces_(spaces) {}
-
-  void add(const uint8_t* frame) {
-    size_t first = 0;
-    for (const TensorSpec& tensor : spaces_.observation) {
-      const size_t count =
-          tensor.type == DataType::float32 ? InputLayout::shape_of(tensor).channels : 0;
-      channels_.resize(std::max(channels_.size(), first + count));
-      for (size_t i = 0; count > 0 && i < tensor.values(); ++i) {
-        float value = 0;
-        std::memcpy(&value, frame + i * sizeof value, sizeof value);
-        Channel& channel = channels_[first + i % count];
-        const double delta = value - channel.mean;
-        channel.mean += delta / ++channel.count;
-        channel.squares += delta * (value - channel.mean);
-        channel.largest_delta =
-            std::max(channel.largest_delta, channel.count > 1 ? std::abs(delta) : 0);
-      }
-      first += count;
-      frame += tensor.bytes();
-    }
-  }
-
-  void write(NetworkSettings& network) const {
-    // Rounding keeps the settings readable, and independent of the last bit of the sums.
-    const auto rounded = [](double number) { return std::stod(fmt::format("{:g}", number)); };
-    for (const Channel& channel : channels_) {
-      // A channel that is almost always zero must not be scaled up to a huge value when it is not.
-      const double spread =
-          std::max(std::sqrt(channel.squares / channel.count), channel.largest_delta / 4);
-      network.input_mean.push_back(rounded(channel.mean));
-      network.input_scale.push_back(
-          rounded(1 / (spread > 1e-30 ? spread : std::max(std::abs(channel.mean), 1.0))));
-    }
-  }
-
- private:
-  struct Channel {
-    double count = 0, mean = 0, squares = 0, largest_delta = 0;
-  };
-  const Spaces& spaces_;
-  std::vector<Channel> channels_;
-};
-
-Layer hidden(int units) { return {.units = units, .activation = Activation::relu}; }
-
-/// Shrinks each image with convolutions, and joins all the tensors in one vector.
-Layers encoders(const Spaces& spaces) {
-  constexpr int kLargestBoard = 10;
-  Layers layers;
-  std::vector<std::string> parts;
-  for (const TensorSpec& tensor : spaces.observation) {
-    const Shape shape = InputLayout::shape_of(tensor);
-    parts.push_back(tensor.name);
-    // Only images and boards of at least 5×5 get convolutions. A table of features does not.
-    if (tensor.shape.size() != 3 || std::min(shape.height, shape.width) < 5) continue;
-    std::vector<std::string> from{tensor.name};
-    int side = std::min(shape.height, shape.width);
-    do {
-      const bool shrinks = side > kLargestBoard;
-      layers.push_back({.type = "conv",
-                        .units = shrinks && !from.empty() ? 16 : 32,
-                        .kernel = shrinks ? 4 : 3,
-                        .stride = shrinks ? 2 : 1,
-                        .activation = Activation::relu,
-                        .from = std::exchange(from, {})});
-      side /= 2;
-    } while (side > kLargestBoard);
-    parts.back() = layers.back().name = tensor.name + " features";
-  }
-  if (parts.size() == 1) return layers;
-  // Images of different sizes cannot be joined, so each first becomes a vector.
-  for (size_t i = 0; i < parts.size(); ++i) {
-    if (InputLayout::shape_of(spaces.observation[i]).pixels() == 1) continue;
-    layers.push_back(hidden(128));
-    layers.back().from = {parts[i]};
-    parts[i] = layers.back().name = spaces.observation[i].name + " vector";
-  }
-  layers.push_back({.type = "concat", .from = parts});
-  return layers;
+/// What is the same for every environment.
+Settings common_settings() {
+  Settings s;
+  s.env.max_steps = 27'000;
+  s.network.history_padding = HistoryPadding::first_frame;
+  s.network.stacked_images = s.network.standardize_inputs = s.network.adaptive_supports = true;
+  s.network.value_bins = 48;
+  s.network.reward_bins = 32;
+  s.search.simulations = 8;
+  s.search.gumbel_scaling = QScaling::deviation;
+  s.search.gumbel_scale = 0.011;
+  s.search.prior_temperature = 1.3;
+  s.actor.games = 16;
+  s.actor.random_share = 0.002;
+  s.actor.explorer_share = 0.15;
+  s.actor.random_repeats = 100;
+  s.train.env_steps = 1'000'000;
+  s.train.open_ended = true;
+  s.train.batch_size = 256;
+  s.train.warmup_steps = 2000;
+  s.targets = {.discount = 0.99,
+               .unroll_steps = 2,
+               .td_steps = 32,
+               .td_lambda = 0.9,
+               .loss_weights = {.value = 6, .reward = 3, .consistency = 20}};
+  s.optimizer = {.name = OptimizerKind::muon,
+                 .learning_rate = 0.002,
+                 .weight_decay = 0.02,
+                 .beta2 = 0.99,
+                 .clip_norm = 0,
+                 .average_share = 0.05};
+  s.replay.capacity = 200'000;
+  s.replay.window = 8192;
+  s.reanalyse = {.moves = 32, .target_updates = 1};
+  s.eval.episodes = 10;
+  return s;
 }
 
-void design_network(const Spaces& spaces, NetworkSettings& network) {
-  size_t values = 0;
-  for (const TensorSpec& tensor : spaces.observation) values += tensor.values();
-  const int width = values + spaces.actions <= 64 ? 128 : 256;
-  network.representation = encoders(spaces);
-  network.representation.insert(network.representation.end(),
-                                {hidden(width), {.units = width / 2, .norm = Norm::layer}});
-  network.dynamics = {hidden(width),
-                      {.units = width / 2},
-                      {.type = "add", .from = {"latent"}},
-                      {.type = "layer_norm"}};
-  network.reward_from = network.dynamics[0].name = "hidden";
-  network.prediction = {hidden(width)};
+void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
+  const Spaces& spaces = source.spaces;
+  s.actor.games = (s.actor.games + source.group - 1) / source.group * source.group;
+  if (spaces.actions > s.search.simulations || spaces.players == 2) s.search.simulations = 16;
+  if (!spaces.low.empty()) {
+    s.network.least_scale = 0.15;
+    s.network.saturation_penalty = 0.025;
+    s.search.sample_widening = 1.12;
+    s.search.gumbel_scale = 0.015;
+  }
+  if (spaces.players == 2) {
+    // Self-play needs varied positions, and an action that is repeated means nothing on a board.
+    s.actor.random_share = 0.15;
+    s.actor.explorer_share = 0;
+    s.actor.random_repeats = 1;
+    s.targets.td_lambda = 0.6;
+  }
+}
+
+void fit_to_random_play(const RandomPlay& play, const Spaces& spaces, Settings& s) {
+  // With a short horizon, a dash that ends in a fall looks as good as staying upright.
+  if (play.pays_to_survive()) {
+    s.targets.discount = 0.996;
+    s.targets.td_lambda = 0.96;
+  }
+  if (spaces.players == 1) s.network.history = needed_history(play, spaces);
+  s.network.reward_limit =
+      rounded(std::clamp(2 * (play.largest_reward > 0 ? play.largest_reward : 1), 1e-12, 1e12));
+}
+
+/// Turns off the parts of the recipe that would override, or could not go with, a user's choice.
+void make_room_for(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
+  // A setting is the user's if it comes out the same from two different values.
+  const auto is_chosen = [&](const auto& field_of) {
+    Settings one = s;
+    Settings other = s;
+    field_of(one) = 1;
+    field_of(other) = 2;
+    return field_of(with_choices(one)) == field_of(with_choices(other));
+  };
+  const NetworkSettings& network = chosen.network;
+  // An episode's last observation may look like any other. A latent state that is pulled towards it
+  // therefore needs the end head to say that nothing follows.
+  s.network.end_head = !network.real_rules && network.prefix_units == 0;
+  s.network.match_latents = with_choices(s).network.end_head && network.projector.empty();
+  s.network.adaptive_supports =
+      std::min(network.value_bins, network.reward_bins) >= AdaptiveSupport::kFewestBins &&
+      !is_chosen([](auto&& of) -> auto& { return of.network.value_limit; }) &&
+      !is_chosen([](auto&& of) -> auto& { return of.network.reward_limit; }) &&
+      network.prefix_limit == 0;
+  s.network.standardize_inputs = network.input_mean.empty() && network.input_scale.empty();
+  s.train.open_ended = !is_chosen([](auto&& of) -> auto& { return of.train.env_steps; });
+  if (network.prefix_units > 0) s.targets.unroll_steps = network.prefix_horizon;
+  if (chosen.replay.priority_exponent > 0) s.replay.window = 0;
+  if (chosen.optimizer.name == OptimizerKind::sgd) s.optimizer.clip_norm = 5;
+  if (chosen.search.gumbel_scaling == QScaling::range) s.search.gumbel_scale = 0.03;
+  const double horizon = 1 / std::max(1 - chosen.targets.discount, 1e-3);
+  s.network.value_limit =
+      rounded(std::min(0.6 * network.reward_limit * std::max(horizon, 8.0), 1e12));
+}
+
+/// Decides how much is learned from each step.
+void set_update_rate(const Settings& chosen, const Spaces& spaces, Settings& s) {
+  // On a CPU, this takes somewhat longer than a step of a typical simulator does.
+  constexpr double kLearningFlopsPerStep = 8e6;
+  constexpr double kMostFlopsPerUpdate = 2e9;
+  constexpr double kUpdatesOfAShortRun = 40'000;
+  constexpr double kMostUpdatesPerStep = 0.5;
+
+  const ModelSpec spec(chosen.network, spaces, chosen.targets.discount);
+  const double row_flops = Unroll(spec, chosen.targets.unroll_steps).flops();
+  while (s.train.batch_size > 32 && s.train.batch_size * row_flops > kMostFlopsPerUpdate)
+    s.train.batch_size /= 2;
+  const double usual =
+      std::clamp(kLearningFlopsPerStep / row_flops, 4.0, 10.0) / s.train.batch_size;
+  const double for_few_steps = std::min(
+      kUpdatesOfAShortRun / static_cast<double>(chosen.train.env_steps), kMostUpdatesPerStep);
+  // Self-play can always make more games, so only a lone player's steps are taken to be scarce.
+  const bool steps_are_scarce = !s.train.open_ended && spaces.players == 1;
+  s.train.updates_per_step = rounded(steps_are_scarce ? std::max(usual, for_few_steps) : usual);
+  s.train.warmup_steps = std::min(s.train.warmup_steps, chosen.train.env_steps / 10);
+}
+
+/// Keeps the targets and the actors' weights fresh, however many updates a step earns.
+void keep_pace_with_updates(const Settings& chosen, Settings& s) {
+  constexpr double kRowsPerSearch = 4;
+  constexpr double kUpdatesPerRound = 8;
+  const TrainSettings& train = chosen.train;
+  const double searches_per_step = train.updates_per_step * train.batch_size / kRowsPerSearch;
+  // Few games can be set up from a stored observation, which reanalysis with the real rules needs.
+  if (!chosen.network.real_rules)
+    s.reanalyse.share = rounded(1 - 1 / std::clamp(searches_per_step, 1.5, 1000.0));
+  const double moves = kUpdatesPerRound / (train.updates_per_step * chosen.actor.games);
+  s.actor.moves_per_round = static_cast<int>(std::clamp(moves, 1.0, 8.0));
 }
 
 }  // namespace
 
-InferredSettings infer_settings(const EnvironmentSource& source, bool models_chance,
-                                const ProbeLimits& limits) {
+Settings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
+                        const ProbeLimits& limits) {
   const Spaces& spaces = source.spaces;
-  ChannelStatistics statistics(spaces);
-  double largest_reward = 0;
-  double all_rewards = 0;
-  const int moves = play_at_random(source, kProbeMoves, limits, [&](const TimeStep& step) {
-    statistics.add(step.frame.data());
-    all_rewards += std::abs(step.outcome.rewards[0]);
-    for (const float reward : step.outcome.rewards)
-      largest_reward = std::max<double>(largest_reward, std::abs(reward));
-  });
+  Settings s = common_settings();
+  fit_to_spaces(source, s);
+  fit_to_random_play(RandomPlay(source, limits), spaces, s);
 
-  Settings s;
-  statistics.write(s.network);
-  design_network(spaces, s.network);
-  s.network.reward_bins = 17;
-  s.network.reward_limit = std::clamp(2 * (largest_reward > 0 ? largest_reward : 1), 1e-12, 1e12);
-  s.network.value_bins = spaces.players == 2 ? 31 : 95;
-  s.env.max_steps = kInferredMaxSteps;
-  s.search.gumbel_scale = 0.03;
-  // Where rewards are rare, a policy that became certain too soon would never find them.
-  s.search.prior_temperature = 1.25;
+  const Settings chosen = with_choices(s);
   // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
   // learns that the action causes the outcome. A deeper search would exploit that error.
-  if (!models_chance && spaces.players == 1 &&
-      fraction_stochastic(source, kProbeMoves / 4, limits) > 0.2)
+  if (chosen.network.chance == Chance::none && spaces.players == 1 &&
+      fraction_stochastic(source, RandomPlay::kMoves / 4, limits) > 0.2)
     s.search.max_depth = 1;
-  s.actor.games = (48 + source.group - 1) / source.group * source.group;
-  s.actor.random_share = spaces.players == 2 ? 0.15 : 0.02;
-  s.train.env_steps = 1'000'000;
-  s.train.batch_size = 256;
-  s.train.updates_per_step = 0.025;
-  s.train.warmup_steps = 2000;
-  s.targets = {.discount = 0.99,
-               .unroll_steps = 3,
-               .td_steps = spaces.players == 2 ? 3 : 50,
-               .loss_weights = {.value = 2, .reward = 2}};
-  s.optimizer.weight_decay = 0.02;
-  // Continuous control usually gives a reward at every step, so short targets are enough.
-  if (!spaces.low.empty()) s.targets.td_steps = 5;
-  s.replay.capacity = 200'000;
-  // Rewards may come far more often once the agent plays well.
-  const double frequency = largest_reward > 0 ? 8 * all_rewards / largest_reward / moves : 0;
-  InferredSettings inferred{s, spaces.players == 2 ? 0 : std::min(frequency, 1.0),
-                            moves < kProbeMoves ? moves : 0};
   if (limits.interrupted()) throw Cancelled();
-  inferred.fit_value_support();
-  return inferred;
-}
 
-void InferredSettings::fit_value_support() {
-  // A support far wider than the returns would drown small differences between them.
-  constexpr double kMinRewards = 8;
-  const double horizon = 1 / std::max(1 - settings.targets.discount, 1e-3);
-  const double rewards =
-      std::clamp(reward_frequency * horizon, kMinRewards, std::max(horizon, kMinRewards));
-  settings.network.value_limit =
-      std::min(std::stod(fmt::format("{:g}", 0.6 * settings.network.reward_limit * rewards)), 1e12);
+  s.network.stacked_images = chosen.network.stacked_images;
+  design_network(spaces, s.network);
+  make_room_for(chosen, with_choices, s);
+  set_update_rate(with_choices(s), spaces, s);
+  keep_pace_with_updates(with_choices(s), s);
+  return with_choices(s);
 }
 
 }  // namespace muzero

@@ -5,20 +5,12 @@
 
 namespace muzero {
 
-struct InferredSettings {
-  Settings settings;
-  /// An estimate of the share of moves that will earn the largest reward once the agent plays well.
-  double reward_frequency;
-  /// Unless 0, the time limit cut random play short after this many moves.
-  int moves_before_timeout = 0;
+/// Returns the settings that it is given, with the user's own choices applied on top.
+using UserChoices = std::function<Settings(Settings)>;
 
-  /// Sets network.value_limit from the discount, which the user may have changed.
-  void fit_value_support();
-};
-
-/// A network and settings for an environment, from its spaces and a little random play.
-/// `models_chance` says that the user has asked for chance nodes.
-InferredSettings infer_settings(const EnvironmentSource& source, bool models_chance,
-                                const ProbeLimits& limits);
+/// A network and settings for an environment, from its spaces and a little random play. The user's
+/// choices stand, and the rest is fitted to them. docs/tuning.md explains the recipe.
+Settings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
+                        const ProbeLimits& limits);
 
 }  // namespace muzero

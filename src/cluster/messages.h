@@ -5,33 +5,23 @@
 #include "core/bytes.h"
 #include "core/trace.h"
 #include "replay/episode.h"
+#include "replay/revision.h"
 
 namespace muzero {
 
 enum class CommandKind : uint8_t { play, save, restore, stop };
 
-/// A stored position, to be searched again.
+/// Consecutive stored positions, to be searched again.
 struct ReanalysisRequest {
-  int64_t position = 0;
-  uint64_t number = 0;  // selects the search's random stream
-  Episode recent;       // the frames that the network sees, ending on the position
+  int64_t position = 0;  // of the first
+  int moves = 1;
+  uint64_t number = 0;  // selects the searches' random streams
+  Episode recent;       // the frames that the network sees, ending on the last position
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive(position, number);
+    archive(position, moves, number);
     recent.transfer(archive);
-  }
-};
-
-/// The result of that search.
-struct ReanalysisResult {
-  int64_t position = 0;
-  float value = 0;
-  std::vector<float> policy, samples;
-
-  template <class Archive>
-  void transfer(Archive& archive) {
-    archive(position, value, policy, samples);
   }
 };
 
@@ -84,7 +74,7 @@ struct ActorCommand {
 /// What an actor rank produced in one round, for one learner.
 struct ActorResults {
   std::vector<Episode> pieces;
-  std::vector<ReanalysisResult> reanalysed;
+  std::vector<Revision> reanalysed;
   double seconds = 0;
 
   template <class Archive>

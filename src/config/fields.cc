@@ -107,19 +107,32 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        &s.history,
        {1, 1000},
        "How many recent observations the network sees, stacked along the channels."},
+      {"network.history_padding",
+       choice(s.history_padding, {"zeros", "first_frame"}),
+       {},
+       "What stands for the observations before an episode's start."},
       {"network.action_history",
        &s.action_history,
        {},
        "Add a plane for the action that led to each observation in the history."},
+      {"network.stacked_images",
+       &s.stacked_images,
+       {},
+       "Read an observation of four axes as a stack of images, joined along the channels. "
+       "Otherwise it is a vector."},
       {"network.input_mean",
        &s.input_mean,
        {-1e38, 1e38},
-       "Subtracted from each channel of the observation's float tensors, in order. Inferred "
-       "settings fill it."},
+       "Subtracted from each channel of the observation's float tensors, in order."},
       {"network.input_scale",
        &s.input_scale,
        {0, 1e38},
        "What each of those channels is then multiplied by."},
+      {"network.standardize_inputs",
+       &s.standardize_inputs,
+       {},
+       "Standardise each channel of the observation by its running mean and variance in training. "
+       "Bits and one-hot codes are left as they are."},
       {"network.action_encoding",
        choice(s.action_encoding, {"one_hot", "index", "board"}),
        {},
@@ -156,6 +169,11 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        "The size of the reward's support. 1 makes it a scalar with squared error."},
       {"network.reward_limit", &s.reward_limit, kPositive,
        "The largest reward, of either sign, that the support holds."},
+      {"network.adaptive_supports",
+       &s.adaptive_supports,
+       {},
+       "The value's and the reward's bins follow the running statistics of their targets, and the "
+       "limits are unused."},
       {"network.end_head",
        &s.end_head,
        {},
@@ -203,7 +221,12 @@ std::vector<Field> network_fields(NetworkSettings& s) {
       {"network.least_scale",
        &s.least_scale,
        {1e-3, 10},
-       "Continuous actions: the policy's smallest scale, with the action bounds at −1 and 1."}};
+       "Continuous actions: the policy's smallest scale, with the action bounds at −1 and 1."},
+      {"network.saturation_penalty",
+       &s.saturation_penalty,
+       {0, 1e3},
+       "Continuous actions: the weight of a loss on the square of the policy's mean before its "
+       "tanh, which keeps the mean from sticking at a bound."}};
 }
 
 std::vector<Field> search_fields(SearchSettings& s) {
@@ -230,6 +253,12 @@ std::vector<Field> search_fields(SearchSettings& s) {
        {0, 1e6},
        "Gumbel: rescaled Qs are multiplied by (this + most visits) × `gumbel_scale`."},
       {"search.gumbel_scale", &s.gumbel_scale, {0, 1e3}, "Gumbel: see `gumbel_visits`."},
+      {"search.gumbel_scaling",
+       choice(s.gumbel_scaling, {"range", "deviation"}),
+       {},
+       "Gumbel: a node's Qs are rescaled by their range, or by their mean absolute deviation under "
+       "the prior. One very bad action hides the differences between the others only from the "
+       "range."},
       {"search.puct_init",
        &s.puct_init,
        {1e-3, 1e3},
@@ -254,7 +283,12 @@ std::vector<Field> search_fields(SearchSettings& s) {
        &s.samples,
        {0, 1024},
        "Sampled MuZero: the actions drawn at each node. 0 searches all discrete actions, and "
-       "draws 8 continuous ones."}};
+       "draws 8 continuous ones."},
+      {"search.sample_widening",
+       &s.sample_widening,
+       {1, 100},
+       "In training, continuous actions are drawn with this many times the policy's scale. Above 1 "
+       "the policy stays wide where the action matters little."}};
 }
 
 std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
@@ -273,7 +307,16 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
       {"actor.temperature_changes", &s.temperature_changes, kShare,
        "The fractions of `train.env_steps` at which the next temperature starts."},
       {"actor.random_share", &s.random_share, kShare,
-       "The share of moves made at random. Value targets do not look past such a move."},
+       "The probability that a move is made at random. Value targets do not look past such a move, "
+       "except that a λ-return does if it turned out well."},
+      {"actor.explorer_share", &s.explorer_share, kShare,
+       "Unless 0, every fourth game is an explorer, whose `random_share` is at least this. The "
+       "metrics leave its returns out."},
+      {"actor.random_repeats",
+       &s.random_repeats,
+       {1, 1e6},
+       "A random action is taken n times or more in a row with the probability 1 / n, up to this "
+       "many."},
       {"actor.max_steps",
        &s.max_steps,
        {0, 1e9},
@@ -294,6 +337,10 @@ std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
   return {
       {"train.env_steps", &s.env_steps, kCount,
        "The run stops after this many moves. Schedules are fractions of it."},
+      {"train.open_ended",
+       &s.open_ended,
+       {},
+       "A run with a time limit goes on past `train.env_steps`, until its time is up."},
       {"train.seed", &s.seed, kCountOrZero, "The seed of all the run's randomness."},
       {"train.threads",
        &compute.threads,
@@ -324,6 +371,8 @@ std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
        &targets.td_steps,
        {1, 1e6},
        "The n of n-step value targets, which bootstrap from the search's value."},
+      {"train.td_lambda", &targets.td_lambda, kShare,
+       "Below 1, value targets are λ-returns, which mix the n-step values up to `td_steps`."},
       {"train.root_weight",
        &targets.root_weight,
        {0, 1e3},
@@ -364,9 +413,10 @@ std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
 std::vector<Field> optimizer_fields(OptimizerSettings& s) {
   return {
       {"optimizer.name",
-       choice(s.name, {"adam", "adamw", "sgd"}),
+       choice(s.name, {"adam", "adamw", "sgd", "muon"}),
        {},
-       "The optimiser, as PyTorch defines it."},
+       "The optimiser. The first three are as PyTorch defines them. `muon` is Muon for the hidden "
+       "layers' weights, and AdamW for the rest."},
       {"optimizer.learning_rate", &s.learning_rate, kPositive,
        "The learning rate at the start of the schedule."},
       {"optimizer.schedule",
@@ -387,6 +437,9 @@ std::vector<Field> optimizer_fields(OptimizerSettings& s) {
        "The weight decay, which applies to every parameter."},
       {"optimizer.momentum", &s.momentum, {0, 0.9999}, "SGD's momentum, or Adam's β₁."},
       {"optimizer.beta2", &s.beta2, {0, 0.99999}, "Adam's β₂."},
+      {"optimizer.average_share", &s.average_share, kShare,
+       "Unless 0, the weights that are evaluated and saved are a running average over about this "
+       "share of the updates so far."},
       {"optimizer.clip_norm", &s.clip_norm, kNotNegative,
        "Gradients are clipped to this norm. 0 turns clipping off."}};
 }
@@ -409,10 +462,19 @@ std::vector<Field> other_fields(Settings& s) {
        &s.replay.importance_rises,
        {},
        "Anneal `importance_exponent` linearly to 1 over `train.env_steps`."},
+      {"replay.window",
+       &s.replay.window,
+       {0, 1e12},
+       "Unless 0, the learner draws only from this many positions that were searched last, in "
+       "self-play or reanalysis, so that its targets are fresh."},
       {"reanalyse.share",
        &s.reanalyse.share,
        {0, 0.9999},
        "The share of all searches that refresh a stored position's policy and value."},
+      {"reanalyse.moves",
+       &s.reanalyse.moves,
+       {1, 10'000},
+       "How many consecutive moves of an episode are reanalysed together."},
       {"reanalyse.target_updates", &s.reanalyse.target_updates, kCount,
        "The updates between refreshes of the target network, and of the bootstrap values of "
        "truncated logged episodes."},

@@ -18,11 +18,16 @@ struct ActorSettings {
   std::vector<double> temperatures{1};
   std::vector<double> temperature_changes;
   double random_share = 0;
+  double explorer_share = 0;
+  int random_repeats = 1;
   int max_steps = 0;
+
+  bool is_explorer(int game) const { return explorer_share > 0 && game % 4 == 3; }
 };
 
 struct TrainSettings {
   int64_t env_steps = 100'000;
+  bool open_ended = false;
   int64_t seed = 0;
 
   int batch_size = 128;
@@ -32,6 +37,7 @@ struct TrainSettings {
 
 struct ReanalyseSettings {
   double share = 0;
+  int moves = 1;
   int64_t target_updates = 100;
 };
 

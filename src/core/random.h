@@ -18,6 +18,7 @@ enum class Stream : uint8_t {
   training_evaluation = 9,
   reanalysis = 10,
   game_copies = 11,
+  exploration = 12,
 };
 
 /// A SplitMix64 generator. Each use gets its own stream from a seed and keys, so no result depends

@@ -37,6 +37,17 @@ struct ProbeGame {
 int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
                    const std::function<void(const TimeStep&)>& on_step);
 
+/// A time step of random play, and how it came about.
+struct RandomStep {
+  int game;
+  /// kNoAction at an episode's start. A continuous action is in the time step.
+  int action;
+  const TimeStep& now;
+};
+/// The same, for a caller that follows each game's episodes.
+int follow_random_play(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
+                       const std::function<void(const RandomStep&)>& on_step);
+
 /// Estimates how stochastic an environment is. Of the random moves that repeat an earlier
 /// observation and action, it returns the fraction that led to a different next observation.
 double fraction_stochastic(const EnvironmentSource& source, int moves, const ProbeLimits& limits);

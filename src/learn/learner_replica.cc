@@ -4,6 +4,8 @@
 
 #include "agent/backends.h"
 #include "core/text.h"
+#include "core/trace.h"
+#include "learn/running_statistics.h"
 
 namespace muzero {
 namespace {
@@ -58,10 +60,10 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
     if (stop != nullptr) stop->check();
     const double rate =
         settings_.optimizer.rate_at(progress, static_cast<double>(updates_ + 1) / planned_updates);
-    const Losses losses =
-        has_data ? learner_->compute_gradients(
-                       sampler_.sample(replay, settings_.train.seed, updates_, pool_), root_values_)
-                 : Losses();
+    const Batch* batch =
+        has_data ? &sampler_.sample(replay, settings_.train.seed, updates_, pool_) : nullptr;
+    follow_statistics(batch);
+    const Losses losses = has_data ? learner_->compute_gradients(*batch, root_values_) : Losses();
     if (!std::isfinite(total_of(losses))) report_divergence();
     if (roles_.learners > 1)
       combine_gradients(*learner_, has_data ? static_cast<float>(rows() / total_rows) : 0,
@@ -73,7 +75,18 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
     sums.add_update(losses, gradient_norm, rate);
   }
   if (roles_.learners == 1 || updates == 0 || spec_.layout.statistics == 0) return;
-  std::vector<float> statistics = learner_->weights().statistics;
+  std::vector<float> statistics = learner_->statistics();
+  means_.combine(statistics);
+  learner_->set_statistics(statistics);
+}
+
+void LearnerReplica::follow_statistics(const Batch* batch) {
+  constexpr int kUpdatesBetween = 4;
+  if (updates_ % kUpdatesBetween != 0 || !has_running_statistics(spec_)) return;
+  const PhaseScope scope(Phase::update);
+  std::vector<float> statistics = learner_->statistics();
+  if (batch != nullptr)
+    update_running_statistics(spec_, *batch, updates_ / kUpdatesBetween, statistics);
   means_.combine(statistics);
   learner_->set_statistics(statistics);
 }

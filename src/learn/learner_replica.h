@@ -36,6 +36,8 @@ class LearnerReplica {
   void restore(LearnerState state);
 
  private:
+  /// Updates the running statistics, if that is due. `batch` is null if this replay is empty.
+  void follow_statistics(const Batch* batch);
   [[noreturn]] void report_divergence() const;
 
   LearnerSettings settings_;

@@ -61,7 +61,7 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
   double positions_with_choice = 0;
   double entropies = 0;
   for (size_t i = 0; i < kPositions; ++i) {
-    read_request(draw_request(replay, spec.input, seed, i), spec.input, history, legal);
+    read_request(draw_request(replay, spec.input, seed, i), 0, spec.input, history, legal);
     history.write(input.data());
     if (i == 0) first_input = input;
     inputs_differ = inputs_differ || input != first_input;

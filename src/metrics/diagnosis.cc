@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "core/text.h"
+#include "metrics/no_progress.h"
 #include "metrics/support_monitor.h"
 
 namespace muzero {
@@ -143,7 +144,10 @@ class Diagnosis {
 }  // namespace
 
 std::vector<Warning> diagnose(const Settings& settings, std::span<const Scalars> lines) {
-  return Diagnosis(settings, lines).warnings();
+  std::vector<Warning> warnings = Diagnosis(settings, lines).warnings();
+  if (std::optional<Warning> stuck = diagnose_no_progress(settings, lines))
+    warnings.insert(warnings.begin(), std::move(*stuck));
+  return warnings;
 }
 
 }  // namespace muzero

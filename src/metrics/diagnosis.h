@@ -9,7 +9,7 @@ struct Warning {
   std::string name, problem, remedy;
 };
 
-/// Looks for common training failures in a run's settings and the later half of its metrics.
+/// Looks for common training failures in a run's settings and its metrics, mostly their later half.
 std::vector<Warning> diagnose(const Settings& settings, std::span<const Scalars> lines);
 
 }  // namespace muzero

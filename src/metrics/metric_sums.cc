@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 namespace muzero {
 namespace {
@@ -11,7 +12,10 @@ constexpr auto kNamedSums = std::to_array<std::pair<const char*, double MetricSu
      {"weights_ages", &MetricSums::weights_ages},
      {"result_bytes", &MetricSums::result_bytes},
      {"episodes", &MetricSums::episodes},
+     {"explorer_episodes", &MetricSums::explorer_episodes},
      {"returns", &MetricSums::returns},
+     {"squared_returns", &MetricSums::squared_returns},
+     {"scored_alone", &MetricSums::scored_alone},
      {"lengths", &MetricSums::lengths},
      {"updates", &MetricSums::updates},
      {"gradient_norms", &MetricSums::gradient_norms},
@@ -59,6 +63,9 @@ void MetricSums::add_episode(const Episode& episode) {
   ++episodes;
   returns += episode.score();
   lengths += episode.length();
+  if (episode.players() > 1) return;
+  ++scored_alone;
+  squared_returns += episode.score() * episode.score();
 }
 
 void MetricSums::add_update(const Losses& update_losses, double gradient_norm, double rate) {
@@ -72,6 +79,10 @@ void MetricSums::report(Scalars& metrics) const {
   if (episodes > 0)
     metrics.insert(metrics.end(), {{"episode_return", returns / episodes},
                                    {"episode_length", lengths / episodes}});
+  if (episodes > 0 && scored_alone == episodes) {
+    const double variance = squared_returns / episodes - std::pow(returns / episodes, 2);
+    metrics.emplace_back("episode_return_std", std::sqrt(std::max(variance, 0.0)));
+  }
   if (updates > 0) {
     metrics.emplace_back("loss", total_of(losses) / updates);
     // These three are reported even for a model that lacks one.

@@ -22,7 +22,7 @@ double largest_prefix(const Episode& episode, int last, int horizon) {
 std::vector<std::string> SupportMonitor::inspect(const Episode& episode, const ModelSpec& spec,
                                                  MetricSums& sums) {
   const auto beyond = [](const Support& support, double number) {
-    return !support.scalar() && std::abs(number) > 1.001 * support.limit;
+    return !support.scalar() && !support.adaptive() && std::abs(number) > 1.001 * support.limit;
   };
   PlayerValue to_go;
   double largest_return = 0;

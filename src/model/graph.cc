@@ -12,6 +12,7 @@ const char* name_of(Op op) {
                                      "batch_norm",
                                      "layer_norm",
                                      "rescale",
+                                     "standardize",
                                      "max_pool",
                                      "avg_pool",
                                      "space_to_depth",
@@ -25,14 +26,17 @@ const char* name_of(Op op) {
                                      "lstm_cell",
                                      "lstm_output",
                                      "expected_value",
+                                     "adaptive_expected_value",
                                      "turn_discount",
                                      "end_discount",
                                      "reset_rows",
                                      "squared_error",
                                      "cross_entropy",
                                      "two_hot_cross_entropy",
+                                     "adaptive_cross_entropy",
                                      "cosine_distance",
-                                     "truncated_normal_loss"};
+                                     "truncated_normal_loss",
+                                     "saturation_penalty"};
   return kNames.at(static_cast<size_t>(op));
 }
 

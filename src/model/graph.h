@@ -26,6 +26,7 @@ enum class Op : uint8_t {
   batch_norm,
   layer_norm,
   rescale,
+  standardize,  // by each channel's running mean and variance; it passes no gradient
   max_pool,
   avg_pool,
   space_to_depth,
@@ -40,22 +41,27 @@ enum class Op : uint8_t {
   lstm_output,     // from the gates and the new cell
 
   // Decoding. No gradient flows through these.
-  expected_value,  // the number that logits over a support's bins stand for
-  turn_discount,   // negates a discount where the first of two logits is the greater
-  end_discount,    // multiplies a discount by the first of two logits' probability
-  reset_rows,      // zeroes each row whose last value equals the constant
+  expected_value,           // the number that logits over a support's bins stand for
+  adaptive_expected_value,  // the same over an AdaptiveSupport
+  turn_discount,            // negates a discount where the first of two logits is the greater
+  end_discount,             // multiplies a discount by the first of two logits' probability
+  reset_rows,               // zeroes each row whose last value equals the constant
 
   // Losses: one number a row, from an output and a target. Only the output gets a gradient.
-  squared_error,          // the mean over the row
-  cross_entropy,          // of logits, to a distribution
-  two_hot_cross_entropy,  // of logits over a support's bins, to a number
+  squared_error,           // the mean over the row
+  cross_entropy,           // of logits, to a distribution
+  two_hot_cross_entropy,   // of logits over a support's bins, to a number
+  adaptive_cross_entropy,  // the same over an AdaptiveSupport
   cosine_distance,
   truncated_normal_loss,  // see NormalPolicy; the constant is its least scale
+  saturation_penalty,  // the constant times the sum of a NormalPolicy's squared means before tanh
 };
 const char* name_of(Op op);
 
 inline constexpr float kNormEpsilon = 1e-5F;
 inline constexpr float kLeastRescaleRange = 1e-5F;
+/// A standardised input is clipped to this many standard deviations.
+inline constexpr float kStandardizedLimit = 5;
 inline constexpr float kBatchNormMomentum = 0.1F;
 inline constexpr int64_t kNoTensor = -1;
 inline constexpr int kNoOperand = -1;

@@ -156,6 +156,14 @@ int GraphBuilder::normalize(Op op, int source) {
   return append(node);
 }
 
+int GraphBuilder::standardize(int input, const std::string& name) {
+  Node node{Op::standardize, {input}, shape(input)};
+  const std::vector<int64_t> channels{node.shape.channels};
+  node.mean = reserve(node, "running_mean", channels, Role::running_mean);
+  node.variance = reserve(node, "running_var", channels, Role::running_variance);
+  return names_[name] = append(node);
+}
+
 int GraphBuilder::window(Op op, const Layer& layer, int source) {
   const Shape in = shape(source);
   Node node{op, {source}};

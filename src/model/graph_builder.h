@@ -33,6 +33,8 @@ class GraphBuilder {
   /// A dense layer that starts at zero, so that an untrained head has no preferences.
   int output_layer(int source, int outputs);
   int normalize(Op op, int source);
+  /// Standardises an input by running statistics, and takes over its name.
+  int standardize(int input, const std::string& name);
   /// A pooling or space-to-depth operation.
   int window(Op op, const Layer& layer, int source);
   int add(std::vector<int> sources);

@@ -9,23 +9,51 @@
 namespace muzero {
 namespace {
 
+/// What `interleave` does for images of one pixel, in a loop that the compiler can vectorise.
+template <class T>
+void copy_vectors(std::span<const InputLayout::Moment> moments, const uint8_t* padding,
+                  size_t offset, const InputLayout::Scaling& scaling, float* __restrict out) {
+  const size_t size = scaling.mean.size();
+  for (const InputLayout::Moment& moment : moments) {
+    const uint8_t* frame = moment.frame != nullptr ? moment.frame : padding;
+    for (size_t i = 0; i < size; ++i) {
+      T value{};
+      if (frame != nullptr) std::memcpy(&value, frame + offset + sizeof(T) * i, sizeof(T));
+      out[i] = scaling.scale[i] * (static_cast<float>(value) - scaling.mean[i]);
+    }
+    out += size;
+  }
+}
+
 /// Pixel by pixel, so that the output is written once, in order.
 template <class T>
-void interleave(std::span<const InputLayout::Moment> moments, size_t offset, const Shape& frame,
-                const InputLayout::Scaling& scaling, int out_channels, float* out) {
+void interleave(std::span<const InputLayout::Moment> moments, const uint8_t* padding, size_t offset,
+                const InputLayout::Stack& stack, const InputLayout::Scaling& scaling,
+                int out_channels, float* out) {
+  const Shape& image = stack.image;
+  if (image.pixels() == 1) {
+    copy_vectors<T>(moments, padding, offset, scaling, out);
+    return;
+  }
   constexpr int kPixelsAtOnce = 64;
-  for (int first = 0; first < frame.pixels(); first += kPixelsAtOnce) {
-    const int last = std::min(first + kPixelsAtOnce, frame.pixels());
+  for (int first = 0; first < image.pixels(); first += kPixelsAtOnce) {
+    const int last = std::min(first + kPixelsAtOnce, image.pixels());
     float* plane = out;
     for (const InputLayout::Moment& moment : moments) {
-      for (int channel = 0; channel < frame.channels; ++channel, ++plane) {
-        const float mean = scaling.mean[channel];
-        const float scale = scaling.scale[channel];
-        for (int pixel = first; pixel < last; ++pixel) {
-          T value{};
-          const size_t at = offset + sizeof(T) * (pixel * frame.channels + channel);
-          if (moment.frame != nullptr) std::memcpy(&value, moment.frame + at, sizeof(T));
-          plane[pixel * out_channels] = scale * (static_cast<float>(value) - mean);
+      const uint8_t* frame = moment.frame != nullptr ? moment.frame : padding;
+      for (int layer = 0; layer < stack.images; ++layer) {
+        const float* means = &scaling.mean[layer * image.channels];
+        const float* scales = &scaling.scale[layer * image.channels];
+        const size_t start = offset + sizeof(T) * layer * image.size();
+        for (int channel = 0; channel < image.channels; ++channel, ++plane) {
+          const float mean = means[channel];
+          const float scale = scales[channel];
+          for (int pixel = first; pixel < last; ++pixel) {
+            T value{};
+            const size_t at = start + sizeof(T) * (pixel * image.channels + channel);
+            if (frame != nullptr) std::memcpy(&value, frame + at, sizeof(T));
+            plane[pixel * out_channels] = scale * (static_cast<float>(value) - mean);
+          }
         }
       }
     }
@@ -34,14 +62,21 @@ void interleave(std::span<const InputLayout::Moment> moments, size_t offset, con
 
 }  // namespace
 
-Shape InputLayout::shape_of(const TensorSpec& tensor) {
-  if (tensor.shape.size() == 2) return {tensor.shape[0], tensor.shape[1], 1};
-  if (tensor.shape.size() == 3) return {tensor.shape[0], tensor.shape[1], tensor.shape[2]};
-  return {1, 1, static_cast<int>(tensor.values())};
+InputLayout::Stack InputLayout::stack_of(const TensorSpec& tensor, bool stacked_images) {
+  const std::vector<int>& axes = tensor.shape;
+  if (axes.size() == 2) return {1, {axes[0], axes[1], 1}};
+  if (axes.size() == 3) return {1, {axes[0], axes[1], axes[2]}};
+  if (axes.size() != 4 || !stacked_images) return {1, {1, 1, static_cast<int>(tensor.values())}};
+  const bool channels_first = axes[1] < std::min(axes[2], axes[3]);
+  if (channels_first) return {axes[0] * axes[1], {axes[2], axes[3], 1}};
+  return {axes[0], {axes[1], axes[2], axes[3]}};
 }
 
 InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
-    : spaces_(spaces), history_(settings.history), action_history_(settings.action_history) {
+    : spaces_(spaces),
+      history_(settings.history),
+      action_history_(settings.action_history),
+      pads_with_first_frame_(settings.history_padding == HistoryPadding::first_frame) {
   size_t float_channels = 0;
   constexpr size_t kMostValues = size_t{1} << 28;
   for (const TensorSpec& tensor : spaces.observation) {
@@ -50,7 +85,7 @@ InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
           fmt::format("the observation times network.history has more than the limit of {} values",
                       with_commas(kMostValues)));
     }
-    Shape shape = shape_of(tensor);
+    Shape shape = stacks_.emplace_back(stack_of(tensor, settings.stacked_images)).shape();
     Scaling& scaling = scalings_.emplace_back(
         Scaling{std::vector<float>(shape.channels), std::vector(shape.channels, tensor.scale)});
     for (int c = 0; tensor.type == DataType::float32 && c < shape.channels; ++c, ++float_channels) {
@@ -73,12 +108,16 @@ InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
 }
 
 void InputLayout::write(std::span<const Moment> oldest_first, float* row) const {
+  const auto has_frame = [](const Moment& moment) { return moment.frame != nullptr; };
+  const auto first = std::ranges::find_if(oldest_first, has_frame);
+  const uint8_t* padding =
+      pads_with_first_frame_ && first != oldest_first.end() ? first->frame : nullptr;
   size_t offset = 0;
   float* out = row;
   for (size_t i = 0; i < shapes_.size(); ++i) {
     const TensorSpec& tensor = spaces_.observation[i];
     const auto copy = tensor.type == DataType::uint8 ? interleave<uint8_t> : interleave<float>;
-    copy(oldest_first, offset, shape_of(tensor), scalings_[i], shapes_[i].channels, out);
+    copy(oldest_first, padding, offset, stacks_[i], scalings_[i], shapes_[i].channels, out);
     offset += tensor.bytes();
     out += shapes_[i].size();
   }

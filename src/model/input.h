@@ -8,7 +8,7 @@
 namespace muzero {
 
 /// Stacks recent frames into one row of network input. Acting and learning both go through it.
-/// Each tensor gets its frames along the channels, oldest first, with zeros before the episode's
+/// Each tensor gets its frames along the channels, oldest first, padded before the episode's
 /// start. With an action history, the first tensor then gets a plane for each frame that holds
 /// (the action that led to it + 1) / actions.
 class InputLayout {
@@ -22,8 +22,16 @@ class InputLayout {
   InputLayout() = default;
   InputLayout(const Spaces& spaces, const NetworkSettings& settings);
 
-  /// The shape of one frame of a tensor.
-  static Shape shape_of(const TensorSpec& tensor);
+  /// How the network reads one frame of a tensor: as this many images, one after another in
+  /// memory, which it stacks along the channels. A vector is one image of one pixel.
+  struct Stack {
+    int images;
+    Shape image;
+
+    Shape shape() const { return {image.height, image.width, images * image.channels}; }
+  };
+  /// `stacked_images` is the setting of that name.
+  static Stack stack_of(const TensorSpec& tensor, bool stacked_images);
 
   int history() const { return history_; }
   size_t frame_bytes() const { return spaces_.frame_bytes(); }
@@ -41,6 +49,8 @@ class InputLayout {
   Spaces spaces_;
   int history_ = 1;
   bool action_history_ = false;
+  bool pads_with_first_frame_ = false;
+  std::vector<Stack> stacks_;
   std::vector<Shape> shapes_;
   std::vector<Scaling> scalings_;
   int size_ = 0;

@@ -40,7 +40,8 @@ class Learner {
   virtual double apply_gradients(double learning_rate) = 0;
 
   virtual Weights weights() const = 0;
-  /// Batch norm's running means and variances.
+  /// The running statistics, laid out as those of the weights.
+  virtual std::vector<float> statistics() const = 0;
   virtual void set_statistics(std::span<const float> statistics) = 0;
   virtual LearnerState state() const = 0;
   virtual void restore(const LearnerState& state) = 0;

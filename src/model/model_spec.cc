@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "model/adaptive_support.h"
 #include "muzero/error.h"
 
 namespace muzero {
@@ -55,19 +56,32 @@ int action_width(const ModelSpec& spec) {
 /// A graph that reads observations, one operand each. `prefixes` start their inputs' names.
 Graph build_encoder(const std::string& name, const Layers& layers,
                     const std::vector<std::string>& prefixes, const Spaces& spaces,
-                    ModelSpec& spec) {
+                    bool standardizes, ModelSpec& spec) {
   GraphBuilder graph(name, &spec.layout);
   std::vector<int> inputs;
   for (const std::string& prefix : prefixes) {
     const int operand = graph.add_operand(false);
     for (size_t i = 0; i < spaces.observation.size(); ++i) {
-      inputs.push_back(
-          graph.input(operand, prefix + spaces.observation[i].name, spec.input.shapes()[i]));
+      const TensorSpec& tensor = spaces.observation[i];
+      const int input = graph.input(operand, prefix + tensor.name, spec.input.shapes()[i]);
+      // Bits and one-hot codes already have a good scale, and stay sparse.
+      const bool is_binary = tensor.type == DataType::uint8 && tensor.scale == 1;
+      inputs.push_back(standardizes && !is_binary ? graph.standardize(input, prefix + tensor.name)
+                                                  : input);
     }
   }
   const bool picks_its_input = !layers.empty() && !layers[0].from.empty();
   const int source = picks_its_input ? inputs[0] : graph.concatenate(inputs);
   return graph.finish({graph.layers("network." + name, layers, source)});
+}
+
+void adapt_support(Support& support, const std::string& head, WeightLayout& layout) {
+  if (support.bins < AdaptiveSupport::kFewestBins) {
+    throw InputError(fmt::format("network.adaptive_supports needs network.{}_bins of at least {}",
+                                 head, AdaptiveSupport::kFewestBins));
+  }
+  support.statistics =
+      layout.add(head + ".target_statistics", {TargetStatistics::kFloats}, Role::target_statistics);
 }
 
 Graph build_dynamics(const NetworkSettings& settings, ModelSpec& spec) {
@@ -129,6 +143,10 @@ ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, doub
       reward_support{settings.reward_bins, static_cast<float>(settings.reward_head_limit())},
       symmetries(spaces.symmetries) {
   check_variants(settings, spaces);
+  if (settings.adaptive_supports) {
+    adapt_support(value_support, "value", layout);
+    if (!real_rules()) adapt_support(reward_support, "reward", layout);
+  }
   observation_column = add_column("observation", Per::row, input.size());
   action_column = add_column("action", Per::transition, action_width(*this));
   for (const HeadType& type : head_types()) {
@@ -137,14 +155,15 @@ ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, doub
   }
 
   // Stored weights lie in this order.
-  representation = build_encoder("representation", settings.representation, {""}, spaces, *this);
+  representation = build_encoder("representation", settings.representation, {""}, spaces,
+                                 settings.standardize_inputs, *this);
   dynamics = build_dynamics(settings, *this);
   build_head_graphs(settings, *this);
   if (learns_codes()) {
     Layers layers = settings.chance_encoder;
     layers.push_back({.units = outcomes});
-    chance_encoder =
-        &add_training_graph(build_encoder("chance_encoder", layers, {"", "next "}, spaces, *this));
+    chance_encoder = &add_training_graph(build_encoder("chance_encoder", layers, {"", "next "},
+                                                       spaces, settings.standardize_inputs, *this));
     require_next_observations();
   }
   build_search_graphs(*this);

@@ -7,13 +7,18 @@ namespace muzero {
 enum class ActionEncoding : uint8_t { one_hot, index, board, vector };
 inline constexpr std::array kActionEncodingNames{"one_hot", "index", "board", "vector"};
 
+enum class HistoryPadding : uint8_t { zeros, first_frame };
+
 enum class Chance : uint8_t { none, labels, learned };
 
 /// config/fields.cc documents every setting.
 struct NetworkSettings {
   int history = 1;
+  HistoryPadding history_padding = HistoryPadding::zeros;
   bool action_history = false;
+  bool stacked_images = false;
   std::vector<double> input_mean, input_scale;
+  bool standardize_inputs = false;
   ActionEncoding action_encoding = ActionEncoding::one_hot;
   Layers representation, dynamics, reward, prediction, policy, value;
   std::string reward_from;
@@ -21,6 +26,7 @@ struct NetworkSettings {
   double value_limit = 100;
   int reward_bins = 21;
   double reward_limit = 10;
+  bool adaptive_supports = false;
   bool end_head = false;
   bool match_latents = false;
   bool real_rules = false;
@@ -30,6 +36,7 @@ struct NetworkSettings {
   int prefix_horizon = 5;
   double prefix_limit = 0;
   double least_scale = 0.05;
+  double saturation_penalty = 0;
   Layers chance_encoder, prefix, projector, predictor;
 
   /// False where the network is left to be inferred from the environment.

@@ -25,9 +25,11 @@ double OptimizerSettings::rate_at(double progress, double learned) const {
 
 OptimizerStep OptimizerSettings::step(int64_t number, double rate, double norm) const {
   constexpr double kAdamEpsilon = 1e-8;
+  // A step of Adam's has a root mean square of about 0.2 × rate, and Muon bears twice that.
+  constexpr double kMuonStepSize = 0.4;
   const auto steps = static_cast<double>(number);
   const bool adam = name != OptimizerKind::sgd;
-  const bool decoupled = name == OptimizerKind::adamw;
+  const bool decoupled = name == OptimizerKind::adamw || name == OptimizerKind::muon;
   const auto single = [](double value) { return static_cast<float>(value); };
   return {.adam = adam,
           .gradient_factor = single(clip_norm > 0 && norm > clip_norm ? clip_norm / norm : 1),
@@ -37,7 +39,8 @@ OptimizerStep OptimizerSettings::step(int64_t number, double rate, double norm) 
           .beta1 = single(momentum),
           .beta2 = single(beta2),
           .second_correction = single(1 / std::sqrt(1 - std::pow(beta2, steps))),
-          .epsilon = single(kAdamEpsilon)};
+          .epsilon = single(kAdamEpsilon),
+          .muon_rate = single(name == OptimizerKind::muon ? kMuonStepSize * rate : 0)};
 }
 
 }  // namespace muzero

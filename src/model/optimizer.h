@@ -14,9 +14,12 @@ struct OptimizerStep {
   float beta1, beta2;
   float second_correction;
   float epsilon;
+  /// Unless 0, each hidden matrix moves by its orthogonalised momentum, scaled to this root mean
+  /// square, and only the other parameters take Adam's step.
+  float muon_rate;
 };
 
-enum class OptimizerKind : uint8_t { adam, adamw, sgd };
+enum class OptimizerKind : uint8_t { adam, adamw, sgd, muon };
 enum class Schedule : uint8_t { constant, linear, cosine, exponential };
 enum class WarmupStart : uint8_t { first_update, first_step };
 
@@ -32,6 +35,7 @@ struct OptimizerSettings {
   double momentum = 0.9;
   double beta2 = 0.999;
   double clip_norm = 5;
+  double average_share = 0;
 
   /// The learning rate. `progress` is the environment steps played, and `learned` is the steps that
   /// the updates so far, including this one, account for. Both are fractions of train.env_steps.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
 #include <span>
 
 namespace muzero {
@@ -21,6 +22,9 @@ inline float unsquash(float y) {
 struct Support {
   int bins = 1;
   float limit = 1;
+  /// Unless negative, the bins are an AdaptiveSupport's and `limit` is unused. This is where its
+  /// TargetStatistics lie among the weights' statistics.
+  int64_t statistics = -1;
 
   struct TwoHot {
     int lower;  // the upper bin is the next one
@@ -28,6 +32,7 @@ struct Support {
   };
 
   bool scalar() const { return bins == 1; }
+  bool adaptive() const { return statistics >= 0; }
   float lowest() const { return -squash(limit); }
   float spacing() const { return -2 * lowest() / static_cast<float>(bins - 1); }
 

@@ -31,6 +31,8 @@ struct UnrolledState {
   std::optional<int> moves_left;
 
   // The rest is about the move made here, and is zero or empty if there was none.
+  /// Its search is older than that of the row's first state, so it gives no value or policy target.
+  bool stale = false;
   int player = 0;
   float reward = 0;  // for that player
   int outcome = 0;   // the move's chance outcome

@@ -6,6 +6,7 @@
 #include "core/bytes.h"
 #include "core/codec.h"
 #include "core/random.h"
+#include "model/adaptive_support.h"
 
 namespace muzero {
 namespace {
@@ -26,6 +27,9 @@ Weights draw_weights(const WeightLayout& layout, uint64_t seed, bool randomize_a
     Random random(seed, Stream::weights, index++);
     std::generate_n(weights.at(tensor), tensor.size(),
                     [&] { return static_cast<float>(centre + random.uniform(-spread, spread)); });
+    if (randomize_all && tensor.role == Role::target_statistics)
+      TargetStatistics{.centre = 1, .deviation = 2, .least = -6, .greatest = 9}.write(
+          weights.at(tensor));
     if (randomize_all || tensor.action_channels == 0) continue;
     // Only one action is ever on. It starts out weighing as much as the whole state, or else the
     // model would spend thousands of updates learning to notice it.

@@ -9,7 +9,14 @@
 namespace muzero {
 
 /// What a tensor does, which decides how it starts and whether it is trained.
-enum class Role : uint8_t { weight, bias, scale, running_mean, running_variance };
+enum class Role : uint8_t {
+  weight,
+  bias,
+  scale,
+  running_mean,
+  running_variance,
+  target_statistics
+};
 
 struct TensorInfo {
   std::string name;
@@ -21,7 +28,11 @@ struct TensorInfo {
   int channels = 1;
   int action_channels = 0;
 
-  bool trainable() const { return role != Role::running_mean && role != Role::running_variance; }
+  bool trainable() const {
+    return role == Role::weight || role == Role::bias || role == Role::scale;
+  }
+  /// The weights of a dense or convolution layer that is not a head's output.
+  bool is_hidden_matrix() const { return role == Role::weight && gain > 0; }
   int64_t size() const;
 };
 

@@ -12,6 +12,8 @@ namespace muzero {
 
 /// One move, with the search's value of the position before it.
 struct Move {
+  static constexpr float kWhollyOffPolicy = 255;
+
   int32_t action = 0;
   float value = 0;  // for the player who moved
   uint8_t player = 0;
@@ -19,8 +21,11 @@ struct Move {
   bool explored = false;
   /// In a logged episode, whether the value now comes from a search and not from the logged return.
   bool reanalysed = false;
+  /// How far the latest search would avoid the action, from 0 to kWhollyOffPolicy. A λ-return
+  /// follows the move that much less.
+  uint8_t off_policy = 0;
   uint16_t chance = 0;          // the environment's label for the random outcome
-  int64_t weights_version = 0;  // how many updates the acting weights had had
+  int64_t weights_version = 0;  // how many updates the weights that searched it had had
   uint64_t frame_end = 0;       // where its observation ends in Episode::frames
 
   static constexpr auto columns() {
@@ -29,6 +34,7 @@ struct Move {
                       StoredAs{"player", &Move::player},
                       StoredAs{"explored", &Move::explored},
                       StoredAs{"reanalysed", &Move::reanalysed},
+                      StoredAs{"off_policy", &Move::off_policy},
                       StoredAs{"chance", &Move::chance},
                       StoredAs{"weights_version", &Move::weights_version},
                       StoredAs{"frame_end", &Move::frame_end}};
@@ -107,6 +113,9 @@ struct Episode {
   /// The n-step value of a position, for its player, or that of the action taken there.
   float value_target(int move, int steps, float discount, bool of_action = false) const;
 
+  /// The same as a λ-return, which mixes the n-step values up to n = `steps`.
+  float lambda_return(int move, int steps, float discount, float lambda, bool of_action) const;
+
   void shrink_to_fit();
   size_t bytes() const;
 
@@ -133,6 +142,18 @@ struct Episode {
   }
 
  private:
+  /// From 0 to 1: how well the action that was taken fits the move's present search results.
+  float agreement_with_search(int move) const;
+  /// The stored value of the position before a move, or after the last one.
+  PlayerValue value_before(int move) const {
+    if (move < length()) return {moves[move].player, moves[move].value};
+    return ending == Ending::truncated ? PlayerValue{final_player, final_value} : PlayerValue{};
+  }
+  /// Whether reanalysis may have renewed this move's value and not that of the next position.
+  bool next_is_stale(int move) const {
+    if (move + 1 == length()) return ending == Ending::truncated && moves[move].explored;
+    return moves[move + 1].weights_version < moves[move].weights_version;
+  }
   std::span<const float> entries_of(const std::vector<float>& all, int move) const {
     const size_t size = all.size() / moves.size();
     return {all.data() + move * size, size};

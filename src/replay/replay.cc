@@ -34,8 +34,14 @@ void Replay::add_ready_positions(Entry& stored) {
     if (size() == settings_.capacity) evict_oldest();
     slots_[slot_of(end_)] = {&stored, stored.positions_added};
     if (prioritized()) priorities_.set(slot_of(end_), greatest_priority_);
-    ++end_;
+    add_to_window({end_++, 0});
   }
+}
+
+void Replay::add_to_window(SearchedMove searched) {
+  if (settings_.window == 0) return;
+  if (std::ssize(window_) == settings_.window) window_.pop_front();
+  window_.push_back(searched);
 }
 
 void Replay::evict_oldest() {
@@ -105,6 +111,23 @@ Replay::Draw Replay::draw(Random& random) const {
   return {position, &slot.stored->episode, slot.move, importance};
 }
 
+Replay::Draw Replay::draw_to_learn(Random& random) const {
+  // An entry outlives its position's eviction, but few do.
+  constexpr int kAttempts = 8;
+  // Early in a run the targets improve fastest, so only the window's newest part is used.
+  constexpr int64_t kLeastUsed = 512;
+  const auto used =
+      static_cast<double>(std::min(std::ssize(window_), std::max(end_ / 2, kLeastUsed)));
+  for (int attempt = 0; attempt < kAttempts && !window_.empty(); ++attempt) {
+    const auto [position, moves_later] =
+        window_[window_.size() - 1 - static_cast<size_t>(random.uniform() * used)];
+    if (position < begin_) continue;
+    const Slot& slot = slots_[slot_of(position)];
+    return {position, &slot.stored->episode, slot.move + moves_later, 1};
+  }
+  return draw(random);
+}
+
 void Replay::set_error(int64_t position, float error) {
   constexpr double kMinError = 1e-4;
   if (!prioritized() || position < begin_ || position >= end_ || !std::isfinite(error)) return;
@@ -113,11 +136,21 @@ void Replay::set_error(int64_t position, float error) {
   greatest_priority_ = std::max(greatest_priority_, priority);
 }
 
-void Replay::revise(int64_t position, float value, std::span<const float> policy,
-                    std::span<const float> samples) {
-  if (position < begin_) return;
-  const Slot& slot = slots_[slot_of(position)];
-  slot.stored->episode.revise(slot.move, value, policy, samples);
+void Replay::revise(const Revision& revision) {
+  if (revision.position < begin_) return;
+  const Slot& slot = slots_[slot_of(revision.position)];
+  Episode& episode = slot.stored->episode;
+  const int moves = static_cast<int>(revision.values.size());
+  for (int later = 0; later < moves; ++later) {
+    const auto part_of = [&](std::span<const float> all) {
+      return all.subspan(all.size() / moves * later, all.size() / moves);
+    };
+    episode.revise(slot.move + later, revision.values[later], part_of(revision.policies),
+                   part_of(revision.samples));
+    if (settings_.window == 0) continue;
+    episode.moves[slot.move + later].weights_version = revision.weights_version;
+    add_to_window({revision.position, later});
+  }
   slot.stored->revised = slot.stored->chunk != kNoChunk;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 
 #include "core/bytes.h"
 #include "core/random.h"
+#include "replay/revision.h"
 #include "replay/stored_replay.h"
 #include "replay/sum_tree.h"
 
@@ -17,6 +19,7 @@ struct ReplaySettings {
   double priority_exponent = 0;
   double importance_exponent = 0.4;
   bool importance_rises = false;
+  int64_t window = 0;
 };
 
 /// The replay buffer, which holds the latest positions played. Positions are numbered as they
@@ -56,14 +59,20 @@ class Replay {
 
   /// Sets the run's progress, from 0 to 1, which anneals the importance-sampling exponent.
   void set_progress(double progress);
+  /// Draws from all the positions.
   Draw draw(Random& random) const;
+  /// Draws a position to learn from: with replay.window, one of those that were searched last.
+  Draw draw_to_learn(Random& random) const;
+  /// The moves of a drawn position's episode, from the first, that can be drawn.
+  int ready_moves(int64_t position) const {
+    return slots_[slot_of(position)].stored->positions_added;
+  }
   /// Sets a position's priority from its value error. It does nothing if the position has been
   /// evicted, the error is not finite or the replay is uniform.
   void set_error(int64_t position, float error);
 
-  /// Replaces a position's search results with reanalysed ones, unless it has been evicted.
-  void revise(int64_t position, float value, std::span<const float> policy,
-              std::span<const float> samples);
+  /// Replaces the search results of a stretch of moves, unless its first has been evicted.
+  void revise(const Revision& revision);
 
   /// Offers each of the user's logged episodes to `revise`, which says whether it changed moves.
   void revise_logged(const std::function<bool(Episode&)>& revise);
@@ -99,6 +108,7 @@ class Replay {
   bool prioritized() const { return settings_.priority_exponent > 0; }
   size_t slot_of(int64_t position) const { return position % settings_.capacity; }
   void add_ready_positions(Entry& stored);
+  void add_to_window(SearchedMove searched);
   void evict_oldest();
   Entry& entry_for(Key key);
   void restore_positions(const StoredReplay& saved);
@@ -108,6 +118,7 @@ class Replay {
   double importance_exponent_;
   std::map<Key, Entry> episodes_;
   std::vector<Slot> slots_;
+  std::deque<SearchedMove> window_;  // oldest first
   SumTree priorities_;
   double greatest_priority_ = 1;  // new positions get it, so that each is soon drawn
   int64_t begin_ = 0;

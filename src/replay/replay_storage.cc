@@ -58,6 +58,7 @@ StoredReplay Replay::save() const {
     ++saved.positions.back().moves;
     if (prioritized()) saved.priorities.push_back(priorities_.weight(slot_of(position)));
   }
+  saved.window.assign(window_.begin(), window_.end());
   return saved;
 }
 
@@ -116,6 +117,14 @@ void Replay::restore(StoredReplay saved) {
     stored.revised = true;
   }
   restore_positions(saved);
+  for (const SearchedMove& searched : saved.window) {
+    const auto [position, moves_later] = searched;
+    require_stored(position < end_ && moves_later >= 0 &&
+                       (position < begin_ ||
+                        moves_later < ready_moves(position) - slots_[slot_of(position)].move),
+                   "the replay's window");
+    add_to_window(searched);
+  }
   // A chunk stays in use after some of its episodes have been evicted.
   std::erase_if(episodes_, [](const auto& entry) {
     return entry.second.chunk != kNoChunk && entry.second.positions_added == 0;

@@ -36,7 +36,7 @@ const Batch& Sampler::sample(const Replay& replay, uint64_t seed, int64_t update
     const PhaseScope scope(Phase::replay);
     for (int64_t row = begin; row < end; ++row) {
       randoms_[row] = Random(seed, Stream::sample, update, first_row_ + row);
-      draws_[row] = replay.draw(randoms_[row]);
+      draws_[row] = replay.draw_to_learn(randoms_[row]);
     }
     for (int64_t row = begin; row < end; ++row) prefetch(draws_[row], settings_.lookahead());
   });

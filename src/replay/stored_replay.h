@@ -36,6 +36,17 @@ struct PositionRange {
   }
 };
 
+/// An entry of replay.window: the move that comes `moves_later` after a position, in its episode.
+struct SearchedMove {
+  int64_t position = 0;
+  int32_t moves_later = 0;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"position", &SearchedMove::position},
+                      StoredAs{"moves_later", &SearchedMove::moves_later}};
+  }
+};
+
 /// All that a checkpoint holds of one replay, apart from the chunks themselves.
 struct StoredReplay {
   std::vector<int64_t> chunks;
@@ -45,6 +56,7 @@ struct StoredReplay {
   std::vector<PositionRange> positions;
   std::vector<double> priorities;  // by position, unless the replay is uniform
   double greatest_priority = 1;
+  std::vector<SearchedMove> window;
 
   static constexpr auto columns() {
     return std::tuple{StoredAs{"chunks", &StoredReplay::chunks},
@@ -53,7 +65,8 @@ struct StoredReplay {
                       StoredAs{"first_position", &StoredReplay::first_position},
                       StoredAs{"positions", &StoredReplay::positions},
                       StoredAs{"priorities", &StoredReplay::priorities},
-                      StoredAs{"greatest_priority", &StoredReplay::greatest_priority}};
+                      StoredAs{"greatest_priority", &StoredReplay::greatest_priority},
+                      StoredAs{"window", &StoredReplay::window}};
   }
 };
 

@@ -54,6 +54,7 @@ class RowWriter {
     trajectory.symmetry = symmetry_;
     std::vector<UnrolledState>& states = trajectory.states;
     states.clear();
+    first_version_ = episode_.moves[first_move].weights_version;
     describe_state(first_move, weight * static_cast<float>(settings_.root_weight),
                    states.emplace_back());
     write_observation(first_move, spec_.observation_column, 0);
@@ -93,11 +94,14 @@ class RowWriter {
     state.reward = episode_.reward(move);
     state.policy = episode_.policy(move);
     state.samples = episode_.samples_of(move);
-    if (episode_.knows_value(move)) {
-      state.value =
-          episode_.value_target(move, settings_.steps_for(stored_move, updates_),
-                                static_cast<float>(settings_.discount), state.is_afterstate);
-    }
+    state.stale = stored_move.weights_version < first_version_;
+    if (!episode_.knows_value(move) || state.stale) return;
+    const int steps = settings_.steps_for(stored_move, updates_);
+    const auto discount = static_cast<float>(settings_.discount);
+    const auto lambda = static_cast<float>(settings_.td_lambda);
+    state.value = lambda < 1
+                      ? episode_.lambda_return(move, steps, discount, lambda, state.is_afterstate)
+                      : episode_.value_target(move, steps, discount, state.is_afterstate);
   }
 
   void describe_afterstate(int move, float weight, UnrolledState& state) {
@@ -147,6 +151,7 @@ class RowWriter {
   Random& random_;
   BatchRow row_;
   int64_t updates_;
+  int64_t first_version_ = 0;  // of the weights that last searched the row's first position
   const Symmetry* symmetry_ = nullptr;
   /// The same for the whole row, since the model could not predict a change in it.
   Random augmentation_;

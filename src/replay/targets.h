@@ -11,6 +11,7 @@ struct TargetSettings {
   double discount = 0.997;
   int unroll_steps = 5;
   int td_steps = 10;
+  double td_lambda = 1;
   double root_weight = 1;
   LossWeights loss_weights = {};
   int64_t td_shrink_updates = 0;

@@ -57,7 +57,7 @@ void check_training_settings(const Settings& settings, const EnvironmentSource& 
   require_memory_to_train(settings, spec, source,
                           probe_limits(settings.actor.games, options.seconds, options.stop),
                           options.job != nullptr);
-  if (!options.env_steps) return;
+  if (!options.env_steps || settings.train.open_ended) return;
   const auto planned = static_cast<double>(settings.train.env_steps);
   const auto asked = static_cast<double>(*options.env_steps);
   if (asked < planned / 2 || asked > planned * 2) {

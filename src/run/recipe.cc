@@ -24,18 +24,21 @@ void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
 
 std::string explanation(const Settings& s, const Spaces& spaces) {
   const ModelSpec spec(s.network, spaces, s.targets.discount);
+  std::string findings;
+  if (s.network.history > 1)
+    findings +=
+        fmt::format("  network.history = {}, so act through a session\n", s.network.history);
+  if (s.search.max_depth == 1) findings += "  search.max_depth = 1 (moves have chance outcomes)\n";
   return fmt::format(
       "Inferred for {} ({}):\n"
-      "  a network of {} parameters with a latent state of {}{}\n"
-      "  network.reward_limit = {:g}, network.value_limit = {:g}, train.discount = {:g}\n"
-      "  search.simulations = {}{}, actor.games = {}, train.batch_size = {}, "
-      "optimizer.learning_rate = {:g}, train.env_steps = {}\n"
-      "  The run's config.toml has every layer and setting.",
+      "  a network of {} parameters with a latent state of {}\n"
+      "  train.discount = {:g}, search.simulations = {}, actor.games = {}\n"
+      "  train.updates_per_step = {:g}, reanalyse.share = {:g}, train.env_steps = {}{}\n"
+      "{}  The run's config.toml has every layer and setting.",
       s.env.name, spaces_text(spaces), with_commas(static_cast<double>(spec.layout.parameters)),
-      spec.latent().text(), s.network.input_mean.empty() ? "" : ", on normalised inputs",
-      s.network.reward_limit, s.network.value_limit, s.targets.discount, s.search.simulations,
-      s.search.max_depth == 1 ? ", search.max_depth = 1 (moves have chance outcomes)" : "",
-      s.actor.games, s.train.batch_size, s.optimizer.learning_rate, s.train.env_steps);
+      spec.latent().text(), s.targets.discount, s.search.simulations, s.actor.games,
+      s.train.updates_per_step, s.reanalyse.share, s.train.env_steps,
+      s.train.open_ended ? " unless a time is given" : "", findings);
 }
 
 void separate_environment(Recipe& recipe) {
@@ -77,21 +80,11 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     return {settings, source};
   }
 
-  InferredSettings inferred =
-      infer_settings(source, settings.network.chance != Chance::none,
-                     probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
-  settings = apply_recipe(inferred.settings, recipe);
-  inferred.settings.targets.discount = settings.targets.discount;
-  inferred.settings.network.reward_limit = settings.network.reward_limit;
-  inferred.fit_value_support();
-  settings = apply_recipe(inferred.settings, recipe);
+  const auto with_choices = [&](Settings base) { return apply_recipe(std::move(base), recipe); };
+  settings = infer_settings(source, with_choices,
+                            probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
   inherit_prefix_limit(settings.network, recipe.init_from);
   explain(explanation(settings, source.spaces));
-  if (inferred.moves_before_timeout > 0) {
-    explain(fmt::format(
-        "  The time limit left room for only {} random moves, so the scales above are rough.",
-        inferred.moves_before_timeout));
-  }
   return {settings, source};
 }
 

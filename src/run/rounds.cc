@@ -37,6 +37,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       replay_(shard_settings(settings.replay, roles), settings.targets.lookahead()),
       published_(weights),
       target_(settings.reanalyse.share > 0 ? weights : Weights()),
+      average_(settings.optimizer.average_share),
       published_copies_(roles.transport, Tag::weights),
       target_copies_(roles.transport, Tag::target_weights),
       support_monitor_(settings.network),
@@ -82,7 +83,7 @@ void Rounds::bootstrap_logged() {
     if (episode.ending != Ending::truncated) return false;
     if (!bootstrap) {
       if (!bootstrap_model_) bootstrap_model_ = make_model(settings_.compute, spec_, pool_);
-      bootstrap_model_->load(weights());
+      bootstrap_model_->load(replica_.weights());
       bootstrap.emplace(spec_, *bootstrap_model_);
     }
     bootstrap->refresh(episode);
@@ -137,6 +138,7 @@ void Rounds::round() {
     });
   }
   const int64_t period = settings_.reanalyse.target_updates;
+  if (roles_.rank() == 0) average_.add(replica_, counts_.updates);
   if (replica_.updates() / period > counts_.updates / period) bootstrap_logged();
   counts_.updates = replica_.updates();
   ++rounds_in_flight_;
@@ -156,7 +158,7 @@ void Rounds::publish() {
   if (play_command_.weights_version == 0 ||
       counts_.updates - counts_.published_updates >= settings_.actor.publish_updates) {
     if (play_command_.weights_version > 0) {
-      published_ = weights();
+      published_ = replica_.weights();
       counts_.published_updates = counts_.updates;
     }
     play_command_.weights_version = published_copies_.publish(published_, roles_.actors);
@@ -166,7 +168,7 @@ void Rounds::publish() {
   if (play_command_.target_version == 0 ||
       counts_.updates - counts_.target_updates >= settings_.reanalyse.target_updates) {
     if (play_command_.target_version > 0) {
-      target_ = weights();
+      target_ = replica_.weights();
       counts_.target_updates = counts_.updates;
     }
     play_command_.target_version = target_copies_.publish(target_, roles_.actors);
@@ -184,13 +186,14 @@ void Rounds::send_play_commands() {
   std::vector commands(roles_.actors.size(), play_command_);
   const auto earned_by = [&](int64_t steps) {
     return static_cast<int64_t>(static_cast<double>(steps) * settings_.reanalyse.share /
-                                (1 - settings_.reanalyse.share));
+                                (1 - settings_.reanalyse.share)) /
+           settings_.reanalyse.moves;
   };
   for (int64_t number = earned_by(counts_.paced_steps);
        number < earned_by(counts_.env_steps) && replay_.size() > 0; ++number) {
     if (number % roles_.learners != roles_.rank()) continue;
-    commands[number / roles_.learners % commands.size()].requests.push_back(
-        draw_request(replay_, spec_.input, settings_.train.seed, number));
+    commands[number / roles_.learners % commands.size()].requests.push_back(draw_request(
+        replay_, spec_.input, settings_.train.seed, number, settings_.reanalyse.moves));
   }
   for (size_t i = 0; i < commands.size(); ++i)
     roles_.transport.send(roles_.actors[i], Tag::command, packed(commands[i]));
@@ -230,13 +233,19 @@ void Rounds::commit(MetricSums& round_sums) {
     const auto results = unpacked<ActorResults>(*bytes);
     round_sums.result_bytes += static_cast<double>(bytes->size());
     round_sums.acting_seconds += results.seconds;
-    round_sums.reanalysed += static_cast<double>(results.reanalysed.size());
-    for (const auto& [position, value, policy, samples] : results.reanalysed)
-      replay_.revise(position, value, policy, samples);
+    for (const Revision& revision : results.reanalysed) {
+      round_sums.reanalysed += static_cast<double>(revision.values.size());
+      replay_.revise(revision);
+    }
     for (const Episode& piece : results.pieces) {
       round_sums.add_piece(piece, settings_.search.simulations, counts_.updates);
       const Episode* whole = replay_.add(piece);
       if (whole == nullptr) continue;
+      // An explorer's many short episodes would hide how well the agent plays.
+      if (settings_.actor.is_explorer(whole->game)) {
+        ++round_sums.explorer_episodes;
+        continue;
+      }
       round_sums.add_episode(*whole);
       for (const std::string& warning : support_monitor_.inspect(*whole, spec_, round_sums))
         notify_(warning);
@@ -264,7 +273,7 @@ void Rounds::add_to_counts(MetricSums round_sums) {
   }
   metric_sums_ += round_sums;
   counts_.env_steps += static_cast<int64_t>(round_sums.steps);
-  counts_.episodes += static_cast<int64_t>(round_sums.episodes);
+  counts_.episodes += static_cast<int64_t>(round_sums.episodes + round_sums.explorer_episodes);
   counts_.replay_steps = static_cast<int64_t>(replay_steps);
   counts_.replay_bytes = static_cast<int64_t>(replay_bytes);
   counts_.drawing_rows = static_cast<int64_t>(drawing_rows);
@@ -295,6 +304,7 @@ RunState Rounds::save(Checkpoints& checkpoints) {
   state.training = {counts_, metric_sums_.named(), replica_.save()};
   if (counts_.published_updates != counts_.updates) state.published_weights = published_;
   state.target_weights = target_;
+  state.averaged_weights = average_.weights();
   return state;
 }
 
@@ -325,7 +335,8 @@ void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   distribute_shards(settings_.replay, settings_.targets.lookahead(), roles_, checkpoints,
                     std::move(state.replays));
   receive_state();
-  if (counts_.published_updates == counts_.updates) published_ = weights();
+  if (counts_.published_updates == counts_.updates) published_ = replica_.weights();
+  average_.restore(std::move(state.averaged_weights), spec_.layout);
   require_stored(published_.fits(spec_.layout) &&
                      (settings_.reanalyse.share == 0 || target_.fits(spec_.layout)),
                  "the actors' weights");

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "learn/learner_replica.h"
+#include "learn/weight_average.h"
 #include "metrics/support_monitor.h"
 #include "run/shard.h"
 #include "selfplay/actor_pool.h"
@@ -41,7 +42,8 @@ class Rounds {
   const RunCounts& counts() const { return counts_; }
   MetricSums& metric_sums() { return metric_sums_; }
   const Replay& replay() const { return replay_; }
-  Weights weights() const { return replica_.weights(); }
+  /// The weights to evaluate and to save: their running average, if the run keeps one.
+  Weights weights() const { return average_.empty() ? replica_.weights() : average_.weights(); }
 
  private:
   enum class Step : uint8_t { round, drain, save, restore, stop };
@@ -80,6 +82,7 @@ class Rounds {
   std::optional<ActorPool> actor_pool_;  // in a lone process
   std::unique_ptr<Model> bootstrap_model_;
   Weights published_, target_;
+  WeightAverage average_;
   Cached<Weights> published_copies_, target_copies_;
   ActorCommand play_command_;
   std::set<int> lost_actors_;

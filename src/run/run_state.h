@@ -83,6 +83,7 @@ struct RunState {
   std::vector<StoredGame> games;
   Weights published_weights;          // the actors'; empty if they are the learner's
   Weights target_weights;             // for reanalysis
+  Weights averaged_weights;           // empty without optimizer.average_share
   std::vector<StoredReplay> replays;  // by learner
 
   static constexpr auto columns() {
@@ -93,6 +94,7 @@ struct RunState {
                       StoredAs{"games", &RunState::games},
                       StoredAs{"published_weights", &RunState::published_weights},
                       StoredAs{"target_weights", &RunState::target_weights},
+                      StoredAs{"averaged_weights", &RunState::averaged_weights},
                       StoredAs{"replays", &RunState::replays}};
   }
 };

@@ -50,6 +50,7 @@ ReplaySettings shard_settings(const ReplaySettings& whole, const RankRoles& role
   const int64_t own = (games - roles.rank() + roles.learners - 1) / roles.learners;
   ReplaySettings shard = whole;
   shard.capacity = (shard.capacity * own + games - 1) / games;
+  shard.window = (shard.window * own + games - 1) / games;
   shard.memory_mb *= static_cast<double>(own) / static_cast<double>(games);
   return shard;
 }

@@ -7,11 +7,12 @@
 
 namespace muzero {
 
-std::string progress_text(int64_t env_steps, int64_t total_steps, const Scalars& metrics) {
-  std::string line = fmt::format(
-      "{}%  {:.0f} s  {} steps  {} updates", 100 * env_steps / total_steps,
-      find_metric(metrics, "seconds").value_or(0), with_commas(static_cast<double>(env_steps)),
-      with_commas(find_metric(metrics, "updates").value_or(0)));
+std::string progress_text(int64_t env_steps, std::optional<int64_t> total_steps,
+                          const Scalars& metrics) {
+  std::string line = total_steps ? fmt::format("{}%  ", 100 * env_steps / *total_steps) : "";
+  line += fmt::format("{:.0f} s  {} steps  {} updates", find_metric(metrics, "seconds").value_or(0),
+                      with_commas(static_cast<double>(env_steps)),
+                      with_commas(find_metric(metrics, "updates").value_or(0)));
   for (const auto& [key, label] :
        {std::pair("episode_return", "return"), {"eval_return", "eval"}, {"loss", "loss"}}) {
     if (const auto value = find_metric(metrics, key))

@@ -66,7 +66,8 @@ class Run {
     }
     save_checkpoint();
     result.stop = *stop;
-    if (*stop == Stop::time && steps() < settings_.train.env_steps / 2) {
+    if (*stop == Stop::time && !settings_.train.open_ended &&
+        steps() < settings_.train.env_steps / 2) {
       options_.on_notice(
           fmt::format("time ran out at {} steps, though the schedules span train.env_steps = {}; "
                       "set that to fit them to the run",
@@ -99,7 +100,7 @@ class Run {
   std::optional<Stop> reason_to_stop() const {
     if (interrupted()) return Stop::interrupted;
     if (reached_return_) return Stop::until;
-    if (steps() >= options_.env_steps.value_or(settings_.train.env_steps)) return Stop::env_steps;
+    if (steps() >= last_step(settings_, options_).value_or(INT64_MAX)) return Stop::env_steps;
     if (out_of_time()) return Stop::time;
     return std::nullopt;
   }
@@ -275,7 +276,8 @@ class Run {
                       "new run with --init-from",
                       join(edited)));
     }
-    if (state.spaces != spaces_text(source_.spaces)) {
+    if (state.spaces != spaces_text(source_.spaces) &&
+        state.spaces != spaces_text(with_flat_stacks(source_.spaces))) {
       throw InputError(fmt::format("the run was trained on ({}), and this environment has ({})",
                                    state.spaces, spaces_text(source_.spaces)));
     }
@@ -325,6 +327,11 @@ void run_other_rank(const Settings& settings, const EnvironmentSource& source,
 }
 
 }  // namespace
+
+std::optional<int64_t> last_step(const Settings& settings, const TrainOptions& options) {
+  if (options.env_steps || (settings.train.open_ended && options.seconds)) return options.env_steps;
+  return settings.train.env_steps;
+}
 
 TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options) {
   const Stopwatch stopwatch;

@@ -39,6 +39,9 @@ struct TrainOptions {
   Notify on_notice = [](const std::string&) {};
 };
 
+/// The count of steps at which a run stops, unless only its time limits it.
+std::optional<int64_t> last_step(const Settings& settings, const TrainOptions& options);
+
 enum class Stop : uint8_t { env_steps, time, until, interrupted };
 
 struct TrainResult {

@@ -30,6 +30,7 @@ GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity
       most_candidates_(std::min(settings.candidates, actions)),
       base_visits_(static_cast<float>(settings.gumbel_visits)),
       scale_(static_cast<float>(settings.gumbel_scale)),
+      by_deviation_(settings.gumbel_scaling == QScaling::deviation),
       required_visits_(1),
       candidates_(capacity),
       root_scores_(capacity * padded_actions_),
@@ -56,6 +57,30 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
   for (int edge = 0; edge < tree.node(0).groups * lanes::kCount; ++edge) {
     if (const int action = tree.action({0, edge}); action >= 0) by_edge[edge] = by_action[action];
   }
+}
+
+float GumbelRule::deviation_of_q(std::span<const EdgeGroup> edges, float mean_q) {
+  lanes::Floats priors = lanes::all(0), distances = lanes::all(0);
+  for (const EdgeGroup& group : edges) {
+    const auto visited = lanes::load(group.visits.data()) > lanes::all(0);
+    const lanes::Floats prior = lanes::hn::IfThenElseZero(visited, lanes::load(group.prior.data()));
+    const lanes::Floats difference = lanes::load(group.q.data()) - lanes::all(mean_q);
+    priors = priors + prior;
+    distances = distances + prior * lanes::hn::Abs(difference);
+  }
+  // Equal Qs differ from their mean by rounding, which must not pass for a preference.
+  const float least = std::max(1e-6F * std::abs(mean_q), 1e-18F);
+  return lanes::sum(priors) > 0 ? std::max(lanes::sum(distances) / lanes::sum(priors), least)
+                                : least;
+}
+
+GumbelRule::QTransform GumbelRule::clipped_transform(float unvisited_q, float mean_q,
+                                                     float greatest_q, float factor) {
+  // An unlikely action can lie any number of deviations from the mean. The limit is in logits.
+  constexpr float kLimit = 3;
+  if (factor == 0) return {unvisited_q, greatest_q, 0};
+  const float top = std::min((greatest_q - mean_q) * factor, kLimit);
+  return {unvisited_q, mean_q + top / factor, factor, -kLimit - top};
 }
 
 bool GumbelRule::has_unvisited_action(const TreeNode& node, const EdgeGroup* edges) {

@@ -57,9 +57,11 @@ class GumbelRule {
     float unvisited_q;
     float greatest_q;
     float factor;
+    float least_sigma = -INFINITY;
 
     lanes::Floats sigma(lanes::Floats q) const {
-      return lanes::hn::Min((q - lanes::all(greatest_q)) * lanes::all(factor), lanes::all(0));
+      const lanes::Floats unclipped = (q - lanes::all(greatest_q)) * lanes::all(factor);
+      return lanes::hn::Clamp(unclipped, lanes::all(least_sigma), lanes::all(0));
     }
     lanes::Floats sigma(const EdgeGroup& group) const {
       const auto visited = lanes::load(group.visits.data()) > lanes::all(0);
@@ -94,6 +96,10 @@ class GumbelRule {
     const float low = std::min(lanes::least(least), extra_q);
     const float high = std::max(lanes::greatest(greatest), extra_q);
     const float scale = (base_visits_ + lanes::greatest(most_visits)) * scale_;
+    if (by_deviation_) {
+      const float deviation = deviation_of_q({edges, static_cast<size_t>(node.groups)}, mean_q);
+      return clipped_transform(unvisited_q, mean_q, high, scale / deviation);
+    }
     const float factor = scale / std::max(high - low, 1e-8F);
     // If only illegal actions hold the greatest Q, every legal weight could underflow below it.
     constexpr float kUnderflowMargin = 30;
@@ -104,6 +110,11 @@ class GumbelRule {
     return {unvisited_q, high, factor};
   }
 
+  /// The mean absolute deviation of the visited actions' Qs under the prior. It is never 0.
+  static float deviation_of_q(std::span<const EdgeGroup> edges, float mean_q);
+  /// Limits how far a Q counts above or below the mean.
+  static QTransform clipped_transform(float unvisited_q, float mean_q, float greatest_q,
+                                      float factor);
   static bool has_unvisited_action(const TreeNode& node, const EdgeGroup* edges);
 
   /// The root edge with the best gumbel + logit + σ, among those visited that many times.
@@ -114,6 +125,7 @@ class GumbelRule {
   int most_candidates_;
   float base_visits_;
   float scale_;
+  bool by_deviation_;
   /// The sequential halving schedule for each number of candidates.
   std::vector<std::vector<float>> required_visits_;
   std::vector<int> candidates_;

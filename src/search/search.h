@@ -6,6 +6,8 @@
 
 namespace muzero {
 
+enum class QScaling : uint8_t { range, deviation };
+
 /// config/fields.cc documents every setting.
 struct SearchSettings {
   std::string algorithm = "gumbel";
@@ -14,12 +16,14 @@ struct SearchSettings {
   int candidates = 16;
   double gumbel_visits = 50;
   double gumbel_scale = 0.1;
+  QScaling gumbel_scaling = QScaling::range;
   double puct_init = 1.25;
   double puct_base = 19652;
   double dirichlet_alpha = 0.25;
   double dirichlet_share = 0.25;
   std::vector<double> value_bounds;
   int samples = 0;
+  double sample_widening = 1;
   double prior_temperature = 1;
 };
 

@@ -41,7 +41,7 @@ void Actor::call_environment(const Call& call) {
 
 void Actor::start_episode(int i) {
   Progress& game = games_[i];
-  game.moves = 0;
+  game.moves = game.random_until = 0;
   const uint64_t seed =
       Random(settings_.seed, Stream::episode, first_game_ + i, ++game.episode).next();
   call_environment([&] { environment_->reset(i, seed, steps_[i]); });
@@ -77,8 +77,9 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     TimeStep& step = steps_[i];
     const int chosen = action_of(
         results[i], planner_.choose_edge(results[i], temperature, randoms_[i]), step.action_vector);
-    const bool explores = randoms_[i].uniform() < settings_.actor.random_share;
-    actions_[i] = explores ? random_action(step, randoms_[i]) : chosen;
+    const std::optional<int> random_move = explore(i);
+    const bool explores = random_move.has_value();
+    actions_[i] = random_move.value_or(chosen);
     moved_[i] = !step.starting;
     if (step.starting) continue;
     if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
@@ -92,6 +93,26 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
                           step.action_vector);
   }
+}
+
+/// The random action that the game takes in place of the search's, if any. With repeats this is
+/// εz-greedy exploration (Dabney et al., 2021), where a run of n or more has the probability 1 / n.
+std::optional<int> Actor::explore(int i) {
+  Progress& game = games_[i];
+  if (game.moves_ever >= game.random_until) {
+    const ActorSettings& actor = settings_.actor;
+    const double share = actor.is_explorer(first_game_ + i)
+                             ? std::max(actor.explorer_share, actor.random_share)
+                             : actor.random_share;
+    if (randoms_[i].uniform() >= share) return std::nullopt;
+    if (settings_.actor.random_repeats == 1) return random_action(steps_[i], randoms_[i]);
+    const double repeats =
+        std::min<double>(1 / randoms_[i].uniform(), settings_.actor.random_repeats);
+    game.random_from = game.moves_ever;
+    game.random_until = game.moves_ever + static_cast<int64_t>(repeats);
+  }
+  Random same_each_move(settings_.seed, Stream::exploration, first_game_ + i, game.random_from);
+  return random_action(steps_[i], same_each_move);
 }
 
 void Actor::step_games() {
@@ -142,6 +163,8 @@ void Actor::save(std::vector<StoredGame>& games, bool with_environment) const {
                      .episode = games_[i].episode,
                      .moves_ever = games_[i].moves_ever,
                      .moves = games_[i].moves,
+                     .random_from = games_[i].random_from,
+                     .random_until = games_[i].random_until,
                      .frame = steps_[i].frame,
                      .legal = steps_[i].legal,
                      .player = steps_[i].player,
@@ -158,7 +181,7 @@ void Actor::restore_position(int i, const StoredGame& game) {
                      game.player >= 0 && game.player < players_ && is_count(game.episode) &&
                      is_count(game.moves_ever) && is_count(game.moves),
                  "a game");
-  games_[i] = {game.episode, game.moves_ever, game.moves};
+  games_[i] = {game.episode, game.moves_ever, game.moves, game.random_from, game.random_until};
   step.frame = game.frame;
   step.legal = game.legal;
   step.player = game.player;

@@ -33,12 +33,15 @@ class Actor {
     int64_t episode = 0;
     int64_t moves_ever = 0;
     int64_t moves = 0;
+    /// The values of `moves_ever` between which one random action is being repeated.
+    int64_t random_from = 0, random_until = 0;
   };
 
   template <class Call>
   void call_environment(const Call& call);
   void start_episode(int i);
   void choose_moves(double temperature, int64_t weights_version);
+  std::optional<int> explore(int i);
   void step_games();
   void finish_episodes();
   void restore_position(int i, const StoredGame& game);

@@ -44,7 +44,7 @@ CommandKind ActorPool::receive_command() {
   }
   if (target_weights_.advance_to(command_.target_version))
     reanalysis_->load(target_weights_.copy());
-  reanalysis_->begin(std::move(command_.requests));
+  reanalysis_->begin(std::move(command_.requests), command_.updates);
   return CommandKind::play;
 }
 

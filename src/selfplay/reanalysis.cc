@@ -11,25 +11,35 @@ size_t batch_for(const SelfPlaySettings& settings) { return settings.compute.on_
 }  // namespace
 
 ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, uint64_t seed,
-                               uint64_t number) {
+                               uint64_t number, int moves) {
   Random random(seed, Stream::reanalysis, number);
-  const Replay::Draw draw = replay.draw(random);
+  Replay::Draw draw = replay.draw(random);
+  // The episodes are cut into stretches at a random phase, and one stretch is drawn. If stretches
+  // could start anywhere, an episode's first moves would be in fewer of them than the others are.
+  const int phase = random.below(moves);
+  const auto place_of = [&](int move) { return (move + phase) % moves; };
+  for (int attempts = 8 * moves; attempts > 0 && draw.move > 0 && place_of(draw.move) > 0;
+       --attempts)
+    draw = replay.draw(random);
+  const int end =
+      std::min(draw.move + moves - place_of(draw.move), replay.ready_moves(draw.position));
   // The excerpt has one extra move, for the action that led to the oldest frame.
-  return {draw.position, number,
-          draw.episode->excerpt(std::max(draw.move - input.history(), 0), draw.move + 1)};
+  return {draw.position, end - draw.move, number,
+          draw.episode->excerpt(std::max(draw.move - input.history(), 0), end)};
 }
 
-void read_request(const ReanalysisRequest& request, const InputLayout& input, FrameHistory& history,
-                  std::span<uint8_t> legal) {
+void read_request(const ReanalysisRequest& request, int move, const InputLayout& input,
+                  FrameHistory& history, std::span<uint8_t> legal) {
   thread_local std::vector<uint8_t> frame;
   frame.resize(input.frame_bytes());
   const Episode& recent = request.recent;
+  const int end = recent.length() - request.moves + move + 1;
   history.clear();
-  for (int at = std::max(recent.length() - input.history(), 0); at < recent.length(); ++at) {
+  for (int at = std::max(end - input.history(), 0); at < end; ++at) {
     recent.read_frame(at, frame);
     history.push(frame, at > 0 ? recent.moves[at - 1].action : kNoAction);
   }
-  recent.read_legal(recent.length() - 1, legal);
+  recent.read_legal(end - 1, legal);
 }
 
 Reanalysis::Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource& source,
@@ -51,29 +61,43 @@ Reanalysis::Reanalysis(const SelfPlaySettings& settings, const EnvironmentSource
         "observation");
 }
 
-void Reanalysis::begin(std::vector<ReanalysisRequest> requests) {
+void Reanalysis::begin(std::vector<ReanalysisRequest> requests, int64_t weights_version) {
   requests_ = std::move(requests);
-  results_.resize(requests_.size());
+  results_.clear();
+  for (const ReanalysisRequest& request : requests_)
+    results_.push_back({request.position, weights_version});
 }
 
 void Reanalysis::search(int task) {
+  struct Position {
+    size_t request;
+    int move;
+  };
+  // A task takes whole requests, so that no other thread appends to their results.
+  std::vector<Position> positions;
+  for (size_t request = task; request < requests_.size(); request += tasks()) {
+    for (int move = 0; move < requests_[request].moves; ++move)
+      positions.push_back({request, move});
+  }
   Planner& planner = planners_[task];
   FrameHistory history(spec_.input);
   std::vector<uint8_t> legal(spec_.actions.count);
-  const size_t batch = batch_for(settings_);
-  for (size_t first = task * batch; first < requests_.size(); first += tasks() * batch) {
+  for (std::span left(positions); !left.empty();) {
+    const std::span batch = left.first(std::min(batch_for(settings_), left.size()));
+    left = left.subspan(batch.size());
     std::vector<Random> noise;
-    for (const PhaseScope scope(Phase::replay);
-         const ReanalysisRequest& request :
-         std::span(requests_).subspan(first, std::min(batch, requests_.size() - first))) {
-      read_request(request, spec_.input, history, legal);
+    for (const PhaseScope scope(Phase::replay); const auto& [request, move] : batch) {
+      read_request(requests_[request], move, spec_.input, history, legal);
+      const uint64_t number = requests_[request].number;
       planner.add(history, legal, rules_.get(),
-                  Random(settings_.seed, Stream::reanalysis, request.number, 2));
-      noise.emplace_back(settings_.seed, Stream::reanalysis, request.number, 1);
+                  Random(settings_.seed, Stream::reanalysis, number, 2 * move + 2));
+      noise.emplace_back(settings_.seed, Stream::reanalysis, number, 2 * move + 1);
     }
-    for (size_t i = first; const SearchResult& result : planner.search(noise)) {
-      results_[i] = {requests_[i].position, result.target_value, result.policy, result.samples};
-      ++i;
+    for (size_t row = 0; const SearchResult& found : planner.search(noise)) {
+      Revision& result = results_[batch[row++].request];
+      result.values.push_back(found.target_value);
+      result.policies.insert(result.policies.end(), found.policy.begin(), found.policy.end());
+      result.samples.insert(result.samples.end(), found.samples.begin(), found.samples.end());
     }
   }
 }

@@ -7,12 +7,12 @@
 
 namespace muzero {
 
-/// Draws the `number`th position that a run reanalyses.
+/// Draws the `number`th stretch that a run reanalyses, of at most that many moves.
 ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, uint64_t seed,
-                               uint64_t number);
-/// Fills in the request's frame history and legal actions.
-void read_request(const ReanalysisRequest& request, const InputLayout& input, FrameHistory& history,
-                  std::span<uint8_t> legal);
+                               uint64_t number, int moves = 1);
+/// Fills in the frame history and legal actions of one of the request's moves.
+void read_request(const ReanalysisRequest& request, int move, const InputLayout& input,
+                  FrameHistory& history, std::span<uint8_t> legal);
 
 /// Searches stored positions again, with the target network.
 class Reanalysis {
@@ -21,10 +21,11 @@ class Reanalysis {
              const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop);
 
   void load(const Weights& target) { model_->load(target); }
-  void begin(std::vector<ReanalysisRequest> requests);
+  /// `weights_version` is how many updates the loaded weights have had.
+  void begin(std::vector<ReanalysisRequest> requests, int64_t weights_version);
   int tasks() const { return static_cast<int>(planners_.size()); }
   void search(int task);
-  ReanalysisResult take_result(size_t request) { return std::move(results_[request]); }
+  Revision take_result(size_t request) { return std::move(results_[request]); }
 
  private:
   SelfPlaySettings settings_;
@@ -33,7 +34,7 @@ class Reanalysis {
   std::unique_ptr<Game> rules_;
   std::vector<Planner> planners_;
   std::vector<ReanalysisRequest> requests_;
-  std::vector<ReanalysisResult> results_;
+  std::vector<Revision> results_;
 };
 
 }  // namespace muzero

@@ -9,8 +9,9 @@ struct StoredGame {
   /// False for a game whose rank had died. The rest is then empty.
   bool saved = false;
   int64_t episode = 0;
-  int64_t moves_ever = 0;  // over all its episodes
-  int64_t moves = 0;       // in this episode
+  int64_t moves_ever = 0;                     // over all its episodes
+  int64_t moves = 0;                          // in this episode
+  int64_t random_from = 0, random_until = 0;  // see Actor::Progress
   std::vector<uint8_t> frame, legal;
   int player = 0;
   bool starting = false;
@@ -24,6 +25,8 @@ struct StoredGame {
                       StoredAs{"episode", &StoredGame::episode},
                       StoredAs{"moves_ever", &StoredGame::moves_ever},
                       StoredAs{"moves", &StoredGame::moves},
+                      StoredAs{"random_from", &StoredGame::random_from},
+                      StoredAs{"random_until", &StoredGame::random_until},
                       StoredAs{"frame", &StoredGame::frame},
                       StoredAs{"legal", &StoredGame::legal},
                       StoredAs{"player", &StoredGame::player},

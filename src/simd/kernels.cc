@@ -53,6 +53,7 @@ const Kernels* kernel_table() {
                              .rescale = rescale,
                              .softmax = softmax,
                              .mean_bin = mean_bin,
+                             .softmax_mean = softmax_mean,
                              .add_rows = add_rows,
                              .sum_of_squares = sum_of_squares,
                              .optimize = optimize,

@@ -109,6 +109,8 @@ struct Kernels {
   void (*softmax)(int rows, int size, const float* logits, float* out, float* log_sums);
   /// The mean position under each row's softmax, counted from the middle of the row.
   void (*mean_bin)(int rows, int size, const float* logits, float* out);
+  /// The mean of `values` under each row's softmax.
+  void (*softmax_mean)(int rows, int size, const float* logits, const float* values, float* out);
   /// Adds `rows` rows of `size` to `sum`.
   void (*add_rows)(int rows, size_t size, const float* in, float* sum);
   float (*sum_of_squares)(size_t count, const float* values);

@@ -20,6 +20,9 @@ struct NodeRun {
   /// has. It is null in inference.
   float* saved = nullptr;
 
+  /// The model's running statistics, as Weights lays them out.
+  const float* statistics = nullptr;
+
   const float* input(size_t which = 0) const { return values[node.inputs[which]]; }
   const Shape& input_shape(size_t which = 0) const { return graph.input_shape(node, which); }
   /// The floats of all the rows of the output.

@@ -106,6 +106,7 @@ void Program::assign_buffers() {
 }
 
 void Program::load(const Weights& weights, ThreadPool* pool) {
+  statistics_ = weights.statistics;
   const auto load_one = [&](int s) {
     const PhaseScope scope(Phase::network);
     load_step(steps_[s], weights);
@@ -149,9 +150,16 @@ void Program::run_operation(const Step& step, const GraphInput& input, Workspace
     workspace.actions_.assign(input.actions, input.actions + input.rows);
     operand = workspace.actions_.data();
   }
-  const NodeRun run{
-      *kernels_,         *graph_,          node, input.rows, workspace.values_.data(), operand,
-      step.scale.data(), step.shift.data()};
+  const NodeRun run{*kernels_,
+                    *graph_,
+                    node,
+                    input.rows,
+                    workspace.values_.data(),
+                    operand,
+                    step.scale.data(),
+                    step.shift.data(),
+                    nullptr,
+                    statistics_.data()};
   step.operation->forward(run, out);
   if (node.activation != Activation::none)
     kernels_->activate(node.activation, node.slope, run.size(), out);

@@ -67,6 +67,7 @@ class Program {
   const Graph* graph_;
   const Kernels* kernels_;
   std::vector<Step> steps_;
+  std::vector<float> statistics_;
   std::vector<int> buffer_sizes_;  // for one row
 };
 

@@ -150,6 +150,21 @@ void mean_bin(int rows, int size, const float* logits, float* out) {
   }
 }
 
+void softmax_mean(int rows, int size, const float* logits, const float* values, float* out) {
+  for (ptrdiff_t row = 0; row < rows; ++row)
+    out[row] = hn::GetLane(greatest_of(logits + row * size, size));
+  for (int row = 0; row < rows; ++row, logits += size) {
+    Vector sum = all(0);
+    Vector moment = all(0);
+    for (int i = 0; i < size; i += kLanes) {
+      const Vector weight = keep_first(clamped_exp(load(logits + i) - all(out[row])), size - i, 0);
+      sum = sum + weight;
+      moment = hn::MulAdd(weight, keep_first(load(values + i), size - i, 0), moment);
+    }
+    out[row] = hn::ReduceSum(kTag, moment) / hn::ReduceSum(kTag, sum);
+  }
+}
+
 void add_rows(int rows, size_t size, const float* in, float* sum) {
   constexpr int kRowsAtOnce = 16;
   for (int first = 0; first < rows; first += kRowsAtOnce) {

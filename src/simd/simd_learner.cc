@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/trace.h"
+#include "simd/muon.h"
 #include "simd/unroll_runner.h"
 
 namespace muzero {
@@ -83,15 +84,18 @@ class SimdLearner final : public Learner {
     const double norm = std::sqrt(std::accumulate(squares_.begin(), squares_.end(), 0.0));
     if (!std::isfinite(norm)) return norm;
     const OptimizerStep step = optimizer_.step(++steps_, learning_rate, norm);
-    over_parameters([&](int64_t begin, size_t count) {
-      kernels_.optimize(step, count, total_gradients() + begin, parameters_.data() + begin,
-                        first_moment_.data() + begin, second_moment_.data() + begin);
-    });
+    if (step.muon_rate > 0) {
+      optimize_by_tensor(step);
+    } else {
+      over_parameters([&](int64_t begin, size_t count) { optimize(step, begin, count); });
+    }
     repack();
     return norm;
   }
 
   Weights weights() const override { return {copy_of(parameters_), statistics_}; }
+
+  std::vector<float> statistics() const override { return statistics_; }
 
   void set_statistics(std::span<const float> statistics) override {
     std::ranges::copy(statistics, statistics_.begin());
@@ -121,6 +125,27 @@ class SimdLearner final : public Learner {
     pool_.for_ranges(parameter_count_, kParametersPerTask, [&](int64_t begin, int64_t end) {
       const PhaseScope scope(Phase::update);
       task(begin, end - begin);
+    });
+  }
+
+  void optimize(const OptimizerStep& step, int64_t begin, size_t count) {
+    kernels_.optimize(step, count, total_gradients() + begin, parameters_.data() + begin,
+                      first_moment_.data() + begin, second_moment_.data() + begin);
+  }
+
+  void optimize_by_tensor(const OptimizerStep& step) {
+    const std::vector<TensorInfo>& tensors = unroll_.spec.layout.tensors;
+    pool_.for_each(static_cast<int>(tensors.size()), [&](int i) {
+      const PhaseScope scope(Phase::update);
+      const TensorInfo& tensor = tensors[i];
+      if (tensor.is_hidden_matrix()) {
+        const auto rows = static_cast<int>(tensor.shape[0]);
+        muon_step(kernels_, step,
+                  {rows, static_cast<int>(tensor.size() / rows), total_gradients() + tensor.offset,
+                   parameters_.data() + tensor.offset, first_moment_.data() + tensor.offset});
+      } else if (tensor.trainable()) {
+        optimize(step, tensor.offset, tensor.size());
+      }
     });
   }
 

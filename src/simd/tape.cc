@@ -59,7 +59,8 @@ NodeRun Tape::run_of(int index) {
           .operand = node.operand != kNoOperand ? operands_[node.operand] : nullptr,
           .scale = is_norm ? context_.parameters + node.weight : nullptr,
           .shift = is_norm ? context_.parameters + node.bias : nullptr,
-          .saved = saved_[index].data()};
+          .saved = saved_[index].data(),
+          .statistics = context_.statistics};
 }
 
 void Tape::add_forward(Stages& stages) {

@@ -4,6 +4,7 @@
 #include "model/graph_builder.h"
 #include "pytorch.h"
 #include "random_batch.h"
+#include "simd/muon.h"
 #include "simd/program.h"
 #include "simd/simd_learner.h"
 #include "simd/simd_model.h"
@@ -104,6 +105,18 @@ representation = [
 ]
 dynamics = [{ type = "conv", units = 64, kernel = 1 }, { type = "residual", norm = "batch", activation = "tanh" }])";
 
+constexpr const char* kWithRunningStatistics = R"([network]
+standardize_inputs = true
+adaptive_supports = true
+value_bins = 19
+reward_bins = 34
+representation = [
+  { type = "conv", units = 4, from = "image", activation = "tanh" },
+  { type = "concat", from = "extras" },
+  { type = "dense", units = 13, activation = "tanh" },
+]
+dynamics = [{ type = "dense", units = 40, activation = "tanh" }, { type = "dense", units = 13 }])";
+
 ModelSpec network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
@@ -151,8 +164,8 @@ INSTANTIATE_TEST_SUITE_P(Simd, EachTarget, testing::ValuesIn(supported_kernels()
 
 TEST_P(EachTarget, EvaluatorAgreesWithPyTorch) {
   REQUIRE_PYTORCH();
-  for (const char* text :
-       {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm, kOnABoard}) {
+  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything,
+                           kActionAfterANorm, kOnABoard, kWithRunningStatistics}) {
     const ModelSpec spec = network_of(text);
     for (const int rows : {1, 2, 7, 101}) {
       EXPECT_LT(worst_error(spec, *make_simd_model(spec, nullptr, *GetParam()), rows),
@@ -275,18 +288,51 @@ void expect_gradients_match_autograd(const ModelSpec& spec, const Kernels& kerne
 
 TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   REQUIRE_PYTORCH();
-  for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything,
-                           kActionAfterANorm, kOnABoard, kWithLearnedCodes, kWideConvolutions}) {
+  for (const char* text :
+       {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm, kOnABoard,
+        kWithLearnedCodes, kWideConvolutions, kWithRunningStatistics}) {
     SCOPED_TRACE(text);
     expect_gradients_match_autograd(network_of(text), *GetParam());
   }
   expect_gradients_match_autograd(efficient_zero(), *GetParam());
   for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
     SCOPED_TRACE(preset);
-    const Settings settings = load_settings(preset);
+    const Settings settings = settings_with(preset, {"network.saturation_penalty=0.3"});
     expect_gradients_match_autograd({settings.network, open_environment(settings.env).spaces, 0.9},
                                     *GetParam());
   }
+}
+
+TEST_P(EachTarget, MuonAgreesWithPyTorch) {
+  REQUIRE_PYTORCH();
+  const ModelSpec spec = network_of(kWithRunningStatistics);
+  const OptimizerSettings muon{.name = OptimizerKind::muon, .weight_decay = 0.1};
+  const Weights start = random_weights(spec.layout, 0);
+  const auto change_by = [&](Learner& learner) {
+    learner.restore(LearnerState::starting_from(start));
+    for (const int seed : {1, 2, 3}) {
+      learner.set_gradients(random_numbers(start.parameters.size(), seed));
+      learner.apply_gradients(0.1);
+    }
+    std::vector<float> change = learner.weights().parameters;
+    std::ranges::transform(change, start.parameters, change.begin(), std::minus());
+    return change;
+  };
+  ThreadPool pool(2);
+  EXPECT_LT(relative_error(change_by(*make_simd_learner(spec, muon, 4, 1, pool, *GetParam())),
+                           change_by(*torch_backend().make_learner(spec, muon, 1, {}))),
+            1e-3);
+}
+
+TEST_P(EachTarget, MuonMovesAsFarInAWeakDirectionAsInAStrongOne) {
+  FloatBuffer gradients(6), weights(6), momentum(6);
+  gradients.data()[0] = 20;
+  gradients.data()[4] = 1;
+  const OptimizerStep step = OptimizerSettings{.name = OptimizerKind::muon}.step(1, 1, 1);
+  muon_step(*GetParam(), step, {2, 3, gradients.data(), weights.data(), momentum.data()});
+  EXPECT_LT(weights.data()[0], 0);
+  EXPECT_NEAR(weights.data()[4] / weights.data()[0], 1.2, 0.6);
+  EXPECT_NEAR(std::hypot(weights.data()[0], weights.data()[4]), 0.4 * std::sqrt(6), 1e-4);
 }
 
 // This needs no PyTorch, so it also takes the sanitizers through every kind of gradient.

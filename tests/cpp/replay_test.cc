@@ -1,6 +1,7 @@
 #include <set>
 
 #include "core/columns.h"
+#include "episodes.h"
 #include "helpers.h"
 #include "replay/sampler.h"
 
@@ -8,22 +9,6 @@ namespace muzero {
 namespace {
 
 using Floats = std::vector<float>;
-
-/// Move i has the frame i, the action i % 2, the value 10 (i + 1), and the given reward.
-Episode episode_of(const Floats& rewards, Ending ending, int players = 1, int64_t number = 0,
-                   size_t frame_bytes = 1) {
-  Episode episode{.number = number, .ending = ending, .final_value = 100};
-  for (const float reward : rewards) {
-    const int i = episode.length();
-    episode.add({.action = i % 2,
-                 .value = 10.0F * static_cast<float>(i + 1),
-                 .player = static_cast<uint8_t>(i % players)},
-                std::vector<uint8_t>(frame_bytes, i), Floats{0.25, 0.75},
-                std::vector<uint8_t>{1, 1});
-    episode.add_rewards(players, reward);
-  }
-  return episode;
-}
 
 Floats first(int count, const Floats& numbers) {
   return {numbers.begin(), numbers.begin() + count};
@@ -33,7 +18,8 @@ Batch row_of(const Episode& episode, int move, int td_steps, float discount, int
              const std::vector<std::string>& assignments = {}) {
   const ModelSpec spec(settings_with("cartpole", assignments).network,
                        {{{"x", DataType::uint8, {1}}}, 2, players, false}, discount);
-  const TargetSettings settings{discount, 4, td_steps, 1, {.value = 1}};
+  const TargetSettings settings{
+      .discount = discount, .unroll_steps = 4, .td_steps = td_steps, .loss_weights = {.value = 1}};
   Batch batch(spec, 1, settings.unroll_steps);
   Random random(0, Stream::sample);
   write_row(episode, move, spec, settings, 1, random, 0, batch);

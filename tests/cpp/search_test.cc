@@ -160,6 +160,27 @@ void check_case(const Json& given, int spread) {
   }
 }
 
+TEST(Gumbel, ScalingByDeviationSeesSmallRewardsBesideAHugePenalty) {
+  const auto odds_of_best = [](QScaling scaling, float unit) {
+    TableModel model;
+    model.next_state = {{0, 0, 0}};
+    model.reward = {{unit, 0, -1000 * unit}};
+    model.discount = {{0, 0, 0}};
+    model.logits = {{0, 0, -15}};
+    model.value = {0};
+    const auto search =
+        Search::create({.simulations = 3, .gumbel_scale = 0.01, .gumbel_scaling = scaling}, 3, 1);
+    Predictions root(1, 3);
+    model.initial(1, std::array{0.0F}.data(), root);
+    const std::vector<float> policy = search->run(model, 1, root, {}, {})[0].policy;
+    return std::log(policy[0] / policy[1]);
+  };
+  EXPECT_LT(odds_of_best(QScaling::range, 1), 0.001);
+  // The two likely actions are two mean deviations apart, and the scale is (50 + 1) × 0.01.
+  for (const float unit : {1e-9F, 1.0F, 1e9F})
+    EXPECT_NEAR(odds_of_best(QScaling::deviation, unit), 2 * 0.51, 0.01);
+}
+
 TEST(Search, MatchesTheReferenceCases) {
   const Json cases = Json::parse(read_source_file("tests/data/search_cases.json"));
   ASSERT_EQ(cases.size(), 9);

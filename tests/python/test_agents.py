@@ -58,10 +58,10 @@ def test_bad_requests_are_named(cartpole, observation, options, message):
 
 def test_a_session_holds_the_history():
     agent = muzero.train(env=Guess, settings={**SHORT_RUN, "network": {"history": 2}}, verbose=0)
-    with pytest.raises(muzero.InputError, match="use agent.session"):
-        agent.act(0)
+    with pytest.warns(UserWarning, match="use agent.session"):
+        assert agent.act(0) == agent.session().act(0)
     session = agent.session()
-    first, second = (session.plan(0).root_value for _ in range(2))
+    first, _, second = (session.plan(number).root_value for number in (0, 1, 0))
     session.reset()
     assert session.plan(0).root_value == first != second
 

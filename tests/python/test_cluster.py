@@ -184,7 +184,7 @@ def test_only_the_coordinator_needs_the_folder_and_the_mazes():
 
 
 def test_a_python_environment():
-    assert train(2, "gym:CartPole-v1", "--out", "run", *sets("train.env_steps=4000"))["updates"] > 0
+    assert train(2, "gym:CartPole-v1", "--out", "run", "--env-steps", 4000)["updates"] > 0
 
 
 def test_ranks_with_different_settings_refuse_to_start():

@@ -175,7 +175,14 @@ def with_action_space(space):
     [
         (partial(with_action_space, spaces.Box(0, np.inf)), "action space Box.* is unsupported"),
         ("CartPol-v1", "Did you mean: `CartPole`"),
-        (partial(Guess, spaces.Dict(note=spaces.Text(5))), "observation.note is the unsupported"),
+        (
+            partial(Guess, spaces.Dict(note=spaces.Text(5))),
+            "observation has no part that is numbers",
+        ),
+        (
+            partial(Guess, spaces.Dict(note=spaces.Sequence(spaces.Discrete(2)))),
+            "observation.note is the unsupported",
+        ),
         (Guess(), "a function that makes an environment"),
         (rps_v2.parallel_env, "must take turns"),
         (list, "returned a list"),

@@ -88,7 +88,7 @@ def test_the_cpp_examples_build_against_an_install(tmp_path):
     assert refused.returncode == 2
     assert "needs muzero's Python package" in refused.stderr
     command = ["installed/bin/muzero", "train", "--env", "build/libcorridor.so"]
-    subprocess.run([*command, *sets("train.env_steps=30000", "train.discount=0.9")], check=True)
+    subprocess.run([*command, "--env-steps", "30000", *sets("train.discount=0.9")], check=True)
     assert subprocess.check_output(["build/play_corridor"], text=True) == "<<>>>>> out\n"
     assert "give it with --env" in run("eval", "runs/libcorridor", status=2).stderr
 

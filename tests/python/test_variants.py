@@ -126,7 +126,7 @@ def test_only_chance_nodes_see_what_a_coin_is_worth(chance, worth):
         {
             "network.chance": chance,
             "train.discount": 1,
-            "actor.random_share": 0.7,
+            "actor.random_share": 0.9,
             "search.gumbel_scale": 0.2,
         },
     )
@@ -285,9 +285,9 @@ def test_consistency_learns_dynamics_without_any_reward(consistency):
     layers = (
         {"network.projector": [{"type": "batch_norm"}], "network.predictor": [{"type": "relu"}]}
         if consistency
-        else {}
+        else {"network.match_latents": False}
     )
-    modules = train(RewardlessRing, {**RANDOM_PLAY, **layers}).to_torch()
+    modules = train(RewardlessRing, {**RANDOM_PLAY, **layers, "optimizer.name": "adamw"}).to_torch()
     latents = modules["representation"](torch.eye(6))
     predicted = modules["dynamics"](latents, torch.ones(6, dtype=torch.long))[0]
     similarity = torch.cosine_similarity(

@@ -13,7 +13,9 @@ SHORT_RUN = {
     "train.warmup_steps": 100,
     "train.batch_size": 32,
     "train.env_steps": 1000,
+    "train.updates_per_step": 0.025,
     "actor.games": 8,
+    "actor.moves_per_round": 4,
     "eval.episodes": 2,
 }
 

@@ -33,6 +33,7 @@ class TensorInfo:
     shape: list[int]
     offset: int
     trainable: bool
+    is_hidden_matrix: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Node:
     support: Support
     encoding: str
     actions: int
-    tensors: dict[str, TensorInfo]  # by PyTorch's names: weight, bias, running_mean, running_var
+    tensors: dict[str, TensorInfo]  # by name: PyTorch's own, or target_statistics
 
 
 @dataclass(frozen=True)
@@ -149,3 +150,4 @@ class OptimizerStep:
     beta2: float
     second_correction: float
     epsilon: float
+    muon_rate: float

@@ -18,9 +18,10 @@ class Representation(nn.Module):
     def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
         super().__init__()
         self.graph = GraphModule(spec.representation, layer_for)
+        inputs = [node for node in self.graph.nodes if node.op == "input"]
         for part, scaling in enumerate(spec.scalings):
             mean, scale = scaling.mean * spec.history, scaling.scale * spec.history
-            action_planes = self.graph.nodes[part].shape.channels - len(mean)
+            action_planes = inputs[part].shape.channels - len(mean)
             self.register_buffer(f"mean{part}", torch.tensor(mean + [0.0] * action_planes))
             self.register_buffer(f"scale{part}", torch.tensor(scale + [1.0] * action_planes))
 

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from muzero._torch import running_statistics
 from muzero._torch.description import Graph, Node
 from muzero._torch.operations import OPERATIONS, flat, full_precision, shaped
 
@@ -13,6 +14,8 @@ from muzero._torch.operations import OPERATIONS, flat, full_precision, shaped
 def make_layer(node: Node, tensors: dict[str, Tensor]) -> nn.Module:
     """The module for a node with weights. It holds these tensors themselves, not copies. They are
     in PyTorch's shapes."""
+    if node.op in running_statistics.MODULES:
+        return running_statistics.MODULES[node.op](node, tensors)
     channels, is_image = node.shape.channels, node.shape.pixels > 1
     layer: nn.Module
     # On the meta device nothing is drawn at random, so the user's seed stays as it was.
@@ -32,12 +35,12 @@ def make_layer(node: Node, tensors: dict[str, Tensor]) -> nn.Module:
     return layer
 
 
-def run_layer(node: Node, layer: nn.Module, x: Tensor) -> Tensor:
+def run_layer(node: Node, layer: nn.Module, x: Tensor, *others: Tensor) -> Tensor:
     if isinstance(layer, nn.Linear | nn.Conv2d):
         if layer.weight.dtype == torch.bfloat16:
             x = x.bfloat16()
         return layer(flat(x) if node.op == "dense" else x)
-    return layer(full_precision(x) if node.op == "layer_norm" else x)
+    return layer(full_precision(x) if node.op == "layer_norm" else x, *others)
 
 
 def activate(node: Node, x: Tensor) -> Tensor:
@@ -72,7 +75,7 @@ class GraphModule(nn.Module):
             if node.operand is not None:
                 sources.append(operands[node.operand])
             if node.tensors:
-                x = run_layer(node, self.layers[str(index)], sources[0])
+                x = run_layer(node, self.layers[str(index)], *sources)
             else:
                 # A constant reads nothing, but must know how many rows there are.
                 x = OPERATIONS[node.op](node, *(sources or operands[:1]))

@@ -5,7 +5,8 @@ from torch import Tensor
 
 from muzero._torch.description import Block, OptimizerStep, TorchOptions, Unroll
 from muzero._torch.device import Device
-from muzero._torch.weights import FlatWeights, Floats, to_host, view_of
+from muzero._torch.muon import muon_change
+from muzero._torch.weights import FlatWeights, Floats, matrix_of, to_host, view_of
 
 
 class Values:
@@ -116,4 +117,12 @@ class Learner:
             first.lerp_(gradients, 1 - step.beta1)
             second.mul_(step.beta2).addcmul_(gradients, gradients, value=1 - step.beta2)
             spread = second.sqrt().mul_(step.second_correction).add_(step.epsilon)
-            parameters.addcdiv_(first, spread, value=-step.rate)
+            if not step.muon_rate:
+                parameters.addcdiv_(first, spread, value=-step.rate)
+                return
+            change = step.rate * first / spread
+            for info, _ in self._trainable:
+                if info.is_hidden_matrix:
+                    moved = muon_change(step, matrix_of(gradients, info), matrix_of(first, info))
+                    matrix_of(change, info).copy_(moved)
+            parameters.sub_(change)

@@ -204,3 +204,8 @@ def truncated_normal_loss(node: Node, output: Tensor, moments: Tensor) -> Tensor
     mass = torch.special.ndtr((1 - mean) / scale) - torch.special.ndtr((-1 - mean) / scale)
     squares = moments[:, 1::2] - 2 * mean * moments[:, 0::2] + mean.square()
     return (squares / (2 * scale.square()) + (scale * mass).log()).sum(1, keepdim=True)
+
+
+@operation
+def saturation_penalty(node: Node, output: Tensor, _target: Tensor) -> Tensor:
+    return node.constant * output[:, 0::2].square().sum(1, keepdim=True)

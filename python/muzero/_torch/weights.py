@@ -14,6 +14,11 @@ from muzero._torch.graph import GraphModule, make_layer
 Floats = NDArray[np.float32]
 
 
+def matrix_of(flat: Tensor, info: TensorInfo) -> Tensor:
+    """A view with a row for each output channel."""
+    return flat[info.offset : info.offset + math.prod(info.shape)].view(info.shape[0], -1)
+
+
 def view_of(flat: Tensor, info: TensorInfo) -> Tensor:
     """In PyTorch's shape. A convolution's weight stays channels-last in memory."""
     tensor = flat[info.offset : info.offset + math.prod(info.shape)].view(info.shape)
@@ -29,7 +34,8 @@ class FlatWeights:
         self.parameters = device.zeros(layout.parameters)
         self.statistics = device.zeros(layout.statistics)
         self._linear = self.parameters.bfloat16() if linear_bfloat16 else self.parameters
-        self._layers: dict[int, tuple[Node, nn.Module]] = {}  # by the weight's offset
+        # By the operation, and the offset of its first tensor.
+        self._layers: dict[tuple[str, int], tuple[Node, nn.Module]] = {}
 
     def load(self, parameters: Floats, statistics: Floats) -> None:
         """In place, so that the layers and any CUDA graph see the new weights."""
@@ -52,12 +58,12 @@ class FlatWeights:
         ]
 
     def _layer_for(self, node: Node) -> nn.Module:
-        offset = node.tensors["weight"].offset
-        if offset not in self._layers:
+        key = node.op, next(iter(node.tensors.values())).offset
+        if key not in self._layers:
             parameters = self._linear if node.op in ("dense", "conv") else self.parameters
             tensors = {
                 name: view_of(parameters if info.trainable else self.statistics, info)
                 for name, info in node.tensors.items()
             }
-            self._layers[offset] = node, make_layer(node, tensors)
-        return self._layers[offset][1]
+            self._layers[key] = node, make_layer(node, tensors)
+        return self._layers[key][1]

@@ -12,6 +12,7 @@ class ContinuousPolicyHead final : public Head {
   ContinuousPolicyHead(const NetworkSettings& settings, ModelSpec& spec)
       : layers_(settings.policy),
         actions_(spec.actions),
+        saturation_penalty_(static_cast<float>(settings.saturation_penalty)),
         targets_(spec.add_targets("policy", Per::state, spec.policy_width())) {}
 
   void add_to_prediction_graph(HeadGraph& graph) override {
@@ -28,7 +29,7 @@ class ContinuousPolicyHead final : public Head {
     const size_t dimensions = actions_.dimensions;
     for (size_t step = 0; step < trajectory.states.size(); ++step) {
       const UnrolledState& state = trajectory.states[step];
-      float* moments = row.target(targets_, step, state.played ? state.weight : 0);
+      float* moments = row.target(targets_, step, state.played && !state.stale ? state.weight : 0);
       std::fill_n(moments, 2 * dimensions, 0.0F);
       for (size_t i = 0; i < state.policy.size(); ++i) {
         for (size_t d = 0; d < dimensions; ++d) {
@@ -43,11 +44,15 @@ class ContinuousPolicyHead final : public Head {
   void add_loss(UnrollBuilder& unroll) const override {
     unroll.add_loss("policy", loss_of(Op::truncated_normal_loss, actions_.least_scale),
                     unroll.prediction(output_), targets_);
+    if (saturation_penalty_ == 0) return;
+    unroll.add_loss("policy", loss_of(Op::saturation_penalty, saturation_penalty_),
+                    unroll.prediction(output_), targets_);
   }
 
  private:
   Layers layers_;
   ActionSpace actions_;
+  float saturation_penalty_;
   TargetColumns targets_;
   int output_ = 0;
 };

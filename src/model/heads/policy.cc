@@ -27,7 +27,7 @@ class PolicyHead final : public Head {
   void write_targets(const Trajectory& trajectory, BatchRow row) const override {
     for (size_t step = 0; step < trajectory.states.size(); ++step) {
       const UnrolledState& state = trajectory.states[step];
-      float* target = row.target(targets_, step, state.played ? state.weight : 0);
+      float* target = row.target(targets_, step, state.played && !state.stale ? state.weight : 0);
       std::fill_n(target, width_, 0.0F);
       if (state.is_afterstate) {
         target[actions_ + state.outcome] = 1;

@@ -151,6 +151,22 @@ void truncated_normal_loss_backward(const NodeRun& run, const NodeGradients& gra
   });
 }
 
+void saturation_penalty(const NodeRun& run, float* out) {
+  for_each_loss_row(run, [&](const LossRow& row) {
+    float squares = 0;
+    for (int i = 0; i < row.width; i += 2) squares += row.output[i] * row.output[i];
+    out[row.number] = run.node.constant * squares;
+  });
+}
+
+void saturation_penalty_backward(const NodeRun& run, const NodeGradients& gradients) {
+  for_each_loss_row(run, [&](const LossRow& row) {
+    const float weight = 2 * run.node.constant * gradients.of_output[row.number];
+    float* sum = row.part_of(gradients.of_inputs[0]);
+    for (int i = 0; i < row.width; i += 2) sum[i] += weight * row.output[i];
+  });
+}
+
 bool register_loss(Op op, Operation operation) {
   operation.differentiable_inputs = 1;
   return register_operation(op, operation);
@@ -165,6 +181,8 @@ const bool kTwoHotCrossEntropy =
     register_loss(Op::two_hot_cross_entropy, {.forward = two_hot_cross_entropy,
                                               .backward = two_hot_cross_entropy_backward,
                                               .saves_for_backward = true});
+const bool kSaturationPenalty =
+    register_loss(Op::saturation_penalty, {saturation_penalty, saturation_penalty_backward});
 const bool kCosineDistance =
     register_loss(Op::cosine_distance, {cosine_distance, cosine_distance_backward});
 const bool kTruncatedNormalLoss =

@@ -1,7 +1,8 @@
-// Layer norm, min-max rescaling, and batch norm in inference. For batch norm in training, which
-// needs the rows of all threads, see simd/batch_norm.h.
+// Layer norm, min-max rescaling, standardised inputs, and batch norm in inference. For batch norm
+// in training, which needs the rows of all threads, see simd/batch_norm.h.
 
 #include <algorithm>
+#include <cmath>
 
 #include "simd/operations.h"
 
@@ -55,6 +56,24 @@ void rescale_backward(const NodeRun& run, const NodeGradients& gradients) {
   }
 }
 
+void standardize(const NodeRun& run, float* __restrict out) {
+  const int channels = run.node.shape.channels;
+  const float* means = run.statistics + run.node.mean;
+  const float* variances = run.statistics + run.node.variance;
+  thread_local std::vector<float> reciprocals;
+  reciprocals.resize(channels);
+  float* scales = reciprocals.data();
+  for (int c = 0; c < channels; ++c) scales[c] = 1 / std::sqrt(variances[c]);
+  const float* in = run.input();
+  for (size_t at = 0; at < run.size(); at += channels) {
+    for (int c = 0; c < channels; ++c) {
+      const float scaled = (in[at + c] - means[c]) * scales[c];
+      out[at + c] = std::min(std::max(scaled, -kStandardizedLimit), kStandardizedLimit);
+    }
+  }
+}
+
+const bool kStandardize = register_operation(Op::standardize, {standardize});
 const bool kBatchNorm = register_operation(Op::batch_norm, {scale_and_shift});
 const bool kLayerNorm = register_operation(Op::layer_norm, {layer_norm, layer_norm_backward});
 const bool kRescale = register_operation(Op::rescale, {rescale, rescale_backward});

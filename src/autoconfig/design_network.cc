@@ -1,0 +1,82 @@
+#include "autoconfig/design_network.h"
+
+#include <utility>
+
+#include "model/input.h"
+
+namespace muzero {
+namespace {
+
+Layer hidden(int units) {
+  return {.units = units, .norm = Norm::layer, .activation = Activation::relu};
+}
+
+/// The convolutions for one image. They halve a large one until it is the size of a board.
+Layers convolutions(const std::string& input, int side) {
+  constexpr int kLargestBoard = 10;
+  constexpr int kLargestImage = 96;
+  Layers layers;
+  if (const int factor = (side + kLargestImage - 1) / kLargestImage; factor > 1) {
+    layers.push_back({.type = "avg_pool", .kernel = factor});
+    side /= factor;
+  }
+  int channels = 16;
+  do {
+    const bool shrinks = side > kLargestBoard;
+    layers.push_back({.type = "conv",
+                      .units = std::exchange(channels, 32),
+                      .kernel = shrinks ? 4 : 3,
+                      .stride = shrinks ? 2 : 1,
+                      .padding = shrinks ? 1 : 0,
+                      .activation = Activation::relu});
+    side /= 2;
+  } while (side > kLargestBoard);
+  layers.front().from = {input};
+  return layers;
+}
+
+/// Convolves each image, and joins all the tensors in one vector.
+Layers encoders(const Spaces& spaces, bool stacked_images, int width) {
+  // A smaller grid is learned sooner by dense layers alone. Between two players, patterns of
+  // neighbouring cells matter more.
+  const int least_side = spaces.players == 1 ? 8 : 5;
+  Layers layers;
+  std::vector<std::string> parts;
+  for (const TensorSpec& tensor : spaces.observation) {
+    const Shape shape = InputLayout::stack_of(tensor, stacked_images).shape();
+    const int side = std::min(shape.height, shape.width);
+    parts.push_back(tensor.name);
+    // A table of features has two axes, and is no image.
+    if (tensor.shape.size() > 2 && side >= least_side) {
+      std::ranges::move(convolutions(tensor.name, side), std::back_inserter(layers));
+      parts.back() = layers.back().name = tensor.name + " features";
+    }
+    // Images of different sizes cannot be joined, so each first becomes a vector.
+    if (spaces.observation.size() > 1 && shape.pixels() > 1) {
+      layers.push_back(hidden(width));
+      layers.back().from = {parts.back()};
+      parts.back() = layers.back().name = tensor.name + " vector";
+    }
+  }
+  if (parts.size() > 1) layers.push_back({.type = "concat", .from = parts});
+  return layers;
+}
+
+}  // namespace
+
+void design_network(const Spaces& spaces, NetworkSettings& network) {
+  size_t values = 0;
+  for (const TensorSpec& tensor : spaces.observation) values += tensor.values();
+  const int width = spaces.players == 2 && values + spaces.actions > 64 ? 256 : 128;
+  network.representation = encoders(spaces, network.stacked_images, width);
+  network.representation.insert(network.representation.end(),
+                                {hidden(width), {.units = width / 2, .norm = Norm::layer}});
+  network.dynamics = {hidden(width),
+                      {.units = width / 2},
+                      {.type = "add", .from = {"latent"}},
+                      {.type = "layer_norm"}};
+  network.reward_from = network.dynamics[0].name = "hidden";
+  network.prediction = {hidden(width)};
+}
+
+}  // namespace muzero

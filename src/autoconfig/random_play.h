@@ -1,0 +1,38 @@
+#pragma once
+
+#include "env/probe.h"
+
+namespace muzero {
+
+/// A move of random play.
+struct RandomMove {
+  int action;
+  std::vector<float> action_vector;
+  float reward;  // the first player's
+};
+
+struct RandomEpisode {
+  std::vector<RandomMove> moves;
+  /// The observation before each move and after the last, as numbers. A large one is left empty.
+  std::vector<std::vector<float>> observations;
+  bool terminated = false;
+};
+
+/// What a little random play shows of an environment.
+struct RandomPlay {
+  static constexpr int kMoves = 2000;
+  static constexpr size_t kLargestObservation = 64;
+
+  RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits);
+
+  /// Whether most moves are rewarded and episodes end by themselves, so that an agent must learn to
+  /// stay alive.
+  bool pays_to_survive() const;
+
+  std::vector<RandomEpisode> episodes;
+  /// Fewer than kMoves if the time ran out.
+  int moves = 0;
+  double largest_reward = 0;  // of either sign, for any player
+};
+
+}  // namespace muzero
