@@ -148,12 +148,13 @@ void keep_pace_with_updates(const Settings& chosen, Settings& s) {
 
 }  // namespace
 
-Settings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
-                        const ProbeLimits& limits) {
+InferredSettings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
+                                const ProbeLimits& limits) {
   const Spaces& spaces = source.spaces;
   Settings s = common_settings();
   fit_to_spaces(source, s);
-  fit_to_random_play(RandomPlay(source, limits), spaces, s);
+  const RandomPlay play(source, limits);
+  fit_to_random_play(play, spaces, s);
 
   const Settings chosen = with_choices(s);
   // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
@@ -168,7 +169,7 @@ Settings infer_settings(const EnvironmentSource& source, const UserChoices& with
   make_room_for(chosen, with_choices, s);
   set_update_rate(with_choices(s), spaces, s);
   keep_pace_with_updates(with_choices(s), s);
-  return with_choices(s);
+  return {with_choices(s), play.moves < RandomPlay::kMoves ? play.moves : 0};
 }
 
 }  // namespace muzero

@@ -80,12 +80,27 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     return {settings, source};
   }
 
-  const auto with_choices = [&](Settings base) { return apply_recipe(std::move(base), recipe); };
-  settings = infer_settings(source, with_choices,
-                            probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
-  inherit_prefix_limit(settings.network, recipe.init_from);
-  explain(explanation(settings, source.spaces));
-  return {settings, source};
+  // Starting weights fit only their own network, which another release may have inferred.
+  std::optional<NetworkSettings> starting_network;
+  if (!recipe.init_from.empty()) {
+    const Snapshot start = load_snapshot(recipe.init_from);
+    require_same_spaces(start.spaces, source.spaces, recipe.init_from.string());
+    starting_network = start.settings.network;
+  }
+  const auto with_choices = [&](Settings base) {
+    if (starting_network) base.network = *starting_network;
+    return apply_recipe(std::move(base), recipe);
+  };
+  const InferredSettings inferred = infer_settings(
+      source, with_choices, probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
+  explain(explanation(inferred.settings, source.spaces));
+  if (inferred.moves_before_timeout > 0) {
+    explain(
+        fmt::format("  The time limit left room for only {} random moves, too few to test for "
+                    "memory or chance.",
+                    inferred.moves_before_timeout));
+  }
+  return {inferred.settings, source};
 }
 
 std::optional<Settings> settings_as_run_began(const Recipe& recipe) {

@@ -159,6 +159,14 @@ def test_a_resumed_run_ends_on_the_same_weights():
     assert weights("stopped", [50, 900, 2000, 3000]) == weights("whole", [3000])
 
 
+def test_a_run_can_start_from_a_network_that_the_first_release_inferred():
+    start = ROOT / "tests/data/formats/1/gymnasium"
+    stored = tomllib.loads((start / "config.toml").read_text())
+    train(f"py:{ROOT}/tests/data/games/1/games.py:walk", 2500, init_from=start)
+    network = tomllib.loads(Path("run/config.toml").read_text())["network"]
+    assert stored["network"].items() <= network.items()
+
+
 def test_text_is_left_out_with_a_notice():
     space = spaces.Dict({"number": spaces.Discrete(3), "hint": spaces.Text(5)})
     with pytest.warns(UserWarning, match="'observation.hint' is text"):

@@ -100,7 +100,14 @@ muzero.evaluate(agent, episodes=1000, opponent="mcts:10000000")
 
 
 def test_a_time_limit_holds_in_the_probe_of_a_slow_environment():
-    arguments = [*ENV, "--out", "run", "--time", 1, *sets("actor.moves_per_round=100")]
+    arguments = [
+        *ENV,
+        "--out",
+        "run",
+        "--time",
+        1,
+        *sets("actor.moves_per_round=100", "eval.episodes=20"),
+    ]
     done = run("train", *arguments, "--json", timeout=TIMEOUT_SECONDS)
     assert json.loads(done.stdout)["stopped_by"] == "time"
     for phrase in ("left room for only", "have no score yet"):
