@@ -1,6 +1,7 @@
 #include "agent/planner.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/trace.h"
@@ -22,10 +23,16 @@ int action_of(std::span<const float> samples, int edge, std::span<float> action_
   return action_vector.empty() ? static_cast<int>(samples[edge]) : 0;
 }
 
+size_t edge_of(std::span<const float> samples, int action) {
+  if (samples.empty()) return action;
+  return std::ranges::find(samples, static_cast<float>(action)) - samples.begin();
+}
+
 Planner::Planner(const PlannerSetup& setup, int capacity)
     : spec_(&setup.spec),
       width_(samples_for(*spec_, setup.search) > 0 ? samples_for(*spec_, setup.search)
                                                    : spec_->policy_width()),
+      simulations_(setup.search.simulations),
       search_(Search::create(setup.search, static_cast<int>(width_), capacity, setup.stop)),
       inputs_(static_cast<size_t>(spec_->input.size()) * capacity),
       legal_(static_cast<size_t>(spec_->actions.count + spec_->outcomes) * capacity),
@@ -40,7 +47,7 @@ Planner::Planner(const PlannerSetup& setup, int capacity)
     rules_ = static_cast<RulesEvaluator*>(evaluator_.get());
   } else if (samples_for(*spec_, setup.search) > 0) {
     evaluator_ = std::make_unique<SampledEvaluator>(*spec_, std::move(evaluator_), width_,
-                                                    setup.search.sample_widening, capacity, slots);
+                                                    setup.search, capacity, slots);
     sampled_ = static_cast<SampledEvaluator*>(evaluator_.get());
   }
 }
@@ -102,6 +109,23 @@ std::span<const SearchResult> Planner::search(std::span<Random> noise) {
     result.policy.resize(spec_->actions.count);
   }
   return {results_.data(), rows};
+}
+
+std::vector<float> Planner::advantages_of(std::span<const float> action_vectors) {
+  const int rows = static_cast<int>(action_vectors.size()) / spec_->actions.dimensions;
+  std::vector<float> advantages(rows);
+  if (simulations_ == 0) return advantages;  // there are no slots for children
+  const PhaseScope scope(Phase::network);
+  std::vector<int> roots(rows), children(rows);
+  std::iota(roots.begin(), roots.end(), 0);
+  std::iota(children.begin(), children.end(), rows);
+  Predictions after(rows, spec_->policy_width());
+  evaluator_->recurrent_by_vectors(roots, action_vectors, children, after);
+  for (int row = 0; row < rows; ++row) {
+    advantages[row] =
+        after.reward[row] + after.discount[row] * after.value[row] - results_[row].target_value;
+  }
+  return advantages;
 }
 
 }  // namespace muzero

@@ -25,6 +25,9 @@ inline int action_of(const SearchResult& result, int edge, std::span<float> acti
   return action_of(result.samples, edge, action_vector);
 }
 
+/// The root edge of a discrete action. It is past the last edge if the action was not sampled.
+size_t edge_of(std::span<const float> samples, int action);
+
 /// Collects a batch of positions, runs the network on them and searches them, all on one thread.
 class Planner {
  public:
@@ -45,6 +48,10 @@ class Planner {
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();
 
+  /// After a search, how much better than its `target_value` one more continuous action looks at
+  /// each root, one move ahead. It spoils the trees, but not the results.
+  std::vector<float> advantages_of(std::span<const float> action_vectors);
+
   /// The edge to play after a search with noise.
   int choose_edge(const SearchResult& result, double temperature, Random& random) const {
     return sample_action(result, search_->samples_its_action() ? 0 : temperature, random);
@@ -59,6 +66,7 @@ class Planner {
  private:
   const ModelSpec* spec_;
   size_t width_;  // the edges of a node
+  int simulations_;
   std::unique_ptr<Evaluator> evaluator_;
   RulesEvaluator* rules_ = nullptr;
   SampledEvaluator* sampled_ = nullptr;

@@ -27,11 +27,12 @@ void ChanceEvaluator::recurrent(std::span<const int> parents, std::span<const in
 }
 
 SampledEvaluator::SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner,
-                                   int samples, double widening, int rows, int slots)
+                                   int samples, const SearchSettings& search, int rows, int slots)
     : WrappedEvaluator(spec, std::move(inner)),
       samples_per_node_(samples),
       floats_per_slot_(samples_per_node_ * std::max(spec.actions.dimensions, 1)),
-      widening_(widening),
+      widening_(search.sample_widening),
+      narrowing_(search.sample_narrowing),
       samples_(slots * floats_per_slot_),
       seeds_(slots),
       network_outputs_(rows, spec.policy_width()) {}
@@ -95,7 +96,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
       for (size_t at = row * floats_per_slot_ + d; at < (row + 1) * floats_per_slot_;
            at += dimensions) {
         means_[at] = policy.mean;
-        scales_[at] = policy.scale * (greedy_ ? 1 : widening_);
+        scales_[at] = greedy_ ? policy.scale / narrowing_ : policy.scale * widening_;
         draw_seeds_[at] = random.next();
       }
     }

@@ -3,6 +3,7 @@
 #include "core/random.h"
 #include "model/evaluator.h"
 #include "model/model_spec.h"
+#include "search/search.h"
 
 namespace muzero {
 
@@ -36,7 +37,7 @@ class ChanceEvaluator final : public WrappedEvaluator {
 class SampledEvaluator final : public WrappedEvaluator {
  public:
   SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int samples,
-                   double widening, int rows, int slots);
+                   const SearchSettings& search, int rows, int slots);
 
   /// Fills only the values. `sample_roots` must follow before a search.
   void initial(int rows, const float* inputs, Predictions& out) override;
@@ -45,6 +46,10 @@ class SampledEvaluator final : public WrappedEvaluator {
                     Predictions& out);
   void recurrent(std::span<const int> parents, std::span<const int> edges,
                  std::span<const int> children, Predictions& out) override;
+  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors,
+                            std::span<const int> children, Predictions& out) override {
+    inner_->recurrent_by_vectors(parents, vectors, children, out);
+  }
   /// The actions sampled at a slot: vectors if they are continuous, and otherwise action indices.
   std::span<const float> samples_of(size_t slot) const {
     return {&samples_[slot * floats_per_slot_], floats_per_slot_};
@@ -56,7 +61,7 @@ class SampledEvaluator final : public WrappedEvaluator {
   void draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out);
 
   size_t samples_per_node_, floats_per_slot_;
-  double widening_;  // of a continuous policy's scale, in a search with noise
+  double widening_, narrowing_;  // of a continuous policy's scale, with noise and without
   bool greedy_ = false;
   std::vector<float> samples_;
   /// By slot. Each is derived from the path to it, so that no tree's draws depend on another tree.

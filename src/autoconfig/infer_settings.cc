@@ -58,6 +58,7 @@ void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
     s.network.least_scale = 0.15;
     s.network.saturation_penalty = 0.025;
     s.search.sample_widening = 1.12;
+    s.search.sample_narrowing = 2;
     s.search.gumbel_scale = 0.015;
   }
   if (spaces.players == 2) {

@@ -288,7 +288,12 @@ std::vector<Field> search_fields(SearchSettings& s) {
        &s.sample_widening,
        {1, 100},
        "In training, continuous actions are drawn with this many times the policy's scale. Above 1 "
-       "the policy stays wide where the action matters little."}};
+       "the policy stays wide where the action matters little."},
+      {"search.sample_narrowing",
+       &s.sample_narrowing,
+       {1, 100},
+       "Outside training, continuous actions are drawn with the policy's scale divided by this. "
+       "Above 1 the search keeps to actions that the model knows well."}};
 }
 
 std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {

@@ -38,10 +38,13 @@ void Episode::add_rewards(int players, float movers_reward) {
 Episode Episode::excerpt(int first, int end) const {
   const uint64_t begin = first > 0 ? moves[first - 1].frame_end : 0;
   const size_t mask_bytes = legal_bits.size() / moves.size();
+  const size_t dimensions = action_vectors.size() / moves.size();
   Episode part{
       .moves = {moves.data() + first, moves.data() + end},
       .frames = frames.substr(begin, moves[end - 1].frame_end - begin),
-      .legal_bits = {legal_bits.data() + first * mask_bytes, legal_bits.data() + end * mask_bytes}};
+      .legal_bits = {legal_bits.data() + first * mask_bytes, legal_bits.data() + end * mask_bytes},
+      .action_vectors = {action_vectors.data() + first * dimensions,
+                         action_vectors.data() + end * dimensions}};
   for (Move& move : part.moves) move.frame_end -= begin;
   return part;
 }
@@ -106,7 +109,7 @@ void Episode::revise(int move, float value, std::span<const float> policy,
 float Episode::agreement_with_search(int move) const {
   const std::span<const float> shares = policy(move);
   const std::span<const float> drawn = samples_of(move);
-  const std::span<const float> taken = entries_of(action_vectors, move);
+  const std::span<const float> taken = action_vector(move);
   if (taken.empty()) {
     // An action with a quarter of the favourite's share still counts in full.
     constexpr float kLeastFullShare = 0.25F;
@@ -176,12 +179,13 @@ float Episode::lambda_return(int move, int steps, float discount, float lambda,
     const float of_move = discounted_return({&rewards[at * width], width}, static_cast<int>(width),
                                             made.player, discount, after);
     if (of_action && at == move) return of_move;
+    // As in Retrace, only what the search did not foresee counts. Otherwise the value would be that
+    // of the noisy policy that played, and not of the one that the search proposes.
+    const float surprise = of_move - made.value - made.advantage;
+    const float on_policy = 1 - static_cast<float>(made.off_policy) / Move::kWhollyOffPolicy;
     // The agent would not have made a random move, so it bears none of the cost. But a rare reward
     // is mostly found by such moves, and must reach the positions before them.
-    const float gain = made.explored
-                           ? std::max(of_move - made.value, 0.0F)
-                           : (of_move - made.value) *
-                                 (1 - static_cast<float>(made.off_policy) / Move::kWhollyOffPolicy);
+    const float gain = made.explored ? std::max(of_move - made.value, 0.0F) : on_policy * surprise;
     after = {made.player, made.value + lambda * gain};
   }
   return after.value;

@@ -25,6 +25,7 @@ struct Move {
   /// follows the move that much less.
   uint8_t off_policy = 0;
   uint16_t chance = 0;          // the environment's label for the random outcome
+  float advantage = 0;          // how much more than `value` the search expected of this action
   int64_t weights_version = 0;  // how many updates the weights that searched it had had
   uint64_t frame_end = 0;       // where its observation ends in Episode::frames
 
@@ -36,6 +37,7 @@ struct Move {
                       StoredAs{"reanalysed", &Move::reanalysed},
                       StoredAs{"off_policy", &Move::off_policy},
                       StoredAs{"chance", &Move::chance},
+                      StoredAs{"advantage", &Move::advantage},
                       StoredAs{"weights_version", &Move::weights_version},
                       StoredAs{"frame_end", &Move::frame_end}};
   }
@@ -79,7 +81,7 @@ struct Episode {
   /// Adds every player's reward for the first move that has none. The search takes a game of two
   /// players to be zero-sum, so the other player loses what the mover gains.
   void add_rewards(int players, float movers_reward);
-  /// Copies the moves from `first` up to `end`, with only their frames and action masks.
+  /// Copies the moves from `first` up to `end`, with only their frames, actions and action masks.
   Episode excerpt(int first, int end) const;
   void append(const Episode& piece);
   /// Ends an open episode as truncated. Its last position becomes the one to bootstrap from.
@@ -93,6 +95,7 @@ struct Episode {
   bool allows_all(int actions) const;
   std::span<const float> policy(int move) const { return entries_of(policies, move); }
   std::span<const float> samples_of(int move) const { return entries_of(samples, move); }
+  std::span<const float> action_vector(int move) const { return entries_of(action_vectors, move); }
   /// The reward of the player who made the move.
   float reward(int move) const { return entries_of(rewards, move)[moves[move].player]; }
   /// The first player's undiscounted return.

@@ -147,6 +147,7 @@ void Replay::revise(const Revision& revision) {
     };
     episode.revise(slot.move + later, revision.values[later], part_of(revision.policies),
                    part_of(revision.samples));
+    episode.moves[slot.move + later].advantage = revision.advantages[later];
     if (settings_.window == 0) continue;
     episode.moves[slot.move + later].weights_version = revision.weights_version;
     add_to_window({revision.position, later});

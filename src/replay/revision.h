@@ -10,11 +10,11 @@ struct Revision {
   int64_t position = 0;         // of the first move, in the replay
   int64_t weights_version = 0;  // how many updates the searching weights had had
   /// Each has the same number of entries for every move.
-  std::vector<float> values = {}, policies = {}, samples = {};
+  std::vector<float> values = {}, policies = {}, samples = {}, advantages = {};
 
   template <class Archive>
   void transfer(Archive& archive) {
-    archive(position, weights_version, values, policies, samples);
+    archive(position, weights_version, values, policies, samples, advantages);
   }
 };
 

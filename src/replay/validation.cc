@@ -13,7 +13,8 @@ bool is_valid_episode(const Episode& episode, const ModelSpec& spec, size_t samp
   const auto is_bounded = [](float number) { return std::abs(number) < 1e30F; };
   const auto is_move = [&](const Move& move) {
     return is_action(move.action) && move.player < spec.players && is_bounded(move.value) &&
-           is_count(move.weights_version) && move.frame_end <= episode.frames.size() &&
+           is_bounded(move.advantage) && is_count(move.weights_version) &&
+           move.frame_end <= episode.frames.size() &&
            (spec.outcomes == 0 || spec.learns_codes() || move.chance < spec.outcomes);
   };
   return is_bounded(episode.final_value) && episode.ending <= Ending::truncated &&

@@ -24,6 +24,7 @@ struct SearchSettings {
   std::vector<double> value_bounds;
   int samples = 0;
   double sample_widening = 1;
+  double sample_narrowing = 1;
   double prior_temperature = 1;
 };
 
@@ -43,6 +44,11 @@ struct SearchResult {
   float target_value = 0;
   /// If actions were sampled, the fields above refer to edges, and this has each edge's action.
   std::vector<float> samples = {};
+
+  /// How much better than `target_value` an edge looks, or 0 if it was not tried.
+  float advantage(size_t edge) const {
+    return edge < visits.size() && visits[edge] > 0 ? q[edge] - target_value : 0;
+  }
 };
 
 /// A node of a finished tree, with the edge that leads to it.

@@ -75,8 +75,8 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
 
   for (int i = 0; i < std::ssize(games_); ++i) {
     TimeStep& step = steps_[i];
-    const int chosen = action_of(
-        results[i], planner_.choose_edge(results[i], temperature, randoms_[i]), step.action_vector);
+    const int edge = planner_.choose_edge(results[i], temperature, randoms_[i]);
+    const int chosen = action_of(results[i], edge, step.action_vector);
     const std::optional<int> random_move = explore(i);
     const bool explores = random_move.has_value();
     actions_[i] = random_move.value_or(chosen);
@@ -85,10 +85,12 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
     if (pieces_[i].empty() || pieces_[i].back().ending != Ending::open) {
       pieces_[i].push_back({first_game_ + i, games_[i].episode});
     }
+    const bool explored = actions_[i] != chosen || (explores && !step.action_vector.empty());
     const Move move{.action = actions_[i],
                     .value = results[i].target_value,
                     .player = static_cast<uint8_t>(step.player),
-                    .explored = actions_[i] != chosen || (explores && !step.action_vector.empty()),
+                    .explored = explored,
+                    .advantage = explored ? 0 : results[i].advantage(edge),
                     .weights_version = weights_version};
     pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
                           step.action_vector);

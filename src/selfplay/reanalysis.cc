@@ -86,15 +86,29 @@ void Reanalysis::search(int task) {
     const std::span batch = left.first(std::min(batch_for(settings_), left.size()));
     left = left.subspan(batch.size());
     std::vector<Random> noise;
+    std::vector<int> actions;
+    std::vector<float> action_vectors;
     for (const PhaseScope scope(Phase::replay); const auto& [request, move] : batch) {
       read_request(requests_[request], move, spec_.input, history, legal);
       const uint64_t number = requests_[request].number;
       planner.add(history, legal, rules_.get(),
                   Random(settings_.seed, Stream::reanalysis, number, 2 * move + 2));
       noise.emplace_back(settings_.seed, Stream::reanalysis, number, 2 * move + 1);
+      const Episode& recent = requests_[request].recent;
+      const int at = recent.length() - requests_[request].moves + move;
+      actions.push_back(recent.moves[at].action);
+      std::ranges::copy(recent.action_vector(at), std::back_inserter(action_vectors));
     }
-    for (size_t row = 0; const SearchResult& found : planner.search(noise)) {
-      Revision& result = results_[batch[row++].request];
+    const std::span<const SearchResult> searches = planner.search(noise);
+    // A continuous action that was taken is not among the new samples.
+    const bool continuous = spec_.actions.continuous();
+    const std::vector<float> advantages =
+        continuous ? planner.advantages_of(action_vectors) : std::vector<float>();
+    for (size_t row = 0; row < batch.size(); ++row) {
+      const SearchResult& found = searches[row];
+      Revision& result = results_[batch[row].request];
+      result.advantages.push_back(
+          continuous ? advantages[row] : found.advantage(edge_of(found.samples, actions[row])));
       result.values.push_back(found.target_value);
       result.policies.insert(result.policies.end(), found.policy.begin(), found.policy.end());
       result.samples.insert(result.samples.end(), found.samples.begin(), found.samples.end());

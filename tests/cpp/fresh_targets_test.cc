@@ -41,8 +41,21 @@ TEST(LambdaReturns, FollowARandomMoveOnlyIfItTurnedOutWell) {
   EXPECT_EQ(first_value(100), 100);
 }
 
+TEST(LambdaReturns, LeaveOutTheLossThatTheSearchForesaw) {
+  Episode episode = episode_of({0, 12}, Ending::terminated);
+  episode.moves[1].advantage = -5;
+  // The search expected 20 - 5 of the second move, which gave 3 less.
+  EXPECT_EQ(episode.lambda_return(0, 10, 1, 1, false), 20 - 3);
+  EXPECT_EQ(episode.lambda_return(1, 10, 1, 1, true), 12);
+}
+
 Revision revision_of(int64_t position, int moves) {
-  return {position, 7, std::vector<float>(moves, -1), std::vector<float>(size_t{2} * moves, 0.5)};
+  return {position,
+          7,
+          std::vector<float>(moves, -1),
+          std::vector<float>(size_t{2} * moves, 0.5),
+          {},
+          std::vector<float>(moves)};
 }
 
 TEST(LambdaReturns, StopAtAnActionThatReanalysisWouldNotTake) {

@@ -4,6 +4,7 @@
 #include "agent/agreement.h"
 #include "agent/planner.h"
 #include "env/pendulum.h"
+#include "env/probe.h"
 #include "env/twenty_forty_eight.h"
 #include "helpers.h"
 #include "pytorch.h"
@@ -126,6 +127,38 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
     };
     EXPECT_EQ(search({4, 0, 2, 1, 3}), search({2})) << preset << " " << assignment;
   }
+}
+
+/// A planner that has been given the first position of one game of Pendulum.
+Planner pendulum_planner(const Variant& variant) {
+  Planner planner({variant.spec, *variant.model, variant.settings.search}, 1);
+  const ProbeGame game(variant.source);
+  FrameHistory history(variant.spec.input);
+  history.push(game.now.frame, kNoAction);
+  planner.add(history, game.now.legal);
+  return planner;
+}
+
+TEST(Variants, AnotherContinuousActionIsValuedAsASampleIs) {
+  const Variant variant("pendulum", {"search.max_depth=1"});
+  Planner planner = pendulum_planner(variant);
+  const SearchResult found = planner.search()[0];
+  ASSERT_NE(found.advantage(0), found.advantage(1));
+  for (size_t edge = 0; edge < found.samples.size(); ++edge)
+    EXPECT_NEAR(planner.advantages_of({&found.samples[edge], 1})[0], found.advantage(edge), 1e-4);
+}
+
+TEST(Variants, NarrowingDrawsNearerToTheModeOnlyWithoutNoise) {
+  const auto samples_with = [](const std::string& narrowing, std::span<Random> noise) {
+    const Variant variant("pendulum", {"search.sample_narrowing=" + narrowing});
+    return pendulum_planner(variant).search(noise)[0].samples;
+  };
+  const auto spread = [](const Floats& samples) {
+    return std::ranges::max(samples) - std::ranges::min(samples);
+  };
+  EXPECT_LT(spread(samples_with("100", {})), 0.1 * spread(samples_with("1", {})));
+  std::array<Random, 2> noise;
+  EXPECT_EQ(samples_with("100", {&noise[0], 1}), samples_with("1", {&noise[1], 1}));
 }
 
 TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
