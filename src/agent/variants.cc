@@ -35,6 +35,8 @@ SampledEvaluator::SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evalua
       narrowing_(search.sample_narrowing),
       samples_(slots * floats_per_slot_),
       seeds_(slots),
+      policies_(spec.actions.continuous() ? static_cast<size_t>(slots) * spec.policy_width() : 0),
+      undrawn_(slots),
       network_outputs_(rows, spec.policy_width()) {}
 
 void SampledEvaluator::initial(int rows, const float* inputs, Predictions& out) {
@@ -49,11 +51,13 @@ void SampledEvaluator::sample_roots(int rows, std::span<const uint8_t> legal,
   std::iota(indices_.begin(), indices_.end(), 0);
   for (int row = 0; row < rows; ++row) seeds_[row] = greedy_ ? 0 : noise[row].next();
   sample_edges(indices_, legal, out);
+  draw_vectors(indices_);
 }
 
 void SampledEvaluator::recurrent(std::span<const int> parents, std::span<const int> edges,
                                  std::span<const int> children, Predictions& out) {
   const size_t size = floats_per_slot_ / samples_per_node_;
+  draw_vectors(parents);
   vectors_.resize(parents.size() * size);
   for (size_t row = 0; row < parents.size(); ++row) {
     std::copy_n(&samples_of(parents[row])[edges[row] * size], size, &vectors_[row * size]);
@@ -75,7 +79,12 @@ void SampledEvaluator::sample_edges(std::span<const int> slots, std::span<const 
                                     Predictions& out) {
   std::fill_n(out.logits.begin(), slots.size() * samples_per_node_, 0.0F);
   if (spec_.actions.continuous()) {
-    draw_vectors(slots);
+    // Most nodes stay leaves, so their actions are drawn only when one of them is taken.
+    const size_t width = spec_.policy_width();
+    for (size_t row = 0; row < slots.size(); ++row) {
+      std::copy_n(&network_outputs_.logits[row * width], width, &policies_[slots[row] * width]);
+      undrawn_[slots[row]] = true;
+    }
     return;
   }
   out.legal.assign(out.logits.size(), 0);
@@ -83,7 +92,10 @@ void SampledEvaluator::sample_edges(std::span<const int> slots, std::span<const 
     draw_actions(row, slots[row], legal.empty() ? nullptr : &legal[row * spec_.actions.count], out);
 }
 
-void SampledEvaluator::draw_vectors(std::span<const int> slots) {
+void SampledEvaluator::draw_vectors(std::span<const int> wanted) {
+  std::vector<int> slots;
+  std::ranges::copy_if(wanted, std::back_inserter(slots), [&](int slot) { return undrawn_[slot]; });
+  if (slots.empty()) return;
   const size_t dimensions = spec_.actions.dimensions;
   for (std::vector<double>* column : {&means_, &scales_, &draws_})
     column->resize(slots.size() * floats_per_slot_);
@@ -91,7 +103,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
   for (size_t row = 0; row < slots.size(); ++row) {
     Random random(seeds_[slots[row]], Stream::sample);
     for (size_t d = 0; d < dimensions; ++d) {
-      const float* head = &network_outputs_.logits[2 * (row * dimensions + d)];
+      const float* head = &policies_[2 * (slots[row] * dimensions + d)];
       const NormalPolicy policy(head[0], head[1], spec_.actions.least_scale);
       for (size_t at = row * floats_per_slot_ + d; at < (row + 1) * floats_per_slot_;
            at += dimensions) {
@@ -107,6 +119,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> slots) {
     float* samples = &samples_[slots[row] * floats_per_slot_];
     std::copy_n(&draws_[row * floats_per_slot_], floats_per_slot_, samples);
     if (greedy_) std::copy_n(&means_[row * floats_per_slot_], dimensions, samples);
+    undrawn_[slots[row]] = false;
   }
 }
 

@@ -50,14 +50,16 @@ class SampledEvaluator final : public WrappedEvaluator {
                             std::span<const int> children, Predictions& out) override {
     inner_->recurrent_by_vectors(parents, vectors, children, out);
   }
-  /// The actions sampled at a slot: vectors if they are continuous, and otherwise action indices.
+  /// The actions sampled at a root or a parent: vectors if they are continuous, and otherwise
+  /// action indices.
   std::span<const float> samples_of(size_t slot) const {
     return {&samples_[slot * floats_per_slot_], floats_per_slot_};
   }
 
  private:
   void sample_edges(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out);
-  void draw_vectors(std::span<const int> slots);
+  /// Draws the continuous actions of those of the slots that have none yet.
+  void draw_vectors(std::span<const int> wanted);
   void draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out);
 
   size_t samples_per_node_, floats_per_slot_;
@@ -66,6 +68,9 @@ class SampledEvaluator final : public WrappedEvaluator {
   std::vector<float> samples_;
   /// By slot. Each is derived from the path to it, so that no tree's draws depend on another tree.
   std::vector<uint64_t> seeds_;
+  /// By slot: a continuous policy, and whether its actions have yet to be drawn.
+  std::vector<float> policies_;
+  std::vector<bool> undrawn_;
   Predictions network_outputs_;
   std::vector<int> indices_;
   std::vector<float> vectors_;
