@@ -81,6 +81,20 @@ void fit_to_random_play(const RandomPlay& play, const Spaces& spaces, Settings& 
       rounded(std::clamp(2 * (play.largest_reward > 0 ? play.largest_reward : 1), 1e-12, 1e12));
 }
 
+void fit_to_chance(const RandomPlay& play, const Settings& chosen, Settings& s) {
+  // A partly hidden state alone can look a little random.
+  if (play.stochastic_share() < 0.1 || chosen.network.chance != Chance::none) return;
+  // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
+  // learns that the action causes the outcome. A deeper search would exploit that error.
+  s.search.max_depth = 1;
+  // A rare reward needs long returns to reach the start. Frequent ones only make those noisy.
+  if (play.unusual_reward_share() < 0.004) return;
+  s.targets.td_lambda = 0.5;
+  s.targets.unroll_steps = 1;
+  s.targets.loss_weights.consistency = 8;
+  s.train.batch_size = 128;
+}
+
 /// Turns off the parts of the recipe that would override, or could not go with, a user's choice.
 void make_room_for(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
   // A setting is the user's if it comes out the same from two different values.
@@ -158,11 +172,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
   fit_to_random_play(play, spaces, s);
 
   const Settings chosen = with_choices(s);
-  // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
-  // learns that the action causes the outcome. A deeper search would exploit that error.
-  if (chosen.network.chance == Chance::none && spaces.players == 1 &&
-      fraction_stochastic(source, RandomPlay::kMoves / 4, limits) > 0.2)
-    s.search.max_depth = 1;
+  if (spaces.players == 1) fit_to_chance(play, chosen, s);
   if (limits.interrupted()) throw Cancelled();
 
   s.network.stacked_images = chosen.network.stacked_images;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
+
+#include "core/bytes.h"
 
 namespace muzero {
 namespace {
@@ -26,7 +29,7 @@ std::vector<float> numbers_of(const uint8_t* frame, const Spaces& spaces) {
 }  // namespace
 
 RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits) {
-  std::map<int, size_t> episode_of_game;
+  std::map<int, size_t> episode_of_game, hash_of_game;
   moves = follow_random_play(source, kMoves, limits, [&](const RandomStep& step) {
     const Outcome& outcome = step.now.outcome;
     if (step.action == kNoAction) {
@@ -35,8 +38,11 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     }
     RandomEpisode& episode = episodes[episode_of_game.at(step.game)];
     episode.observations.push_back(numbers_of(step.now.frame.data(), source.spaces));
+    const size_t hash = std::hash<std::string_view>()(bytes_of(step.now.frame));
+    const size_t hash_before = std::exchange(hash_of_game[step.game], hash);
     if (step.action == kNoAction) return;
-    episode.moves.push_back({step.action, step.now.action_vector, outcome.rewards[0]});
+    episode.moves.push_back(
+        {step.action, step.now.action_vector, outcome.rewards[0], hash_before, hash});
     episode.terminated = outcome.terminated;
     for (const float reward : outcome.rewards)
       largest_reward = std::max<double>(largest_reward, std::abs(reward));
@@ -49,6 +55,35 @@ bool RandomPlay::pays_to_survive() const {
   for (const RandomEpisode& episode : episodes)
     rewarded += std::ranges::count_if(episode.moves, is_rewarded);
   return 2 * rewarded > moves && std::ranges::any_of(episodes, &RandomEpisode::terminated);
+}
+
+double RandomPlay::stochastic_share() const {
+  constexpr double kLeastRepeats = 20;
+  std::map<std::tuple<size_t, int, std::vector<float>>, size_t> first_outcomes;
+  double repeats = 0;
+  double mismatches = 0;
+  for (const RandomEpisode& episode : episodes) {
+    for (const RandomMove& move : episode.moves) {
+      const auto [first, is_new] = first_outcomes.try_emplace(
+          {move.hash_before, move.action, move.action_vector}, move.hash_after);
+      repeats += is_new ? 0 : 1;
+      mismatches += first->second != move.hash_after ? 1 : 0;
+    }
+  }
+  return mismatches / std::max(repeats, kLeastRepeats);
+}
+
+double RandomPlay::unusual_reward_share() const {
+  std::map<float, int> counts;
+  int total = 0;
+  int commonest = 0;
+  for (const RandomEpisode& episode : episodes) {
+    for (const RandomMove& move : episode.moves) {
+      ++total;
+      commonest = std::max(commonest, ++counts[move.reward]);
+    }
+  }
+  return static_cast<double>(total - commonest) / std::max(total, 1);
 }
 
 }  // namespace muzero

@@ -8,7 +8,8 @@ namespace muzero {
 struct RandomMove {
   int action;
   std::vector<float> action_vector;
-  float reward;  // the first player's
+  float reward;                    // the first player's
+  size_t hash_before, hash_after;  // of the observations
 };
 
 struct RandomEpisode {
@@ -28,6 +29,12 @@ struct RandomPlay {
   /// Whether most moves are rewarded and episodes end by themselves, so that an agent must learn to
   /// stay alive.
   bool pays_to_survive() const;
+
+  /// Of the moves that repeated an earlier observation and action, the share that led to another
+  /// observation than the first time.
+  double stochastic_share() const;
+  /// The share of the moves whose reward was not the commonest one.
+  double unusual_reward_share() const;
 
   std::vector<RandomEpisode> episodes;
   /// Fewer than kMoves if the time ran out.

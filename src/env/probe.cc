@@ -1,9 +1,6 @@
 #include "env/probe.h"
 
 #include <algorithm>
-#include <map>
-
-#include "core/bytes.h"
 
 namespace muzero {
 
@@ -16,31 +13,6 @@ ProbeLimits probe_limits(int games, std::optional<double> seconds, const StopSig
 ProbeGame::ProbeGame(const EnvironmentSource& source, uint64_t seed)
     : environment(source.make(1, Purpose::training)), now(source.spaces) {
   reset(seed);
-}
-
-double fraction_stochastic(const EnvironmentSource& source, int moves, const ProbeLimits& limits) {
-  constexpr double kMinRepeats = 20;
-  if (limits.spent()) return 0;
-  const std::hash<std::string_view> hash;
-  ProbeGame trial(source);
-  Random random(0, Stream::check);
-  std::map<std::pair<size_t, int>, size_t> next_observations;
-  double repeats = 0;
-  double mismatches = 0;
-  for (TimeStep& now = trial.now; moves > 0 && source.spaces.low.empty() && !limits.spent();
-       --moves) {
-    if (now.outcome.ended()) trial.reset(random.next());
-    const bool starting = now.starting;
-    const size_t observation = hash(bytes_of(now.frame));
-    const int action = random_action(now, random);
-    trial.step(action);
-    if (starting) continue;
-    const auto [earlier, is_new] =
-        next_observations.try_emplace({observation, action}, hash(bytes_of(now.frame)));
-    repeats += is_new ? 0 : 1;
-    mismatches += earlier->second != hash(bytes_of(now.frame)) ? 1 : 0;
-  }
-  return mismatches / std::max(repeats, kMinRepeats);
 }
 
 int play_at_random(const EnvironmentSource& source, int moves, const ProbeLimits& limits,

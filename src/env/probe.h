@@ -48,8 +48,4 @@ struct RandomStep {
 int follow_random_play(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
                        const std::function<void(const RandomStep&)>& on_step);
 
-/// Estimates how stochastic an environment is. Of the random moves that repeat an earlier
-/// observation and action, it returns the fraction that led to a different next observation.
-double fraction_stochastic(const EnvironmentSource& source, int moves, const ProbeLimits& limits);
-
 }  // namespace muzero

@@ -52,6 +52,25 @@ def test_the_horizon_is_longer_where_survival_pays(env, discount):
     assert inferred(env)["train"]["discount"] == discount
 
 
+def slippery_lake_with_a_cost_per_step():
+    return wrappers.TransformReward(TASKS["frozen-lake"].make(), lambda reward: reward - 1)
+
+
+@pytest.mark.parametrize(
+    ("env", "max_depth", "td_lambda"),
+    [
+        ("Taxi-v3", 0, 0.9),
+        ("FrozenLake8x8-v1", 1, 0.9),
+        (slippery_lake_with_a_cost_per_step, 1, 0.9),
+        ("Blackjack-v1", 1, 0.5),
+    ],
+)
+def test_chance_shortens_the_search_and_frequent_rewards_the_returns(env, max_depth, td_lambda):
+    settings = inferred(env)
+    assert settings["search"]["max_depth"] == max_depth
+    assert settings["train"]["td_lambda"] == td_lambda
+
+
 @pytest.mark.parametrize(
     ("task", "steps"), [("scale", 15_000), ("memory", 15_000), ("exploration", 40_000)]
 )
