@@ -72,10 +72,16 @@ void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
 
 void fit_to_random_play(const RandomPlay& play, const Spaces& spaces, Settings& s) {
   // With a short horizon, a dash that ends in a fall looks as good as staying upright.
-  if (play.pays_to_survive()) {
+  if (play.rewarded_share() > 0.5 &&
+      std::ranges::any_of(play.episodes, &RandomEpisode::terminated)) {
     s.targets.discount = 0.996;
     s.targets.td_lambda = 0.96;
   }
+  // Where nothing ends an episode, a mishap such as a fall fills all the rest of it, and the agent
+  // learns to make the best of that. A rare reward, however, may take a long episode to find.
+  if (play.moves == RandomPlay::kMoves && play.rewarded_share() > 0.1 &&
+      std::ranges::none_of(play.episodes, &RandomEpisode::ended))
+    s.actor.short_steps = 100;
   if (spaces.players == 1) s.network.history = needed_history(play, spaces);
   s.network.reward_limit =
       rounded(std::clamp(2 * (play.largest_reward > 0 ? play.largest_reward : 1), 1e-12, 1e12));

@@ -44,17 +44,18 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     episode.moves.push_back(
         {step.action, step.now.action_vector, outcome.rewards[0], hash_before, hash});
     episode.terminated = outcome.terminated;
+    episode.ended = outcome.ended();
     for (const float reward : outcome.rewards)
       largest_reward = std::max<double>(largest_reward, std::abs(reward));
   });
 }
 
-bool RandomPlay::pays_to_survive() const {
+double RandomPlay::rewarded_share() const {
   const auto is_rewarded = [](const RandomMove& move) { return move.reward > 0; };
   int64_t rewarded = 0;
   for (const RandomEpisode& episode : episodes)
     rewarded += std::ranges::count_if(episode.moves, is_rewarded);
-  return 2 * rewarded > moves && std::ranges::any_of(episodes, &RandomEpisode::terminated);
+  return static_cast<double>(rewarded) / std::max(moves, 1);
 }
 
 double RandomPlay::stochastic_share() const {

@@ -17,6 +17,7 @@ struct RandomEpisode {
   /// The observation before each move and after the last, as numbers. A large one is left empty.
   std::vector<std::vector<float>> observations;
   bool terminated = false;
+  bool ended = false;
 };
 
 /// What a little random play shows of an environment.
@@ -26,10 +27,8 @@ struct RandomPlay {
 
   RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits);
 
-  /// Whether most moves are rewarded and episodes end by themselves, so that an agent must learn to
-  /// stay alive.
-  bool pays_to_survive() const;
-
+  /// The share of the moves that had a positive reward.
+  double rewarded_share() const;
   /// Of the moves that repeated an earlier observation and action, the share that led to another
   /// observation than the first time.
   double stochastic_share() const;

@@ -327,6 +327,11 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
        {0, 1e9},
        "Unless 0, self-play truncates its episodes after this many moves. Evaluations go on to "
        "`env.max_steps`."},
+      {"actor.short_steps",
+       &s.short_steps,
+       {0, 1e9},
+       "Unless 0, three games in four truncate their episodes after this many moves. The metrics "
+       "leave their returns out."},
       {"actor.backend",
        choice(compute.acting, {"auto", "simd", "torch"}),
        {},

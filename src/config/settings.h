@@ -21,8 +21,10 @@ struct ActorSettings {
   double explorer_share = 0;
   int random_repeats = 1;
   int max_steps = 0;
+  int short_steps = 0;
 
   bool is_explorer(int game) const { return explorer_share > 0 && game % 4 == 3; }
+  bool is_short(int game) const { return short_steps > 0 && game % 4 != 0; }
 };
 
 struct TrainSettings {

@@ -12,7 +12,7 @@ constexpr auto kNamedSums = std::to_array<std::pair<const char*, double MetricSu
      {"weights_ages", &MetricSums::weights_ages},
      {"result_bytes", &MetricSums::result_bytes},
      {"episodes", &MetricSums::episodes},
-     {"explorer_episodes", &MetricSums::explorer_episodes},
+     {"untypical_episodes", &MetricSums::untypical_episodes},
      {"returns", &MetricSums::returns},
      {"squared_returns", &MetricSums::squared_returns},
      {"scored_alone", &MetricSums::scored_alone},

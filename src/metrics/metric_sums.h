@@ -22,7 +22,7 @@ struct MetricSums {
   double weights_ages = 0;
   double result_bytes = 0;
   double episodes = 0;
-  double explorer_episodes = 0;  // these count towards no other sum
+  double untypical_episodes = 0;  // these count towards no other sum
   double returns = 0;
   double lengths = 0;
   double updates = 0;

@@ -241,9 +241,9 @@ void Rounds::commit(MetricSums& round_sums) {
       round_sums.add_piece(piece, settings_.search.simulations, counts_.updates);
       const Episode* whole = replay_.add(piece);
       if (whole == nullptr) continue;
-      // An explorer's many short episodes would hide how well the agent plays.
-      if (settings_.actor.is_explorer(whole->game)) {
-        ++round_sums.explorer_episodes;
+      // These games' many short episodes would hide how well the agent plays.
+      if (settings_.actor.is_explorer(whole->game) || settings_.actor.is_short(whole->game)) {
+        ++round_sums.untypical_episodes;
         continue;
       }
       round_sums.add_episode(*whole);
@@ -273,7 +273,7 @@ void Rounds::add_to_counts(MetricSums round_sums) {
   }
   metric_sums_ += round_sums;
   counts_.env_steps += static_cast<int64_t>(round_sums.steps);
-  counts_.episodes += static_cast<int64_t>(round_sums.episodes + round_sums.explorer_episodes);
+  counts_.episodes += static_cast<int64_t>(round_sums.episodes + round_sums.untypical_episodes);
   counts_.replay_steps = static_cast<int64_t>(replay_steps);
   counts_.replay_bytes = static_cast<int64_t>(replay_bytes);
   counts_.drawing_rows = static_cast<int64_t>(drawing_rows);

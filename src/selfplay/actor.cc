@@ -132,8 +132,10 @@ void Actor::step_games() {
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
-    const bool truncated =
-        outcome.truncated || moves == settings_.env_max_steps || moves == settings_.actor.max_steps;
+    const ActorSettings& actor = settings_.actor;
+    const bool truncated = outcome.truncated || moves == settings_.env_max_steps ||
+                           moves == actor.max_steps ||
+                           (actor.is_short(first_game_ + i) && moves == actor.short_steps);
     if (truncated) piece.ending = Ending::truncated;
     if (outcome.terminated) piece.ending = Ending::terminated;
     if (piece.ending != Ending::open && keeps_last_frames_)

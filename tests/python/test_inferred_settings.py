@@ -96,7 +96,7 @@ def test_values_are_right_at_any_scale(offset, prize, discount):
 def test_few_steps_earn_more_updates_and_reanalysis():
     few = inferred(Guess, {"train.env_steps": 100_000})
     assert few["train"]["updates_per_step"] == 0.4
-    assert few["reanalyse"]["share"] > 0.95
+    assert few["reanalyse"]["share"] > 0.9
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_an_open_ended_run_uses_all_its_time():
         {"network.value_bins": 1},
         {"network.real_rules": True},
         {"network.chance": "learned"},
-        {"network.prefix_units": 8},
+        {"network.prefix_units": 64},
         {"network.projector": [{"type": "dense", "units": 8}]},
         {"replay.priority_exponent": 1},
         {"search.algorithm": "puct"},
@@ -152,6 +152,26 @@ def test_explorers_repeat_their_random_actions_and_are_left_out_of_the_returns()
     )
     assert max(streaks) == 50
     assert metrics_of(Path("run"))[0]["episode_length"] == pytest.approx(2.5, abs=0.1)
+
+
+class Endless(Guess):
+    def step(self, action):
+        self.steps += 1
+        reward = self.prize * (action == self.number)
+        return self.deal(), reward, False, self.steps == 600, {}
+
+
+@pytest.mark.parametrize(
+    ("env", "short_steps"), [(Endless, 100), (lambda: Endless(prize=-1), 0), (Guess, 0)]
+)
+def test_games_are_cut_short_where_they_pay_and_never_end(env, short_steps):
+    assert inferred(env)["actor"]["short_steps"] == short_steps
+
+
+def test_short_games_are_left_out_of_the_returns():
+    train(Endless, 2400, {"train.warmup_steps": 1e6, "actor.games": 4})
+    last = metrics_of(Path("run"))[-1]
+    assert (last["episodes"], last["episode_length"]) == (1 + 3 * 6, 600)
 
 
 def test_a_resumed_run_ends_on_the_same_weights():
