@@ -128,6 +128,7 @@ def test_only_chance_nodes_see_what_a_coin_is_worth(chance, worth):
             "train.discount": 1,
             "actor.random_share": 0.9,
             "search.gumbel_scale": 0.2,
+            "search.max_depth": 0,
         },
     )
     plan = agent.plan(0, simulations=400)
