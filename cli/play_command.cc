@@ -63,7 +63,7 @@ class InteractiveGame {
  private:
   void let_agent_move() {
     const SearchResult& result = match_.think();
-    const Match::Turn turn = match_.turn_of(result, result.action);
+    const Match::Turn turn = match_.chosen_turn(result);
     out_.stream << "The agent plays " << match_.name_of(turn) << ". Values are from its side:\n"
                 << search_table(match_, result);
     match_.play(turn);
@@ -125,8 +125,7 @@ class InteractiveGame {
         if (undo()) return true;
       } else if (says("hint") && !match_.over()) {
         const SearchResult& result = match_.think();
-        out_.stream << "The agent would play "
-                    << match_.name_of(match_.turn_of(result, result.action))
+        out_.stream << "The agent would play " << match_.name_of(match_.chosen_turn(result))
                     << ". Values are from your side:\n"
                     << search_table(match_, result);
       } else if (!line.empty()) {
@@ -160,7 +159,7 @@ void watch(Match& match, std::optional<double> speed, Output out) {
   while (!match.over()) {
     const auto next = std::chrono::steady_clock::now() + pause;
     const SearchResult& result = match.think();
-    const Match::Turn turn = match.turn_of(result, result.action);
+    const Match::Turn turn = match.chosen_turn(result);
     show(fmt::format("Move {}: {}; value {}; return so far {:g}", match.turns().size() + 1,
                      match.name_of(turn), signed_text(result.target_value), score));
     match.play(turn);

@@ -80,7 +80,7 @@ nb::bytes as_bytes(std::string_view bytes) { return nb::bytes(bytes.data(), byte
 nb::tuple pack_results(std::span<const SearchResult> results) {
   std::vector<int> actions;
   std::vector<float> values;
-  std::string visits, q, policy, samples;
+  std::string visits, q, policy, samples, blends;
   for (const SearchResult& result : results) {
     actions.push_back(result.action);
     values.push_back(result.root_value);
@@ -88,9 +88,11 @@ nb::tuple pack_results(std::span<const SearchResult> results) {
     q += bytes_of(result.q);
     policy += bytes_of(result.policy);
     samples += bytes_of(result.samples);
+    blends += bytes_of(result.blend);
   }
   return nb::make_tuple(as_bytes(bytes_of(actions)), as_bytes(visits), as_bytes(q),
-                        as_bytes(bytes_of(values)), as_bytes(policy), as_bytes(samples));
+                        as_bytes(bytes_of(values)), as_bytes(policy), as_bytes(samples),
+                        as_bytes(blends));
 }
 
 void bind_search(nb::module_& module) {

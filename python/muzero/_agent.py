@@ -136,9 +136,12 @@ class Agent:
         )
         samples = self._codec.scale_to_bounds(action_vectors)
         rows = unpack_results(packed, samples.shape[1])
-        return dataclasses.replace(
-            rows, action=samples[np.arange(len(episodes)), rows.action], samples=samples
-        )
+        if packed.blends:
+            blends = np.frombuffer(packed.blends, np.float32).reshape(samples[:, 0].shape)
+            actions = self._codec.scale_to_bounds(blends)
+        else:
+            actions = samples[np.arange(len(episodes)), rows.action]
+        return dataclasses.replace(rows, action=actions, samples=samples)
 
 
 def _from_bytes(weights_file: bytes) -> Agent:

@@ -22,6 +22,7 @@ class SearchResult:
         root_value: The mean of the model's value and all the returns backed up.
         policy: The training target: shares of the visits, or Gumbel's improved policy.
         samples: With continuous actions, those that `visits`, `q` and `policy` are for.
+            With `search.blend_samples`, the action is none of them.
     """
 
     action: Any
@@ -56,6 +57,7 @@ class PackedResults(NamedTuple):
     root_value: bytes
     policy: bytes
     samples: bytes
+    blends: bytes
 
 
 def unpack_results(packed: PackedResults, actions: int, first_action: int = 0) -> SearchResult:

@@ -56,7 +56,7 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   const FrameHistory* history = &state_->history;
   SearchResult result =
       state_->agent->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
-  state_->last_action = action_of(result, result.action, step.action_vector);
+  state_->last_action = chosen_action(result, step.action_vector);
   return {result.action,       std::move(result.visits),
           std::move(result.q), std::move(result.policy),
           result.root_value,   scale_to_bounds(step.action_vector, spaces)};

@@ -163,8 +163,8 @@ class EvaluationWorker {
     for (Contestant& contestant : contestants_) {
       const std::span<const SearchResult> results = contestant.planner.search();
       for (size_t row = 0; row < results.size(); ++row)
-        actions_[contestant.pending_games[row]] = action_of(
-            results[row], results[row].action, steps_[contestant.pending_games[row]].action_vector);
+        actions_[contestant.pending_games[row]] =
+            chosen_action(results[row], steps_[contestant.pending_games[row]].action_vector);
       contestant.pending_games.clear();
     }
   }

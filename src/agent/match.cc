@@ -37,6 +37,12 @@ Match::Turn Match::turn_of(const SearchResult& result, int edge) const {
   return turn;
 }
 
+Match::Turn Match::chosen_turn(const SearchResult& result) const {
+  Turn turn{step_.player, 0, step_.action_vector};
+  turn.action = chosen_action(result, turn.action_vector);
+  return turn;
+}
+
 std::string Match::name_of(const Turn& turn) const {
   return action_text(turn.action, turn.action_vector, spaces_);
 }

@@ -33,6 +33,7 @@ class Match {
   const SearchResult& think();
   /// The move that a root edge of a search result stands for.
   Turn turn_of(const SearchResult& result, int edge) const;
+  Turn chosen_turn(const SearchResult& result) const;
   std::string name_of(const Turn& turn) const;
   void play(Turn turn);
   /// Plays the episode again from its seed, up to that many moves.

@@ -8,6 +8,22 @@
 #include "muzero/error.h"
 
 namespace muzero {
+namespace {
+
+/// The first sample is the policy's mode. Measuring the shift from the samples' plain mean cancels
+/// the luck of their draw, so a search that prefers none of them takes the mode itself.
+std::vector<float> blend_of(const SearchResult& result, size_t dimensions) {
+  std::vector<float> blend(result.samples.data(), result.samples.data() + dimensions);
+  const float even_share = 1 / static_cast<float>(result.policy.size());
+  for (size_t edge = 0; edge < result.policy.size(); ++edge) {
+    for (size_t d = 0; d < dimensions; ++d)
+      blend[d] += (result.policy[edge] - even_share) * result.samples[edge * dimensions + d];
+  }
+  for (float& number : blend) number = std::clamp(number, -1.0F, 1.0F);
+  return blend;
+}
+
+}  // namespace
 
 int samples_for(const ModelSpec& spec, const SearchSettings& search) {
   constexpr int kDefaultContinuousSamples = 8;
@@ -23,6 +39,12 @@ int action_of(std::span<const float> samples, int edge, std::span<float> action_
   return action_vector.empty() ? static_cast<int>(samples[edge]) : 0;
 }
 
+int chosen_action(const SearchResult& result, std::span<float> action_vector) {
+  if (result.blend.empty()) return action_of(result, result.action, action_vector);
+  std::ranges::copy(result.blend, action_vector.begin());
+  return 0;
+}
+
 size_t edge_of(std::span<const float> samples, int action) {
   if (samples.empty()) return action;
   return std::ranges::find(samples, static_cast<float>(action)) - samples.begin();
@@ -33,6 +55,7 @@ Planner::Planner(const PlannerSetup& setup, int capacity)
       width_(samples_for(*spec_, setup.search) > 0 ? samples_for(*spec_, setup.search)
                                                    : spec_->policy_width()),
       simulations_(setup.search.simulations),
+      blends_(setup.search.blend_samples && spec_->actions.continuous() && simulations_ > 0),
       search_(Search::create(setup.search, static_cast<int>(width_), capacity, setup.stop)),
       inputs_(static_cast<size_t>(spec_->input.size()) * capacity),
       legal_(static_cast<size_t>(spec_->actions.count + spec_->outcomes) * capacity),
@@ -102,6 +125,7 @@ std::span<const SearchResult> Planner::search(std::span<Random> noise) {
     SearchResult& result = results_[row] = found[row];
     if (sampled_ != nullptr) {
       result.samples.assign(sampled_->samples_of(row).begin(), sampled_->samples_of(row).end());
+      if (blends_ && noise.empty()) result.blend = blend_of(result, spec_->actions.dimensions);
       continue;
     }
     result.visits.resize(spec_->actions.count);

@@ -25,6 +25,9 @@ inline int action_of(const SearchResult& result, int edge, std::span<float> acti
   return action_of(result.samples, edge, action_vector);
 }
 
+/// Likewise, the action that a search chose.
+int chosen_action(const SearchResult& result, std::span<float> action_vector);
+
 /// The root edge of a discrete action. It is past the last edge if the action was not sampled.
 size_t edge_of(std::span<const float> samples, int action);
 
@@ -67,6 +70,7 @@ class Planner {
   const ModelSpec* spec_;
   size_t width_;  // the edges of a node
   int simulations_;
+  bool blends_;
   std::unique_ptr<Evaluator> evaluator_;
   RulesEvaluator* rules_ = nullptr;
   SampledEvaluator* sampled_ = nullptr;

@@ -32,7 +32,6 @@ SampledEvaluator::SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evalua
       samples_per_node_(samples),
       floats_per_slot_(samples_per_node_ * std::max(spec.actions.dimensions, 1)),
       widening_(search.sample_widening),
-      narrowing_(search.sample_narrowing),
       samples_(slots * floats_per_slot_),
       seeds_(slots),
       policies_(spec.actions.continuous() ? static_cast<size_t>(slots) * spec.policy_width() : 0),
@@ -108,7 +107,7 @@ void SampledEvaluator::draw_vectors(std::span<const int> wanted) {
       for (size_t at = row * floats_per_slot_ + d; at < (row + 1) * floats_per_slot_;
            at += dimensions) {
         means_[at] = policy.mean;
-        scales_[at] = greedy_ ? policy.scale / narrowing_ : policy.scale * widening_;
+        scales_[at] = greedy_ ? policy.scale : policy.scale * widening_;
         draw_seeds_[at] = random.next();
       }
     }

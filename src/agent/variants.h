@@ -63,7 +63,7 @@ class SampledEvaluator final : public WrappedEvaluator {
   void draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out);
 
   size_t samples_per_node_, floats_per_slot_;
-  double widening_, narrowing_;  // of a continuous policy's scale, with noise and without
+  double widening_;  // of a continuous policy's scale, in a search with noise
   bool greedy_ = false;
   std::vector<float> samples_;
   /// By slot. Each is derived from the path to it, so that no tree's draws depend on another tree.

@@ -58,7 +58,8 @@ void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
     s.network.least_scale = 0.15;
     s.network.saturation_penalty = 0.025;
     s.search.sample_widening = 1.12;
-    s.search.sample_narrowing = 2;
+    s.search.blend_samples = true;
+    s.search.prior_value_share = 0.5;
     s.search.gumbel_scale = 0.015;
   }
   if (spaces.players == 2) {
@@ -74,7 +75,7 @@ void fit_to_random_play(const RandomPlay& play, const Spaces& spaces, Settings& 
   // With a short horizon, a dash that ends in a fall looks as good as staying upright.
   if (play.rewarded_share() > 0.5 &&
       std::ranges::any_of(play.episodes, &RandomEpisode::terminated)) {
-    s.targets.discount = 0.996;
+    s.targets.discount = 0.995;
     s.targets.td_lambda = 0.96;
   }
   // Where nothing ends an episode, a mishap such as a fall fills all the rest of it, and the agent

@@ -259,6 +259,11 @@ std::vector<Field> search_fields(SearchSettings& s) {
        "Gumbel: a node's Qs are rescaled by their range, or by their mean absolute deviation under "
        "the prior. One very bad action hides the differences between the others only from the "
        "range."},
+      {"search.prior_value_share",
+       &s.prior_value_share,
+       {0, 1},
+       "Gumbel: in the value that targets bootstrap from, the share that averages the Qs under the "
+       "prior and not under the improved policy. Above 0, the model's errors inflate values less."},
       {"search.puct_init",
        &s.puct_init,
        {1e-3, 1e3},
@@ -289,11 +294,12 @@ std::vector<Field> search_fields(SearchSettings& s) {
        {1, 100},
        "In training, continuous actions are drawn with this many times the policy's scale. Above 1 "
        "the policy stays wide where the action matters little."},
-      {"search.sample_narrowing",
-       &s.sample_narrowing,
-       {1, 100},
-       "Outside training, continuous actions are drawn with the policy's scale divided by this. "
-       "Above 1 the search keeps to actions that the model knows well."}};
+      {"search.blend_samples",
+       &s.blend_samples,
+       {},
+       "Outside training, a continuous action is not the best sample. It is the policy's mode, "
+       "moved by the difference between the samples' mean under the search's policy and their "
+       "plain mean."}};
 }
 
 std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {

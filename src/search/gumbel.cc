@@ -30,6 +30,7 @@ GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity
       most_candidates_(std::min(settings.candidates, actions)),
       base_visits_(static_cast<float>(settings.gumbel_visits)),
       scale_(static_cast<float>(settings.gumbel_scale)),
+      prior_value_share_(static_cast<float>(settings.prior_value_share)),
       by_deviation_(settings.gumbel_scaling == QScaling::deviation),
       required_visits_(1),
       candidates_(capacity),
@@ -121,12 +122,15 @@ void GumbelRule::conclude(int index, const Tree& tree, const float* priors,
   };
   double total = 0;
   for (size_t action = 0; action < actions_; ++action) total += weight(action);
-  result.target_value = 0;
+  float improved_value = 0;
+  float prior_value = 0;
   for (size_t action = 0; action < actions_; ++action) {
+    const float q = result.visits[action] > 0 ? result.q[action] : transform.unvisited_q;
     result.policy[action] = static_cast<float>(weight(action) / total);
-    result.target_value += result.policy[action] *
-                           (result.visits[action] > 0 ? result.q[action] : transform.unvisited_q);
+    improved_value += result.policy[action] * q;
+    prior_value += std::max(priors[action], 0.0F) * q;
   }
+  result.target_value = improved_value + prior_value_share_ * (prior_value - improved_value);
 }
 
 const bool kGumbelRule = register_selection_rule<GumbelRule>("gumbel");

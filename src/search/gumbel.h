@@ -125,6 +125,7 @@ class GumbelRule {
   int most_candidates_;
   float base_visits_;
   float scale_;
+  float prior_value_share_;
   bool by_deviation_;
   /// The sequential halving schedule for each number of candidates.
   std::vector<std::vector<float>> required_visits_;

@@ -17,6 +17,7 @@ struct SearchSettings {
   double gumbel_visits = 50;
   double gumbel_scale = 0.1;
   QScaling gumbel_scaling = QScaling::range;
+  double prior_value_share = 0;
   double puct_init = 1.25;
   double puct_base = 19652;
   double dirichlet_alpha = 0.25;
@@ -24,7 +25,7 @@ struct SearchSettings {
   std::vector<double> value_bounds;
   int samples = 0;
   double sample_widening = 1;
-  double sample_narrowing = 1;
+  bool blend_samples = false;
   double prior_temperature = 1;
 };
 
@@ -40,10 +41,13 @@ struct SearchResult {
   /// The mean of the network's value and all the returns backed up.
   float root_value = 0;
   /// What value targets bootstrap from. Sequential halving forces visits onto bad moves, so
-  /// under Gumbel search this is the improved policy's expected Q, not the mean.
+  /// under Gumbel search this is the improved policy's expected Q, not the mean. See also
+  /// `prior_value_share`.
   float target_value = 0;
   /// If actions were sampled, the fields above refer to edges, and this has each edge's action.
   std::vector<float> samples = {};
+  /// Unless it is empty, the continuous action to take in place of the chosen edge's.
+  std::vector<float> blend = {};
 
   /// How much better than `target_value` an edge looks, or 0 if it was not tried.
   float advantage(size_t edge) const {

@@ -181,6 +181,20 @@ TEST(Gumbel, ScalingByDeviationSeesSmallRewardsBesideAHugePenalty) {
     EXPECT_NEAR(odds_of_best(QScaling::deviation, unit), 2 * 0.51, 0.01);
 }
 
+TEST(Gumbel, ThePriorTakesItsShareOfTheTargetValue) {
+  TableModel model;
+  model.next_state = {{0, 0, 0}};
+  model.reward = {{8, 0, 100}};
+  model.discount = {{0, 0, 0}};
+  model.logits = {{0, std::log(3.0F), 0}};
+  model.value = {0};
+  // The improved policy is sure of the 8, which the prior takes a quarter of the time.
+  for (const auto& [share, value] : {std::pair(0.0, 8), {0.5, 5}, {1.0, 2}}) {
+    const SearchSettings settings{.simulations = 2, .gumbel_scale = 1, .prior_value_share = share};
+    EXPECT_NEAR(search(model, settings, {1, 1, 0}).target_value, value, 1e-4);
+  }
+}
+
 TEST(Search, MatchesTheReferenceCases) {
   const Json cases = Json::parse(read_source_file("tests/data/search_cases.json"));
   ASSERT_EQ(cases.size(), 9);

@@ -148,17 +148,26 @@ TEST(Variants, AnotherContinuousActionIsValuedAsASampleIs) {
     EXPECT_NEAR(planner.advantages_of({&found.samples[edge], 1})[0], found.advantage(edge), 1e-4);
 }
 
-TEST(Variants, NarrowingDrawsNearerToTheModeOnlyWithoutNoise) {
-  const auto samples_with = [](const std::string& narrowing, std::span<Random> noise) {
-    const Variant variant("pendulum", {"search.sample_narrowing=" + narrowing});
-    return pendulum_planner(variant).search(noise)[0].samples;
-  };
-  const auto spread = [](const Floats& samples) {
-    return std::ranges::max(samples) - std::ranges::min(samples);
-  };
-  EXPECT_LT(spread(samples_with("100", {})), 0.1 * spread(samples_with("1", {})));
-  std::array<Random, 2> noise;
-  EXPECT_EQ(samples_with("100", {&noise[0], 1}), samples_with("1", {&noise[1], 1}));
+TEST(Variants, ABlendMovesTheModeTowardsTheBetterSampleOnlyWithoutNoise) {
+  const Variant variant("pendulum", {"search.blend_samples=true", "search.samples=2"});
+  const SearchResult found = pendulum_planner(variant).search()[0];
+  const float mode = found.samples[0];
+  ASSERT_GT(std::abs(found.policy[1] - 0.5), 0.01);
+  float action = 0;
+  chosen_action(found, {&action, 1});
+  EXPECT_NEAR(action, mode + (found.policy[1] - 0.5) * (found.samples[1] - mode), 1e-6);
+
+  Random noise;
+  const SearchResult noisy = pendulum_planner(variant).search({&noise, 1})[0];
+  chosen_action(noisy, {&action, 1});
+  EXPECT_EQ(action, noisy.samples[noisy.action]);
+}
+
+TEST(Variants, ASearchThatPrefersNoSampleBlendsThemIntoTheMode) {
+  const Variant variant("pendulum", {"search.blend_samples=true", "search.gumbel_scale=0"});
+  const SearchResult found = pendulum_planner(variant).search()[0];
+  ASSERT_EQ(found.blend.size(), 1);
+  EXPECT_NEAR(found.blend[0], found.samples[0], 1e-6);
 }
 
 TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {

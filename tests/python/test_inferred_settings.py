@@ -47,7 +47,7 @@ def test_memory_is_used_only_where_the_observation_hides_something(task, history
     assert inferred(TASKS[task].make)["network"]["history"] == history
 
 
-@pytest.mark.parametrize(("env", "discount"), [("Pendulum-v1", 0.99), ("CartPole-v1", 0.996)])
+@pytest.mark.parametrize(("env", "discount"), [("Pendulum-v1", 0.99), ("CartPole-v1", 0.995)])
 def test_the_horizon_is_longer_where_survival_pays(env, discount):
     assert inferred(env)["train"]["discount"] == discount
 

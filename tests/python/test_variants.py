@@ -63,6 +63,8 @@ def test_sampled_muzero_aims_a_box_action(env):
     plan = agent.plan(points[0])
     assert np.array_equal(plan.action, agent.act_batch(points)[0])
     assert plan.samples.shape == (len(plan.visits), 2)
+    shift = plan.policy @ plan.samples - plan.samples.mean(0)
+    assert plan.action == pytest.approx(plan.samples[0] + shift, abs=1e-4)
     assert muzero.evaluate(agent, Aim).mean_return > -0.25
 
 

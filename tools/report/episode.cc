@@ -111,7 +111,7 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
   std::vector<FrameHistory> histories;
   while (!match.over() && match.turns().size() < moves + kMostUnshownMoves) {
     const SearchResult& result = match.think();
-    const Match::Turn turn = match.turn_of(result, result.action);
+    const Match::Turn turn = match.chosen_turn(result);
     if (std::ssize(histories) < moves) {
       histories.push_back(match.history());
       steps.push_back({{"view", view_of(match)},
