@@ -48,7 +48,7 @@ ROWS = {
     "connect4": Row("connect4", (0,), AGAINST_MCTS),
     "connect4-alphazero": Row("connect4-alphazero", (0,), AGAINST_MCTS),
     "2048": Row("2048", (0,), also_without_search("--episodes 1000")),
-    "minatar-breakout": Row("minatar-breakout", (0,), HUNDRED_EPISODES),
+    "minatar-breakout": Row("minatar-breakout", (0, 1), HUNDRED_EPISODES),
     "breakout": Row(
         "breakout",
         (0, 3),

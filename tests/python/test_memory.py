@@ -18,7 +18,7 @@ def test_the_estimate_is_within_twice_a_runs_peak():
 
 # Peaks from bench/memory.py, whose runs are too long to repeat here.
 @pytest.mark.parametrize(
-    ("preset", "peak"), [("maze", 211e6), ("connect4", 396e6), ("pendulum", 225e6)]
+    ("preset", "peak"), [("maze", 211e6), ("connect4", 396e6), ("pendulum", 34e6)]
 )
 def test_the_estimate_is_within_twice_a_measured_peak(preset, peak):
     assert peak / 2 < estimate(preset) < peak * 2

@@ -366,4 +366,4 @@ def test_reanalysed_runs_resume_exactly(preset, extra, tmp_path):
 def test_a_native_agent_swings_gymnasiums_pendulum():
     # The whole preset: half-way, the score depends on the seed and the processor.
     agent = muzero.train("pendulum", verbose=0, threads=2)
-    assert muzero.evaluate(agent, "Pendulum-v1").mean_return > -250
+    assert muzero.evaluate(agent, "Pendulum-v1").mean_return > -200
