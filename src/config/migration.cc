@@ -17,6 +17,41 @@ std::string_view first_edition_of(std::string_view preset) {
       train.value_weight = 0.25
       optimizer.clip_norm = 5)";
   }
+  if (preset == "minatar-breakout") {
+    return R"(
+      search = { prior_temperature = 1.2, gumbel_scaling = "range", gumbel_scale = 0.05 }
+      train = { env_steps = 4_000_000, td_steps = 20, td_lambda = 1 }
+      optimizer.name = "adamw"
+      replay.capacity = 300_000)";
+  }
+  if (preset == "pendulum") {
+    return R"(
+      network = { least_scale = 0.05, saturation_penalty = 0 }
+      optimizer.name = "adamw"
+      replay.capacity = 500_000
+      [search]
+      simulations = 12
+      samples = 6
+      gumbel_scaling = "range"
+      gumbel_scale = 0.03
+      prior_value_share = 0
+      sample_widening = 1
+      blend_samples = false
+      [train]
+      env_steps = 1_000_000
+      unroll_steps = 3
+      td_steps = 5
+      td_lambda = 1
+      batch_size = 128
+      updates_per_step = 0.04
+      value_weight = 2
+      reward_weight = 1)";
+  }
+  if (preset == "tictactoe") {
+    return R"(
+      train.env_steps = 600_000
+      optimizer.name = "adamw")";
+  }
   return "";
 }
 

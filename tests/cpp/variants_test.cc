@@ -149,7 +149,7 @@ TEST(Variants, AnotherContinuousActionIsValuedAsASampleIs) {
 }
 
 TEST(Variants, ABlendMovesTheModeTowardsTheBetterSampleOnlyWithoutNoise) {
-  const Variant variant("pendulum", {"search.blend_samples=true", "search.samples=2"});
+  const Variant variant("pendulum", {"search.samples=2"});
   const SearchResult found = pendulum_planner(variant).search()[0];
   const float mode = found.samples[0];
   ASSERT_GT(std::abs(found.policy[1] - 0.5), 0.01);
@@ -164,7 +164,7 @@ TEST(Variants, ABlendMovesTheModeTowardsTheBetterSampleOnlyWithoutNoise) {
 }
 
 TEST(Variants, ASearchThatPrefersNoSampleBlendsThemIntoTheMode) {
-  const Variant variant("pendulum", {"search.blend_samples=true", "search.gumbel_scale=0"});
+  const Variant variant("pendulum", {"search.gumbel_scale=0"});
   const SearchResult found = pendulum_planner(variant).search()[0];
   ASSERT_EQ(found.blend.size(), 1);
   EXPECT_NEAR(found.blend[0], found.samples[0], 1e-6);
