@@ -86,8 +86,9 @@ void train_agent(nb::handle request, StopSignal& stop) {
     };
   };
   const nb::gil_scoped_release released;
-  const auto [settings, source] = prepare(recipe, callback_for("on_inferred"));
+  auto [settings, source] = prepare(recipe, callback_for("on_inferred"));
   options.episodes = logged_episodes(request, settings, source.spaces);
+  make_room_for_logged_steps(recipe, steps_in(options.episodes), settings);
   if (!evaluation_name.empty()) {
     EnvSettings other = settings.env;
     other.name = evaluation_name;

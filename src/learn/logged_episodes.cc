@@ -58,6 +58,12 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
   return episode;
 }
 
+int64_t steps_in(std::span<const Episode> episodes) {
+  int64_t steps = 0;
+  for (const Episode& episode : episodes) steps += episode.length();
+  return steps;
+}
+
 LoggedBootstrap::LoggedBootstrap(const ModelSpec& spec, const Model& model)
     : spec_(spec),
       evaluator_(model.evaluator(1, 1)),

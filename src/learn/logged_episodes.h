@@ -17,6 +17,8 @@ struct LoggedMove {
 Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
                      const ModelSpec& spec, const SearchSettings& search);
 
+int64_t steps_in(std::span<const Episode> episodes);
+
 /// Bootstraps the returns of truncated logged episodes from the network's value of their last
 /// position.
 class LoggedBootstrap {

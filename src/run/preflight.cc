@@ -4,6 +4,7 @@
 #include "agent/snapshot.h"
 #include "core/text.h"
 #include "env/checks.h"
+#include "learn/logged_episodes.h"
 #include "run/memory.h"
 #include "run/run_folder.h"
 
@@ -48,9 +49,7 @@ void check_training_settings(const Settings& settings, const EnvironmentSource& 
       !ignored.empty())
     options.on_notice(
         fmt::format("the environment {} does not read {}", settings.env.name, join(ignored)));
-  int64_t logged = 0;
-  for (const Episode& episode : options.episodes) logged += episode.length();
-  if (logged > settings.replay.capacity)
+  if (const int64_t logged = steps_in(options.episodes); logged > settings.replay.capacity)
     throw InputError(fmt::format(
         "the logged episodes have {} steps: raise replay.capacity to hold them", logged));
   require_backends(settings.compute);

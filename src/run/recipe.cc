@@ -2,6 +2,7 @@
 
 #include "agent/snapshot.h"
 #include "autoconfig/infer_settings.h"
+#include "config/presets.h"
 #include "core/text.h"
 #include "run/run_folder.h"
 
@@ -48,6 +49,15 @@ void separate_environment(Recipe& recipe) {
           fmt::format("two environments are named: {} and {}", recipe.preset, recipe.env));
     recipe.env = std::exchange(recipe.preset, "");
   }
+}
+
+/// Whether the user's own file or overrides set replay.capacity.
+bool chooses_capacity(Recipe recipe, Settings base) {
+  separate_environment(recipe);
+  if (find_preset(recipe.preset) != nullptr) recipe.preset.clear();
+  const int64_t one = apply_recipe(base, recipe).replay.capacity;
+  ++base.replay.capacity;
+  return apply_recipe(base, recipe).replay.capacity == one;
 }
 
 }  // namespace
@@ -110,9 +120,16 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
   for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
     Settings settings = apply_recipe({}, separated, edition);
     inherit_first_release_meaning(settings, stored);
+    // Logged episodes may have enlarged the replay.
+    if (!chooses_capacity(recipe, settings)) settings.replay.capacity = stored.replay.capacity;
     if (resume_conflicts(settings, stored).empty()) return settings;
   }
   return std::nullopt;
+}
+
+void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings) {
+  if (steps > settings.replay.capacity && !chooses_capacity(recipe, settings))
+    settings.replay.capacity += steps;
 }
 
 void require_no_code(const std::string& environment, const char* remedy) {

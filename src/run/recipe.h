@@ -34,6 +34,9 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
 /// or a default may have changed since. Nothing if this recipe did not begin that run.
 std::optional<Settings> settings_as_run_began(const Recipe& recipe);
 
+/// Enlarges a replay that could not hold the user's logged steps, unless the user chose its size.
+void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings);
+
 /// Throws if a stored run's environment would run code. `remedy` is the flag or argument with which
 /// the user can name it.
 void require_no_code(const std::string& environment, const char* remedy);

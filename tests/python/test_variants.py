@@ -1,5 +1,6 @@
 """Each variant learns a toy problem that needs it."""
 
+import tomllib
 from typing import ClassVar
 
 import gymnasium
@@ -247,6 +248,19 @@ def test_a_bad_log_is_named(change, message, tmp_path):
     with pytest.raises(muzero.InputError, match=message):
         train(Lock, {}, episodes=[good, {**good, **change}], out="run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_presets_replay_grows_to_hold_a_log_but_the_users_does_not(tmp_path):
+    swing = {"observations": [[1, 0, 0]] * 200, "actions": [[0]] * 200, "rewards": [0] * 200}
+    options = {"verbose": 0, "threads": 1, "episodes": [swing] * 150}
+    muzero.train("pendulum", out="run", env_steps=500, **options)
+    stored = tomllib.loads((tmp_path / "run/config.toml").read_text())
+    assert stored["replay"]["capacity"] == 50_000
+    muzero.train("pendulum", out="run", env_steps=5000, resume=True, verbose=0)
+    assert metrics_of(tmp_path / "run")[-1]["env_steps"] >= 5000
+
+    with pytest.raises(muzero.InputError, match=r"30000 steps: raise replay\.capacity"):
+        muzero.train("pendulum", settings={"replay.capacity": 20_000}, **options)
 
 
 class Ring(gymnasium.Env):
