@@ -57,7 +57,12 @@ std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& giv
   const Settings own = given_settings(given);
   require_agreement(job, own);
   const Lookup<Settings> resolved(
-      job, [&] { return to_toml(prepare(on_coordinator(), explain).first); },
+      job,
+      [&] {
+        Recipe recipe = on_coordinator();
+        recipe.least_games = job.size() - 1;
+        return to_toml(prepare(recipe, explain).first);
+      },
       [](const std::string& text) { return parse_settings(text, "rank 0"); });
   Settings settings = *resolved.table();
   const std::string stored_device = settings.compute.device;

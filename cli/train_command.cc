@@ -149,7 +149,7 @@ Json train_each_seed(const Settings& shared, const EnvironmentSource& source, Tr
       Recipe recipe = arguments.recipe();
       recipe.overrides.push_back(fmt::format("train.seed={}", seeds[i]));
       recipe.continues = options.out;
-      settings = settings_as_run_began(recipe).value_or(settings);
+      settings = prepare(recipe, [](const std::string&) {}).first;
     }
     runs.push_back(train_once(settings, source, options, arguments.json));
     options.stopwatch = {};

@@ -80,6 +80,7 @@ class VectorGames:
         if self._mode != AutoresetMode.DISABLED and not self._has_sub_envs:
             raise EnvironmentFault(
                 "this vector environment cannot reset one game before its end: set env.max_steps to 0"
+                ", and actor.short_episode_steps too"
             )
         observations, info = self.env.reset(options={"reset_mask": np.arange(self.size) == game})
         self._steps[game] = 0

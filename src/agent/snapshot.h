@@ -26,7 +26,8 @@ void save_snapshot(const Snapshot& snapshot, const Path& path);
 /// `path` is a weights file, or a run's folder, from which it takes "latest" or "best".
 Snapshot load_snapshot(const Path& path, const std::string& which = "latest");
 
-/// The spaces as format 1 stored a Python environment's, with each tensor of four axes flattened.
+/// The spaces as the first release stored a Python environment's, with each tensor of four axes
+/// flattened.
 Spaces with_flat_stacks(Spaces spaces);
 
 std::string spaces_text(const Spaces& spaces);

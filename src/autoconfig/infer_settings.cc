@@ -26,7 +26,7 @@ Settings common_settings() {
   s.search.prior_temperature = 1.3;
   s.actor.games = 16;
   s.actor.random_share = 0.002;
-  s.actor.explorer_share = 0.15;
+  s.actor.explorer_random_share = 0.15;
   s.actor.random_repeats = 100;
   s.train.env_steps = 1'000'000;
   s.train.open_ended = true;
@@ -65,13 +65,13 @@ void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
   if (spaces.players == 2) {
     // Self-play needs varied positions, and an action that is repeated means nothing on a board.
     s.actor.random_share = 0.15;
-    s.actor.explorer_share = 0;
+    s.actor.explorer_random_share = 0;
     s.actor.random_repeats = 1;
     s.targets.td_lambda = 0.6;
   }
 }
 
-void fit_to_random_play(const RandomPlay& play, const Spaces& spaces, Settings& s) {
+void fit_to_random_play(const RandomPlay& play, const EnvironmentSource& source, Settings& s) {
   // With a short horizon, a dash that ends in a fall looks as good as staying upright.
   if (play.rewarded_share() > 0.5 &&
       std::ranges::any_of(play.episodes, &RandomEpisode::terminated)) {
@@ -80,10 +80,12 @@ void fit_to_random_play(const RandomPlay& play, const Spaces& spaces, Settings& 
   }
   // Where nothing ends an episode, a mishap such as a fall fills all the rest of it, and the agent
   // learns to make the best of that. A rare reward, however, may take a long episode to find.
-  if (play.moves == RandomPlay::kMoves && play.rewarded_share() > 0.1 &&
+  // A vector environment spreads the probe over too many games to tell, and may be unable to reset
+  // one of them alone.
+  if (play.moves == RandomPlay::kMoves && !source.seeded_once && play.rewarded_share() > 0.1 &&
       std::ranges::none_of(play.episodes, &RandomEpisode::ended))
-    s.actor.short_steps = 100;
-  if (spaces.players == 1) s.network.history = needed_history(play, spaces);
+    s.actor.short_episode_steps = 100;
+  if (source.spaces.players == 1) s.network.history = needed_history(play, source.spaces);
   s.network.reward_limit =
       rounded(std::clamp(2 * (play.largest_reward > 0 ? play.largest_reward : 1), 1e-12, 1e12));
 }
@@ -103,7 +105,7 @@ void fit_to_chance(const RandomPlay& play, const Settings& chosen, Settings& s) 
 }
 
 /// Turns off the parts of the recipe that would override, or could not go with, a user's choice.
-void make_room_for(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
+void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
   // A setting is the user's if it comes out the same from two different values.
   const auto is_chosen = [&](const auto& field_of) {
     Settings one = s;
@@ -125,12 +127,20 @@ void make_room_for(const Settings& chosen, const UserChoices& with_choices, Sett
   s.network.standardize_inputs = network.input_mean.empty() && network.input_scale.empty();
   s.train.open_ended = !is_chosen([](auto&& of) -> auto& { return of.train.env_steps; });
   if (network.prefix_units > 0) s.targets.unroll_steps = network.prefix_horizon;
-  if (chosen.replay.priority_exponent > 0) s.replay.window = 0;
+  // These treat positions by their error or their age, and a window would hide both.
+  if (chosen.replay.priority_exponent > 0 || chosen.targets.td_shrink_updates > 0 ||
+      chosen.targets.search_value_after > 0)
+    s.replay.window = 0;
   if (chosen.optimizer.name == OptimizerKind::sgd) s.optimizer.clip_norm = 5;
   if (chosen.search.gumbel_scaling == QScaling::range) s.search.gumbel_scale = 0.03;
+}
+
+/// For a fixed support. One far wider than the returns would drown small differences between them.
+double value_limit_for(const RandomPlay& play, const Settings& chosen) {
+  constexpr double kFewestRewards = 8;
   const double horizon = 1 / std::max(1 - chosen.targets.discount, 1e-3);
-  s.network.value_limit =
-      rounded(std::min(0.6 * network.reward_limit * std::max(horizon, 8.0), 1e12));
+  const double rewards = std::max(play.nonzero_reward_share() * horizon, kFewestRewards);
+  return rounded(std::min(0.6 * chosen.network.reward_limit * rewards, 1e12));
 }
 
 /// Decides how much is learned from each step.
@@ -176,7 +186,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
   Settings s = common_settings();
   fit_to_spaces(source, s);
   const RandomPlay play(source, limits);
-  fit_to_random_play(play, spaces, s);
+  fit_to_random_play(play, source, s);
 
   const Settings chosen = with_choices(s);
   if (spaces.players == 1) fit_to_chance(play, chosen, s);
@@ -184,7 +194,11 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
 
   s.network.stacked_images = chosen.network.stacked_images;
   design_network(spaces, s.network);
-  make_room_for(chosen, with_choices, s);
+  s.network.value_limit = value_limit_for(play, chosen);
+  // What is hidden may be the effect of an earlier action.
+  s.network.action_history = s.network.history > 1 && chosen.network.history > 1 &&
+                             spaces.low.empty() && !chosen.network.real_rules;
+  defer_to_user_choices(chosen, with_choices, s);
   set_update_rate(with_choices(s), spaces, s);
   keep_pace_with_updates(with_choices(s), s);
   return {with_choices(s), play.moves < RandomPlay::kMoves ? play.moves : 0};

@@ -109,7 +109,7 @@ class Regression {
 };
 
 /// Both errors are shares of the target's variance. The present's fit is never perfect, and the
-/// past can mend some of that. So the smaller its error, the more of it the past must remove.
+/// past always removes a little of its error. So the smaller that is, the more of it must go.
 bool past_explains(double from_present, double with_past) {
   return from_present > 0.03 && with_past / from_present < std::min(0.1, from_present / 4);
 }

@@ -26,6 +26,13 @@ std::vector<float> numbers_of(const uint8_t* frame, const Spaces& spaces) {
   return numbers;
 }
 
+double share_of_moves(const RandomPlay& play, bool (*test)(const RandomMove&)) {
+  int64_t passed = 0;
+  for (const RandomEpisode& episode : play.episodes)
+    passed += std::ranges::count_if(episode.moves, test);
+  return static_cast<double>(passed) / std::max(play.moves, 1);
+}
+
 }  // namespace
 
 RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits) {
@@ -51,11 +58,11 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
 }
 
 double RandomPlay::rewarded_share() const {
-  const auto is_rewarded = [](const RandomMove& move) { return move.reward > 0; };
-  int64_t rewarded = 0;
-  for (const RandomEpisode& episode : episodes)
-    rewarded += std::ranges::count_if(episode.moves, is_rewarded);
-  return static_cast<double>(rewarded) / std::max(moves, 1);
+  return share_of_moves(*this, [](const RandomMove& move) { return move.reward > 0; });
+}
+
+double RandomPlay::nonzero_reward_share() const {
+  return share_of_moves(*this, [](const RandomMove& move) { return move.reward != 0; });
 }
 
 double RandomPlay::stochastic_share() const {

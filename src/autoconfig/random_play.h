@@ -29,6 +29,8 @@ struct RandomPlay {
 
   /// The share of the moves that had a positive reward.
   double rewarded_share() const;
+  /// The share that had a reward of either sign.
+  double nonzero_reward_share() const;
   /// Of the moves that repeated an earlier observation and action, the share that led to another
   /// observation than the first time.
   double stochastic_share() const;

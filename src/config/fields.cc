@@ -320,7 +320,7 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
       {"actor.random_share", &s.random_share, kShare,
        "The probability that a move is made at random. Value targets do not look past such a move, "
        "except that a λ-return does if it turned out well."},
-      {"actor.explorer_share", &s.explorer_share, kShare,
+      {"actor.explorer_random_share", &s.explorer_random_share, kShare,
        "Unless 0, every fourth game is an explorer, whose `random_share` is at least this. The "
        "metrics leave its returns out."},
       {"actor.random_repeats",
@@ -333,8 +333,8 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
        {0, 1e9},
        "Unless 0, self-play truncates its episodes after this many moves. Evaluations go on to "
        "`env.max_steps`."},
-      {"actor.short_steps",
-       &s.short_steps,
+      {"actor.short_episode_steps",
+       &s.short_episode_steps,
        {0, 1e9},
        "Unless 0, three games in four truncate their episodes after this many moves. The metrics "
        "leave their returns out."},
@@ -490,7 +490,8 @@ std::vector<Field> other_fields(Settings& s) {
       {"reanalyse.moves",
        &s.reanalyse.moves,
        {1, 10'000},
-       "How many consecutive moves of an episode are reanalysed together."},
+       "How many consecutive moves of an episode are reanalysed together. A stretch that its "
+       "episode's end cuts short still counts in full towards `share`."},
       {"reanalyse.target_updates", &s.reanalyse.target_updates, kCount,
        "The updates between refreshes of the target network, and of the bootstrap values of "
        "truncated logged episodes."},

@@ -18,13 +18,13 @@ struct ActorSettings {
   std::vector<double> temperatures{1};
   std::vector<double> temperature_changes;
   double random_share = 0;
-  double explorer_share = 0;
+  double explorer_random_share = 0;
   int random_repeats = 1;
   int max_steps = 0;
-  int short_steps = 0;
+  int short_episode_steps = 0;
 
-  bool is_explorer(int game) const { return explorer_share > 0 && game % 4 == 3; }
-  bool is_short(int game) const { return short_steps > 0 && game % 4 != 0; }
+  bool is_explorer(int game) const { return explorer_random_share > 0 && game % 4 == 3; }
+  bool is_short(int game) const { return short_episode_steps > 0 && game % 4 != 0; }
 };
 
 struct TrainSettings {

@@ -85,8 +85,8 @@ void LearnerReplica::follow_statistics(const Batch* batch) {
   if (updates_ % kUpdatesBetween != 0 || !has_running_statistics(spec_)) return;
   const PhaseScope scope(Phase::update);
   std::vector<float> statistics = learner_->statistics();
-  if (batch != nullptr)
-    update_running_statistics(spec_, *batch, updates_ / kUpdatesBetween, statistics);
+  const int64_t earlier_batches = (inherited_updates_ + updates_) / kUpdatesBetween;
+  if (batch != nullptr) update_running_statistics(spec_, *batch, earlier_batches, statistics);
   means_.combine(statistics);
   learner_->set_statistics(statistics);
 }
@@ -100,7 +100,8 @@ Weights LearnerReplica::weights() const {
 void LearnerReplica::report_divergence() const {
   throw Error(
       fmt::format("training diverged: a NaN or an infinity came up at update {}. The last "
-                  "checkpoint is untouched. Lower optimizer.learning_rate or optimizer.clip_norm",
+                  "checkpoint is untouched. Lower optimizer.learning_rate, or clip gradients with "
+                  "optimizer.clip_norm",
                   updates_ + 1));
 }
 

@@ -21,6 +21,9 @@ class LearnerReplica {
   LearnerReplica(const LearnerSettings& settings, const ModelSpec& spec, const RankRoles& roles,
                  ThreadPool& pool, Weights weights);
 
+  /// Running statistics that came with trained weights move as slowly as they did in that run.
+  void set_inherited_updates(int64_t updates) { inherited_updates_ = updates; }
+
   /// This learner's rows of each batch.
   int rows() const { return static_cast<int>(root_values_.size()); }
   /// Makes that many updates. `progress` runs from 0 to 1 over train.env_steps. `total_rows` is the
@@ -50,6 +53,7 @@ class LearnerReplica {
   Aggregated<float> sums_, means_;
   std::set<std::string> loss_names_;
   int64_t updates_ = 0;
+  int64_t inherited_updates_ = 0;
 };
 
 }  // namespace muzero

@@ -10,7 +10,7 @@ namespace {
 // Each is what one batch counts for. Targets move as the agent learns, and faster than inputs do.
 constexpr double kLeastInputShare = 0.001;
 constexpr double kLeastTargetShare = 0.01;
-constexpr float kRangeShrinkage = 0.25F;  // as a share of that
+constexpr float kRangeShrinkage = 0.25F;  // the range shrinks at this share of the centre's pace
 
 bool standardizes(const Node& node) { return node.op == Op::standardize; }
 

@@ -8,7 +8,7 @@ namespace muzero {
 bool has_running_statistics(const ModelSpec& spec);
 
 /// Moves the statistics of standardised inputs and adaptive supports towards those of a batch.
-/// `earlier_batches` counts the calls before this one. Batch norm's statistics are left alone.
+/// `earlier_batches` counts those that they have seen. Batch norm's statistics are left alone.
 void update_running_statistics(const ModelSpec& spec, const Batch& batch, int64_t earlier_batches,
                                std::span<float> statistics);
 

@@ -12,10 +12,10 @@ constexpr auto kNamedSums = std::to_array<std::pair<const char*, double MetricSu
      {"weights_ages", &MetricSums::weights_ages},
      {"result_bytes", &MetricSums::result_bytes},
      {"episodes", &MetricSums::episodes},
-     {"untypical_episodes", &MetricSums::untypical_episodes},
+     {"unscored_episodes", &MetricSums::unscored_episodes},
      {"returns", &MetricSums::returns},
      {"squared_returns", &MetricSums::squared_returns},
-     {"scored_alone", &MetricSums::scored_alone},
+     {"single_player_episodes", &MetricSums::single_player_episodes},
      {"lengths", &MetricSums::lengths},
      {"updates", &MetricSums::updates},
      {"gradient_norms", &MetricSums::gradient_norms},
@@ -64,7 +64,7 @@ void MetricSums::add_episode(const Episode& episode) {
   returns += episode.score();
   lengths += episode.length();
   if (episode.players() > 1) return;
-  ++scored_alone;
+  ++single_player_episodes;
   squared_returns += episode.score() * episode.score();
 }
 
@@ -79,8 +79,9 @@ void MetricSums::report(Scalars& metrics) const {
   if (episodes > 0)
     metrics.insert(metrics.end(), {{"episode_return", returns / episodes},
                                    {"episode_length", lengths / episodes}});
-  if (episodes > 0 && scored_alone == episodes) {
+  if (episodes > 0 && single_player_episodes == episodes) {
     const double variance = squared_returns / episodes - std::pow(returns / episodes, 2);
+    metrics.emplace_back("scored_episodes", episodes);
     metrics.emplace_back("episode_return_std", std::sqrt(std::max(variance, 0.0)));
   }
   if (updates > 0) {

@@ -22,7 +22,7 @@ struct MetricSums {
   double weights_ages = 0;
   double result_bytes = 0;
   double episodes = 0;
-  double untypical_episodes = 0;  // these count towards no other sum
+  double unscored_episodes = 0;  // these count towards no other sum
   double returns = 0;
   double lengths = 0;
   double updates = 0;
@@ -32,7 +32,7 @@ struct MetricSums {
   double simulations = 0;
   double reanalysed = 0;
   double acting_seconds = 0;                               // summed over threads
-  double scored_alone = 0, squared_returns = 0;            // of the episodes that had one player
+  double single_player_episodes = 0, squared_returns = 0;  // of the episodes that had one player
   double beyond_value_limit = 0, beyond_reward_limit = 0;  // moves of the ended episodes
 
   /// For storing the sums, and for adding them up across ranks. A loss is named "NAME_loss".

@@ -1,7 +1,6 @@
 #include "metrics/no_progress.h"
 
 #include <cmath>
-#include <utility>
 
 #include "core/text.h"
 
@@ -19,13 +18,10 @@ struct EpisodeScores {
 /// Of the lines whose count of updates is from `first` to `last`.
 EpisodeScores scores_between(std::span<const Scalars> lines, double first, double last) {
   EpisodeScores scores;
-  double earlier_episodes = 0;
   for (const Scalars& line : lines) {
     const auto metric = [&](const char* key) { return find_metric(line, key).value_or(0); };
-    const double count = metric("episodes") - std::exchange(earlier_episodes, metric("episodes"));
-    if (!find_metric(line, "episode_return_std") || metric("updates") < first ||
-        metric("updates") > last)
-      continue;
+    const double count = metric("scored_episodes");
+    if (metric("updates") < first || metric("updates") > last) continue;
     scores.count += count;
     scores.sum += count * metric("episode_return");
     scores.squares +=
@@ -53,7 +49,7 @@ Cause likeliest_cause(const Settings& settings, std::span<const Scalars> lines, 
   if (all.variance() <= 1e-12 * all.mean() * all.mean()) {
     return {"Every episode had the same return, so there was nothing to learn from.",
             "Reward progress towards the goal, start some episodes nearer to it, or explore more "
-            "with actor.explorer_share and actor.random_repeats."};
+            "with actor.explorer_random_share and actor.random_repeats."};
   }
   if (updates < kFewUpdates) {
     return {fmt::format("The run has made only {} updates.", with_commas(updates)),
@@ -80,8 +76,10 @@ std::optional<Warning> diagnose_no_progress(const Settings& settings,
   constexpr double kLeastUpdates = 800;
   const double updates = last_value(lines, "updates").value_or(0);
   if (updates < kLeastUpdates) return std::nullopt;
+  // The first episodes of trained weights are no random play.
+  if (last_value(lines, "inherited_updates")) return std::nullopt;
   const auto has_episodes = [](const Scalars& line) {
-    return find_metric(line, "episode_return_std").has_value();
+    return find_metric(line, "scored_episodes").has_value();
   };
   const auto first_scored = std::ranges::find_if(lines, has_episodes);
   if (first_scored == lines.end()) return std::nullopt;
@@ -100,11 +98,12 @@ std::optional<Warning> diagnose_no_progress(const Settings& settings,
   if (late.mean() > bar || evaluated > bar + 2 * evaluation_error) return std::nullopt;
 
   const auto [finding, remedy] = likeliest_cause(settings, lines, updates);
-  return Warning{"no_progress",
-                 fmt::format("The score has not left random play's: the first episodes had {:.4g}, "
-                             "and the latest have {:.4g}. {}",
-                             early.mean(), late.mean(), finding),
-                 remedy};
+  return Warning{
+      "no_progress",
+      fmt::format("The score is no better than random play's: the first episodes had {:.4g}, "
+                  "and the latest have {:.4g}. {}",
+                  early.mean(), late.mean(), finding),
+      remedy};
 }
 
 }  // namespace muzero

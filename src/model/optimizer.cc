@@ -25,7 +25,7 @@ double OptimizerSettings::rate_at(double progress, double learned) const {
 
 OptimizerStep OptimizerSettings::step(int64_t number, double rate, double norm) const {
   constexpr double kAdamEpsilon = 1e-8;
-  // A step of Adam's has a root mean square of about 0.2 × rate, and Muon bears twice that.
+  // A step of Adam's has a root mean square of about 0.2 × rate, and Muon is stable at twice that.
   constexpr double kMuonStepSize = 0.4;
   const auto steps = static_cast<double>(number);
   const bool adam = name != OptimizerKind::sgd;

@@ -112,6 +112,10 @@ Replay::Draw Replay::draw(Random& random) const {
 }
 
 Replay::Draw Replay::draw_to_learn(Random& random) const {
+  if (!window_.empty() && size() > 0 && is_logged(begin_)) {
+    const Draw any = draw(random);
+    if (any.episode->logged() && !any.episode->moves[any.move].reanalysed) return any;
+  }
   // An entry outlives its position's eviction, but few do.
   constexpr int kAttempts = 8;
   // Early in a run the targets improve fastest, so only the window's newest part is used.

@@ -62,10 +62,14 @@ class Replay {
   /// Draws from all the positions.
   Draw draw(Random& random) const;
   /// Draws a position to learn from: with replay.window, one of those that were searched last.
+  /// Logged positions that were never searched keep the share that they have of the whole replay.
   Draw draw_to_learn(Random& random) const;
   /// The moves of a drawn position's episode, from the first, that can be drawn.
   int ready_moves(int64_t position) const {
     return slots_[slot_of(position)].stored->positions_added;
+  }
+  bool is_logged(int64_t position) const {
+    return slots_[slot_of(position)].stored->episode.logged();
   }
   /// Sets a position's priority from its value error. It does nothing if the position has been
   /// evicted, the error is not finite or the replay is uniform.

@@ -101,9 +101,9 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
   report_finding(found.finding);
 }
 
-Weights starting_weights(const Settings& settings, const Spaces& spaces, const ModelSpec& spec,
-                         const Path& init_from) {
-  if (init_from.empty()) return initial_weights(spec.layout, settings.train.seed);
+StartingWeights starting_weights(const Settings& settings, const Spaces& spaces,
+                                 const ModelSpec& spec, const Path& init_from) {
+  if (init_from.empty()) return {initial_weights(spec.layout, settings.train.seed)};
   Snapshot start = load_snapshot(init_from);
   require_same_spaces(start.spaces, spaces, init_from.string());
   try {
@@ -114,7 +114,7 @@ Weights starting_weights(const Settings& settings, const Spaces& spaces, const M
                                  changed.empty() ? "environment" : join(changed)));
   }
   require_same_network(settings, start.settings, init_from.string());
-  return std::move(start.weights);
+  return {std::move(start.weights), is_count(start.updates) ? start.updates : 0};
 }
 
 Opponent training_opponent(const Settings& settings, const EnvironmentSource& source,

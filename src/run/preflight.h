@@ -18,8 +18,8 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
                         const TrainOptions& options);
 
 /// Loads the weights in `init_from`, or makes fresh ones if that is empty.
-Weights starting_weights(const Settings& settings, const Spaces& spaces, const ModelSpec& spec,
-                         const Path& init_from);
+StartingWeights starting_weights(const Settings& settings, const Spaces& spaces,
+                                 const ModelSpec& spec, const Path& init_from);
 
 /// The opponent that eval.opponent names, or null in a game of one player.
 Opponent training_opponent(const Settings& settings, const EnvironmentSource& source,

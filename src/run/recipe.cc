@@ -17,10 +17,18 @@ Settings apply_recipe(Settings base, const Recipe& recipe,
   return base;
 }
 
-/// A value prefix keeps the support that the starting weights were trained with.
-void inherit_prefix_limit(NetworkSettings& network, const Path& init_from) {
-  if (!init_from.empty() && network.prefix_units > 0 && network.prefix_limit == 0)
-    network.prefix_limit = load_snapshot(init_from).settings.network.prefix_limit;
+/// Whether `trained` has the network that the recipe gave in the first release.
+bool has_first_network(const Recipe& recipe, const Settings& trained) {
+  return network_differences(apply_recipe({}, recipe, PresetEdition::first), trained).empty();
+}
+
+/// Keeps the network that the starting weights were trained with, if only a release changed it.
+void inherit_network(const Recipe& recipe, Settings& settings) {
+  if (recipe.init_from.empty()) return;
+  const Settings trained = load_snapshot(recipe.init_from).settings;
+  if (settings.network.prefix_units > 0 && settings.network.prefix_limit == 0)
+    settings.network.prefix_limit = trained.network.prefix_limit;
+  if (has_first_network(recipe, trained)) settings.network = trained.network;
 }
 
 std::string explanation(const Settings& s, const Spaces& spaces) {
@@ -86,19 +94,25 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   if (has_network) {
     if (!recipe.continues.empty())
       return {settings_as_run_began(recipe).value_or(settings), source};
-    inherit_prefix_limit(settings.network, recipe.init_from);
+    inherit_network(recipe, settings);
     return {settings, source};
   }
 
-  // Starting weights fit only their own network, which another release may have inferred.
-  std::optional<NetworkSettings> starting_network;
+  // Starting weights fit only their own network and discount, which another release may have
+  // inferred.
+  std::optional<Settings> trained;
   if (!recipe.init_from.empty()) {
     const Snapshot start = load_snapshot(recipe.init_from);
     require_same_spaces(start.spaces, source.spaces, recipe.init_from.string());
-    starting_network = start.settings.network;
+    trained = start.settings;
   }
   const auto with_choices = [&](Settings base) {
-    if (starting_network) base.network = *starting_network;
+    if (trained) {
+      base.network = trained->network;
+      base.targets.discount = trained->targets.discount;
+    }
+    if (base.actor.games < recipe.least_games)
+      base.actor.games = (recipe.least_games + source.group - 1) / source.group * source.group;
     return apply_recipe(std::move(base), recipe);
   };
   const InferredSettings inferred = infer_settings(
@@ -107,7 +121,7 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
   if (inferred.moves_before_timeout > 0) {
     explain(
         fmt::format("  The time limit left room for only {} random moves, too few to test for "
-                    "memory or chance.",
+                    "memory.",
                     inferred.moves_before_timeout));
   }
   return {inferred.settings, source};
@@ -120,6 +134,8 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
   for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
     Settings settings = apply_recipe({}, separated, edition);
     inherit_first_release_meaning(settings, stored);
+    // Starting weights may have brought the first edition's network.
+    if (has_first_network(separated, stored)) settings.network = stored.network;
     // Logged episodes may have enlarged the replay.
     if (!chooses_capacity(recipe, settings)) settings.replay.capacity = stored.replay.capacity;
     if (resume_conflicts(settings, stored).empty()) return settings;

@@ -18,6 +18,8 @@ struct Recipe {
   Path continues = {};
   /// Weights that a new run starts from.
   Path init_from = {};
+  /// The fewest games that may be inferred, so that every rank of a job has one.
+  int least_games = 1;
   /// The run's time limit and stop signal, which also apply while the environment is probed.
   std::optional<double> seconds = std::nullopt;
   const StopSignal* stop = nullptr;

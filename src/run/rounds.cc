@@ -24,8 +24,8 @@ bool must_take_turns(const Settings& settings) {
 }  // namespace
 
 Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
-               const RankRoles& roles, const Weights& weights, ThreadPool& pool, Notify notify,
-               const StopSignal* stop)
+               const RankRoles& roles, const StartingWeights& start, ThreadPool& pool,
+               Notify notify, const StopSignal* stop)
     : settings_(settings),
       spec_(spec),
       roles_(roles),
@@ -33,15 +33,17 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       notify_(std::move(notify)),
       stop_(stop),
       take_turns_(must_take_turns(settings)),
-      replica_(settings.learner(), spec, roles, pool, weights),
+      replica_(settings.learner(), spec, roles, pool, start.weights),
       replay_(shard_settings(settings.replay, roles), settings.targets.lookahead()),
-      published_(weights),
-      target_(settings.reanalyse.share > 0 ? weights : Weights()),
+      published_(start.weights),
+      target_(settings.reanalyse.share > 0 ? start.weights : Weights()),
       average_(settings.optimizer.average_share),
       published_copies_(roles.transport, Tag::weights),
       target_copies_(roles.transport, Tag::target_weights),
       support_monitor_(settings.network),
       timings_(roles.transport, Tag::timings) {
+  counts_.inherited_updates = broadcast_step({}, start.updates).argument;
+  replica_.set_inherited_updates(counts_.inherited_updates);
   if (roles.alone())
     actor_pool_.emplace(settings.self_play(), source, spec, roles, pool, !take_turns_, stop);
 }
@@ -189,11 +191,17 @@ void Rounds::send_play_commands() {
                                 (1 - settings_.reanalyse.share)) /
            settings_.reanalyse.moves;
   };
+  // The reanalysis that feeds a window would replace the logged actions with an untrained
+  // network's search before they had taught it anything.
+  constexpr int64_t kUpdatesOfImitation = 300;
+  const bool imitates_logs = settings_.replay.window > 0 && counts_.updates < kUpdatesOfImitation;
   for (int64_t number = earned_by(counts_.paced_steps);
        number < earned_by(counts_.env_steps) && replay_.size() > 0; ++number) {
     if (number % roles_.learners != roles_.rank()) continue;
-    commands[number / roles_.learners % commands.size()].requests.push_back(draw_request(
-        replay_, spec_.input, settings_.train.seed, number, settings_.reanalyse.moves));
+    ReanalysisRequest request =
+        draw_request(replay_, spec_.input, settings_.train.seed, number, settings_.reanalyse.moves);
+    if (imitates_logs && replay_.is_logged(request.position)) continue;
+    commands[number / roles_.learners % commands.size()].requests.push_back(std::move(request));
   }
   for (size_t i = 0; i < commands.size(); ++i)
     roles_.transport.send(roles_.actors[i], Tag::command, packed(commands[i]));
@@ -243,7 +251,7 @@ void Rounds::commit(MetricSums& round_sums) {
       if (whole == nullptr) continue;
       // These games' many short episodes would hide how well the agent plays.
       if (settings_.actor.is_explorer(whole->game) || settings_.actor.is_short(whole->game)) {
-        ++round_sums.untypical_episodes;
+        ++round_sums.unscored_episodes;
         continue;
       }
       round_sums.add_episode(*whole);
@@ -273,7 +281,7 @@ void Rounds::add_to_counts(MetricSums round_sums) {
   }
   metric_sums_ += round_sums;
   counts_.env_steps += static_cast<int64_t>(round_sums.steps);
-  counts_.episodes += static_cast<int64_t>(round_sums.episodes + round_sums.untypical_episodes);
+  counts_.episodes += static_cast<int64_t>(round_sums.episodes + round_sums.unscored_episodes);
   counts_.replay_steps = static_cast<int64_t>(replay_steps);
   counts_.replay_bytes = static_cast<int64_t>(replay_bytes);
   counts_.drawing_rows = static_cast<int64_t>(drawing_rows);
@@ -348,6 +356,7 @@ void Rounds::receive_state() {
   counts_ = state.counts;
   metric_sums_ = MetricSums::from_named(state.metric_sums);
   replica_.restore(std::move(state.learner));
+  replica_.set_inherited_updates(counts_.inherited_updates);
   receive_shard(replay_, roles_);
   require_stored(replay_.all_episodes([&](const Episode& episode) {
     return episode.game < std::ssize(restarted) &&

@@ -10,15 +10,21 @@
 
 namespace muzero {
 
+struct StartingWeights {
+  Weights weights;
+  /// How many updates they have had, in the run that made them.
+  int64_t updates = 0;
+};
+
 /// A run's loop, on every learner. In a round the actors play with the weights last
 /// published, while the learners sample what earlier rounds committed. Neither sees the other's
 /// work until it is committed, so the result is the same however threads and ranks are scheduled.
 /// Across ranks, a round's games are committed `cluster.lag` rounds later, and travel meanwhile.
 class Rounds {
  public:
-  /// The arguments must outlive it, except the weights.
+  /// The arguments must outlive it, except `start`. Only the coordinator's `start` counts.
   Rounds(const Settings& settings, const EnvironmentSource& source, const ModelSpec& spec,
-         const RankRoles& roles, const Weights& weights, ThreadPool& pool, Notify notify,
+         const RankRoles& roles, const StartingWeights& start, ThreadPool& pool, Notify notify,
          const StopSignal* stop = nullptr);
 
   /// The main loop of the other learners, which take each step that the coordinator takes until it

@@ -18,7 +18,8 @@ struct RunCounts {
   int64_t target_updates = 0;     // `updates` when the target weights were copied
   int64_t replay_steps = 0;
   int64_t replay_bytes = 0;
-  int64_t drawing_rows = 0;  // the batch's rows, over the learners whose replay is not empty
+  int64_t drawing_rows = 0;       // the batch's rows, over the learners whose replay is not empty
+  int64_t inherited_updates = 0;  // those that the starting weights had had
 
   static constexpr auto columns() {
     return std::tuple{StoredAs{"env_steps", &RunCounts::env_steps},
@@ -29,7 +30,8 @@ struct RunCounts {
                       StoredAs{"target_updates", &RunCounts::target_updates},
                       StoredAs{"replay_steps", &RunCounts::replay_steps},
                       StoredAs{"replay_bytes", &RunCounts::replay_bytes},
-                      StoredAs{"drawing_rows", &RunCounts::drawing_rows}};
+                      StoredAs{"drawing_rows", &RunCounts::drawing_rows},
+                      StoredAs{"inherited_updates", &RunCounts::inherited_updates}};
   }
 };
 

@@ -212,6 +212,8 @@ class Run {
   void log(const Scalars& extras) {
     Scalars line = counters();
     const MetricSums sums = std::exchange(rounds_.metric_sums(), {});
+    if (const int64_t inherited = rounds_.counts().inherited_updates; inherited > 0)
+      line.emplace_back("inherited_updates", static_cast<double>(inherited));
     sums.report(line);
     line.insert(line.end(), extras.begin(), extras.end());
     record_counter("env_steps", static_cast<double>(steps()));
@@ -320,7 +322,7 @@ void run_other_rank(const Settings& settings, const EnvironmentSource& source,
     return;
   }
   ThreadPool pool(settings.compute.thread_count());
-  Rounds rounds(settings, source, spec, roles, initial_weights(spec.layout, 0), pool,
+  Rounds rounds(settings, source, spec, roles, {initial_weights(spec.layout, 0)}, pool,
                 options.on_notice);
   started();
   rounds.follow();

@@ -104,7 +104,7 @@ std::optional<int> Actor::explore(int i) {
   if (game.moves_ever >= game.random_until) {
     const ActorSettings& actor = settings_.actor;
     const double share = actor.is_explorer(first_game_ + i)
-                             ? std::max(actor.explorer_share, actor.random_share)
+                             ? std::max(actor.explorer_random_share, actor.random_share)
                              : actor.random_share;
     if (randoms_[i].uniform() >= share) return std::nullopt;
     if (settings_.actor.random_repeats == 1) return random_action(steps_[i], randoms_[i]);
@@ -135,7 +135,7 @@ void Actor::step_games() {
     const ActorSettings& actor = settings_.actor;
     const bool truncated = outcome.truncated || moves == settings_.env_max_steps ||
                            moves == actor.max_steps ||
-                           (actor.is_short(first_game_ + i) && moves == actor.short_steps);
+                           (actor.is_short(first_game_ + i) && moves == actor.short_episode_steps);
     if (truncated) piece.ending = Ending::truncated;
     if (outcome.terminated) piece.ending = Ending::terminated;
     if (piece.ending != Ending::open && keeps_last_frames_)

@@ -21,7 +21,7 @@ class Reanalysis {
              const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop);
 
   void load(const Weights& target) { model_->load(target); }
-  /// `weights_version` is how many updates the loaded weights have had.
+  /// `weights_version` is that of the actors' weights, which dates the results among self-play's.
   void begin(std::vector<ReanalysisRequest> requests, int64_t weights_version);
   int tasks() const { return static_cast<int>(planners_.size()); }
   void search(int task);

@@ -7,6 +7,7 @@
 #include "helpers.h"
 #include "learn/learner_replica.h"
 #include "random_batch.h"
+#include "run/recipe.h"
 
 namespace muzero {
 namespace {
@@ -161,6 +162,15 @@ TEST(Shared, LearnersWithUnequalDataKeepIdenticalWeights) {
       EXPECT_NE(replica.weights().sha256(), random_weights(spec.layout, 0).sha256());
     }
   });
+}
+
+TEST(Cluster, InferredSettingsHaveAGameForEachRank) {
+  const auto games_for = [](const Recipe& recipe) {
+    return prepare(recipe, [](const std::string&) {}).first.actor.games;
+  };
+  EXPECT_EQ(games_for({.env = "cartpole", .least_games = 3}), 16);
+  EXPECT_EQ(games_for({.env = "cartpole", .least_games = 40}), 40);
+  EXPECT_EQ(games_for({.env = "cartpole", .overrides = {"actor.games=8"}, .least_games = 40}), 8);
 }
 
 }  // namespace

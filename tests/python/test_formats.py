@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,24 @@ def test_a_run_of_format_1_goes_on_alike_however_often_it_is_resumed():
     assert older["state"] == 2
     Path(f"damaged/checkpoints/state-{latest['state']}.bin").unlink()
     assert resume("damaged", 64)["weights_sha256"] == expected
+
+
+def test_a_released_run_of_inferred_settings_resumes_as_one_of_several_seeds():
+    folder = ROOT / "tests/data/formats/1/gymnasium"
+    expected, env = copy_run(folder)
+    seed = tomllib.loads((folder / "config.toml").read_text())["train"]["seed"]
+    shutil.copytree("run", f"seeds/seed-{seed}")
+    result = report("train", *env, "--seeds", seed, "--out", "seeds", "--resume", "--env-steps", 1)
+    assert result["runs"][0]["weights_sha256"] == expected["weights_sha256"]
+
+
+def test_a_changed_preset_starts_from_its_released_network():
+    released = ROOT / "tests/data/presets/1/pendulum/config.toml"
+    report("train", released, "--out", "old", "--env-steps", 1, "--set", "eval.episodes=0")
+    command = ["train", "pendulum", "--init-from", "old", "--out", "new", "--resume"]
+    for steps in (1, 1000):
+        assert report(*command, "--env-steps", steps)["env_steps"] >= steps
+    assert tomllib.loads(Path("new/config.toml").read_text())["network"]["least_scale"] == 0.05
 
 
 def test_a_checkpoint_is_named_columns_that_any_safetensors_reader_opens():

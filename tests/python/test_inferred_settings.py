@@ -5,12 +5,14 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from typing import ClassVar
 
 import muzero
 import numpy as np
 import pytest
 from conftest import ROOT, metrics_of, report
-from gymnasium import spaces, wrappers
+from gymnasium import spaces, vector, wrappers
+from safetensors.numpy import load_file
 from toys import SHORT_RUN, Guess, GuessWithState
 
 sys.path.append(str(ROOT / "bench"))
@@ -44,7 +46,8 @@ def inferred(env, settings=None):
     ],
 )
 def test_memory_is_used_only_where_the_observation_hides_something(task, history):
-    assert inferred(TASKS[task].make)["network"]["history"] == history
+    network = inferred(TASKS[task].make)["network"]
+    assert (network["history"], network["action_history"]) == (history, history > 1)
 
 
 @pytest.mark.parametrize(("env", "discount"), [("Pendulum-v1", 0.99), ("CartPole-v1", 0.995)])
@@ -148,7 +151,7 @@ def test_explorers_repeat_their_random_actions_and_are_left_out_of_the_returns()
     train(
         Streak,
         6000,
-        {"train.warmup_steps": 1e6, "actor.explorer_share": 1, "actor.random_share": 0},
+        {"train.warmup_steps": 1e6, "actor.explorer_random_share": 1, "actor.random_share": 0},
     )
     assert max(streaks) == 50
     assert metrics_of(Path("run"))[0]["episode_length"] == pytest.approx(2.5, abs=0.1)
@@ -162,16 +165,35 @@ class Endless(Guess):
 
 
 @pytest.mark.parametrize(
-    ("env", "short_steps"), [(Endless, 100), (lambda: Endless(prize=-1), 0), (Guess, 0)]
+    ("env", "short_episode_steps"), [(Endless, 100), (lambda: Endless(prize=-1), 0), (Guess, 0)]
 )
-def test_games_are_cut_short_where_they_pay_and_never_end(env, short_steps):
-    assert inferred(env)["actor"]["short_steps"] == short_steps
+def test_games_are_cut_short_where_they_pay_and_never_end(env, short_episode_steps):
+    assert inferred(env)["actor"]["short_episode_steps"] == short_episode_steps
+
+
+def test_a_vector_environment_that_cannot_reset_one_game_is_not_cut_short():
+    class Together(vector.VectorEnv):
+        num_envs = 16
+        metadata: ClassVar = {"autoreset_mode": vector.AutoresetMode.NEXT_STEP}
+        single_observation_space = single_action_space = spaces.Discrete(2)
+        observation_space = action_space = spaces.MultiDiscrete([2] * 16)
+
+        def reset(self, *, seed=None, options=None):
+            return np.zeros(16, int), {}
+
+        def step(self, actions):
+            never = np.zeros(16, bool)
+            return actions, actions.astype(float), never, never, {}
+
+    train(Together, 16 * 150, {"train.warmup_steps": 1e6})
+    assert metrics_of(Path("run"))[-1]["env_steps"] >= 16 * 150
 
 
 def test_short_games_are_left_out_of_the_returns():
     train(Endless, 2400, {"train.warmup_steps": 1e6, "actor.games": 4})
     last = metrics_of(Path("run"))[-1]
     assert (last["episodes"], last["episode_length"]) == (1 + 3 * 6, 600)
+    assert last["scored_episodes"] == 1
 
 
 def test_a_resumed_run_ends_on_the_same_weights():
@@ -202,8 +224,34 @@ def test_a_run_can_start_from_a_network_that_the_first_release_inferred():
     start = ROOT / "tests/data/formats/1/gymnasium"
     stored = tomllib.loads((start / "config.toml").read_text())
     train(f"py:{ROOT}/tests/data/games/1/games.py:walk", 2500, init_from=start)
-    network = tomllib.loads(Path("run/config.toml").read_text())["network"]
-    assert stored["network"].items() <= network.items()
+    settings = tomllib.loads(Path("run/config.toml").read_text())
+    assert stored["network"].items() <= settings["network"].items()
+    assert settings["train"]["discount"] == stored["train"]["discount"]
+
+
+def test_starting_weights_keep_their_statistics_and_resume_alike():
+    def shifted_by(offset):
+        space = spaces.Box(-np.inf, np.inf, (1,))
+        return lambda: GuessWithState(space, lambda number: np.float32([number + offset]))
+
+    def input_mean(run):
+        tensors = load_file(f"{run}/latest.safetensors")
+        (mean,) = (tensor for name, tensor in tensors.items() if name.endswith("mean"))
+        return mean.item()
+
+    options = {"settings": {**SHORT_RUN, "train.updates_per_step": 0.2}, "verbose": 0}
+    muzero.train(env=shifted_by(0), out="first", env_steps=2000, **options)
+    options.update(env=shifted_by(10), resume=True)
+    muzero.train(out="whole", init_from="first", env_steps=200, **options)
+    assert input_mean("first") < input_mean("whole") < input_mean("first") + 1
+    muzero.train(out="stopped", init_from="first", env_steps=120, **options)
+    muzero.train(out="stopped", env_steps=200, **options)
+    assert input_mean("stopped") == input_mean("whole")
+
+
+def test_a_fixed_support_is_narrow_where_rewards_are_rare():
+    network = inferred("FrozenLake-v1", {"network.value_bins": 8})["network"]
+    assert (network["adaptive_supports"], network["value_limit"]) == (False, 9.6)
 
 
 def test_text_is_left_out_with_a_notice():
@@ -261,7 +309,7 @@ def test_a_run_that_stays_at_random_play_says_why(env, updates_per_step, cause):
         "metrics.every_steps": 500,
         "optimizer.name": "adamw",
     }
-    with pytest.warns(UserWarning, match=f"has not left random play's.*{cause}"):
+    with pytest.warns(UserWarning, match=f"no better than random play's.*{cause}"):
         train(env, 5000, settings)
     assert "episode_return_std" in metrics_of(Path("run"))[-1]
 

@@ -232,6 +232,14 @@ def test_reanalyse_turns_a_poor_log_into_a_good_policy(share):
     assert ([agent.act(place, simulations=0) for place in range(8)] == Lock.CODE) == (share > 0)
 
 
+def test_inferred_settings_imitate_a_small_log():
+    shown = {"observations": list(range(8)), "actions": Lock.CODE, "rewards": [0] * 7 + [1]}
+    agent = muzero.train(
+        env=UninformativeLock, episodes=[shown] * 5, env_steps=8000, verbose=0, threads=2
+    )
+    assert [agent.act(place, simulations=0) for place in range(8)] == Lock.CODE
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
