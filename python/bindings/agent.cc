@@ -12,8 +12,9 @@ std::span<const uint8_t> span_of(const nb::bytes& bytes) {
 }
 
 /// `episodes` has each row's recent frames, oldest first, with the action that led to each.
+/// `moves` is how many they have had.
 nb::tuple plan(const LoadedAgent& agent, const nb::list& episodes, const nb::bytes& masks,
-               std::optional<int> simulations, std::optional<uint64_t> seed) {
+               std::optional<int> simulations, std::optional<uint64_t> seed, int64_t moves) {
   const ModelSpec& spec = agent.planner_setup().spec;
   std::vector<FrameHistory> histories(episodes.size(), FrameHistory(spec.input));
   std::vector<const FrameHistory*> rows;
@@ -41,6 +42,7 @@ nb::tuple plan(const LoadedAgent& agent, const nb::list& episodes, const nb::byt
     const nb::gil_scoped_release released;
     results = agent.plan(rows, span_of(masks), simulations, seed);
   }
+  for (SearchResult& result : results) agent.add_reward_offset(moves, result);
   return pack_results(results);
 }
 
@@ -135,7 +137,7 @@ void bind_agent(nb::module_& module) {
       .def("save", [](const LoadedAgent& agent,
                       const Path& path) { save_snapshot(agent.snapshot(), path); })
       .def("to_torch", to_torch)
-      .def("plan", plan, arg(), arg(), arg().none(), arg().none())
+      .def("plan", plan, arg(), arg(), arg().none(), arg().none(), arg())
       .def("evaluate", evaluate_agent, arg(), arg(), arg(), arg(), arg().none(), arg().none(),
            arg(), arg());
 }

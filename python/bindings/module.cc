@@ -42,7 +42,8 @@ std::vector<Episode> logged_episodes(nb::handle request, const Settings& setting
       read_view(move.attr("view"), step);
       step.action_vector = nb::cast<std::vector<float>>(move.attr("control"));
     }
-    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, spec, settings.search));
+    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, spec, settings.search,
+                                    settings.reward_offset()));
   }
   return episodes;
 }

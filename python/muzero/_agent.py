@@ -126,9 +126,10 @@ class Agent:
         masks: bytes,
         deterministic: bool,
         simulations: int | None,
+        moves: int = 0,
     ) -> SearchResult:
         seed = None if deterministic else secrets.randbits(64)
-        packed = PackedResults(*self._loaded.plan(episodes, masks, simulations, seed))
+        packed = PackedResults(*self._loaded.plan(episodes, masks, simulations, seed, moves))
         if not self._codec.box or not episodes:
             return unpack_results(packed, self._codec.actions, self._codec.first_action)
         action_vectors = np.frombuffer(packed.samples, np.float32).reshape(
@@ -154,6 +155,7 @@ class Session:
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
         self._history: deque[tuple[bytes, int]] = deque(maxlen=agent._loaded.history())
+        self._moves = 0
         self._last_action = NO_ACTION
         self._awaits_action = False  # whether the next `played` is for the position last seen
 
@@ -189,8 +191,10 @@ class Session:
             agent._mask(action_mask, observation),
             deterministic,
             simulations,
+            self._moves,
         )
         self._history.append(frame_and_action)
+        self._moves += 1
         self._awaits_action = True
         if rows.samples is not None:
             return SearchResult(
@@ -216,6 +220,7 @@ class Session:
         number, _ = self._agent._codec.encode_action(action)
         if observation is not None:
             self._history.append((self._agent._codec.encode(observation), self._last_action))
+            self._moves += 1
         elif not self._awaits_action and self._history.maxlen != 1:
             warnings.warn(
                 "this agent looks back at earlier observations, and has missed the one in which"
@@ -229,6 +234,7 @@ class Session:
         """Forgets the episode."""
         self._awaits_action = False
         self._history.clear()
+        self._moves = 0
         self._last_action = NO_ACTION
 
 

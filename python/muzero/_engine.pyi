@@ -47,6 +47,7 @@ class LoadedAgent:
         masks: bytes,
         simulations: int | None,
         seed: int | None,
+        moves: int,
         /,
     ) -> _Results: ...
     def evaluate(

@@ -56,6 +56,7 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   const FrameHistory* history = &state_->history;
   SearchResult result =
       state_->agent->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
+  state_->agent->add_reward_offset(history->moves(), result);
   state_->last_action = chosen_action(result, step.action_vector);
   return {result.action,       std::move(result.visits),
           std::move(result.q), std::move(result.policy),

@@ -106,6 +106,15 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
   return results;
 }
 
+void LoadedAgent::add_reward_offset(int64_t moves, SearchResult& result) const {
+  const auto to_come = static_cast<float>(snapshot_.settings.reward_offset().value_from(moves));
+  result.root_value += to_come;
+  result.target_value += to_come;
+  for (size_t edge = 0; edge < result.q.size(); ++edge) {
+    if (result.visits[edge] > 0) result.q[edge] += to_come;
+  }
+}
+
 std::optional<Evaluation> LoadedAgent::evaluate(const EnvironmentSource& source,
                                                 EvaluationOptions options,
                                                 std::optional<int> simulations) const {

@@ -23,6 +23,8 @@ class LoadedAgent {
   std::vector<SearchResult> plan(std::span<const FrameHistory* const> histories,
                                  std::span<const uint8_t> legal, std::optional<int> simulations,
                                  std::optional<uint64_t> seed) const;
+  /// Adds to a plan's values what train.reward_offset leaves out, after that many moves.
+  void add_reward_offset(int64_t moves, SearchResult& result) const;
   /// Episodes end at the run's env.max_steps.
   std::optional<Evaluation> evaluate(const EnvironmentSource& source, EvaluationOptions options,
                                      std::optional<int> simulations = std::nullopt) const;

@@ -104,6 +104,20 @@ void fit_to_chance(const RandomPlay& play, const Settings& chosen, Settings& s) 
   s.train.batch_size = 128;
 }
 
+/// Where the agent cannot change an episode's length, a large mean reward tells it nothing.
+void fit_reward_offset(const RandomPlay& play, const Settings& chosen, Settings& s) {
+  constexpr double kLeastDeviations = 5;
+  const auto [mean, deviation] = play.reward_moments();
+  const std::optional<int64_t> length = play.fixed_length();
+  if (!length || std::abs(mean) <= kLeastDeviations * deviation) return;
+  // A constant reward is the task's own scale. If it is a cost, values that start at 0 are also
+  // optimistic, and draw the agent to where it has not been.
+  if (deviation == 0) return;
+  if (chosen.network.real_rules || (*length == 0 && chosen.targets.discount == 1)) return;
+  s.train.reward_offset = std::stod(fmt::format("{:.7g}", std::clamp(mean, -1e30, 1e30)));
+  s.train.offset_steps = *length;
+}
+
 /// Turns off the parts of the recipe that would override, or could not go with, a user's choice.
 void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
   // A setting is the user's if it comes out the same from two different values.
@@ -189,7 +203,10 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
   fit_to_random_play(play, source, s);
 
   const Settings chosen = with_choices(s);
-  if (spaces.players == 1) fit_to_chance(play, chosen, s);
+  if (spaces.players == 1) {
+    fit_to_chance(play, chosen, s);
+    fit_reward_offset(play, chosen, s);
+  }
   if (limits.interrupted()) throw Cancelled();
 
   s.network.stacked_images = chosen.network.stacked_images;

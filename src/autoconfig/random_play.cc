@@ -65,6 +65,33 @@ double RandomPlay::nonzero_reward_share() const {
   return share_of_moves(*this, [](const RandomMove& move) { return move.reward != 0; });
 }
 
+RandomPlay::Moments RandomPlay::reward_moments() const {
+  double count = 0;
+  double mean = 0;
+  double squares = 0;
+  for (const RandomEpisode& episode : episodes) {
+    for (const RandomMove& move : episode.moves) {
+      const double distance = move.reward - mean;
+      mean += distance / ++count;
+      squares += distance * (move.reward - mean);
+    }
+  }
+  return {mean, std::sqrt(squares / std::max(count, 1.0))};
+}
+
+std::optional<int64_t> RandomPlay::fixed_length() const {
+  const auto first = std::ranges::find_if(episodes, &RandomEpisode::terminated);
+  if (first == episodes.end()) return 0;
+  const int64_t length = std::ssize(first->moves);
+  const bool all_alike = std::ranges::all_of(episodes, [&](const RandomEpisode& episode) {
+    if (!episode.ended) return std::ssize(episode.moves) < length;
+    return episode.terminated && std::ssize(episode.moves) == length;
+  });
+  if (!all_alike || std::ranges::count_if(episodes, &RandomEpisode::terminated) < 2)
+    return std::nullopt;
+  return length;
+}
+
 double RandomPlay::stochastic_share() const {
   constexpr double kLeastRepeats = 20;
   std::map<std::tuple<size_t, int, std::vector<float>>, size_t> first_outcomes;

@@ -37,6 +37,14 @@ struct RandomPlay {
   /// The share of the moves whose reward was not the commonest one.
   double unusual_reward_share() const;
 
+  struct Moments {
+    double mean, deviation;
+  };
+  Moments reward_moments() const;
+  /// The length at which episodes terminate, if several did and none went on or ended otherwise. It
+  /// is 0 if none terminated.
+  std::optional<int64_t> fixed_length() const;
+
   std::vector<RandomEpisode> episodes;
   /// Fewer than kMoves if the time ran out.
   int moves = 0;

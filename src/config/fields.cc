@@ -379,6 +379,14 @@ std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
       {"train.warmup_steps", &s.warmup_steps, kCountOrZero,
        "The moves played before the first update."},
       {"train.discount", &targets.discount, kShare, "The discount factor for each move."},
+      {"train.reward_offset",
+       &s.reward_offset,
+       {-1e30, 1e30},
+       "With one player, a reward that every move earns, and that the network's rewards and values "
+       "leave out. Scores still include it, and the best policy is the same."},
+      {"train.offset_steps", &s.offset_steps, kCountOrZero,
+       "Unless 0, only an episode's first this many moves earn `reward_offset`. Give the length of "
+       "episodes that always terminate after the same number of moves."},
       {"train.unroll_steps",
        &targets.unroll_steps,
        {1, 100},
@@ -561,6 +569,10 @@ void check_consistency(const Settings& s) {
           "actor.temperatures must have one more entry than actor.temperature_changes");
   require(std::ranges::is_sorted(s.actor.temperature_changes),
           "actor.temperature_changes must rise");
+  require(s.train.reward_offset == 0 || s.train.offset_steps > 0 || s.targets.discount < 1,
+          "with a train.discount of 1, train.reward_offset needs train.offset_steps");
+  require(s.train.reward_offset == 0 || !s.network.real_rules,
+          "train.reward_offset cannot go with network.real_rules");
   require(names_a_device(s.compute.device),
           fmt::format("train.device must be cpu, cuda or cuda:N, and is '{}'", s.compute.device));
   require(s.compute.precision == Precision::float32 || s.compute.learning != Backend::simd,

@@ -4,6 +4,7 @@
 #include "core/files.h"
 #include "env/registry.h"
 #include "model/compute_settings.h"
+#include "replay/reward_offset.h"
 #include "replay/sampler.h"
 #include "search/search.h"
 
@@ -35,6 +36,9 @@ struct TrainSettings {
   int batch_size = 128;
   double updates_per_step = 0.05;
   int64_t warmup_steps = 1000;
+
+  double reward_offset = 0;
+  int64_t offset_steps = 0;
 };
 
 struct ReanalyseSettings {
@@ -64,6 +68,7 @@ struct SelfPlaySettings {
   int64_t seed;
   int env_max_steps;
   bool reanalyses;
+  RewardOffset reward_offset;
 };
 
 /// What a learner needs of them.
@@ -91,8 +96,12 @@ struct Settings {
   int64_t metrics_every_steps = 0;
   double checkpoint_seconds = 60;
 
+  RewardOffset reward_offset() const {
+    return {train.reward_offset, train.offset_steps, targets.discount};
+  }
   SelfPlaySettings self_play() const {
-    return {actor, search, compute, train.seed, env.max_steps, reanalyse.share > 0};
+    return {actor,          search, compute, train.seed, env.max_steps, reanalyse.share > 0,
+            reward_offset()};
   }
   LearnerSettings learner() const { return {train, targets, optimizer, compute}; }
 };

@@ -23,7 +23,8 @@ void fill_returns(Episode& episode, int end, PlayerValue after, const ModelSpec&
 }  // namespace
 
 Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
-                     const ModelSpec& spec, const SearchSettings& search) {
+                     const ModelSpec& spec, const SearchSettings& search,
+                     const RewardOffset& offset) {
   Episode episode{Episode::kLoggedGame, number};
   const size_t samples = samples_for(spec, search);
   for (const auto& [step, action] : moves) {
@@ -49,7 +50,8 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
                  .player = static_cast<uint8_t>(step.player),
                  .chance = static_cast<uint16_t>(step.outcome.chance)},
                 step.frame, policy, step.legal, sampled, step.action_vector);
-    episode.add_rewards(spaces.players, step.outcome.rewards[0]);
+    episode.add_rewards(spaces.players, offset.net(step.outcome.rewards[0], episode.length() - 1,
+                                                   step.outcome.terminated));
   }
   episode.ending = moves.back().step.outcome.terminated ? Ending::terminated : Ending::truncated;
   // Targets stop at a truncated log's last move, whose value LoggedBootstrap keeps up to date.

@@ -2,6 +2,7 @@
 
 #include "agent/planner.h"
 #include "replay/episode.h"
+#include "replay/reward_offset.h"
 
 namespace muzero {
 
@@ -15,7 +16,8 @@ struct LoggedMove {
 /// actions taken and its values are the returns that followed. `number` counts from 0, and names it
 /// in errors. A last entry with kNoAction is the position at which the episode was truncated.
 Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
-                     const ModelSpec& spec, const SearchSettings& search);
+                     const ModelSpec& spec, const SearchSettings& search,
+                     const RewardOffset& offset);
 
 int64_t steps_in(std::span<const Episode> episodes);
 

@@ -59,13 +59,15 @@ void MetricSums::add_piece(const Episode& piece, int simulations_each, int64_t u
       static_cast<double>(piece.length() * (updates_so_far - piece.moves[0].weights_version));
 }
 
-void MetricSums::add_episode(const Episode& episode) {
+void MetricSums::add_episode(const Episode& episode, const RewardOffset& offset) {
+  const double score =
+      episode.score() + offset.taken_from(episode.length(), episode.ending == Ending::terminated);
   ++episodes;
-  returns += episode.score();
+  returns += score;
   lengths += episode.length();
   if (episode.players() > 1) return;
   ++single_player_episodes;
-  squared_returns += episode.score() * episode.score();
+  squared_returns += score * score;
 }
 
 void MetricSums::add_update(const Losses& update_losses, double gradient_norm, double rate) {

@@ -3,6 +3,7 @@
 #include "metrics/tensorboard.h"
 #include "model/learner.h"
 #include "replay/episode.h"
+#include "replay/reward_offset.h"
 
 namespace muzero {
 
@@ -40,7 +41,8 @@ struct MetricSums {
   static MetricSums from_named(const std::vector<NamedSum>& sums);
   MetricSums& operator+=(const MetricSums& other);
   void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
-  void add_episode(const Episode& episode);
+  /// `offset` is what was taken from the episode's rewards.
+  void add_episode(const Episode& episode, const RewardOffset& offset);
   void add_update(const Losses& update_losses, double gradient_norm, double rate);
   /// Appends the means, leaving out those that have no samples.
   void report(Scalars& metrics) const;

@@ -64,6 +64,8 @@ class FrameHistory {
   void clear() { count_ = 0; }
   void push(std::span<const uint8_t> frame, int action);
   void write(float* row) const;
+  /// The moves that the episode has had before its latest frame.
+  int64_t moves() const { return count_ - 1; }
   std::span<const uint8_t> latest() const {
     return std::span(frames_).subspan((count_ - 1) % layout_->history() * layout_->frame_bytes(),
                                       layout_->frame_bytes());

@@ -40,6 +40,8 @@ void check_training_settings(const Settings& settings, const EnvironmentSource& 
     throw InputError("search.simulations must be at least 1 to train");
   if (settings.targets.symmetries && spec.symmetries.empty())
     throw InputError("train.symmetries needs an environment that states its symmetries");
+  if (settings.train.reward_offset != 0 && spec.players > 1)
+    throw InputError("train.reward_offset needs a game of one player");
   if (spec.prefix_horizon > settings.targets.unroll_steps) {
     options.on_notice(
         "network.prefix_horizon is more than train.unroll_steps, so the search reads value "

@@ -37,6 +37,10 @@ std::string explanation(const Settings& s, const Spaces& spaces) {
   if (s.network.history > 1)
     findings +=
         fmt::format("  network.history = {}, so act through a session\n", s.network.history);
+  if (s.train.reward_offset != 0) {
+    findings += fmt::format("  train.reward_offset = {:g} (every move earns about that much)\n",
+                            s.train.reward_offset);
+  }
   if (s.search.max_depth == 1) findings += "  search.max_depth = 1 (moves have chance outcomes)\n";
   return fmt::format(
       "Inferred for {} ({}):\n"
@@ -98,8 +102,8 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     return {settings, source};
   }
 
-  // Starting weights fit only their own network and discount, which another release may have
-  // inferred.
+  // Starting weights fit only their own network, discount and reward offset, which another release
+  // may have inferred.
   std::optional<Settings> trained;
   if (!recipe.init_from.empty()) {
     const Snapshot start = load_snapshot(recipe.init_from);
@@ -110,6 +114,8 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     if (trained) {
       base.network = trained->network;
       base.targets.discount = trained->targets.discount;
+      base.train.reward_offset = trained->train.reward_offset;
+      base.train.offset_steps = trained->train.offset_steps;
     }
     if (base.actor.games < recipe.least_games)
       base.actor.games = (recipe.least_games + source.group - 1) / source.group * source.group;

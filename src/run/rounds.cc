@@ -254,7 +254,7 @@ void Rounds::commit(MetricSums& round_sums) {
         ++round_sums.unscored_episodes;
         continue;
       }
-      round_sums.add_episode(*whole);
+      round_sums.add_episode(*whole, settings_.reward_offset());
       for (const std::string& warning : support_monitor_.inspect(*whole, spec_, round_sums))
         notify_(warning);
     }

@@ -128,7 +128,9 @@ void Actor::step_games() {
     }
     const Outcome& outcome = steps_[i].outcome;
     Episode& piece = pieces_[i].back();
-    piece.add_rewards(players_, outcome.rewards[piece.moves.back().player]);
+    const float reward = outcome.rewards[piece.moves.back().player];
+    piece.add_rewards(players_,
+                      settings_.reward_offset.net(reward, games_[i].moves, outcome.terminated));
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;

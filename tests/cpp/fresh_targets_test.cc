@@ -10,6 +10,25 @@
 namespace muzero {
 namespace {
 
+TEST(RewardOffset, TakesTheSameReturnFromEveryEpisode) {
+  for (const RewardOffset offset : {RewardOffset{8, 0, 0.5}, {8, 3, 0.5}, {-8, 3, 1}}) {
+    for (int length = 1; length <= 5; ++length) {
+      double discounted = 0;
+      double total = 0;
+      for (int move = 0; move < length; ++move) {
+        const double taken = 1 - offset.net(1, move, move + 1 == length);
+        discounted += std::pow(offset.discount, move) * taken;
+        total += taken;
+      }
+      EXPECT_DOUBLE_EQ(discounted, offset.value_from(0));
+      EXPECT_DOUBLE_EQ(total, offset.taken_from(length, true));
+    }
+  }
+  EXPECT_EQ((RewardOffset{8, 0, 0.5}.value_from(7)), 16);
+  EXPECT_EQ((RewardOffset{8, 3, 0.5}.value_from(1)), 12);
+  EXPECT_EQ((RewardOffset{8, 3, 0.5}.taken_from(5, false)), 24);
+}
+
 // In `episode_of`, the values of the positions are 10, 20, 30 and so on.
 TEST(LambdaReturns, MixTheNStepValues) {
   const Episode episode = episode_of({1, 2, 3}, Ending::terminated);

@@ -152,7 +152,7 @@ struct TinyRun {
                 source,
                 spec,
                 roles,
-                initial_weights(spec.layout, 0),
+                {initial_weights(spec.layout, 0)},
                 pool,
                 [](const std::string&) {}};
 };

@@ -171,6 +171,36 @@ def test_games_are_cut_short_where_they_pay_and_never_end(env, short_episode_ste
     assert inferred(env)["actor"]["short_episode_steps"] == short_episode_steps
 
 
+def with_offset(make, offset):
+    return lambda: wrappers.TransformReward(make(), lambda reward: reward + offset)
+
+
+@pytest.mark.parametrize(
+    ("env", "offset", "steps"),
+    [
+        (with_offset(Endless, -1000), -999.67, 0),
+        (with_offset(Guess, 1000), 1000.33, 3),
+        (Endless, 0, 0),
+        (with_offset(lambda: Endless(prize=0), 1000), 0, 0),
+        (with_offset(TASKS["frozen-lake"].make, 1000), 0, 0),
+    ],
+)
+def test_an_offset_is_left_out_where_the_agent_cannot_change_the_length(env, offset, steps):
+    settings = inferred(env)["train"]
+    assert settings["reward_offset"] == pytest.approx(offset, abs=0.05)
+    assert settings["offset_steps"] == steps
+
+
+def test_a_large_offset_hides_nothing_and_is_part_of_scores_and_values():
+    env = with_offset(Guess, 1000)
+    agent = train(env, 4000, QUICK_TO_LEARN)
+    assert muzero.evaluate(agent, env, episodes=10).mean_return == 3003
+    assert 3001 < metrics_of(Path("run"))[-1]["episode_return"] < 3003.01
+    session = agent.session()
+    values = [session.plan(0).root_value for _ in range(3)]
+    assert values == pytest.approx([2988, 1997, 1001], abs=3)
+
+
 def test_a_vector_environment_that_cannot_reset_one_game_is_not_cut_short():
     class Together(vector.VectorEnv):
         num_envs = 16

@@ -84,10 +84,17 @@ Json tree_of(const Match& match, int chosen) {
   return {{"nodes", shown}, {"left_out", nodes.size() - shown.size()}};
 }
 
+/// The turns with the rewards that the network learned to predict.
+std::vector<Match::Turn> net_of(const RewardOffset& offset, std::vector<Match::Turn> turns) {
+  for (int64_t move = 0; Match::Turn& turn : turns)
+    turn.outcome.rewards[0] = offset.net(turn.outcome.rewards[0], move++, turn.outcome.terminated);
+  return turns;
+}
+
 /// The return from each position, including the final one, for the player to move. A truncated
 /// episode bootstraps from the search's value.
-std::vector<double> discounted_returns(Match& match, double discount) {
-  const std::vector<Match::Turn>& turns = match.turns();
+std::vector<double> discounted_returns(Match& match, std::span<const Match::Turn> turns,
+                                       double discount) {
   const bool can_go_on =
       !match.position().outcome.terminated && std::ranges::max(match.position().legal) != 0;
   std::vector<double> returns(turns.size() + 1, can_go_on ? match.think().target_value : 0);
@@ -122,15 +129,16 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
     }
     match.play(turn);
   }
-  const std::span<const Match::Turn> turns = match.turns();
-  const std::vector<double> returns =
-      discounted_returns(match, agent.snapshot().settings.targets.discount);
+  const Settings& settings = agent.snapshot().settings;
+  const std::vector<Match::Turn> turns = net_of(settings.reward_offset(), match.turns());
+  const std::vector<double> returns = discounted_returns(match, turns, settings.targets.discount);
   ModelRollout rollout(agent.planner_setup());
   for (size_t at = 0; at < steps.size(); ++at) {
     Json ahead = Json::array();
     for (size_t then = at;
-         const Predicted& predicted : rollout.unroll(
-             histories[at], turns.subspan(at, std::min(kRolloutMoves, turns.size() - at)))) {
+         const Predicted& predicted :
+         rollout.unroll(histories[at],
+                        std::span(turns).subspan(at, std::min(kRolloutMoves, turns.size() - at)))) {
       const Match::Turn& turn = turns[then++];
       ahead.push_back({{"action", match.name_of(turn)},
                        {"foreseen_reward", rounded(predicted.reward)},
