@@ -162,8 +162,10 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, Settings& s) 
   // On a CPU, this takes somewhat longer than a step of a typical simulator does.
   constexpr double kLearningFlopsPerStep = 8e6;
   constexpr double kMostFlopsPerUpdate = 2e9;
-  constexpr double kUpdatesOfAShortRun = 40'000;
   constexpr double kMostUpdatesPerStep = 0.5;
+  // A continuous policy improves by small shifts, and so needs many updates. A discrete one settles
+  // sooner, and more updates on the same few steps can make it worse.
+  const double updates_of_a_short_run = spaces.low.empty() ? 10'000 : 40'000;
 
   const ModelSpec spec(chosen.network, spaces, chosen.targets.discount);
   const double row_flops = Unroll(spec, chosen.targets.unroll_steps).flops();
@@ -172,7 +174,7 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, Settings& s) 
   const double usual =
       std::clamp(kLearningFlopsPerStep / row_flops, 4.0, 10.0) / s.train.batch_size;
   const double for_few_steps = std::min(
-      kUpdatesOfAShortRun / static_cast<double>(chosen.train.env_steps), kMostUpdatesPerStep);
+      updates_of_a_short_run / static_cast<double>(chosen.train.env_steps), kMostUpdatesPerStep);
   // Self-play can always make more games, so only a lone player's steps are taken to be scarce.
   const bool steps_are_scarce = !s.train.open_ended && spaces.players == 1;
   s.train.updates_per_step = rounded(steps_are_scarce ? std::max(usual, for_few_steps) : usual);

@@ -96,8 +96,9 @@ def test_values_are_right_at_any_scale(offset, prize, discount):
     assert agent.plan(0).q[0] == pytest.approx(value, abs=0.15 * prize)
 
 
-def test_few_steps_earn_more_updates_and_reanalysis():
-    few = inferred(Guess, {"train.env_steps": 100_000})
+@pytest.mark.parametrize(("env", "steps"), [(Guess, 25_000), ("gym:Pendulum-v1", 100_000)])
+def test_few_steps_earn_more_updates_and_reanalysis(env, steps):
+    few = inferred(env, {"train.env_steps": steps})
     assert few["train"]["updates_per_step"] == 0.4
     assert few["reanalyse"]["share"] > 0.9
 
