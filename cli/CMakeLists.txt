@@ -1,13 +1,32 @@
 # The commands are a library, so that the Python package can run them too.
 file(GLOB commands CONFIGURE_DEPENDS *.cc)
 list(FILTER commands EXCLUDE REGEX "/main.cc$")
-add_library(muzero_commands STATIC ${commands})
-target_include_directories(muzero_commands PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(muzero_commands PUBLIC muzero muzero_maze_files
-                      PRIVATE muzero_report muzero_profile muzero_bench CLI11::CLI11 ${json})
-target_compile_definitions(muzero_commands PRIVATE MUZERO_PYTHON="${Python_EXECUTABLE}")
+add_library(muzero_commands SHARED ${commands})
+target_include_directories(muzero_commands PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tools)
+target_link_libraries(muzero_commands PUBLIC muzero PRIVATE CLI11::CLI11 ${json})
+if(NOT SKBUILD)
+  set(build_python ${Python_EXECUTABLE})
+endif()
+set_source_files_properties(restart.cc PROPERTIES COMPILE_DEFINITIONS MUZERO_PYTHON="${build_python}")
 muzero_unity(muzero_commands)
+muzero_optimize_lightly(muzero_commands)
+# CLI11 is slow to compile, so the files that use it share a batch.
+set_target_properties(muzero_commands PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${commands} PROPERTIES UNITY_GROUP commands)
+set_source_files_properties(arguments.cc completion.cc tool_arguments.cc PROPERTIES UNITY_GROUP parsing)
+
 add_executable(muzero_cli main.cc)
 set_target_properties(muzero_cli PROPERTIES OUTPUT_NAME muzero)
 target_link_libraries(muzero_cli PRIVATE muzero_commands)
 add_dependencies(product muzero_cli)
+
+if(MUZERO_TOOLS)
+  file(GLOB tool_commands CONFIGURE_DEPENDS tools/*.cc)
+  add_library(muzero_tools MODULE ${tool_commands})
+  set_target_properties(muzero_tools PROPERTIES PREFIX "")
+  target_link_libraries(muzero_tools PRIVATE muzero_commands muzero_maze_files muzero_report
+                        muzero_profile muzero_bench ${json})
+  muzero_unity(muzero_tools)
+  muzero_optimize_lightly(muzero_tools)
+  add_dependencies(product muzero_tools)
+endif()

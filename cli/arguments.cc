@@ -5,8 +5,10 @@
 
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/restart.h"
 #include "cli/result_stream.h"
 #include "cli/tool_arguments.h"
+#include "cli/tool_commands.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "model/torch_backend.h"
@@ -186,9 +188,9 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   const CLI::App* describing =
       add_command(app, "describe", "Show a network's layers, parameters, FLOPs and memory",
                   "PRESET|RUN", target, "  muzero describe breakout-notebook");
-  const CLI::App* checking =
-      add_command(app, "check", "Test the environment, and hold the evaluator against PyTorch",
-                  "PRESET|RUN", target, "  muzero check runs/connect4");
+  const CLI::App* checking = add_command(
+      app, "check", "Test the environment, and hold the network and its gradients against PyTorch",
+      "PRESET|RUN", target, "  muzero check runs/connect4");
   const CLI::App* benching = add_bench(app, bench);
   Action tool;
   add_profile(app, tool);
@@ -229,20 +231,25 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   if (training->parsed()) return train_command(train);
   if (evaluating->parsed()) return eval_command(eval);
   if (playing->parsed()) return play_command(play);
-  if (reporting->parsed()) return report_command(report);
+  if (reporting->parsed()) return tool_commands().report(report);
   if (listing->parsed()) return list_command(list_settings, target.json);
   if (describing->parsed()) return describe_command(target);
   if (checking->parsed()) return check_command(target);
-  if (benching->parsed()) return bench_command(bench);
+  if (benching->parsed()) return tool_commands().bench(bench);
   std::cerr << app.help();
   return kBadInput;
 }
 
 }  // namespace
 
-int run_command(std::vector<std::string> words, const PythonOpener& python) {
+int run_command(const std::vector<std::string>& words, const PythonOpener& python) {
   try {
-    return run(std::move(words), python);
+    return run(words, python);
+  } catch (const MissingExtra& missing) {
+    release_stdout();
+    restart_with_extra(missing.extra(), words);
+    std::cerr << "muzero: " << missing.what() << '\n';
+    return kBadInput;
   } catch (const NeedsPython&) {
     release_stdout();
     throw;

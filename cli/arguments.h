@@ -6,6 +6,6 @@ namespace muzero::cli {
 
 /// Runs a command line, without the program's name, and returns its exit status. It reports every
 /// error itself, except NeedsPython and NeedsPyTorch.
-int run_command(std::vector<std::string> words, const PythonOpener& python);
+int run_command(const std::vector<std::string>& words, const PythonOpener& python);
 
 }  // namespace muzero::cli

@@ -30,6 +30,8 @@ struct Common {
   EnvironmentSource open_stored(Settings& settings) const;
   /// The recipe for a target that is a preset, a TOML file or `gym:ID`, or is empty with --env.
   Recipe recipe() const;
+  /// A preset's settings or a run's, with any weights. Stored weights need no environment.
+  std::pair<Snapshot, std::optional<EnvironmentSource>> load_target() const;
 };
 
 struct TrainArguments : Common {
@@ -76,10 +78,11 @@ struct BenchArguments : Common {
 int train_command(const TrainArguments& arguments);
 int eval_command(const EvalArguments& arguments);
 int play_command(const PlayArguments& arguments);
-int report_command(const ReportArguments& arguments);
 int list_command(bool settings, bool json);
 int describe_command(const Common& arguments);
 int check_command(const Common& arguments);
+// These two are in the tools module.
+int report_command(const ReportArguments& arguments);
 int bench_command(const BenchArguments& arguments);
 
 /// Whether a command's target is a run or a weights file, and not a preset or a TOML file.

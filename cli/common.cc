@@ -6,6 +6,7 @@
 #include "cli/result_stream.h"
 #include "config/presets.h"
 #include "core/text.h"
+#include "run/run_folder.h"
 
 namespace muzero::cli {
 
@@ -25,6 +26,25 @@ EnvironmentSource Common::open_stored(Settings& settings) const {
 }
 
 Recipe Common::recipe() const { return {target, env, overrides(), python}; }
+
+std::pair<Snapshot, std::optional<EnvironmentSource>> Common::load_target() const {
+  if (!names_weights(target)) {
+    const auto [settings, source] = prepare(recipe(), [](const std::string&) {});
+    return {{settings, source.spaces}, source};
+  }
+  if (RunFolder::holds_run(target) &&
+      !std::filesystem::exists(Path(target) / "latest.safetensors")) {
+    Settings settings = RunFolder::stored_settings(target);
+    apply_to(settings);
+    const EnvironmentSource source = open_stored(settings);
+    return {{settings, source.spaces}, source};
+  }
+  Snapshot snapshot = load_snapshot(target);
+  const Settings trained = snapshot.settings;
+  apply_to(snapshot.settings);
+  require_same_network(snapshot.settings, trained, target);
+  return {snapshot, std::nullopt};
+}
 
 std::pair<Snapshot, EnvironmentSource> AgentArguments::open_agent() const {
   Snapshot snapshot = load_for_playing(target, weights);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <fstream>
 #include <iostream>
 #include <map>
 #include <set>
@@ -20,21 +19,9 @@ namespace {
 
 constexpr const char* kRankVariable = "OMPI_COMM_WORLD_RANK";
 
-/// Whether one of a process's arguments ("cmdline") or variables ("environ") starts with `start`.
-bool has_proc_entry(int process, const char* file, std::string_view start) {
-  std::ifstream entries(fmt::format("/proc/{}/{}", process, file));
-  for (std::string entry; std::getline(entries, entry, '\0');) {
-    if (entry.starts_with(start)) return true;
-  }
-  return false;
-}
-
-int parent_of(int process) {
-  std::ifstream status(fmt::format("/proc/{}/status", process));
-  for (std::string line; std::getline(status, line);) {
-    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
-  }
-  return 0;
+bool any_starts_with(const std::vector<std::string>& entries, std::string_view start) {
+  return std::ranges::any_of(entries,
+                             [&](const std::string& entry) { return entry.starts_with(start); });
 }
 
 /// The process id of mpirun, or of its daemon on this machine, or 0 if neither started this
@@ -43,7 +30,7 @@ int parent_of(int process) {
 int launcher_pid() {
   if (std::getenv(kRankVariable) == nullptr) return 0;
   int process = getppid();
-  while (process > 0 && has_proc_entry(process, "environ", fmt::format("{}=", kRankVariable)))
+  while (process > 0 && any_starts_with(variables_of(process), fmt::format("{}=", kRankVariable)))
     process = parent_of(process);
   return process;
 }
@@ -53,10 +40,9 @@ bool user_chose_the_cores() {
   constexpr std::array kCoreChoosingArguments{
       "--cpu-set", "--cpu-list", "pe-list=", "PE-LIST=", "--rankfile",
       "rankfile:", "taskset",    "numactl",  "none" /* of --bind-to */};
-  const int process = launcher_pid();
-  return std::ranges::any_of(kCoreChoosingArguments, [&](const char* word) {
-    return has_proc_entry(process, "cmdline", word);
-  });
+  const std::vector<std::string> arguments = arguments_of(launcher_pid());
+  return std::ranges::any_of(kCoreChoosingArguments,
+                             [&](const char* word) { return any_starts_with(arguments, word); });
 }
 
 std::string machine_name() {

@@ -3,21 +3,21 @@
 #include <iostream>
 
 #include "cli/arguments.h"
-#include "cli/python_handover.h"
+#include "cli/restart.h"
 #include "model/torch_backend.h"
 
 int main(int count, char** words) {
   using muzero::cli::Interpreter;
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files' sizes is an error like a full disk
-  // Nothing has been written when Python turns out to be needed, so the command can start again.
+  const std::vector<std::string> arguments(words + 1, words + count);
   const auto restart = [&](Interpreter interpreter, const std::exception& reason) {
-    muzero::cli::restart_in_python(interpreter, {words + 1, words + count});
+    muzero::cli::restart_in_python(interpreter, arguments);
     std::cerr << "muzero: " << reason.what()
               << ", and python3 does not start: " << std::strerror(errno) << '\n';
     return 2;
   };
   try {
-    return muzero::cli::run_command({words + 1, words + count}, nullptr);
+    return muzero::cli::run_command(arguments, nullptr);
   } catch (const muzero::NeedsPython& reason) {
     return restart(Interpreter::from_path, reason);
   } catch (const muzero::NeedsPyTorch& reason) {

@@ -1,7 +1,6 @@
 #include "cli/tool_arguments.h"
 
-#include "cli/maze_commands.h"
-#include "cli/profile_commands.h"
+#include "cli/tool_commands.h"
 #include "core/text.h"
 
 namespace muzero::cli {
@@ -11,14 +10,14 @@ namespace {
 template <class Arguments>
 struct CommandGroup {
   CLI::App* add(const char* name, const char* summary, const std::string& example,
-                int (*run)(const Arguments&)) {
+                ToolCommands::Command<Arguments> ToolCommands::* run) {
     CLI::App* command =
         parent->add_subcommand(name, summary)
             ->footer("Examples:\n  muzero " + parent->get_name() + " " + name + " " + example);
     command->add_flag("--json", arguments->json,
                       "Print one JSON object, and nothing else, on stdout");
     command->callback([&action = action, arguments = arguments, run] {
-      action = [arguments, run] { return run(*arguments); };
+      action = [arguments, run] { return (tool_commands().*run)(*arguments); };
     });
     return command;
   }
@@ -80,19 +79,20 @@ void add_maze(CLI::App& app, Action& action) {
   subcommands.parent->require_subcommand(1)->footer(
       "Examples:\n  muzero maze generate --grid 10 --count 1000 -o mazes.zanj");
   MazeArguments& a = *subcommands.arguments;
-  CLI::App* generate =
-      subcommands.add("generate", "Make solved mazes",
-                      "--grid 10 --count 1000 --generator gen_wilson -o mazes.zanj", maze_generate);
-  CLI::App* info =
-      subcommands.add("info", "Count and measure a file's mazes", "mazes.zanj", maze_info);
-  CLI::App* show =
-      subcommands.add("show", "Draw one maze",
-                      "mazes.zanj --index 3 --agent runs/maze -o maze.png --scale 16", maze_show);
-  CLI::App* filter =
-      subcommands.add("filter", "Apply filters in order",
-                      "mazes.zanj path_length=5 remove_duplicates -o long.zanj", maze_filter);
-  CLI::App* convert = subcommands.add("convert", "Save in another form",
-                                      "mazes.zanj --form full -o full.zanj", maze_filter);
+  CLI::App* generate = subcommands.add(
+      "generate", "Make solved mazes",
+      "--grid 10 --count 1000 --generator gen_wilson -o mazes.zanj", &ToolCommands::maze_generate);
+  CLI::App* info = subcommands.add("info", "Count and measure a file's mazes", "mazes.zanj",
+                                   &ToolCommands::maze_info);
+  CLI::App* show = subcommands.add("show", "Draw one maze",
+                                   "mazes.zanj --index 3 --agent runs/maze -o maze.png --scale 16",
+                                   &ToolCommands::maze_show);
+  CLI::App* filter = subcommands.add("filter", "Apply filters in order",
+                                     "mazes.zanj path_length=5 remove_duplicates -o long.zanj",
+                                     &ToolCommands::maze_filter);
+  CLI::App* convert =
+      subcommands.add("convert", "Save in another form", "mazes.zanj --form full -o full.zanj",
+                      &ToolCommands::maze_filter);
   for (CLI::App* command : {info, show, filter, convert})
     command->add_option("FILE", a.file, "A .zanj file")->required();
   filter->add_option("FILTER", a.filters, "NAME or NAME=VALUE[,VALUE], as maze-dataset names them")
@@ -134,16 +134,18 @@ void add_profile(CLI::App& app, Action& action) {
   subcommands.parent->require_subcommand(1)->footer(
       "Examples:\n  muzero profile explain train.prof");
   ProfileArguments& a = *subcommands.arguments;
-  CLI::App* top = subcommands.add("top", "List where the time goes",
-                                  "train.prof --sort total --group package", profile_top);
-  CLI::App* diff = subcommands.add("diff", "Compare before with after",
-                                   "before.prof after.prof --fail-above 10", profile_diff);
+  CLI::App* top =
+      subcommands.add("top", "List where the time goes", "train.prof --sort total --group package",
+                      &ToolCommands::profile_top);
+  CLI::App* diff =
+      subcommands.add("diff", "Compare before with after", "before.prof after.prof --fail-above 10",
+                      &ToolCommands::profile_diff);
   CLI::App* explain = subcommands.add("explain", "Say what is wrong, and how to mend it",
-                                      "notebook.ipynb", profile_explain);
-  CLI::App* view =
-      subcommands.add("view", "Write an offline page", "trace.json -o profile.html", profile_view);
+                                      "notebook.ipynb", &ToolCommands::profile_explain);
+  CLI::App* view = subcommands.add("view", "Write an offline page", "trace.json -o profile.html",
+                                   &ToolCommands::profile_view);
   CLI::App* convert = subcommands.add("convert", "Write a pstats dump, folded stacks or speedscope",
-                                      "table.txt -o table.prof", profile_convert);
+                                      "table.txt -o table.prof", &ToolCommands::profile_convert);
   for (CLI::App* command : {top, diff, explain, view, convert}) {
     command->add_option("FILE", a.files, "- is standard input")->required();
     command

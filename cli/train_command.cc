@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/core_binding.h"
 #include "cli/progress_line.h"
-#include "cli/python_handover.h"
 #include "cli/ranks.h"
+#include "cli/restart.h"
 #include "cli/signals.h"
 #include "config/presets.h"
 #include "core/text.h"
@@ -202,7 +202,10 @@ void require_python_early(const Recipe& recipe, bool resume) {
   const bool sees_run = !recipe.continues.empty() && RunFolder::holds_run(recipe.continues);
   if (takes_stored_settings && sees_run)
     settings = given_settings(recipe, RunFolder::stored_settings(recipe.continues));
-  if (EnvironmentName(settings.env.name).has_prefix()) throw NeedsPython(settings.env.name);
+  const EnvironmentName name(settings.env.name);
+  if (name.has_prefix() ||
+      (name.type != nullptr && name.type->needs_python != nullptr && name.type->needs_python()))
+    throw NeedsPython(settings.env.name);
   // A rank without the run's folder learns only later whether the run used PyTorch.
   const bool may_need_torch =
       takes_stored_settings && !sees_run && launched_as_rank() && has_python_package();

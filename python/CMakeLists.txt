@@ -12,8 +12,8 @@ if(NOT nanobind_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
-nanobind_add_module(_engine NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(_engine PRIVATE muzero_commands)
+nanobind_add_module(_engine STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+target_link_libraries(_engine PRIVATE muzero_commands muzero_maze_files)
 add_dependencies(product _engine)
 muzero_unity(_engine)
 

@@ -16,6 +16,7 @@ echo leak:libale >leaks.txt # ALE's check of a ROM leaks 24 bytes
 export LSAN_OPTIONS=suppressions=$scratch/leaks.txt:print_suppressions=0
 echo called_from_lib:libcrypto.so >races.txt # it synchronises in code that the sanitizer does not see
 export TSAN_OPTIONS=halt_on_error=1:suppressions=$scratch/races.txt
+muzero_kernel_tests --gtest_brief=1
 muzero_tests --gtest_brief=1
 for name in cartpole pendulum tictactoe connect4-alphazero 2048 maze; do
   muzero train "$name" --out "$name" --threads 3 --trace trace.json --env-steps 400 \

@@ -39,8 +39,9 @@ muzero_folder(selfplay)
 muzero_folder(metrics Crc32c::crc32c ${json})
 muzero_folder(learn)
 muzero_folder(run ${json})
-muzero_unity(muzero_maze muzero_model muzero_config muzero_agent muzero_cluster muzero_selfplay
-             muzero_metrics muzero_learn muzero_run)
+muzero_unity(muzero_core muzero_maze muzero_env muzero_model muzero_config muzero_agent
+             muzero_autoconfig muzero_cluster muzero_selfplay muzero_metrics muzero_learn muzero_run)
+muzero_optimize_lightly(muzero_config muzero_metrics muzero_run)
 
 target_compile_definitions(muzero_core PRIVATE MUZERO_VERSION="${PROJECT_VERSION}"
                            MUZERO_MODULE_SUFFIX="${CMAKE_SHARED_MODULE_SUFFIX}")

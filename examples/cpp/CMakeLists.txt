@@ -8,6 +8,6 @@ endif()
 add_library(corridor MODULE corridor.cc)
 target_link_libraries(corridor PRIVATE muzero::muzero)
 
-# Plays it with a trained agent, and with no Python.
-add_executable(play_corridor play_corridor.cc)
-target_link_libraries(play_corridor PRIVATE muzero::muzero)
+# Trains on the same game and plays it, with no Python.
+add_executable(train_corridor train_corridor.cc)
+target_link_libraries(train_corridor PRIVATE muzero::muzero)

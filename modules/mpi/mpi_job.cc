@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <iostream>
 #include <list>
 #include <thread>
@@ -39,22 +40,50 @@ struct Peer {
   bool gone = false;  // it has left or died
 };
 
+bool some_rank_died = false;
+
+void finish_mpi() {
+  if (some_rank_died) {
+    // Across machines, MPI_Finalize may wait for ever for a dead rank. The work is already done,
+    // so exit if it takes long.
+    std::thread([] {
+      std::this_thread::sleep_for(std::chrono::seconds(3));
+      _exit(0);
+    }).detach();
+  }
+  int finished = 0;
+  MPI_Finalized(&finished);
+  if (finished == 0) MPI_Finalize();
+}
+
+/// MPI can start only once, so it runs until the process exits. The user may have started it.
+void start_mpi() {
+  int started = 0;
+  int thread_support = 0;
+  MPI_Initialized(&started);
+  if (started == 0) {
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &thread_support);
+    std::atexit(finish_mpi);
+  }
+  MPI_Query_thread(&thread_support);
+  if (thread_support < MPI_THREAD_SERIALIZED) throw Error("this MPI has no support for threads");
+}
+
 /// Implements Job on MPI, with heartbeats that detect ranks that have stopped.
 class MpiJob final : public Job {
  public:
   MpiJob() {
-    int provided = 0;
-    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided);
-    if (provided < MPI_THREAD_SERIALIZED)
-      throw Error("this MPI was built without support for threads");
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-    MPI_Comm_size(MPI_COMM_WORLD, &size_);
+    start_mpi();
+    // A communicator of its own keeps this job's messages from an earlier job's, and the user's.
+    MPI_Comm_dup(MPI_COMM_WORLD, &communicator_);
+    MPI_Comm_rank(communicator_, &rank_);
+    MPI_Comm_size(communicator_, &size_);
     MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_split_type(communicator_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &rank_on_machine_);
     MPI_Comm_size(machine, &ranks_on_machine_);
     MPI_Comm_free(&machine);
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_RETURN);
     peers_.resize(size_);
     learners_ = size_;
     mpi_thread_ = std::thread([this] { run_mpi_thread(); });
@@ -102,15 +131,7 @@ class MpiJob final : public Job {
   void leave() override {
     leaving_ = true;
     mpi_thread_.join();
-    if (!dead_.empty()) {
-      // Across machines, MPI_Finalize may wait for ever for a dead rank. The work is already done,
-      // so exit if it takes long.
-      std::thread([] {
-        std::this_thread::sleep_for(std::chrono::seconds(3));
-        _exit(0);
-      }).detach();
-    }
-    MPI_Finalize();
+    some_rank_died = some_rank_died || !dead_.empty();
   }
 
   [[noreturn]] void abort(const std::string& message, int status) override {
@@ -166,7 +187,7 @@ class MpiJob final : public Job {
     if (dead_.contains(given.peer)) return;
     Transfer& sent = sending_.emplace_back(std::move(given));
     const int status = MPI_Isend(sent.bytes.data(), static_cast<int>(sent.bytes.size()), MPI_BYTE,
-                                 sent.peer, sent.tag, MPI_COMM_WORLD, &sent.request);
+                                 sent.peer, sent.tag, communicator_, &sent.request);
     if (status != MPI_SUCCESS) handle_death(sent.peer);
   }
 
@@ -191,14 +212,14 @@ class MpiJob final : public Job {
     bool any = false;
     for (int found = 1; found != 0; any = any || found != 0) {
       MPI_Status status;
-      if (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &status) != MPI_SUCCESS)
+      if (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, communicator_, &found, &status) != MPI_SUCCESS)
         found = 0;
       if (found == 0) break;
       int size = 0;
       MPI_Get_count(&status, MPI_BYTE, &size);
       Transfer& incoming =
           receiving_.emplace_back(status.MPI_SOURCE, status.MPI_TAG, std::string(size, 0));
-      MPI_Irecv(incoming.bytes.data(), size, MPI_BYTE, incoming.peer, incoming.tag, MPI_COMM_WORLD,
+      MPI_Irecv(incoming.bytes.data(), size, MPI_BYTE, incoming.peer, incoming.tag, communicator_,
                 &incoming.request);
     }
     // A short message may complete before a long one that came first, and must not overtake it.
@@ -278,12 +299,12 @@ class MpiJob final : public Job {
 #ifdef MPIX_ERR_PROC_FAILED
     // Until a death is acknowledged, nothing can be received from any source.
     int acknowledged = 0;
-    MPIX_Comm_ack_failed(MPI_COMM_WORLD, size_, &acknowledged);
+    MPIX_Comm_ack_failed(communicator_, size_, &acknowledged);
     if (acknowledged <= std::ssize(dead_)) return;
     MPI_Group failed = MPI_GROUP_NULL;
     MPI_Group world = MPI_GROUP_NULL;
-    MPIX_Comm_get_failed(MPI_COMM_WORLD, &failed);
-    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPIX_Comm_get_failed(communicator_, &failed);
+    MPI_Comm_group(communicator_, &world);
     for (int i = 0, peer = 0; i < acknowledged; ++i) {
       MPI_Group_translate_ranks(failed, 1, &i, world, &peer);
       handle_death(peer);
@@ -305,6 +326,7 @@ class MpiJob final : public Job {
     mailbox_.mark_gone(peer);
   }
 
+  MPI_Comm communicator_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 0;
   int rank_on_machine_ = 0;

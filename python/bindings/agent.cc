@@ -1,8 +1,10 @@
+#include "agent/backends.h"
 #include "agent/loaded_agent.h"
 #include "bindings.h"
 #include "core/text.h"
 #include "description.h"
 #include "run/recipe.h"
+#include "user_modules.h"
 
 namespace muzero::python {
 namespace {
@@ -100,9 +102,10 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
 
 nb::object to_torch(const LoadedAgent& agent) {
   const Weights& weights = agent.snapshot().weights;
-  return nb::module_::import_("muzero._torch.export")
-      .attr("modules_of")(describe(agent.planner_setup().spec), borrowed_array(weights.parameters),
-                          borrowed_array(weights.statistics));
+  return torch_module("export").attr("modules_of")(
+      describe(agent.planner_setup().spec), borrowed_array(weights.parameters),
+      borrowed_array(weights.statistics),
+      python_object_of(agent.snapshot().settings.compute.modules.get()));
 }
 
 }  // namespace
@@ -110,14 +113,18 @@ nb::object to_torch(const LoadedAgent& agent) {
 void bind_agent(nb::module_& module) {
   using nb::arg;
   nb::class_<LoadedAgent>(module, "LoadedAgent")
-      .def("__init__",
-           [](LoadedAgent* agent, const Path& path, const std::string& weights,
-              const std::vector<std::string>& overrides) {
-             const nb::gil_scoped_release released;
-             Snapshot snapshot = load_for_playing(path, weights);
-             override_settings(snapshot.settings, overrides);
-             new (agent) LoadedAgent(std::move(snapshot));
-           })
+      .def(
+          "__init__",
+          [](LoadedAgent* agent, const Path& path, const std::string& weights,
+             const std::vector<std::string>& overrides, nb::object networks) {
+            const std::shared_ptr<UserModules> modules = modules_from(std::move(networks));
+            const nb::gil_scoped_release released;
+            Snapshot snapshot = load_for_playing(path, weights);
+            override_settings(snapshot.settings, overrides);
+            attach_modules(modules, snapshot.spaces, snapshot.settings);
+            new (agent) LoadedAgent(std::move(snapshot));
+          },
+          arg(), arg(), arg(), arg().none())
       .def("spaces",
            [](const LoadedAgent& agent) { return describe_spaces(agent.snapshot().spaces); })
       .def("history",
@@ -130,10 +137,12 @@ void bind_agent(nb::module_& module) {
            [](const LoadedAgent& agent) { return as_bytes(snapshot_bytes(agent.snapshot())); })
       .def_static(
           "from_bytes",
-          [](const nb::bytes& file) {
-            return new LoadedAgent(parse_snapshot({file.c_str(), file.size()}, "a pickled agent"));
+          [](const nb::bytes& file, nb::object networks) {
+            Snapshot snapshot = parse_snapshot({file.c_str(), file.size()}, "a pickled agent");
+            attach_modules(modules_from(std::move(networks)), snapshot.spaces, snapshot.settings);
+            return new LoadedAgent(std::move(snapshot));
           },
-          nb::rv_policy::take_ownership)
+          arg(), arg().none(), nb::rv_policy::take_ownership)
       .def("save", [](const LoadedAgent& agent,
                       const Path& path) { save_snapshot(agent.snapshot(), path); })
       .def("to_torch", to_torch)

@@ -30,7 +30,9 @@ nb::bytes as_bytes(std::string_view bytes);
 nb::tuple pack_results(std::span<const SearchResult> results);
 
 void register_torch_backend();
+void register_emulator();
 void bind_maze(nb::module_& module);
+void bind_training(nb::module_& module);
 void bind_agent(nb::module_& module);
 void bind_search(nb::module_& module);
 

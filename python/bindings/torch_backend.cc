@@ -1,35 +1,13 @@
 // The engine's Model, Evaluator and Learner interfaces, served by the classes in muzero/_torch.
 
-#include "core/text.h"
 #include "core/trace.h"
 #include "description.h"
+#include "model/update_queue.h"
 
 namespace muzero::python {
 namespace {
 
-/// Runs `work` with the GIL, from any thread. What Python raises becomes one of the engine's
-/// errors.
-template <class Work>
-auto in_python(const Work& work) {
-  const nb::gil_scoped_acquire gil;
-  try {
-    return work();
-  } catch (const nb::python_error& error) {
-    const std::string message = nb::str(error.value()).c_str();
-    if (error.matches(nb::module_::import_("muzero._engine").attr("InputError")))
-      throw InputError(message);
-    throw Error(
-        fmt::format("PyTorch failed with {}: {}", nb::type_name(error.type()).c_str(), message));
-  }
-}
-
 nb::module_ loader() { return nb::module_::import_("muzero._torch.loader"); }
-nb::object torch_module(const char* name) { return loader().attr("load")(name); }
-
-std::vector<float> copy_of(const nb::object& array) {
-  const auto floats = nb::cast<nb::ndarray<const float, nb::c_contig, nb::device::cpu>>(array);
-  return {floats.data(), floats.data() + floats.size()};
-}
 
 class TorchEvaluator final : public Evaluator {
  public:
@@ -120,13 +98,13 @@ class TorchModel final : public Model {
   Shared model_;
 };
 
-class TorchLearner final : public Learner {
+class TorchLearner final : public Learner, public UpdateQueue {
  public:
   TorchLearner(const ModelSpec& spec, const OptimizerSettings& optimizer, int moves,
                const TorchOptions& options)
       : unroll_(spec, moves), optimizer_(optimizer), learner_(in_python([&] {
-          return share(
-              torch_module("learner").attr("Learner")(describe(unroll_), describe(options)));
+          return share(torch_module("learner").attr("Learner")(
+              describe(unroll_), describe(optimizer), describe(options)));
         })) {}
 
   Losses compute_gradients(const Batch& batch, std::span<float> root_values) override {
@@ -141,11 +119,8 @@ class TorchLearner final : public Learner {
       }
       return copy_of(learner_->attr("compute_gradients")(columns));
     });
-    auto next = results.begin();
-    Losses losses;
-    for (const LossTerm& term : unroll_.losses) losses[term.name] += *next++;
-    std::copy(next, results.end(), root_values.begin());
-    return losses;
+    std::copy(results.begin() + std::ssize(unroll_.losses), results.end(), root_values.begin());
+    return losses_in(results);
   }
 
   std::vector<float> gradients() const override { return read("gradients"); }
@@ -156,9 +131,52 @@ class TorchLearner final : public Learner {
     return in_python([&] {
       const auto norm = nb::cast<double>(learner_->attr("gradient_norm")());
       if (std::isfinite(norm))
-        learner_->attr("step")(describe(optimizer_.step(++steps_, learning_rate, norm)));
+        learner_->attr("step")(describe(optimizer_.step(++steps_, learning_rate, 0)));
       return norm;
     });
+  }
+
+  UpdateQueue* queue(int rows) override {
+    const ModelSpec& spec = unroll_.spec;
+    const bool has_bytes =
+        std::ranges::count(spec.input.spaces().observation, DataType::uint8, &TensorSpec::type) > 0;
+    in_python([&] {
+      nb::list shapes;
+      for (const Column& column : spec.columns)
+        shapes.append(nb::make_tuple(spec.entries(column.per, unroll_.moves), rows, column.width));
+      queue_ = share(
+          torch_module("update_queue").attr("UpdateQueue")(*learner_, shapes, has_bytes, kSlots));
+    });
+    return this;
+  }
+
+  std::span<uint8_t> frame_memory(int slot) override {
+    return in_python([&] {
+      const auto bytes = nb::cast<nb::ndarray<uint8_t, nb::c_contig, nb::device::cpu>>(
+          queue_->attr("frame_memory")(slot), false);
+      return std::span(bytes.data(), bytes.size());
+    });
+  }
+
+  void start(int slot, const Batch& batch, double learning_rate,
+             std::span<const float> statistics) override {
+    const PhaseScope scope(Phase::update);
+    in_python([&] {
+      nb::list columns;
+      for (int i = 0; i < batch.columns(); ++i) columns.append(borrowed_array(batch.column(i)));
+      queue_->attr("start")(slot, columns, borrowed_array(batch.frame_details()),
+                            borrowed_array(statistics),
+                            describe(optimizer_.step(++steps_, learning_rate, 0)));
+    });
+  }
+
+  UpdateResult finish(int slot) override {
+    const PhaseScope scope(Phase::update);
+    const std::vector<float> results =
+        in_python([&] { return copy_of(queue_->attr("finish")(slot)); });
+    return {losses_in(results),
+            results.back(),
+            {results.begin() + std::ssize(unroll_.losses), results.end() - 1}};
   }
 
   Weights weights() const override { return {read("parameters"), read("statistics")}; }
@@ -180,6 +198,13 @@ class TorchLearner final : public Learner {
   }
 
  private:
+  /// An update's results start with its loss terms.
+  Losses losses_in(const std::vector<float>& results) const {
+    Losses losses;
+    for (size_t i = 0; i < unroll_.losses.size(); ++i) losses[unroll_.losses[i].name] += results[i];
+    return losses;
+  }
+
   std::vector<float> read(const char* array) const {
     return in_python([&] { return copy_of(learner_->attr("read")(array)); });
   }
@@ -190,6 +215,7 @@ class TorchLearner final : public Learner {
   Unroll unroll_;
   OptimizerSettings optimizer_;
   Shared learner_;
+  Shared queue_;
   int64_t steps_ = 0;
 };
 
@@ -203,6 +229,9 @@ class PythonTorchBackend final : public TorchBackend {
   }
   void require_device(const std::string& device) const override {
     in_python([&] { torch_module("device").attr("require_device")(device); });
+  }
+  void turn_off_tf32() const override {
+    in_python([] { torch_module("device").attr("turn_off_tf32")(); });
   }
   std::unique_ptr<Model> make_model(const ModelSpec& spec,
                                     const TorchOptions& options) const override {

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from muzero import _engine
 from muzero._batches import NO_ACTION
 from muzero._engine import InputError
+from muzero._networks import Networks, user_modules
 from muzero._search import PackedResults, SearchResult, unpack_results
 from muzero._spaces import Codec
 
@@ -27,13 +28,14 @@ class Agent:
     an observation's own `action_mask` entry is used.
     """
 
-    def __init__(self, loaded: _engine.LoadedAgent) -> None:
+    def __init__(self, loaded: _engine.LoadedAgent, networks: Networks = None) -> None:
         self._loaded = loaded
+        self._networks = networks
         self._codec = Codec.for_agent(loaded.spaces())
         self._expects_masks = loaded.masked()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (self._loaded.to_bytes(),)
+        return _from_bytes, (self._loaded.to_bytes(), self._networks)
 
     def act(
         self,
@@ -145,8 +147,10 @@ class Agent:
         return dataclasses.replace(rows, action=actions, samples=samples)
 
 
-def _from_bytes(weights_file: bytes) -> Agent:
-    return Agent(_engine.LoadedAgent.from_bytes(weights_file))
+def _from_bytes(weights_file: bytes, networks: Networks = None) -> Agent:
+    modules = user_modules(networks)
+    loaded = _engine.LoadedAgent.from_bytes(weights_file, modules)
+    return Agent(loaded, modules.modules if modules else None)
 
 
 class Session:
@@ -239,12 +243,19 @@ class Session:
 
 
 def load(
-    path: str | os.PathLike[str], *, weights: str = "latest", device: str = "cpu", threads: int = 1
+    path: str | os.PathLike[str],
+    *,
+    weights: str = "latest",
+    device: str = "cpu",
+    threads: int = 1,
+    networks: Networks = None,
 ) -> Agent:
     """Loads a run's `latest` or `best` weights, or a saved agent. It runs no code that they name.
 
-    `threads` share the work of `act_batch` and `evaluate`.
+    `threads` share the work of `act_batch` and `evaluate`. An agent that was trained with
+    `networks` needs modules of the same kind again. It loads its weights into copies of them.
     """
-    return Agent(
-        _engine.LoadedAgent(path, weights, [f"train.device={device}", f"train.threads={threads}"])
-    )
+    modules = user_modules(networks)
+    settings = [f"train.device={device}", f"train.threads={threads}"]
+    loaded = _engine.LoadedAgent(path, weights, settings, modules)
+    return Agent(loaded, modules.modules if modules else None)

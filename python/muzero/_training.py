@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from muzero import _engine
-from muzero._agent import Agent, load
+from muzero._agent import Agent, _from_bytes, load
 from muzero._background import Job
 from muzero._engine import InputError
 from muzero._logged import LoggedEpisode, encode_episode
+from muzero._networks import Networks, user_modules
 from muzero._sources import EnvArgument, Opener
 
 PathLike = str | os.PathLike[str]
@@ -68,6 +69,8 @@ class Request:
     verbose: int
     stop: _engine.StopSignal
     episodes: Iterable[LoggedEpisode]
+    networks: object
+    mpi: bool
     callback_error: BaseException | None = None
     shown_at: float = field(default_factory=monotonic)
     line_length: int = 0
@@ -136,6 +139,8 @@ def train(
     callback: Callback | None = None,
     verbose: int = 1,
     episodes: Iterable[LoggedEpisode] | None = None,
+    networks: Networks = None,
+    mpi: bool | None = None,
 ) -> Agent:
     """Trains an agent, and returns it with its latest weights. Ctrl-C saves and returns it too.
 
@@ -157,6 +162,10 @@ def train(
         verbose: 0 prints nothing.
         episodes: Your own, to start the replay with: dicts of `observations`, `actions` and
             `rewards`. docs/variants.md has the other keys.
+        networks: Your own `torch.nn.Module`s for any of `representation`, `dynamics` and
+            `prediction`. Copies of them are trained. docs/modules.md says what they are given.
+        mpi: Whether the ranks that mpirun started train one agent together. By default they do if
+            `networks` is given, and otherwise each trains its own.
     """
     if callable(preset):
         preset, env = None, preset
@@ -175,7 +184,8 @@ def train(
         *assignments(settings or {}),
         *assignments({"train": {k: v for k, v in chosen.items() if v is not None}}),
     ]
-    job: Job[None] = Job()
+    job: Job[bytes | None] = Job()
+    modules = user_modules(networks)
     request = Request(
         os.fspath(preset or ""),
         overrides,
@@ -191,12 +201,16 @@ def train(
         verbose,
         job.stop,
         () if episodes is None else episodes,
+        modules,
+        modules is not None if mpi is None else bool(mpi),
     )
     with job.finishing_before_exit():
-        job.run(lambda: _engine.train(request, job.stop))
+        final_weights_of_job = job.run(lambda: _engine.train(request, job.stop))
     if request.callback_error:
         raise request.callback_error
+    if final_weights_of_job:
+        return _from_bytes(final_weights_of_job, networks)
     if job.interrupted and not Path(request.out, "latest.safetensors").exists():
         raise KeyboardInterrupt
     request.say(f"{'Interrupted. ' * job.interrupted}The run is in {request.out}")
-    return load(request.out)
+    return load(request.out, networks=networks)

@@ -8,37 +8,6 @@ namespace {
 
 const std::array<std::string, 5> kTensorNames{"latent", "policy", "value", "reward", "discount"};
 
-/// Runs the model along random actions. Returns each step's outputs, ordered as kTensorNames.
-std::vector<std::vector<float>> unroll(const ModelSpec& spec, const Model& model,
-                                       std::span<const float> inputs) {
-  const int rows = static_cast<int>(inputs.size() / spec.input.size());
-  const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
-  Predictions out(rows, spec.policy_width());
-  Random random(0, Stream::check);
-  std::vector<int> slots(rows);
-  std::vector<int> actions(rows);
-  std::vector<std::vector<float>> tensors;
-  for (int step = 0; step <= (spec.real_rules() ? 0 : kAgreementSteps); ++step) {
-    const std::vector<int> parents = slots;
-    std::iota(slots.begin(), slots.end(), step * rows);
-    if (step == 0) {
-      evaluator->initial(rows, inputs.data(), out);
-    } else if (spec.actions.continuous()) {
-      std::vector<float> vectors(static_cast<size_t>(rows) * spec.actions.dimensions);
-      std::ranges::generate(vectors, [&] { return static_cast<float>(random.uniform(-1, 1)); });
-      evaluator->recurrent_by_vectors(parents, vectors, slots, out);
-    } else {
-      std::ranges::generate(actions, [&] { return random.below(spec.policy_width()); });
-      evaluator->recurrent(parents, actions, slots, out);
-    }
-    std::vector<float> latents;
-    for (const int slot : slots)
-      std::ranges::copy(evaluator->latent(slot), std::back_inserter(latents));
-    tensors.insert(tensors.end(), {latents, out.logits, out.value, out.reward, out.discount});
-  }
-  return tensors;
-}
-
 }  // namespace
 
 double relative_error(std::span<const float> tested, std::span<const float> reference,
@@ -79,10 +48,37 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
   return inputs;
 }
 
-std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
-                                         const Model& reference, std::span<const float> inputs) {
-  const std::vector<std::vector<float>> tested_outputs = unroll(spec, tested, inputs);
-  const std::vector<std::vector<float>> reference_outputs = unroll(spec, reference, inputs);
+Tensors unrolled_outputs(const ModelSpec& spec, const Model& model, std::span<const float> inputs) {
+  const int rows = static_cast<int>(inputs.size() / spec.input.size());
+  const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
+  Predictions out(rows, spec.policy_width());
+  Random random(0, Stream::check);
+  std::vector<int> slots(rows);
+  std::vector<int> actions(rows);
+  Tensors tensors;
+  for (int step = 0; step <= (spec.real_rules() ? 0 : kAgreementSteps); ++step) {
+    const std::vector<int> parents = slots;
+    std::iota(slots.begin(), slots.end(), step * rows);
+    if (step == 0) {
+      evaluator->initial(rows, inputs.data(), out);
+    } else if (spec.actions.continuous()) {
+      std::vector<float> vectors(static_cast<size_t>(rows) * spec.actions.dimensions);
+      std::ranges::generate(vectors, [&] { return static_cast<float>(random.uniform(-1, 1)); });
+      evaluator->recurrent_by_vectors(parents, vectors, slots, out);
+    } else {
+      std::ranges::generate(actions, [&] { return random.below(spec.policy_width()); });
+      evaluator->recurrent(parents, actions, slots, out);
+    }
+    std::vector<float> latents;
+    for (const int slot : slots)
+      std::ranges::copy(evaluator->latent(slot), std::back_inserter(latents));
+    tensors.insert(tensors.end(), {latents, out.logits, out.value, out.reward, out.discount});
+  }
+  return tensors;
+}
+
+std::vector<Disagreement> compare_outputs(const ModelSpec& spec, const Tensors& tested_outputs,
+                                          const Tensors& reference_outputs) {
   // A tensor is one kind of output over all the steps.
   std::vector<Disagreement> worst;
   for (const std::string& name : kTensorNames) {
@@ -101,6 +97,12 @@ std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tes
     worst.push_back({name, relative_error(all_tested, all_reference, bin / 10)});
   }
   return worst;
+}
+
+std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
+                                         const Model& reference, std::span<const float> inputs) {
+  return compare_outputs(spec, unrolled_outputs(spec, tested, inputs),
+                         unrolled_outputs(spec, reference, inputs));
 }
 
 }  // namespace muzero

@@ -25,6 +25,13 @@ double relative_error(std::span<const float> tested, std::span<const float> refe
 std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout,
                                  int rows);
 
+using Tensors = std::vector<std::vector<float>>;
+
+/// Runs the model along fixed random actions, and returns every step's outputs.
+Tensors unrolled_outputs(const ModelSpec& spec, const Model& model, std::span<const float> inputs);
+std::vector<Disagreement> compare_outputs(const ModelSpec& spec, const Tensors& tested_outputs,
+                                          const Tensors& reference_outputs);
+
 /// Unrolls two models along the same random actions, and compares each kind of output.
 std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
                                          const Model& reference, std::span<const float> inputs);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/settings.h"
 #include "core/thread_pool.h"
 #include "model/compute_settings.h"
 #include "model/torch_backend.h"
@@ -18,5 +19,12 @@ std::unique_ptr<Model> make_model(const ComputeSettings& compute, const ModelSpe
 std::unique_ptr<Learner> make_learner(const ComputeSettings& compute, const ModelSpec& spec,
                                       const OptimizerSettings& optimizer, int rows, int moves,
                                       ThreadPool& pool);
+
+/// Throws if the model has a module layer, and the user's modules were not given.
+void require_modules(const ComputeSettings& compute, const ModelSpec& spec);
+/// Checks that the user's modules, if there are any, are those that the settings describe, and
+/// gives them to the back ends.
+void attach_modules(const std::shared_ptr<UserModules>& modules, const Spaces& spaces,
+                    Settings& settings);
 
 }  // namespace muzero

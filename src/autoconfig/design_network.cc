@@ -7,10 +7,6 @@
 namespace muzero {
 namespace {
 
-Layer hidden(int units) {
-  return {.units = units, .norm = Norm::layer, .activation = Activation::relu};
-}
-
 /// The convolutions for one image. They halve a large one until it is the size of a board.
 Layers convolutions(const std::string& input, int side) {
   constexpr int kLargestBoard = 10;
@@ -53,7 +49,7 @@ Layers encoders(const Spaces& spaces, bool stacked_images, int width) {
     }
     // Images of different sizes cannot be joined, so each first becomes a vector.
     if (spaces.observation.size() > 1 && shape.pixels() > 1) {
-      layers.push_back(hidden(width));
+      layers.push_back(hidden_layer(width));
       layers.back().from = {parts.back()};
       parts.back() = layers.back().name = tensor.name + " vector";
     }
@@ -64,19 +60,27 @@ Layers encoders(const Spaces& spaces, bool stacked_images, int width) {
 
 }  // namespace
 
+Layer hidden_layer(int units) {
+  return {.units = units, .norm = Norm::layer, .activation = Activation::relu};
+}
+
+void design_dynamics_and_prediction(int width, int latent_size, NetworkSettings& network) {
+  network.dynamics = {hidden_layer(width),
+                      {.units = latent_size},
+                      {.type = "add", .from = {"latent"}},
+                      {.type = "layer_norm"}};
+  network.reward_from = network.dynamics[0].name = "hidden";
+  network.prediction = {hidden_layer(width)};
+}
+
 void design_network(const Spaces& spaces, NetworkSettings& network) {
   size_t values = 0;
   for (const TensorSpec& tensor : spaces.observation) values += tensor.values();
   const int width = spaces.players == 2 && values + spaces.actions > 64 ? 256 : 128;
   network.representation = encoders(spaces, network.stacked_images, width);
   network.representation.insert(network.representation.end(),
-                                {hidden(width), {.units = width / 2, .norm = Norm::layer}});
-  network.dynamics = {hidden(width),
-                      {.units = width / 2},
-                      {.type = "add", .from = {"latent"}},
-                      {.type = "layer_norm"}};
-  network.reward_from = network.dynamics[0].name = "hidden";
-  network.prediction = {hidden(width)};
+                                {hidden_layer(width), {.units = width / 2, .norm = Norm::layer}});
+  design_dynamics_and_prediction(width, width / 2, network);
 }
 
 }  // namespace muzero

@@ -1,8 +1,11 @@
 #include "cluster/transport.h"
 
+#include <dlfcn.h>
+
 #include <cstdlib>
 
 #include "cluster/mailbox.h"
+#include "core/extras.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "muzero/error.h"
@@ -37,6 +40,30 @@ double environment_number(const char* variable) {
   return text != nullptr ? parse_number(text).value_or(0) : 0;
 }
 
+/// A wheel's module is linked to no library, so that any Open MPI 5 can serve it. This loads pip's,
+/// from the `lib` folder above site-packages, or else the one on the library path.
+bool load_mpi_library() {
+  constexpr const char* kLibrary = "libmpi.so.40";
+  const Path from_pip = library_folder() / "../../.." / kLibrary;
+  return dlopen(from_pip.c_str(), RTLD_NOW | RTLD_GLOBAL) != nullptr ||
+         dlopen(kLibrary, RTLD_NOW | RTLD_GLOBAL) != nullptr;
+}
+
+const void* load_mpi_module() {
+  constexpr const char* kProblem = "a job of several ranks needs Open MPI 5";
+  if (!has_module("mpi")) throw MissingExtra("mpi", kProblem);
+  try {
+    return load_module("mpi");
+  } catch (const Error&) {
+    if (!load_mpi_library()) throw MissingExtra("mpi", kProblem);
+  }
+  try {
+    return load_module("mpi");
+  } catch (const Error& error) {
+    throw MissingExtra("mpi", fmt::format("{} ({})", kProblem, error.what()));
+  }
+}
+
 }  // namespace
 
 std::string Transport::receive(int from, Tag tag) {
@@ -58,8 +85,6 @@ bool launched_as_rank() {
          (std::getenv("PMIX_RANK") != nullptr && environment_number("SLURM_STEP_NUM_TASKS") > 1);
 }
 
-std::unique_ptr<Job> join_job() {
-  return static_cast<const MpiModule*>(load_module("mpi", "Open MPI 5"))->join();
-}
+std::unique_ptr<Job> join_job() { return static_cast<const MpiModule*>(load_mpi_module())->join(); }
 
 }  // namespace muzero

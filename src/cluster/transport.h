@@ -67,7 +67,7 @@ struct MpiModule {
 
 /// Whether mpirun or srun started this process as one of several.
 bool launched_as_rank();
-/// Loads the MPI module and initialises MPI.
+/// Loads the MPI module and initialises MPI. A process may join one job after another.
 std::unique_ptr<Job> join_job();
 
 }  // namespace muzero

@@ -345,7 +345,11 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
       {"actor.cuda_graph",
        &compute.cuda_graph,
        {},
-       "PyTorch: give the recurrent step a fixed shape, and on CUDA replay it as a graph."}};
+       "PyTorch: give the recurrent step a fixed shape, and on CUDA replay it as a graph."},
+      {"train.cuda_graph",
+       &compute.learner_cuda_graph,
+       {},
+       "PyTorch: on CUDA, record a whole update once and replay it as a graph."}};
 }
 
 std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,

@@ -259,10 +259,10 @@ std::vector<std::string> ignored_environment_options(const EnvSettings& env) {
 }
 
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
-  std::vector<std::string> may_change{"train.threads", "train.device",  "train.precision",
-                                      "train.backend", "actor.backend", "actor.cuda_graph",
-                                      "env.rom_dir",   "env.workers",   "cluster.",
-                                      "eval.",         "metrics.",      "checkpoint."};
+  std::vector<std::string> may_change{
+      "train.threads",    "train.device", "train.precision", "train.backend", "actor.backend",
+      "actor.cuda_graph", "env.rom_dir",  "env.workers",     "cluster.",      "eval.",
+      "metrics.",         "checkpoint.",  "train.cuda_graph"};
   // The user's code may have moved.
   if (EnvironmentName(stored.env.name).runs_code && EnvironmentName(wanted.env.name).runs_code)
     may_change.emplace_back("env.name");

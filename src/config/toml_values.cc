@@ -1,6 +1,7 @@
 #include "config/toml_values.h"
 
 #include <fmt/ostream.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <sstream>
@@ -28,6 +29,32 @@ std::vector<std::string> listed(const std::array<const char*, kCount>& names) {
   return {names.begin(), names.end()};
 }
 
+std::vector<int64_t> read_shape(const toml::node& node, const std::string& what) {
+  std::vector<int64_t> shape;
+  for (const toml::node& extent : read_list(node, what, "[64, 4]"))
+    shape.push_back(read_count(extent, what, {1, 1 << 28}));
+  return shape;
+}
+
+ModuleTensor read_tensor(const toml::node& node, const std::string& what) {
+  const toml::table* table = node.as_table();
+  if (table == nullptr || !table->contains("name") || !table->contains("shape") ||
+      !table->contains("kind"))
+    refuse(node, what, "tables with a name, a shape and a kind");
+  return {read_text(table->at("name"), what), read_shape(table->at("shape"), what),
+          static_cast<TensorKind>(read_choice(table->at("kind"), what, listed(kTensorKindNames)))};
+}
+
+std::string toml_tensors(const std::vector<ModuleTensor>& tensors) {
+  std::string text = "[\n";
+  for (const ModuleTensor& tensor : tensors) {
+    text += fmt::format("    {{ name = {}, shape = [{}], kind = {} }},\n", toml_string(tensor.name),
+                        fmt::join(tensor.shape, ", "),
+                        toml_string(kTensorKindNames[static_cast<size_t>(tensor.kind)]));
+  }
+  return text + "  ]";
+}
+
 void read_layer_key(Layer& layer, const std::string& key, const toml::node& node,
                     const std::string& what) {
   const auto count = [&](double low, double high) {
@@ -44,6 +71,11 @@ void read_layer_key(Layer& layer, const std::string& key, const toml::node& node
   if (key == "slope") layer.slope = read_number(node, what, {0, 1});
   if (key == "bias") layer.bias = read_flag(node, what);
   if (key == "name") layer.name = read_text(node, what);
+  if (key == "shape") layer.shape = read_shape(node, what);
+  if (key == "tensors") {
+    for (const toml::node& tensor : read_list(node, what, "[]"))
+      layer.tensors.push_back(read_tensor(tensor, what));
+  }
   if (key != "from") return;
   if (!node.is_array()) {
     layer.from = {read_text(node, what)};
@@ -92,6 +124,9 @@ std::string toml_layer(const Layer& layer) {
   std::vector<std::string> from(layer.from.size());
   std::ranges::transform(layer.from, from.begin(), toml_string);
   if (!from.empty()) keys.push_back("from = [" + join(from) + "]");
+  if (!layer.shape.empty())
+    keys.push_back(fmt::format("shape = [{}]", fmt::join(layer.shape, ", ")));
+  if (!layer.tensors.empty()) keys.push_back("tensors = " + toml_tensors(layer.tensors));
   return "{ " + join(keys) + " }";
 }
 

@@ -12,9 +12,18 @@
 
 #include "core/files.h"
 #include "core/text.h"
-#include "muzero/error.h"
 
 namespace muzero {
+namespace {
+
+std::vector<std::string> entries_of(int process, const char* name) {
+  std::ifstream file(fmt::format("/proc/{}/{}", process, name));
+  std::vector<std::string> entries;
+  for (std::string entry; std::getline(file, entry, '\0');) entries.push_back(entry);
+  return entries;
+}
+
+}  // namespace
 
 std::string_view engine_version() { return MUZERO_VERSION; }
 
@@ -63,27 +72,23 @@ double resident_bytes() {
   return static_cast<double>(usage.ru_maxrss);  // macOS counts it in bytes
 }
 
+std::vector<std::string> arguments_of(int process) { return entries_of(process, "cmdline"); }
+
+std::vector<std::string> variables_of(int process) { return entries_of(process, "environ"); }
+
+int parent_of(int process) {
+  std::ifstream status(fmt::format("/proc/{}/status", process));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("PPid:")) return std::stoi(line.substr(line.find(':') + 1));
+  }
+  return 0;
+}
+
 Path library_folder() {
   static const char kInsideThisLibrary = 0;
   Dl_info engine{};
   dladdr(&kInsideThisLibrary, &engine);
   return Path(engine.dli_fname).parent_path();
-}
-
-const void* load_module(const std::string& name, std::string_view package) {
-  const Path path = library_folder() / ("muzero_" + name + MUZERO_MODULE_SUFFIX);
-  if (!std::filesystem::exists(path)) {
-    throw InputError(
-        fmt::format("this build has no {} module: install {} and build again", name, package));
-  }
-  // Local, so that a module's dependencies never capture each other's symbols.
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "muzero_module") : nullptr;
-  if (entry == nullptr) {
-    throw Error(
-        fmt::format("cannot load the {} module, which needs {}: {}", name, package, dlerror()));
-  }
-  return reinterpret_cast<const void* (*)()>(entry)();
 }
 
 }  // namespace muzero

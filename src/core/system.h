@@ -1,5 +1,8 @@
 #pragma once
 
+// What the operating system knows of this process and its machine. Every call that only Linux has
+// is in system.cc. Elsewhere these functions give their fallbacks.
+
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -24,11 +27,14 @@ double usable_memory();
 /// This process's resident memory, or its peak on systems that report only that.
 double resident_bytes();
 
+/// The arguments of a process's command line, or none if they are unknown.
+std::vector<std::string> arguments_of(int process);
+/// A process's environment as NAME=VALUE, or nothing if that is unknown.
+std::vector<std::string> variables_of(int process);
+/// The parent of a process, or 0 if it is unknown.
+int parent_of(int process);
+
 /// Where the engine's own library lies.
 std::filesystem::path library_folder();
-
-/// Loads the module `name` from beside the engine's library, and returns its `muzero_module`
-/// object. `package` is what to install where the module was left out of the build.
-const void* load_module(const std::string& name, std::string_view package);
 
 }  // namespace muzero

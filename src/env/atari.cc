@@ -1,17 +1,46 @@
-// The Atari environment. The emulator itself is in a module, which is loaded when first needed.
+// The Atari environment, and the choice of its emulator.
 
 #include "env/atari.h"
 
-#include "core/system.h"
+#include <cstdlib>
+
+#include "core/extras.h"
+#include "core/text.h"
 #include "env/roms.h"
 
 namespace muzero {
 namespace {
 
+const EmulatorSource* python_emulator = nullptr;
+
+bool has_native_emulator() {
+  const char* chosen = std::getenv("MUZERO_ATARI");
+  return has_module("atari") && (chosen == nullptr || std::string_view(chosen) != "python");
+}
+
+std::optional<Path> roms_of_python_package() {
+  return python_emulator != nullptr ? python_emulator->rom_folder() : std::nullopt;
+}
+
+const EmulatorSource& choose_emulator() {
+  if (has_native_emulator()) return *static_cast<const EmulatorSource*>(load_module("atari"));
+  if (python_emulator == nullptr) throw NeedsPython("Atari without ALE's C++ library");
+  if (!roms_of_python_package()) throw MissingExtra("atari", "Atari needs the ale-py package");
+  return *python_emulator;
+}
+
 EnvironmentSource open_atari(const EnvSettings& settings) {
-  const auto* module = static_cast<const AtariModule*>(load_module("atari", "ale-py 0.9"));
-  const std::string rom = find_rom(settings.game, settings.rom_dir).string();
-  return batched([=](Purpose purpose) { return module->make_game(settings, rom, purpose); });
+  const auto start = choose_emulator().start;
+  const std::string rom =
+      find_rom(settings.game, settings.rom_dir, roms_of_python_package()).string();
+  return batched([=](Purpose purpose) {
+    std::unique_ptr<Emulator> emulator = start(rom);
+    if (!emulator) {
+      throw InputError(
+          fmt::format("{} is not a ROM that ALE supports: its checksum is unknown", rom));
+    }
+    return make_atari_game(settings, std::move(emulator), purpose);
+  });
 }
 
 const bool kAtari = register_environment(
@@ -21,7 +50,11 @@ const bool kAtari = register_environment(
                  "sticky_actions", "life_loss", "press_fire", "clip_rewards", "all_actions",
                  "screen_size", "screen_top", "screen_bottom", "color", "resize"},
      .bytes_per_game = 1e6,
-     .how_to_vary = "env.sticky_actions = 0.25 varies the games"});
+     .how_to_vary = "env.sticky_actions = 0.25 varies the games",
+     .needs_python = [] { return !has_native_emulator(); }});
 
 }  // namespace
+
+void set_python_emulator(const EmulatorSource* source) { python_emulator = source; }
+
 }  // namespace muzero

@@ -37,7 +37,11 @@ class GameBatch final : public Environment {
   }
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
   bool restore(int game, std::string_view state) override {
-    games_[game]->restore(state);
+    try {
+      games_[game]->restore(state);
+    } catch (const ForeignState&) {
+      return false;
+    }
     return true;
   }
   std::unique_ptr<Game> clone(int game) const override { return games_[game]->clone(); }

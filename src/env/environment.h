@@ -53,6 +53,10 @@ class SingleInstance : public InputError {
   using InputError::InputError;
 };
 
+/// Thrown by a game's `restore` for a state that another version of its simulator saved. The game
+/// then starts a new episode.
+struct ForeignState : std::exception {};
+
 /// What a batch is for. Evaluation plays whole games for their true score, whereas a training
 /// episode may end at a lost life.
 enum class Purpose : uint8_t { training, evaluation };

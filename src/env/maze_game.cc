@@ -1,7 +1,7 @@
 #include "env/maze_game.h"
 
 #include "core/bytes.h"
-#include "core/system.h"
+#include "core/extras.h"
 #include "core/text.h"
 #include "maze/drawing.h"
 #include "maze/generate.h"
@@ -123,7 +123,7 @@ EnvironmentSource source_of(const std::shared_ptr<const maze::Dataset>& dataset,
 }
 
 const MazeFilesModule& maze_files() {
-  return *static_cast<const MazeFilesModule*>(load_module("maze_files", "libzip"));
+  return *static_cast<const MazeFilesModule*>(load_tool_module("maze_files"));
 }
 
 EnvironmentSource source_of_file(maze::Dataset dataset, const std::string& file) {

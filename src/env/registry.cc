@@ -36,6 +36,9 @@ EnvironmentName::EnvironmentName(const std::string& name) {
   } else if (name.starts_with("py:") || name == "python") {
     kind = name == "python" ? Kind::python_object : Kind::python_file;
     runs_code = true;
+  } else if (name == kCppGameName) {
+    kind = Kind::cpp_object;
+    runs_code = true;
   } else if (name.ends_with(".so") || name.ends_with(".dylib")) {
     kind = Kind::library;
     runs_code = true;
@@ -56,6 +59,10 @@ EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpen
     return with_step_checks(python(settings));
   }
   if (settings.workers > 0) throw InputError("env.workers is for environments written in Python");
+  if (name.kind == EnvironmentName::Kind::cpp_object) {
+    if (!python) throw InputError("this game was given to muzero::train in C++: name its library");
+    return with_step_checks(python(settings));
+  }
   if (name.kind == EnvironmentName::Kind::library)
     return with_step_checks(library_source(settings.name));
   if (name.type == nullptr) {

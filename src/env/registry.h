@@ -47,6 +47,8 @@ struct EnvironmentType {
   double bytes_per_game = 0;
   /// What to tell a user whose evaluation episodes were mostly the same.
   std::string how_to_vary = {};
+  /// Whether this installation can open it only inside the Python package.
+  bool (*needs_python)() = nullptr;
   /// A setting that may name a file. In a cluster the first rank reads it for all, and each rank
   /// opens the environment from its bytes.
   std::string EnvSettings::* shared_file = nullptr;
@@ -63,6 +65,9 @@ EnvironmentSource open_game(const EnvSettings& /*settings*/) {
   return batched([](Purpose) { return std::make_unique<NativeGame>(); });
 }
 
+/// The name of a game that was given to the public C++ `train`.
+inline constexpr const char* kCppGameName = "c++";
+
 /// The parsed form of env.name. No other code parses the name.
 struct EnvironmentName {
   enum class Kind : uint8_t {
@@ -71,6 +76,7 @@ struct EnvironmentName {
     gymnasium,      // gym:ID
     python_file,    // py:FILE.py:FACTORY
     python_object,  // "python": a factory that the caller passes in
+    cpp_object,     // kCppGameName: the same in C++
   };
 
   explicit EnvironmentName(const std::string& name);
@@ -86,7 +92,7 @@ struct EnvironmentName {
   const EnvironmentType* type = nullptr;
 };
 
-/// Opens the environments that are written in Python.
+/// Opens the environments that are written in Python, or else the C++ caller's own game.
 using PythonOpener = std::function<EnvironmentSource(const EnvSettings&)>;
 
 /// Thrown when the environment is written in Python and there is no PythonOpener.

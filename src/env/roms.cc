@@ -31,7 +31,7 @@ void run_fetcher(std::string program, std::string folder) {
   }
 }
 
-Path default_folder() {
+Path default_folder(const std::optional<Path>& installed) {
   if (std::string named = environment_variable("MUZERO_ROM_DIR"); !named.empty()) return named;
   const std::string cache = environment_variable("XDG_CACHE_HOME");
   Path folder =
@@ -40,7 +40,7 @@ Path default_folder() {
   if (!fetcher.empty() && !std::filesystem::exists(folder / ".complete")) {
     run_fetcher(fetcher, folder.string());
   }
-  return folder;
+  return std::filesystem::exists(folder) ? folder : installed.value_or(folder);
 }
 
 std::string letters_and_digits(const std::string& name) {
@@ -53,8 +53,9 @@ std::string letters_and_digits(const std::string& name) {
 
 }  // namespace
 
-Path find_rom(const std::string& game, const std::string& folder) {
-  const Path searched = folder.empty() ? default_folder() : Path(folder);
+Path find_rom(const std::string& game, const std::string& folder,
+              const std::optional<Path>& installed) {
+  const Path searched = folder.empty() ? default_folder(installed) : Path(folder);
   std::vector<std::string> games;
   std::error_code unreadable;
   for (const auto& entry : std::filesystem::directory_iterator(searched, unreadable)) {
@@ -64,9 +65,10 @@ Path find_rom(const std::string& game, const std::string& folder) {
     if (letters_and_digits(games.back()) == letters_and_digits(game)) return entry.path();
   }
   std::ranges::sort(games);
-  const std::string advice = games.empty() ? "start through ./run, which fetches the ROMs, or set "
-                                             "env.rom_dir to a folder that has them"
-                                           : suggestion(game, games);
+  const std::string advice =
+      games.empty() ? "pip install \"muzero[atari]\" brings the ROMs, as ./run does, or set "
+                      "env.rom_dir to a folder that has them"
+                    : suggestion(game, games);
   throw InputError(
       fmt::format("there is no ROM for '{}' in {}; {}", game, searched.string(), advice));
 }

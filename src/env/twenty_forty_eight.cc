@@ -12,7 +12,7 @@ namespace muzero {
 namespace {
 
 using Board = std::array<uint8_t, 16>;
-constexpr int kPlanes = 16;
+constexpr int kTilePlanes = 16;
 
 /// The `place`th cell of a line, counted from the edge that the action slides towards.
 int cell_of(int action, int line, int place) {
@@ -56,7 +56,7 @@ int digit_size(int power) {
 }  // namespace
 
 Spaces TwentyFortyEight::spaces() const {
-  Spaces spaces{.observation = {{"observation", DataType::uint8, {4, 4, kPlanes}}},
+  Spaces spaces{.observation = {{"observation", DataType::uint8, {4, 4, kTilePlanes}}},
                 .actions = 4,
                 .chance_outcomes = 32,
                 .action_names = {"up", "down", "left", "right"}};
@@ -69,7 +69,8 @@ Spaces TwentyFortyEight::spaces() const {
       const int transposed = bits >> 1 & 2;
       actions[action] = action ^ reversed ^ transposed;
     }
-    spaces.symmetries.push_back({symmetry.permutation(kPlanes), actions, symmetry.permutation(2)});
+    spaces.symmetries.push_back(
+        {symmetry.permutation(kTilePlanes), actions, symmetry.permutation(2)});
   }
   return spaces;
 }
@@ -112,7 +113,7 @@ Outcome TwentyFortyEight::step(int action) {
 void TwentyFortyEight::observe(std::span<uint8_t> frame) const {
   std::ranges::fill(frame, 0);
   for (int cell = 0; cell < 16; ++cell)
-    frame[cell * kPlanes + std::min<int>(state_.powers[cell], kPlanes - 1)] = 1;
+    frame[cell * kTilePlanes + std::min<int>(state_.powers[cell], kTilePlanes - 1)] = 1;
 }
 
 void TwentyFortyEight::mask(std::span<uint8_t> legal) const {

@@ -10,6 +10,8 @@
 namespace muzero {
 namespace {
 
+constexpr int kUpdatesBetweenStatistics = 4;
+
 bool all_finite(const std::vector<float>& numbers) {
   float zero_or_nan = 0;
   for (const float number : numbers) zero_or_nan += number * 0;
@@ -39,9 +41,13 @@ LearnerReplica::LearnerReplica(const LearnerSettings& settings, const ModelSpec&
                    first_row(settings, roles, roles.rank())),
       learner_(make_learner(settings.compute, spec, settings.optimizer, rows(),
                             settings.targets.unroll_steps, pool)),
-      sampler_(spec, settings.targets, rows(), first_row(settings, roles, roles.rank())),
+      queue_(roles.learners == 1 ? learner_->queue(rows()) : nullptr),
       sums_(roles.transport, roles.learners, Aggregation::sum),
       means_(roles.transport, roles.learners, Aggregation::mean) {
+  for (int slot = 0; slot < (queue_ != nullptr ? UpdateQueue::kSlots : 1); ++slot) {
+    samplers_.emplace_back(spec, settings.targets, rows(), first_row(settings, roles, roles.rank()),
+                           queue_ != nullptr ? queue_->frame_memory(slot) : std::span<uint8_t>());
+  }
   const Unroll unroll(spec, settings.targets.unroll_steps);
   for (const LossTerm& term : unroll.losses) loss_names_.insert(term.name);
   Aggregated<float> broadcast(roles.transport, roles.learners, Aggregation::first);
@@ -53,15 +59,17 @@ LearnerReplica::LearnerReplica(const LearnerSettings& settings, const ModelSpec&
 void LearnerReplica::learn(int64_t updates, double progress, double total_rows, Replay& replay,
                            MetricSums& sums, const StopSignal* stop) {
   const bool has_data = replay.size() > 0;
-  const double planned_updates =
-      static_cast<double>(settings_.train.env_steps) * settings_.train.updates_per_step;
   replay.set_progress(progress);
+  if (queue_ != nullptr) {
+    if (has_data && updates > 0) learn_ahead(updates, progress, replay, sums, stop);
+    return;
+  }
+  Sampler& sampler = samplers_[0];
   for (int64_t left = updates; left > 0; --left, ++updates_) {
     if (stop != nullptr) stop->check();
-    const double rate =
-        settings_.optimizer.rate_at(progress, static_cast<double>(updates_ + 1) / planned_updates);
+    const double rate = next_rate(progress);
     const Batch* batch =
-        has_data ? &sampler_.sample(replay, settings_.train.seed, updates_, pool_) : nullptr;
+        has_data ? &sampler.sample(replay, settings_.train.seed, updates_, pool_) : nullptr;
     follow_statistics(batch);
     const Losses losses = has_data ? learner_->compute_gradients(*batch, root_values_) : Losses();
     if (!std::isfinite(total_of(losses))) report_divergence();
@@ -71,7 +79,7 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
     const double gradient_norm = learner_->apply_gradients(rate);
     if (!std::isfinite(gradient_norm)) report_divergence();
     if (!has_data) continue;
-    sampler_.report(root_values_, replay);
+    sampler.report(root_values_, replay);
     sums.add_update(losses, gradient_norm, rate);
   }
   if (roles_.learners == 1 || updates == 0 || spec_.layout.statistics == 0) return;
@@ -80,13 +88,57 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
   learner_->set_statistics(statistics);
 }
 
-void LearnerReplica::follow_statistics(const Batch* batch) {
-  constexpr int kUpdatesBetween = 4;
-  if (updates_ % kUpdatesBetween != 0 || !has_running_statistics(spec_)) return;
+void LearnerReplica::learn_ahead(int64_t updates, double progress, Replay& replay, MetricSums& sums,
+                                 const StopSignal* stop) {
+  std::vector<float> statistics;
+  if (has_running_statistics(spec_)) statistics = learner_->statistics();
+  std::optional<std::pair<int, double>> under_way;  // an update's slot and learning rate
+  const auto finish_update = [&] {
+    if (!under_way) return;
+    const auto [slot, rate] = *under_way;
+    const UpdateResult result = queue_->finish(slot);
+    if (!std::isfinite(total_of(result.losses) + result.gradient_norm)) report_divergence();
+    samplers_[slot].report(result.root_values, replay);
+    sums.add_update(result.losses, result.gradient_norm, rate);
+  };
+  for (int64_t made = 0; made < updates; ++made, ++updates_) {
+    if (stop != nullptr && stop->cancelled()) {
+      finish_update();
+      throw Cancelled();
+    }
+    const int slot = static_cast<int>(made % UpdateQueue::kSlots);
+    samplers_[slot].set_writes_floats(statistics_are_due() && standardizes_inputs(spec_));
+    const Batch& batch = samplers_[slot].sample(replay, settings_.train.seed, updates_, pool_);
+    if (statistics_are_due()) update_statistics(batch, statistics);
+    const double rate = next_rate(progress);
+    queue_->start(slot, batch, rate, statistics);
+    finish_update();
+    under_way = {slot, rate};
+  }
+  finish_update();
+}
+
+double LearnerReplica::next_rate(double progress) const {
+  const double planned_updates =
+      static_cast<double>(settings_.train.env_steps) * settings_.train.updates_per_step;
+  return settings_.optimizer.rate_at(progress, static_cast<double>(updates_ + 1) / planned_updates);
+}
+
+bool LearnerReplica::statistics_are_due() const {
+  return updates_ % kUpdatesBetweenStatistics == 0 && has_running_statistics(spec_);
+}
+
+void LearnerReplica::update_statistics(const Batch& batch, std::span<float> statistics) const {
   const PhaseScope scope(Phase::update);
+  const int64_t earlier_batches = (inherited_updates_ + updates_) / kUpdatesBetweenStatistics;
+  update_running_statistics(spec_, batch, earlier_batches, statistics);
+}
+
+void LearnerReplica::follow_statistics(const Batch* batch) {
+  if (!statistics_are_due()) return;
   std::vector<float> statistics = learner_->statistics();
-  const int64_t earlier_batches = (inherited_updates_ + updates_) / kUpdatesBetween;
-  if (batch != nullptr) update_running_statistics(spec_, *batch, earlier_batches, statistics);
+  if (batch != nullptr) update_statistics(*batch, statistics);
+  const PhaseScope scope(Phase::update);
   means_.combine(statistics);
   learner_->set_statistics(statistics);
 }

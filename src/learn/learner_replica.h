@@ -6,6 +6,7 @@
 #include "core/stop_signal.h"
 #include "core/thread_pool.h"
 #include "metrics/metric_sums.h"
+#include "model/update_queue.h"
 #include "replay/sampler.h"
 
 namespace muzero {
@@ -39,6 +40,14 @@ class LearnerReplica {
   void restore(LearnerState state);
 
  private:
+  /// What `learn` does with an UpdateQueue. Each batch is gathered while the update before it
+  /// runs, so priorities are one update older than otherwise.
+  void learn_ahead(int64_t updates, double progress, Replay& replay, MetricSums& sums,
+                   const StopSignal* stop);
+  /// The learning rate of the next update.
+  double next_rate(double progress) const;
+  bool statistics_are_due() const;
+  void update_statistics(const Batch& batch, std::span<float> statistics) const;
   /// Updates the running statistics, if that is due. `batch` is null if this replay is empty.
   void follow_statistics(const Batch* batch);
   [[noreturn]] void report_divergence() const;
@@ -49,7 +58,8 @@ class LearnerReplica {
   ThreadPool& pool_;
   std::vector<float> root_values_;
   std::unique_ptr<Learner> learner_;
-  Sampler sampler_;
+  UpdateQueue* queue_;             // null unless this is the only learner, and has one
+  std::vector<Sampler> samplers_;  // one, or one for each of the queue's slots
   Aggregated<float> sums_, means_;
   std::set<std::string> loss_names_;
   int64_t updates_ = 0;

@@ -87,9 +87,13 @@ void update_support(const Support& support, const std::string& head, const Batch
 
 }  // namespace
 
+bool standardizes_inputs(const ModelSpec& spec) {
+  return std::ranges::any_of(spec.representation.nodes, standardizes);
+}
+
 bool has_running_statistics(const ModelSpec& spec) {
   return spec.value_support.adaptive() || spec.reward_support.adaptive() ||
-         std::ranges::any_of(spec.representation.nodes, standardizes);
+         standardizes_inputs(spec);
 }
 
 void update_running_statistics(const ModelSpec& spec, const Batch& batch, int64_t earlier_batches,

@@ -6,6 +6,8 @@ namespace muzero {
 
 /// Whether the model has standardised inputs or adaptive supports.
 bool has_running_statistics(const ModelSpec& spec);
+/// Whether some of them are the observations'.
+bool standardizes_inputs(const ModelSpec& spec);
 
 /// Moves the statistics of standardised inputs and adaptive supports towards those of a batch.
 /// `earlier_batches` counts those that they have seen. Batch norm's statistics are left alone.

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "model/input.h"
+
 namespace muzero {
 
 struct ModelSpec;
@@ -31,11 +33,33 @@ struct TargetColumns {
   int weights = 0;
 };
 
+/// How a row's images are shifted, and their brightness scaled.
+struct Augmentation {
+  int down = 0, across = 0;
+  float brightness = 1;
+};
+
 /// A model's columns, filled for some rows. Each is laid out as [step][row][width].
 class Batch {
  public:
-  /// Each row unrolls that many moves.
-  Batch(const ModelSpec& spec, int rows, int moves);
+  /// Each row unrolls that many moves. With `frame_memory`, observations stay the bytes that the
+  /// replay stores, for a device to scale, stack and augment. The next observations then have no
+  /// floats, and the first ones have them only where `writes_floats` is set.
+  Batch(const ModelSpec& spec, int rows, int moves, std::span<uint8_t> frame_memory = {});
+
+  /// A row's first observation, and each next one that the model needs.
+  static int observations_per_row(const ModelSpec& spec, int moves);
+  /// What `frame_memory` must hold.
+  static size_t frame_memory_size(const ModelSpec& spec, int rows, int moves);
+
+  bool keeps_frames() const { return !frames_.empty(); }
+  /// Sets one of a row's observations, in a batch that keeps frames.
+  void keep_frames(const InputLayout& layout, std::span<const InputLayout::Moment> oldest_first,
+                   const Augmentation& augmentation, size_t observation, size_t row);
+  /// For each observation: the action that led to each frame, and then its Augmentation.
+  std::span<const float> frame_details() const { return frame_details_; }
+  bool writes_floats() const { return writes_floats_; }
+  void set_writes_floats(bool writes) { writes_floats_ = writes || !keeps_frames(); }
 
   int rows() const { return rows_; }
   int moves() const { return moves_; }
@@ -62,6 +86,10 @@ class Batch {
 
   int rows_, moves_;
   std::vector<Array> arrays_;
+  std::span<uint8_t> frames_;
+  size_t observation_bytes_, details_size_;
+  std::vector<float> frame_details_;
+  bool writes_floats_;
 };
 
 /// One row of a batch, for a head to write its targets into.

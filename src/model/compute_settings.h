@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "core/system.h"
 
 namespace muzero {
+
+class UserModules;
 
 enum class Backend : uint8_t { automatic, simd, torch };
 enum class Precision : uint8_t { float32, bfloat16 };
@@ -21,6 +24,9 @@ struct ComputeSettings {
   Backend acting = Backend::automatic;
   Backend learning = Backend::automatic;
   bool cuda_graph = false;
+  bool learner_cuda_graph = false;
+  /// What the network's module layers stand for. It is no setting, and is never stored.
+  std::shared_ptr<UserModules> modules = nullptr;
 
   int thread_count() const { return threads > 0 ? threads : usable_cores(); }
   bool on_cpu() const { return device == "cpu"; }
@@ -41,6 +47,7 @@ struct ComputeSettings {
 
  private:
   bool means_torch(Backend backend) const {
+    if (modules) return true;
     if (backend != Backend::automatic) return backend == Backend::torch;
     return !on_cpu() || precision != Precision::float32;
   }

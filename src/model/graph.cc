@@ -1,8 +1,17 @@
 #include "model/graph.h"
 
 #include "core/text.h"
+#include "muzero/error.h"
 
 namespace muzero {
+
+Shape shape_of(const Layer& module) {
+  std::vector<int> extents(module.shape.begin(), module.shape.end());
+  if (extents.size() == 1) extents.insert(extents.begin(), {1, 1});
+  if (extents.size() != 3)
+    throw InputError("a module layer's shape must be [size] or [height, width, channels]");
+  return {extents[0], extents[1], extents[2]};
+}
 
 const char* name_of(Op op) {
   static constexpr std::array kNames{"input",
@@ -25,6 +34,7 @@ const char* name_of(Op op) {
                                      "one_hot_argmax",
                                      "lstm_cell",
                                      "lstm_output",
+                                     "module",
                                      "expected_value",
                                      "adaptive_expected_value",
                                      "turn_discount",

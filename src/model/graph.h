@@ -17,6 +17,9 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+/// The output of a module layer. It throws unless the layer has a valid one.
+Shape shape_of(const Layer& module);
+
 /// The operations that both back ends run: see simd/operations.h and muzero/_torch/operations.py.
 enum class Op : uint8_t {
   input,        // an operand, or a part of one
@@ -39,6 +42,7 @@ enum class Op : uint8_t {
   one_hot_argmax,  // its gradient passes straight through
   lstm_cell,       // from the four gates and the earlier cell
   lstm_output,     // from the gates and the new cell
+  module,          // one of the user's, which only the PyTorch back end runs
 
   // Decoding. No gradient flows through these.
   expected_value,           // the number that logits over a support's bins stand for

@@ -82,11 +82,12 @@ int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) 
   const int planes = on_board || encoding == ActionEncoding::index ? 1 : actions;
   const int operand = add_operand(false);
   graph_.operands[operand].size = encoding == ActionEncoding::vector ? actions : 1;
-  return append({.op = Op::with_action,
-                 .inputs = {source},
-                 .shape = checked_shape(in.height, in.width, in.channels + planes),
-                 .operand = operand,
-                 .encoding = encoding});
+  return names_[kLatentAndAction] =
+             append({.op = Op::with_action,
+                     .inputs = {source},
+                     .shape = checked_shape(in.height, in.width, in.channels + planes),
+                     .operand = operand,
+                     .encoding = encoding});
 }
 
 int GraphBuilder::layers(const std::string& setting, const Layers& layers, int source) {
@@ -228,6 +229,23 @@ int GraphBuilder::activate(int source, Activation activation, const Layer& layer
     node.slope = static_cast<float>(layer.slope.value_or(kDefaultSlope));
   }
   return source;
+}
+
+int GraphBuilder::module(const Layer& layer, std::vector<int> sources) {
+  const Shape out = shape_of(layer);
+  Node node{Op::module, std::move(sources), checked_shape(out.height, out.width, out.channels)};
+  const int64_t before = layout_->parameters;
+  for (const ModuleTensor& tensor : layer.tensors) {
+    double values = 1;
+    for (const int64_t extent : tensor.shape) values *= static_cast<double>(extent);
+    if (values > kMostValues)
+      fail(fmt::format("{} has more than {} values", tensor.name, with_commas(kMostValues)));
+    constexpr std::array kRoles{Role::bias, Role::weight, Role::buffer};  // by TensorKind
+    layout_->add(module_prefix(graph_.name) + tensor.name, tensor.shape,
+                 kRoles[static_cast<size_t>(tensor.kind)]);
+  }
+  node.parameters = layout_->parameters - before;
+  return append(node);
 }
 
 int GraphBuilder::named(const std::string& name, const std::string& setting) const {

@@ -7,6 +7,9 @@
 
 namespace muzero {
 
+/// The name of what the dynamics' first layer reads.
+inline constexpr const char* kLatentAndAction = "latent and action";
+
 /// Appends operations to a graph, and reserves their weights. Nodes are named by their numbers,
 /// and each function returns the last node that it appended.
 class GraphBuilder {
@@ -40,6 +43,8 @@ class GraphBuilder {
   int add(std::vector<int> sources);
   int concatenate(std::vector<int> sources);
   int activate(int source, Activation activation, const Layer& layer = {});
+  /// One of the user's modules.
+  int module(const Layer& layer, std::vector<int> sources);
   /// Any operation without weights.
   int append(Node node);
 

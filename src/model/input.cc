@@ -107,17 +107,31 @@ InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
   }
 }
 
-void InputLayout::write(std::span<const Moment> oldest_first, float* row) const {
+const uint8_t* InputLayout::padding_for(std::span<const Moment> oldest_first) const {
   const auto has_frame = [](const Moment& moment) { return moment.frame != nullptr; };
   const auto first = std::ranges::find_if(oldest_first, has_frame);
-  const uint8_t* padding =
-      pads_with_first_frame_ && first != oldest_first.end() ? first->frame : nullptr;
+  return pads_with_first_frame_ && first != oldest_first.end() ? first->frame : nullptr;
+}
+
+void InputLayout::copy(std::span<const Moment> oldest_first, uint8_t* frames,
+                       float* actions) const {
+  const uint8_t* padding = padding_for(oldest_first);
+  for (const Moment& moment : oldest_first) {
+    const uint8_t* frame = moment.frame != nullptr ? moment.frame : padding;
+    frames = frame != nullptr ? std::copy_n(frame, frame_bytes(), frames)
+                              : std::fill_n(frames, frame_bytes(), 0);
+    *actions++ = static_cast<float>(moment.action);
+  }
+}
+
+void InputLayout::write(std::span<const Moment> oldest_first, float* row) const {
+  const uint8_t* padding = padding_for(oldest_first);
   size_t offset = 0;
   float* out = row;
   for (size_t i = 0; i < shapes_.size(); ++i) {
     const TensorSpec& tensor = spaces_.observation[i];
-    const auto copy = tensor.type == DataType::uint8 ? interleave<uint8_t> : interleave<float>;
-    copy(oldest_first, padding, offset, stacks_[i], scalings_[i], shapes_[i].channels, out);
+    const auto convert = tensor.type == DataType::uint8 ? interleave<uint8_t> : interleave<float>;
+    convert(oldest_first, padding, offset, stacks_[i], scalings_[i], shapes_[i].channels, out);
     offset += tensor.bytes();
     out += shapes_[i].size();
   }

@@ -33,6 +33,9 @@ class InputLayout {
   /// `stacked_images` is the setting of that name.
   static Stack stack_of(const TensorSpec& tensor, bool stacked_images);
 
+  const Spaces& spaces() const { return spaces_; }
+  const std::vector<Stack>& stacks() const { return stacks_; }
+  bool has_action_planes() const { return action_history_; }
   int history() const { return history_; }
   size_t frame_bytes() const { return spaces_.frame_bytes(); }
   int size() const { return size_; }
@@ -44,8 +47,13 @@ class InputLayout {
   const std::vector<Scaling>& scalings() const { return scalings_; }
 
   void write(std::span<const Moment> oldest_first, float* row) const;
+  /// Copies the frames as they are, padded as `write` pads them, and each one's action.
+  void copy(std::span<const Moment> oldest_first, uint8_t* frames, float* actions) const;
 
  private:
+  /// What stands in for the frames before the episode's start. Null is zeros.
+  const uint8_t* padding_for(std::span<const Moment> oldest_first) const;
+
   Spaces spaces_;
   int history_ = 1;
   bool action_history_ = false;

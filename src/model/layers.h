@@ -15,6 +15,19 @@ inline constexpr std::array kNormNames{"none", "batch", "layer"};
 enum class Activation : uint8_t { none, relu, leaky_relu, tanh };
 inline constexpr std::array kActivationNames{"none", "relu", "leaky_relu", "tanh"};
 
+/// Muon treats a matrix specially. A buffer is stored, and not trained.
+enum class TensorKind : uint8_t { parameter, matrix, buffer };
+inline constexpr std::array kTensorKindNames{"parameter", "matrix", "buffer"};
+
+/// A tensor of one of the user's PyTorch modules.
+struct ModuleTensor {
+  std::string name;
+  std::vector<int64_t> shape;
+  TensorKind kind = TensorKind::parameter;
+
+  bool operator==(const ModuleTensor&) const = default;
+};
+
 /// A layer as the user describes it; docs/networks.md explains the keys.
 struct Layer {
   std::string type = "dense";
@@ -25,6 +38,9 @@ struct Layer {
   std::optional<bool> bias;
   std::string name;
   std::vector<std::string> from;
+  /// Of a module: its output as [size] or [height, width, channels], and its tensors.
+  std::vector<int64_t> shape;
+  std::vector<ModuleTensor> tensors;
 };
 using Layers = std::vector<Layer>;
 

@@ -26,6 +26,8 @@ struct LearnerState {
   }
 };
 
+class UpdateQueue;
+
 /// Differentiates an Unroll over batches of one size, and updates the weights.
 class Learner {
  public:
@@ -38,6 +40,9 @@ class Learner {
   virtual void set_gradients(std::span<const float> gradients) = 0;
   /// Returns the norm before clipping, and changes nothing if that is not finite.
   virtual double apply_gradients(double learning_rate) = 0;
+  /// Another way to make updates, on batches of that many rows, or null if the back end has none.
+  /// The learner owns it. No other function may be called while one of its updates is under way.
+  virtual UpdateQueue* queue(int /*rows*/) { return nullptr; }
 
   virtual Weights weights() const = 0;
   /// The running statistics, laid out as those of the weights.

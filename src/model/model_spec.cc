@@ -48,7 +48,7 @@ int outcomes_of(const NetworkSettings& settings, const Spaces& spaces) {
   return settings.chance == Chance::learned ? settings.chance_codes : 0;
 }
 
-int action_width(const ModelSpec& spec) {
+int action_column_width(const ModelSpec& spec) {
   if (spec.actions.continuous()) return spec.actions.dimensions;
   return spec.learns_codes() ? spec.policy_width() : 1;
 }
@@ -56,20 +56,22 @@ int action_width(const ModelSpec& spec) {
 /// A graph that reads observations, one operand each. `prefixes` start their inputs' names.
 Graph build_encoder(const std::string& name, const Layers& layers,
                     const std::vector<std::string>& prefixes, const Spaces& spaces,
-                    bool standardizes, ModelSpec& spec) {
-  GraphBuilder graph(name, &spec.layout);
+                    bool standardizes, const InputLayout& observation, WeightLayout& layout) {
+  GraphBuilder graph(name, &layout);
   std::vector<int> inputs;
   for (const std::string& prefix : prefixes) {
     const int operand = graph.add_operand(false);
     for (size_t i = 0; i < spaces.observation.size(); ++i) {
       const TensorSpec& tensor = spaces.observation[i];
-      const int input = graph.input(operand, prefix + tensor.name, spec.input.shapes()[i]);
+      const int input = graph.input(operand, prefix + tensor.name, observation.shapes()[i]);
       // Bits and one-hot codes already have a good scale, and stay sparse.
       const bool is_binary = tensor.type == DataType::uint8 && tensor.scale == 1;
       inputs.push_back(standardizes && !is_binary ? graph.standardize(input, prefix + tensor.name)
                                                   : input);
     }
   }
+  if (layers.size() == 1 && layers[0].type == "module")
+    return graph.finish({graph.module(layers[0], inputs)});
   const bool picks_its_input = !layers.empty() && !layers[0].from.empty();
   const int source = picks_its_input ? inputs[0] : graph.concatenate(inputs);
   return graph.finish({graph.layers("network." + name, layers, source)});
@@ -129,6 +131,18 @@ void build_search_graphs(ModelSpec& spec) {
 
 }  // namespace
 
+int action_size(const NetworkSettings& settings, const Spaces& spaces) {
+  if (!spaces.low.empty()) return static_cast<int>(spaces.low.size());
+  return spaces.actions + outcomes_of(settings, spaces);
+}
+
+Shape latent_shape(const NetworkSettings& settings, const Spaces& spaces) {
+  WeightLayout unused;
+  return build_encoder("representation", settings.representation, {""}, spaces, false,
+                       InputLayout(spaces, settings), unused)
+      .output_shape(0);
+}
+
 ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, double discount)
     : input(spaces, settings),
       actions{spaces.actions, static_cast<int>(spaces.low.size()),
@@ -148,7 +162,7 @@ ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, doub
     if (!real_rules()) adapt_support(reward_support, "reward", layout);
   }
   observation_column = add_column("observation", Per::row, input.size());
-  action_column = add_column("action", Per::transition, action_width(*this));
+  action_column = add_column("action", Per::transition, action_column_width(*this));
   for (const HeadType& type : head_types()) {
     if (std::unique_ptr<Head> head = type.make(settings, *this))
       heads.push_back({type.name, std::move(head)});
@@ -156,14 +170,15 @@ ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, doub
 
   // Stored weights lie in this order.
   representation = build_encoder("representation", settings.representation, {""}, spaces,
-                                 settings.standardize_inputs, *this);
+                                 settings.standardize_inputs, input, layout);
   dynamics = build_dynamics(settings, *this);
   build_head_graphs(settings, *this);
   if (learns_codes()) {
     Layers layers = settings.chance_encoder;
     layers.push_back({.units = outcomes});
-    chance_encoder = &add_training_graph(build_encoder("chance_encoder", layers, {"", "next "},
-                                                       spaces, settings.standardize_inputs, *this));
+    chance_encoder =
+        &add_training_graph(build_encoder("chance_encoder", layers, {"", "next "}, spaces,
+                                          settings.standardize_inputs, input, layout));
     require_next_observations();
   }
   build_search_graphs(*this);

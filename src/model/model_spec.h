@@ -28,6 +28,12 @@ enum class Transition : uint8_t {
   real_rules,       // copies of the game are stepped, and no dynamics are learned
 };
 
+/// The channels of the action that the dynamics read: one-hot with any chance outcomes, or
+/// continuous.
+int action_size(const NetworkSettings& settings, const Spaces& spaces);
+/// What the representation gives, whether or not the rest of the network fits it.
+Shape latent_shape(const NetworkSettings& settings, const Spaces& spaces);
+
 /// What a model is: its inputs, actions, transition and heads. These determine the graphs that the
 /// back ends run, and the columns of a training batch. Heads and back ends point into it.
 struct ModelSpec {

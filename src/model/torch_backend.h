@@ -2,6 +2,7 @@
 
 #include "model/evaluator.h"
 #include "model/learner.h"
+#include "model/user_modules.h"
 #include "muzero/error.h"
 
 namespace muzero {
@@ -10,8 +11,9 @@ struct TorchOptions {
   std::string device = "cpu";
   int threads = 1;
   bool bfloat16 = false;
-  /// Record the recurrent step once and replay it, where the device can.
+  /// Record the recurrent step, or the update, once and replay it, where the device can.
   bool cuda_graph = false;
+  const UserModules* modules = nullptr;
 };
 
 /// The PyTorch back end. It is Python code (muzero/_torch), so the engine has it only when it runs
@@ -20,11 +22,14 @@ class TorchBackend {
  public:
   virtual ~TorchBackend() = default;
 
-  /// Whether PyTorch is installed. All else throws an InputError if it is not.
+  /// Whether PyTorch is installed. All else throws MissingExtra if it is not.
   virtual bool installed() const = 0;
   virtual int cuda_devices() const = 0;
   /// Throws an InputError unless PyTorch can use the device.
   virtual void require_device(const std::string& device) const = 0;
+  /// Stops a card from rounding float32 to TF32. The switch is the whole process's, so only a
+  /// command may call this.
+  virtual void turn_off_tf32() const = 0;
   /// The specification must outlive what these return.
   virtual std::unique_ptr<Model> make_model(const ModelSpec&, const TorchOptions&) const = 0;
   virtual std::unique_ptr<Learner> make_learner(const ModelSpec&, const OptimizerSettings&,

@@ -15,7 +15,8 @@ enum class Role : uint8_t {
   scale,
   running_mean,
   running_variance,
-  target_statistics
+  target_statistics,
+  buffer,  // of one of the user's modules
 };
 
 struct TensorInfo {
@@ -35,6 +36,9 @@ struct TensorInfo {
   bool is_hidden_matrix() const { return role == Role::weight && gain > 0; }
   int64_t size() const;
 };
+
+/// What comes before PyTorch's own names of the tensors of the user's module for that function.
+inline std::string module_prefix(const std::string& function) { return function + ".module."; }
 
 /// Where each named tensor lies in the two flat arrays.
 struct WeightLayout {

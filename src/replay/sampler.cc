@@ -21,11 +21,12 @@ void prefetch(const Replay::Draw& draw, int lookahead) {
 
 }  // namespace
 
-Sampler::Sampler(const ModelSpec& spec, const TargetSettings& settings, int rows, int first_row)
+Sampler::Sampler(const ModelSpec& spec, const TargetSettings& settings, int rows, int first_row,
+                 std::span<uint8_t> frame_memory)
     : spec_(spec),
       settings_(settings),
       first_row_(first_row),
-      batch_(spec, rows, settings.unroll_steps),
+      batch_(spec, rows, settings.unroll_steps, frame_memory),
       draws_(rows),
       randoms_(rows) {}
 

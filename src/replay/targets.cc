@@ -6,14 +6,48 @@
 namespace muzero {
 namespace {
 
-/// Shifts each image, repeating its edge, and scales its brightness.
-void augment(const InputLayout& layout, const TargetSettings& settings, Random random, float* row) {
-  if (settings.augment_shift == 0 && settings.augment_intensity == 0) return;
-  thread_local std::vector<float> original;
+/// The frames that the network sees at `move`. They last until this thread's next call.
+std::span<const InputLayout::Moment> read_moments(const Episode& episode, int move,
+                                                  const InputLayout& layout,
+                                                  const Symmetry* symmetry) {
+  thread_local std::vector<uint8_t> frames;
+  thread_local std::vector<InputLayout::Moment> moments;
+  const size_t bytes = layout.frame_bytes();
+  frames.resize((layout.history() + 1) * bytes);
+  moments.assign(layout.history(), {});
+  uint8_t* untransformed = &frames[layout.history() * bytes];
+  for (int i = layout.history() - 1, at = move; i >= 0 && at >= 0; --i, --at) {
+    uint8_t* frame = &frames[i * bytes];
+    moments[i] = {frame, at > 0 ? episode.moves[at - 1].action : -1};
+    episode.read_frame(at, {symmetry != nullptr ? untransformed : frame, bytes});
+    if (symmetry == nullptr) continue;
+    if (at > 0) moments[i].action = symmetry->actions[moments[i].action];
+    const bool in_bytes = symmetry->values.size() == bytes;
+    for (size_t from = 0; const size_t to : symmetry->values) {
+      if (in_bytes) {
+        frame[to] = untransformed[from];
+      } else {
+        std::memcpy(frame + to * sizeof(float), untransformed + from * sizeof(float),
+                    sizeof(float));
+      }
+      ++from;
+    }
+  }
+  return moments;
+}
+
+Augmentation draw_augmentation(const TargetSettings& settings, Random random) {
   const int down = random.below(2 * settings.augment_shift + 1) - settings.augment_shift;
   const int across = random.below(2 * settings.augment_shift + 1) - settings.augment_shift;
-  const auto brightness =
-      static_cast<float>(1 + settings.augment_intensity * std::clamp(random.normal(), -2.0, 2.0));
+  const double noise = std::clamp(random.normal(), -2.0, 2.0);
+  return {down, across, static_cast<float>(1 + settings.augment_intensity * noise)};
+}
+
+/// Shifts each image, repeating its edge, and scales its brightness.
+void augment(const InputLayout& layout, const Augmentation& augmentation, float* row) {
+  const auto [down, across, brightness] = augmentation;
+  if (down == 0 && across == 0 && brightness == 1) return;
+  thread_local std::vector<float> original;
   for (size_t part = 0; part < layout.shapes().size(); row += layout.shapes()[part++].size()) {
     const Shape& shape = layout.shapes()[part];
     if (shape.pixels() == 1) continue;
@@ -42,7 +76,7 @@ class RowWriter {
         row_(row),
         updates_(updates) {
     if (settings.augment_shift > 0 || settings.augment_intensity > 0)
-      augmentation_ = Random(random.next(), Stream::sample);
+      augmentation_ = draw_augmentation(settings, Random(random.next(), Stream::sample));
     const int symmetries = settings.symmetries ? static_cast<int>(spec.symmetries.size()) : 0;
     if (const int chosen = symmetries > 0 ? random.below(symmetries + 1) : 0; chosen > 0)
       symmetry_ = &spec.symmetries[chosen - 1];
@@ -114,9 +148,16 @@ class RowWriter {
   }
 
   void write_observation(int move, int column, size_t step) const {
-    float* row = row_.batch.at(column, step, row_.row);
-    write_input(episode_, move, spec_.input, row, symmetry_);
-    augment(spec_.input, settings_, augmentation_, row);
+    Batch& batch = row_.batch;
+    const std::span moments = read_moments(episode_, move, spec_.input, symmetry_);
+    const bool is_first = column == spec_.observation_column;
+    if (batch.keeps_frames()) {
+      batch.keep_frames(spec_.input, moments, augmentation_, is_first ? 0 : 1 + step, row_.row);
+      if (!is_first || !batch.writes_floats()) return;
+    }
+    float* row = batch.at(column, step, row_.row);
+    spec_.input.write(moments, row);
+    augment(spec_.input, augmentation_, row);
   }
 
   /// Past the end of the episode the action is random.
@@ -154,7 +195,7 @@ class RowWriter {
   int64_t first_version_ = 0;  // of the weights that last searched the row's first position
   const Symmetry* symmetry_ = nullptr;
   /// The same for the whole row, since the model could not predict a change in it.
-  Random augmentation_;
+  Augmentation augmentation_;
 };
 
 }  // namespace
@@ -169,30 +210,7 @@ int TargetSettings::steps_for(const Move& move, int64_t updates) const {
 
 void write_input(const Episode& episode, int move, const InputLayout& layout, float* row,
                  const Symmetry* symmetry) {
-  thread_local std::vector<uint8_t> frames;
-  thread_local std::vector<InputLayout::Moment> moments;
-  const size_t bytes = layout.frame_bytes();
-  frames.resize((layout.history() + 1) * bytes);
-  moments.assign(layout.history(), {});
-  uint8_t* untransformed = &frames[layout.history() * bytes];
-  for (int i = layout.history() - 1, at = move; i >= 0 && at >= 0; --i, --at) {
-    uint8_t* frame = &frames[i * bytes];
-    moments[i] = {frame, at > 0 ? episode.moves[at - 1].action : -1};
-    episode.read_frame(at, {symmetry != nullptr ? untransformed : frame, bytes});
-    if (symmetry == nullptr) continue;
-    if (at > 0) moments[i].action = symmetry->actions[moments[i].action];
-    const bool in_bytes = symmetry->values.size() == bytes;
-    for (size_t from = 0; const size_t to : symmetry->values) {
-      if (in_bytes) {
-        frame[to] = untransformed[from];
-      } else {
-        std::memcpy(frame + to * sizeof(float), untransformed + from * sizeof(float),
-                    sizeof(float));
-      }
-      ++from;
-    }
-  }
-  layout.write(moments, row);
+  layout.write(read_moments(episode, move, layout, symmetry), row);
 }
 
 void write_row(const Episode& episode, int move, const ModelSpec& spec,

@@ -54,6 +54,7 @@ void check_training_settings(const Settings& settings, const EnvironmentSource& 
   if (const int64_t logged = steps_in(options.episodes); logged > settings.replay.capacity)
     throw InputError(fmt::format(
         "the logged episodes have {} steps: raise replay.capacity to hold them", logged));
+  require_modules(settings.compute, spec);
   require_backends(settings.compute);
   require_memory_to_train(settings, spec, source,
                           probe_limits(settings.actor.games, options.seconds, options.stop),
@@ -105,7 +106,11 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
 
 StartingWeights starting_weights(const Settings& settings, const Spaces& spaces,
                                  const ModelSpec& spec, const Path& init_from) {
-  if (init_from.empty()) return {initial_weights(spec.layout, settings.train.seed)};
+  if (init_from.empty()) {
+    Weights weights = initial_weights(spec.layout, settings.train.seed);
+    if (settings.compute.modules) settings.compute.modules->write_weights(spec.layout, weights);
+    return {std::move(weights)};
+  }
   Snapshot start = load_snapshot(init_from);
   require_same_spaces(start.spaces, spaces, init_from.string());
   try {

@@ -1,6 +1,8 @@
 #include "run/recipe.h"
 
+#include "agent/backends.h"
 #include "agent/snapshot.h"
+#include "autoconfig/fit_modules.h"
 #include "autoconfig/infer_settings.h"
 #include "config/presets.h"
 #include "core/text.h"
@@ -72,14 +74,16 @@ bool chooses_capacity(Recipe recipe, Settings base) {
   return apply_recipe(base, recipe).replay.capacity == one;
 }
 
-}  // namespace
-
-Settings given_settings(Recipe recipe, Settings base) {
-  separate_environment(recipe);
-  return apply_recipe(std::move(base), recipe);
+/// Puts the user's modules into a new run's network, unless its starting weights came with them.
+bool add_modules(const Recipe& recipe, const Spaces& spaces, bool inferred, Settings& settings) {
+  if (!recipe.modules) return false;
+  if (recipe.init_from.empty()) return fit_modules(*recipe.modules, spaces, inferred, settings);
+  settings.network = load_snapshot(recipe.init_from).settings.network;
+  settings.compute.acting = settings.compute.learning = Backend::torch;
+  return false;
 }
 
-std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& explain) {
   separate_environment(recipe);
   if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
     throw InputError(
@@ -99,6 +103,9 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     if (!recipe.continues.empty())
       return {settings_as_run_began(recipe).value_or(settings), source};
     inherit_network(recipe, settings);
+    if (add_modules(recipe, source.spaces, false, settings))
+      explain(
+          "The given layers did not fit your modules, so others were inferred: see config.toml.");
     return {settings, source};
   }
 
@@ -110,7 +117,13 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
     require_same_spaces(start.spaces, source.spaces, recipe.init_from.string());
     trained = start.settings;
   }
+  int needed_history = 1;
   const auto with_choices = [&](Settings base) {
+    // The user's representation gets one observation as it is, unless they choose otherwise.
+    if (recipe.modules && recipe.modules->has("representation")) {
+      needed_history = std::max(needed_history, std::exchange(base.network.history, 1));
+      base.network.standardize_inputs = false;
+    }
     if (trained) {
       base.network = trained->network;
       base.targets.discount = trained->targets.discount;
@@ -121,9 +134,16 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
       base.actor.games = (recipe.least_games + source.group - 1) / source.group * source.group;
     return apply_recipe(std::move(base), recipe);
   };
-  const InferredSettings inferred = infer_settings(
+  InferredSettings inferred = infer_settings(
       source, with_choices, probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
+  add_modules(recipe, source.spaces, true, inferred.settings);
   explain(explanation(inferred.settings, source.spaces));
+  if (needed_history > inferred.settings.network.history) {
+    explain(
+        fmt::format("  One observation hides part of the state. With network.history = {}, your "
+                    "representation gets that many, along a new axis after the batch.",
+                    needed_history));
+  }
   if (inferred.moves_before_timeout > 0) {
     explain(
         fmt::format("  The time limit left room for only {} random moves, too few to test for "
@@ -131,6 +151,19 @@ std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& expl
                     inferred.moves_before_timeout));
   }
   return {inferred.settings, source};
+}
+
+}  // namespace
+
+Settings given_settings(Recipe recipe, Settings base) {
+  separate_environment(recipe);
+  return apply_recipe(std::move(base), recipe);
+}
+
+std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+  auto prepared = resolve(recipe, explain);
+  attach_modules(recipe.modules, prepared.second.spaces, prepared.first);
+  return prepared;
 }
 
 std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
@@ -142,6 +175,11 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
     inherit_first_release_meaning(settings, stored);
     // Starting weights may have brought the first edition's network.
     if (has_first_network(separated, stored)) settings.network = stored.network;
+    // The user's modules replaced the recipe's layers.
+    if (!module_layers(stored.network).empty()) {
+      settings.network = stored.network;
+      settings.compute.acting = settings.compute.learning = Backend::torch;
+    }
     // Logged episodes may have enlarged the replay.
     if (!chooses_capacity(recipe, settings)) settings.replay.capacity = stored.replay.capacity;
     if (resume_conflicts(settings, stored).empty()) return settings;

@@ -23,6 +23,8 @@ struct Recipe {
   /// The run's time limit and stop signal, which also apply while the environment is probed.
   std::optional<double> seconds = std::nullopt;
   const StopSignal* stop = nullptr;
+  /// The user's own PyTorch modules, or null.
+  std::shared_ptr<UserModules> modules = nullptr;
 };
 
 /// `base` with the recipe applied to it. Nothing is inferred, and no environment is opened.

@@ -4,9 +4,38 @@ if(NOT GTest_FOUND)
   return()
 endif()
 
+set(source_folder MUZERO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# The PyTorch back end is Python code, so the tests that hold the SIMD one against it embed Python.
+add_library(muzero_test_pytorch STATIC pytorch.cc)
+target_link_libraries(muzero_test_pytorch PUBLIC muzero GTest::gtest)
+target_compile_definitions(muzero_test_pytorch PUBLIC ${source_folder})
+target_compile_options(muzero_test_pytorch PUBLIC -O1)
+if(TARGET _engine AND TARGET Python::Python)
+  target_link_libraries(muzero_test_pytorch PRIVATE Python::Python)
+  target_compile_definitions(muzero_test_pytorch PRIVATE MUZERO_PYTHON="${Python_EXECUTABLE}"
+                             MUZERO_PACKAGE_DIR="${PROJECT_BINARY_DIR}/package")
+endif()
+
+# The kernels' and the search's tests need no tools, so that they can be cross-compiled.
+set(kernel_tests backends_test.cc search_test.cc)
+add_executable(muzero_kernel_tests ${kernel_tests})
+muzero_unity(muzero_kernel_tests)
+target_link_libraries(muzero_kernel_tests PRIVATE muzero_test_pytorch muzero_bench GTest::gtest_main
+                      ${json})
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
+  set_source_files_properties(search_test.cc PROPERTIES COMPILE_DEFINITIONS MUZERO_SANITIZED)
+endif()
+include(GoogleTest)
+gtest_discover_tests(muzero_kernel_tests DISCOVERY_MODE PRE_TEST)
+if(NOT MUZERO_TOOLS)
+  return()
+endif()
+add_dependencies(muzero_kernel_tests product)
+
 add_library(muzero_fuzz_targets STATIC ../fuzz/targets.cc)
 target_link_libraries(muzero_fuzz_targets PUBLIC muzero muzero_maze_files muzero_profile)
-target_compile_definitions(muzero_fuzz_targets PUBLIC MUZERO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(muzero_fuzz_targets PUBLIC ${source_folder})
 target_compile_options(muzero_fuzz_targets PUBLIC -O1)
 
 # Without libFuzzer it cannot link, but the linter still needs to know of it.
@@ -20,25 +49,13 @@ if(MUZERO_FUZZ)
   endforeach()
 endif()
 
-# The PyTorch back end is Python code, so the tests that hold the SIMD one against it embed Python.
-add_library(muzero_test_pytorch STATIC pytorch.cc)
-target_link_libraries(muzero_test_pytorch PUBLIC muzero GTest::gtest)
-if(TARGET _engine AND TARGET Python::Python)
-  target_link_libraries(muzero_test_pytorch PRIVATE Python::Python)
-  target_compile_definitions(muzero_test_pytorch PRIVATE MUZERO_PYTHON="${Python_EXECUTABLE}"
-                             MUZERO_PACKAGE_DIR="${PROJECT_BINARY_DIR}/package")
-endif()
-
-file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
+list(REMOVE_ITEM sources ${kernel_tests})
 add_executable(muzero_tests ${sources})
 muzero_unity(muzero_tests)
 target_link_libraries(muzero_tests PRIVATE muzero_fuzz_targets muzero_test_pytorch muzero_bench
-                      GTest::gtest_main nlohmann_json::nlohmann_json)
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=(address|thread)")
-  set_source_files_properties(search_test.cc PROPERTIES COMPILE_DEFINITIONS MUZERO_SANITIZED)
-endif()
+                      GTest::gtest_main ${json})
 add_dependencies(muzero_tests product)
-include(GoogleTest)
 gtest_discover_tests(muzero_tests DISCOVERY_MODE PRE_TEST)
 
 file(GLOB extensions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/extending/*.cc)

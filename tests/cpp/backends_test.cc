@@ -1,9 +1,10 @@
 #include "agent/agreement.h"
+#include "agent/gradient_agreement.h"
+#include "bench/measuring.h"
 #include "bench/workloads.h"
 #include "helpers.h"
 #include "model/graph_builder.h"
 #include "pytorch.h"
-#include "random_batch.h"
 #include "simd/muon.h"
 #include "simd/program.h"
 #include "simd/simd_learner.h"
@@ -129,13 +130,15 @@ ModelSpec efficient_zero() {
 }
 
 double worst_error(const ModelSpec& spec, Model& tested, int rows) {
-  const std::unique_ptr<Model> reference = torch_backend().make_model(spec, {});
-  const Weights weights = random_weights(spec.layout, 1);
-  tested.load(weights);
-  reference->load(weights);
   const std::vector<float> inputs =
       random_numbers(static_cast<size_t>(rows) * spec.input.size(), 0);
-  return std::ranges::max(compare_models(spec, tested, *reference, inputs), {},
+  const auto outputs_of = [&](Model& model) {
+    model.load(random_weights(spec.layout, 1));
+    return unrolled_outputs(spec, model, inputs);
+  };
+  const Tensors expected =
+      from_pytorch([&] { return outputs_of(*torch_backend().make_model(spec, {})); });
+  return std::ranges::max(compare_outputs(spec, outputs_of(tested), expected), {},
                           &Disagreement::error)
       .error;
 }
@@ -153,7 +156,8 @@ class EachTarget : public testing::TestWithParam<const Kernels*> {
     program.load(weights, &pool);
     Program::Workspace workspace(program, rows);
     program.run({rows, inputs.data()}, workspace, &pool);
-    const std::vector<float> expected = torch_backend().run_graph(graph, layout, weights, inputs);
+    const std::vector<float> expected = from_pytorch(
+        [&] { return Tensors{torch_backend().run_graph(graph, layout, weights, inputs)}; })[0];
     EXPECT_LT(relative_error({program.output(workspace, 0), expected.size()}, expected),
               kAgreementTolerance)
         << file.input.text();
@@ -163,7 +167,7 @@ INSTANTIATE_TEST_SUITE_P(Simd, EachTarget, testing::ValuesIn(supported_kernels()
                          [](const auto& info) { return info.param->name; });
 
 TEST_P(EachTarget, EvaluatorAgreesWithPyTorch) {
-  REQUIRE_PYTORCH();
+  REQUIRE_PYTORCH_RESULTS();
   for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything,
                            kActionAfterANorm, kOnABoard, kWithRunningStatistics}) {
     const ModelSpec spec = network_of(text);
@@ -176,7 +180,7 @@ TEST_P(EachTarget, EvaluatorAgreesWithPyTorch) {
 }
 
 TEST_P(EachTarget, EveryWinogradTileAgreesWithPyTorch) {
-  REQUIRE_PYTORCH();
+  REQUIRE_PYTORCH_RESULTS();
   const Layers layers{{.type = "residual", .norm = Norm::batch}};
   for (const auto& [height, width] :
        {std::pair(2, 2), {3, 6}, {4, 4}, {5, 5}, {6, 7}, {13, 11}, {1, 9}}) {
@@ -185,7 +189,7 @@ TEST_P(EachTarget, EveryWinogradTileAgreesWithPyTorch) {
 }
 
 TEST_P(EachTarget, Yolov2AgreesWithPyTorch) {
-  REQUIRE_PYTORCH();
+  REQUIRE_PYTORCH_RESULTS();
   GraphFile file = load_graph_file("yolov2").value_or(GraphFile());
   WeightLayout layout;
   const Graph graph = build_graph(file.input, file.layers, layout);
@@ -220,74 +224,57 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
   }
 }
 
-struct Learned {
-  Losses losses;
-  std::vector<float> root_values, gradients, statistics;
-};
-
 constexpr int kLearnedRows = 41;
 constexpr int kLearnedMoves = 3;
 
-Learned learn_twice(const ModelSpec& spec, Learner& learner, int weights_seed) {
-  Learned learned{.root_values = std::vector<float>(kLearnedRows)};
+enum Learned : uint8_t { kLosses, kRootValues, kGradients, kStatistics };
+
+/// Returns the tensors that Learned numbers.
+Tensors learn_twice(const ModelSpec& spec, Learner& learner, int weights_seed) {
+  std::vector<float> root_values(kLearnedRows);
   learner.restore(LearnerState::starting_from(random_weights(spec.layout, weights_seed)));
   // The first batch's gradients must not linger in the second's.
-  for (const int seed : {1, 2}) {
-    learned.losses = learner.compute_gradients(
-        random_batch(spec, kLearnedRows, kLearnedMoves, seed), learned.root_values);
-  }
-  learned.gradients = learner.gradients();
-  learned.statistics = learner.weights().statistics;
-  return learned;
+  learner.compute_gradients(random_batch(spec, kLearnedRows, kLearnedMoves, 1), root_values);
+  const Losses by_name =
+      learner.compute_gradients(random_batch(spec, kLearnedRows, kLearnedMoves, 2), root_values);
+  std::vector<float> losses;
+  for (const auto& [name, loss] : by_name) losses.push_back(static_cast<float>(loss));
+  return {losses, root_values, learner.gradients(), learner.weights().statistics};
 }
 
-/// The names of the tensors whose gradients differ.
-std::vector<std::string> differing_gradients(const ModelSpec& spec, const Learned& tested,
-                                             const Learned& reference) {
-  // The gradient of a bias before a batch norm is only rounding error, so errors are measured
-  // against at least this size.
-  const double least_size = 1e-3 * std::ranges::max(reference.gradients);
-  std::vector<std::string> names;
-  for (const TensorInfo& tensor : spec.layout.tensors) {
-    if (!tensor.trainable()) continue;
-    const auto part_of = [&](const Learned& learned) {
-      return std::span(learned.gradients).subspan(tensor.offset, tensor.size());
-    };
-    if (!(relative_error(part_of(tested), part_of(reference), least_size) < 1e-3))
-      names.push_back(tensor.name);
-  }
-  return names;
-}
-
-// Now and then, rounding puts one of a million activations on the other side of a ReLU's kink, and
-// the gradients then differ with no fault. So they get three sets of weights to agree on. A wrong
-// gradient differs on all of them.
-void expect_same_learning(const ModelSpec& spec, Learner& tested_learner,
-                          Learner& reference_learner) {
-  std::vector<std::string> differing;
+// As in GradientCheck, the gradients get several sets of weights to agree on.
+void expect_same_learning(const ModelSpec& spec, Learner& learner,
+                          const std::function<Tensors(int seed)>& reference_for) {
+  Disagreement worst;
   for (const int seed : {0, 1, 2}) {
-    const Learned tested = learn_twice(spec, tested_learner, seed);
-    const Learned reference = learn_twice(spec, reference_learner, seed);
-    ASSERT_EQ(tested.losses.size(), reference.losses.size());
-    for (const auto& [name, loss] : reference.losses)
-      EXPECT_NEAR(tested.losses.at(name), loss, 1e-5 * std::abs(loss)) << name;
-    EXPECT_LT(relative_error(tested.root_values, reference.root_values), 1e-4);
-    EXPECT_LT(relative_error(tested.statistics, reference.statistics), 1e-4);
-    differing = differing_gradients(spec, tested, reference);
-    if (differing.empty()) break;
+    if (seed > 0 && worst.error < kGradientTolerance && !shares_pytorch_results()) break;
+    const Tensors tested = learn_twice(spec, learner, seed);
+    const Tensors reference = reference_for(seed);
+    ASSERT_EQ(tested[kLosses].size(), reference[kLosses].size());
+    for (size_t i = 0; const float loss : reference[kLosses])
+      EXPECT_NEAR(tested[kLosses][i++], loss, 1e-5 * std::abs(loss));
+    EXPECT_LT(relative_error(tested[kRootValues], reference[kRootValues]), 1e-4);
+    EXPECT_LT(relative_error(tested[kStatistics], reference[kStatistics]), 1e-4);
+    const Disagreement found =
+        compare_gradients(spec.layout, tested[kGradients], reference[kGradients]);
+    if (seed == 0 || found.error < worst.error) worst = found;
   }
-  EXPECT_EQ(join(differing), "");
+  EXPECT_LT(worst.error, kGradientTolerance) << worst.tensor;
 }
 
 void expect_gradients_match_autograd(const ModelSpec& spec, const Kernels& kernels) {
   ThreadPool pool(3);
-  expect_same_learning(spec,
-                       *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, pool, kernels),
-                       *torch_backend().make_learner(spec, {}, kLearnedMoves, {}));
+  const auto by_autograd = [&](int seed) {
+    return from_pytorch([&] {
+      return learn_twice(spec, *torch_backend().make_learner(spec, {}, kLearnedMoves, {}), seed);
+    });
+  };
+  expect_same_learning(
+      spec, *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, pool, kernels), by_autograd);
 }
 
 TEST_P(EachTarget, LearnerAgreesWithAutograd) {
-  REQUIRE_PYTORCH();
+  REQUIRE_PYTORCH_RESULTS();
   for (const char* text :
        {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything, kActionAfterANorm, kOnABoard,
         kWithLearnedCodes, kWideConvolutions, kWithRunningStatistics}) {
@@ -304,7 +291,7 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
 }
 
 TEST_P(EachTarget, MuonAgreesWithPyTorch) {
-  REQUIRE_PYTORCH();
+  REQUIRE_PYTORCH_RESULTS();
   const ModelSpec spec = network_of(kWithRunningStatistics);
   const OptimizerSettings muon{.name = OptimizerKind::muon, .weight_decay = 0.1};
   const Weights start = random_weights(spec.layout, 0);
@@ -318,9 +305,11 @@ TEST_P(EachTarget, MuonAgreesWithPyTorch) {
     std::ranges::transform(change, start.parameters, change.begin(), std::minus());
     return change;
   };
+  const Tensors expected = from_pytorch(
+      [&] { return Tensors{change_by(*torch_backend().make_learner(spec, muon, 1, {}))}; });
   ThreadPool pool(2);
   EXPECT_LT(relative_error(change_by(*make_simd_learner(spec, muon, 4, 1, pool, *GetParam())),
-                           change_by(*torch_backend().make_learner(spec, muon, 1, {}))),
+                           expected[0]),
             1e-3);
 }
 
@@ -342,10 +331,21 @@ TEST(Learners, ThreeThreadsAgreeWithOneAndRepeatExactly) {
   for (const ModelSpec& spec : {network_of(kWithEverything), network_of(kWithLearnedCodes),
                                 network_of(kWideConvolutions), efficient_zero()}) {
     const auto shared = make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, three);
-    expect_same_learning(spec, *shared,
-                         *make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, one));
-    EXPECT_EQ(learn_twice(spec, *shared, 0).gradients, learn_twice(spec, *shared, 0).gradients);
+    const auto alone = make_simd_learner(spec, {}, kLearnedRows, kLearnedMoves, one);
+    expect_same_learning(spec, *shared, [&](int seed) { return learn_twice(spec, *alone, seed); });
+    EXPECT_EQ(learn_twice(spec, *shared, 0), learn_twice(spec, *shared, 0));
   }
+}
+
+TEST(GradientCheck, NamesTheTensorWhoseGradientIsWrong) {
+  const ModelSpec spec = network_of(kActionAfterANorm);
+  const std::vector<float> right = random_numbers(spec.layout.parameters, 0);
+  const TensorInfo& tensor = spec.layout.tensors[2];
+  std::vector<float> wrong = right;
+  wrong[tensor.offset] += 0.01F;
+  const Disagreement found = compare_gradients(spec.layout, wrong, right);
+  EXPECT_EQ(found.tensor, tensor.name);
+  EXPECT_GT(found.error, kGradientTolerance);
 }
 
 TEST(Learners, ApplyGivenGradientsAndSkipNaNs) {

@@ -4,9 +4,10 @@
 
 #include "agent/agreement.h"
 #include "agent/backends.h"
+#include "agent/gradient_agreement.h"
+#include "bench/measuring.h"
 #include "helpers.h"
 #include "learn/learner_replica.h"
-#include "random_batch.h"
 #include "run/recipe.h"
 
 namespace muzero {

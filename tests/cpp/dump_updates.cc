@@ -5,9 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "agent/backends.h"
+#include "agent/gradient_agreement.h"
+#include "bench/measuring.h"
 #include "config/settings.h"
 #include "pytorch.h"
-#include "random_batch.h"
 
 namespace muzero {
 namespace {

@@ -1,5 +1,8 @@
 #include "pytorch.h"
 
+#include "core/files.h"
+#include "core/text.h"
+
 #ifdef MUZERO_PACKAGE_DIR
 #include <Python.h>
 #endif
@@ -23,6 +26,27 @@ bool start_pytorch() {
 #else
   return false;
 #endif
+}
+
+bool shares_pytorch_results() { return std::getenv("MUZERO_PYTORCH_RESULTS") != nullptr; }
+
+Tensors from_pytorch(const std::function<Tensors()>& compute) {
+  const char* folder = std::getenv("MUZERO_PYTORCH_RESULTS");
+  if (folder == nullptr) return compute();
+  // The name ends on the kernels' own, which differs between processors.
+  const std::string test = testing::UnitTest::GetInstance()->current_test_info()->name();
+  static std::map<std::string, int> calls;
+  const Path file =
+      Path(folder) / fmt::format("{}-{}", test.substr(0, test.find('/')), calls[test]++);
+  if (!std::filesystem::exists(file)) {
+    ByteWriter writer;
+    for (const std::vector<float>& tensor : compute()) writer(tensor);
+    write_atomically(file, writer.bytes());
+  }
+  const std::string bytes = read_file(file);
+  Tensors tensors;
+  for (ByteReader reader(bytes); !reader.at_end();) reader(tensors.emplace_back());
+  return tensors;
 }
 
 }  // namespace muzero

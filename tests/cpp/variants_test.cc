@@ -2,13 +2,14 @@
 #include <set>
 
 #include "agent/agreement.h"
+#include "agent/gradient_agreement.h"
 #include "agent/planner.h"
+#include "bench/measuring.h"
 #include "env/pendulum.h"
 #include "env/probe.h"
 #include "env/twenty_forty_eight.h"
 #include "helpers.h"
 #include "pytorch.h"
-#include "random_batch.h"
 #include "replay/targets.h"
 #include "simd/simd_model.h"
 #include "toy_games.h"

@@ -37,6 +37,10 @@ def test_the_pages_network_trains(tmp_path):
         assert report("train", "mine.toml", "--until", 100)["stopped_by"] == "until"
 
 
+def test_the_transformer_learns():
+    assert example("transformer.py")["main"](until=100) > 70
+
+
 def test_dots_and_boxes_beats_a_random_player():
     assert example("dots_and_boxes.py")["main"](100_000).wins > 150
 
@@ -89,7 +93,11 @@ def test_the_cpp_examples_build_against_an_install(tmp_path):
     assert "needs muzero's Python package" in refused.stderr
     command = ["installed/bin/muzero", "train", "--env", "build/libcorridor.so"]
     subprocess.run([*command, "--env-steps", "30000", *sets("train.discount=0.9")], check=True)
-    assert subprocess.check_output(["build/play_corridor"], text=True) == "<<>>>>> out\n"
+    # It goes on with the library's run, which has all its steps, and then trains one of its own.
+    for folder in ("runs/libcorridor", "runs/corridor"):
+        played = subprocess.check_output(["build/train_corridor", folder], text=True)
+        assert played == "<<>>>>> out\n"
+    assert report("eval", "runs/corridor", "--env", "build/libcorridor.so")["mean_return"] == 1
     assert "give it with --env" in run("eval", "runs/libcorridor", status=2).stderr
 
 
@@ -101,7 +109,7 @@ def test_the_posterior_predictive_replicas_look_like_the_data():
 
 
 @pytest.mark.filterwarnings("ignore:stopping at")
-@pytest.mark.parametrize("page", ["docs/mazes.md", "docs/variants.md"])
+@pytest.mark.parametrize("page", ["docs/mazes.md", "docs/variants.md", "docs/modules.md"])
 def test_the_other_pages_run(page, tmp_path):
     for block in blocks(page, "python"):
         exec(block, {})

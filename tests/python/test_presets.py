@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -25,7 +26,10 @@ SHORT_RUN = sets(
 def test_every_preset_updates_and_its_evaluator_agrees_with_pytorch(preset, tmp_path):
     assert report("train", preset, "--out", "run", *SHORT_RUN)["updates"] == 2
     assert metrics_of(tmp_path / "run")[-1]["loss"] > 0
-    checks = report("check", "run")["checks"]
+    checked = report("check", "run")
+    assert all(0 < check["error"] <= 1e-3 for check in checked["gradient_checks"])
+    assert checked["gradient_checks"]
+    checks = checked["checks"]
     assert {check["weights"] for check in checks} == {"random", "trained"}
     assert all(check["error"] <= 1e-4 for check in checks)
     assert any(check["error"] > 0 for check in checks)
@@ -66,7 +70,8 @@ def test_check_fails_when_an_evaluator_strays():
     # So deep a random stack is chaotic, and magnifies any difference in rounding.
     layers = '[{type="dense",units=32,norm="layer",activation="tanh",repeat=900,name="hidden"}]'
     done = run("check", "cartpole", *sets(f"network.dynamics={layers}"), status=1)
-    assert "DISAGREES" in done.stdout
+    assert re.search("weights: +DISAGREES", done.stdout)
+    assert re.search("gradient: +DISAGREES", done.stdout)
 
 
 def without_pytorch(*words):
@@ -81,7 +86,7 @@ def without_pytorch(*words):
 def test_a_card_is_not_passed_for_lack_of_pytorch():
     done = without_pytorch("check", "cartpole", "--device", "cuda")
     assert done.returncode == 2
-    assert "pip install torch" in done.stderr
+    assert 'pip install "muzero[torch]"' in done.stderr
 
 
 def test_efficientzero_trains_without_pytorch():

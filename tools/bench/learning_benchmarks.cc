@@ -1,7 +1,10 @@
+#include <utility>
+
 #include "agent/backends.h"
 #include "bench/benchmarks.h"
 #include "bench/measuring.h"
 #include "core/system.h"
+#include "model/update_queue.h"
 #include "run/memory.h"
 
 namespace muzero {
@@ -33,6 +36,43 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
   return replay;
 }
 
+// Small, so that fitting one batch for long does not leave the usual range of numbers.
+constexpr double kBenchLearningRate = 1e-5;
+
+void require_finite(double gradient_norm) {
+  if (!std::isfinite(gradient_norm)) throw Error("the learner's gradients are not finite");
+}
+
+/// A batch from the replay, with observations that are random throughout.
+Batch random_rows(const Settings& settings, const ModelSpec& spec, const Replay& replay,
+                  ThreadPool& pool, std::span<uint8_t> frame_memory = {}) {
+  Batch batch = Sampler(spec, settings.targets, settings.train.batch_size, 0, frame_memory)
+                    .sample(replay, 0, 0, pool);
+  const std::span<float> observations = batch.column(spec.observation_column);
+  std::ranges::copy(random_numbers(observations.size(), 0), observations.begin());
+  Random random(0, Stream::check);
+  // Below 64, bytes make small floats too.
+  std::ranges::generate(frame_memory, [&] { return random.below(64); });
+  return batch;
+}
+
+/// As training does it: each update starts before the last one's results are read.
+double queued_updates_per_second(UpdateQueue& queue, const std::vector<Batch>& batches,
+                                 const std::vector<float>& statistics, double seconds) {
+  constexpr int kUpdatesToSettle = 6;  // a CUDA graph is recorded after the first few
+  int slot = 0;
+  queue.start(slot, batches[slot], kBenchLearningRate, statistics);
+  const auto update = [&] {
+    const int earlier = std::exchange(slot, (slot + 1) % UpdateQueue::kSlots);
+    queue.start(slot, batches[slot], kBenchLearningRate, statistics);
+    require_finite(queue.finish(earlier).gradient_norm);
+  };
+  for (int i = 0; i < kUpdatesToSettle; ++i) update();
+  const double rate = calls_per_second(seconds, update);
+  queue.finish(slot);
+  return rate;
+}
+
 }  // namespace
 
 Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOptions& options) {
@@ -46,17 +86,20 @@ Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOp
                                                         rows, settings.targets.unroll_steps, pool);
   learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
   settings.replay = {};
-  Batch batch = Sampler(spec, settings.targets, rows)
-                    .sample(random_replay(settings, spaces, rows), 0, 0, pool);
-  const std::span<float> observations = batch.column(spec.observation_column);
-  std::ranges::copy(random_numbers(observations.size(), 0), observations.begin());
-  std::vector<float> root_values(rows);
-  const double rate = calls_per_second(options.seconds, [&] {
-    learner->compute_gradients(batch, root_values);
-    // A small rate, so that fitting one batch for long does not leave the usual range of numbers.
-    if (!std::isfinite(learner->apply_gradients(1e-5)))
-      throw Error("the learner's gradients are not finite");
-  });
+  const Replay replay = random_replay(settings, spaces, rows);
+  double rate = 0;
+  if (UpdateQueue* queue = learner->queue(rows)) {
+    const std::vector batches{random_rows(settings, spec, replay, pool, queue->frame_memory(0)),
+                              random_rows(settings, spec, replay, pool, queue->frame_memory(1))};
+    rate = queued_updates_per_second(*queue, batches, learner->statistics(), options.seconds);
+  } else {
+    const Batch batch = random_rows(settings, spec, replay, pool);
+    std::vector<float> root_values(rows);
+    rate = calls_per_second(options.seconds, [&] {
+      learner->compute_gradients(batch, root_values);
+      require_finite(learner->apply_gradients(kBenchLearningRate));
+    });
+  }
   return {rate, "updates/s", rows, rows * Unroll(spec, settings.targets.unroll_steps).flops()};
 }
 

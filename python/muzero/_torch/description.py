@@ -1,8 +1,12 @@
 """The engine's graphs as plain data. python/bindings/description.cc makes these objects, and the
 structs of the same names in src/model explain their fields."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from muzero._torch.user_modules import UserModules
 
 
 class Shape(NamedTuple):
@@ -30,10 +34,24 @@ class Support:
 class TensorInfo:
     """Where a tensor lies in the flat parameters, or if it is not trainable in the statistics."""
 
+    name: str
     shape: list[int]
     offset: int
     trainable: bool
     is_hidden_matrix: bool
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def place(self) -> slice:
+        return slice(self.offset, self.offset + self.size)
+
+    @property
+    def is_users(self) -> bool:
+        """Whether it belongs to one of the user's modules."""
+        return ".module." in self.name
 
 
 @dataclass(frozen=True)
@@ -53,6 +71,7 @@ class Node:
     encoding: str
     actions: int
     tensors: dict[str, TensorInfo]  # by name: PyTorch's own, or target_statistics
+    function: str  # the graph's name
 
 
 @dataclass(frozen=True)
@@ -64,18 +83,36 @@ class Graph:
 
 @dataclass(frozen=True)
 class Layout:
-    """How many floats the two flat arrays of weights hold."""
-
-    parameters: int
-    statistics: int
+    tensors: list[TensorInfo]
 
 
 @dataclass(frozen=True)
-class Scaling:
-    """The network sees (value - mean) * scale, by the channel of one frame."""
+class InputPart:
+    """One tensor of the observation. A frame has it as images, one after another."""
 
+    in_bytes: bool
+    images: int
+    image: Shape
+    # The network sees (value - mean) * scale, by image and channel.
     mean: list[float]
     scale: list[float]
+    shape: Shape  # as the network sees it, with the history and the images along the channels
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.images * self.image.size * (1 if self.in_bytes else 4)
+
+
+@dataclass(frozen=True)
+class InputLayout:
+    parts: list[InputPart]
+    history: int
+    has_action_planes: bool
+    actions: int
+
+    @property
+    def size(self) -> int:
+        return sum(part.shape.size for part in self.parts)
 
 
 @dataclass(frozen=True)
@@ -85,15 +122,13 @@ class ModelSpec:
     dynamics: Graph
     search_reward: Graph
     search_prediction: Graph
-    input_size: int
+    input: InputLayout
     latent_size: int
     memory_size: int
     policy_width: int
     action_dimensions: int
     real_rules: bool
     prefix_horizon: int
-    history: int
-    scalings: list[Scaling]
 
 
 @dataclass(frozen=True)
@@ -129,6 +164,8 @@ class Unroll:
     calls: list[Call]
     losses: list[LossTerm]
     root_values: Block
+    input: InputLayout
+    observation_columns: list[int]  # the first observation's, and then any next ones'
 
 
 @dataclass(frozen=True)
@@ -137,17 +174,26 @@ class TorchOptions:
     threads: int = 1
     bfloat16: bool = False
     cuda_graph: bool = False
+    modules: "UserModules | None" = None
 
 
 @dataclass(frozen=True)
-class OptimizerStep:
+class OptimizerSettings:
+    """The part of an OptimizerStep that is the same for every update."""
+
     adam: bool
-    gradient_factor: float
+    muon: bool
+    clip_norm: float
     penalty: float
-    shrink: float
-    rate: float
     beta1: float
     beta2: float
-    second_correction: float
     epsilon: float
+
+
+class StepSizes(NamedTuple):
+    """The rest of an OptimizerStep."""
+
+    rate: float
+    shrink: float
+    second_correction: float
     muon_rate: float

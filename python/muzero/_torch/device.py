@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 
 import torch
@@ -10,8 +11,17 @@ from torch import Tensor
 from muzero._engine import InputError
 from muzero._torch.description import TorchOptions
 
+# PyTorch hands out its streams in turn, from a pool of this many for each priority.
+STREAMS_IN_POOL = 32
+# The user's streams and our ordinary ones have priority 0, and so come from another pool.
+RECORDING_PRIORITY = -1
+# cuBLAS and cuDNN set themselves up on first use, which may not happen during a capture.
+RUNS_BEFORE_RECORDING = 3
+
 # A process may capture only one CUDA graph at a time.
 _capturing = threading.Lock()
+_leasing = threading.Lock()
+_leased_streams: set[int] = set()
 
 
 def cuda_devices() -> int:
@@ -28,23 +38,44 @@ def require_device(name: str) -> None:
         )
     if int(name.partition(":")[2] or 0) >= cuda_devices():
         raise InputError(f"there is no CUDA device {name}: this machine has {cuda_devices()}")
-    # cuDNN would round float32 to ten bits, far outside what `muzero check` allows.
-    torch.backends.cudnn.allow_tf32 = False
+
+
+def turn_off_tf32() -> None:
+    """cuDNN would round float32 to ten bits, far outside what `muzero check` allows."""
+    torch.backends.cudnn.conv.fp32_precision = "ieee"  # type: ignore[attr-defined]
+    torch.backends.cuda.matmul.fp32_precision = "ieee"
+
+
+def lease_stream(owner: object, device: torch.device) -> torch.cuda.Stream | None:
+    """A stream that no other owner has while this one lives, or None if all are taken.
+
+    A capture would record another owner's work on the same stream. Graphs that were captured on
+    one stream also share a cuBLAS workspace, so they must not be replayed side by side.
+    """
+    with _leasing:
+        for _ in range(STREAMS_IN_POOL):
+            stream = torch.cuda.Stream(device, RECORDING_PRIORITY)
+            if stream.cuda_stream not in _leased_streams:
+                _leased_streams.add(stream.cuda_stream)
+                weakref.finalize(owner, _leased_streams.discard, stream.cuda_stream)
+                return stream
+    return None
 
 
 class Device:
-    """One owner's use of a device. With `own_stream`, its work on a card overlaps that of others."""
+    """One owner's use of a device. On a card, its work overlaps that of others.
 
-    def __init__(self, options: TorchOptions, own_stream: bool = False) -> None:
+    It changes nothing global that outlasts `in_use`.
+    """
+
+    def __init__(self, options: TorchOptions, records: bool = False) -> None:
         require_device(options.device)
         self.device = torch.device("cuda:0" if options.device == "cuda" else options.device)
         self.is_cuda = self.device.type == "cuda"
         self._threads = options.threads
-        self._stream = None
-        if self.is_cuda:
-            self._stream = (torch.cuda.Stream if own_stream else torch.cuda.default_stream)(
-                self.device
-            )
+        leased = lease_stream(self, self.device) if self.is_cuda and records else None
+        self._can_record = leased is not None
+        self._stream = leased or (torch.cuda.Stream(self.device) if self.is_cuda else None)
 
     @contextlib.contextmanager
     def in_use(self, gradients: bool = False) -> Iterator[None]:
@@ -71,25 +102,29 @@ class Device:
         """Host memory that a card can copy from and to while the host goes on."""
         return torch.zeros(shape, dtype=dtype, device="cpu", pin_memory=self.is_cuda)
 
-    def upload(self, host: Tensor) -> Tensor:
-        # PyTorch keeps each pinned block until its copy has finished, and then reuses it.
-        return host.pin_memory().to(self.device, non_blocking=True) if self.is_cuda else host
-
     def wait(self) -> None:
         if self._stream is not None:
             self._stream.synchronize()
 
+    def mark(self) -> Callable[[], None]:
+        """Returns a function that waits for the work that has been started so far."""
+        if self._stream is None:
+            return lambda: None
+        # A blocking event sleeps, where another would spin on a core that the actors need.
+        return self._stream.record_event(torch.cuda.Event(blocking=True)).synchronize
+
     def record(self, work: Callable[[], None]) -> Callable[[], None]:
-        """On a card, captures `work` as a CUDA graph and returns what replays it. On the CPU it
-        returns `work` itself. The work must always use the same tensors."""
-        if not self.is_cuda:
+        """Captures `work` as a CUDA graph without running it, and returns what replays it. Where
+        that is not possible it returns `work` itself.
+
+        The work must always use the same tensors, and have run RUNS_BEFORE_RECORDING times.
+        """
+        if not self._can_record:
             return work
-        # cuBLAS and cuDNN set themselves up on first use, which may not happen during a capture.
-        for _ in range(3):
-            work()
         self.wait()
         graph = torch.cuda.CUDAGraph()
         with _capturing:
+            # In this mode, other threads may go on using the card.
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 work()

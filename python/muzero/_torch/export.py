@@ -5,9 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from muzero._torch.description import ModelSpec, Node
+from muzero._torch.description import ModelSpec, Node, TensorInfo
 from muzero._torch.graph import GraphModule, make_layer
-from muzero._torch.weights import Floats, view_of
+from muzero._torch.user_modules import UserModules
+from muzero._torch.weights import Floats, in_torch_shape, load_into
 
 LayerFor = Callable[[Node], nn.Module]
 
@@ -18,10 +19,9 @@ class Representation(nn.Module):
     def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
         super().__init__()
         self.graph = GraphModule(spec.representation, layer_for)
-        inputs = [node for node in self.graph.nodes if node.op == "input"]
-        for part, scaling in enumerate(spec.scalings):
-            mean, scale = scaling.mean * spec.history, scaling.scale * spec.history
-            action_planes = inputs[part].shape.channels - len(mean)
+        for part, layout in enumerate(spec.input.parts):
+            mean, scale = layout.mean * spec.input.history, layout.scale * spec.input.history
+            action_planes = layout.shape.channels - len(mean)
             self.register_buffer(f"mean{part}", torch.tensor(mean + [0.0] * action_planes))
             self.register_buffer(f"scale{part}", torch.tensor(scale + [1.0] * action_planes))
 
@@ -80,13 +80,24 @@ class Prediction(nn.Module):
         return logits, value[:, 0]
 
 
-def modules_of(spec: ModelSpec, parameters: Floats, statistics: Floats) -> nn.ModuleDict:
+def modules_of(
+    spec: ModelSpec, parameters: Floats, statistics: Floats, users: UserModules | None
+) -> nn.ModuleDict:
+    def stored(info: TensorInfo) -> Tensor:
+        values = torch.from_numpy((parameters if info.trainable else statistics)[info.place])
+        return in_torch_shape(values, info).clone(memory_format=torch.contiguous_format)
+
+    copies = users and users.copy_to(torch.device("cpu"))
+    if copies:
+        tensors = copies.tensors()
+        for info in spec.layout.tensors:
+            if info.is_users:
+                load_into(tensors[info.name], stored(info))
+
     def layer_for(node: Node) -> nn.Module:
-        tensors = {}
-        for name, info in node.tensors.items():
-            flat = torch.from_numpy(parameters if info.trainable else statistics)
-            tensors[name] = view_of(flat, info).clone(memory_format=torch.contiguous_format)
-        return make_layer(node, tensors)
+        if node.op == "module" and copies:
+            return copies.layer(node)
+        return make_layer(node, {name: stored(info) for name, info in node.tensors.items()})
 
     modules: dict[str, nn.Module] = {
         "representation": Representation(spec, layer_for),

@@ -62,7 +62,11 @@ class GraphModule(nn.Module):
         super().__init__()
         self.nodes, self.outputs = graph.nodes, graph.outputs
         self.layers = nn.ModuleDict(
-            {str(index): layer_for(node) for index, node in enumerate(graph.nodes) if node.tensors}
+            {
+                str(index): layer_for(node)
+                for index, node in enumerate(graph.nodes)
+                if node.tensors or node.op == "module"
+            }
         )
         self.last_readers = {
             source: index for index, node in enumerate(graph.nodes) for source in node.inputs
@@ -74,7 +78,7 @@ class GraphModule(nn.Module):
             sources = [values[source] for source in node.inputs]
             if node.operand is not None:
                 sources.append(operands[node.operand])
-            if node.tensors:
+            if str(index) in self.layers:
                 x = run_layer(node, self.layers[str(index)], *sources)
             else:
                 # A constant reads nothing, but must know how many rows there are.

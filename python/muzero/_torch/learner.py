@@ -1,12 +1,16 @@
 """The engine's Learner interface (src/model/learner.h), in PyTorch."""
 
+import contextlib
+import zlib
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
-from muzero._torch.description import Block, OptimizerStep, TorchOptions, Unroll
+from muzero._torch.description import Block, OptimizerSettings, StepSizes, TorchOptions, Unroll
 from muzero._torch.device import Device
-from muzero._torch.muon import muon_change
-from muzero._torch.weights import FlatWeights, Floats, matrix_of, to_host, view_of
+from muzero._torch.optimizer import Optimizer
+from muzero._torch.weights import FlatWeights, Floats, to_host
 
 
 class Values:
@@ -33,53 +37,85 @@ class Learner:
     """Runs the calls of an Unroll, and lets autograd differentiate them. The engine works out each
     step's coefficients, so both back ends follow the same optimiser."""
 
-    def __init__(self, unroll: Unroll, options: TorchOptions) -> None:
-        self._unroll = unroll
-        self._bfloat16 = options.bfloat16
-        self._device = Device(options)
-        with self._device.in_use():
-            self._weights = FlatWeights(unroll.layout, self._device)
-            self._modules = [self._weights.module(call.graph, True) for call in unroll.calls]
-            self._trainable = self._weights.trainable()
-            # The engine reads and writes these by name.
-            self._arrays = {
-                "parameters": self._weights.parameters,
-                "statistics": self._weights.statistics,
-                "gradients": self._device.zeros(unroll.layout.parameters),
-                "first_moment": self._device.zeros(unroll.layout.parameters),
-                "second_moment": self._device.zeros(unroll.layout.parameters),
-            }
+    def __init__(self, unroll: Unroll, optimizer: OptimizerSettings, options: TorchOptions) -> None:
+        self.unroll, self._options = unroll, options
+        self.records = options.cuda_graph
+        self.device = Device(options, self.records)
+        with self.device.in_use():
+            self.weights = FlatWeights(unroll.layout, self.device, options, training=True)
+            self._modules = [self.weights.module(call.graph) for call in unroll.calls]
+            self._trainable = self.weights.trainable()
+            self._places = self.weights.parameter_places
+            self.optimizer = Optimizer(
+                optimizer, self.weights.parameters, self._places, self.device
+            )
+        # The engine reads and writes these by name, and the statistics too.
+        self._arrays = {
+            "parameters": self.weights.parameters,
+            "gradients": self.optimizer.gradients,
+            "first_moment": self.optimizer.first_moment,
+            "second_moment": self.optimizer.second_moment,
+        }
 
     def read(self, name: str) -> Floats:
-        with self._device.in_use():
-            return to_host(self._arrays[name])
+        with self.device.in_use():
+            if name == "statistics":
+                return self.weights.read_statistics()
+            return self._places.read(self._arrays[name])
 
     def write(self, name: str, values: Floats) -> None:
-        with self._device.in_use():
-            self._arrays[name].copy_(torch.from_numpy(values))
+        with self.device.in_use():
+            if name == "statistics":
+                self.weights.write_statistics(values)
+            else:
+                self._places.write(self._arrays[name], values)
 
     def compute_gradients(self, columns: list[Floats]) -> Floats:
-        """Returns each loss term, followed by each row's root value."""
-        with self._device.in_use(gradients=True):
-            values = Values([self._device.upload(torch.from_numpy(array)) for array in columns])
+        with self.device.in_use(), self.seeded_by(columns):
+            on_device = [torch.from_numpy(array).to(self.device.device) for array in columns]
+            return to_host(self.differentiate(on_device))
+
+    def gradient_norm(self) -> float:
+        with self.device.in_use():
+            return self.optimizer.gradient_norm().item()
+
+    def step(self, sizes: StepSizes) -> None:
+        with self.device.in_use():
+            self.optimizer.step(torch.tensor(sizes, dtype=torch.float32, device=self.device.device))
+
+    @contextlib.contextmanager
+    def seeded_by(self, batch: list[Floats]) -> Iterator[None]:
+        """The user's modules may draw random numbers, as dropout does. On the CPU these follow from
+        the batch, so that a run repeats across resumes and the user's generator stays as it was."""
+        if self._options.modules is None or self.device.is_cuda:
+            yield
+            return
+        seed = 0
+        for array in batch:
+            seed = zlib.crc32(array.data, seed)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+
+    def differentiate(self, columns: list[Tensor]) -> Tensor:
+        """Sets the optimiser's gradients. Returns each loss term, and then each row's root value."""
+        with torch.enable_grad():
+            values = Values(columns)
             # With its cache, autocast would sum a weight's gradients over the steps in bfloat16.
             with torch.autocast(
-                self._device.device.type, torch.bfloat16, self._bfloat16, cache_enabled=False
+                self.device.device.type, torch.bfloat16, self._options.bfloat16, cache_enabled=False
             ):
                 self._run_calls(values)
             losses = torch.stack(self._loss_terms(values))
             gradients = torch.autograd.grad(
                 losses.sum(), [tensor for _, tensor in self._trainable], materialize_grads=True
             )
-            for (info, _), gradient in zip(self._trainable, gradients, strict=True):
-                view_of(self._arrays["gradients"], info).copy_(gradient)
-            root_values = values.rows_of([self._unroll.root_values]).flatten()
-            return to_host(torch.cat([losses, root_values]))
+        for (info, _), gradient in zip(self._trainable, gradients, strict=True):
+            self._places.view(self.optimizer.gradients, info).copy_(gradient)
+        return torch.cat([losses.detach(), values.rows_of([self.unroll.root_values]).flatten()])
 
     def _run_calls(self, values: Values) -> None:
-        for number, (call, module) in enumerate(
-            zip(self._unroll.calls, self._modules, strict=True)
-        ):
+        for number, (call, module) in enumerate(zip(self.unroll.calls, self._modules, strict=True)):
             with torch.set_grad_enabled(call.with_gradient):
                 operands = []
                 for argument, flows in zip(call.arguments, call.graph.differentiable, strict=True):
@@ -94,35 +130,8 @@ class Learner:
 
     def _loss_terms(self, values: Values) -> list[Tensor]:
         terms = []
-        for term in self._unroll.losses:
-            node = self._unroll.calls[term.call].graph.outputs[0]
+        for term in self.unroll.losses:
+            node = self.unroll.calls[term.call].graph.outputs[0]
             losses = values.rows_of([Block(term.call, node, i) for i in range(len(term.weights))])
             terms.append(term.scale * (losses * values.rows_of(term.weights)).sum())
         return terms
-
-    def gradient_norm(self) -> float:
-        with self._device.in_use():
-            gradients = self._arrays["gradients"]
-            return gradients.dot(gradients).sqrt().item()
-
-    def step(self, step: OptimizerStep) -> None:
-        with self._device.in_use():
-            parameters, gradients = self._arrays["parameters"], self._arrays["gradients"]
-            first, second = self._arrays["first_moment"], self._arrays["second_moment"]
-            gradients.mul_(step.gradient_factor).add_(parameters, alpha=step.penalty)
-            parameters.mul_(step.shrink)
-            if not step.adam:
-                parameters.sub_(first.mul_(step.beta1).add_(gradients), alpha=step.rate)
-                return
-            first.lerp_(gradients, 1 - step.beta1)
-            second.mul_(step.beta2).addcmul_(gradients, gradients, value=1 - step.beta2)
-            spread = second.sqrt().mul_(step.second_correction).add_(step.epsilon)
-            if not step.muon_rate:
-                parameters.addcdiv_(first, spread, value=-step.rate)
-                return
-            change = step.rate * first / spread
-            for info, _ in self._trainable:
-                if info.is_hidden_matrix:
-                    moved = muon_change(step, matrix_of(gradients, info), matrix_of(first, info))
-                    matrix_of(change, info).copy_(moved)
-            parameters.sub_(change)

@@ -1,4 +1,4 @@
-"""Imports the PyTorch back end when the engine first asks for it."""
+"""Imports the PyTorch back end when it is first asked for."""
 
 import importlib
 import importlib.util
@@ -6,20 +6,26 @@ import os
 import sys
 from types import ModuleType
 
-from muzero._engine import InputError
+# Idle OpenMP threads would spin for long, and take cores from the actors.
+SHORT_SPINS = {"KMP_BLOCKTIME": "1", "GOMP_SPINCOUNT": "20000"}
 
 
 def is_installed() -> bool:
     return importlib.util.find_spec("torch") is not None
 
 
+def import_torch() -> None:
+    """OpenMP reads its variables as it starts, so the user's child processes need not get them."""
+    added = {name: value for name, value in SHORT_SPINS.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        importlib.import_module("torch").get_num_threads()
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
 def load(module: str) -> ModuleType:
-    if not is_installed():
-        raise InputError(
-            "a CUDA device, bfloat16 and the torch back end need PyTorch: "
-            f"{sys.executable} -m pip install torch"
-        )
-    # Idle OpenMP threads would spin for long, and take cores from the actors.
-    os.environ.setdefault("KMP_BLOCKTIME", "1")
-    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
+    if "torch" not in sys.modules:
+        import_torch()
     return importlib.import_module(f"muzero._torch.{module}")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from muzero._torch.description import Graph, Layout, ModelSpec, TorchOptions
-from muzero._torch.device import Device
+from muzero._torch.device import RUNS_BEFORE_RECORDING, Device
 from muzero._torch.weights import FlatWeights, Floats, to_host
 
 
@@ -15,7 +15,7 @@ class Model:
         self.spec, self.options = spec, options
         self._device = Device(options)
         with self._device.in_use():
-            self._weights = FlatWeights(spec.layout, self._device, options.bfloat16)
+            self._weights = FlatWeights(spec.layout, self._device, options)
             self.representation = self._weights.module(spec.representation)
             self.dynamics = self._weights.module(spec.dynamics)
             self.reward = self._weights.module(spec.search_reward)
@@ -24,7 +24,8 @@ class Model:
 
     def load(self, parameters: Floats, statistics: Floats) -> None:
         with self._device.in_use():
-            self._weights.load(parameters, statistics)
+            self._weights.write_parameters(parameters)
+            self._weights.write_statistics(statistics)
             self._device.wait()
 
     def evaluator(self, rows: int, slots: int) -> "Evaluator":
@@ -38,9 +39,10 @@ class Evaluator:
     def __init__(self, model: Model, rows: int, slots: int) -> None:
         self._model = model
         spec = model.spec
-        self._device = device = Device(model.options, own_stream=True)
+        records = model.options.cuda_graph and not spec.real_rules
+        self._device = device = Device(model.options, records)
         with device.in_use():
-            self.host_inputs = device.host_zeros(rows, spec.input_size)
+            self.host_inputs = device.host_zeros(rows, spec.input.size)
             # The parents' slots, the actions and the children's slots.
             self.host_edges = device.host_zeros(3, rows, dtype=torch.int64)
             self.host_vectors = device.host_zeros(rows, spec.action_dimensions)
@@ -53,7 +55,9 @@ class Evaluator:
             self._latents = device.zeros(slots + 1, spec.latent_size)
             self._memories = device.zeros(slots + 1, spec.memory_size)
             self._replay = None
-            if model.options.cuda_graph and not spec.real_rules:
+            if records:
+                for _ in range(RUNS_BEFORE_RECORDING):
+                    self._step(rows)
                 this = weakref.proxy(self)  # a cycle would keep the latent states in memory
                 self._replay = device.record(lambda: this._step(rows))
             device.wait()
@@ -113,6 +117,7 @@ def run_graph(
     """The first output of a graph of one operand, on the CPU."""
     device = Device(TorchOptions())
     with device.in_use():
-        weights = FlatWeights(layout, device)
-        weights.load(parameters, statistics)
+        weights = FlatWeights(layout, device, TorchOptions())
+        weights.write_parameters(parameters)
+        weights.write_statistics(statistics)
         return to_host(weights.module(graph)(torch.from_numpy(rows))[0].flatten())

@@ -5,8 +5,6 @@ import math
 import torch
 from torch import Tensor
 
-from muzero._torch.description import OptimizerStep
-
 LINEAR, CUBIC, QUINTIC = 3.4445, -4.775, 2.0315
 ITERATIONS = 4
 LEAST_NORM = 1e-15
@@ -23,8 +21,8 @@ def orthogonalized(matrix: Tensor) -> Tensor:
     return x
 
 
-def muon_change(step: OptimizerStep, gradients: Tensor, momentum: Tensor) -> Tensor:
+def muon_change(gradients: Tensor, momentum: Tensor, beta1: float, rate: Tensor) -> Tensor:
     """What to subtract from the weights. The momentum already includes these gradients."""
-    direction = orthogonalized(torch.lerp(momentum, gradients, 1 - step.beta1))
+    direction = orthogonalized(torch.lerp(momentum, gradients, 1 - beta1))
     norm = torch.linalg.norm(direction).clamp_min(1)
-    return direction * (step.muon_rate * math.sqrt(direction.numel()) / norm)
+    return direction * (rate * math.sqrt(direction.numel()) / norm)

@@ -1,13 +1,15 @@
-// play_corridor RUN: plays one episode with a trained agent.
+// train_corridor [RUN]: trains an agent on the corridor, or goes on with that run, and then plays
+// one episode.
 
-#include <muzero/agent.h>
+#include <muzero/train.h>
 
 #include <iostream>
 
 #include "corridor.h"
 
-int main(int argc, char** argv) try {
-  const muzero::Agent agent = muzero::Agent::load(argc > 1 ? argv[1] : "runs/libcorridor");
+namespace {
+
+void play(const muzero::Agent& agent) {
   muzero::Session session = agent.session();
   Corridor game;
   game.reset(1);
@@ -20,6 +22,16 @@ int main(int argc, char** argv) try {
     outcome = game.step(action);
   }
   std::cout << (outcome.terminated ? " out\n" : " still inside\n");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  play(muzero::train([] { return std::make_unique<Corridor>(); },
+                     {.out = argc > 1 ? argv[1] : "runs/corridor",
+                      .settings = {"train.discount=0.9"},
+                      .resume = true,
+                      .env_steps = 30'000}));
 } catch (const muzero::Error& error) {
   std::cerr << error.what() << '\n';
   return 1;

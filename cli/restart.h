@@ -1,6 +1,10 @@
 #pragma once
 
-#include <span>
+// Starting a command again, where it turns out to need more than this process has. That is safe
+// because a command finds out before it writes anything.
+
+#include <string>
+#include <vector>
 
 namespace muzero::cli {
 
@@ -14,6 +18,10 @@ enum class Interpreter : unsigned char {
 
 /// Replaces this process with the same command inside the Python package. `words` are the
 /// arguments after the program's name. It returns only if Python does not start, with errno set.
-void restart_in_python(Interpreter interpreter, std::span<char*> words);
+void restart_in_python(Interpreter interpreter, const std::vector<std::string>& words);
+
+/// If ./run started this process and has yet to set up that extra, replaces the process with a
+/// ./run that does. Otherwise it returns.
+void restart_with_extra(const std::string& extra, const std::vector<std::string>& words);
 
 }  // namespace muzero::cli

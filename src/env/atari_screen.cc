@@ -1,4 +1,4 @@
-#include "screen.h"
+#include "env/atari_screen.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,173 @@
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "agent/backends.h"
+#include "agent/gradient_agreement.h"
+#include "cli/commands.h"
+#include "cli/restart.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "env/checks.h"
+#include "simd/simd_learner.h"
+#include "simd/simd_model.h"
+
+namespace muzero::cli {
+namespace {
+
+constexpr double kFlopsToSpend = 2e10;
+
+int rows_within_budget(double row_flops) {
+  return static_cast<int>(std::clamp(kFlopsToSpend / row_flops, 2.0, 50.0));
+}
+
+Json verdict(const std::string& evaluator, const char* weights, const Disagreement& worst,
+             double tolerance) {
+  return {{"evaluator", evaluator},
+          {"weights", weights},
+          {"worst_tensor", worst.tensor},
+          {"error", std::min(worst.error, 1e300)},
+          {"passed", worst.error <= tolerance}};
+}
+
+/// Holds each set of SIMD kernels, and the PyTorch back end as training would use it, against plain
+/// PyTorch on the CPU.
+class Comparison {
+ public:
+  Comparison(const ModelSpec& spec, const Settings& settings, std::string device, int threads)
+      : spec_(spec), settings_(settings), device_(std::move(device)), pool_(threads) {}
+
+  Json of_outputs(const EnvironmentSource& source, Weights trained) {
+    const std::vector<float> inputs =
+        sample_inputs(source, spec_.input,
+                      rows_within_budget(spec_.representation.flops() +
+                                         kAgreementSteps * spec_.simulation_flops()));
+    const std::unique_ptr<Model> reference =
+        torch_backend().make_model(spec_, {.threads = pool_.size()});
+    std::vector<std::pair<const char*, Weights>> weight_sets{
+        {"random", random_weights(spec_.layout, 0)}};
+    if (!trained.parameters.empty()) weight_sets.emplace_back("trained", std::move(trained));
+    Json checks = Json::array();
+    for (const auto& [name, weights] : weight_sets) {
+      reference->load(weights);
+      const auto check = [&](const std::unique_ptr<Model>& model, const std::string& evaluator) {
+        model->load(weights);
+        const Disagreement worst = std::ranges::max(
+            compare_models(spec_, *model, *reference, inputs), {}, &Disagreement::error);
+        checks.push_back(verdict(evaluator, name, worst, kAgreementTolerance));
+      };
+      for (const Kernels* kernels : supported_kernels())
+        check(make_simd_model(spec_, &pool_, *kernels), kernels->name);
+      if (device_ == "cpu" && !settings_.compute.acts_with_torch()) continue;
+      check(torch_backend().make_model(spec_, tested_options(settings_.compute.cuda_graph)),
+            device_);
+    }
+    return checks;
+  }
+
+  Json of_gradients() {
+    // Two moves pass a gradient through the dynamics, and fewer activations meet fewer kinks.
+    const int moves = std::min(settings_.targets.unroll_steps, 2);
+    // With only a few rows, batch norm magnifies rounding errors.
+    const int rows = std::clamp(rows_within_budget(Unroll(spec_, moves).flops()), 4, 8);
+    const std::unique_ptr<Learner> reference =
+        torch_backend().make_learner(spec_, {}, moves, {.threads = pool_.size()});
+    GradientCheck gradients(spec_, rows, moves, *reference);
+    Json checks = Json::array();
+    const auto check = [&](const std::unique_ptr<Learner>& learner, const std::string& name) {
+      checks.push_back(verdict(name, "random", gradients.compare(*learner), kGradientTolerance));
+    };
+    for (const Kernels* kernels : supported_kernels())
+      check(make_simd_learner(spec_, {}, rows, moves, pool_, *kernels), kernels->name);
+    if (device_ != "cpu" || settings_.compute.learns_with_torch()) {
+      check(torch_backend().make_learner(spec_, GradientCheck::kOptimizer, moves,
+                                         tested_options(settings_.compute.learner_cuda_graph)),
+            device_);
+    }
+    return checks;
+  }
+
+ private:
+  TorchOptions tested_options(bool cuda_graph) const {
+    return {.device = device_, .threads = pool_.size(), .cuda_graph = cuda_graph};
+  }
+
+  const ModelSpec& spec_;
+  const Settings& settings_;
+  std::string device_;
+  ThreadPool pool_;
+};
+
+bool all_passed(const Json& checks) {
+  return std::ranges::all_of(checks, [](const Json& check) { return check["passed"].get<bool>(); });
+}
+
+/// `subject` says what was compared, if not the outputs under the check's own weights.
+void print_checks(const Json& checks, const std::string& subject = "") {
+  for (const Json& check : checks) {
+    std::cout << fmt::format(
+        "{:8}{:17}{} with PyTorch, to {:.2g} of the largest {}\n",
+        check["evaluator"].get<std::string>(),
+        (subject.empty() ? check["weights"].get<std::string>() + " weights" : subject) + ":",
+        check["passed"].get<bool>() ? "agrees" : "DISAGREES", check["error"].get<double>(),
+        check["worst_tensor"].get<std::string>());
+  }
+}
+
+}  // namespace
+
+int check_command(const Common& arguments) {
+  auto [target, opened] = arguments.load_target();
+  const ModelSpec spec = target.spec();
+  require_modules(target.settings.compute, spec);
+  const EnvironmentSource source = opened ? *opened : arguments.open_stored(target.settings);
+  require_same_spaces(target.spaces, source.spaces, arguments.target);
+  if (!has_torch_backend() && has_python_package()) throw NeedsPyTorch();
+  std::vector<std::string> findings =
+      check_environment(source, probe_limits(target.settings.actor.games, std::nullopt, nullptr));
+  if (const std::string problem = check_action_bounds(source.spaces); !problem.empty())
+    findings.push_back(problem);
+  if (!arguments.json) {
+    std::cout << target.settings.env.name << " keeps to its spaces: " << spaces_text(source.spaces)
+              << '\n';
+    for (const std::string& finding : findings) std::cout << "  " << finding << '\n';
+  }
+  const std::string device = arguments.device.empty() ? "cpu" : arguments.device;
+  // A card that was asked for is never skipped: without PyTorch, that is an error below.
+  if (device == "cpu" && (!has_torch_backend() || !torch_backend().installed())) {
+    if (arguments.json) {
+      print_json({{"passed", true},
+                  {"environment", findings},
+                  {"checks", Json::array()},
+                  {"gradient_checks", Json::array()}});
+    }
+    std::cerr << "warning: only the environment was checked, since the rest needs muzero's Python "
+                 "package and PyTorch: pip install \"muzero[torch]\"\n";
+    return 0;
+  }
+  torch_backend().require_device(device);
+  torch_backend().turn_off_tf32();
+  Comparison comparison(spec, target.settings, device, arguments.threads.value_or(usable_cores()));
+  const Json outputs = comparison.of_outputs(source, std::move(target.weights));
+  const Json gradients = comparison.of_gradients();
+  const bool passed = all_passed(outputs) && all_passed(gradients);
+  if (arguments.json) {
+    print_json({{"passed", passed},
+                {"tolerance", kAgreementTolerance},
+                {"gradient_tolerance", kGradientTolerance},
+                {"environment", findings},
+                {"checks", outputs},
+                {"gradient_checks", gradients}});
+  } else {
+    print_checks(outputs);
+    print_checks(gradients, "gradient");
+  }
+  if (!passed) {
+    std::cerr << fmt::format(
+        "muzero: a back end differs from PyTorch, by more than {:g} in an output or {:g} in a "
+        "gradient\n",
+        kAgreementTolerance, kGradientTolerance);
+  }
+  return passed ? 0 : 1;
+}
+
+}  // namespace muzero::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "model/learner.h"
+
+namespace muzero {
+
+/// What an update tells the host.
+struct UpdateResult {
+  Losses losses;
+  /// Before clipping.
+  double gradient_norm = 0;
+  std::vector<float> root_values;
+};
+
+/// Makes a learner's whole updates on its device, while the host gathers the next batch. Each
+/// update under way has a slot, with memory of its own.
+class UpdateQueue {
+ public:
+  static constexpr int kSlots = 2;
+
+  virtual ~UpdateQueue() = default;
+
+  /// Where a slot's batch must keep its frames. It is empty if observations cross as floats.
+  virtual std::span<uint8_t> frame_memory(int slot) = 0;
+  /// Starts an update, and does not wait for it. Of `statistics` it takes only those that the host
+  /// follows, and not batch norm's. If the gradients are not finite, the weights are spoilt.
+  virtual void start(int slot, const Batch& batch, double learning_rate,
+                     std::span<const float> statistics) = 0;
+  /// Waits for a slot's update, which frees the slot.
+  virtual UpdateResult finish(int slot) = 0;
+};
+
+}  // namespace muzero
