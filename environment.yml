@@ -1,12 +1,10 @@
-# ./run creates this environment. Where there is an NVIDIA driver it swaps in pytorch-gpu.
+# ./run creates this environment. It leaves out each entry that is marked with an extra until that
+# extra is first needed. Where there is an NVIDIA driver it swaps in pytorch-gpu.
 name: muzero
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  - pytorch-cpu=2.13
   - libhwy=1.4
-  - ale-py=0.9.0
   - zlib=1.3
   - zstd=1.5
   - openssl=3
@@ -21,25 +19,26 @@ dependencies:
   - libpng=1.6
   - giflib=5.2
   - simdjson=4.6
-  - openmpi=5.0
-  - numpy=2.4
-  - gymnasium=1.2
-  # Building
   - cxx-compiler=2.0
   - cmake=4.4
   - ninja=1.13
   - ccache=4.14
+  - python=3.11
   - pip=26.2
   - nanobind=2.12
-  # Tests and linters
-  - gtest=1.18
-  - pytest=9.1
-  - tensorboard=2.20
-  - safetensors=0.8
-  - clang-tools=22.1
-  - clang-22=22.1
-  - ruff=0.16
-  - mypy=2.3
-  - pip:
-      - pettingzoo==1.25.0
-      - minatar==1.0.15
+  - numpy=2.4
+  - gymnasium=1.2
+  - ale-py=0.9.0 # extra: atari
+  - pytorch-cpu=2.13 # extra: torch
+  - openmpi=5.0 # extra: mpi
+  - gtest=1.18 # extra: test
+  - pytest=9.1 # extra: test
+  - tensorboard=2.20 # extra: test
+  - safetensors=0.8 # extra: test
+  - clang-tools=22.1 # extra: lint
+  - clang-22=22.1 # extra: lint
+  - ruff=0.16 # extra: lint
+  - mypy=2.3 # extra: lint
+  - pip: # extra: python
+      - pettingzoo==1.25.0 # extra: python
+      - minatar==1.0.15 # extra: python

@@ -1,5 +1,7 @@
 # Functions behind ./run. They expect $root, $prefix and $build.
 
+# shellcheck source=scripts/extras.sh
+source "$root/scripts/extras.sh"
 # shellcheck source=scripts/update_environment.sh
 source "$root/scripts/update_environment.sh"
 
@@ -18,8 +20,8 @@ wanted_environment() {
     if [ -e /proc/driver/nvidia/version ]; then flavour=cuda; else flavour=cpu; fi
   fi
   case $flavour in
-    cpu) cat "$root/environment.yml" ;;
-    cuda) sed 's/- pytorch-cpu=\(.*\)/- pytorch-gpu=\1/' "$root/environment.yml" ;;
+    cpu) with_extras "$MUZERO_EXTRAS" ;;
+    cuda) with_extras "$MUZERO_EXTRAS" | sed 's/- pytorch-cpu=/- pytorch-gpu=/' ;;
     *) echo "MUZERO_TORCH is '$flavour': set it to cpu or cuda" >&2; return 2 ;;
   esac
 }
@@ -43,16 +45,19 @@ name_packages_left_behind() {
 }
 
 prepare_environment() {
-  environment_is_current "$prefix" "$1" && return
+  # Another ./run may have added extras while this one waited for its turn.
+  local wanted
+  wanted=$(MUZERO_EXTRAS=$(chosen_extras) wanted_environment)
+  environment_is_current "$prefix" "$wanted" && return
   require_own_folder || return
   local spec=$root/.cache/environment.yml packages='' python='' status=0
-  printf '%s\n' "$1" >"$spec"
+  printf '%s\n' "$wanted" >"$spec"
   if [ -f "$prefix/muzero.yml" ]; then
-    echo "Updating the environment in $prefix"
+    echo "Updating the environment in $prefix${MUZERO_EXTRAS:+, with: $MUZERO_EXTRAS}"
     packages=$(installed_packages "$prefix")
     python=$(python_version)
   else
-    echo "Creating the environment in $prefix (a minute or two, once)"
+    echo "Creating the environment in $prefix (once)"
   fi
   rm -f "$prefix/muzero-tests.txt"
   update_environment "$spec" "$prefix" || status=1
@@ -77,7 +82,7 @@ set_up_environment() {
     echo "warning: the environment in $prefix is stale, and MUZERO_UPDATE=no leaves it so"
     return
   fi
-  exclusively prepare_environment "$wanted"
+  exclusively prepare_environment
 }
 
 # What only the tests need, so that a user's first run does not wait for it.
@@ -95,7 +100,7 @@ install_test_tools() {
 configure_and_build() {
   local log=$root/.cache/build.log
   if [ ! -f "$build/build.ninja" ]; then
-    echo "Building (a few minutes, once)"
+    echo "Building (a few minutes, the first time)"
     CXX=$prefix/bin/c++ cmake -S "$root" --preset release -DCMAKE_PREFIX_PATH="$prefix" \
       -DPython_EXECUTABLE="$prefix/bin/python" >"$log" 2>&1 || { cat "$log"; return 1; }
   fi

@@ -1,6 +1,7 @@
 """Tests how ./run creates and updates its environment, with fake package solvers."""
 
 import importlib.util
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
 
 import pytest
-from conftest import ROOT, contents_of
+from conftest import ROOT, contents_of, run
 
 # It notes its arguments, and like the real ones empties the folder if told to create or prune.
 SOLVER = """#!/bin/sh
@@ -56,11 +57,11 @@ def checkout_with(tool):
     for name in PROGRAMS.split():
         Path("bin", name).symlink_to(shutil.which(name))
 
-    def run_with(*entries, status=0, **variables):
+    def run_with(*entries, status=0, words=("exec", "true"), **variables):
         write("environment.yml", spec_of(*entries))
         write("calls")
         env = {"PATH": str(Path("bin").resolve()), "VERSION": version, **variables}
-        done = subprocess.run(["./run", "exec", "true"], env=env, capture_output=True, text=True)
+        done = subprocess.run(["./run", *words], env=env, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         assert "command not found" not in done.stderr
         return SimpleNamespace(calls=Path("calls").read_text(), stderr=done.stderr)
@@ -76,7 +77,7 @@ def test_an_update_keeps_the_users_files_whether_it_works_or_fails(tool):
     write("build/release/old")
     write("fails")
     assert "marked as stale" in run_with("zlib=1.3", status=1).stderr
-    assert Path(".env/muzero.yml").read_text() == spec_of("zlib=1.2")
+    assert Path(".env/muzero.yml").read_text().startswith(spec_of("zlib=1.2"))
     assert Path("build/release/old").exists()
     assert not run_with("zlib=1.3", MUZERO_UPDATE="no").calls
     # The update may have got halfway, so going back to the old file needs the solver too.
@@ -159,3 +160,48 @@ def test_py_rattler_solves_for_the_users_packages_too(monkeypatch):
     write("env/muzero-stale.yml", spec_of("zlib=1.3"))
     script.asyncio.run(script.create(Path("env/muzero-stale.yml"), Path("env")))
     assert sorted(rattler.solve.call_args.args[1]) == ["libmine", "tree", "zlib=1.3"]
+
+
+WITH_EXTRAS = ("zlib", "pytorch-cpu=2 # extra: torch", "openmpi # extra: mpi", "ruff # extra: lint")
+
+
+def installed_entries():
+    lines = Path(".env/muzero.yml").read_text().splitlines()
+    return [line.removeprefix("  - ") for line in lines[3:] if line.startswith("  - ")]
+
+
+def test_an_extra_is_installed_when_it_is_first_needed_and_then_stays():
+    run_with = checkout_with("micromamba")
+    write(
+        "bin/cmake", "#!/bin/sh\nmkdir -p build/release/bin\ncp bin/true build/release/bin/muzero\n"
+    )
+    write("bin/ninja", '#!/bin/sh\necho "$3" >target\n')
+
+    def muzero(*words, **variables):
+        return run_with(*WITH_EXTRAS, words=words, **variables)
+
+    muzero("train", "cartpole")
+    assert installed_entries() == ["zlib"]
+    assert Path("target").read_text() == "muzero_cli\n"
+    muzero("check", "cartpole", MUZERO_TORCH="cuda")
+    assert installed_entries() == ["zlib", "pytorch-gpu=2"]
+    assert not muzero("train", "cartpole", MUZERO_TORCH="cuda").calls
+    assert Path("target").read_text() == "product\n"
+    muzero("train", "cartpole", MUZERO_EXTRAS="mpi", MUZERO_TORCH="cpu")
+    assert installed_entries() == ["zlib", "pytorch-cpu=2", "openmpi"]
+    assert "any of: atari" in muzero("train", status=2, MUZERO_EXTRAS="troch").stderr
+
+
+def test_an_environment_from_before_the_extras_keeps_all_its_packages():
+    run_with = checkout_with("micromamba")
+    write(".env/conda-meta/history")
+    write(".env/muzero.yml", spec_of("zlib", "pytorch-cpu=2", "openmpi", "ruff"))
+    run_with(*WITH_EXTRAS, MUZERO_EXTRAS="", MUZERO_TORCH="cpu")
+    assert installed_entries() == ["zlib", "pytorch-cpu=2", "openmpi", "ruff"]
+
+
+def test_a_command_that_lacks_an_extra_starts_run_again_with_it():
+    write("run", '#!/bin/sh\necho "$MUZERO_EXTRAS: $*"\n')
+    started_by_run = {**os.environ, "MUZERO_RUN": "./run", "MUZERO_EXTRAS": "mpi"}
+    again = run("train", "gym:CartPole-v1", "--json", env=started_by_run)
+    assert again.stdout == "mpi python: train gym:CartPole-v1 --json\n"
