@@ -12,11 +12,13 @@ def test_an_include_against_the_order_is_found():
         "tools/CMakeLists.txt": "muzero_tool(tool STATIC)\n",
         "tools/tool/d.h": '#include "high/b.h"\n',
         "src/stray/c.h": "",
+        "cli/e.cc": 'open("/proc/self/maps");',
     }
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     assert runpy.run_path(ROOT / "scripts/check_layers.py")["faults"](Path()) == [
+        "cli/e.cc has '\"/proc/', which only src/core/system.cc may have",
         "src/low/a.h may not include high/",
         "src/high/b.h may not include tool/",
         "src/stray is not in src/CMakeLists.txt",
