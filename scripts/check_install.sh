@@ -1,32 +1,77 @@
 #!/usr/bin/env bash
-# Installs the package both ways into new environments, and trains outside the checkout.
-# Run it from a plain shell: the system's python3 and compiler are what users have.
+# check_install.sh [wheels|git]: installs the package into new environments, from the wheels or
+# from git or both, and uses it there. The wheels' part downloads PyTorch and JAX.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=scripts/plain_python.sh
+source "$root/scripts/plain_python.sh"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-unset PYTHONPATH
+# No ROMs but those of the atari extra may be found.
+export XDG_CACHE_HOME=$scratch/cache PIP_CACHE_DIR=${PIP_CACHE_DIR:-$HOME/.cache/pip}
+mpirun_flags=(--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl "self,sm")
+
+fail() { echo "$1" >&2; exit 1; }
+
+# asks_for EXTRA COMMAND…
+asks_for() {
+  local said
+  if said=$("${@:2}" 2>&1); then fail "'${*:2}' should have needed the $1 extra."; fi
+  [[ $said == *"pip install \"muzero[$1]\""* ]] || fail "$said"
+}
 
 trains() {
   "$1/bin/muzero" train cartpole --out "$1/native" --until 200
   "$1/bin/muzero" train gym:CartPole-v1 --out "$1/gym" --env-steps 5000
+  "$1/bin/muzero" train breakout --out "$1/atari" --env-steps 3000 --set eval.episodes=0 \
+    --set train.warmup_steps=1000
+  "$1/bin/muzero" report "$1/atari" --moves 5 -o "$1/report.html"
+  "$1/bin/muzero" maze generate -o "$1/mazes.zanj"
   "$1/bin/python" -c "
-import importlib.util, muzero
-assert importlib.util.find_spec('torch') is None
+import muzero, ssl
 assert muzero.evaluate(muzero.load('$1/native'), 'CartPole-v1', episodes=20).mean_return > 100"
 }
 
-"$root/scripts/build_wheel.sh" wheels
-python3 -m venv from-wheel
-CXX=false from-wheel/bin/pip install --quiet --only-binary=:all: wheels/*.whl
-if find from-wheel -path '*muzero*' -name '*.so*' -exec ldd {} + | grep -F "${MUZERO_ENV:-$root}"; then
-  echo "The wheel needs the libraries above, which are not its own." >&2
-  exit 1
-fi
-trains from-wheel
+imports_in_any_order() {
+  local package work="muzero.load('$1/native').act([0, 0, 0, 0])"
+  "$1/bin/pip" install --quiet "$2[torch]" jax onnxruntime
+  for package in torch jax onnxruntime; do
+    "$1/bin/python" -c "import $package, muzero; $work"
+    "$1/bin/python" -c "import muzero, $package; $work"
+  done
+  "$1/bin/muzero" check cartpole
+}
 
-python3 -m venv from-git
-CMAKE_PREFIX_PATH=${MUZERO_ENV:-$root/.env} from-git/bin/pip install --quiet "git+file://$root"
-trains from-git
-echo "Both installs train."
+# check_wheel VERSION WHEEL
+check_wheel() {
+  local venv=$scratch/wheel-$1
+  (($(wc -c <"$2") < 25000000)) || fail "$2 is over 25 MB."
+  new_venv "$1" "$venv"
+  CXX=false "$venv/bin/pip" install --quiet --only-binary=:all: "$2" auditwheel
+  "$venv/bin/auditwheel" show "$2" | tr '\n' ' ' | grep -o 'platform tag: *"manylinux[^"]*"'
+  asks_for atari "$venv/bin/muzero" train breakout
+  asks_for torch "$venv/bin/muzero" train cartpole --set train.backend=torch
+  "$venv/bin/pip" install --quiet --only-binary=:all: "$2[atari,mpi]"
+  trains "$venv"
+  "$venv/bin/mpirun" "${mpirun_flags[@]}" -n 2 "$venv/bin/muzero" train cartpole --out "$venv/job" \
+    --env-steps 3000
+  imports_in_any_order "$venv" "$2"
+  echo "$(basename "$2") works on $("$venv/bin/python" --version)."
+  rm -rf "$venv"
+}
+
+if [ "${1:-wheels}" = wheels ]; then
+  "$root/scripts/build_wheels.sh" wheels
+  check_wheel 3.11 "$scratch"/wheels/*-cp311-*.whl
+  check_wheel 3.12 "$scratch"/wheels/*-cp312-abi3-*.whl
+  check_wheel newest "$scratch"/wheels/*-cp312-abi3-*.whl
+fi
+if [ "${1:-git}" = git ]; then
+  git clone --quiet "$root" checkout
+  python3 -m venv from-git
+  from-git/bin/pip install --quiet "muzero[atari] @ git+file://localhost$scratch/checkout"
+  rm -rf checkout
+  trains from-git
+  echo "The install from git works."
+fi

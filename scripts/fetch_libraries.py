@@ -13,27 +13,15 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from rattler import (
-    GenericVirtualPackage,
-    MatchSpec,
-    PackageName,
-    PrefixRecord,
-    Version,
-    install,
-    solve,
-)
+from rattler import MatchSpec, PrefixRecord, VirtualPackage, install, solve
 
 # The compiler's own must be used, and the system has them.
 RUNTIMES = {"libgcc", "libgcc-ng", "libstdcxx", "libstdcxx-ng", "libgomp", "_openmp_mutex"}
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
-OLDEST_GLIBC = "2.28"
 
 
 async def fetch(platform: str, prefix: Path, packages: list[str]) -> None:
-    system = [
-        GenericVirtualPackage(PackageName(name), Version(version), "0")
-        for name, version in (("__glibc", OLDEST_GLIBC), ("__linux", "4.18"), ("__unix", "0"))
-    ]
+    system = VirtualPackage.detect()
     records = await solve(
         ["conda-forge"], packages, platforms=[platform, "noarch"], virtual_packages=system
     )

@@ -52,7 +52,7 @@ install_with_mamba() {
 
 install_with_python() {
   local solver=$root/.cache/solver
-  if ! { python3 -m venv "$solver" && "$solver/bin/python" -m pip install --quiet py-rattler; }; then
+  if ! { python3 -m venv "$solver" && "$solver/bin/python" -m pip install --quiet 'py-rattler==0.30.*'; }; then
     echo "Install micromamba (or mamba, or conda), put it on the PATH and run this again." >&2
     return 1
   fi

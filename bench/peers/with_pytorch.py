@@ -1,4 +1,4 @@
-"""Times eager, channels-last PyTorch: with_pytorch.py learner|network NET SECONDS"""
+"""Times eager, channels-last PyTorch: with_pytorch.py learner|network NET SECONDS [DEVICE BATCH]"""
 
 import sys
 import tomllib
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 UNROLL = 5
-YOLO = Path(__file__).resolve().parents[2] / "examples" / "yolov2.toml"
+YOLO = Path(__file__).resolve().parent / "../../examples/yolov2.toml"
 
 
 def conv_blocks(*channels: int, stride: int = 1) -> nn.Sequential:
@@ -110,6 +110,8 @@ def make_update(model: Mlp | Notebook) -> Callable[[], object]:
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5, foreach=True)
         optimizer.step()
+        if inputs.is_cuda:
+            loss.item()  # or the clock would stop with updates still queued
 
     return update
 
@@ -154,10 +156,12 @@ def make_yolov2_forward() -> Callable[[], object]:
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    kind, net, seconds = sys.argv[1:]
-    work = (
-        make_yolov2_forward()
-        if kind == "network"
-        else make_update(Mlp() if net == "mlp" else Notebook())
-    )
+    kind, net, seconds, *on_device = sys.argv[1:]
+    model_class = Mlp if net == "mlp" else Notebook
+    if on_device:
+        device, batch = on_device
+        model_class.batch_size = int(batch)
+        if device != "cpu":
+            torch.set_default_device(device)
+    work = make_yolov2_forward() if kind == "network" else make_update(model_class())
     print_rate(work, 1, float(seconds))
