@@ -29,6 +29,9 @@ endif()
 # Without contraction, every code path rounds a row's arithmetic alike.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
                     $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict) # a false alarm in its own std::string
+endif()
 
 find_package(Threads REQUIRED)
 if(MUZERO_PYTHON)

@@ -40,13 +40,11 @@ def gather_licenses(prefix: Path) -> None:
             shutil.copytree(licenses, prefix / "licenses" / record.name.normalized)
 
 
-def remove_headers_of_dependencies(prefix: Path, packages: list[str]) -> None:
-    """They would hide the headers of the same libraries where those are installed."""
+def hide_dependencies(prefix: Path, packages: list[str]) -> None:
+    """Leaves only their renamed libraries. The rest would hide the copies that are installed."""
     for record in installed_records(prefix):
-        if any(MatchSpec(package).matches(record) for package in packages):
-            continue
-        for file in map(Path, record.files):
-            if file.parts[0] == "include":
+        if not any(MatchSpec(package).matches(record) for package in packages):
+            for file in record.files:
                 (prefix / file).unlink()
 
 
@@ -81,9 +79,9 @@ def main(processor: str, prefix: Path, packages: list[str]) -> None:
         return
     shutil.rmtree(prefix, ignore_errors=True)
     asyncio.run(fetch(PLATFORMS[processor], prefix, packages))
-    remove_headers_of_dependencies(prefix, packages)
     gather_licenses(prefix)
     rename_libraries(prefix / "lib")
+    hide_dependencies(prefix, packages)
     done.write_text("\n".join(packages))
 
 

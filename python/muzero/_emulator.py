@@ -57,11 +57,9 @@ class Emulator:
         return self._rgb
 
     def save(self) -> bytes:
-        # `serialize` would try to decode these bytes as text.
-        (state,) = self._ale.cloneState(include_rng=True).__getstate__()
-        return state
+        # Before ale-py 0.12, `serialize` decodes these bytes as text, and this gives them in a tuple.
+        state = self._ale.cloneState(include_rng=True).__getstate__()
+        return state if isinstance(state, bytes) else state[0]
 
     def restore(self, state: bytes) -> None:
-        restored = self._package.ALEState.__new__(self._package.ALEState)
-        restored.__setstate__((state,))
-        self._ale.restoreState(restored)
+        self._ale.restoreState(self._package.ALEState(state))
