@@ -24,48 +24,65 @@ asks_for() {
 trains() {
   "$1/bin/muzero" train cartpole --out "$1/native" --until 200
   "$1/bin/muzero" train gym:CartPole-v1 --out "$1/gym" --env-steps 5000
-  "$1/bin/muzero" train breakout --out "$1/atari" --env-steps 3000 --set eval.episodes=0 \
-    --set train.warmup_steps=1000
-  "$1/bin/muzero" report "$1/atari" --moves 5 -o "$1/report.html"
+  "$1/bin/muzero" report "$1/native" --moves 5 -o "$1/report.html"
   "$1/bin/muzero" maze generate -o "$1/mazes.zanj"
   "$1/bin/python" -c "
 import muzero, ssl
 assert muzero.evaluate(muzero.load('$1/native'), 'CartPole-v1', episodes=20).mean_return > 100"
 }
 
+trains_atari() {
+  "$1/bin/muzero" train breakout --out "$1/atari" --env-steps 3000 --set eval.episodes=0 \
+    --set train.warmup_steps=1000
+}
+
+# installs VENV REQUIREMENT: other projects' wheels for the newest Python come months late, so
+# there a missing one is only reported.
+installs() {
+  if "$1/bin/pip" install --quiet --only-binary=:all: "$2"; then return; fi
+  [[ $1 == *newest ]] || fail "Could not install $2."
+  echo "Not tried on the newest Python, which has no wheel for it: $2"
+  return 1
+}
+
+# imports_in_any_order VENV PACKAGE
 imports_in_any_order() {
-  local package work="muzero.load('$1/native').act([0, 0, 0, 0])"
-  "$1/bin/pip" install --quiet "$2[torch]" jax onnxruntime
-  for package in torch jax onnxruntime; do
-    "$1/bin/python" -c "import $package, muzero; $work"
-    "$1/bin/python" -c "import muzero, $package; $work"
-  done
-  "$1/bin/muzero" check cartpole
+  local work="muzero.load('$1/native').act([0, 0, 0, 0])"
+  "$1/bin/python" -c "import $2, muzero; $work"
+  "$1/bin/python" -c "import muzero, $2; $work"
 }
 
 # check_wheel VERSION WHEEL
 check_wheel() {
-  local venv=$scratch/wheel-$1
+  local venv=$scratch/wheel-$1 package
   (($(wc -c <"$2") < 25000000)) || fail "$2 is over 25 MB."
   new_venv "$1" "$venv"
   CXX=false "$venv/bin/pip" install --quiet --only-binary=:all: "$2" auditwheel
   "$venv/bin/auditwheel" show "$2" | tr '\n' ' ' | grep -o 'platform tag: *"manylinux[^"]*"'
   asks_for atari "$venv/bin/muzero" train breakout
   asks_for torch "$venv/bin/muzero" train cartpole --set train.backend=torch
-  "$venv/bin/pip" install --quiet --only-binary=:all: "$2[atari,mpi]"
+  asks_for mpi env OMPI_COMM_WORLD_SIZE=2 "$venv/bin/muzero" train cartpole
   trains "$venv"
-  "$venv/bin/mpirun" "${mpirun_flags[@]}" -n 2 "$venv/bin/muzero" train cartpole --out "$venv/job" \
-    --env-steps 3000
-  imports_in_any_order "$venv" "$2"
-  echo "$(basename "$2") works on $("$venv/bin/python" --version)."
+  if installs "$venv" "$2[atari]"; then trains_atari "$venv"; fi
+  if installs "$venv" "$2[mpi]"; then
+    "$venv/bin/mpirun" "${mpirun_flags[@]}" -n 2 "$venv/bin/muzero" train cartpole --out "$venv/job" \
+      --env-steps 3000
+  fi
+  if installs "$venv" "$2[torch]"; then
+    imports_in_any_order "$venv" torch
+    "$venv/bin/muzero" check cartpole
+  fi
+  for package in jax onnxruntime; do
+    if installs "$venv" $package; then imports_in_any_order "$venv" $package; fi
+  done
+  echo "$(basename "$2"), of $(wc -c <"$2") bytes, works on $("$venv/bin/python" --version)."
   rm -rf "$venv"
 }
 
 if [ "${1:-wheels}" = wheels ]; then
   "$root/scripts/build_wheels.sh" wheels
   check_wheel 3.11 "$scratch"/wheels/*-cp311-*.whl
-  check_wheel 3.12 "$scratch"/wheels/*-cp312-abi3-*.whl
-  check_wheel newest "$scratch"/wheels/*-cp312-abi3-*.whl
+  for version in 3.12 newest; do check_wheel $version "$scratch"/wheels/*-cp312-abi3-*.whl; done
 fi
 if [ "${1:-git}" = git ]; then
   git clone --quiet "$root" checkout
@@ -73,5 +90,6 @@ if [ "${1:-git}" = git ]; then
   from-git/bin/pip install --quiet "muzero[atari] @ git+file://localhost$scratch/checkout"
   rm -rf checkout
   trains from-git
+  trains_atari from-git
   echo "The install from git works."
 fi

@@ -57,8 +57,9 @@ class Trial:
                 timeout=allowed,
                 check=False,
             )
-        except subprocess.TimeoutExpired:
-            return {"passed": False, "error": f"it was stopped after {allowed:.0f} s"}
+        except subprocess.TimeoutExpired as stopped:
+            said = (stopped.stderr or b"").decode(errors="replace")[-3000:]
+            return {"passed": False, "error": f"{said}\nIt was stopped after {allowed:.0f} s."}
         printed = [line for line in done.stdout.splitlines() if line.startswith("{")]
         result: Result = json.loads(printed[-1]) if printed else {}
         result |= {"passed": done.returncode == 0, "step_seconds": time.monotonic() - began}

@@ -158,10 +158,9 @@ if __name__ == "__main__":
     torch.set_flush_denormal(True)
     kind, net, seconds, *on_device = sys.argv[1:]
     model_class = Mlp if net == "mlp" else Notebook
-    if on_device:
-        device, batch = on_device
-        model_class.batch_size = int(batch)
-        if device != "cpu":
-            torch.set_default_device(device)
-    work = make_yolov2_forward() if kind == "network" else make_update(model_class())
+    device, batch = on_device or ("cpu", str(model_class.batch_size))
+    model_class.batch_size = int(batch)
+    # A default device slows every call, so it is left before the timing.
+    with torch.device(device):
+        work = make_yolov2_forward() if kind == "network" else make_update(model_class())
     print_rate(work, 1, float(seconds))

@@ -63,14 +63,17 @@ class Trees:
             self.greatest_q = torch.where(reached, self.greatest_q.maximum(q), self.greatest_q)
 
 
-def measure(weights: str, seconds: float, batch: int) -> None:
+def measure(weights: str, seconds: float, device: str, batch: int) -> None:
     model = load(weights)
-    network = Network(model)
-    latents, logits = (torch.tensor(x[:batch]) for x in (model.root_latents, model.root_logits))
+    # A default device slows every call, so it is set only where tensors are made.
+    with torch.device(device):
+        network = Network(model)
+        latents, logits = (torch.tensor(x[:batch]) for x in (model.root_latents, model.root_logits))
 
     @torch.inference_mode()
     def search() -> None:
-        trees = Trees(latents, logits)
+        with torch.device(device):
+            trees = Trees(latents, logits)
         for simulation in range(SIMULATIONS):
             trees.simulate(network, simulation + 1)
         # This also waits for the device.
@@ -82,6 +85,4 @@ def measure(weights: str, seconds: float, batch: int) -> None:
 if __name__ == "__main__":
     path, duration, device, trees = sys.argv[1:]
     torch.set_num_threads(1)
-    if device != "cpu":
-        torch.set_default_device(device)
-    measure(path, float(duration), int(trees))
+    measure(path, float(duration), device, int(trees))

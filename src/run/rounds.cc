@@ -332,7 +332,9 @@ void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   std::string restarted;
   for (const int actor : roles_.actors) restarted += roles_.transport.receive(actor, Tag::games);
   if (std::ranges::count(restarted, 1) > 0)
-    notify_("the environment's state was not saved, so the episodes in progress were cut short");
+    notify_(
+        "the environment's state was not saved, or was saved by another version of it, so the "
+        "episodes in progress were cut short");
   const std::string replicated = to_columns(std::exchange(state.training, {}));
   for (int learner = 0; learner < roles_.learners; ++learner) {
     roles_.transport.send(learner, Tag::shard, replicated);

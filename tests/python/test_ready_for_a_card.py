@@ -30,6 +30,7 @@ TORCH_LEARNER = {
 RUNS = {
     "inferred": ("gym:CartPole-v1", {}),
     "batch norm and bytes": ("connect4", {}),
+    "own module": ("cartpole", {}),
     "continuous": ("pendulum", {}),
     "learned chance": ("2048", {"network.chance": "learned"}),
     "value prefix": (
@@ -39,10 +40,24 @@ RUNS = {
 }
 
 
+class ReplacesItsBuffer(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(4))
+
+    def forward(self, x):
+        if self.training:
+            self.mean = 0.9 * self.mean + 0.1 * x.mean(0)
+        return x - self.mean
+
+
 def train(name, out, settings=None):
     preset, own_settings = RUNS[name]
     settings = TORCH_LEARNER | own_settings | (settings or {})
-    muzero.train(preset, settings=settings, env_steps=400, threads=1, out=out, verbose=0)
+    networks = {"representation": ReplacesItsBuffer()} if name == "own module" else None
+    muzero.train(
+        preset, networks=networks, settings=settings, env_steps=400, threads=1, out=out, verbose=0
+    )
     return load_file(f"{out}/latest.safetensors")
 
 

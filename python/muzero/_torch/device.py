@@ -117,17 +117,24 @@ class Device:
         """Captures `work` as a CUDA graph without running it, and returns what replays it. Where
         that is not possible it returns `work` itself.
 
-        The work must always use the same tensors, and have run RUNS_BEFORE_RECORDING times.
+        The work must always use the same tensors, and have run RUNS_BEFORE_RECORDING times on this
+        thread.
         """
         if not self._can_record:
             return work
         self.wait()
         graph = torch.cuda.CUDAGraph()
         with _capturing:
+            # Nothing else frees the memory of graphs that are gone, and a capture cannot.
+            torch.cuda.empty_cache()
             # In this mode, other threads may go on using the card.
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 work()
-            finally:
-                graph.capture_end()
+            except BaseException:
+                # Ending a spoilt capture fails too, which would hide the cause.
+                with contextlib.suppress(RuntimeError):
+                    graph.capture_end()
+                raise
+            graph.capture_end()
         return graph.replay

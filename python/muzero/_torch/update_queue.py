@@ -5,7 +5,9 @@ back. The host waits for none of them, and the step can be replayed as a CUDA gr
 """
 
 import math
+import threading
 import weakref
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -84,7 +86,8 @@ class UpdateQueue:
             self._frames = device.zeros(*frames_shape, dtype=torch.uint8)
             self._results = device.zeros(result_count)
             self._decoder = FrameDecoder(unroll.input, device.device)
-        self._updates = 0
+        # Any of the engine's threads may make an update, and each has its own cuBLAS to set up.
+        self._updates_by_thread: Counter[int] = Counter()
         self._replay: Callable[[], None] | None = None
 
     def frame_memory(self, slot: int) -> NDArray[np.uint8]:
@@ -107,13 +110,14 @@ class UpdateQueue:
         with self._device.in_use(), self._learner.seeded_by([slot.floats.block.numpy()]):
             self._floats.block.copy_(slot.floats.block, non_blocking=True)
             self._frames.copy_(slot.frames, non_blocking=True)
-            if self._learner.records and self._updates == RUNS_BEFORE_RECORDING:
+            is_warm = self._updates_by_thread[threading.get_ident()] >= RUNS_BEFORE_RECORDING
+            if self._learner.records and is_warm and self._replay is None:
                 this = weakref.proxy(self)  # a cycle would keep the device's memory
                 self._replay = self._device.record(lambda: this._step())
             (self._replay or self._step)()
             slot.results.copy_(self._results, non_blocking=True)
             slot.wait = self._device.mark()
-        self._updates += 1
+        self._updates_by_thread[threading.get_ident()] += 1
 
     def finish(self, number: int) -> Floats:
         self._slots[number].wait()

@@ -67,6 +67,27 @@ class ModuleCopies:
 
     def __init__(self, modules: dict[str, nn.Module], signature: Signature) -> None:
         self._modules, self._signature = modules, signature
+        self._parts = [part for module in modules.values() for part in module.modules()]
+        self._buffers = [
+            (part, name, buffer)
+            for part in self._parts
+            for name, buffer in part.named_buffers(recurse=False)
+        ]
+
+    def keep_parameters_in_place(self) -> None:
+        """On a card, a recurrent layer would move its weights out of the engine's array."""
+        for part in self._parts:
+            if isinstance(part, nn.RNNBase):
+                part.flatten_parameters = lambda: None  # type: ignore[method-assign]
+                # cuDNN has no gradient in evaluation mode, which only dropout tells apart.
+                part.training = part.training or part.dropout == 0
+
+    def put_buffers_back(self) -> None:
+        """A module may replace a buffer with a new tensor, and a CUDA graph knows only the first."""
+        for part, name, first in self._buffers:
+            latest = getattr(part, name)
+            if latest is not first:
+                setattr(part, name, first.copy_(latest.detach()))
 
     def layer(self, node: Node) -> UserLayer:
         return UserLayer(node, self._modules[node.function], self._signature)

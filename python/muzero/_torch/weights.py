@@ -84,7 +84,9 @@ class FlatWeights:
         self._training = training
         # By the operation, and the name of its first tensor.
         self._layers: dict[tuple[str, str], tuple[Node, nn.Module]] = {}
-        self._users_modules = options.modules and options.modules.copy_to(device.device)
+        self.users_modules = options.modules and options.modules.copy_to(device.device)
+        if self.users_modules:
+            self.users_modules.keep_parameters_in_place()
         for info, tensor in self._users_tensors(self.parameter_places):
             tensor.data = self.parameter_places.view(self.parameters, info)
 
@@ -93,8 +95,7 @@ class FlatWeights:
         if self._linear is not self.parameters:
             self._linear.copy_(self.parameters)
 
-    # The buffers of the user's modules are no views, since they may be whole numbers, and a module
-    # may replace them.
+    # The buffers of the user's modules are no views, since they may be whole numbers.
     def write_statistics(self, values: Floats) -> None:
         self.statistic_places.write(self.statistics, values)
         for info, buffer in self._users_tensors(self.statistic_places):
@@ -128,14 +129,14 @@ class FlatWeights:
         ]
 
     def _users_tensors(self, places: Placement) -> list[tuple[TensorInfo, Tensor]]:
-        if not self._users_modules:
+        if not self.users_modules:
             return []
-        tensors = self._users_modules.tensors()
+        tensors = self.users_modules.tensors()
         return [(info, tensors[info.name]) for info in places.tensors if info.is_users]
 
     def _layer_for(self, node: Node) -> nn.Module:
-        if node.op == "module" and self._users_modules:
-            return self._users_modules.layer(node)
+        if node.op == "module" and self.users_modules:
+            return self.users_modules.layer(node)
         key = node.op, next(iter(node.tensors.values())).name
         if key not in self._layers:
             parameters = self._linear if node.op in ("dense", "conv") else self.parameters
