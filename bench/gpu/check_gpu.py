@@ -31,6 +31,16 @@ on_card = sys.argv[1] != "cpu"
 print(json.dumps({"muzero": muzero.__version__, "torch": torch.__version__, "cuda": torch.version.cuda,
                   "card": torch.cuda.get_device_name(sys.argv[1]) if on_card else None}))
 """
+TRAIN_OWN_MODULES = """
+import json, muzero, sys
+from transformer import make_networks
+graphs = {"actor.cuda_graph": True, "train.cuda_graph": True}
+agent = muzero.train("gym:CartPole-v1", networks=make_networks(), device=sys.argv[1], settings=graphs,
+                     env_steps=5000, threads=1, verbose=0)
+score = muzero.evaluate(agent, episodes=10).mean_return
+print(json.dumps({"mean_return": score}))
+assert score > 40, "it plays no better than at random"
+"""
 
 Result = dict[str, Any]
 
@@ -46,7 +56,7 @@ class Trial:
         allowed = min(STEP_SECONDS, self.started + TOTAL_SECONDS - began)
         if allowed < 1:
             return {"passed": False, "error": "no time was left"}
-        paths = [str(HERE / "packages"), *filter(None, [os.environ.get("PYTHONPATH")])]
+        paths = [str(HERE / "packages"), str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])]
         try:
             done = subprocess.run(
                 [sys.executable, *map(str, arguments)],
@@ -76,15 +86,13 @@ class Trial:
 
     def train(self, name: str, training: Training) -> Result:
         words = ["train", training.preset, "--out", name, "--env-steps", training.env_steps]
-        if training.until is not None:
-            words += ["--until", training.until]
         threads = 1 if self.device == "cpu" else 4
         result = self.muzero(*words, "--threads", threads, settings=training.settings)
         if not result["passed"]:
             return result
         lines = (self.folder / name / "metrics.jsonl").read_text().splitlines()
         losses = [metrics["loss"] for metrics in map(json.loads, lines) if "loss" in metrics]
-        reached = training.until is None or result["stopped_by"] == "until"
+        reached = training.least_return is None or result["mean_return"] >= training.least_return
         passed = bool(losses) and math.isfinite(losses[-1]) and reached
         return result | {"last_loss": losses[-1] if losses else None, "passed": passed}
 
@@ -131,6 +139,7 @@ def try_device(trial: Trial, out: Path) -> bool:
             note("checks", name, result)
     for name, training in TRAININGS.items():
         note("trainings", name, trial.train(name, training))
+    note("trainings", "own modules", trial.python("-c", TRAIN_OWN_MODULES, trial.device))
     for benchmark in BENCHMARKS:
         for mode, result in trial.benchmark(benchmark).items():
             note("benchmarks", f"{benchmark.work} {benchmark.net}, {mode}", result)

@@ -34,17 +34,17 @@ BENCHMARKS = (
     Benchmark("learner", "mlp", 128, 128),
     Benchmark("learner", "notebook", 256, 16),
 )
-# The ways to run a benchmark. A CPU has no graphs, and may have only slow bfloat16.
+# The ways to run a benchmark. A CPU skips the last, since its bfloat16 may be very slow.
 MODES = {"eager": (), "graph": GRAPHS, "graph, bfloat16": (*GRAPHS, *BFLOAT16)}
 
 
 class Training(NamedTuple):
-    """It must stop at `until`, or if that is None make updates with a finite loss."""
+    """It must make updates with a finite loss, and end on at least any `least_return`."""
 
     preset: str
     settings: tuple[str, ...]
     env_steps: int
-    until: float | None = None
+    least_return: float | None = None
 
 
 FEW_FRAMES = (
@@ -53,10 +53,11 @@ FEW_FRAMES = (
     "train.warmup_steps=100",
     "train.batch_size=8",
     "train.updates_per_step=0.1",
+    "reanalyse.share=0.2",
     "eval.episodes=0",
 )
 TRAININGS = {
-    "CartPole": Training("cartpole", GRAPHS, 30_000, until=150),
+    "CartPole": Training("cartpole", GRAPHS, 30_000, least_return=100),
     "inferred settings": Training("gym:CartPole-v1", (*GRAPHS, "train.env_steps=1e5"), 4000),
     "bfloat16": Training("cartpole", (*GRAPHS, *BFLOAT16, "eval.episodes=0"), 2000),
     "EfficientZero": Training("atari-100k", (*GRAPHS, *FEW_FRAMES), 300),
