@@ -55,7 +55,11 @@ void to_tiles_of_size(const float* images, const float* zeros, const Tiles& tile
     }
     const int first_x = left == 0 ? 1 : 0;
     const int end_x = std::min(kSide, tiles.width - left + 1);
-    Vector half[kSide][kSide] = {};
+    // Columns outside the image stay zero. On NEON, `= {}` would leave a vector uninitialised.
+    Vector half[kSide][kSide];
+    for (auto& row : half) {
+      for (Vector& value : row) value = all(0);
+    }
     for (int c = 0; c < channels; c += kLanes) {
       for (int x = first_x; x < end_x; ++x) {
         Vector column[kSide];
