@@ -5,7 +5,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build/aarch64
 googletest=/usr/src/googletest
-if ! command -v aarch64-linux-gnu-g++ qemu-aarch64 | grep -c . | grep -qx 2 || [ ! -d $googletest ]; then
+if ! hash aarch64-linux-gnu-g++ qemu-aarch64 || [ ! -d $googletest ]; then
   echo "This needs: apt-get install g++-aarch64-linux-gnu qemu-user googletest" >&2
   exit 2
 fi
@@ -21,16 +21,23 @@ export MUZERO_EXTRAS="test torch"
 [ -d "$build/tools-venv" ] || python3 -m venv "$build/tools-venv"
 export PATH=$build/tools-venv/bin:$PATH
 pip install --quiet --disable-pip-version-check cmake ninja 'py-rattler==0.30.*' patchelf
+# These are only headers, so this processor's packages serve.
+python "$root/scripts/fetch_libraries.py" "$(uname -m)" "$build/headers" tomlplusplus=3.3 cli11=2 \
+  nlohmann_json=3 utfcpp=4
 cross_compile=(cmake -G Ninja --toolchain "$root/cmake/aarch64.cmake" -DCMAKE_BUILD_TYPE=Release)
 "${cross_compile[@]}" -S $googletest -B "$build/gtest" -DBUILD_GMOCK=OFF \
   -DCMAKE_INSTALL_PREFIX="$build/gtest/installed"
 cmake --build "$build/gtest" --target install
-"${cross_compile[@]}" -S "$root" -B "$build/muzero" -DCMAKE_FIND_ROOT_PATH="$build/gtest/installed" \
-  -DPython_EXECUTABLE="$build/tools-venv/bin/python" \
+"${cross_compile[@]}" -S "$root" -B "$build/muzero" \
+  -DCMAKE_FIND_ROOT_PATH="$build/gtest/installed;$build/headers" -DPython_EXECUTABLE="$build/tools-venv/bin/python" \
   -DMUZERO_TOOLS=OFF -DMUZERO_PYTHON=OFF -DMUZERO_MPI=OFF -DMUZERO_ATARI=OFF
 cmake --build "$build/muzero"
 
 on_arm() { qemu-aarch64 -L /usr/aarch64-linux-gnu "$build/muzero/bin/$1" "${@:2}"; }
-on_arm muzero_kernel_tests
+# Emulation is slow, so the tests are dealt to two processes.
+GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0 on_arm muzero_kernel_tests --gtest_brief=1 &
+first_half=$!
+GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 on_arm muzero_kernel_tests --gtest_brief=1
+wait $first_half
 on_arm muzero train cartpole --out "$results/run" --env-steps 1500 --set eval.episodes=0
 echo "The aarch64 build passes."

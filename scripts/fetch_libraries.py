@@ -25,7 +25,9 @@ async def fetch(platform: str, prefix: Path, packages: list[str]) -> None:
     records = await solve(
         ["conda-forge"], packages, platforms=[platform, "noarch"], virtual_packages=system
     )
-    wanted = [record for record in records if record.name.normalized not in RUNTIMES]
+    # On Arm, Highway calls a function that libgcc has only from GCC 13 on.
+    left_out = RUNTIMES - {"libgcc"} if platform == "linux-aarch64" else RUNTIMES
+    wanted = [record for record in records if record.name.normalized not in left_out]
     await install(wanted, target_prefix=prefix, show_progress=False)
 
 
@@ -57,7 +59,7 @@ def patchelf(*arguments: str | Path) -> str:
 def rename_libraries(folder: Path) -> None:
     libraries = {
         path: patchelf("--print-soname", path)
-        for path in folder.glob("lib*.so*")
+        for path in folder.glob("lib*.so.*")
         if not path.is_symlink()
     }
     new_names = {name: "libmuzero_" + name.removeprefix("lib") for name in libraries.values()}
@@ -78,7 +80,10 @@ def main(processor: str, prefix: Path, packages: list[str]) -> None:
     if done.exists() and done.read_text().split() == packages:
         return
     shutil.rmtree(prefix, ignore_errors=True)
-    asyncio.run(fetch(PLATFORMS[processor], prefix, packages))
+    try:
+        asyncio.run(fetch(PLATFORMS[processor], prefix, packages))
+    except Exception as error:  # py-rattler's errors have no base of their own
+        sys.exit(f"Could not fetch the libraries from conda-forge: {error}")
     gather_licenses(prefix)
     rename_libraries(prefix / "lib")
     hide_dependencies(prefix, packages)

@@ -251,8 +251,9 @@ void expect_same_learning(const ModelSpec& spec, Learner& learner,
     const Tensors tested = learn_twice(spec, learner, seed);
     const Tensors reference = reference_for(seed);
     ASSERT_EQ(tested[kLosses].size(), reference[kLosses].size());
+    // A continuous policy's loss sums terms of both signs, and so can be far smaller than they are.
     for (size_t i = 0; const float loss : reference[kLosses])
-      EXPECT_NEAR(tested[kLosses][i++], loss, 1e-5 * std::abs(loss));
+      EXPECT_NEAR(tested[kLosses][i++], loss, 1e-5 * std::max(std::abs(loss), 0.1F));
     EXPECT_LT(relative_error(tested[kRootValues], reference[kRootValues]), 1e-4);
     EXPECT_LT(relative_error(tested[kStatistics], reference[kStatistics]), 1e-4);
     const Disagreement found =
