@@ -25,9 +25,9 @@ dependencies:
   - ccache=4.14
   - python=3.11
   - pip=26.2
-  - nanobind=2.12
-  - numpy=2.4
-  - gymnasium=1.2
+  - nanobind=2.12 # extra: python
+  - numpy=2.4 # extra: python
+  - gymnasium=1.2 # extra: python
   - ale-py=0.9.0 # extra: atari
   - pytorch-cpu=2.13 # extra: torch
   - openmpi=5.0 # extra: mpi

@@ -60,4 +60,5 @@ def main(run: str = "runs/transformer", until: float = 400) -> float:
 
 
 if __name__ == "__main__":
-    print(f"It scores {main(*sys.argv[1:2]):.0f} of 500.")
+    score = main(sys.argv[1]) if len(sys.argv) > 1 else main()
+    print(f"It scores {score:.0f} of 500.")

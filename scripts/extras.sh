@@ -13,7 +13,7 @@ extras_for() {
     test) echo atari mpi python test torch ;;
     lint) echo "$every_extra" ;;
     check) echo python torch ;;
-    exec) [ -n "${MUZERO_EXTRAS+set}" ] || extras_for_program "${2:-}" ;;
+    exec) if [ -n "${MUZERO_EXTRAS+set}" ]; then echo python; else extras_for_program "${2:-}"; fi ;;
   esac
 }
 
@@ -47,9 +47,7 @@ chosen_extras() {
     fi
   done
   # What has been built once must be kept up to date.
-  if [ -n "${asked// /}" ] || [ "${1:-}" = exec ] || [ -e "$build/lib/muzero_tools.so" ]; then
-    asked+="tools "
-  fi
+  if [ -n "${asked// /}" ] || [ -e "$build/lib/muzero_tools.so" ]; then asked+="tools "; fi
   for name in $every_extra; do
     if [[ $asked == *" $name "* || $asked == *" all "* ]]; then chosen+=("$name"); fi
   done

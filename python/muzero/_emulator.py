@@ -2,6 +2,7 @@
 
 import importlib.util
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ class Emulator:
     def __init__(self, rom: Path) -> None:
         import ale_py
 
-        self._package = ale_py
+        self._package: Any = ale_py  # its type stubs differ between versions
         self._ale = ale_py.ALEInterface()
         self._ale.setInt("random_seed", 1)
         self._ale.setFloat("repeat_action_probability", 0)
