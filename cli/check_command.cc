@@ -64,22 +64,29 @@ class Comparison {
     return checks;
   }
 
-  Json of_gradients() {
-    // Two moves pass a gradient through the dynamics, and fewer activations meet fewer kinks.
-    const int moves = std::min(settings_.targets.unroll_steps, 2);
+  Json of_gradients(const Spaces& spaces) {
+    ModelSpec spec(settings_.network, spaces, settings_.targets.discount);
+    // A second move passes a gradient from the dynamics to themselves, where that is affordable.
+    const int moves = Unroll(spec, 2).flops() < kFlopsToSpend ? 2 : 1;
     // With only a few rows, batch norm magnifies rounding errors.
-    const int rows = std::clamp(rows_within_budget(Unroll(spec_, moves).flops()), 4, 8);
+    const int rows = std::clamp(rows_within_budget(Unroll(spec, moves).flops()), 3, 8);
+    // Among millions of activations, rounding puts some across a ReLU's kink with any weights. A
+    // slight bend makes that harmless, and a wrong gradient still shows.
+    constexpr int64_t kMostActivationsWithKinks = 2'000'000;
+    if (rows * (spec.representation.activations() + moves * spec.dynamics.activations()) >
+        kMostActivationsWithKinks)
+      spec.set_relu_slopes(0.98F);
     const std::unique_ptr<Learner> reference =
-        torch_backend().make_learner(spec_, {}, moves, {.threads = pool_.size()});
-    GradientCheck gradients(spec_, rows, moves, *reference);
+        torch_backend().make_learner(spec, {}, moves, {.threads = pool_.size()});
+    GradientCheck gradients(spec, rows, moves, *reference);
     Json checks = Json::array();
     const auto check = [&](const std::unique_ptr<Learner>& learner, const std::string& name) {
       checks.push_back(verdict(name, "random", gradients.compare(*learner), kGradientTolerance));
     };
     for (const Kernels* kernels : supported_kernels())
-      check(make_simd_learner(spec_, {}, rows, moves, pool_, *kernels), kernels->name);
+      check(make_simd_learner(spec, {}, rows, moves, pool_, *kernels), kernels->name);
     if (device_ != "cpu" || settings_.compute.learns_with_torch()) {
-      check(torch_backend().make_learner(spec_, GradientCheck::kOptimizer, moves,
+      check(torch_backend().make_learner(spec, GradientCheck::kOptimizer, moves,
                                          tested_options(settings_.compute.learner_cuda_graph)),
             device_);
     }
@@ -148,7 +155,7 @@ int check_command(const Common& arguments) {
   torch_backend().turn_off_tf32();
   Comparison comparison(spec, target.settings, device, arguments.threads.value_or(usable_cores()));
   const Json outputs = comparison.of_outputs(source, std::move(target.weights));
-  const Json gradients = comparison.of_gradients();
+  const Json gradients = comparison.of_gradients(target.spaces);
   const bool passed = all_passed(outputs) && all_passed(gradients);
   if (arguments.json) {
     print_json({{"passed", passed},

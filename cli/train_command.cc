@@ -203,8 +203,7 @@ void require_python_early(const Recipe& recipe, bool resume) {
   if (takes_stored_settings && sees_run)
     settings = given_settings(recipe, RunFolder::stored_settings(recipe.continues));
   const EnvironmentName name(settings.env.name);
-  if (name.has_prefix() ||
-      (name.type != nullptr && name.type->needs_python != nullptr && name.type->needs_python()))
+  if (name.has_prefix() || (name.type != nullptr && name.steps_in_python()))
     throw NeedsPython(settings.env.name);
   // A rank without the run's folder learns only later whether the run used PyTorch.
   const bool may_need_torch =

@@ -12,9 +12,10 @@ inline constexpr double kGradientTolerance = 1e-3;
 Batch random_batch(const ModelSpec& spec, int rows, int moves, uint64_t seed,
                    std::span<uint8_t> frame_memory = {});
 
-/// The tensor whose gradients differ most.
+/// The tensor whose gradients differ most. That of a bias before a batch norm is little but
+/// rounding error, so each tensor counts as at least `least_share` of the largest gradient.
 Disagreement compare_gradients(const WeightLayout& layout, std::span<const float> tested,
-                               std::span<const float> reference);
+                               std::span<const float> reference, double least_share = 1e-3);
 
 /// Holds learners against one reference, on random batches.
 class GradientCheck {

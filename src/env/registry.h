@@ -84,6 +84,11 @@ struct EnvironmentName {
   /// Whether it starts with `gym:` or `py:`. Such a name may be given in place of a preset.
   bool has_prefix() const { return kind == Kind::gymnasium || kind == Kind::python_file; }
   bool in_python() const { return has_prefix() || kind == Kind::python_object; }
+  /// Whether its steps run Python code, as a built-in environment's may too.
+  bool steps_in_python() const {
+    return in_python() ||
+           (type != nullptr && type->needs_python != nullptr && type->needs_python());
+  }
 
   Kind kind = Kind::built_in;
   /// Whether opening it would run code that the name points to. A stored run may not ask for that.

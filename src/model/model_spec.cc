@@ -228,6 +228,19 @@ void ModelSpec::require_next_observations() {
     next_observation_column = add_column("next observation", Per::move, input.size());
 }
 
+void ModelSpec::set_relu_slopes(float slope) {
+  std::vector all{&representation, &dynamics, &reward, &prediction};
+  for (const std::unique_ptr<Graph>& graph : training_graphs_) all.push_back(graph.get());
+  for (Graph* graph : all) {
+    for (Node& node : graph->nodes) {
+      if (node.activation != Activation::relu && node.activation != Activation::leaky_relu)
+        continue;
+      node.activation = Activation::leaky_relu;
+      node.slope = slope;
+    }
+  }
+}
+
 const Graph& ModelSpec::add_training_graph(Graph graph) {
   return *training_graphs_.emplace_back(std::make_unique<Graph>(std::move(graph)));
 }

@@ -70,6 +70,9 @@ struct ModelSpec {
   /// Adds the column of the observation after each move, unless it is there.
   void require_next_observations();
 
+  /// Makes every ReLU of the graphs that have weights a leaky one with this slope, for checks.
+  void set_relu_slopes(float slope);
+
   /// The reference stays valid.
   const Graph& add_training_graph(Graph graph);
 

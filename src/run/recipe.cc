@@ -160,7 +160,7 @@ Settings given_settings(Recipe recipe, Settings base) {
   return apply_recipe(std::move(base), recipe);
 }
 
-std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain) {
+std::pair<Settings, EnvironmentSource> prepare(const Recipe& recipe, const Notify& explain) {
   auto prepared = resolve(recipe, explain);
   attach_modules(recipe.modules, prepared.second.spaces, prepared.first);
   return prepared;

@@ -32,7 +32,7 @@ Settings given_settings(Recipe recipe, Settings base = {});
 
 /// Opens the environment and resolves the settings. If the recipe has no network, one is inferred,
 /// and `explain` is told what was chosen.
-std::pair<Settings, EnvironmentSource> prepare(Recipe recipe, const Notify& explain);
+std::pair<Settings, EnvironmentSource> prepare(const Recipe& recipe, const Notify& explain);
 
 /// The recipe's settings as they were when the run in `recipe.continues` began, though its preset
 /// or a default may have changed since. Nothing if this recipe did not begin that run.

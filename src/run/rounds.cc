@@ -16,7 +16,7 @@ bool must_take_turns(const Settings& settings) {
   // PyTorch lets go of the GIL at every operation. Beside an environment that runs Python code in
   // this process, the learner would wait for it hundreds of times in each update.
   const bool environment_holds_gil =
-      EnvironmentName(settings.env.name).in_python() && settings.env.workers == 0;
+      EnvironmentName(settings.env.name).steps_in_python() && settings.env.workers == 0;
   return settings.compute.has_own_threads() ||
          (settings.compute.learns_with_torch() && environment_holds_gil);
 }

@@ -81,7 +81,9 @@ def test_any_one_function_may_be_given_and_the_rest_fits_it(preset, make):
     agent = train(make(), preset, env_steps=300)
     again = muzero.load("run", networks=make())
     observation = np.full(4, 0.1, np.float32)
-    assert again.plan(observation).root_value == agent.plan(observation).root_value != 0
+    with torch.inference_mode(), torch.autocast("cpu"):
+        value = again.plan(observation).root_value
+    assert value == again.plan(observation).root_value == agent.plan(observation).root_value != 0
 
 
 def test_copies_are_trained_from_the_modules_own_weights():

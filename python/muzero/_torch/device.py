@@ -78,22 +78,23 @@ class Device:
         self._stream = leased or (torch.cuda.Stream(self.device) if self.is_cuda else None)
 
     @contextlib.contextmanager
-    def in_use(self, gradients: bool = False) -> Iterator[None]:
-        """Sets the stream or the thread count, and autograd's mode. The caller's come back after."""
-        with torch.set_grad_enabled(gradients):
+    def in_use(self) -> Iterator[None]:
+        """Sets the stream or the thread count, and turns off autograd, inference mode and autocast.
+        The caller's come back after."""
+        with contextlib.ExitStack() as stack:
+            # Tensors that were made in inference mode could not be written outside it.
+            if torch.is_inference_mode_enabled():
+                stack.enter_context(torch.inference_mode(False))
+            if torch.is_autocast_enabled(self.device.type):
+                stack.enter_context(torch.autocast(self.device.type, enabled=False))
+            stack.enter_context(torch.no_grad())
             if self.is_cuda:
-                with torch.cuda.device(self.device), torch.cuda.stream(self._stream):
-                    yield
-                return
-            threads_before = torch.get_num_threads()
-            if threads_before == self._threads:
-                yield
-                return
-            torch.set_num_threads(self._threads)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(threads_before)
+                stack.enter_context(torch.cuda.device(self.device))
+                stack.enter_context(torch.cuda.stream(self._stream))
+            elif (threads_before := torch.get_num_threads()) != self._threads:
+                torch.set_num_threads(self._threads)
+                stack.callback(torch.set_num_threads, threads_before)
+            yield
 
     def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)
