@@ -71,17 +71,20 @@ class Comparison {
     // With only a few rows, batch norm magnifies rounding errors.
     const int rows = std::clamp(rows_within_budget(Unroll(spec, moves).flops()), 3, 8);
     // Among millions of activations, rounding puts some across a ReLU's kink with any weights. A
-    // slight bend makes that harmless, and a wrong gradient still shows.
+    // slight bend makes that a small error, and a wrong gradient is still a large one.
     constexpr int64_t kMostActivationsWithKinks = 2'000'000;
     if (rows * (spec.representation.activations() + moves * spec.dynamics.activations()) >
-        kMostActivationsWithKinks)
+        kMostActivationsWithKinks) {
       spec.set_relu_slopes(0.98F);
+      gradient_tolerance_ = 10 * kGradientTolerance;
+    }
     const std::unique_ptr<Learner> reference =
         torch_backend().make_learner(spec, {}, moves, {.threads = pool_.size()});
     GradientCheck gradients(spec, rows, moves, *reference);
     Json checks = Json::array();
     const auto check = [&](const std::unique_ptr<Learner>& learner, const std::string& name) {
-      checks.push_back(verdict(name, "random", gradients.compare(*learner), kGradientTolerance));
+      checks.push_back(verdict(name, "random", gradients.compare(*learner, gradient_tolerance_),
+                               gradient_tolerance_));
     };
     for (const Kernels* kernels : supported_kernels())
       check(make_simd_learner(spec, {}, rows, moves, pool_, *kernels), kernels->name);
@@ -93,6 +96,9 @@ class Comparison {
     return checks;
   }
 
+  /// Known once the gradients have been compared.
+  double gradient_tolerance() const { return gradient_tolerance_; }
+
  private:
   TorchOptions tested_options(bool cuda_graph) const {
     return {.device = device_, .threads = pool_.size(), .cuda_graph = cuda_graph};
@@ -102,6 +108,7 @@ class Comparison {
   const Settings& settings_;
   std::string device_;
   ThreadPool pool_;
+  double gradient_tolerance_ = kGradientTolerance;
 };
 
 bool all_passed(const Json& checks) {
@@ -160,7 +167,7 @@ int check_command(const Common& arguments) {
   if (arguments.json) {
     print_json({{"passed", passed},
                 {"tolerance", kAgreementTolerance},
-                {"gradient_tolerance", kGradientTolerance},
+                {"gradient_tolerance", comparison.gradient_tolerance()},
                 {"environment", findings},
                 {"checks", outputs},
                 {"gradient_checks", gradients}});
@@ -172,7 +179,7 @@ int check_command(const Common& arguments) {
     std::cerr << fmt::format(
         "muzero: a back end differs from PyTorch, by more than {:g} in an output or {:g} in a "
         "gradient\n",
-        kAgreementTolerance, kGradientTolerance);
+        kAgreementTolerance, comparison.gradient_tolerance());
   }
   return passed ? 0 : 1;
 }

@@ -116,12 +116,12 @@ std::vector<float> GradientCheck::gradients_of(Learner& learner, UpdateQueue* qu
   return learner.gradients();
 }
 
-Disagreement GradientCheck::compare(Learner& tested) {
+Disagreement GradientCheck::compare(Learner& tested, double tolerance) {
   constexpr size_t kTries = 5;
   constexpr double kLeastShare = 0.01;  // a deep network's rounding errors add up
   UpdateQueue* queue = tested.queue(rows_);
   std::optional<Disagreement> best;
-  for (size_t seed = 0; seed < kTries && (!best || best->error > kGradientTolerance); ++seed) {
+  for (size_t seed = 0; seed < kTries && (!best || best->error > tolerance); ++seed) {
     if (seed == expected_.size()) expected_.push_back(gradients_of(reference_, nullptr, seed));
     const Disagreement found = compare_gradients(spec_.layout, gradients_of(tested, queue, seed),
                                                  expected_[seed], kLeastShare);

@@ -32,7 +32,7 @@ class GradientCheck {
   /// returns the best. A wrong gradient differs on all of them.
   ///
   /// A learner with an UpdateQueue is tested through that, as training uses it.
-  Disagreement compare(Learner& tested);
+  Disagreement compare(Learner& tested, double tolerance);
 
  private:
   /// `queue` is the learner's, or null.

@@ -27,7 +27,8 @@ def test_every_preset_updates_and_its_evaluator_agrees_with_pytorch(preset, tmp_
     assert report("train", preset, "--out", "run", *SHORT_RUN)["updates"] == 2
     assert metrics_of(tmp_path / "run")[-1]["loss"] > 0
     checked = report("check", "run")
-    assert all(0 < check["error"] <= 1e-3 for check in checked["gradient_checks"])
+    tolerance = checked["gradient_tolerance"]
+    assert all(0 < check["error"] <= tolerance <= 1e-2 for check in checked["gradient_checks"])
     assert checked["gradient_checks"]
     checks = checked["checks"]
     assert {check["weights"] for check in checks} == {"random", "trained"}
