@@ -23,7 +23,8 @@ macro(muzero_find_libraries)
   endif()
   if(MUZERO_TOOLS)
     muzero_want("libdeflate>=1.19,<2" libdeflate)
-    muzero_want("simdjson>=4,<5" simdjson)
+    muzero_newest_simdjson(simdjson_version)
+    muzero_want("simdjson>=4,<5" simdjson ${simdjson_version})
     # libzip's own CMake package fails unless its command-line tools are installed too.
     find_path(ZIP_HEADERS zip.h)
     find_library(ZIP_LIBRARY zip)
@@ -32,6 +33,16 @@ macro(muzero_find_libraries)
     endif()
   endif()
 endmacro()
+
+# simdjson's package accepts only a request for its own minor version. This gives the newest that is
+# installed, or else the oldest that would do.
+function(muzero_newest_simdjson result)
+  find_package(simdjson 0.0.0 EXACT QUIET) # finds none, and lists them all
+  set(versions 4.0 ${simdjson_CONSIDERED_VERSIONS})
+  list(SORT versions COMPARE NATURAL)
+  list(GET versions -1 newest)
+  set(${result} ${newest} PARENT_SCOPE)
+endfunction()
 
 macro(muzero_want package name)
   if(NOT ${name}_FOUND)
