@@ -53,7 +53,14 @@ def make_networks() -> dict[str, nn.Module]:
 
 def main(run: str = "runs/transformer", until: float = 400) -> float:
     torch.manual_seed(0)
-    muzero.train("gym:CartPole-v1", networks=make_networks(), until=until, out=run, threads=1)
+    muzero.train(
+        "gym:CartPole-v1",
+        networks=make_networks(),
+        until=until,
+        settings={"eval.every_steps": 10_000},  # a run sees its target only when it evaluates
+        out=run,
+        threads=1,
+    )
     # A run stores weights and no code, so loading takes the modules again.
     agent = muzero.load(run, networks=make_networks())
     return muzero.evaluate(agent, episodes=20).mean_return
