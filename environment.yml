@@ -33,6 +33,7 @@ dependencies:
   - openmpi=5.0 # extra: mpi
   - gtest=1.18 # extra: test
   - pytest=9.1 # extra: test
+  - filelock=4 # extra: test
   - tensorboard=2.20 # extra: test
   - safetensors=0.8 # extra: test
   - clang-tools=22.1 # extra: lint

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from selenium import webdriver
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -42,9 +43,25 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def made_once(factory, name, fill):
+    """A folder that one of the test processes fills, and that all of them then read."""
+    base = factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with FileLock(folder.with_suffix(".lock")):
+        if not (folder / "done").exists():
+            folder.mkdir(exist_ok=True)
+            fill(folder)
+            (folder / "done").touch()
+    return folder
+
+
 def trained(factory, preset):
-    folder = factory.mktemp(preset) / "my run é"
-    return folder, report("train", preset, "--out", folder, "--threads", 2)
+    def train(folder):
+        done = run("train", preset, "--out", folder / "my run é", "--threads", 2, "--json")
+        (folder / "result.json").write_text(done.stdout)
+
+    folder = made_once(factory, f"trained-{preset}", train)
+    return folder / "my run é", json.loads((folder / "result.json").read_text())
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Compares Gumbel and pUCT search with mctx, on random models with varied masks and values."""
 
 import itertools
+import os
 import subprocess
 import sys
 
@@ -77,7 +78,9 @@ def mctx_results(tmp_path_factory):
     for actions, file in zip(ACTION_COUNTS, files, strict=True):
         np.savez(file, **random_model(actions))
     script = ROOT / "tests/python/mctx_reference.py"
-    subprocess.run([sys.executable, script, str(SIMULATIONS), *files], check=True)
+    # Each search runs only once, so optimising it would cost more than it saves.
+    variables = {**os.environ, "XLA_FLAGS": "--xla_backend_optimization_level=0"}
+    subprocess.run([sys.executable, script, str(SIMULATIONS), *files], check=True, env=variables)
     return folder
 
 
