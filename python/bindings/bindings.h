@@ -31,6 +31,7 @@ nb::tuple pack_results(std::span<const SearchResult> results);
 
 void register_torch_backend();
 void register_emulator();
+void bind_fast_encoder(nb::module_& module);
 void bind_maze(nb::module_& module);
 void bind_training(nb::module_& module);
 void bind_agent(nb::module_& module);

@@ -68,6 +68,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("run_command", run_command);
   register_torch_backend();
   register_emulator();
+  bind_fast_encoder(module);
   bind_maze(module);
   bind_training(module);
   bind_agent(module);

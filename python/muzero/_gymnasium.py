@@ -45,7 +45,11 @@ class GymGame(Game):
 
     def _step(self, action: Any) -> View:
         try:
-            observation, reward, terminated, truncated, info = self.env.step(action)
+            returned = self.env.step(action)
+            tells_all = not (self.chance_outcomes or self._masks.attribute_name)
+            if tells_all and (fields := self.codec.fast.step(returned)):
+                return tuple.__new__(View, fields)  # View() would take as long as all the rest.
+            observation, reward, terminated, truncated, info = returned
         except ValueError as error:
             # The message is checked because a wrapper may be the first to unpack the result.
             if "(expected 5, got 4)" in str(error):

@@ -83,7 +83,7 @@ class MaskFinder:
     def __init__(self, chain: list[Any], actions: int) -> None:
         self._chain = chain
         self._actions = actions
-        self._attribute_name: str | None = None
+        self.attribute_name: str | None = None
 
     def _read_attribute(self, name: str) -> Any:
         """The attribute's value, or its result if it is a method."""
@@ -99,8 +99,8 @@ class MaskFinder:
     def find(self, info: Mapping[str, Any]) -> Any:
         mask = mask_in(info)
         return (
-            self._read_attribute(self._attribute_name)
-            if mask is None and self._attribute_name
+            self._read_attribute(self.attribute_name)
+            if mask is None and self.attribute_name
             else mask
         )
 
@@ -110,7 +110,7 @@ class MaskFinder:
         Returns warnings about anything that looks like a mask and will not be read.
         """
         if self._has_mask_attribute("action_masks"):
-            self._attribute_name = "action_masks"
+            self.attribute_name = "action_masks"
         elif (
             mask_in(info) is None
             and mask_in(observation) is None
@@ -120,7 +120,7 @@ class MaskFinder:
                 (self._actions,),
                 (1, self._actions),
             )
-            self._attribute_name = "action_mask" if has_mask_shape else None
+            self.attribute_name = "action_mask" if has_mask_shape else None
         mask = self.find(info)
         if mask is None:
             mask = mask_in(observation)

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from muzero._engine import InputError
-from muzero._masks import encode_mask, mask_in
+from muzero._engine import FastEncoder, InputError
+from muzero._masks import MASK_NAMES, encode_mask, mask_in
 
 # A space as JSON data.
 Description = dict[str, Any]
@@ -187,6 +187,9 @@ class Codec:
         self.actions = actions
         self.first_action = first_action
         self.leaves = list(leaves_of(observation))
+        self.fast = FastEncoder(self.leaves, actions, MASK_NAMES)
+        columns = (self.low, self.high - self.low, self.high)
+        self._ranges = list(zip(*(column.ravel().tolist() for column in columns), strict=True))
 
     @classmethod
     def for_spaces(cls, observation_space: Any, action_space: Any) -> "Codec":
@@ -241,7 +244,12 @@ class Codec:
     def decode_action(self, action: Action) -> Any:
         if isinstance(action, int):
             return action + self.first_action
-        return self.scale_to_bounds(np.reshape(action, self.low.shape))
+        # This is `scale_to_bounds`, whose NumPy calls would take longer than many a simulator's step.
+        values = [
+            min(max(low + (value + 1) / 2 * width, low), high)
+            for value, (low, width, high) in zip(action, self._ranges, strict=True)
+        ]
+        return np.array(values, self.low.dtype).reshape(self.low.shape)
 
     def scale_to_bounds(self, normalized: NDArray[Any]) -> NDArray[Any]:
         """Scales values from [-1, 1] to the bounds of the action space."""
@@ -261,7 +269,9 @@ class Codec:
         return 0, np.ravel(normalized).tolist()
 
     def encode(self, observation: Any) -> bytes:
-        return b"".join([leaf.encode(observation) for leaf in self.leaves])
+        return self.fast.frame(observation) or b"".join(
+            [leaf.encode(observation) for leaf in self.leaves]
+        )
 
     def decode(self, frame: bytes) -> Any:
         offset = 0
