@@ -10,8 +10,6 @@ double Random::normal() {
   return radius * std::cos(2 * std::numbers::pi * uniform());
 }
 
-double Random::gumbel() { return -std::log(-std::log(uniform())); }
-
 // Marsaglia and Tsang's rejection method, with their boost for shapes below 1.
 double Random::gamma(double shape) {
   const double boost = shape < 1 ? std::pow(uniform(), 1 / shape) : 1;

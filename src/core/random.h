@@ -46,7 +46,6 @@ class Random {
   /// A uniform integer from 0 to count - 1.
   int below(int count) { return static_cast<int>(uniform() * count); }
   double normal();
-  double gumbel();
   double gamma(double shape);
 
  private:

@@ -5,7 +5,7 @@
 
 #include "core/trace.h"
 #include "muzero/error.h"
-#include "search/tree.h"
+#include "search/four_nodes.h"
 
 namespace muzero {
 
@@ -108,6 +108,8 @@ class BatchedSearch final : public Search {
   }
 
  private:
+  static constexpr bool kSelectsAtFour = requires { &Rule::select_at_four; };
+
   /// How far the current simulation has gone down one tree.
   struct Descent {
     int depth;
@@ -138,9 +140,16 @@ class BatchedSearch final : public Search {
   // All trees go down a level together. One tree's steps wait on each other and end
   // unpredictably, but the steps of different trees overlap in the processor.
   void descend(Evaluator& evaluator, int trees, int simulation) {
-    for (int i = 0; i < trees; ++i)
-      take_edge(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
     std::iota(descending_trees_.begin(), descending_trees_.begin() + trees, 0);
+    if constexpr (kSelectsAtFour) {
+      for (int i = 0; i < trees; ++i) descents_[i].node = 0;
+      step_in_fours(trees, 0, [&](const NodeRefs& roots) {
+        return rule_.select_at_four_roots(roots, simulation);
+      });
+    } else {
+      for (int i = 0; i < trees; ++i)
+        take_edge(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
+    }
     for (int depth = 1, count = trees; count > 0; ++depth) {
       if (HWY_UNLIKELY(outcomes_vary_)) redraw_outcomes(evaluator, count);
       const int before = std::exchange(count, 0);
@@ -149,13 +158,40 @@ class BatchedSearch final : public Search {
         descending_trees_[count] = i;
         count += static_cast<int>(node != 0) & static_cast<int>(trees_[i].node(node).groups != 0);
       }
-      for (const int i : std::span(descending_trees_.data(), count)) {
-        const int node = descents_[i].node;
-        take_edge(
-            i, depth,
-            {node, HWY_UNLIKELY(trees_[i].node(node).chance) ? trees_[i].select_outcome(node)
-                                                             : rule_.select(i, trees_[i], node)});
+      if constexpr (kSelectsAtFour) {
+        step_in_fours(count, depth,
+                      [&](const NodeRefs& nodes) { return rule_.select_at_four(nodes); });
+      } else {
+        for (const int i : std::span(descending_trees_.data(), count)) {
+          if (step_by_chance(i, depth)) continue;
+          take_edge(i, depth, {descents_[i].node, rule_.select(i, trees_[i], descents_[i].node)});
+        }
       }
+    }
+  }
+
+  /// Returns false unless the tree's descent is at a chance node.
+  bool step_by_chance(int tree, int depth) {
+    const int node = descents_[tree].node;
+    if (HWY_LIKELY(!trees_[tree].node(node).chance)) return false;
+    take_edge(tree, depth, {node, trees_[tree].select_outcome(node)});
+    return true;
+  }
+
+  template <class Select>
+  void step_in_fours(int count, int depth, const Select& select) {
+    for (int next = 0; next < count;) {
+      NodeRefs nodes;
+      int filled = 0;
+      for (; filled < lanes::kCount && next < count; ++next) {
+        const int i = descending_trees_[next];
+        if (!step_by_chance(i, depth)) nodes[filled++] = {i, &trees_[i], descents_[i].node};
+      }
+      if (filled == 0) return;
+      std::fill(nodes.begin() + filled, nodes.end(), nodes[0]);
+      const EdgeNumbers edges = select(nodes);
+      for (int lane = 0; lane < filled; ++lane)
+        take_edge(nodes[lane].index, depth, {nodes[lane].node, edges[lane]});
     }
   }
 
@@ -199,8 +235,12 @@ class BatchedSearch final : public Search {
   HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row,
                               float* priors) const {
     const uint8_t* mask = legal.empty() ? nullptr : &legal[row * actions_];
-    if (!to_priors(&from.logits[row * actions_], mask, actions_, priors))
-      throw_invalid_prediction();
+    const float* logits = &from.logits[row * actions_];
+    // With the size a constant, the common case of one group compiles to no loops.
+    const bool valid = padded_actions_ == lanes::kCount
+                           ? to_priors(logits, mask, actions_, lanes::kCount, priors)
+                           : to_priors(logits, mask, actions_, padded_actions_, priors);
+    if (!valid) throw_invalid_prediction();
   }
 
   const StopSignal* stop_;

@@ -7,6 +7,10 @@
 namespace muzero {
 namespace {
 
+namespace hn = lanes::hn;
+using lanes::all;
+using lanes::Floats;
+
 /// Sequential halving, as the visit count that a root action must have for each simulation to take
 /// it.
 std::vector<float> halving_schedule(int candidates, int simulations) {
@@ -35,21 +39,24 @@ GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity
       required_visits_(1),
       candidates_(capacity),
       root_scores_(capacity * padded_actions_),
-      weights_(padded_actions_) {
+      scores_by_action_(padded_actions_),
+      policy_weights_(actions),
+      nodes_(actions) {
   for (int candidates = 1; candidates <= most_candidates_; ++candidates) {
     required_visits_.push_back(halving_schedule(candidates, settings.simulations));
   }
 }
 
 void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random* noise) {
-  std::vector<float>& by_action = weights_;
+  std::vector<float>& by_action = scores_by_action_;
   int legal = 0;
   for (size_t action = 0; action < padded_actions_; ++action) {
     by_action[action] = kMasked;
     if (priors[action] < 0) continue;
     ++legal;
-    by_action[action] =
-        std::log(priors[action]) + (noise != nullptr ? static_cast<float>(noise->gumbel()) : 0);
+    // Gumbel noise is minus the logarithm of an exponential draw, so one logarithm serves both.
+    const double draw = noise != nullptr ? -std::log(noise->uniform()) : 1;
+    by_action[action] = std::log(static_cast<float>(priors[action] / draw));
   }
   candidates_[index] = std::min(most_candidates_, legal);
   tree.plant(value, priors, by_action.data(), candidates_[index]);
@@ -60,73 +67,128 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
   }
 }
 
-float GumbelRule::deviation_of_q(std::span<const EdgeGroup> edges, float mean_q) {
-  lanes::Floats priors = lanes::all(0), distances = lanes::all(0);
-  for (const EdgeGroup& group : edges) {
-    const auto visited = lanes::load(group.visits.data()) > lanes::all(0);
-    const lanes::Floats prior = lanes::hn::IfThenElseZero(visited, lanes::load(group.prior.data()));
-    const lanes::Floats difference = lanes::load(group.q.data()) - lanes::all(mean_q);
-    priors = priors + prior;
-    distances = distances + prior * lanes::hn::Abs(difference);
-  }
+HWY_INLINE Floats GumbelRule::deviation_of_q(Floats mean_q, Floats visited_prior) {
+  Floats distances = all(0);
+  for (const FourNodes::Edge& edge : nodes_.edges())
+    distances =
+        distances + hn::IfThenElseZero(edge.visited(), edge.prior) * hn::Abs(edge.q - mean_q);
   // Equal Qs differ from their mean by rounding, which must not pass for a preference.
-  const float least = std::max(1e-6F * std::abs(mean_q), 1e-18F);
-  return lanes::sum(priors) > 0 ? std::max(lanes::sum(distances) / lanes::sum(priors), least)
-                                : least;
+  return hn::Max(distances / visited_prior, hn::Max(all(1e-6F) * hn::Abs(mean_q), all(1e-18F)));
 }
 
-GumbelRule::QTransform GumbelRule::clipped_transform(float unvisited_q, float mean_q,
-                                                     float greatest_q, float factor) {
-  // An unlikely action can lie any number of deviations from the mean. The limit is in logits.
-  constexpr float kLimit = 3;
-  if (factor == 0) return {unvisited_q, greatest_q, 0};
-  const float top = std::min((greatest_q - mean_q) * factor, kLimit);
-  return {unvisited_q, mean_q + top / factor, factor, -kLimit - top};
+Floats GumbelRule::greatest_unvisited_prior() {
+  Floats greatest = nodes_.unopened_prior;
+  for (const FourNodes::Edge& edge : nodes_.edges())
+    greatest = hn::Max(greatest, hn::IfThenZeroElse(edge.visited(), edge.prior));
+  return greatest;
 }
 
-bool GumbelRule::has_unvisited_action(const TreeNode& node, const EdgeGroup* edges) {
-  for (const EdgeGroup& group : std::span(edges, node.groups)) {
-    for (int lane = 0; lane < lanes::kCount; ++lane) {
-      if (group.prior[lane] > 0 && group.visits[lane] == 0) return true;
-    }
+HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(const NodeRefs& nodes) {
+  nodes_.load(nodes);
+  Floats visited_prior = all(0), weighted_q = all(0), most_visits = all(0), visited_edges = all(0);
+  Floats least = all(INFINITY), greatest = all(-INFINITY);
+  for (const FourNodes::Edge& edge : nodes_.edges()) {
+    const Floats prior = hn::IfThenElseZero(edge.visited(), edge.prior);
+    const Floats exclusion = hn::IfThenZeroElse(edge.visited(), all(INFINITY));
+    visited_prior = visited_prior + prior;
+    weighted_q = weighted_q + prior * edge.q;
+    most_visits = hn::Max(most_visits, edge.visits);
+    visited_edges = visited_edges + hn::Min(edge.visits, all(1));
+    least = hn::Min(least, edge.q + exclusion);
+    greatest = hn::Max(greatest, edge.q - exclusion);
   }
-  return node.unopened_prior > 0;
+  const auto any_visited = visited_edges > all(0);
+  visited_prior = hn::IfThenElse(any_visited, visited_prior, all(1));
+  const Floats mean_q =
+      hn::IfThenElse(any_visited, weighted_q / visited_prior, nodes_.network_value);
+  const Floats unvisited_q =
+      (nodes_.network_value + (nodes_.visits - all(1)) * mean_q) / nodes_.visits;
+  // As in mctx, an illegal action counts as unvisited here.
+  const Floats extra_q =
+      hn::IfThenElse(visited_edges < all(static_cast<float>(actions_)), unvisited_q, mean_q);
+  const Floats high = hn::Max(greatest, extra_q);
+  const Floats scale = (all(base_visits_) + most_visits) * all(scale_);
+  if (by_deviation_) {
+    // An unlikely action can lie any number of deviations from the mean. The limit is in logits.
+    const Floats limit = all(3);
+    const Floats factor = scale / deviation_of_q(mean_q, visited_prior);
+    const Floats top = hn::Min((high - mean_q) * factor, limit);
+    return {unvisited_q, mean_q + hn::IfThenElseZero(factor > all(0), top / factor), factor,
+            hn::Neg(limit + top)};
+  }
+  const Floats factor = scale / hn::Max(high - hn::Min(least, extra_q), all(1e-8F));
+  // If only illegal actions hold the greatest Q, every legal weight could underflow below it.
+  constexpr float kUnderflowMargin = 30;
+  const auto underflows = hn::And(any_visited, (high - greatest) * factor > all(kUnderflowMargin));
+  if (HWY_LIKELY(hn::AllFalse(lanes::kTag, underflows)))
+    return {unvisited_q, high, factor, all(-INFINITY)};
+  const auto only_illegal = hn::And(underflows, greatest_unvisited_prior() <= all(0));
+  return {unvisited_q, hn::IfThenElse(only_illegal, greatest, high), factor, all(-INFINITY)};
 }
 
-int GumbelRule::best_with_visits(int index, const Tree& tree, float visits) const {
-  const EdgeGroup* edges = tree.edges(0);
-  const QTransform transform = q_transform_of(tree.node(0), edges);
-  const float* scores = &root_scores_[index * padded_actions_];
-  return lanes::best_lane(tree.node(0).groups, [&](int group) {
-    const auto eligible =
-        lanes::hn::Eq(lanes::load(edges[group].visits.data()), lanes::all(visits));
-    const lanes::Floats score =
-        lanes::load(scores + group * lanes::kCount) + transform.sigma(edges[group]);
-    return lanes::hn::IfThenElse(eligible, score, lanes::all(kMasked));
+EdgeNumbers GumbelRule::select_at_four(const NodeRefs& nodes) {
+  const QTransform transform = q_transform_of(nodes);
+  Floats total = all(0);
+  for (FourNodes::Edge& edge : nodes_.edges()) {
+    edge.score = edge.prior * lanes::exp_nonpositive(transform.sigma(edge));
+    total = total + hn::Max(edge.score, all(0));
+  }
+  if (nodes[0].tree->opens_lazily()) {
+    total = total +
+            nodes_.unopened_prior * lanes::exp_nonpositive(transform.sigma(transform.unvisited_q));
+  }
+  // This is score / total − visits / all visits, scaled. A masked edge's is below all the others'.
+  const Floats per_visit = total / nodes_.visits;
+  return nodes_.best_edges(
+      [&](const FourNodes::Edge& edge) { return edge.score - edge.visits * per_visit; });
+}
+
+HWY_INLINE EdgeNumbers GumbelRule::best_with_visits(const NodeRefs& roots,
+                                                    const QTransform& transform, Floats visits) {
+  for (size_t first = 0; first < nodes_.edges().size(); first += lanes::kCount) {
+    const auto scores = [&](int lane) {
+      return &root_scores_[roots[lane].index * padded_actions_ + first];
+    };
+    nodes_.set(first / lanes::kCount, &FourNodes::Edge::score,
+               {scores(0), scores(1), scores(2), scores(3)});
+  }
+  return nodes_.best_edges([&](const FourNodes::Edge& edge) {
+    return hn::IfThenElse(hn::Eq(edge.visits, visits), edge.score + transform.sigma(edge),
+                          all(kMasked));
   });
 }
 
-void GumbelRule::conclude(int index, const Tree& tree, const float* priors,
-                          SearchResult& result) const {
-  const auto most_visits = static_cast<float>(std::ranges::max(result.visits));
-  result.action = tree.action({0, best_with_visits(index, tree, most_visits)});
+EdgeNumbers GumbelRule::select_at_four_roots(const NodeRefs& roots, int simulation) {
+  const auto visits = [&](int lane) {
+    return required_visits_[candidates_[roots[lane].index]][simulation];
+  };
+  return best_with_visits(roots, q_transform_of(roots),
+                          lanes::of(visits(0), visits(1), visits(2), visits(3)));
+}
 
-  const QTransform transform = q_transform_of(tree.node(0), tree.edges(0));
+void GumbelRule::conclude(int index, const Tree& tree, const float* priors, SearchResult& result) {
+  NodeRefs roots;
+  roots.fill({index, &tree, 0});
+  const QTransform transform = q_transform_of(roots);
+  const auto most_visits = static_cast<float>(std::ranges::max(result.visits));
+  result.action = tree.action({0, best_with_visits(roots, transform, all(most_visits))[0]});
+
+  const float unvisited_q = hn::GetLane(transform.unvisited_q);
   const auto exp_sigma = [&](float q) {
-    return std::exp(double{lanes::hn::GetLane(transform.sigma(lanes::all(q)))});
+    return std::exp(double{hn::GetLane(transform.sigma(all(q)))});
   };
-  const double unvisited_exp_sigma = exp_sigma(transform.unvisited_q);
-  const auto weight = [&](size_t action) {
-    return std::max(priors[action], 0.0F) *
-           (result.visits[action] > 0 ? exp_sigma(result.q[action]) : unvisited_exp_sigma);
-  };
+  const double unvisited_exp_sigma = exp_sigma(unvisited_q);
   double total = 0;
-  for (size_t action = 0; action < actions_; ++action) total += weight(action);
+  for (size_t action = 0; action < actions_; ++action) {
+    total += policy_weights_[action] =
+        std::max(priors[action], 0.0F) *
+        (result.visits[action] > 0 ? exp_sigma(result.q[action]) : unvisited_exp_sigma);
+  }
   float improved_value = 0;
   float prior_value = 0;
   for (size_t action = 0; action < actions_; ++action) {
-    const float q = result.visits[action] > 0 ? result.q[action] : transform.unvisited_q;
-    result.policy[action] = static_cast<float>(weight(action) / total);
+    const float q = result.visits[action] > 0 ? result.q[action] : unvisited_q;
+    result.policy[action] = static_cast<float>(policy_weights_[action] / total);
     improved_value += result.policy[action] * q;
     prior_value += std::max(priors[action], 0.0F) * q;
   }

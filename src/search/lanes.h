@@ -8,6 +8,7 @@
 #endif
 #include <hwy/highway.h>
 
+#include <array>
 #include <numbers>
 
 namespace muzero::lanes {
@@ -21,9 +22,30 @@ using Floats = hn::Vec<hn::FixedTag<float, kCount>>;
 inline Floats all(float value) { return hn::Set(kTag, value); }
 inline Floats load(const float* values) { return hn::LoadU(kTag, values); }
 inline void store(Floats values, float* to) { hn::StoreU(values, kTag, to); }
+template <class Number>
+Floats of(Number a, Number b, Number c, Number d) {
+  const hn::FixedTag<Number, kCount> tag;
+  if constexpr (std::is_same_v<Number, float>) {
+    return hn::Dup128VecFromValues(tag, a, b, c, d);
+  } else {
+    return hn::ConvertTo(kTag, hn::Dup128VecFromValues(tag, a, b, c, d));
+  }
+}
 inline float sum(Floats values) { return hn::ReduceSum(kTag, values); }
-inline float greatest(Floats values) { return hn::ReduceMax(kTag, values); }
 inline float least(Floats values) { return hn::ReduceMin(kTag, values); }
+
+/// Reads four rows, and gives their columns.
+HWY_INLINE void transpose(const std::array<const float*, kCount>& rows, Floats& first,
+                          Floats& second, Floats& third, Floats& fourth) {
+  const Floats a = hn::InterleaveLower(kTag, load(rows[0]), load(rows[2]));
+  const Floats b = hn::InterleaveUpper(kTag, load(rows[0]), load(rows[2]));
+  const Floats c = hn::InterleaveLower(kTag, load(rows[1]), load(rows[3]));
+  const Floats d = hn::InterleaveUpper(kTag, load(rows[1]), load(rows[3]));
+  first = hn::InterleaveLower(kTag, a, c);
+  second = hn::InterleaveUpper(kTag, a, c);
+  third = hn::InterleaveLower(kTag, b, d);
+  fourth = hn::InterleaveUpper(kTag, b, d);
+}
 
 /// e^x for x at most 0. It stops at e^-60, so that no legal action's prior is ever zero.
 inline Floats exp_nonpositive(Floats x) {

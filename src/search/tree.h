@@ -150,12 +150,12 @@ inline size_t padded_to_lanes(int count) {
   return static_cast<size_t>(count + lanes::kCount - 1) / lanes::kCount * lanes::kCount;
 }
 
-/// Writes softmax(logits) over the legal actions, padded to whole groups, with kMasked elsewhere.
+/// Writes softmax(logits) over the legal actions, `padded` to whole groups, with kMasked elsewhere.
 /// `legal` may be null. Returns false if a logit is NaN or +infinity, or no action is legal.
-inline bool to_priors(const float* logits, const uint8_t* legal, int actions, float* priors) {
+HWY_INLINE bool to_priors(const float* logits, const uint8_t* legal, int actions, size_t padded,
+                          float* priors) {
   namespace hn = lanes::hn;
   using lanes::all;
-  const size_t padded = padded_to_lanes(actions);
   lanes::Floats max_logit = all(kMasked);
   auto all_finite = max_logit < all(INFINITY);
   for (size_t i = 0; i < padded; i += lanes::kCount) {
