@@ -148,11 +148,13 @@ CLI::App* add_bench(CLI::App& app, BenchArguments& a) {
       "examples/yolov2.toml\n  muzero bench selfplay --net connect4 --threads 2");
   command->get_option("WORK")->required()->check(
       CLI::IsMember({"search", "learner", "network", "selfplay", "replay", "sampler", "maze"}));
-  command->add_option("--net", a.net, "mlp, notebook, yolov2, a preset or a TOML file")
+  command
+      ->add_option("--net", a.net, "mlp, notebook, efficientzero, yolov2, a preset or a TOML file")
       ->capture_default_str();
   command->add_option("--batch", a.batch, "Trees, rows or games at once")
       ->check(CLI::Range(1, 1'000'000));
-  command->add_option("--actions", a.actions, "Give mlp or notebook this many actions")
+  command
+      ->add_option("--actions", a.actions, "Give mlp, notebook or efficientzero this many actions")
       ->check(CLI::Range(1, 100'000));
   command->add_option("--seconds", a.seconds, "How long to measure")
       ->check(CLI::Range(0.0, 3600.0))

@@ -34,7 +34,11 @@ Json verdict(const std::string& evaluator, const char* weights, const Disagreeme
 class Comparison {
  public:
   Comparison(const ModelSpec& spec, const Settings& settings, std::string device, int threads)
-      : spec_(spec), settings_(settings), device_(std::move(device)), pool_(threads) {}
+      : spec_(spec), settings_(settings), device_(std::move(device)), pool_(threads) {
+    // Most processors emulate bfloat16, far too slowly to try it unasked.
+    if (device_ != "cpu" || settings.compute.precision == Precision::bfloat16)
+      precision_errors_.push_back({Precision::bfloat16});
+  }
 
   Json of_outputs(const EnvironmentSource& source, Weights trained) {
     const std::vector<float> inputs =
@@ -49,14 +53,25 @@ class Comparison {
     Json checks = Json::array();
     for (const auto& [name, weights] : weight_sets) {
       reference->load(weights);
+      const Tensors expected = unrolled_outputs(spec_, *reference, inputs);
       const auto check = [&](const std::unique_ptr<Model>& model, const std::string& evaluator) {
         model->load(weights);
         const Disagreement worst = std::ranges::max(
-            compare_models(spec_, *model, *reference, inputs), {}, &Disagreement::error);
+            compare_outputs(spec_, unrolled_outputs(spec_, *model, inputs), expected), {},
+            &Disagreement::error);
         checks.push_back(verdict(evaluator, name, worst, kAgreementTolerance));
       };
       for (const Kernels* kernels : supported_kernels())
         check(make_simd_model(spec_, &pool_, *kernels), kernels->name);
+      for (PrecisionError& error : precision_errors_) {
+        const std::unique_ptr<Model> model = make_model(working_in(error.precision), spec_, pool_);
+        model->load(weights);
+        for (const Disagreement& found :
+             compare_outputs(spec_, unrolled_outputs(spec_, *model, inputs), expected)) {
+          // A discount's sign follows an argmax, which any rounding can flip.
+          if (found.tensor != "discount") error.outputs = std::max(error.outputs, found.error);
+        }
+      }
       if (device_ == "cpu" && !settings_.compute.acts_with_torch()) continue;
       check(torch_backend().make_model(spec_, tested_options(settings_.compute.cuda_graph)),
             device_);
@@ -88,6 +103,10 @@ class Comparison {
     };
     for (const Kernels* kernels : supported_kernels())
       check(make_simd_learner(spec, {}, rows, moves, pool_, *kernels), kernels->name);
+    for (PrecisionError& error : precision_errors_) {
+      error.gradient = gradients.overall_error(*make_learner(
+          working_in(error.precision), spec, GradientCheck::kOptimizer, rows, moves, pool_));
+    }
     if (device_ != "cpu" || settings_.compute.learns_with_torch()) {
       check(torch_backend().make_learner(spec, GradientCheck::kOptimizer, moves,
                                          tested_options(settings_.compute.learner_cuda_graph)),
@@ -98,8 +117,30 @@ class Comparison {
 
   /// Known once the gradients have been compared.
   double gradient_tolerance() const { return gradient_tolerance_; }
+  /// Known once both the outputs and the gradients have been compared.
+  Json of_precisions() const {
+    Json list = Json::array();
+    for (const auto& [precision, outputs, gradient] : precision_errors_) {
+      list.push_back({{"precision", name_of(precision)},
+                      {"is_used", precision == chosen_precision(settings_.compute)},
+                      {"output_error", std::min(outputs, 1e300)},
+                      {"gradient_error", std::min(gradient, 1e300)}});
+    }
+    return list;
+  }
 
  private:
+  struct PrecisionError {
+    Precision precision;
+    double outputs = 0, gradient = 0;
+  };
+
+  ComputeSettings working_in(Precision precision) const {
+    return {.threads = pool_.size(),
+            .device = precision == Precision::bfloat16 ? device_ : "cpu",
+            .precision = precision};
+  }
+
   TorchOptions tested_options(bool cuda_graph) const {
     return {.device = device_, .threads = pool_.size(), .cuda_graph = cuda_graph};
   }
@@ -109,6 +150,7 @@ class Comparison {
   std::string device_;
   ThreadPool pool_;
   double gradient_tolerance_ = kGradientTolerance;
+  std::vector<PrecisionError> precision_errors_{{Precision::float32}, {Precision::int16}};
 };
 
 bool all_passed(const Json& checks) {
@@ -124,6 +166,17 @@ void print_checks(const Json& checks, const std::string& subject = "") {
         (subject.empty() ? check["weights"].get<std::string>() + " weights" : subject) + ":",
         check["passed"].get<bool>() ? "agrees" : "DISAGREES", check["error"].get<double>(),
         check["worst_tensor"].get<std::string>());
+  }
+}
+
+void print_precisions(const Json& precisions) {
+  for (const Json& entry : precisions) {
+    std::cout << fmt::format(
+        "In {}, an output is off by at most {:.2g} of the largest, and the gradient by {:.2g} of "
+        "its length{}\n",
+        entry["precision"].get<std::string>(), entry["output_error"].get<double>(),
+        entry["gradient_error"].get<double>(),
+        entry["is_used"].get<bool>() ? "; training uses this" : "");
   }
 }
 
@@ -152,7 +205,8 @@ int check_command(const Common& arguments) {
       print_json({{"passed", true},
                   {"environment", findings},
                   {"checks", Json::array()},
-                  {"gradient_checks", Json::array()}});
+                  {"gradient_checks", Json::array()},
+                  {"precisions", Json::array()}});
     }
     std::cerr << "warning: only the environment was checked, since the rest needs muzero's Python "
                  "package and PyTorch: pip install \"muzero[torch]\"\n";
@@ -170,10 +224,12 @@ int check_command(const Common& arguments) {
                 {"gradient_tolerance", comparison.gradient_tolerance()},
                 {"environment", findings},
                 {"checks", outputs},
-                {"gradient_checks", gradients}});
+                {"gradient_checks", gradients},
+                {"precisions", comparison.of_precisions()}});
   } else {
     print_checks(outputs);
     print_checks(gradients, "gradient");
+    print_precisions(comparison.of_precisions());
   }
   if (!passed) {
     std::cerr << fmt::format(

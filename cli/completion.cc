@@ -40,7 +40,7 @@ std::vector<std::string> suggested_option_values(const CLI::Option& option) {
   if (name.starts_with("PRESET") || name == "--net") {
     for (const Preset& preset : presets()) values.emplace_back(preset.name);
   }
-  if (name == "--net") values.insert(values.end(), {"mlp", "notebook", "yolov2"});
+  if (name == "--net") values.insert(values.end(), {"mlp", "notebook", "efficientzero", "yolov2"});
   if (name == "--opponent") values = {"random", "perfect", "mcts:100"};
   if (name == "--device") values = {"cpu", "cuda"};
   // CLI11 shows a set of choices as "TEXT:{one,other}".

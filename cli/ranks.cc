@@ -5,6 +5,7 @@
 #include "core/system.h"
 #include "core/text.h"
 #include "model/torch_backend.h"
+#include "run/preflight.h"
 
 namespace muzero::cli {
 namespace {
@@ -61,7 +62,9 @@ std::pair<Settings, EnvironmentSource> prepare_ranks(Job& job, const Recipe& giv
       [&] {
         Recipe recipe = on_coordinator();
         recipe.least_games = job.size() - 1;
-        return to_toml(prepare(recipe, explain).first);
+        Settings prepared = prepare(recipe, explain).first;
+        settle_precision(prepared.compute, recipe.continues);
+        return to_toml(prepared);
       },
       [](const std::string& text) { return parse_settings(text, "rank 0"); });
   Settings settings = *resolved.table();

@@ -49,5 +49,7 @@ target_compile_definitions(muzero_core PRIVATE MUZERO_VERSION="${PROJECT_VERSION
 file(GLOB hot_loops simd/*.cc)
 set_source_files_properties(${hot_loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 muzero_unity(muzero_simd)
+# The kernels are vectorised and unrolled by hand, so -O3 would only double their time to compile.
+set_source_files_properties(simd/kernels.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)
 muzero_embed(${CMAKE_CURRENT_BINARY_DIR}/presets.inc ${presets})

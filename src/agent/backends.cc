@@ -46,6 +46,22 @@ void require_same_module(const std::string& function, const Layer& given, const 
 
 }  // namespace
 
+Precision chosen_precision(const ComputeSettings& compute) {
+  if (compute.precision == Precision::automatic) {
+    const bool gains = !compute.uses_torch() && default_kernels().has_fast_int16;
+    return gains ? Precision::int16 : Precision::float32;
+  }
+  // PyTorch has no int16 products.
+  const bool is_all_torch = compute.acts_with_torch() && compute.learns_with_torch();
+  return compute.precision == Precision::int16 && is_all_torch ? Precision::float32
+                                                               : compute.precision;
+}
+
+const Kernels& kernels_for(const ComputeSettings& compute) {
+  const Kernels& kernels = default_kernels();
+  return chosen_precision(compute) == Precision::int16 ? in_int16(kernels) : kernels;
+}
+
 void require_backends(const ComputeSettings& compute) {
   if (compute.needs_torch()) torch_backend().require_device(compute.device);
 }
@@ -81,7 +97,7 @@ std::unique_ptr<Model> make_model(const ComputeSettings& compute, const ModelSpe
   require_modules(compute, spec);
   if (compute.acts_with_torch())
     return torch_backend().make_model(spec, torch_options(compute, compute.cuda_graph));
-  return make_simd_model(spec, &pool);
+  return make_simd_model(spec, &pool, kernels_for(compute));
 }
 
 std::unique_ptr<Learner> make_learner(const ComputeSettings& compute, const ModelSpec& spec,
@@ -92,7 +108,7 @@ std::unique_ptr<Learner> make_learner(const ComputeSettings& compute, const Mode
     return torch_backend().make_learner(spec, optimizer, moves,
                                         torch_options(compute, compute.learner_cuda_graph));
   }
-  return make_simd_learner(spec, optimizer, rows, moves, pool);
+  return make_simd_learner(spec, optimizer, rows, moves, pool, kernels_for(compute));
 }
 
 }  // namespace muzero

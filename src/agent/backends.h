@@ -7,6 +7,13 @@
 
 namespace muzero {
 
+struct Kernels;
+
+/// The settings' precision, with `auto` decided by this processor's features.
+Precision chosen_precision(const ComputeSettings& compute);
+/// The SIMD kernels that work in that precision.
+const Kernels& kernels_for(const ComputeSettings& compute);
+
 /// If the settings need PyTorch: throws NeedsPyTorch outside Python, and an InputError if PyTorch
 /// or the device is missing.
 void require_backends(const ComputeSettings& compute);

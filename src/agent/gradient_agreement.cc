@@ -116,6 +116,19 @@ std::vector<float> GradientCheck::gradients_of(Learner& learner, UpdateQueue* qu
   return learner.gradients();
 }
 
+double GradientCheck::overall_error(Learner& tested) {
+  if (expected_.empty()) expected_.push_back(gradients_of(reference_, nullptr, 0));
+  const std::vector<float> found = gradients_of(tested, tested.queue(rows_), 0);
+  double error_squares = 0;
+  double squares = 0;
+  for (size_t i = 0; const double expected : expected_[0]) {
+    error_squares += std::pow(found[i++] - expected, 2);
+    squares += expected * expected;
+  }
+  return std::isfinite(error_squares) ? std::sqrt(error_squares / std::max(squares, 1e-300))
+                                      : INFINITY;
+}
+
 Disagreement GradientCheck::compare(Learner& tested, double tolerance) {
   constexpr size_t kTries = 5;
   constexpr double kLeastShare = 0.01;  // a deep network's rounding errors add up

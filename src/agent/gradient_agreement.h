@@ -33,6 +33,9 @@ class GradientCheck {
   ///
   /// A learner with an UpdateQueue is tested through that, as training uses it.
   Disagreement compare(Learner& tested, double tolerance);
+  /// The length of the whole gradient's error, as a share of the gradient's. Unlike the worst
+  /// value, this says little of the few activations that low precision moves across a kink.
+  double overall_error(Learner& tested);
 
  private:
   /// `queue` is the learner's, or null.

@@ -32,7 +32,8 @@ std::vector<Field> env_fields(EnvSettings& s) {
       {"env.workers",
        &s.workers,
        {0, 4096},
-       "Python: step the games in this many processes. 0 steps them in this one."},
+       "Python: step the games in this many processes. 0 steps them in this one. Inferred settings "
+       "give a slow environment some."},
       {"env.game", &s.game, {}, "Atari: the game, as its ROM is named."},
       {"env.rom_dir",
        &s.rom_dir,
@@ -341,7 +342,7 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
       {"actor.backend",
        choice(compute.acting, {"auto", "simd", "torch"}),
        {},
-       "The evaluator. `auto` is SIMD on the CPU in float32, and otherwise PyTorch."},
+       "The evaluator. `auto` is PyTorch on a GPU or in bfloat16, and otherwise SIMD."},
       {"actor.cuda_graph",
        &compute.cuda_graph,
        {},
@@ -368,13 +369,14 @@ std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
        "0 takes every core. The weights depend on the count, so a run stores it."},
       {"train.device", &compute.device, {}, "`cpu`, `cuda` or `cuda:N`."},
       {"train.precision",
-       choice(compute.precision, {"float32", "bfloat16"}),
+       choice(compute.precision, {"auto", "float32", "int16", "bfloat16"}),
        {},
-       "The precision of PyTorch's dense and convolution layers. Weights are stored in float32."},
+       "The [precision](precision.md) of dense and convolution layers. `auto` is int16 where the "
+       "processor is faster at it, and otherwise float32. A run stores the choice."},
       {"train.backend",
        choice(compute.learning, {"auto", "simd", "torch"}),
        {},
-       "The learner. `auto` is SIMD on the CPU in float32, and otherwise PyTorch."},
+       "The learner. `auto` is PyTorch on a GPU or in bfloat16, and otherwise SIMD."},
       {"train.batch_size", &s.batch_size, {2, 1e6}, "The positions in each update."},
       {"train.updates_per_step",
        &s.updates_per_step,
@@ -579,7 +581,7 @@ void check_consistency(const Settings& s) {
           "train.reward_offset cannot go with network.real_rules");
   require(names_a_device(s.compute.device),
           fmt::format("train.device must be cpu, cuda or cuda:N, and is '{}'", s.compute.device));
-  require(s.compute.precision == Precision::float32 || s.compute.learning != Backend::simd,
+  require(s.compute.precision != Precision::bfloat16 || s.compute.learning != Backend::simd,
           "train.precision = bfloat16 needs PyTorch: set train.backend to auto");
 }
 

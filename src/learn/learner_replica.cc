@@ -13,9 +13,10 @@ namespace {
 constexpr int kUpdatesBetweenStatistics = 4;
 
 bool all_finite(const std::vector<float>& numbers) {
-  float zero_or_nan = 0;
-  for (const float number : numbers) zero_or_nan += number * 0;
-  return zero_or_nan == 0;
+  // With no early exit, the compiler vectorises the loop.
+  int all = 1;
+  for (const float number : numbers) all &= static_cast<int>(std::abs(number) < INFINITY);
+  return all != 0;
 }
 
 int first_row(const LearnerSettings& settings, const RankRoles& roles, int64_t learner) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -12,7 +13,11 @@ namespace muzero {
 class UserModules;
 
 enum class Backend : uint8_t { automatic, simd, torch };
-enum class Precision : uint8_t { float32, bfloat16 };
+enum class Precision : uint8_t { automatic, float32, int16, bfloat16 };
+
+inline const char* name_of(Precision precision) {
+  return std::array{"auto", "float32", "int16", "bfloat16"}[static_cast<size_t>(precision)];
+}
 
 inline constexpr int kMaxEvaluatorsOnCard = 4;
 
@@ -20,7 +25,7 @@ inline constexpr int kMaxEvaluatorsOnCard = 4;
 struct ComputeSettings {
   int threads = 0;
   std::string device = "cpu";
-  Precision precision = Precision::float32;
+  Precision precision = Precision::automatic;
   Backend acting = Backend::automatic;
   Backend learning = Backend::automatic;
   bool cuda_graph = false;
@@ -49,7 +54,7 @@ struct ComputeSettings {
   bool means_torch(Backend backend) const {
     if (modules) return true;
     if (backend != Backend::automatic) return backend == Backend::torch;
-    return !on_cpu() || precision != Precision::float32;
+    return !on_cpu() || precision == Precision::bfloat16;
   }
 };
 

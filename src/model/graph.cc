@@ -65,6 +65,17 @@ std::string Graph::node_text(int index) const {
   return fmt::format("{} ({}.{})", text, name, index);
 }
 
+bool Graph::reads_observation(const Node& node) const {
+  std::vector<bool> is_read(nodes.size());
+  for (const int input : node.inputs) is_read[input] = true;
+  for (auto i = std::ssize(nodes) - 1; i >= 0; --i) {
+    if (!is_read[i] || nodes[i].weight != kNoTensor) continue;
+    if (nodes[i].op == Op::input && !operands[nodes[i].operand].differentiable) return true;
+    for (const int input : nodes[i].inputs) is_read[input] = true;
+  }
+  return false;
+}
+
 int Graph::fan_in(const Node& node) const {
   const Shape& in = input_shape(node);
   return node.op == Op::dense ? in.size() : node.kernel * node.kernel * in.channels;

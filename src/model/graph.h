@@ -124,6 +124,8 @@ struct Graph {
   }
   /// Such as "conv 3x3 64->128 (dynamics.2)".
   std::string node_text(int node) const;
+  /// Whether any of a node's input is an observation that no weights have been applied to.
+  bool reads_observation(const Node& node) const;
   /// How many values each output of a dense or convolution node sums over.
   int fan_in(const Node& node) const;
   /// Two for each product of a dense layer or a direct convolution, for one row.

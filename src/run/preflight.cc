@@ -10,12 +10,23 @@
 
 namespace muzero {
 
+void settle_precision(ComputeSettings& compute, const Path& resumed_run) {
+  if (compute.precision == Precision::automatic && !resumed_run.empty()) {
+    const bool was_int16 =
+        RunFolder::stored_settings(resumed_run).compute.precision == Precision::int16;
+    compute.precision = was_int16 ? Precision::int16 : Precision::float32;
+  }
+  compute.precision = chosen_precision(compute);
+}
+
 void check_run_folder(Settings& settings, const TrainOptions& options) {
   if (!options.resume || !RunFolder::holds_run(options.out)) {
     RunFolder::require_unused(options.out);
     settings.compute.threads = settings.compute.thread_count();
+    settle_precision(settings.compute, {});
     return;
   }
+  settle_precision(settings.compute, options.out);
   const Settings stored = RunFolder::stored_settings(options.out);
   inherit_first_release_meaning(settings, stored);
   if (settings.compute.threads == 0) settings.compute.threads = stored.compute.thread_count();

@@ -1,12 +1,18 @@
 #include "simd/kernels.h"
 
+#include <bit>
+#include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <map>
+#include <numbers>
+#include <span>
 
+#include "core/buffer.h"
 #include "core/text.h"
 #include "model/graph.h"
 #include "muzero/error.h"
-#include "simd/winograd_matrices.h"
+#include "simd/cpu_features.h"
 
 // One target for each vector width that matters. SVE's vectors cannot be array elements.
 #define HWY_DISABLED_TARGETS                                                                       \
@@ -29,18 +35,39 @@ namespace {
 // clang-format off
 #include "simd/vector-inl.h"
 #include "simd/rows-inl.h"
+#include "simd/layer_norm-inl.h"
+#include "simd/softmax-inl.h"
 #include "simd/channels-inl.h"
 #include "simd/gemm-inl.h"
+#include "simd/int16-inl.h"
+#include "simd/sparse-inl.h"
 #include "simd/winograd-inl.h"
 #include "simd/truncated_normal-inl.h"
 // clang-format on
+
+bool is_turned_off(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && std::string_view(value) == "0";
+}
 
 }  // namespace
 
 const Kernels* kernel_table() {
   static const Kernels table{.name = hwy::TargetName(HWY_TARGET),
                              .panel = kPanel,
-                             .gemm = gemm,
+                             .has_fast_int16 = has_fast_int16(),
+                             .skips_zeros = !is_turned_off("MUZERO_SKIP_ZEROS"),
+                             .gemm = multiply<Float32Arithmetic>,
+                             .sparse_gemm = sparse_gemm,
+                             .dot_products = dot_products,
+                             .int16_gemm = best_int16_gemm(),
+                             .round_rows = round_rows,
+                             .round_columns = round_columns,
+                             .transpose = transpose,
+                             .copy_rows = copy_rows,
+                             .count_nonzeros = count_nonzeros,
+                             .sparse_convolution = sparse_convolution,
+                             .sparse_convolution_gradient = sparse_convolution_gradient,
                              .to_tiles = to_tiles,
                              .from_tiles = from_tiles,
                              .activate = activate,
@@ -52,11 +79,13 @@ const Kernels* kernel_table() {
                              .batch_norm_gradient = batch_norm_gradient,
                              .rescale = rescale,
                              .softmax = softmax,
-                             .mean_bin = mean_bin,
                              .softmax_mean = softmax_mean,
+                             .squared_distances = squared_distances,
+                             .add_scaled = add_scaled,
                              .add_rows = add_rows,
                              .sum_of_squares = sum_of_squares,
                              .optimize = optimize,
+                             .are_valid_normals = are_valid_normals,
                              .try_truncated_normal = try_truncated_normal,
                              .run_peak_flops = run_peak_flops};
   return &table;
@@ -92,6 +121,16 @@ const Kernels& default_kernels() {
   }
   throw InputError(
       fmt::format("MUZERO_SIMD is '{}', and this processor has {}", wanted, join(names)));
+}
+
+const Kernels& in_int16(const Kernels& kernels) {
+  static const std::map<std::string_view, Kernels> by_name = [] {
+    std::map<std::string_view, Kernels> tables;
+    for (const Kernels* table : supported_kernels())
+      tables.emplace(table->name, *table).first->second.uses_int16 = true;
+    return tables;
+  }();
+  return by_name.at(kernels.name);
 }
 
 }  // namespace muzero

@@ -18,6 +18,11 @@ void in_blocks(int64_t count, int most, ThreadPool* pool, const Task& task) {
   }
 }
 
+/// Tiles read whole vectors, and a program's input must not be read past its end.
+std::optional<WinogradTile> inference_tile(const Node& node, int in_channels) {
+  return fills_vectors(in_channels) ? choose_winograd_tile(node, in_channels) : std::nullopt;
+}
+
 }  // namespace
 
 LinearLayer::LinearLayer(const Kernels& kernels, const Graph& graph, const Node& node,
@@ -30,34 +35,45 @@ LinearLayer::LinearLayer(const Kernels& kernels, const Graph& graph, const Node&
       taps_(graph.fan_in(node) / stored_channels_),
       bias_(node.shape.channels),
       action_table_(action != nullptr ? static_cast<size_t>(actions_) * node.shape.size() : 0) {
-  if (const int tile = choose_winograd_tile(node, in_.channels); tile > 0) {
-    winograd_.emplace(kernels, in_, node.shape.channels, tile, cold);
-  } else {
-    matrix_ = PackedMatrices(kernels, taps_ * in_.channels, node.shape.channels, 1, cold);
+  if (const std::optional<WinogradTile> tile = inference_tile(node, in_.channels)) {
+    winograd_.emplace(kernels, in_, node.shape, *tile, cold);
+    return;
   }
+  // An observation's values may differ in scale by more than int16 can hold.
+  const bool reads_observation = graph.reads_observation(node);
+  matrix_ = PackedMatrices(kernels, taps_ * in_.channels, node.shape.channels,
+                           {1, cold, !reads_observation});
+  if (node.op == Op::conv && reads_observation) sparse_.emplace(kernels, node, in_);
 }
 
 int64_t LinearLayer::packed_size(const Graph& graph, const Node& node) {
   const int channels = graph.input_shape(node).channels;
-  const int tile = choose_winograd_tile(node, channels);
+  const std::optional<WinogradTile> tile = choose_winograd_tile(node, channels);
   return int64_t{node.shape.channels} *
-         (tile > 0 ? WinogradConvolution::positions(tile) * channels : graph.fan_in(node));
+         (tile ? tile->filter_side() * tile->filter_side() * channels : graph.fan_in(node));
 }
 
 void LinearLayer::load(const float* weights, const std::vector<float>& scale,
                        const std::vector<float>& shift) {
   std::ranges::copy(shift, bias_.data());
   if (action_ != nullptr) load_action_table(weights, scale);
-  const ptrdiff_t fan_in = static_cast<ptrdiff_t>(taps_) * stored_channels_;
   if (winograd_) {
-    winograd_->load({weights, fan_in, stored_channels_, 1}, scale.data());
+    winograd_->load(weights, stored_channels_, scale.data());
     return;
   }
-  std::vector<int> stored_at;
-  for (int k = 0; k < fan_in; ++k) {
-    if (k % stored_channels_ < in_.channels) stored_at.push_back(k);
+  const int depth = taps_ * in_.channels;
+  thread_local FloatBuffer scratch;
+  if (action_ != nullptr || std::ranges::count(scale, 1.0F) < std::ssize(scale)) {
+    float* scaled = scratch.grow_to(scale.size() * depth);
+    for (const float factor : scale) {
+      for (int tap = 0; tap < taps_; ++tap, weights += stored_channels_)
+        scaled = std::transform(weights, weights + in_.channels, scaled,
+                                [=](float weight) { return weight * factor; });
+    }
+    weights = scratch.data();
   }
-  matrix_.fill([&](int k, int out) { return weights[out * fan_in + stored_at[k]] * scale[out]; });
+  matrix_.load_columns({weights, depth});
+  if (sparse_) sparse_->load(weights);
 }
 
 void LinearLayer::load_action_table(const float* weights, const std::vector<float>& scale) {
@@ -106,6 +122,8 @@ void LinearLayer::run(int rows, const float* in, const int* actions, const float
               [&](int64_t first, int count) {
                 winograd_->run(static_cast<int>(first), count, in, epilogue, out);
               });
+  } else if (sparse_ && epilogue.addend == nullptr && sparse_->suits(rows, in)) {
+    sparse_->run(rows, in, epilogue, out);
   } else {
     in_blocks(int64_t{rows} * shape.pixels(), Patches(*node_, in_).block(), pool,
               [&](int64_t first, int count) { run_patches(first, count, in, epilogue, out); });

@@ -5,12 +5,13 @@
 #include "core/thread_pool.h"
 #include "simd/matrix.h"
 #include "simd/patches.h"
+#include "simd/sparse_convolution.h"
 #include "simd/winograd.h"
 
 namespace muzero {
 
-/// A dense or convolution layer packed for inference, by whichever method suits its shape. The
-/// method never depends on the batch, so a row's result does not either.
+/// A dense or convolution layer packed for inference, by whichever method suits its shape. A
+/// row's result never depends on its batch.
 class LinearLayer {
  public:
   /// With `action` (the with_action node before it) the layer reads the bare latent state, and
@@ -39,7 +40,8 @@ class LinearLayer {
   int stored_channels_;  // with them
   int taps_;
   std::optional<WinogradConvolution> winograd_;
-  PackedMatrices matrix_;  // if there is no `winograd_`
+  PackedMatrices matrix_;                    // if there is no `winograd_`
+  std::optional<SparseConvolution> sparse_;  // beside the matrix, for an observation
   FloatBuffer bias_;
   FloatBuffer action_table_;
 };

@@ -1,56 +1,87 @@
 #pragma once
 
+#include <functional>
+#include <vector>
+
 #include "core/buffer.h"
 #include "simd/kernels.h"
 
 namespace muzero {
 
-/// Right-hand matrices laid out panel by panel, as the product reads them.
+/// Rows of a matrix that lie `stride` floats apart.
+template <class Float>
+struct Rows {
+  Float* first;
+  ptrdiff_t stride;
+};
+
+/// Whether a product with a matrix of that size is computed in int16. A smaller one would not repay
+/// the rounding of its input.
+bool multiplies_in_int16(const Kernels& kernels, int depth, int columns);
+
+/// Right-hand matrices, laid out as the kernel that suits them reads them. That choice never
+/// depends on the batch, so a row's result does not either.
 class PackedMatrices {
  public:
+  struct Options {
+    int count = 1;
+    /// They will have left the cache between uses.
+    bool cold = false;
+    bool allows_int16 = true;
+  };
+
   PackedMatrices() = default;
-  /// `cold` says that they will have left the cache between uses.
-  PackedMatrices(const Kernels& kernels, int depth, int columns, int count = 1, bool cold = false)
-      : kernels_(&kernels),
-        depth_(depth),
-        columns_(columns),
-        size_(static_cast<ptrdiff_t>((columns + kernels.panel - 1) / kernels.panel) *
-              kernels.panel * depth),
-        cold_(cold),
-        values_(size_ * count) {}
+  PackedMatrices(const Kernels& kernels, int depth, int columns, const Options& options);
 
-  /// Sets element (k, column) of the first matrix to value_of(k, column).
-  template <class ValueOf>
-  void fill(const ValueOf& value_of) {
-    for (int first = 0; first < columns_; first += kernels_->panel) {
-      const int width = std::min(kernels_->panel, columns_ - first);
-      for (int k = 0; k < depth_; ++k) {
-        float* row = panel_row(0, k, first);
-        for (int j = 0; j < width; ++j) row[j] = value_of(k, first + j);
-      }
-    }
-  }
+  /// Sets the only matrix, from its rows or from its columns.
+  void load_rows(Rows<const float> rows);
+  void load_columns(Rows<const float> columns);
 
-  /// Row k of the panel that starts at `first_column`.
-  float* panel_row(int matrix, ptrdiff_t k, ptrdiff_t first_column) {
-    return values_.data() + matrix * size_ + first_column * depth_ + k * kernels_->panel;
-  }
+  /// Takes a panel's first column, and writes its rows of Kernels::panel floats to `panels`, for
+  /// each matrix in turn.
+  using PanelWriter = std::function<void(int first_column, Rows<float> panels)>;
+  /// Sets several matrices.
+  void load_panels(const PanelWriter& write);
 
-  /// out = epilogue(in × matrix), all rows dense.
-  void multiply(int rows, const float* in, float* out, const Epilogue& epilogue = {},
-                int matrix = 0) const {
-    const ptrdiff_t panel = kernels_->panel;
-    kernels_->gemm({rows, columns_, depth_, in, depth_, 1, values_.data() + matrix * size_, panel,
-                    panel * depth_, out, columns_, epilogue, cold_});
+  /// out = epilogue(in × matrix).
+  void multiply(int rows, Rows<const float> in, Rows<float> out, const Epilogue& epilogue = {},
+                int matrix = 0) const;
+  /// The same for rows with no gaps.
+  void multiply(int rows, const float* in, float* out, const Epilogue& epilogue = {}) const {
+    multiply(rows, {in, depth_}, {out, columns_}, epilogue);
   }
 
  private:
+  enum class Layout : uint8_t {
+    float_panels,
+    int16_panels,
+    columns,  // too few to fill a vector
+  };
+
+  void multiply_in_int16(int rows, Rows<const float> in, Rows<float> out, const Epilogue& epilogue,
+                         int matrix) const;
+
   const Kernels* kernels_ = nullptr;
-  int depth_ = 0;
-  int columns_ = 0;
-  ptrdiff_t size_ = 0;
+  int depth_ = 0, columns_ = 0, count_ = 0;
   bool cold_ = false;
-  FloatBuffer values_;
+  Layout layout_ = Layout::float_panels;
+  ptrdiff_t padded_columns_ = 0;
+  ptrdiff_t part_size_ = 0;    // of a panel, or of a column
+  ptrdiff_t matrix_size_ = 0;  // both in floats or pairs
+  FloatBuffer floats_;
+  Buffer<Int16Pair> pairs_;
+  FloatBuffer units_;  // of the pairs, by matrix and column
 };
+
+/// The gradient of a layer's weights: sum[i][j] += Σ over rows of a[row][i] × b[row][j].
+struct OuterProducts {
+  int rows;
+  int a_size, b_size;
+  Rows<const float> a, b;
+  Rows<float> sum;
+  bool accumulate = true;  // or else the sum is overwritten
+  bool in_int16 = false;
+};
+void add_outer_products(const Kernels& kernels, const OuterProducts& products);
 
 }  // namespace muzero

@@ -40,16 +40,28 @@ struct NodeGradients {
   float* of_shift;
 };
 
-/// How the SIMD back end runs an operation that multiplies no matrix. The node's activation is the
-/// caller's to apply.
+/// How the SIMD back end runs an operation that multiplies no matrix.
 struct Operation {
+  /// Runs `forward`, and the node's activation.
+  void run(const NodeRun& node_run, float* out) const {
+    forward(node_run, out);
+    const Node& node = node_run.node;
+    if (node.activation != Activation::none && !activates)
+      node_run.kernels.activate(node.activation, node.slope, node_run.size(), out);
+  }
+
   void (*forward)(const NodeRun& run, float* out);
   /// Null if no gradient flows through the operation.
   void (*backward)(const NodeRun& run, const NodeGradients& gradients) = nullptr;
   /// How many of its inputs, from the first, get a gradient.
   size_t differentiable_inputs = SIZE_MAX;
   bool saves_for_backward = false;
+  /// Whether `forward` applies the node's activation itself.
+  bool activates = false;
 };
+
+/// The backward pass of a loss whose forward pass has saved each row's gradient.
+void add_saved_gradient(const NodeRun& run, const NodeGradients& gradients);
 
 /// Each file in operations/ calls this as it is loaded. It always returns true.
 bool register_operation(Op op, Operation operation);

@@ -160,9 +160,7 @@ void Program::run_operation(const Step& step, const GraphInput& input, Workspace
                     step.shift.data(),
                     nullptr,
                     statistics_.data()};
-  step.operation->forward(run, out);
-  if (node.activation != Activation::none)
-    kernels_->activate(node.activation, node.slope, run.size(), out);
+  step.operation->run(run, out);
 }
 
 void Program::run(const GraphInput& input, Workspace& workspace, ThreadPool* pool) const {

@@ -1,93 +1,69 @@
 // Kernels that work along rows. kernels.cc includes this once for each target.
 
+/// Sets out[i] = function(i) for each whole vector of `count` floats, and then for the rest.
+template <class Function>
+HWY_INLINE void write_vectors(size_t count, float* out, const Function& function) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(function(i), out + i);
+  if (i < count) store_first(function(i), static_cast<ptrdiff_t>(count - i), out + i);
+}
+
 void activate(Activation activation, float slope, size_t count, float* values) {
-  if (activation == Activation::none) return;
-  for (auto left = static_cast<ptrdiff_t>(count); left > 0; left -= kLanes, values += kLanes) {
-    const Vector x = load(values);
-    store_first(activation == Activation::tanh ? hyperbolic_tangent(x) : rectify(x, all(slope)),
-                left, values);
+  if (activation == Activation::tanh) {
+    write_vectors(count, values,
+                  [=](size_t i) HWY_ATTR { return hyperbolic_tangent(load(values + i)); });
+  } else if (activation != Activation::none) {
+    write_vectors(count, values,
+                  [=](size_t i) HWY_ATTR { return rectify(load(values + i), all(slope)); });
   }
 }
 
 void activation_gradient(Activation activation, float slope, size_t count, const float* outputs,
                          float* gradients) {
-  if (activation == Activation::none) return;
-  for (size_t i = 0; i < count; i += kLanes) {
-    const Vector y = load(outputs + i);
-    const Vector derivative = activation == Activation::tanh
-                                  ? hn::NegMulAdd(y, y, all(1))
-                                  : hn::IfThenElse(y > all(0), all(1), all(slope));
-    store_first(load(gradients + i) * derivative, static_cast<ptrdiff_t>(count - i), gradients + i);
+  if (activation == Activation::tanh) {
+    write_vectors(count, gradients, [=](size_t i) HWY_ATTR {
+      return load(gradients + i) * hn::NegMulAdd(load(outputs + i), load(outputs + i), all(1));
+    });
+  } else if (activation != Activation::none) {
+    write_vectors(count, gradients, [=](size_t i) HWY_ATTR {
+      return load(gradients + i) * hn::IfThenElse(load(outputs + i) > all(0), all(1), all(slope));
+    });
   }
 }
 
-struct Moments {
-  Vector mean;
-  Vector inverse_deviation;
+/// Four rows of a matrix, from `first` on. Past the last row, that one is repeated.
+struct FourRows {
+  FourRows(const float* matrix, int first, int rows, int size)
+      : matrix(matrix), size(size), count(std::min(4, rows - first)) {
+    for (int r = 0; r < 4; ++r) starts[r] = ptrdiff_t{first + std::min(r, count - 1)} * size;
+  }
+
+  /// For each row, combines term(values, row, their offset in it) over the row.
+  template <class Combine, class Term>
+  HWY_INLINE Four reduce(float neutral, const Combine& combine, const Term& term) const {
+    const int last = (size - 1) / kLanes * kLanes;
+    const auto inside = hn::FirstN(kTag, size - last);
+    Vector totals[4];
+    HWY_UNROLL(4)
+    for (int r = 0; r < 4; ++r)
+      totals[r] =
+          hn::IfThenElse(inside, term(load(matrix + starts[r] + last), r, last), all(neutral));
+    for (int i = 0; i < last; i += kLanes) {
+      HWY_UNROLL(4)
+      for (int r = 0; r < 4; ++r)
+        totals[r] = combine(totals[r], term(load(matrix + starts[r] + i), r, i));
+    }
+    return reduce_each(totals, combine);
+  }
+  template <class Combine>
+  HWY_INLINE Four reduce(float neutral, const Combine& combine) const {
+    return reduce(neutral, combine, [](Vector x, int /*row*/, int /*at*/) HWY_ATTR { return x; });
+  }
+
+  const float* matrix;
+  int size, count;
+  std::array<ptrdiff_t, 4> starts;
 };
-
-HWY_INLINE Moments moments_of(const float* row, int size) {
-  const Vector share = all(1 / static_cast<float>(size));
-  Vector sum = all(0);
-  for (int i = 0; i < size; i += kLanes) sum = sum + keep_first(load(row + i), size - i, 0);
-  const Vector mean = hn::SumOfLanes(kTag, sum) * share;
-  Vector squares = all(0);
-  for (int i = 0; i < size; i += kLanes) {
-    const Vector centred = keep_first(load(row + i) - mean, size - i, 0);
-    squares = hn::MulAdd(centred, centred, squares);
-  }
-  return {mean,
-          all(1) / hn::Sqrt(hn::MulAdd(hn::SumOfLanes(kTag, squares), share, all(kNormEpsilon)))};
-}
-
-void layer_norm(const NormRows& norm, const float* in, float* out) {
-  for (int row = 0; row < norm.rows; ++row, in += norm.size, out += norm.size) {
-    const auto [mean, inverse] = moments_of(in, norm.size);
-    for (int pixel = 0; pixel < norm.size; pixel += norm.channels) {
-      for (int c = 0; c < norm.channels; c += kLanes) {
-        const Vector normalized = (load(in + pixel + c) - mean) * inverse;
-        store_first(hn::MulAdd(normalized, load(norm.scale + c), load(norm.shift + c)),
-                    norm.channels - c, out + pixel + c);
-      }
-    }
-  }
-}
-
-void layer_norm_gradient(const NormRows& norm, const float* in, const float* out_gradient,
-                         float* in_gradient, float* scale_gradient, float* shift_gradient) {
-  const Vector share = all(1 / static_cast<float>(norm.size));
-  for (ptrdiff_t row = 0; row < norm.rows; ++row) {
-    const ptrdiff_t begin = row * norm.size;
-    const auto [mean, inverse] = moments_of(in + begin, norm.size);
-    Vector mean_gradient = all(0);
-    Vector mean_product = all(0);
-    for (ptrdiff_t pixel = begin; pixel < begin + norm.size; pixel += norm.channels) {
-      for (int c = 0; c < norm.channels; c += kLanes) {
-        const int left = norm.channels - c;
-        const Vector normalized = keep_first((load(in + pixel + c) - mean) * inverse, left, 0);
-        const Vector gradient = load(out_gradient + pixel + c);
-        const Vector scaled = keep_first(gradient * load(norm.scale + c), left, 0);
-        mean_gradient = mean_gradient + scaled;
-        mean_product = hn::MulAdd(scaled, normalized, mean_product);
-        store_first(hn::MulAdd(gradient, normalized, load(scale_gradient + c)), left,
-                    scale_gradient + c);
-        store_first(gradient + load(shift_gradient + c), left, shift_gradient + c);
-      }
-    }
-    mean_gradient = hn::SumOfLanes(kTag, mean_gradient) * share;
-    mean_product = hn::SumOfLanes(kTag, mean_product) * share;
-    for (ptrdiff_t pixel = begin; pixel < begin + norm.size; pixel += norm.channels) {
-      for (int c = 0; c < norm.channels; c += kLanes) {
-        const ptrdiff_t at = pixel + c;
-        const Vector normalized = (load(in + at) - mean) * inverse;
-        const Vector own = hn::MulSub(load(out_gradient + at), load(norm.scale + c), mean_gradient);
-        store_first(hn::MulAdd(hn::NegMulAdd(normalized, mean_product, own), inverse,
-                               load(in_gradient + at)),
-                    norm.channels - c, in_gradient + at);
-      }
-    }
-  }
-}
 
 HWY_INLINE Vector greatest_of(const float* row, int size) {
   Vector top = all(-INFINITY);
@@ -108,82 +84,50 @@ void rescale(int rows, int size, const float* in, float* out) {
   }
 }
 
-// Each stage runs over all rows before the next, so that the rows' long chains overlap.
-void softmax(int rows, int size, const float* logits, float* out, float* log_sums) {
-  for (ptrdiff_t row = 0; row < rows; ++row)
-    log_sums[row] = hn::GetLane(greatest_of(logits + row * size, size));
-  constexpr int kRowsAtOnce = 32;
-  std::array<float, kRowsAtOnce> sums;
-  for (ptrdiff_t first = 0; first < rows; first += kRowsAtOnce) {
-    const ptrdiff_t last = std::min<ptrdiff_t>(first + kRowsAtOnce, rows);
-    for (ptrdiff_t row = first; row < last; ++row) {
-      Vector sum = all(0);
-      for (int i = 0; i < size; i += kLanes) {
-        const Vector weight = clamped_exp(load(logits + row * size + i) - all(log_sums[row]));
-        sum = sum + keep_first(weight, size - i, 0);
-        store_first(weight, size - i, out + row * size + i);
-      }
-      sums[row - first] = hn::ReduceSum(kTag, sum);
-    }
-    for (ptrdiff_t row = first; row < last; ++row) {
-      const float factor = 1 / sums[row - first];
-      for (int i = 0; i < size; ++i) out[row * size + i] *= factor;
-      log_sums[row] += std::log(sums[row - first]);
-    }
+void squared_distances(int rows, int size, const float* a, const float* b, float* out) {
+  for (int first = 0; first < rows; first += 4) {
+    const FourRows four(a, first, rows, size);
+    const Four sums = four.reduce(0, kAdd, [&](Vector x, int row, int at) HWY_ATTR {
+      const Vector difference = x - load(b + four.starts[row] + at);
+      return difference * difference;
+    });
+    hn::StoreN(sums, kFourTag, out + first, four.count);
   }
 }
 
-void mean_bin(int rows, int size, const float* logits, float* out) {
-  for (ptrdiff_t row = 0; row < rows; ++row)
-    out[row] = hn::GetLane(greatest_of(logits + row * size, size));
-  const float middle = static_cast<float>(size - 1) / 2;
-  for (int row = 0; row < rows; ++row, logits += size) {
-    Vector sum = all(0);
-    Vector moment = all(0);
-    Vector place = hn::Iota(kTag, 0) - all(middle);
-    for (int i = 0; i < size; i += kLanes, place = place + all(kLanes)) {
-      const Vector weight = keep_first(clamped_exp(load(logits + i) - all(out[row])), size - i, 0);
-      sum = sum + weight;
-      moment = hn::MulAdd(weight, place, moment);
-    }
-    out[row] = hn::ReduceSum(kTag, moment) / hn::ReduceSum(kTag, sum);
-  }
-}
-
-void softmax_mean(int rows, int size, const float* logits, const float* values, float* out) {
-  for (ptrdiff_t row = 0; row < rows; ++row)
-    out[row] = hn::GetLane(greatest_of(logits + row * size, size));
-  for (int row = 0; row < rows; ++row, logits += size) {
-    Vector sum = all(0);
-    Vector moment = all(0);
-    for (int i = 0; i < size; i += kLanes) {
-      const Vector weight = keep_first(clamped_exp(load(logits + i) - all(out[row])), size - i, 0);
-      sum = sum + weight;
-      moment = hn::MulAdd(weight, keep_first(load(values + i), size - i, 0), moment);
-    }
-    out[row] = hn::ReduceSum(kTag, moment) / hn::ReduceSum(kTag, sum);
+void add_scaled(size_t count, float factor, const float* in, bool accumulate, float* sum) {
+  if (accumulate) {
+    write_vectors(count, sum, [=](size_t i) HWY_ATTR {
+      return hn::MulAdd(load(in + i), all(factor), load(sum + i));
+    });
+  } else {
+    write_vectors(count, sum, [=](size_t i) HWY_ATTR { return load(in + i) * all(factor); });
   }
 }
 
 void add_rows(int rows, size_t size, const float* in, float* sum) {
-  constexpr int kRowsAtOnce = 16;
-  for (int first = 0; first < rows; first += kRowsAtOnce) {
-    const int last = std::min(first + kRowsAtOnce, rows);
-    for (size_t i = 0; i < size; i += kLanes) {
-      Vector total = load(sum + i);
-      for (int row = first; row < last; ++row) total = total + load(in + row * size + i);
-      store_first(total, static_cast<ptrdiff_t>(size - i), sum + i);
-    }
+  constexpr int kRowsAtOnce = 8;
+  int first = 0;
+  for (; first + kRowsAtOnce <= rows; first += kRowsAtOnce, in += kRowsAtOnce * size) {
+    write_vectors(size, sum, [=](size_t i) HWY_ATTR {
+      const auto pair = [&](size_t row) HWY_ATTR {
+        return load(in + row * size + i) + load(in + (row + 1) * size + i);
+      };
+      return load(sum + i) + ((pair(0) + pair(2)) + (pair(4) + pair(6)));
+    });
   }
+  for (; first < rows; ++first, in += size)
+    write_vectors(size, sum, [=](size_t i) HWY_ATTR { return load(sum + i) + load(in + i); });
+}
+
+void copy_rows(int rows, int size, const float* in, ptrdiff_t in_row, float* out,
+               ptrdiff_t out_row) {
+  for (int row = 0; row < rows; ++row, in += in_row, out += out_row)
+    write_vectors(size, out, [=](size_t i) HWY_ATTR { return load(in + i); });
 }
 
 float sum_of_squares(size_t count, const float* values) {
-  Vector sum = all(0);
-  for (size_t i = 0; i < count; i += kLanes) {
-    const Vector x = keep_first(load(values + i), static_cast<ptrdiff_t>(count - i), 0);
-    sum = hn::MulAdd(x, x, sum);
-  }
-  return hn::ReduceSum(kTag, sum);
+  return hn::ReduceSum(kTag, squares_of(values, static_cast<ptrdiff_t>(count)));
 }
 
 void optimize(const OptimizerStep& given, size_t count, const float* gradients, float* parameters,

@@ -45,10 +45,15 @@ class SimdLearner final : public Learner {
           first_row, rows * (i + 1) / threads - first_row);
     }
     for (auto& [graph, trainable] : shared_.graphs) {
-      for (std::optional<TrainableLinear>& layer : trainable.linear) {
-        if (layer) linear_layers_.push_back(&*layer);
+      for (size_t node = 0; node < graph->nodes.size(); ++node) {
+        if (std::optional<TrainableLinear>& layer = trainable.linear[node])
+          linear_layers_.emplace(graph->nodes[node].weight, &*layer);
       }
     }
+    for (const TensorInfo& tensor : spec.layout.tensors) {
+      if (tensor.trainable()) tensors_.push_back(&tensor);
+    }
+    std::ranges::stable_sort(tensors_, std::greater(), &TensorInfo::size);
   }
 
   Losses compute_gradients(const Batch& batch, std::span<float> root_values) override {
@@ -84,12 +89,7 @@ class SimdLearner final : public Learner {
     const double norm = std::sqrt(std::accumulate(squares_.begin(), squares_.end(), 0.0));
     if (!std::isfinite(norm)) return norm;
     const OptimizerStep step = optimizer_.step(++steps_, learning_rate, norm);
-    if (step.muon_rate > 0) {
-      optimize_by_tensor(step);
-    } else {
-      over_parameters([&](int64_t begin, size_t count) { optimize(step, begin, count); });
-    }
-    repack();
+    change_and_repack([&](const TensorInfo& tensor) { optimize(step, tensor); });
     return norm;
   }
 
@@ -111,7 +111,7 @@ class SimdLearner final : public Learner {
     std::ranges::copy(state.second_moment, second_moment_.data());
     set_statistics(state.weights.statistics);
     steps_ = state.steps;
-    repack();
+    change_and_repack([](const TensorInfo& /*unchanged*/) {});
   }
 
  private:
@@ -128,25 +128,18 @@ class SimdLearner final : public Learner {
     });
   }
 
-  void optimize(const OptimizerStep& step, int64_t begin, size_t count) {
-    kernels_.optimize(step, count, total_gradients() + begin, parameters_.data() + begin,
-                      first_moment_.data() + begin, second_moment_.data() + begin);
-  }
-
-  void optimize_by_tensor(const OptimizerStep& step) {
-    const std::vector<TensorInfo>& tensors = unroll_.spec.layout.tensors;
-    pool_.for_each(static_cast<int>(tensors.size()), [&](int i) {
-      const PhaseScope scope(Phase::update);
-      const TensorInfo& tensor = tensors[i];
-      if (tensor.is_hidden_matrix()) {
-        const auto rows = static_cast<int>(tensor.shape[0]);
-        muon_step(kernels_, step,
-                  {rows, static_cast<int>(tensor.size() / rows), total_gradients() + tensor.offset,
-                   parameters_.data() + tensor.offset, first_moment_.data() + tensor.offset});
-      } else if (tensor.trainable()) {
-        optimize(step, tensor.offset, tensor.size());
-      }
-    });
+  void optimize(const OptimizerStep& step, const TensorInfo& tensor) {
+    const float* gradients = total_gradients() + tensor.offset;
+    float* weights = parameters_.data() + tensor.offset;
+    float* momentum = first_moment_.data() + tensor.offset;
+    if (step.muon_rate > 0 && tensor.is_hidden_matrix()) {
+      const auto rows = static_cast<int>(tensor.shape[0]);
+      muon_step(kernels_, step,
+                {rows, static_cast<int>(tensor.size() / rows), gradients, weights, momentum});
+    } else {
+      kernels_.optimize(step, tensor.size(), gradients, weights, momentum,
+                        second_moment_.data() + tensor.offset);
+    }
   }
 
   void record_sum_of_squares(int64_t begin, size_t count) {
@@ -154,10 +147,14 @@ class SimdLearner final : public Learner {
         kernels_.sum_of_squares(count, total_gradients() + begin);
   }
 
-  void repack() {
-    pool_.for_each(static_cast<int>(linear_layers_.size()), [&](int i) {
+  /// Each tensor is packed by the thread that has just changed it, while it is in cache.
+  template <class Change>
+  void change_and_repack(const Change& change) {
+    pool_.for_each(static_cast<int>(tensors_.size()), [&](int i) {
       const PhaseScope scope(Phase::update);
-      linear_layers_[i]->repack();
+      change(*tensors_[i]);
+      const auto [first, end] = linear_layers_.equal_range(tensors_[i]->offset);
+      for (auto layer = first; layer != end; ++layer) layer->second->repack();
     });
   }
 
@@ -170,7 +167,8 @@ class SimdLearner final : public Learner {
   std::vector<float> statistics_;
   Unroll unroll_;
   SharedUnroll shared_;
-  std::vector<TrainableLinear*> linear_layers_;
+  std::multimap<int64_t, TrainableLinear*> linear_layers_;  // by where their weights start
+  std::vector<const TensorInfo*> tensors_;                  // the trainable ones, largest first
   std::vector<FloatBuffer> gradients_;  // by thread; the first becomes the sum of all
   std::deque<UnrollRunner> runners_;    // by thread
   std::vector<float> squares_;          // of the gradients, for each task's parameters

@@ -87,8 +87,7 @@ void Tape::forward_node(int index) {
     batch_norms_.at(index).forward(values_[node.inputs[0]], context_.parameters,
                                    context_.statistics, out);
   } else {
-    operation_for(node.op).forward(run_of(index), out);
-    context_.kernels.activate(node.activation, node.slope, size_of(index), out);
+    operation_for(node.op).run(run_of(index), out);
   }
 }
 
@@ -158,15 +157,21 @@ void Tape::backward_linear(int node) {
     trainable_.linear[node]->backward(rows_, gradients_[node].data(), gradient.started,
                                       gradient.sum);
   }
-  if (mode_ != Mode::deferred_gradient) add_parameter_gradients(node);
+  if (mode_ != Mode::deferred_gradient) add_parameter_gradients(std::array{this}, node);
 }
 
-void Tape::add_parameter_gradients(int node) {
-  if (!has_gradient(node)) return;
-  trainable_.linear[node]->add_parameter_gradients(rows_, values_[graph_.nodes[node].inputs[0]],
-                                                   gradients_[node].data(),
-                                                   context_.parameter_gradients);
-  context_.buffers.give_back(gradients_[node]);
+void Tape::add_parameter_gradients(std::span<Tape* const> tapes, int node) {
+  thread_local std::vector<LayerCall> calls;
+  calls.clear();
+  for (const Tape* tape : tapes) {
+    if (!tape->has_gradient(node)) continue;
+    calls.push_back({tape->rows_, tape->values_[tape->graph_.nodes[node].inputs[0]],
+                     tape->gradients_[node].data()});
+  }
+  if (calls.empty()) return;
+  TapeContext& context = tapes[0]->context_;
+  tapes[0]->trainable_.linear[node]->add_parameter_gradients(calls, context.parameter_gradients);
+  for (Tape* tape : tapes) context.buffers.give_back(tape->gradients_[node]);
 }
 
 void Tape::backward_operation(int index) {

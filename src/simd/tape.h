@@ -51,7 +51,8 @@ class Tape {
   /// The caller fills this in for each output that has a gradient, before the backward pass.
   float* output_gradient(int node) { return gradient_of(node).sum; }
   void add_backward(Stages& stages);
-  void add_parameter_gradients(int node);
+  /// For one thread's calls of one graph.
+  static void add_parameter_gradients(std::span<Tape* const> tapes, int node);
   /// Null if no gradient reached the operand.
   const float* operand_gradient(int operand) const {
     return gradients_[operand_slots_[operand]].data();

@@ -7,9 +7,9 @@ namespace {
 
 int gradient_source_of(const Graph& graph, const Node& node) {
   const Node& source = graph.nodes[node.inputs[0]];
-  const bool skips_action = node.op == Op::dense && source.op == Op::with_action &&
-                            source.shape.pixels() == 1 &&
-                            !graph.operands[source.operand].differentiable;
+  const bool skips_action =
+      source.op == Op::with_action && !graph.operands[source.operand].differentiable &&
+      TrainableLinear::can_skip_channels(graph, node, graph.input_shape(source).channels);
   return skips_action ? source.inputs[0] : node.inputs[0];
 }
 
@@ -26,8 +26,8 @@ TrainableGraph::TrainableGraph(const Kernels& kernels, const Graph& graph, const
     for (const int input : node.inputs) last_reader[input] = i;
     if (node.is_linear()) {
       const int source = gradient_source[i] = gradient_source_of(graph, node);
-      const int source_size = needs_gradient[source] ? graph.nodes[source].shape.size() : 0;
-      linear[i].emplace(kernels, graph, node, source_size, parameters);
+      const int channels = needs_gradient[source] ? graph.nodes[source].shape.channels : 0;
+      linear[i].emplace(kernels, graph, node, channels, parameters);
     }
     if (node.weight != kNoTensor) {
       needs_gradient[i] = true;

@@ -128,13 +128,8 @@ void UnrollRunner::gather_gradient(int call, int node) {
     for (const Reader& reader : readers) {
       const float* all_steps = tapes_[reader.call].operand_gradient(reader.operand);
       if (all_steps == nullptr) continue;
-      const float* __restrict part = all_steps + reader.step * size;
-      const float scale = reader.scale;
-      if (std::exchange(started, true)) {
-        for (size_t i = 0; i < size; ++i) sum[i] += scale * part[i];
-      } else {
-        for (size_t i = 0; i < size; ++i) sum[i] = scale * part[i];
-      }
+      context_.kernels.add_scaled(size, reader.scale, all_steps + reader.step * size,
+                                  std::exchange(started, true), sum);
     }
     if (!started) std::fill_n(sum, size, 0.0F);
     sum += size;
@@ -150,7 +145,7 @@ void UnrollRunner::add_deferred_gradients() {
   for (const auto& [graph, tapes] : tapes_by_graph) {
     for (int node = 0; node < std::ssize(graph->nodes); ++node) {
       if (!graph->nodes[node].is_linear()) continue;
-      for (Tape* tape : tapes) stages_.add([tape, node] { tape->add_parameter_gradients(node); });
+      stages_.add([calls = tapes, node] { Tape::add_parameter_gradients(calls, node); });
     }
   }
 }

@@ -1,15 +1,11 @@
 // Winograd transforms for 3 × 3 convolutions. kernels.cc includes this once for each target.
 
-template <int kSize>
-constexpr WinogradMatrices kMatrices(kSize);
-
 /// Σ coefficients[i] × values[i]. Once unrolled, the coefficients are constants and zeros vanish.
 template <int kCount>
-HWY_INLINE Vector combine(const WinogradMatrices::Row& coefficients,
-                          const Vector (&values)[kCount]) {
+HWY_INLINE Vector combine(const TileMatrix::Row& coefficients, const Vector (&values)[kCount]) {
   Vector sum = all(0);
   bool started = false;
-  HWY_UNROLL(7)
+  HWY_UNROLL(11)
   for (int i = 0; i < kCount; ++i) {
     const auto factor = static_cast<float>(coefficients[i]);
     if (factor == 0) continue;
@@ -25,108 +21,150 @@ HWY_INLINE Vector combine(const WinogradMatrices::Row& coefficients,
   return sum;
 }
 
-struct TilePlace {
-  ptrdiff_t image;
-  int top, left;
+/// One of a convolution's three arrays, as one kind of tile sees it.
+template <size_t kTileIndex, TileArray kArray>
+struct Transform {
+  static constexpr WinogradTile kTile = kWinogradTiles[kTileIndex];
+  static constexpr WinogradMatrices kMatrices{kTile};
+  /// From a tile's pixels to its planes, and back.
+  static constexpr TileMatrix kToPlanes = kArray == TileArray::input ? kMatrices.input
+                                          : kArray == TileArray::filter
+                                              ? kMatrices.filter
+                                              : kMatrices.output.transposed();
+  static constexpr TileMatrix kToPixels = kToPlanes.transposed();
+  static constexpr int kPixels = kToPlanes.columns;
+  static constexpr int kPlanes = kToPlanes.rows;
+  /// How far apart tiles lie, and how far the first starts outside its image.
+  static constexpr int kStep = kArray == TileArray::input ? kTile.size * kTile.stride : kPixels;
+  static constexpr int kPadding = kArray == TileArray::input ? 1 : 0;
 };
 
-HWY_INLINE TilePlace place_of(const Tiles& tiles, int tile) {
-  const int across = (tiles.width + tiles.size - 1) / tiles.size;
-  const int down = (tiles.height + tiles.size - 1) / tiles.size;
-  return {tile / (across * down), tile / across % down * tiles.size, tile % across * tiles.size};
-}
+/// Where a tile lies in its image, and which of its rows and columns are inside.
+struct TilePlace {
+  TilePlace(const Tiles& tiles, int tile, int pixels, int step, int padding) {
+    const int across = (tiles.width + step - 1) / step;
+    const int down = (tiles.height + step - 1) / step;
+    const int top = tile / across % down * step - padding;
+    const int left = tile % across * step - padding;
+    image = tile / (across * down);
+    corner = (ptrdiff_t{top} * tiles.width + left) * tiles.channels;
+    first_x = std::max(-left, 0);
+    first_y = std::max(-top, 0);
+    end_x = std::min(pixels, tiles.width - left);
+    end_y = std::min(pixels, tiles.height - top);
+  }
 
-template <int kSize>
-void to_tiles_of_size(const float* images, const float* zeros, const Tiles& tiles) {
-  constexpr int kSide = kSize + 2;
+  ptrdiff_t image, corner;  // the corner is an offset from the image's start
+  int first_x, end_x, first_y, end_y;
+};
+
+template <class T>
+void to_planes(const float* images, const float* zeros, const Tiles& tiles) {
   const int channels = tiles.channels;
   const ptrdiff_t plane_stride = tiles.plane_stride;
+  const ptrdiff_t line = ptrdiff_t{tiles.width} * channels;
   for (int t = 0; t < tiles.count; ++t) {
-    const auto [image, top, left] = place_of(tiles, tiles.first + t);
-    const float* pixels[kSide][kSide];
-    for (int x = 0; x < kSide; ++x) {
-      for (int y = 0; y < kSide; ++y) {
-        const int row = top + y - 1, column = left + x - 1;
-        const bool inside = row >= 0 && row < tiles.height && column >= 0 && column < tiles.width;
-        pixels[x][y] =
-            inside ? images + ((image * tiles.height + row) * tiles.width + column) * channels
-                   : zeros;
+    const TilePlace place(tiles, tiles.first + t, T::kPixels, T::kStep, T::kPadding);
+    const ptrdiff_t corner = place.image * tiles.height * line + place.corner;
+    const float* pixels[T::kPixels][T::kPixels];
+    for (int x = place.first_x; x < place.end_x; ++x) {
+      for (int y = 0; y < T::kPixels; ++y) {
+        const bool inside = y >= place.first_y && y < place.end_y;
+        pixels[x][y] = inside ? images + (corner + y * line + ptrdiff_t{x} * channels) : zeros;
       }
     }
-    const int first_x = left == 0 ? 1 : 0;
-    const int end_x = std::min(kSide, tiles.width - left + 1);
     // Columns outside the image stay zero. On NEON, `= {}` would leave a vector uninitialised.
-    Vector half[kSide][kSide];
-    for (auto& row : half) {
-      for (Vector& value : row) value = all(0);
+    Vector half[T::kPlanes][T::kPixels];
+    if (place.end_x - place.first_x < T::kPixels) {
+      for (auto& row : half) {
+        for (Vector& value : row) value = all(0);
+      }
     }
     for (int c = 0; c < channels; c += kLanes) {
-      for (int x = first_x; x < end_x; ++x) {
-        Vector column[kSide];
-        HWY_UNROLL(7)
-        for (int y = 0; y < kSide; ++y) column[y] = load(pixels[x][y] + c);
-        HWY_UNROLL(7)
-        for (int y = 0; y < kSide; ++y) half[y][x] = combine(kMatrices<kSize>.input[y], column);
+      for (int x = place.first_x; x < place.end_x; ++x) {
+        Vector column[T::kPixels];
+        HWY_UNROLL(11)
+        for (int y = 0; y < T::kPixels; ++y) column[y] = load(pixels[x][y] + c);
+        HWY_UNROLL(11)
+        for (int y = 0; y < T::kPlanes; ++y) half[y][x] = combine(T::kToPlanes.at[y], column);
       }
-      float* out = tiles.planes + static_cast<ptrdiff_t>(t) * channels + c;
-      for (const auto& row : half) {
-        HWY_UNROLL(7)
-        for (int x = 0; x < kSide; ++x, out += plane_stride)
-          store(combine(kMatrices<kSize>.input[x], row), out);
+      float* out = tiles.planes + t * tiles.tile_stride + c;
+      HWY_UNROLL(1)
+      for (int y = 0; y < T::kPlanes; ++y) {
+        HWY_UNROLL(11)
+        for (int x = 0; x < T::kPlanes; ++x, out += plane_stride)
+          store(combine(T::kToPlanes.at[x], half[y]), out);
       }
     }
   }
 }
 
-template <int kSize>
-void from_tiles_of_size(const Tiles& tiles, const Epilogue& epilogue, float* images) {
-  constexpr int kSide = kSize + 2;
+template <class T>
+void to_pixels(const Tiles& tiles, const Epilogue& epilogue, float* images) {
   const int channels = tiles.channels;
   const ptrdiff_t plane_stride = tiles.plane_stride;
+  const ptrdiff_t line = ptrdiff_t{tiles.width} * channels;
   const Vector slope = all(slope_of(epilogue.activation, epilogue.slope));
   for (int t = 0; t < tiles.count; ++t) {
-    const auto [image, top, left] = place_of(tiles, tiles.first + t);
-    const int rows = std::min(kSize, tiles.height - top);
-    const int columns = std::min(kSize, tiles.width - left);
-    float* out = images + image * tiles.height * tiles.width * channels;
-    const float* addend = epilogue.addend != nullptr ? epilogue.addend_of(image) : nullptr;
+    const TilePlace place(tiles, tiles.first + t, T::kPixels, T::kStep, T::kPadding);
+    float* out = images + place.image * tiles.height * line;
+    const float* addend = epilogue.addend != nullptr ? epilogue.addend_of(place.image) : nullptr;
     for (int c = 0; c < channels; c += kLanes) {
-      const float* in = tiles.planes + static_cast<ptrdiff_t>(t) * channels + c;
-      Vector half[kSize][kSide];
-      for (int x = 0; x < kSide; ++x) {
-        Vector column[kSide];
-        HWY_UNROLL(7)
-        for (int y = 0; y < kSide; ++y) column[y] = load(in + (y * kSide + x) * plane_stride);
-        HWY_UNROLL(5)
-        for (int y = 0; y < kSize; ++y) half[y][x] = combine(kMatrices<kSize>.output[y], column);
+      const float* in = tiles.planes + t * tiles.tile_stride + c;
+      Vector half[T::kPixels][T::kPlanes];
+      HWY_UNROLL(1)
+      for (int x = 0; x < T::kPlanes; ++x) {
+        Vector column[T::kPlanes];
+        HWY_UNROLL(11)
+        for (int y = 0; y < T::kPlanes; ++y)
+          column[y] = load(in + (y * T::kPlanes + x) * plane_stride);
+        HWY_UNROLL(11)
+        for (int y = 0; y < T::kPixels; ++y) half[y][x] = combine(T::kToPixels.at[y], column);
       }
       const Vector bias = load(epilogue.bias + c);
-      for (int y = 0; y < rows; ++y) {
-        ptrdiff_t at = (static_cast<ptrdiff_t>(top + y) * tiles.width + left) * channels + c;
-        HWY_UNROLL(5)
-        for (int x = 0; x < kSize; ++x, at += channels) {
-          if (x == columns) break;
-          Vector value = combine(kMatrices<kSize>.output[x], half[y]) + bias;
+      for (int y = place.first_y; y < place.end_y; ++y) {
+        ptrdiff_t at = place.corner + y * line + c;
+        HWY_UNROLL(11)
+        for (int x = 0; x < T::kPixels; ++x, at += channels) {
+          if (x < T::kPadding && x < place.first_x) continue;
+          if (x == place.end_x) break;
+          Vector value = combine(T::kToPixels.at[x], half[y]) + bias;
           if (addend != nullptr) value = value + load(addend + at);
           store(rectify(value, slope), out + at);
         }
       }
     }
-    for (int y = 0; epilogue.activation == Activation::tanh && y < rows; ++y) {
-      activate(Activation::tanh, 0, static_cast<size_t>(columns) * channels,
-               out + (static_cast<ptrdiff_t>(top + y) * tiles.width + left) * channels);
+    for (int y = 0; epilogue.activation == Activation::tanh && y < place.end_y; ++y) {
+      activate(Activation::tanh, 0, static_cast<size_t>(place.end_x) * channels,
+               out + place.corner + y * line);
     }
   }
 }
 
+struct TransformKernels {
+  void (*to_planes)(const float*, const float*, const Tiles&);
+  void (*to_pixels)(const Tiles&, const Epilogue&, float*);
+};
+
+template <TileArray kArray, size_t... kTileIndices>
+constexpr auto transforms_of(std::index_sequence<kTileIndices...> /*unused*/) {
+  return std::array{TransformKernels{to_planes<Transform<kTileIndices, kArray>>,
+                                     to_pixels<Transform<kTileIndices, kArray>>}...};
+}
+
+const TransformKernels& transforms_for(const Tiles& tiles) {
+  constexpr std::make_index_sequence<kWinogradTiles.size()> kAll;
+  static constexpr std::array kByArray{transforms_of<TileArray::input>(kAll),
+                                       transforms_of<TileArray::filter>(kAll),
+                                       transforms_of<TileArray::output>(kAll)};
+  return kByArray[static_cast<size_t>(tiles.array)]
+                 [std::ranges::find(kWinogradTiles, tiles.tile) - kWinogradTiles.begin()];
+}
+
 void to_tiles(const float* images, const float* zeros, const Tiles& tiles) {
-  static constexpr std::array kBySize{to_tiles_of_size<2>, to_tiles_of_size<3>, to_tiles_of_size<4>,
-                                      to_tiles_of_size<5>};
-  kBySize[tiles.size - kSmallestTile](images, zeros, tiles);
+  transforms_for(tiles).to_planes(images, zeros, tiles);
 }
 
 void from_tiles(const Tiles& tiles, const Epilogue& epilogue, float* images) {
-  static constexpr std::array kBySize{from_tiles_of_size<2>, from_tiles_of_size<3>,
-                                      from_tiles_of_size<4>, from_tiles_of_size<5>};
-  kBySize[tiles.size - kSmallestTile](tiles, epilogue, images);
+  transforms_for(tiles).to_pixels(tiles, epilogue, images);
 }

@@ -18,7 +18,7 @@ if(TARGET _engine AND TARGET Python::Python)
 endif()
 
 # The kernels' and the search's tests need no tools, so that they can be cross-compiled.
-set(kernel_tests backends_test.cc search_test.cc)
+set(kernel_tests backends_test.cc kernels_test.cc search_test.cc)
 add_executable(muzero_kernel_tests ${kernel_tests})
 muzero_unity(muzero_kernel_tests)
 target_link_libraries(muzero_kernel_tests PRIVATE muzero_test_pytorch muzero_bench GTest::gtest_main

@@ -106,6 +106,15 @@ representation = [
 ]
 dynamics = [{ type = "conv", units = 64, kernel = 1 }, { type = "residual", norm = "batch", activation = "tanh" }])";
 
+// On Winograd tiles with a stride of 2, and with channels that fill no whole vector.
+constexpr const char* kStridedConvolutions = R"([network]
+representation = [
+  { type = "conv", units = 96, stride = 2, activation = "tanh" },
+  { type = "conv", units = 80, stride = 2, activation = "tanh" },
+]
+dynamics = [{ type = "conv", units = 80, activation = "tanh" }]
+prediction = [{ type = "conv", units = 2, kernel = 1 }])";
+
 constexpr const char* kWithRunningStatistics = R"([network]
 standardize_inputs = true
 adaptive_supports = true
@@ -127,6 +136,11 @@ ModelSpec network_of(const char* text) {
 ModelSpec efficient_zero() {
   const Spaces one_player{{{"image", DataType::float32, {7, 9, 3}}}, 5};
   return {parse_settings(kEfficientZero, "test").network, one_player, 0.9};
+}
+
+ModelSpec strided_convolutions() {
+  const Spaces spaces{{{"image", DataType::float32, {19, 20, 48}}}, 3};
+  return {parse_settings(kStridedConvolutions, "test").network, spaces, 0.9};
 }
 
 double worst_error(const ModelSpec& spec, Model& tested, int rows) {
@@ -186,6 +200,13 @@ TEST_P(EachTarget, EveryWinogradTileAgreesWithPyTorch) {
        {std::pair(2, 2), {3, 6}, {4, 4}, {5, 5}, {6, 7}, {13, 11}, {1, 9}}) {
     expect_graph_agrees({{height, width, 96}, layers}, 30);
   }
+  const Layers strided{{.type = "conv", .units = 112, .stride = 2, .activation = Activation::tanh}};
+  for (const auto& [height, width] : {std::pair(10, 10), {9, 19}, {20, 28}}) {
+    WeightLayout layout;
+    const Graph graph = build_graph({height, width, 96}, strided, layout);
+    EXPECT_EQ(choose_winograd_tile(graph.nodes.back(), 96), (WinogradTile{5, 2}));
+    expect_graph_agrees({{height, width, 96}, strided}, 9);
+  }
 }
 
 TEST_P(EachTarget, Yolov2AgreesWithPyTorch) {
@@ -200,10 +221,10 @@ TEST_P(EachTarget, Yolov2AgreesWithPyTorch) {
   expect_graph_agrees(file, 1);
 }
 
-TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
+void expect_rows_are_independent(const Kernels& kernels) {
   for (const char* text : {kWithoutBatchNorm, kConvolutionalLatent, kWithEverything}) {
     const ModelSpec spec = network_of(text);
-    const std::unique_ptr<Model> model = make_simd_model(spec, nullptr, *GetParam());
+    const std::unique_ptr<Model> model = make_simd_model(spec, nullptr, kernels);
     model->load(random_weights(spec.layout, 0));
     const size_t size = spec.input.size();
     const std::vector<float> inputs = random_numbers(20 * size, 0);
@@ -222,6 +243,11 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
     };
     for (const int rows : {2, 5, 8, 20}) EXPECT_EQ(last_row_among(rows), last_row_among(1));
   }
+}
+
+TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
+  expect_rows_are_independent(*GetParam());
+  expect_rows_are_independent(in_int16(*GetParam()));
 }
 
 constexpr int kLearnedRows = 41;
@@ -283,6 +309,7 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
     expect_gradients_match_autograd(network_of(text), *GetParam());
   }
   expect_gradients_match_autograd(efficient_zero(), *GetParam());
+  expect_gradients_match_autograd(strided_convolutions(), *GetParam());
   for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
     SCOPED_TRACE(preset);
     const Settings settings = settings_with(preset, {"network.saturation_penalty=0.3"});
@@ -291,9 +318,77 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   }
 }
 
+TEST_P(EachTarget, Int16ActsAndLearnsCloseToFloat32) {
+  ThreadPool pool(2);
+  const Kernels& exact = *GetParam();
+  for (ModelSpec& spec : std::array{network_of(kWithoutBatchNorm), network_of(kWideConvolutions),
+                                    network_of(kConvolutionalLatent), strided_convolutions()}) {
+    const std::vector<float> inputs = random_numbers(size_t{7} * spec.input.size(), 0);
+    const auto outputs_with = [&](const Kernels& kernels) {
+      const std::unique_ptr<Model> model = make_simd_model(spec, nullptr, kernels);
+      model->load(random_weights(spec.layout, 1));
+      return unrolled_outputs(spec, *model, inputs);
+    };
+    const double latent_error =
+        compare_outputs(spec, outputs_with(in_int16(exact)), outputs_with(exact))[0].error;
+    EXPECT_LT(latent_error, 0.03);
+
+    const auto reference = make_simd_learner(spec, {}, kLearnedRows, 2, pool, exact);
+    const auto rounded = make_simd_learner(spec, {}, kLearnedRows, 2, pool, in_int16(exact));
+    const double gradient_error =
+        GradientCheck(spec, kLearnedRows, 2, *reference).overall_error(*rounded);
+    EXPECT_GT(gradient_error, 0);
+    EXPECT_LT(gradient_error, 0.05);
+  }
+}
+
+constexpr const char* kOnSparseInputs = R"([network]
+match_latents = true
+representation = [
+  { type = "conv", units = 19, from = "planes", kernel = 4, stride = 2, padding = 1, activation = "relu" },
+  { type = "dense", units = 70, activation = "relu", name = "of planes" },
+  { type = "dense", units = 130, from = "codes", activation = "tanh" },
+  { type = "concat", from = "of planes" },
+  { type = "dense", units = 65 },
+]
+dynamics = [{ type = "dense", units = 200, activation = "relu" }, { type = "dense", units = 65 }])";
+
+TEST_P(EachTarget, SkippingZerosChangesNoOutputAndNoGradient) {
+  const Spaces spaces{
+      {{"planes", DataType::float32, {9, 11, 5}}, {"codes", DataType::float32, {203}}}, 3};
+  const ModelSpec spec(parse_settings(kOnSparseInputs, "test").network, spaces, 0.9);
+  Batch batch = random_batch(spec, kLearnedRows, 2, 0);
+  for (const int column : {spec.observation_column, spec.next_observation_column.value_or(0)}) {
+    for (float& value : batch.column(column)) value = std::abs(value) > 0.96F ? value : 0;
+  }
+  ThreadPool pool(1);
+  const auto results_with = [&](bool skips_zeros) {
+    Kernels kernels = *GetParam();
+    kernels.skips_zeros = skips_zeros;
+    const std::unique_ptr<Model> model = make_simd_model(spec, nullptr, kernels);
+    model->load(random_weights(spec.layout, 0));
+    const auto learner = make_simd_learner(spec, {}, kLearnedRows, 2, pool, kernels);
+    learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
+    std::vector<float> root_values(kLearnedRows);
+    learner->compute_gradients(batch, root_values);
+    return std::pair(unrolled_outputs(spec, *model, batch.column(spec.observation_column)),
+                     learner->gradients());
+  };
+  const auto [outputs, gradients] = results_with(true);
+  const auto [dense_outputs, dense_gradients] = results_with(false);
+  EXPECT_EQ(outputs, dense_outputs);
+  // Gradients are summed in another order, which also shows that the sparse kernels ran.
+  const double error = compare_gradients(spec.layout, gradients, dense_gradients).error;
+  EXPECT_GT(error, 0);
+  EXPECT_LT(error, 1e-5);
+}
+
 TEST_P(EachTarget, MuonAgreesWithPyTorch) {
   REQUIRE_PYTORCH_RESULTS();
-  const ModelSpec spec = network_of(kWithRunningStatistics);
+  // Its matrices are tall and wide, and some have several panels each way.
+  const ModelSpec spec = network_of(R"([network]
+    representation = [{ type = "dense", units = 75, from = "image" }, { type = "dense", units = 13 }]
+    dynamics = [{ type = "dense", units = 150 }, { type = "dense", units = 40 }, { type = "dense", units = 140 }, { type = "dense", units = 13 }])");
   const OptimizerSettings muon{.name = OptimizerKind::muon, .weight_decay = 0.1};
   const Weights start = random_weights(spec.layout, 0);
   const auto change_by = [&](Learner& learner) {

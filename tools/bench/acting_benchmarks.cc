@@ -152,7 +152,8 @@ Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
   return {calls * rows, "passes/s", rows, network.spec.simulation_flops()};
 }
 
-Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& options) {
+Measurement bench_graph(const GraphFile& file, const ComputeSettings& compute,
+                        const BenchOptions& options) {
   WeightLayout layout;
   const Graph graph = build_graph(file.input, file.layers, layout);
   constexpr double kFlopsPerCall = 1e9;
@@ -165,8 +166,8 @@ Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& 
                                  readable_bytes(sizeof(float) * floats),
                                  readable_bytes(usable_memory())));
   }
-  ThreadPool pool(threads);
-  Program program(graph, default_kernels(), true);
+  ThreadPool pool(compute.thread_count());
+  Program program(graph, kernels_for(compute), true);
   program.load(random_weights(layout, 0), &pool);
   Program::Workspace workspace(program, rows);
   const std::vector<float> inputs =

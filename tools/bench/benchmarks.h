@@ -27,10 +27,13 @@ struct Measurement {
 // All use random weights, and the code that training runs.
 Measurement bench_search(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);
-Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOptions& options);
+/// Without a `source`, the observations are random numbers.
+Measurement bench_learner(Settings settings, const Spaces& spaces, const EnvironmentSource* source,
+                          const BenchOptions& options);
 Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
                                  const BenchOptions& options);
-Measurement bench_graph(const GraphFile& file, int threads, const BenchOptions& options);
+Measurement bench_graph(const GraphFile& file, const ComputeSettings& compute,
+                        const BenchOptions& options);
 Measurement bench_selfplay(Settings settings, const BenchOptions& options);
 Measurement bench_replay(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);

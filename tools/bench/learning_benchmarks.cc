@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "agent/agreement.h"
 #include "agent/backends.h"
 #include "bench/benchmarks.h"
 #include "bench/measuring.h"
@@ -43,13 +44,16 @@ void require_finite(double gradient_norm) {
   if (!std::isfinite(gradient_norm)) throw Error("the learner's gradients are not finite");
 }
 
-/// A batch from the replay, with observations that are random throughout.
+/// A batch from the replay, whose observations repeat `inputs`.
 Batch random_rows(const Settings& settings, const ModelSpec& spec, const Replay& replay,
-                  ThreadPool& pool, std::span<uint8_t> frame_memory = {}) {
+                  std::span<const float> inputs, ThreadPool& pool,
+                  std::span<uint8_t> frame_memory = {}) {
   Batch batch = Sampler(spec, settings.targets, settings.train.batch_size, 0, frame_memory)
                     .sample(replay, 0, 0, pool);
-  const std::span<float> observations = batch.column(spec.observation_column);
-  std::ranges::copy(random_numbers(observations.size(), 0), observations.begin());
+  for (const int column :
+       {spec.observation_column, spec.next_observation_column.value_or(spec.observation_column)}) {
+    for (size_t i = 0; float& value : batch.column(column)) value = inputs[i++ % inputs.size()];
+  }
   Random random(0, Stream::check);
   // Below 64, bytes make small floats too.
   std::ranges::generate(frame_memory, [&] { return random.below(64); });
@@ -75,7 +79,8 @@ double queued_updates_per_second(UpdateQueue& queue, const std::vector<Batch>& b
 
 }  // namespace
 
-Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOptions& options) {
+Measurement bench_learner(Settings settings, const Spaces& spaces, const EnvironmentSource* source,
+                          const BenchOptions& options) {
   const int rows = settings.train.batch_size =
       std::max(options.batch.value_or(settings.train.batch_size), 2);
   const ModelSpec spec(settings.network, spaces, settings.targets.discount);
@@ -87,13 +92,19 @@ Measurement bench_learner(Settings settings, const Spaces& spaces, const BenchOp
   learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
   settings.replay = {};
   const Replay replay = random_replay(settings, spaces, rows);
+  constexpr int kMostPlayedRows = 128;
+  // An environment's own observations matter, since their zeros are skipped.
+  const std::vector<float> inputs =
+      source != nullptr ? sample_inputs(*source, spec.input, std::min(rows, kMostPlayedRows))
+                        : random_numbers(static_cast<size_t>(rows) * spec.input.size(), 0);
   double rate = 0;
   if (UpdateQueue* queue = learner->queue(rows)) {
-    const std::vector batches{random_rows(settings, spec, replay, pool, queue->frame_memory(0)),
-                              random_rows(settings, spec, replay, pool, queue->frame_memory(1))};
+    const std::vector batches{
+        random_rows(settings, spec, replay, inputs, pool, queue->frame_memory(0)),
+        random_rows(settings, spec, replay, inputs, pool, queue->frame_memory(1))};
     rate = queued_updates_per_second(*queue, batches, learner->statistics(), options.seconds);
   } else {
-    const Batch batch = random_rows(settings, spec, replay, pool);
+    const Batch batch = random_rows(settings, spec, replay, inputs, pool);
     std::vector<float> root_values(rows);
     rate = calls_per_second(options.seconds, [&] {
       learner->compute_gradients(batch, root_values);

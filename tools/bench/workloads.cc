@@ -23,6 +23,10 @@ Workload load_workload(const std::string& name, bool for_learner) {
     return {load_settings("breakout-notebook"),
             Spaces{{{"observation", DataType::uint8, {80, 80, 1}, 1.0F / 255}}, 4}};
   }
+  if (name == "efficientzero") {
+    return {load_settings("atari-100k"),
+            Spaces{{{"observation", DataType::uint8, {96, 96, 3}, 1.0F / 255}}, 4}};
+  }
   return {load_settings(name), std::nullopt};
 }
 

@@ -44,21 +44,11 @@ void adaptive_cross_entropy(const NodeRun& run, float* out) {
   }
 }
 
-void adaptive_cross_entropy_backward(const NodeRun& run, const NodeGradients& gradients) {
-  const ptrdiff_t bins = run.node.support.bins;
-  for (ptrdiff_t row = 0; row < run.rows; ++row) {
-    const float weight = gradients.of_output[row];
-    const float* saved = run.saved + row * bins;
-    float* __restrict sum = gradients.of_inputs[0] + row * bins;
-    for (ptrdiff_t bin = 0; bin < bins; ++bin) sum[bin] += weight * saved[bin];
-  }
-}
-
 const bool kAdaptiveExpectedValue =
     register_operation(Op::adaptive_expected_value, {adaptive_expected_value});
 const bool kAdaptiveCrossEntropy =
     register_operation(Op::adaptive_cross_entropy, {.forward = adaptive_cross_entropy,
-                                                    .backward = adaptive_cross_entropy_backward,
+                                                    .backward = add_saved_gradient,
                                                     .differentiable_inputs = 1,
                                                     .saves_for_backward = true});
 

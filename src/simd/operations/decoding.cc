@@ -3,13 +3,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/buffer.h"
 #include "simd/operations.h"
 
 namespace muzero {
 namespace {
 
 void expected_value(const NodeRun& run, float* out) {
-  run.kernels.mean_bin(run.rows, run.node.support.bins, run.input(), out);
+  const int bins = run.node.support.bins;
+  thread_local FloatBuffer buffer;
+  float* places = buffer.grow_to(bins);
+  for (int bin = 0; bin < bins; ++bin) places[bin] = static_cast<float>(2 * bin + 1 - bins) / 2;
+  run.kernels.softmax_mean(run.rows, bins, run.input(), places, out);
   run.node.support.decode({out, run.size()});
 }
 

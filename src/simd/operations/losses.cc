@@ -31,14 +31,9 @@ void for_each_loss_row(const NodeRun& run, const Visit& visit) {
 }
 
 void squared_error(const NodeRun& run, float* out) {
-  for_each_loss_row(run, [&](const LossRow& row) {
-    float squares = 0;
-    for (int i = 0; i < row.width; ++i) {
-      const float error = row.output[i] - row.target[i];
-      squares += error * error;
-    }
-    out[row.number] = squares / static_cast<float>(row.width);
-  });
+  const int width = run.input_shape().size();
+  run.kernels.squared_distances(run.rows, width, run.input(0), run.input(1), out);
+  for (int row = 0; row < run.rows; ++row) out[row] /= static_cast<float>(width);
 }
 
 void squared_error_backward(const NodeRun& run, const NodeGradients& gradients) {
@@ -49,8 +44,7 @@ void squared_error_backward(const NodeRun& run, const NodeGradients& gradients) 
   });
 }
 
-// Both cross-entropies save the softmax for their backward pass.
-
+// It saves the softmax for its backward pass.
 void cross_entropy(const NodeRun& run, float* out) {
   run.kernels.softmax(run.rows, run.input_shape().size(), run.input(), run.saved, out);
   for_each_loss_row(run, [&](const LossRow& row) {
@@ -69,25 +63,16 @@ void cross_entropy_backward(const NodeRun& run, const NodeGradients& gradients) 
   });
 }
 
+// The forward pass finds the gradient on its way, and saves it.
 void two_hot_cross_entropy(const NodeRun& run, float* out) {
   const Support support = run.node.support;
   run.kernels.softmax(run.rows, support.bins, run.input(), run.saved, out);
   for_each_loss_row(run, [&](const LossRow& row) {
     const auto [lower, upper_share] = support.encode(*row.target);
     out[row.number] -= (1 - upper_share) * row.output[lower] + upper_share * row.output[lower + 1];
-  });
-}
-
-void two_hot_cross_entropy_backward(const NodeRun& run, const NodeGradients& gradients) {
-  const Support support = run.node.support;
-  for_each_loss_row(run, [&](const LossRow& row) {
-    const float weight = gradients.of_output[row.number];
-    const float* softmax = row.part_of(run.saved);
-    float* sum = row.part_of(gradients.of_inputs[0]);
-    const auto [lower, upper_share] = support.encode(*row.target);
-    for (int i = 0; i < row.width; ++i) sum[i] += weight * softmax[i];
-    sum[lower] -= weight * (1 - upper_share);
-    sum[lower + 1] -= weight * upper_share;
+    float* gradient = row.part_of(run.saved);
+    gradient[lower] -= 1 - upper_share;
+    gradient[lower + 1] -= upper_share;
   });
 }
 
@@ -143,14 +128,6 @@ void truncated_normal_loss(const NodeRun& run, float* out) {
   });
 }
 
-void truncated_normal_loss_backward(const NodeRun& run, const NodeGradients& gradients) {
-  for_each_loss_row(run, [&](const LossRow& row) {
-    const float* gradient = row.part_of(run.saved);
-    float* sum = row.part_of(gradients.of_inputs[0]);
-    for (int i = 0; i < row.width; ++i) sum[i] += gradients.of_output[row.number] * gradient[i];
-  });
-}
-
 void saturation_penalty(const NodeRun& run, float* out) {
   for_each_loss_row(run, [&](const LossRow& row) {
     float squares = 0;
@@ -177,18 +154,16 @@ const bool kSquaredError =
 const bool kCrossEntropy = register_loss(
     Op::cross_entropy,
     {.forward = cross_entropy, .backward = cross_entropy_backward, .saves_for_backward = true});
-const bool kTwoHotCrossEntropy =
-    register_loss(Op::two_hot_cross_entropy, {.forward = two_hot_cross_entropy,
-                                              .backward = two_hot_cross_entropy_backward,
-                                              .saves_for_backward = true});
+const bool kTwoHotCrossEntropy = register_loss(
+    Op::two_hot_cross_entropy,
+    {.forward = two_hot_cross_entropy, .backward = add_saved_gradient, .saves_for_backward = true});
 const bool kSaturationPenalty =
     register_loss(Op::saturation_penalty, {saturation_penalty, saturation_penalty_backward});
 const bool kCosineDistance =
     register_loss(Op::cosine_distance, {cosine_distance, cosine_distance_backward});
-const bool kTruncatedNormalLoss =
-    register_loss(Op::truncated_normal_loss, {.forward = truncated_normal_loss,
-                                              .backward = truncated_normal_loss_backward,
-                                              .saves_for_backward = true});
+const bool kTruncatedNormalLoss = register_loss(
+    Op::truncated_normal_loss,
+    {.forward = truncated_normal_loss, .backward = add_saved_gradient, .saves_for_backward = true});
 
 }  // namespace
 }  // namespace muzero

@@ -22,7 +22,10 @@ void scale_and_shift(const NodeRun& run, float* out) {
 }
 
 void layer_norm(const NodeRun& run, float* out) {
-  run.kernels.layer_norm(norm_rows(run), run.input(), out);
+  const Node& node = run.node;
+  run.kernels.layer_norm(norm_rows(run), slope_of(node.activation, node.slope), run.input(), out);
+  if (node.activation == Activation::tanh)
+    run.kernels.activate(Activation::tanh, 0, run.size(), out);
 }
 
 void layer_norm_backward(const NodeRun& run, const NodeGradients& gradients) {
@@ -75,7 +78,8 @@ void standardize(const NodeRun& run, float* __restrict out) {
 
 const bool kStandardize = register_operation(Op::standardize, {standardize});
 const bool kBatchNorm = register_operation(Op::batch_norm, {scale_and_shift});
-const bool kLayerNorm = register_operation(Op::layer_norm, {layer_norm, layer_norm_backward});
+const bool kLayerNorm = register_operation(
+    Op::layer_norm, {.forward = layer_norm, .backward = layer_norm_backward, .activates = true});
 const bool kRescale = register_operation(Op::rescale, {rescale, rescale_backward});
 
 }  // namespace
