@@ -214,7 +214,11 @@ void require_python_early(const Recipe& recipe, bool resume) {
 void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
               TrainOptions options) {
   const Notify explain = [](const std::string& text) { std::cerr << text << '\n'; };
-  const auto resolved = [&] { return resolve_run_folder(arguments, given, options); };
+  const auto resolved = [&] {
+    Recipe recipe = resolve_run_folder(arguments, given, options);
+    recipe.allows_workers = job == nullptr;
+    return recipe;
+  };
   const auto [settings, source] =
       job != nullptr ? prepare_ranks(*job, given, resolved, explain) : prepare(resolved(), explain);
   warn_of_core_binding(job, given_settings(given).compute.threads);

@@ -260,6 +260,10 @@ EnvironmentSource source_from(nb::object source) {
           .group = group,
           .max_batches = max_batches,
           .seeded_once = vectorized,
+          .suits_workers =
+              [held] {
+                return call_python([&] { return nb::cast<bool>(held->attr("suits_workers")()); });
+              },
           .adapter_warnings =
               [held] {
                 return call_python(

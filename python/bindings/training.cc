@@ -81,6 +81,7 @@ class RequestedRun {
   }
 
   void train_alone() {
+    recipe_.allows_workers = true;
     auto [settings, source] = prepare(resolve_folder(), callback_for(request_, "on_inferred"));
     lead(settings, source);
   }
@@ -122,6 +123,7 @@ class RequestedRun {
     if (!evaluation_name_.empty()) {
       EnvSettings other = settings.env;
       other.name = evaluation_name_;
+      other.workers = given_settings(recipe_).env.workers;  // inferred ones suit only the other
       options_.evaluation_source = open_environment(other, open_evaluation_);
     }
     const std::optional<int64_t> total_steps = last_step(settings, options_);

@@ -19,9 +19,12 @@ MAX_NAMED_ACTIONS = 10_000
 class Source:
     """Describes an environment to the engine, which reads the attributes, and makes its batches."""
 
-    def __init__(self, factory: Factory, workers: int, stop: StopSignal) -> None:
+    def __init__(
+        self, factory: Factory, workers: int, stop: StopSignal, *, may_move: bool = False
+    ) -> None:
+        """`may_move` is false if the environment must stay in this process unless the user asks."""
         from muzero._vector import VectorGames
-        from muzero._workers import Workers
+        from muzero._workers import Workers, fingerprint
 
         self._factory = CheckedFactory(factory)
         self._stop = stop
@@ -59,6 +62,12 @@ class Source:
         self.notes = codec.notes
         self.workers = workers
         self._workers = Workers(factory, workers, stop) if workers else None
+        self._fingerprint = functools.partial(fingerprint, factory)
+        self._first_fingerprint = self._fingerprint() if may_move and not self.vectorized else None
+
+    def suits_workers(self) -> bool:
+        """False if the games have written to the user's objects, which workers only get copies of."""
+        return self._first_fingerprint is not None and self._first_fingerprint == self._fingerprint()
 
     def make_simulator(self) -> Simulator:
         return Simulator(self._factory, self._stop, self._randomness)
@@ -83,8 +92,10 @@ class Opener:
     An environment that was given as a factory has the name `python`.
     """
 
-    def __init__(self, env: EnvArgument, stop: StopSignal) -> None:
+    def __init__(self, env: EnvArgument, stop: StopSignal, *, may_move: bool = False) -> None:
+        """`may_move` is as for a `Source`."""
         self._stop = stop
+        self._may_move = may_move
         self._factory = env if callable(env) else None
         if env is None:
             self.name = ""
@@ -109,7 +120,7 @@ class Opener:
             factory = self._factory
         else:
             raise InputError("this environment was a Python factory: give it again")
-        return Source(factory, workers, self._stop)
+        return Source(factory, workers, self._stop, may_move=self._may_move)
 
 
 def _full_name(name: str) -> str:

@@ -189,7 +189,8 @@ def train(
     request = Request(
         os.fspath(preset or ""),
         overrides,
-        Opener(env, job.stop),
+        # A callback may steer the games through the user's objects, which workers would not see.
+        Opener(env, job.stop, may_move=callback is None),
         Opener(eval_env, job.stop),
         os.fspath(out or ""),
         bool(resume),

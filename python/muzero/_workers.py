@@ -1,6 +1,7 @@
 """Runs games in worker processes, for environments that are slow."""
 
 import contextlib
+import hashlib
 import itertools
 import multiprocessing
 import pickle
@@ -24,6 +25,32 @@ from muzero._views import View
 
 # Workers do not use multiprocessing's start methods, which would run the user's script again.
 WORKER_PROGRAM = "import sys; sys.path[:] = sys.argv[2:]; from muzero._workers import serve; serve(int(sys.argv[1]))"
+
+MAX_FINGERPRINTED_BYTES = 64 << 20
+
+
+class _Hasher:
+    """A file that only hashes what is written to it, up to a limit."""
+
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
+        self._size = 0
+
+    def write(self, data: bytes) -> None:
+        self._size += memoryview(data).nbytes
+        if self._size > MAX_FINGERPRINTED_BYTES:
+            raise OverflowError
+        self.hash.update(data)
+
+
+def fingerprint(factory: Factory) -> bytes | None:
+    """A hash of all that a worker would be sent, or None if that is impossible or very large."""
+    hasher = _Hasher()
+    try:
+        cloudpickle.dump(factory, hasher)
+    except Exception:
+        return None
+    return hasher.hash.digest()
 
 
 class Call(NamedTuple):

@@ -118,6 +118,23 @@ void fit_reward_offset(const RandomPlay& play, const Settings& chosen, Settings&
   s.train.offset_steps = *length;
 }
 
+/// How many worker processes a slow environment should get. This alone is decided by the clock,
+/// since the weights do not depend on it.
+int workers_for(const RandomPlay& play, const EnvironmentSource& source, const Settings& chosen) {
+  // A faster step costs no more than the searches and updates that the other cores do beside it.
+  constexpr double kSlowStepSeconds = 1e-3;
+  const int threads = chosen.compute.thread_count();
+  if (play.seconds < kSlowStepSeconds * play.moves || threads == 1 || chosen.actor.games == 1 ||
+      !source.suits_workers || !source.suits_workers()) {
+    return 0;
+  }
+  // An environment that mostly waits, as for a server, leaves its core to other workers.
+  constexpr double kMostWorkersPerThread = 4;
+  const double per_thread =
+      std::clamp(play.seconds / std::max(play.processor_seconds, 1e-9), 1.0, kMostWorkersPerThread);
+  return std::min(threads * static_cast<int>(per_thread), chosen.actor.games);
+}
+
 /// Turns off the parts of the recipe that would override, or could not go with, a user's choice.
 void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
   // A setting is the user's if it comes out the same from two different values.
@@ -210,6 +227,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     fit_reward_offset(play, chosen, s);
   }
   if (limits.interrupted()) throw Cancelled();
+  s.env.workers = workers_for(play, source, chosen);
 
   s.network.stacked_images = chosen.network.stacked_images;
   design_network(spaces, s.network);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ctime>
 #include <map>
 #include <utility>
 
@@ -37,7 +38,14 @@ double share_of_moves(const RandomPlay& play, bool (*test)(const RandomMove&)) {
 
 RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits) {
   std::map<int, size_t> episode_of_game, hash_of_game;
+  // Timing starts at the first observation, which leaves out opening the games.
+  Stopwatch stopwatch;
+  std::clock_t start = 0;
   moves = follow_random_play(source, kMoves, limits, [&](const RandomStep& step) {
+    if (episodes.empty()) {
+      stopwatch = {};
+      start = std::clock();
+    }
     const Outcome& outcome = step.now.outcome;
     if (step.action == kNoAction) {
       episode_of_game[step.game] = episodes.size();
@@ -55,6 +63,8 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     for (const float reward : outcome.rewards)
       largest_reward = std::max<double>(largest_reward, std::abs(reward));
   });
+  seconds = stopwatch.seconds();
+  processor_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 double RandomPlay::rewarded_share() const {

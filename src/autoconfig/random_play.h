@@ -48,6 +48,8 @@ struct RandomPlay {
   std::vector<RandomEpisode> episodes;
   /// Fewer than kMoves if the time ran out.
   int moves = 0;
+  /// What all the moves took, by the clock and in this process's time on a processor.
+  double seconds = 0, processor_seconds = 0;
   double largest_reward = 0;  // of either sign, for any player
 };
 

@@ -78,6 +78,9 @@ struct EnvironmentSource {
   bool user_defined = false;
   /// Whether it takes one seed for all its episodes, as vector environments do.
   bool seeded_once = false;
+  /// Whether worker processes could step it without the user's program noticing, as far as its
+  /// steps so far show. Null means no.
+  std::function<bool()> suits_workers = nullptr;
   /// Returns the warnings for the user that the environment's adapter has collected so far.
   std::function<std::vector<std::string>()> adapter_warnings = nullptr;
 };

@@ -83,6 +83,21 @@ bool add_modules(const Recipe& recipe, const Spaces& spaces, bool inferred, Sett
   return false;
 }
 
+/// Opens the environment again, in its inferred workers. If it does not run there, it gets none.
+bool move_to_workers(const Recipe& recipe, EnvSettings& env, EnvironmentSource& source) {
+  try {
+    const EnvironmentSource moved = open_environment(env, recipe.python);
+    play_at_random(moved, 1, {}, [](const TimeStep& /*unused*/) {});
+    source = moved;
+    return true;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const std::exception&) {
+    env.workers = 0;
+    return false;
+  }
+}
+
 std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& explain) {
   separate_environment(recipe);
   if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
@@ -130,6 +145,7 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
       base.train.reward_offset = trained->train.reward_offset;
       base.train.offset_steps = trained->train.offset_steps;
     }
+    if (!recipe.allows_workers) base.env.workers = 0;
     if (base.actor.games < recipe.least_games)
       base.actor.games = (recipe.least_games + source.group - 1) / source.group * source.group;
     return apply_recipe(std::move(base), recipe);
@@ -137,7 +153,15 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
   InferredSettings inferred = infer_settings(
       source, with_choices, probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
   add_modules(recipe, source.spaces, true, inferred.settings);
+  const bool has_moved = inferred.settings.env.workers != settings.env.workers &&
+                         move_to_workers(recipe, inferred.settings.env, source);
   explain(explanation(inferred.settings, source.spaces));
+  if (has_moved) {
+    explain(
+        fmt::format("  The environment is slow, so env.workers = {} processes step it. With "
+                    "env.workers = 0 it stays in this one.",
+                    inferred.settings.env.workers));
+  }
   if (needed_history > inferred.settings.network.history) {
     explain(
         fmt::format("  One observation hides part of the state. With network.history = {}, your "

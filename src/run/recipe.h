@@ -20,6 +20,8 @@ struct Recipe {
   Path init_from = {};
   /// The fewest games that may be inferred, so that every rank of a job has one.
   int least_games = 1;
+  /// Whether a slow environment may be given worker processes that the user did not ask for.
+  bool allows_workers = false;
   /// The run's time limit and stop signal, which also apply while the environment is probed.
   std::optional<double> seconds = std::nullopt;
   const StopSignal* stop = nullptr;
