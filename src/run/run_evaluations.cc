@@ -27,8 +27,9 @@ const Model& RunEvaluations::load(const Weights& weights) {
   return *model_;
 }
 
-bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
-                          const std::function<bool()>& cancelled) {
+std::optional<Evaluation> RunEvaluations::evaluate_weights(const Weights& weights, int64_t steps,
+                                                           int episodes,
+                                                           const std::function<bool()>& cancelled) {
   const auto [lower, higher] = std::minmax(settings_.env.max_steps, settings_.eval.max_steps);
   const auto warn_once = [this](const std::string& text) {
     if (warnings_.insert(text).second) options_.on_notice(text);
@@ -47,8 +48,20 @@ bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
   const bool with_torch = settings_.compute.acts_with_torch();
   ThreadPool smaller_pool(with_torch ? settings_.compute.acting_threads() : 1);
   ThreadPool& pool = with_torch ? smaller_pool : pool_;
-  std::optional<Evaluation> result =
-      evaluate({spec_, load(weights), settings_.search}, source_, options, pool);
+  return evaluate({spec_, load(weights), settings_.search}, source_, options, pool);
+}
+
+std::optional<double> RunEvaluations::glance(const Weights& weights, int64_t steps,
+                                             const std::function<bool()>& cancelled) {
+  constexpr int kEpisodes = 10;
+  const std::optional<Evaluation> result = evaluate_weights(weights, steps, kEpisodes, cancelled);
+  if (!result) return std::nullopt;
+  return result->mean();
+}
+
+bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
+                          const std::function<bool()>& cancelled) {
+  std::optional<Evaluation> result = evaluate_weights(weights, steps, episodes, cancelled);
   if (!result) return false;
   latest_ = std::move(*result);
   played_at_ = steps;

@@ -18,6 +18,9 @@ class RunEvaluations {
   /// Evaluates the weights that the run has after that many steps. False if it was cancelled.
   bool play(const Weights& weights, int64_t steps, int episodes,
             const std::function<bool()>& cancelled);
+  /// The mean return of a few episodes, which are not kept. Nothing if it was cancelled.
+  std::optional<double> glance(const Weights& weights, int64_t steps,
+                               const std::function<bool()>& cancelled);
   /// The latest evaluation if it was played after that many steps, and otherwise null.
   const Evaluation* at(int64_t steps) const { return steps == played_at_ ? &latest_ : nullptr; }
   /// How many steps to postpone the next evaluation by. Episodes that never end would cost far more
@@ -25,6 +28,9 @@ class RunEvaluations {
   int64_t steps_to_skip(int64_t steps) const;
 
  private:
+  std::optional<Evaluation> evaluate_weights(const Weights& weights, int64_t steps, int episodes,
+                                             const std::function<bool()>& cancelled);
+
   const Settings& settings_;
   const EnvironmentSource& source_;
   const ModelSpec& spec_;

@@ -60,8 +60,9 @@ class Run {
     options_.stop->cancel_in(time_limit_ + kOvertimeSeconds - options_.stopwatch.seconds());
     std::optional<Stop> stop;
     while (!(stop = reason_to_stop())) {
+      const int64_t earlier_steps = steps();
       if (!play_round()) continue;
-      evaluate_and_log();
+      evaluate_and_log(earlier_steps);
       if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) save_checkpoint();
     }
     save_checkpoint();
@@ -135,11 +136,13 @@ class Run {
     }
   }
 
-  void evaluate_and_log() {
+  void evaluate_and_log(int64_t earlier_steps) {
     Scalars line;
     const int64_t period = interval(settings_.eval.every_steps, 10);
     if (steps() / period > reporting_.scheduled_evaluations && evaluate_on_schedule()) {
       reporting_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
+      line = model_metrics();
+    } else if (is_time_to_try_target(earlier_steps) && try_target()) {
       line = model_metrics();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
@@ -147,11 +150,37 @@ class Run {
     options_.on_progress(steps(), latest_metrics());
   }
 
+  /// Unless the user set a schedule, a target is also tried whenever the steps have grown by a
+  /// quarter. An easy task then stops early, at little cost to a long run.
+  bool is_time_to_try_target(int64_t earlier_steps) const {
+    const auto number_of_tries = [](int64_t steps) {
+      constexpr double kFirst = 4000, kGrowth = 1.25;
+      return std::floor(std::log(std::max(static_cast<double>(steps) / kFirst, 0.9)) /
+                        std::log(kGrowth));
+    };
+    return options_.until_return && settings_.eval.every_steps == 0 &&
+           rounds_.counts().updates > 0 &&
+           number_of_tries(steps()) > number_of_tries(earlier_steps);
+  }
+
+  /// True if a few episodes were good enough to play a whole evaluation.
+  bool try_target() {
+    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    const Weights weights = rounds_.weights();
+    const std::optional<double> mean =
+        saving_on_failure([&] { return evaluations_.glance(weights, steps(), cancelled); });
+    if (!mean || mean < options_.until_return || !run_evaluation(kEpisodesForUntil, cancelled))
+      return false;
+    reached_return_ = reached_target();
+    return true;
+  }
+
+  bool reached_target() const {
+    return options_.until_return && evaluations_.at(steps())->mean() >= *options_.until_return;
+  }
+
   bool evaluate_on_schedule() {
     const auto cancelled = [this] { return interrupted() || out_of_time(); };
-    const auto reached_target = [&] {
-      return options_.until_return && evaluations_.at(steps())->mean() >= *options_.until_return;
-    };
     const int episodes = settings_.eval.episodes > 0 || !options_.until_return
                              ? settings_.eval.episodes
                              : kEpisodesForUntil;
@@ -171,14 +200,21 @@ class Run {
     return line;
   }
 
-  bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
-    const Weights weights = rounds_.weights();
+  template <class Work>
+  std::invoke_result_t<Work> saving_on_failure(const Work& work) {
     try {
-      if (!evaluations_.play(weights, steps(), episodes, cancelled)) return false;
+      return work();
     } catch (...) {
       save_checkpoint();
       throw;
     }
+  }
+
+  bool run_evaluation(int episodes, const std::function<bool()>& cancelled) {
+    const Weights weights = rounds_.weights();
+    if (!saving_on_failure(
+            [&] { return evaluations_.play(weights, steps(), episodes, cancelled); }))
+      return false;
     keep_if_best(evaluations_.at(steps())->mean());
     return true;
   }
