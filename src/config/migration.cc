@@ -17,6 +17,18 @@ std::string_view first_edition_of(std::string_view preset) {
       train.value_weight = 0.25
       optimizer.clip_norm = 5)";
   }
+  if (preset == "cartpole") {
+    return R"(
+      actor.games = 48
+      optimizer = { name = "adamw", learning_rate = 3e-3 }
+      [train]
+      env_steps = 200_000
+      warmup_steps = 1000
+      batch_size = 128
+      unroll_steps = 5
+      updates_per_step = 0.04
+      value_weight = 1)";
+  }
   if (preset == "minatar-breakout") {
     return R"(
       search = { prior_temperature = 1.2, gumbel_scaling = "range", gumbel_scale = 0.05 }

@@ -6,6 +6,7 @@
 #include "autoconfig/infer_settings.h"
 #include "config/presets.h"
 #include "core/text.h"
+#include "run/preflight.h"
 #include "run/run_folder.h"
 
 namespace muzero {
@@ -197,6 +198,7 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
   for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
     Settings settings = apply_recipe({}, separated, edition);
     inherit_first_release_meaning(settings, stored);
+    settle_precision(settings.compute, recipe.continues);
     // Starting weights may have brought the first edition's network.
     if (has_first_network(separated, stored)) settings.network = stored.network;
     // The user's modules replaced the recipe's layers.

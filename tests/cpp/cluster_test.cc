@@ -110,8 +110,9 @@ TEST(Shared, TwoLearnersWithHalfABatchEachMatchOneLearner) {
   on_every_rank([](Transport& ranks) {
     if (ranks.rank() == 2) return;
     const auto updated = [&](int rows) {
-      const Settings settings = settings_with(
-          "cartpole", {fmt::format("train.batch_size={}", rows), "optimizer.name=sgd"});
+      const Settings settings =
+          settings_with("cartpole", {fmt::format("train.batch_size={}", rows), "optimizer.name=sgd",
+                                     "train.precision=float32"});
       const ModelSpec spec(settings.network, open_environment(settings.env).spaces, 1);
       ThreadPool pool(1);
       const std::unique_ptr<Learner> learner =

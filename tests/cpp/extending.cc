@@ -15,6 +15,7 @@ void expect_learning_with(const std::string& backend) {
                                  "network.prediction=[{type='bottleneck', units=8}]",
                                  "train.env_steps=4000", "train.threads=1", "train.batch_size=32",
                                  "train.warmup_steps=200", "train.updates_per_step=0.05",
+                                 "optimizer.name=adamw", "optimizer.learning_rate=3e-3",
                                  "metrics.every_steps=400", "train.backend=" + backend});
   const TrainResult result =
       train(settings, open_environment(settings.env), {.out = folder / "run"});

@@ -123,7 +123,7 @@ TEST(Training, ADeadWorkerFailsTheRunAndIsNamed) {
   const TemporaryFolder folder;
   const Settings settings = settings_with("cartpole", {"train.threads=1"});
   EXPECT_REFUSED(train(settings, source_of<ConstantReward>(1.0F, 3), {.out = folder / "run"}),
-                 "actor of games 0 to 47, at their move 3: the simulator died");
+                 "actor of games 0 to 31, at their move 3: the simulator died");
 }
 
 /// A model that records the inputs that the actor gives it, and predicts nothing.

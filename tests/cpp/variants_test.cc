@@ -251,10 +251,10 @@ TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
 }
 
 TEST(VariantTargets, ValuePrefixesSumRewardsAndOldEpisodesGetShorterTdSteps) {
-  const Variant variant(
-      "cartpole",
-      {"train.discount=1", "train.td_steps=3", "network.prefix_units=4", "network.prefix_horizon=3",
-       "train.td_shrink_updates=10", "train.search_value_after=50", "train.search_value_age=60"});
+  const Variant variant("cartpole", {"train.discount=1", "train.td_steps=3", "train.unroll_steps=5",
+                                     "network.prefix_units=4", "network.prefix_horizon=3",
+                                     "train.td_shrink_updates=10", "train.search_value_after=50",
+                                     "train.search_value_age=60"});
   const Episode episode = chain(variant, 9);
   EXPECT_EQ(column_of(row_of(variant, episode), "reward"), (Floats{1, 3, 6, 4, 9}));
   for (const auto& [updates, target] : {std::pair(9, 46), {10, 33}, {59, 21}, {60, 10}})

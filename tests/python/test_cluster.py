@@ -105,7 +105,7 @@ def test_cartpole_learns(learners):
         *sets(f"cluster.learners={learners}"),
     )
     assert report("eval", "run")["mean_return"] >= 475
-    assert result["updates"] == pytest.approx(0.04 * result["env_steps"], rel=0.01)
+    assert result["updates"] == pytest.approx(0.06 * result["env_steps"], rel=0.01)
     assert result["phase_seconds"]["select"] > 0
     events = json.loads(Path("trace.json").read_text())["traceEvents"]
     assert {event["args"]["name"] for event in events if event["name"] == "process_name"} == {
@@ -204,9 +204,9 @@ def test_a_slow_actor_changes_neither_the_pace_nor_the_age_of_weights(start):
         time.sleep(0.05)
     signal_rank(0, signal.SIGTERM)
     assert job.wait(30) == 0
-    per_round = 48 * 4 * 0.04
+    per_round = 32 * 4 * 0.06
     for line in metrics_of(Path("run")):
-        assert 0 <= 0.04 * (line["env_steps"] - 1000) - line["updates"] <= 2 * per_round + 1
+        assert 0 <= 0.06 * (line["env_steps"] - 500) - line["updates"] <= 2 * per_round + 1
         assert line["weights_age"] <= 3 * per_round + 1
 
 

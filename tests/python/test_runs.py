@@ -134,6 +134,12 @@ def test_until_and_time_only_say_when_to_stop():
     assert (until["run"], same["run"]) == ("runs/cartpole", "runs/cartpole-2")
 
 
+def test_until_is_tried_before_the_first_scheduled_evaluation_unless_a_schedule_is_set():
+    command = ("train", "cartpole", "--until", 5, *sets("train.env_steps=1000000"))
+    assert report(*command)["env_steps"] < 5000
+    assert report(*command, *sets("eval.every_steps=7000"))["env_steps"] >= 7000
+
+
 def test_init_from_starts_with_a_runs_weights(cartpole):
     result = report("train", "cartpole", "--init-from", cartpole[0], "--env-steps", 1)
     assert result["weights_sha256"] == cartpole[1]["weights_sha256"]

@@ -28,7 +28,7 @@ DEAD_UNITS = (
         ("value_support", ["network.value_limit=3"]),
         ("reward_support", ["network.reward_limit=0.5"]),
         ("collapsed_latent", [DEAD_UNITS]),
-        ("too_many_updates", ["train.updates_per_step=0.6", "train.warmup_steps=5700"]),
+        ("too_many_updates", ["train.updates_per_step=2.4", "train.warmup_steps=5700"]),
         ("too_few_updates", ["train.updates_per_step=0.0005"]),
         ("starved_learner", ["train.warmup_steps=1e4"]),
         ("starved_learner", ["env.name=pendulum", "train.td_steps=150"]),
