@@ -151,6 +151,7 @@ struct Kernels {
   /// Within a panel, the rows of pairs lie `pairs_step` apart.
   void (*round_columns)(const Rounding&, ptrdiff_t pairs_step);
   void (*transpose)(const Transposition&);
+  /// It reads no further than the rows.
   void (*copy_rows)(int rows, int size, const float* in, ptrdiff_t in_row, float* out,
                     ptrdiff_t out_row);
   int (*count_nonzeros)(int count, const float* values);

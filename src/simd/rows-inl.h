@@ -122,8 +122,11 @@ void add_rows(int rows, size_t size, const float* in, float* sum) {
 
 void copy_rows(int rows, int size, const float* in, ptrdiff_t in_row, float* out,
                ptrdiff_t out_row) {
-  for (int row = 0; row < rows; ++row, in += in_row, out += out_row)
-    write_vectors(size, out, [=](size_t i) HWY_ATTR { return load(in + i); });
+  for (int row = 0; row < rows; ++row, in += in_row, out += out_row) {
+    write_vectors(size, out, [=](size_t i) HWY_ATTR {
+      return load_first(in + i, size - static_cast<ptrdiff_t>(i));
+    });
+  }
 }
 
 float sum_of_squares(size_t count, const float* values) {

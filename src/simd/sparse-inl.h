@@ -62,9 +62,18 @@ void multiply_sparse_block(const Gemm& product, const SparseBlock& block, int co
   const ptrdiff_t a_step = product.a_step, b_step = product.b_step, b_panel = product.b_panel;
   const float* b = product.b + column / kPanel * b_panel + block.first_k * b_step;
   const int last_lanes = product.columns - column - (kVectors - 1) * kLanes;
+  const int prefetched = (block.depth + block.rows - 1) / block.rows;
   for (int r = 0; r < block.rows; ++r) {
     uint64_t nonzeros = block.nonzeros[r];
     if (nonzeros == 0 && !block.is_first()) continue;
+    // Rows that will use most of the next columns of b each fetch their share of them.
+    if (product.b_is_cold && std::popcount(nonzeros) >= 8) {
+      for (int k = r * prefetched; k < std::min((r + 1) * prefetched, block.depth); ++k) {
+        HWY_UNROLL(8)
+        for (int v = kVectors; v < 2 * kVectors; v += kLanes == 16 ? 1 : 2)
+          __builtin_prefetch(b + k * b_step + v / 2 * b_panel + v % 2 * kLanes, 0, 2);
+      }
+    }
     const int row = block.first_row + r;
     const float* a = product.a + row * product.a_row + block.first_k * a_step;
     float* c = product.c + row * product.c_row + column;
