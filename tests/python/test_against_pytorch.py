@@ -16,6 +16,7 @@ OPTIMIZERS = {
 SETTINGS = """
 env.name = "tictactoe"
 [train]
+precision = "float32"
 batch_size = 24
 unroll_steps = 3
 threads = 2

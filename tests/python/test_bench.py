@@ -1,8 +1,10 @@
 """Tests of the `muzero bench` command."""
 
 import runpy
+from argparse import Namespace
 
 import pytest
+import torch
 from conftest import ROOT, report, run, sets
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -37,11 +39,35 @@ def test_networks_have_their_documented_flops(net, flops):
 
 def test_the_pytorch_peer_does_the_same_work_on_yolov2(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "bench/peers")
-    forward = runpy.run_path(ROOT / "bench/peers/with_pytorch.py")["make_yolov2_forward"]()
+    peer = runpy.run_path(ROOT / "bench/peers/with_pytorch.py")
+    forward = peer["make_yolov2_forward"](Namespace(bfloat16=False, compile=False))
     with FlopCounterMode(display=False) as counter:
         assert forward().shape == (1, 425, 13, 13)
     ours = report("bench", "network", "--net", "yolov2", *QUICK)
     assert counter.get_total_flops() == pytest.approx(1e9 * ours["gflops"] / ours["rate"], 0.001)
+
+
+def test_the_pytorch_peer_does_the_same_work_on_efficientzero(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench/peers")
+    peer = runpy.run_path(ROOT / "bench/peers/torch_efficientzero.py")
+    step, model = peer["SearchStep"](), peer["EfficientZero"]()
+    model.batch_size = 2
+    works = {
+        "search": lambda: step(torch.rand(1, step.state_size), torch.zeros(1)),
+        "learner": lambda: model.make_loss()().backward(),
+    }
+    for name, work in works.items():
+        with FlopCounterMode(display=False) as counter:
+            work()
+        ours = report("bench", name, "--net", "efficientzero", "--batch", 2, *QUICK)
+        # Our count for a learner includes the first layer's input gradient, which no one computes.
+        assert counter.get_total_flops() == pytest.approx(1e9 * ours["gflops"] / ours["rate"], 0.02)
+
+
+def test_a_lone_network_takes_a_precision_and_no_other_setting():
+    command = ("bench", "network", "--net", "yolov2", *QUICK)
+    assert report(*command, *sets("train.precision=int16"))["precision"] == "int16"
+    assert "lone network" in run(*command, *sets("search.simulations=2"), status=2).stderr
 
 
 def test_the_signature_depends_on_search_settings_and_not_on_threads_or_time():

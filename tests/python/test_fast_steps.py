@@ -1,0 +1,126 @@
+"""Tests of what makes Python environments cheap to step: the C++ encoder, and inferred workers."""
+
+import itertools
+import os
+import threading
+import time
+import tomllib
+from pathlib import Path
+
+import muzero
+import numpy as np
+import pytest
+from gymnasium import spaces
+from muzero._spaces import Codec
+from muzero._views import make_view
+from toys import SHORT_RUN, Guess
+
+FLOATS = spaces.Box(-1, 1, (2, 3))
+GRID = np.arange(6).reshape(2, 3) / 7
+NESTED = spaces.Dict(
+    a=spaces.Tuple([spaces.Discrete(4, start=-1), FLOATS]), b=spaces.MultiBinary(2)
+)
+
+
+def slow_frame(codec, observation):
+    return b"".join(leaf.encode(observation) for leaf in codec.leaves)
+
+
+@pytest.mark.parametrize(
+    ("space", "observation"),
+    [
+        (FLOATS, GRID),
+        (FLOATS, GRID.astype(np.float32)),
+        (spaces.Box(0, 255, (3,), np.uint8), np.array([0, 9, 255], np.uint8)),
+        (spaces.Discrete(5, start=2), 6),
+        (spaces.Discrete(5, start=2), np.int64(2)),
+        (NESTED, {"a": (-1, GRID), "b": np.array([True, False])}),
+    ],
+)
+def test_the_usual_observations_are_encoded_in_cpp_as_in_python(space, observation):
+    codec = Codec.for_spaces(space, spaces.Discrete(2))
+    assert codec.fast.frame(observation) == slow_frame(codec, observation)
+
+
+@pytest.mark.parametrize(
+    "observation",
+    [GRID.tolist(), np.asfortranarray(GRID), GRID[::-1], GRID.astype(">f4"), GRID > 0],
+)
+def test_other_forms_are_still_encoded_right(observation):
+    codec = Codec.for_spaces(FLOATS, spaces.Discrete(2))
+    assert codec.encode(observation) == np.array(observation, np.float32).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("space", "observation"),
+    [
+        (FLOATS, GRID.T.copy()),
+        (FLOATS, None),
+        (spaces.Discrete(5, start=2), 7),
+        (spaces.Discrete(5, start=2), 1),
+        (spaces.Discrete(5), 2**70),
+        (NESTED, {"a": (0,), "b": np.zeros(2, bool)}),
+    ],
+)
+def test_mistakes_are_still_explained(space, observation):
+    with pytest.raises(muzero.InputError):
+        Codec.for_spaces(space, spaces.Discrete(2)).encode(observation)
+
+
+def test_a_step_is_read_in_cpp_as_in_python():
+    codec = Codec.for_spaces(FLOATS, spaces.Discrete(3))
+    masks = None, np.array([1, 0, 1], np.int8), np.array([False, True, True])
+    for mask, reward, ended in itertools.product(masks, (2, np.float32(0.5)), (False, np.True_)):
+        view = make_view(
+            codec, 1, GRID, mask, rewards=(reward, 0), truncated=ended, needs_mask=not ended
+        )
+        assert codec.fast.step((GRID, reward, False, ended, {"action_mask": mask})) == view
+    for mask in np.array([1, -1, 1], np.int8), np.ones(4, bool), [1, 0, 1]:
+        assert codec.fast.step((GRID, 0, False, False, {"action_mask": mask})) is None
+
+
+def test_one_continuous_action_is_scaled_as_a_batch_is():
+    low, high = np.float32([[-2, 0.1], [5, 7]]), np.float32([[3, 0.3], [5, 1e4]])
+    codec = Codec.for_spaces(FLOATS, spaces.Box(low, high))
+    for action in np.random.default_rng(0).uniform(-1.1, 1.1, (50, 4)):
+        scaled = codec.decode_action(action.tolist())
+        assert scaled.dtype == np.float32
+        assert np.array_equal(scaled, codec.scale_to_bounds(action.reshape(2, 2)))
+
+
+class Slow(Guess):
+    def step(self, action):
+        time.sleep(0.0011)
+        return super().step(action)
+
+
+def train(env, settings=None, out="run", **options):
+    settings = {**SHORT_RUN, "train.env_steps": 200, "eval.episodes": 0, **(settings or {})}
+    muzero.train(env=env, settings=settings, out=out, threads=2, verbose=0, **options)
+    return tomllib.loads(Path(out, "config.toml").read_text())["env"]["workers"]
+
+
+def test_a_slow_environment_gets_workers_and_learns_the_same():
+    def make():
+        env = Guess()
+        step = env.step
+        env.step = lambda action: (time.sleep(0.0011), step(action))[1]
+        return env
+
+    assert train(make) >= 2
+    assert train(make, {"env.workers": 0}, out="local") == 0
+    moved, local = (muzero.load(run).plan(1).policy for run in ("run", "local"))
+    assert np.array_equal(moved, local)
+    assert train(Guess, out="fast") == 0
+
+
+def test_an_environment_that_the_users_program_may_watch_stays_in_this_process():
+    made = []
+    assert train(lambda: made.append(1) or Slow(), out="written") == 0
+    assert train(Slow, callback=lambda _: None, out="steered") == 0
+
+
+def test_an_environment_that_cannot_run_in_a_worker_stays_in_this_process():
+    lock, process = threading.Lock(), os.getpid()
+    assert train(lambda: lock and Slow(), out="unpicklable") == 0
+    assert train(lambda: Slow() if os.getpid() == process else None, out="failing") == 0
