@@ -2,8 +2,9 @@
 
     ./run exec python bench/against_build.py OTHER/bin/muzero [--only results|speed]
 
-A change that is meant only for structure or speed must keep every signature and hash. Both
-depend on the processor, so they are compared between builds and not stored in a test.
+A change that is meant only for structure or speed must keep every signature, and every hash unless
+it rounds differently. Both depend on the processor, so they are compared between builds and
+not stored in a test.
 """
 
 import argparse

@@ -37,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--agents", type=words, default=["muzero"], help="of muzero, ppo and sac")
     add("--seeds", type=whole_numbers, default=[1, 2, 3])
     add("--seconds", type=float, default=60, help="of training, for each trial")
+    add("--steps", type=int, help="stop our agent here, to compare settings at equal experience")
     add("--threads", type=int, default=1, help="for each trial")
     add("--jobs", type=int, default=1, help="trials at once; give each its own cores")
     add("--episodes", type=int, default=100, help="of each evaluation")
@@ -70,8 +71,9 @@ def plan_trials(arguments: argparse.Namespace) -> dict[Path, Trial]:
                 ours = agent == "muzero"
                 column = f"{arguments.label if ours else agent}-{arguments.seconds:g}s"
                 options = (arguments.set, arguments.simulations) if ours else ([], [])
+                steps = arguments.steps if ours else None
                 trials[arguments.out / column / f"{task}.{seed}.json"] = Trial(
-                    agent, task, seed, *budget, *options
+                    agent, task, seed, *budget, *options, steps
                 )
     return trials
 

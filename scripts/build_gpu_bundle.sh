@@ -18,7 +18,7 @@ new_venv 3.12 "$scratch/python"
 # That machine's own NumPy is the one that its PyTorch works with.
 rm -r "$bundle"/packages/{numpy*,bin}
 cp "$root"/bench/gpu/*.py "$root/examples/transformer.py" \
-  "$root"/bench/peers/{common,torch_network,with_pytorch,with_pytorch_search}.py "$bundle"
+  "$root"/bench/peers/{common,torch_efficientzero,torch_network,with_pytorch,with_pytorch_search}.py "$bundle"
 mkdir -p "$root/dist"
 tar -czf "$archive" -C "$scratch" muzero-gpu
 echo "$archive has $(wc -c <"$archive") bytes. Unpack it, and run python3 muzero-gpu/check_gpu.py"

@@ -1,6 +1,8 @@
 """Shared by the benchmarks of other libraries: loads muzero's weights, and times as it does."""
 
+import argparse
 import json
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -77,12 +79,27 @@ def load(path: str) -> ExportedModel:
     return exported
 
 
-def print_rate(work: Callable[[], object], count: int, seconds: float) -> None:
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    """A parser with the options that every peer takes."""
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("--bfloat16", action="store_true", help="for dense and convolution layers")
+    add("--compile", action="store_true", help="use torch.compile")
+    add("--repeat", action="store_true", help="measure again for each line of standard input")
+    return parser
+
+
+def print_rate(
+    work: Callable[[], object], count: int, seconds: float, repeat: bool = False
+) -> None:
     """Prints the items per second of `work`, which does `count` per call, after a warm-up call."""
     work()
-    calls = 0
-    start = time.perf_counter()
-    while calls == 0 or time.perf_counter() - start < seconds:
-        work()
-        calls += 1
-    print(json.dumps({"rate": calls * count / (time.perf_counter() - start)}), flush=True)
+    while True:
+        calls = 0
+        start = time.perf_counter()
+        while calls == 0 or time.perf_counter() - start < seconds:
+            work()
+            calls += 1
+        print(json.dumps({"rate": calls * count / (time.perf_counter() - start)}), flush=True)
+        if not (repeat and sys.stdin.readline()):
+            return

@@ -8,8 +8,8 @@ from torch.nn import functional
 class Linear:
     """A dense or convolutional layer whose input and output are channels-last."""
 
-    def __init__(self, layer: Layer) -> None:
-        self.weight, self.bias = (torch.tensor(array) for array in layer)
+    def __init__(self, layer: Layer, dtype: torch.dtype) -> None:
+        self.weight, self.bias = (torch.tensor(array, dtype=dtype) for array in layer)
         if self.weight.ndim == 4:
             self.weight = self.weight.permute(0, 3, 1, 2)
 
@@ -23,18 +23,18 @@ class Linear:
 class Network:
     """The exported dynamics and prediction networks in PyTorch."""
 
-    def __init__(self, model: ExportedModel) -> None:
+    def __init__(self, model: ExportedModel, dtype: torch.dtype = torch.float32) -> None:
         self.convolutional = model.convolutional
-        self.dynamics = [Linear(layer) for layer in model.dynamics]
-        self.prediction = [Linear(layer) for layer in model.prediction]
-        self.reward, self.value = Linear(model.reward), Linear(model.value)
-        self.policy = Linear(model.policy)
-        self.one_hot = torch.eye(ACTIONS)
+        self.dynamics = [Linear(layer, dtype) for layer in model.dynamics]
+        self.prediction = [Linear(layer, dtype) for layer in model.prediction]
+        self.reward, self.value = Linear(model.reward, dtype), Linear(model.value, dtype)
+        self.policy = Linear(model.policy, dtype)
+        self.one_hot = torch.eye(ACTIONS, dtype=dtype)
 
     def step(self, latent: torch.Tensor, action: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """Returns the next latent state, the reward, the value and the policy logits."""
         if self.convolutional:
-            plane = action.float().view(-1, 1, 1, 1).expand(*latent.shape[:3], 1)
+            plane = action.to(latent.dtype).view(-1, 1, 1, 1).expand(*latent.shape[:3], 1)
             latent = torch.cat([latent, plane], -1)
             for layer in self.dynamics:
                 latent = layer(latent).relu_()

@@ -1,35 +1,17 @@
-"""Times mctx's search, compiled as one function: with_mctx.py WEIGHTS SECONDS BATCH...
+"""Times mctx's search, compiled as one function: with_mctx.py WEIGHTS SECONDS BATCH
 
-A model with categorical heads gets Gumbel search, and one with scalar heads gets pUCT.
+A model with categorical heads gets Gumbel search, and one with scalar heads gets pUCT. In
+place of a weights file, `efficientzero` names that network, which gets pUCT.
 """
 
-import sys
+import argparse
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 import mctx
-import numpy as np
-from common import ACTIONS, DISCOUNT, SIMULATIONS, ExportedModel, Layer, load, print_rate
-
-
-def linear(layer: Layer, x: jax.Array) -> jax.Array:
-    weight, bias = layer
-    if weight.ndim == 2:
-        return x.reshape(len(x), -1) @ weight.T + bias
-    kernel = weight.transpose(1, 2, 3, 0)
-    layout = ("NHWC", "HWIO", "NHWC")
-    return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=layout) + bias
-
-
-def to_scalar(head: jax.Array, limit: float) -> jax.Array:
-    """The scalar that a head predicts. A categorical head's value transform is inverted."""
-    if head.shape[1] == 1:
-        return head[:, 0]
-    support_limit = np.sqrt(limit + 1) - 1 + 0.001 * limit
-    transformed = jax.nn.softmax(head) @ jnp.linspace(-support_limit, support_limit, head.shape[1])
-    root = (jnp.sqrt(1 + 0.004 * (jnp.abs(transformed) + 1.001)) - 1) / 0.002
-    return jnp.sign(transformed) * (root**2 - 1)
+from common import ACTIONS, DISCOUNT, SIMULATIONS, ExportedModel, argument_parser, load, print_rate
+from jax_networks import EfficientZero, linear, to_scalar
 
 
 def step(
@@ -42,7 +24,7 @@ def step(
             latent = jax.nn.relu(linear(layer, latent))
         features = latent
     else:
-        joined = jnp.concatenate([latent, jax.nn.one_hot(action, ACTIONS)], -1)
+        joined = jnp.concatenate([latent, jax.nn.one_hot(action, ACTIONS, dtype=latent.dtype)], -1)
         features = jax.nn.relu(linear(model.dynamics[0], joined))
         latent = jnp.tanh(linear(model.dynamics[1], features))
     hidden = latent
@@ -52,28 +34,44 @@ def step(
     output = mctx.RecurrentFnOutput(
         reward=reward,
         discount=jnp.full_like(reward, DISCOUNT),
-        prior_logits=linear(model.policy, hidden),
+        prior_logits=linear(model.policy, hidden).astype(jnp.float32),
         value=to_scalar(linear(model.value, hidden), 100),
     )
     return output, latent
 
 
-def measure(model: ExportedModel, batch: int, seconds: float) -> None:
-    policy = mctx.muzero_policy if len(model.value.bias) == 1 else mctx.gumbel_muzero_policy
-    root = mctx.RootFnOutput(
-        prior_logits=jnp.asarray(model.root_logits[:batch]),
-        value=jnp.asarray(model.root_values[:batch]),
-        embedding=jnp.asarray(model.root_latents[:batch]),
-    )
+def measure(options: argparse.Namespace) -> None:
+    batch = options.batch
+    dtype = jnp.bfloat16 if options.bfloat16 else jnp.float32
+    if options.weights == "efficientzero":
+        network = EfficientZero()
+        policy, recurrent, root = mctx.muzero_policy, network.step, network.root(batch, dtype)
+    else:
+        model = load(options.weights)
+        policy = mctx.muzero_policy if len(model.value.bias) == 1 else mctx.gumbel_muzero_policy
+        recurrent = partial(step, model)
+        root = mctx.RootFnOutput(
+            prior_logits=jnp.asarray(model.root_logits[:batch]),
+            value=jnp.asarray(model.root_values[:batch]),
+            embedding=jnp.asarray(model.root_latents[:batch], dtype),
+        )
 
     @jax.jit
     def search(key: jax.Array, root: mctx.RootFnOutput) -> jax.Array:
-        return policy(None, key, root, partial(step, model), SIMULATIONS).action_weights
+        return policy(None, key, root, recurrent, SIMULATIONS).action_weights
 
     key = jax.random.key(0)
-    print_rate(lambda: search(key, root).block_until_ready(), batch * SIMULATIONS, seconds)
+    print_rate(
+        lambda: search(key, root).block_until_ready(),
+        batch * SIMULATIONS,
+        options.seconds,
+        options.repeat,
+    )
 
 
 if __name__ == "__main__":
-    for size in sys.argv[3:]:
-        measure(load(sys.argv[1]), int(size), float(sys.argv[2]))
+    parser = argument_parser(__doc__)
+    parser.add_argument("weights")
+    parser.add_argument("seconds", type=float)
+    parser.add_argument("batch", type=int)
+    measure(parser.parse_args())

@@ -1,14 +1,15 @@
-"""Times eager, channels-last PyTorch: with_pytorch.py learner|network NET SECONDS [DEVICE BATCH]"""
+"""Times channels-last PyTorch: with_pytorch.py learner|network NET SECONDS [DEVICE BATCH]"""
 
-import sys
+import argparse
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from common import print_rate
+from common import argument_parser, print_rate
 from torch import Tensor, nn
 from torch.nn import functional
+from torch_efficientzero import EfficientZero
 
 UNROLL = 5
 YOLO = Path(__file__).resolve().parent / "../../examples/yolov2.toml"
@@ -80,10 +81,8 @@ def channels_last(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
 
 
-def make_update(model: Mlp | Notebook) -> Callable[[], object]:
-    """Returns one unrolled training step. Its targets are already encoded, which favours PyTorch."""
-    nn.utils.convert_conv2d_weight_memory_format(model, torch.channels_last)
-    optimizer = model.optimizer()
+def make_loss(model: Mlp | Notebook) -> Callable[[], Tensor]:
+    """Returns the loss of one batch. Its targets are already encoded, which favours PyTorch."""
     inputs = channels_last(torch.rand(model.batch_size, *model.input_shape) * 2 - 1)
     actions = torch.randint(model.actions, (UNROLL, model.batch_size))
     policy_targets = torch.rand(UNROLL + 1, model.batch_size, model.actions).softmax(-1)
@@ -95,7 +94,7 @@ def make_update(model: Mlp | Notebook) -> Callable[[], object]:
         policy_loss = functional.cross_entropy(model.policy(hidden), policy_targets[step])
         return policy_loss + 0.25 * scalar_loss(model.value(hidden), scalar_targets[step])
 
-    def update() -> None:
+    def unrolled_loss() -> Tensor:
         latent = model.representation(inputs)
         loss = prediction_loss(latent, 0)
         for step in range(UNROLL):
@@ -106,26 +105,43 @@ def make_update(model: Mlp | Notebook) -> Callable[[], object]:
                 + (prediction_loss(latent, step + 1) + scalar_loss(reward, scalar_targets[step]))
                 / UNROLL
             )
+        return loss
+
+    return unrolled_loss
+
+
+def make_update(options: argparse.Namespace) -> Callable[[], object]:
+    """Returns one training step."""
+    model = {"mlp": Mlp, "notebook": Notebook, "efficientzero": EfficientZero}[options.net]()
+    model.batch_size = options.batch or model.batch_size
+    nn.utils.convert_conv2d_weight_memory_format(model, torch.channels_last)
+    optimizer = model.optimizer()
+    find_loss = model.make_loss() if isinstance(model, EfficientZero) else make_loss(model)
+    if options.compile:
+        find_loss = torch.compile(find_loss)
+
+    def update() -> None:
+        with torch.autocast(options.device.split(":")[0], torch.bfloat16, options.bfloat16):
+            loss = find_loss()
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5, foreach=True)
         optimizer.step()
-        if inputs.is_cuda:
+        if loss.is_cuda:
             loss.item()  # or the clock would stop with updates still queued
 
     return update
 
 
-def make_yolov2_forward() -> Callable[[], object]:
+def make_yolov2_forward(options: argparse.Namespace) -> Callable[[], object]:
     """Returns a forward pass of examples/yolov2.toml, with batch norm folded into the biases."""
     description = tomllib.loads(YOLO.read_text())
     height, width, channels = description["input"]
-    image = channels_last(torch.rand(1, channels, height, width))
+    dtype = torch.bfloat16 if options.bfloat16 else torch.float32
+    image = channels_last(torch.rand(1, channels, height, width, dtype=dtype))
     convolutions: dict[int, nn.Module] = {}
 
-    @torch.inference_mode()
-    def forward() -> Tensor:
-        x = image
+    def forward(x: Tensor) -> Tensor:
         named_outputs: dict[str, Tensor] = {}
         for index, layer in enumerate(description["layers"]):
             if isinstance(layer.get("from"), str):
@@ -141,7 +157,7 @@ def make_yolov2_forward() -> Callable[[], object]:
                     kernel = layer.get("kernel", 3)
                     convolution = nn.Conv2d(x.shape[1], layer["units"], kernel, padding=kernel // 2)
                     convolutions[index] = nn.utils.convert_conv2d_weight_memory_format(
-                        convolution, torch.channels_last
+                        convolution.to(dtype), torch.channels_last
                     )
                 x = convolutions[index](x)
                 if "activation" in layer:
@@ -150,17 +166,23 @@ def make_yolov2_forward() -> Callable[[], object]:
                 named_outputs[layer["name"]] = x
         return x
 
-    return forward
+    with torch.no_grad():
+        forward(image)  # This makes the layers.
+    run = torch.compile(forward, options={"freezing": True}) if options.compile else forward
+    return torch.no_grad()(lambda: run(image))
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    kind, net, seconds, *on_device = sys.argv[1:]
-    model_class = Mlp if net == "mlp" else Notebook
-    device, batch = on_device or ("cpu", str(model_class.batch_size))
-    model_class.batch_size = int(batch)
+    parser = argument_parser(__doc__)
+    parser.add_argument("kind", choices=["learner", "network"])
+    parser.add_argument("net")
+    parser.add_argument("seconds", type=float)
+    parser.add_argument("device", nargs="?", default="cpu")
+    parser.add_argument("batch", nargs="?", type=int)
+    given = parser.parse_args()
     # A default device slows every call, so it is left before the timing.
-    with torch.device(device):
-        work = make_yolov2_forward() if kind == "network" else make_update(model_class())
-    print_rate(work, 1, float(seconds))
+    with torch.device(given.device):
+        work = make_yolov2_forward(given) if given.kind == "network" else make_update(given)
+    print_rate(work, 1, given.seconds, given.repeat)

@@ -41,6 +41,7 @@ def train_ours(trial: Trial) -> Result:
             settings=parse_settings(trial.settings),
             seed=trial.seed,
             time=trial.seconds,
+            env_steps=trial.steps,
             threads=trial.threads,
             callback=lines.append,
             verbose=0,

@@ -23,6 +23,8 @@ class Trial:
     settings: list[str]
     # The other numbers of simulations that our agent is evaluated with.
     simulations: list[int]
+    # Our agent stops here, if it does so before its time is up.
+    steps: int | None = None
 
 
 @dataclass

@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Measures what a step of a Python environment costs in training, beyond the step itself.
+
+./run exec python bench/environment_overhead.py [GYMNASIUM_ID ...]
+
+Training plays an environment that only repeats recorded steps, so that the little time which that
+takes can be subtracted precisely.
+"""
+
+import itertools
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+
+STEPS = 30_000
+TURNS = 5
+NO_LEARNING = ("train.updates_per_step=1e-9", "reanalyse.share=0", "eval.episodes=0")
+FACTORY = """
+import sys
+sys.path.append({folder!r})
+from environment_overhead import Recording
+def make():
+    return Recording({identifier!r})
+"""
+
+
+class Recording(gymnasium.Env[Any, Any]):
+    """Repeats an environment's episodes of random play, whatever the actions."""
+
+    def __init__(self, identifier: str) -> None:
+        env = gymnasium.make(identifier, disable_env_checker=True)
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.action_space.seed(0)
+        episodes = []
+        for seed in range(10):
+            start, steps = env.reset(seed=seed), [env.step(self.action_space.sample())]
+            while not any(steps[-1][2:4]):
+                steps.append(env.step(self.action_space.sample()))
+            episodes.append((start, steps))
+        self.episodes = episodes
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        start, steps = self.episodes[(seed or 0) % len(self.episodes)]
+        self.steps = iter(steps)
+        return start
+
+    def step(self, action: Any) -> Any:
+        return next(self.steps)
+
+
+def bare_seconds_per_step(env: gymnasium.Env[Any, Any]) -> float:
+    """In a plain loop, whose resets take no seed."""
+    actions = itertools.cycle([env.action_space.sample() for _ in range(1000)])
+    env.reset(seed=0)
+    start = time.perf_counter()
+    for action in itertools.islice(actions, STEPS):
+        result = env.step(action)
+        if result[2] or result[3]:
+            env.reset()
+    return (time.perf_counter() - start) / STEPS
+
+
+def training_seconds_per_step(identifier: str) -> float:
+    """The `environment` phase of a run on the recording, with inferred settings."""
+    with tempfile.TemporaryDirectory() as folder:
+        factory = Path(folder, "recording.py")
+        factory.write_text(FACTORY.format(folder=str(Path(__file__).parent), identifier=identifier))
+        command = ["muzero", "train", f"--env=py:{factory}:make", f"--out={folder}/run", "--json"]
+        command += ["--threads=1", f"--env-steps={STEPS}", *(f"--set={s}" for s in NO_LEARNING)]
+        result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return float(result["phase_seconds"]["environment"] / result["env_steps"])
+
+
+def measure(identifier: str) -> str:
+    real, recording = gymnasium.make(identifier, disable_env_checker=True), Recording(identifier)
+    turns = [
+        (
+            bare_seconds_per_step(real),
+            training_seconds_per_step(identifier) - bare_seconds_per_step(recording),
+        )
+        for _ in range(TURNS)
+    ]
+    own, overhead = map(statistics.median, zip(*turns, strict=True))
+    return f"| {identifier} | {1e6 * own:.1f} µs | {1e6 * overhead:.1f} µs | {overhead / own:.0%} |"
+
+
+if __name__ == "__main__":
+    print("| Environment | Its own step | muzero's overhead | As a share |\n|---|---|---|---|")
+    for name in sys.argv[1:] or ["CartPole-v1", "Taxi-v3", "Pendulum-v1"]:
+        print(measure(name), flush=True)
