@@ -131,7 +131,8 @@ def compare(row: Row, arguments: argparse.Namespace) -> str:
         rounded = [in_bfloat16(peer, has_bfloat16) for peer in exact]
     peers = [peer for peer in (*exact, *rounded) if peer.first_rate > 0]
     # They take turns, so that a drift in the machine's speed slows all alike.
-    turns = [[one.measure() for one in (*ours.values(), *peers)] for _ in range(arguments.turns)]
+    contenders: list[Ours | Peer] = [*ours.values(), *peers]
+    turns = [[one.measure() for one in contenders] for _ in range(arguments.turns)]
     medians = [statistics.median(rates) for rates in zip(*turns, strict=True)]
     our_rates = dict(zip(ours, medians, strict=False))
     peer_rates = dict(zip(peers, medians[len(ours) :], strict=True))

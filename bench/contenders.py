@@ -1,6 +1,7 @@
 """The programs that compare.py times. Each can be asked for its rate again and again."""
 
 import json
+import os
 import select
 import subprocess
 import sys
@@ -27,6 +28,13 @@ def install_peers() -> None:
     installed.write_text(wanted)
 
 
+def peers_environment() -> dict[str, str]:
+    """What torch.compile builds needs the compiler's C++ library, and not the system's older one."""
+    compiler = os.environ.get("CXX", "g++")
+    library = subprocess.check_output([compiler, "-print-file-name=libstdc++.so.6"], text=True)
+    return {**os.environ, "LD_PRELOAD": library.strip()}
+
+
 @dataclass
 class Ours:
     """A `muzero bench` command."""
@@ -51,6 +59,7 @@ class Peer:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            env=peers_environment(),
         )
         assert self._process.stdout
         answered, _, _ = select.select([self._process.stdout], [], [], patience)

@@ -70,10 +70,10 @@ def plan_trials(arguments: argparse.Namespace) -> dict[Path, Trial]:
                     continue
                 ours = agent == "muzero"
                 column = f"{arguments.label if ours else agent}-{arguments.seconds:g}s"
-                options = (arguments.set, arguments.simulations) if ours else ([], [])
+                settings, simulations = (arguments.set, arguments.simulations) if ours else ([], [])
                 steps = arguments.steps if ours else None
                 trials[arguments.out / column / f"{task}.{seed}.json"] = Trial(
-                    agent, task, seed, *budget, *options, steps
+                    agent, task, seed, *budget, settings, simulations, steps
                 )
     return trials
 

@@ -177,7 +177,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   ReportArguments report;
   BenchArguments bench;
   Common target;
-  train.python = eval.python = play.python = report.python = target.python = python;
+  train.python = eval.python = play.python = report.python = target.python = bench.python = python;
   bool list_settings = false;
   const CLI::App* training = add_train(app, train);
   const CLI::App* evaluating = add_eval(app, eval);

@@ -7,6 +7,7 @@ latent states in one tensor. In place of a weights file, `efficientzero` names t
 import argparse
 import importlib.util
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 
@@ -31,6 +32,7 @@ def load_tree() -> ModuleType:
 def measure(tree: ModuleType, options: argparse.Namespace) -> None:
     batch = options.batch
     dtype = torch.bfloat16 if options.bfloat16 else torch.float32
+    step: Callable[[torch.Tensor, torch.Tensor], tuple[torch.Tensor, ...]]
     if options.weights == "efficientzero":
         step = SearchStep().to(dtype)
         root_latents, root_logits = torch.rand(batch, step.state_size), np.zeros((batch, ACTIONS))

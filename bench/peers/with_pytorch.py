@@ -77,6 +77,13 @@ class Notebook(nn.Module):
         return torch.optim.SGD(self.parameters(), 1e-5, 0.9, weight_decay=1e-4, fused=True)
 
 
+MODELS: dict[str, type[Mlp | Notebook | EfficientZero]] = {
+    "mlp": Mlp,
+    "notebook": Notebook,
+    "efficientzero": EfficientZero,
+}
+
+
 def channels_last(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=torch.channels_last) if x.ndim == 4 else x
 
@@ -112,7 +119,7 @@ def make_loss(model: Mlp | Notebook) -> Callable[[], Tensor]:
 
 def make_update(options: argparse.Namespace) -> Callable[[], object]:
     """Returns one training step."""
-    model = {"mlp": Mlp, "notebook": Notebook, "efficientzero": EfficientZero}[options.net]()
+    model = MODELS[options.net]()
     model.batch_size = options.batch or model.batch_size
     nn.utils.convert_conv2d_weight_memory_format(model, torch.channels_last)
     optimizer = model.optimizer()

@@ -44,9 +44,10 @@ Measurement measure(const BenchArguments& arguments, int threads, ComputeSetting
     throw InputError("search.simulations must be at least 1 to measure");
   if (arguments.actions && (!given_spaces || work == "selfplay"))
     throw InputError("--actions cannot change a real environment's actions");
-  if (work == "selfplay") return bench_selfplay(settings, options);
-  const EnvironmentSource source =
-      given_spaces ? EnvironmentSource{*given_spaces} : open_environment(settings.env);
+  if (work == "selfplay")
+    return bench_selfplay(settings, open_environment(settings.env, arguments.python), options);
+  const EnvironmentSource source = given_spaces ? EnvironmentSource{*given_spaces}
+                                                : open_environment(settings.env, arguments.python);
   Spaces spaces = source.spaces;
   spaces.actions = arguments.actions.value_or(spaces.actions);
   if (work == "search") return bench_search(settings, spaces, options);

@@ -54,23 +54,16 @@ Shared share_until_closed(nb::object object) {
           }};
 }
 
-/// A Python string that lives as long as the process. Python caches lookups by interned names.
-nb::handle interned(const char* name) {
-  PyObject* string = PyUnicode_InternFromString(name);
-  if (!string) throw nb::python_error();
-  return string;
-}
-
-/// The field names of muzero._views.View, made once because they are looked up at every step.
-struct ViewFields {
-  nb::handle frame = interned("frame");
-  nb::handle mask = interned("mask");
-  nb::handle player = interned("player");
-  nb::handle first_player_reward = interned("first_player_reward");
-  nb::handle second_player_reward = interned("second_player_reward");
-  nb::handle terminated = interned("terminated");
-  nb::handle truncated = interned("truncated");
-  nb::handle chance = interned("chance");
+/// The fields of muzero._views.View, in order. Reading them by name would take twice as long.
+enum ViewField : uint8_t {
+  kFrame,
+  kMask,
+  kPlayer,
+  kFirstPlayerReward,
+  kSecondPlayerReward,
+  kTerminated,
+  kTruncated,
+  kChance,
 };
 
 /// A copy of a Python game. It is only a saved state, which a muzero._simulator.Simulator steps.
@@ -210,16 +203,16 @@ void read_view(const nb::object& view, TimeStep& step) {
   step.outcome = {};
   std::ranges::fill(step.legal, 1);
   if (step.starting) return;
-  static const ViewFields fields;
-  copy_bytes(view.attr(fields.frame), step.frame);
-  const nb::object mask = view.attr(fields.mask);
-  if (!mask.is_none()) copy_bytes(mask, step.legal);
-  step.player = nb::cast<int>(view.attr(fields.player));
-  step.outcome = {{nb::cast<float>(view.attr(fields.first_player_reward)),
-                   nb::cast<float>(view.attr(fields.second_player_reward))},
-                  nb::cast<bool>(view.attr(fields.terminated)),
-                  nb::cast<bool>(view.attr(fields.truncated)),
-                  nb::cast<int>(view.attr(fields.chance))};
+  const auto fields = nb::cast<nb::tuple>(view);
+  const auto field = [&](ViewField which) { return nb::handle(fields[size_t{which}]); };
+  copy_bytes(field(kFrame), step.frame);
+  if (const nb::handle mask = field(kMask); !mask.is_none()) copy_bytes(mask, step.legal);
+  step.player = nb::cast<int>(field(kPlayer));
+  step.outcome = {
+      {nb::cast<float>(field(kFirstPlayerReward)), nb::cast<float>(field(kSecondPlayerReward))},
+      nb::cast<bool>(field(kTerminated)),
+      nb::cast<bool>(field(kTruncated)),
+      nb::cast<int>(field(kChance))};
 }
 
 Shared share(nb::object object) {

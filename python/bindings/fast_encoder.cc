@@ -116,7 +116,8 @@ class FastEncoder {
       if (given) mask = encode_mask(given);
       if (given && mask.is_none()) return nb::none();
     }
-    return nb::make_tuple(encoded, mask, 0, nb::float_(reward), 0, has_terminated, is_truncated, 0);
+    return nb::make_tuple(encoded, mask, 0, nb::float_(reward), 0.0, has_terminated, is_truncated,
+                          0);
   }
 
  private:

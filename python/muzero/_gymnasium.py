@@ -5,6 +5,7 @@ from typing import Any
 
 from muzero._engine import InputError
 from muzero._games import Game, Position
+from muzero._masks import MAPPINGS
 from muzero._spaces import Codec
 from muzero._views import View
 from muzero._wrapper_state import ObjectsById
@@ -14,9 +15,12 @@ OLD_STEP_MESSAGE = (
     " info, where truncated is true at a time limit and terminated at any other end"
 )
 
+# Calling View() would take as long as all the rest of a step's overhead.
+_new_tuple = tuple.__new__
+
 
 def _checked_info(info: Any) -> Mapping[str, Any]:
-    if info is not None and not isinstance(info, Mapping):
+    if info is not None and not isinstance(info, MAPPINGS):
         raise InputError(f"the info must be a dict, and is a {type(info).__name__}")
     return info or {}
 
@@ -34,8 +38,8 @@ class GymGame(Game):
 
     def _reset(self, seed: int) -> Position:
         result = self.env.reset(seed=seed)
-        is_pair = isinstance(result, tuple | list) and len(result) == 2
-        if not (is_pair and isinstance(result[1], Mapping | None)):
+        is_pair = isinstance(result, (tuple, list)) and len(result) == 2
+        if not (is_pair and (result[1] is None or isinstance(result[1], MAPPINGS))):
             raise InputError(
                 "reset() is in the old Gym style: it must return the observation and an info dict,"
                 " as in `return observation, {}`"
@@ -48,7 +52,7 @@ class GymGame(Game):
             returned = self.env.step(action)
             tells_all = not (self.chance_outcomes or self._masks.attribute_name)
             if tells_all and (fields := self.codec.fast.step(returned)):
-                return tuple.__new__(View, fields)  # View() would take as long as all the rest.
+                return _new_tuple(View, fields)
             observation, reward, terminated, truncated, info = returned
         except ValueError as error:
             # The message is checked because a wrapper may be the first to unpack the result.

@@ -11,6 +11,8 @@ from muzero._engine import InputError
 from muzero._introspection import accepts_arguments, outermost_attribute
 
 MASK_NAMES = ("action_mask", "action_masks")
+# A dict is recognised far sooner than any other Mapping.
+MAPPINGS = (dict, Mapping)
 MASK_LIKE_NAME = re.compile(
     r"(get_)?(\w*(action|move)s?_masks?|(legal|valid|avail|available)_(action|move)s)"
 )
@@ -22,7 +24,7 @@ HOW_TO_GIVE_A_MASK = "give the mask as info['action_mask'], or from a method act
 
 def mask_in(mapping: Any) -> Any:
     """The mask in an info or an observation, or None."""
-    if not isinstance(mapping, Mapping):
+    if not isinstance(mapping, MAPPINGS):
         return None
     for name in MASK_NAMES:
         if mapping.get(name) is not None:

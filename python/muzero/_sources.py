@@ -67,7 +67,9 @@ class Source:
 
     def suits_workers(self) -> bool:
         """False if the games have written to the user's objects, which workers only get copies of."""
-        return self._first_fingerprint is not None and self._first_fingerprint == self._fingerprint()
+        return (
+            self._first_fingerprint is not None and self._first_fingerprint == self._fingerprint()
+        )
 
     def make_simulator(self) -> Simulator:
         return Simulator(self._factory, self._stop, self._randomness)

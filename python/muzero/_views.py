@@ -8,7 +8,7 @@ from muzero._spaces import Codec
 
 
 class View(NamedTuple):
-    """A position, and the outcome of the step that led to it. The engine reads these fields."""
+    """A position, and the outcome of the step that led to it. The engine reads it in this order."""
 
     frame: bytes  # The encoded observation.
     mask: bytes | None  # One byte for each action, or None if all are legal.

@@ -64,6 +64,12 @@ def test_the_pytorch_peer_does_the_same_work_on_efficientzero(monkeypatch):
         assert counter.get_total_flops() == pytest.approx(1e9 * ours["gflops"] / ours["rate"], 0.02)
 
 
+@pytest.mark.parametrize("work", ["learner", "selfplay"])
+def test_a_python_environment_can_be_timed(work):
+    result = report("bench", work, "--net", "cartpole", *sets("env.name=gym:CartPole-v1"), *QUICK)
+    assert result["rate"] > 0
+
+
 def test_a_lone_network_takes_a_precision_and_no_other_setting():
     command = ("bench", "network", "--net", "yolov2", *QUICK)
     assert report(*command, *sets("train.precision=int16"))["precision"] == "int16"

@@ -179,10 +179,10 @@ Measurement bench_graph(const GraphFile& file, const ComputeSettings& compute,
   return {calls * rows, "passes/s", rows, graph.flops()};
 }
 
-Measurement bench_selfplay(Settings settings, const BenchOptions& options) {
+Measurement bench_selfplay(Settings settings, const EnvironmentSource& source,
+                           const BenchOptions& options) {
   const int games = settings.actor.games =
       options.batch.value_or(default_batch(settings) * settings.compute.thread_count());
-  const EnvironmentSource source = open_environment(settings.env);
   RandomModel network(settings, source.spaces, games);
   Actors actors(settings.self_play(), source, {network.spec, *network.model, settings.search},
                 {0, games}, Actors::count_for(settings.self_play(), source, games, false),

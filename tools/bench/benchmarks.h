@@ -34,7 +34,8 @@ Measurement bench_recurrent_step(const Settings& settings, const Spaces& spaces,
                                  const BenchOptions& options);
 Measurement bench_graph(const GraphFile& file, const ComputeSettings& compute,
                         const BenchOptions& options);
-Measurement bench_selfplay(Settings settings, const BenchOptions& options);
+Measurement bench_selfplay(Settings settings, const EnvironmentSource& source,
+                           const BenchOptions& options);
 Measurement bench_replay(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);
 
