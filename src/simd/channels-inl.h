@@ -1,6 +1,15 @@
 // Batch norm's kernels, which work on each channel over many pixels. kernels.cc includes this once
 // for each target.
 
+HWY_INLINE void add_as_doubles(const std::array<float, kLanes>& terms, int count, double* sums) {
+  // With a constant count, the compiler uses vectors.
+  if (count >= kLanes) {
+    for (int i = 0; i < kLanes; ++i) sums[i] += terms[i];
+  } else {
+    for (int i = 0; i < count; ++i) sums[i] += terms[i];
+  }
+}
+
 void add_channel_sums(const Pixels& pixels, Centred a, Centred b, double* sums, double* products) {
   for (int c = 0; c < pixels.channels; c += kLanes) {
     const Vector a_centre = load(a.centres + c);
@@ -9,16 +18,15 @@ void add_channel_sums(const Pixels& pixels, Centred a, Centred b, double* sums, 
     Vector product = all(0);
     for (ptrdiff_t pixel = 0, at = c; pixel < pixels.count; ++pixel, at += pixels.channels) {
       const Vector centred = load(a.values + at) - a_centre;
+      prefetch(b.values + at, pixels.count * pixels.channels);  // the caller's next pixels
       sum = sum + centred;
       product = hn::MulAdd(centred, load(b.values + at) - b_centre, product);
     }
     std::array<float, kLanes> own_sums, own_products;
     store(sum, own_sums.data());
     store(product, own_products.data());
-    for (int lane = 0; lane < std::min(kLanes, pixels.channels - c); ++lane) {
-      sums[c + lane] += own_sums[lane];
-      products[c + lane] += own_products[lane];
-    }
+    add_as_doubles(own_sums, pixels.channels - c, sums + c);
+    add_as_doubles(own_products, pixels.channels - c, products + c);
   }
 }
 

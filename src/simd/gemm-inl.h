@@ -9,13 +9,8 @@ struct Prefetch {
   ptrdiff_t step = 0;
 };
 
-template <int kRows, int kVectors>
-HWY_INLINE void add_bias(const Epilogue& epilogue, int column, Vector (&sums)[kRows][kVectors]) {
-  HWY_UNROLL(12)
-  for (int i = 0; i < kRows * kVectors; ++i) {
-    const int r = i / kVectors, v = i % kVectors;
-    sums[r][v] = sums[r][v] + load(epilogue.bias + column + v * kLanes);
-  }
+HWY_INLINE Vector bias_of(const Epilogue& epilogue, int column) {
+  return epilogue.bias != nullptr ? load(epilogue.bias + column) : all(0);
 }
 
 template <int kRows, int kVectors>
@@ -36,8 +31,7 @@ HWY_INLINE void load_terms(const Epilogue& epilogue, int row, int column,
                            Vector (&sums)[kRows][kVectors]) {
   HWY_UNROLL(8)
   for (int v = 0; v < kVectors; ++v) {
-    const Vector bias =
-        epilogue.bias != nullptr ? load(epilogue.bias + column + v * kLanes) : all(0);
+    const Vector bias = bias_of(epilogue, column + v * kLanes);
     HWY_UNROLL(12)
     for (int r = 0; r < kRows; ++r) sums[r][v] = bias;
   }
@@ -130,14 +124,16 @@ HWY_NOINLINE void multiply_tile(const ProductIn<Arithmetic>& product, int row, i
     for (int i = 0; i < kRows * kVectors; ++i)
       whole_sums[i / kVectors][i % kVectors] = hn::Zero(kIntegers);
     accumulate_tile<Arithmetic>(product, row, column, prefetch, whole_sums);
-    HWY_UNROLL(12)
-    for (int i = 0; i < kRows * kVectors; ++i) {
-      const int r = i / kVectors, v = i % kVectors;
-      const Vector unit =
-          load(product.b_scales + column + v * kLanes) * all(product.a_scales[row + r]);
-      sums[r][v] = hn::ConvertTo(kTag, whole_sums[r][v]) * unit;
+    HWY_UNROLL(8)
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector unit = load(product.b_scales + column + v * kLanes);
+      const Vector bias = bias_of(epilogue, column + v * kLanes);
+      HWY_UNROLL(12)
+      for (int r = 0; r < kRows; ++r) {
+        sums[r][v] = hn::MulAdd(hn::ConvertTo(kTag, whole_sums[r][v]) * unit,
+                                all(product.a_scales[row + r]), bias);
+      }
     }
-    if (epilogue.bias != nullptr) add_bias(epilogue, column, sums);
     add_addend(epilogue, row, column, sums);
   }
 
@@ -215,37 +211,36 @@ void multiply(const ProductIn<Arithmetic>& product) {
   }
 }
 
-void dot_products(const Gemm& product) {
-  constexpr int kRows = 4;
+template <int kRows>
+HWY_NOINLINE void dot_products_of_rows(const Gemm& product, int first) {
   const Epilogue& epilogue = product.epilogue;
-  const int depth = product.depth;
-  for (int first = 0; first < product.rows; first += kRows) {
-    const int rows = std::min(kRows, product.rows - first);
-    std::array<const float*, kRows> a;
-    for (int r = 0; r < kRows; ++r)
-      a[r] = product.a + (first + std::min(r, rows - 1)) * product.a_row;
-    for (int column = 0; column < product.columns; ++column) {
-      const float* b = product.b + column * product.b_panel;
-      Vector sums[kRows] = {all(0), all(0), all(0), all(0)};
-      int k = 0;
-      for (; k + kLanes <= depth; k += kLanes) {
-        HWY_UNROLL(4)
-        for (int r = 0; r < kRows; ++r) sums[r] = hn::MulAdd(load(a[r] + k), load(b + k), sums[r]);
-      }
-      if (k < depth) {
-        HWY_UNROLL(4)
-        for (int r = 0; r < kRows; ++r)
-          sums[r] = hn::MulAdd(load_first(a[r] + k, depth - k), load(b + k), sums[r]);
-      }
-      std::array<float, kRows> totals;
-      hn::StoreU(sum_each(sums), kFourTag, totals.data());
-      const float bias = epilogue.bias != nullptr ? epilogue.bias[column] : 0;
-      for (int r = 0; r < rows; ++r) {
-        const float addend = epilogue.addend != nullptr ? epilogue.addend_of(first + r)[column] : 0;
-        product.c[(first + r) * product.c_row + column] = totals[r] + bias + addend;
-      }
-    }
+  const ptrdiff_t a_row = product.a_row, c_row = product.c_row;
+  const float* a = product.a + first * a_row;
+  for (int column = 0; column < product.columns; ++column) {
+    const float* b = product.b + column * product.b_panel;
+    Vector sums[kRows];
+    HWY_UNROLL(16)
+    for (Vector& sum : sums) sum = all(0);
+    along_row(product.depth, [&](int k, const auto& read) HWY_ATTR __attribute__((always_inline)) {
+      const Vector weights = load(b + k);
+      HWY_UNROLL(16)
+      for (int r = 0; r < kRows; ++r)
+        sums[r] = hn::MulAdd(read(a + r * a_row + k), weights, sums[r]);
+    });
+    const float bias = epilogue.bias != nullptr ? epilogue.bias[column] : 0;
+    std::array<float, kLanes> totals;
+    store(sum_into_lanes<kRows>(sums) + all(bias), totals.data());
+    for (int r = 0; epilogue.addend != nullptr && r < kRows; ++r)
+      totals[r] += epilogue.addend_of(first + r)[column];
+    float* c = product.c + first * c_row + column;
+    HWY_UNROLL(16)
+    for (int r = 0; r < kRows; ++r) c[r * c_row] = totals[r];
   }
+}
+
+void dot_products(const Gemm& product) {
+  in_groups<kLanes>(product.rows, [&](int first, auto rows)
+                                      HWY_ATTR { dot_products_of_rows<rows>(product, first); });
   activate_rows(product, 0, product.rows);
 }
 

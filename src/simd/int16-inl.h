@@ -65,59 +65,86 @@ HWY_INLINE Integers round_to_pairs(Vector lower, Vector upper, Vector units_in_o
   return hn::OrAnd(hn::ShiftLeft<16>(rounded(upper)), rounded(lower), hn::Set(kIntegers, 0xffff));
 }
 
+template <int kRows>
+HWY_NOINLINE void round_some_rows(const Rounding& work, int first) {
+  const int size = work.columns, half = (size + 1) / 2;
+  const ptrdiff_t in_row = work.in_row, pairs_row = work.pairs_stride;
+  const float* in = work.in + first * in_row;
+  Int16Pair* pairs = work.pairs + first * pairs_row;
+  Vector squares[kRows];
+  HWY_UNROLL(16)
+  for (Vector& sum : squares) sum = all(0);
+  along_row(size, [&](int k, const auto& read) HWY_ATTR __attribute__((always_inline)) {
+    HWY_UNROLL(16)
+    for (int r = 0; r < kRows; ++r) {
+      const Vector values = read(in + r * in_row + k);
+      squares[r] = hn::MulAdd(values, values, squares[r]);
+    }
+  });
+  const Vector units = unit_for(sum_into_lanes<kRows>(squares));
+  store(units, work.scales + first);
+  std::array<float, kLanes> factors;
+  store(all(1) / units, factors.data());
+  int k = 0;
+  for (; half + k + kLanes <= size; k += kLanes) {
+    HWY_UNROLL(4)
+    for (int r = 0; r < kRows; ++r) {
+      const float* lower = in + r * in_row + k;
+      prefetch(lower, kRows * in_row);
+      prefetch(lower + half, kRows * in_row);
+      hn::StoreU(round_to_pairs(load(lower), load(lower + half), all(factors[r])), kIntegers,
+                 pairs + r * pairs_row + k);
+    }
+  }
+  for (int r = 0; k < half && r < kRows; ++r) {
+    const float* lower = in + r * in_row + k;
+    hn::StoreU(round_to_pairs(load_first(lower, half - k),
+                              load_first(lower + half, size - half - k), all(factors[r])),
+               kIntegers, pairs + r * pairs_row + k);
+  }
+}
+
 void round_rows(const Rounding& work) {
-  const auto [rows, size, in, in_row, pairs, pairs_row, units] = work;
-  constexpr int kRowsAtOnce = 16;
-  const int half = (size + 1) / 2;
-  for (int first = 0; first < rows; first += kRowsAtOnce) {
-    const int count = std::min(kRowsAtOnce, rows - first);
-    std::array<float, kRowsAtOnce> numbers{};
-    for (int group = 0; group < count; group += 4) {
-      Vector squares[4];
-      HWY_UNROLL(4)
-      for (int r = 0; r < 4; ++r)
-        squares[r] = squares_of(in + (first + std::min(group + r, count - 1)) * in_row, size);
-      hn::StoreU(sum_each(squares), kFourTag, &numbers[group]);
+  in_groups<kLanes>(work.rows,
+                    [&](int first, auto rows) HWY_ATTR { round_some_rows<rows>(work, first); });
+}
+
+template <int kVectors>
+HWY_NOINLINE void round_some_columns(const Rounding& work, int column, ptrdiff_t pairs_step) {
+  const int rows = work.rows, half = (rows + 1) / 2;
+  const ptrdiff_t in_row = work.in_row;
+  const float* in = work.in + column;
+  Vector squares[kVectors], factors[kVectors];
+  Int16Pair* out[kVectors];
+  HWY_UNROLL(4)
+  for (Vector& sum : squares) sum = all(0);
+  for (int k = 0; k < rows; ++k) {
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      const Vector values = load(in + k * in_row + v * kLanes);
+      squares[v] = hn::MulAdd(values, values, squares[v]);
     }
-    for (int r = 0; r < count; r += kLanes) {
-      const Vector unit = unit_for(load(&numbers[r]));
-      store(unit, units + first + r);
-      store(all(1) / unit, &numbers[r]);
-    }
-    for (int r = 0; r < count; ++r) {
-      const float* row = in + (first + r) * in_row;
-      Int16Pair* out = pairs + (first + r) * pairs_row;
-      const Vector factor = all(numbers[r]);
-      int k = 0;
-      for (; half + k + kLanes <= size; k += kLanes)
-        hn::StoreU(round_to_pairs(load(row + k), load(row + half + k), factor), kIntegers, out + k);
-      if (k == half) continue;
-      hn::StoreU(round_to_pairs(load_first(row + k, half - k),
-                                load_first(row + half + k, size - half - k), factor),
-                 kIntegers, out + k);
+  }
+  HWY_UNROLL(4)
+  for (int v = 0; v < kVectors; ++v, column += kLanes) {
+    const Vector units = unit_for(squares[v]);
+    store(units, work.scales + column);
+    factors[v] = all(1) / units;
+    out[v] = work.pairs + column / kPanel * work.pairs_stride + column % kPanel;
+  }
+  for (int k = 0; k < half; ++k) {
+    HWY_UNROLL(4)
+    for (int v = 0; v < kVectors; ++v) {
+      const float* lower = in + k * in_row + v * kLanes;
+      const Vector upper = half + k < rows ? load(lower + half * in_row) : all(0);
+      hn::StoreU(round_to_pairs(load(lower), upper, factors[v]), kIntegers,
+                 out[v] + k * pairs_step);
     }
   }
 }
 
 void round_columns(const Rounding& work, ptrdiff_t pairs_step) {
-  const auto [rows, columns, in, in_row, pairs, panel_size, units] = work;
-  const int half = (rows + 1) / 2;
-  for (int column = 0; column < columns; column += kLanes) {
-    const float* lower = in + column;
-    const float* upper = lower + half * in_row;
-    Vector lower_squares = all(0), upper_squares = all(0);
-    const auto upper_row = [&](int k) HWY_ATTR {
-      return half + k < rows ? load(upper + k * in_row) : all(0);
-    };
-    for (int k = 0; k < half; ++k) {
-      lower_squares = hn::MulAdd(load(lower + k * in_row), load(lower + k * in_row), lower_squares);
-      upper_squares = hn::MulAdd(upper_row(k), upper_row(k), upper_squares);
-    }
-    const Vector unit = unit_for(lower_squares + upper_squares);
-    store(unit, units + column);
-    const Vector factor = all(1) / unit;
-    Int16Pair* out = pairs + column / kPanel * panel_size + column % kPanel;
-    for (int k = 0; k < half; ++k, out += pairs_step)
-      hn::StoreU(round_to_pairs(load(lower + k * in_row), upper_row(k), factor), kIntegers, out);
-  }
+  in_groups<4>((work.columns + kLanes - 1) / kLanes, [&](int first, auto vectors) HWY_ATTR {
+    round_some_columns<vectors>(work, first * kLanes, pairs_step);
+  });
 }

@@ -42,7 +42,11 @@ class SlotStates {
     return gathered_.data();
   }
   void scatter(const float* rows, std::span<const int> slots) {
-    for (size_t i = 0; i < slots.size(); ++i) std::copy_n(rows + i * size_, size_, slot(slots[i]));
+    // A search's new slots mostly follow each other, and one copy then does for many.
+    for (size_t first = 0, end = 0; first < slots.size(); first = end) {
+      for (++end; end < slots.size() && slots[end] == slots[end - 1] + 1;) ++end;
+      std::copy(rows + first * size_, rows + end * size_, slot(slots[first]));
+    }
   }
 
  private:

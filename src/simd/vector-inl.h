@@ -15,6 +15,12 @@ HWY_INLINE Vector all(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void store(Vector values, float* to) { hn::StoreU(values, kTag, to); }
 
+/// Fetches what lies `ahead` floats on, which may be outside any array.
+HWY_INLINE void prefetch(const float* from, ptrdiff_t ahead) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(from) + ahead * sizeof(float);
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
 /// Lanes from `count` on become `filler`.
 HWY_INLINE Vector keep_first(Vector values, ptrdiff_t count, float filler) {
   return count >= kLanes ? values : hn::IfThenElse(hn::FirstN(kTag, count), values, all(filler));
@@ -23,6 +29,15 @@ HWY_INLINE Vector keep_first(Vector values, ptrdiff_t count, float filler) {
 /// Reads no more than `count` floats. The other lanes are zero.
 HWY_INLINE Vector load_first(const float* from, ptrdiff_t count) {
   return HWY_LIKELY(count >= kLanes) ? load(from) : hn::LoadN(kTag, from, count);
+}
+
+/// Calls visit(offset, read) for each vector of a row, where `read` loads nothing past the row.
+template <class Visit>
+HWY_INLINE void along_row(int size, const Visit& visit) {
+  int at = 0;
+  for (; at + kLanes <= size; at += kLanes)
+    visit(at, [](const float* from) HWY_ATTR { return load(from); });
+  if (at < size) visit(at, [=](const float* from) HWY_ATTR { return load_first(from, size - at); });
 }
 
 HWY_INLINE void store_first(Vector values, ptrdiff_t count, float* to) {
@@ -84,6 +99,31 @@ constexpr auto kAdd = [](auto a, auto b) HWY_ATTR { return a + b; };
 constexpr auto kMax = [](auto a, auto b) HWY_ATTR { return hn::Max(a, b); };
 
 HWY_INLINE Four sum_each(const Vector (&vectors)[4]) { return reduce_each(vectors, kAdd); }
+
+/// Lane i becomes the sum of the lanes of vectors[i]. The order of a sum's terms is the same for
+/// any kCount.
+template <int kCount>
+HWY_INLINE Vector sum_into_lanes(const Vector* vectors) {
+  Vector sums[kCount];
+  HWY_UNROLL(16)
+  for (int i = 0; i < kCount; ++i) sums[i] = vectors[i];
+  HWY_UNROLL(4)
+  for (int step = 1; step < kLanes; step *= 2) {
+    HWY_UNROLL(8)
+    for (int i = 0; i < kCount; i += 2 * step) {
+      const Vector lower = sums[i], upper = sums[i + step < kCount ? i + step : i];
+      sums[i] = hn::ConcatEven(kTag, upper, lower) + hn::ConcatOdd(kTag, upper, lower);
+    }
+  }
+  return sums[0];
+}
+
+/// Calls work(first, a constant count) over `count` things: kMost at a time, then ever fewer.
+template <int kMost, class Work>
+HWY_INLINE void in_groups(int count, const Work& work, int first = 0) {
+  for (; first + kMost <= count; first += kMost) work(first, std::integral_constant<int, kMost>());
+  if constexpr (kMost > 1) in_groups<(kMost > 4 ? 4 : kMost / 2)>(count, work, first);
+}
 
 /// Lanes whose sum is that of the values' squares. It does not read past them.
 HWY_INLINE Vector squares_of(const float* values, ptrdiff_t count) {

@@ -58,6 +58,15 @@ struct TilePlace {
   int first_x, end_x, first_y, end_y;
 };
 
+/// In floats. A transform's strides defeat the processor's own prefetching, so it fetches the next
+/// tile's values while it works on this one's.
+template <class T>
+ptrdiff_t distance_to_next(const Tiles& tiles, int t, const TilePlace& place) {
+  const TilePlace next(tiles, tiles.first + t + 1, T::kPixels, T::kStep, T::kPadding);
+  const ptrdiff_t image_size = ptrdiff_t{tiles.height} * tiles.width * tiles.channels;
+  return (next.image - place.image) * image_size + next.corner - place.corner;
+}
+
 template <class T>
 void to_planes(const float* images, const float* zeros, const Tiles& tiles) {
   const int channels = tiles.channels;
@@ -66,6 +75,7 @@ void to_planes(const float* images, const float* zeros, const Tiles& tiles) {
   for (int t = 0; t < tiles.count; ++t) {
     const TilePlace place(tiles, tiles.first + t, T::kPixels, T::kStep, T::kPadding);
     const ptrdiff_t corner = place.image * tiles.height * line + place.corner;
+    const ptrdiff_t to_next = distance_to_next<T>(tiles, t, place);
     const float* pixels[T::kPixels][T::kPixels];
     for (int x = place.first_x; x < place.end_x; ++x) {
       for (int y = 0; y < T::kPixels; ++y) {
@@ -84,7 +94,10 @@ void to_planes(const float* images, const float* zeros, const Tiles& tiles) {
       for (int x = place.first_x; x < place.end_x; ++x) {
         Vector column[T::kPixels];
         HWY_UNROLL(11)
-        for (int y = 0; y < T::kPixels; ++y) column[y] = load(pixels[x][y] + c);
+        for (int y = 0; y < T::kPixels; ++y) {
+          column[y] = load(pixels[x][y] + c);
+          prefetch(pixels[x][y] + c, to_next);
+        }
         HWY_UNROLL(11)
         for (int y = 0; y < T::kPlanes; ++y) half[y][x] = combine(T::kToPlanes.at[y], column);
       }
@@ -108,6 +121,7 @@ void to_pixels(const Tiles& tiles, const Epilogue& epilogue, float* images) {
   for (int t = 0; t < tiles.count; ++t) {
     const TilePlace place(tiles, tiles.first + t, T::kPixels, T::kStep, T::kPadding);
     float* out = images + place.image * tiles.height * line;
+    const ptrdiff_t to_next = distance_to_next<T>(tiles, t, place);
     const float* addend = epilogue.addend != nullptr ? epilogue.addend_of(place.image) : nullptr;
     for (int c = 0; c < channels; c += kLanes) {
       const float* in = tiles.planes + t * tiles.tile_stride + c;
@@ -116,8 +130,10 @@ void to_pixels(const Tiles& tiles, const Epilogue& epilogue, float* images) {
       for (int x = 0; x < T::kPlanes; ++x) {
         Vector column[T::kPlanes];
         HWY_UNROLL(11)
-        for (int y = 0; y < T::kPlanes; ++y)
+        for (int y = 0; y < T::kPlanes; ++y) {
           column[y] = load(in + (y * T::kPlanes + x) * plane_stride);
+          prefetch(in + (y * T::kPlanes + x) * plane_stride, tiles.tile_stride);
+        }
         HWY_UNROLL(11)
         for (int y = 0; y < T::kPixels; ++y) half[y][x] = combine(T::kToPixels.at[y], column);
       }
@@ -131,6 +147,7 @@ void to_pixels(const Tiles& tiles, const Epilogue& epilogue, float* images) {
           Vector value = combine(T::kToPixels.at[x], half[y]) + bias;
           if (addend != nullptr) value = value + load(addend + at);
           store(rectify(value, slope), out + at);
+          prefetch(out + at, to_next);
         }
       }
     }

@@ -84,6 +84,24 @@ TEST_P(EachKernel, ProductsOfEveryShapeAndSparsityAreRight) {
   }
 }
 
+TEST_P(EachKernel, ARowsProductDoesNotDependOnItsPlaceInTheBatch) {
+  // These rows fall into groups of every size that the kernels have.
+  constexpr int kRows = 23, kDepth = 75;
+  for (const Kernels* kernels : {GetParam(), &in_int16(*GetParam())}) {
+    for (const int columns : {1, 3, 40}) {
+      Matrix a(kRows, kDepth, 0), b(kDepth, columns, 1);
+      Matrix together(kRows, columns, 2), alone(1, columns, 3);
+      PackedMatrices packed(*kernels, kDepth, columns, {});
+      packed.load_rows(b.in());
+      packed.multiply(kRows, a.in(), together.out());
+      for (int row = 0; row < kRows; ++row) {
+        packed.multiply(1, &a.at(row, 0), alone.values.data());
+        for (int j = 0; j < columns; ++j) ASSERT_EQ(alone.at(0, j), together.at(row, j)) << row;
+      }
+    }
+  }
+}
+
 TEST_P(EachKernel, OuterProductsAreRightWhicheverSideIsSparse) {
   for (const auto& [a_share, b_share] : {std::pair(1.0, 1.0), {0.05, 1.0}, {1.0, 0.05}}) {
     for (const auto& [rows, in_int16] : {std::pair(1, true), {75, true}, {2, false}, {75, false}}) {
