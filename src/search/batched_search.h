@@ -6,6 +6,7 @@
 #include "core/trace.h"
 #include "muzero/error.h"
 #include "search/four_nodes.h"
+#include "search/priors.h"
 
 namespace muzero {
 
@@ -33,7 +34,6 @@ class BatchedSearch final : public Search {
         simulations_(settings.simulations),
         max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_)
                                           : simulations_),
-        actions_(actions),
         padded_actions_(padded_to_lanes(actions)),
         capacity_(capacity),
         prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
@@ -42,8 +42,8 @@ class BatchedSearch final : public Search {
         descents_(capacity),
         paths_(static_cast<size_t>(capacity) * max_depth_),
         descending_trees_(capacity),
-        root_priors_(capacity * padded_actions_),
-        priors_(padded_actions_),
+        root_priors_(actions, capacity),
+        leaf_priors_(actions, capacity),
         parent_slots_(capacity),
         leaf_actions_(capacity),
         leaf_slots_(capacity),
@@ -55,9 +55,10 @@ class BatchedSearch final : public Search {
                                     std::span<const uint8_t> legal,
                                     std::span<Random> noise) override {
     PhaseScope scope(Phase::select);
+    root_priors_.compute(trees, roots.logits.data(), legal);
     for (int i = 0; i < trees; ++i) {
-      float* priors = &root_priors_[i * padded_actions_];
-      read_priors(roots, legal, i, priors);
+      if (!root_priors_.is_valid(i)) throw_invalid_prediction();
+      float* priors = root_priors_.row(i);
       if (!noise.empty() && prior_exponent_ != 1)
         apply_prior_temperature({priors, padded_actions_}, prior_exponent_);
       if (!is_in_range(roots.value[i])) throw_invalid_prediction();
@@ -74,12 +75,13 @@ class BatchedSearch final : public Search {
                             {leaf_slots_.data(), requests}, leaves_);
       }
       scope.move_to(Phase::backup);
+      leaf_priors_.compute(requests, leaves_.logits.data(), leaves_.legal);
       expand_and_back_up(trees, simulation + 1);
       scope.move_to(Phase::select);
     }
     for (int i = 0; i < trees; ++i) {
       trees_[i].summarize(results_[i]);
-      rule_.conclude(i, trees_[i], &root_priors_[i * padded_actions_], results_[i]);
+      rule_.conclude(i, trees_[i], root_priors_.row(i), results_[i]);
     }
     return {results_.data(), static_cast<size_t>(trees)};
   }
@@ -108,7 +110,7 @@ class BatchedSearch final : public Search {
   }
 
  private:
-  static constexpr bool kSelectsAtFour = requires { &Rule::select_at_four; };
+  static constexpr bool kSelectsInFours = requires { &Rule::select_in_fours; };
 
   /// How far the current simulation has gone down one tree.
   struct Descent {
@@ -141,10 +143,10 @@ class BatchedSearch final : public Search {
   // unpredictably, but the steps of different trees overlap in the processor.
   void descend(Evaluator& evaluator, int trees, int simulation) {
     std::iota(descending_trees_.begin(), descending_trees_.begin() + trees, 0);
-    if constexpr (kSelectsAtFour) {
+    if constexpr (kSelectsInFours) {
       for (int i = 0; i < trees; ++i) descents_[i].node = 0;
-      step_in_fours(trees, 0, [&](const NodeRefs& roots) {
-        return rule_.select_at_four_roots(roots, simulation);
+      step_in_fours(trees, 0, [&](std::span<Selection> at_roots) {
+        rule_.select_at_roots(at_roots, simulation);
       });
     } else {
       for (int i = 0; i < trees; ++i)
@@ -158,9 +160,9 @@ class BatchedSearch final : public Search {
         descending_trees_[count] = i;
         count += static_cast<int>(node != 0) & static_cast<int>(trees_[i].node(node).groups != 0);
       }
-      if constexpr (kSelectsAtFour) {
+      if constexpr (kSelectsInFours) {
         step_in_fours(count, depth,
-                      [&](const NodeRefs& nodes) { return rule_.select_at_four(nodes); });
+                      [&](std::span<Selection> selections) { rule_.select_in_fours(selections); });
       } else {
         for (const int i : std::span(descending_trees_.data(), count)) {
           if (step_by_chance(i, depth)) continue;
@@ -180,18 +182,23 @@ class BatchedSearch final : public Search {
 
   template <class Select>
   void step_in_fours(int count, int depth, const Select& select) {
+    std::array<Selection, kMostSelections> selections;
+    const auto node = [&](size_t n) -> NodeRef& {
+      return selections[n / lanes::kCount].nodes[n % lanes::kCount];
+    };
     for (int next = 0; next < count;) {
-      NodeRefs nodes;
-      int filled = 0;
-      for (; filled < lanes::kCount && next < count; ++next) {
+      size_t filled = 0;
+      for (; filled < kMostSelections * lanes::kCount && next < count; ++next) {
         const int i = descending_trees_[next];
-        if (!step_by_chance(i, depth)) nodes[filled++] = {i, &trees_[i], descents_[i].node};
+        if (!step_by_chance(i, depth)) node(filled++) = {i, &trees_[i], descents_[i].node};
       }
-      if (filled == 0) return;
-      std::fill(nodes.begin() + filled, nodes.end(), nodes[0]);
-      const EdgeNumbers edges = select(nodes);
-      for (int lane = 0; lane < filled; ++lane)
-        take_edge(nodes[lane].index, depth, {nodes[lane].node, edges[lane]});
+      size_t padded = filled;
+      while (padded % lanes::kCount != 0) node(padded++) = node(0);
+      select(std::span(selections.data(), padded / lanes::kCount));
+      for (size_t n = 0; n < filled; ++n) {
+        take_edge(node(n).index, depth,
+                  {node(n).node, selections[n / lanes::kCount].edges[n % lanes::kCount]});
+      }
     }
   }
 
@@ -220,11 +227,12 @@ class BatchedSearch final : public Search {
       const float discount = leaves_.discount[row];
       if (!is_in_range(value) || !is_in_range(reward) || !(std::abs(discount) <= 1))
         throw_invalid_prediction();
-      if (gets_edges) read_priors(leaves_, leaves_.legal, row, priors_.data());
+      if (gets_edges && !leaf_priors_.is_valid(row)) throw_invalid_prediction();
       const bool varies = !leaves_.varies.empty() && leaves_.varies[row] != 0;
       outcomes_vary_ = outcomes_vary_ || varies;
       trees_[i].expand(path(i)[descent.depth - 1], new_node, reward, discount, value,
-                       gets_edges ? priors_.data() : nullptr, kind == NodeKind::chance, varies);
+                       gets_edges ? leaf_priors_.row(row) : nullptr, kind == NodeKind::chance,
+                       varies);
       descent.node = new_node;
       ++row;
     }
@@ -232,22 +240,10 @@ class BatchedSearch final : public Search {
       trees_[i].back_up(path(i), descents_[i].depth, descents_[i].node);
   }
 
-  HWY_INLINE void read_priors(const Predictions& from, std::span<const uint8_t> legal, size_t row,
-                              float* priors) const {
-    const uint8_t* mask = legal.empty() ? nullptr : &legal[row * actions_];
-    const float* logits = &from.logits[row * actions_];
-    // With the size a constant, the common case of one group compiles to no loops.
-    const bool valid = padded_actions_ == lanes::kCount
-                           ? to_priors(logits, mask, actions_, lanes::kCount, priors)
-                           : to_priors(logits, mask, actions_, padded_actions_, priors);
-    if (!valid) throw_invalid_prediction();
-  }
-
   const StopSignal* stop_;
   bool outcomes_vary_ = false;  // anywhere in this run's trees
   int simulations_;
   int max_depth_;
-  int actions_;
   size_t padded_actions_;
   int capacity_;
   float prior_exponent_;
@@ -256,8 +252,7 @@ class BatchedSearch final : public Search {
   std::vector<Descent> descents_;
   std::vector<Tree::Step> paths_;
   std::vector<int> descending_trees_;
-  std::vector<float> root_priors_;
-  std::vector<float> priors_;
+  Priors root_priors_, leaf_priors_;
   std::vector<int> parent_slots_, leaf_actions_, leaf_slots_;
   Predictions leaves_;
   std::vector<SearchResult> results_;

@@ -13,6 +13,14 @@ struct NodeRef {
 using NodeRefs = std::array<NodeRef, lanes::kCount>;
 using EdgeNumbers = std::array<int, lanes::kCount>;
 
+/// Four nodes to select at, and the edges that a rule then picks.
+struct Selection {
+  NodeRefs nodes;
+  EdgeNumbers edges;
+};
+/// How many a rule is given at once.
+inline constexpr size_t kMostSelections = 4;
+
 /// Nodes of four trees, one in each lane. A sum over a node's edges is then a plain sum of vectors,
 /// and what follows from such sums is computed once for all four.
 class FourNodes {

@@ -26,6 +26,23 @@ std::vector<float> halving_schedule(int candidates, int simulations) {
   return required_visits;
 }
 
+/// The mean absolute deviation of the visited actions' Qs under the prior. It is never 0.
+HWY_INLINE Floats deviation_of_q(FourNodes& nodes, Floats mean_q, Floats visited_prior) {
+  Floats distances = all(0);
+  for (const FourNodes::Edge& edge : nodes.edges())
+    distances =
+        distances + hn::IfThenElseZero(edge.visited(), edge.prior) * hn::Abs(edge.q - mean_q);
+  // Equal Qs differ from their mean by rounding, which must not pass for a preference.
+  return hn::Max(distances / visited_prior, hn::Max(all(1e-6F) * hn::Abs(mean_q), all(1e-18F)));
+}
+
+Floats greatest_unvisited_prior(FourNodes& nodes) {
+  Floats greatest = nodes.unopened_prior;
+  for (const FourNodes::Edge& edge : nodes.edges())
+    greatest = hn::Max(greatest, hn::IfThenZeroElse(edge.visited(), edge.prior));
+  return greatest;
+}
+
 }  // namespace
 
 GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity)
@@ -41,7 +58,7 @@ GumbelRule::GumbelRule(const SearchSettings& settings, int actions, int capacity
       root_scores_(capacity * padded_actions_),
       scores_by_action_(padded_actions_),
       policy_weights_(actions),
-      nodes_(actions) {
+      loaded_(kMostSelections, FourNodes(actions)) {
   for (int candidates = 1; candidates <= most_candidates_; ++candidates) {
     required_visits_.push_back(halving_schedule(candidates, settings.simulations));
   }
@@ -67,27 +84,10 @@ void GumbelRule::plant(int index, Tree& tree, float value, float* priors, Random
   }
 }
 
-HWY_INLINE Floats GumbelRule::deviation_of_q(Floats mean_q, Floats visited_prior) {
-  Floats distances = all(0);
-  for (const FourNodes::Edge& edge : nodes_.edges())
-    distances =
-        distances + hn::IfThenElseZero(edge.visited(), edge.prior) * hn::Abs(edge.q - mean_q);
-  // Equal Qs differ from their mean by rounding, which must not pass for a preference.
-  return hn::Max(distances / visited_prior, hn::Max(all(1e-6F) * hn::Abs(mean_q), all(1e-18F)));
-}
-
-Floats GumbelRule::greatest_unvisited_prior() {
-  Floats greatest = nodes_.unopened_prior;
-  for (const FourNodes::Edge& edge : nodes_.edges())
-    greatest = hn::Max(greatest, hn::IfThenZeroElse(edge.visited(), edge.prior));
-  return greatest;
-}
-
-HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(const NodeRefs& nodes) {
-  nodes_.load(nodes);
+HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(FourNodes& nodes) const {
   Floats visited_prior = all(0), weighted_q = all(0), most_visits = all(0), visited_edges = all(0);
   Floats least = all(INFINITY), greatest = all(-INFINITY);
-  for (const FourNodes::Edge& edge : nodes_.edges()) {
+  for (const FourNodes::Edge& edge : nodes.edges()) {
     const Floats prior = hn::IfThenElseZero(edge.visited(), edge.prior);
     const Floats exclusion = hn::IfThenZeroElse(edge.visited(), all(INFINITY));
     visited_prior = visited_prior + prior;
@@ -100,9 +100,9 @@ HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(const NodeRefs& nod
   const auto any_visited = visited_edges > all(0);
   visited_prior = hn::IfThenElse(any_visited, visited_prior, all(1));
   const Floats mean_q =
-      hn::IfThenElse(any_visited, weighted_q / visited_prior, nodes_.network_value);
+      hn::IfThenElse(any_visited, weighted_q / visited_prior, nodes.network_value);
   const Floats unvisited_q =
-      (nodes_.network_value + (nodes_.visits - all(1)) * mean_q) / nodes_.visits;
+      (nodes.network_value + (nodes.visits - all(1)) * mean_q) / nodes.visits;
   // As in mctx, an illegal action counts as unvisited here.
   const Floats extra_q =
       hn::IfThenElse(visited_edges < all(static_cast<float>(actions_)), unvisited_q, mean_q);
@@ -111,7 +111,7 @@ HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(const NodeRefs& nod
   if (by_deviation_) {
     // An unlikely action can lie any number of deviations from the mean. The limit is in logits.
     const Floats limit = all(3);
-    const Floats factor = scale / deviation_of_q(mean_q, visited_prior);
+    const Floats factor = scale / deviation_of_q(nodes, mean_q, visited_prior);
     const Floats top = hn::Min((high - mean_q) * factor, limit);
     return {unvisited_q, mean_q + hn::IfThenElseZero(factor > all(0), top / factor), factor,
             hn::Neg(limit + top)};
@@ -122,56 +122,76 @@ HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(const NodeRefs& nod
   const auto underflows = hn::And(any_visited, (high - greatest) * factor > all(kUnderflowMargin));
   if (HWY_LIKELY(hn::AllFalse(lanes::kTag, underflows)))
     return {unvisited_q, high, factor, all(-INFINITY)};
-  const auto only_illegal = hn::And(underflows, greatest_unvisited_prior() <= all(0));
+  const auto only_illegal = hn::And(underflows, greatest_unvisited_prior(nodes) <= all(0));
   return {unvisited_q, hn::IfThenElse(only_illegal, greatest, high), factor, all(-INFINITY)};
 }
 
-EdgeNumbers GumbelRule::select_at_four(const NodeRefs& nodes) {
-  const QTransform transform = q_transform_of(nodes);
-  Floats total = all(0);
-  for (FourNodes::Edge& edge : nodes_.edges()) {
-    edge.score = edge.prior * lanes::exp_nonpositive(transform.sigma(edge));
-    total = total + hn::Max(edge.score, all(0));
-  }
-  if (nodes[0].tree->opens_lazily()) {
-    total = total +
-            nodes_.unopened_prior * lanes::exp_nonpositive(transform.sigma(transform.unvisited_q));
-  }
-  // This is score / total − visits / all visits, scaled. A masked edge's is below all the others'.
-  const Floats per_visit = total / nodes_.visits;
-  return nodes_.best_edges(
-      [&](const FourNodes::Edge& edge) { return edge.score - edge.visits * per_visit; });
+// A selection is one long chain of dependent steps. Each stage therefore runs over all the
+// selections, so that their chains overlap.
+void GumbelRule::load(std::span<const Selection> selections) {
+  for (size_t i = 0; i < selections.size(); ++i) loaded_[i].load(selections[i].nodes);
+  for (size_t i = 0; i < selections.size(); ++i) transforms_[i] = q_transform_of(loaded_[i]);
 }
 
-HWY_INLINE EdgeNumbers GumbelRule::best_with_visits(const NodeRefs& roots,
-                                                    const QTransform& transform, Floats visits) {
-  for (size_t first = 0; first < nodes_.edges().size(); first += lanes::kCount) {
+void GumbelRule::select_in_fours(std::span<Selection> selections) {
+  load(selections);
+  std::array<Floats, kMostSelections> per_visit;
+  for (size_t i = 0; i < selections.size(); ++i) {
+    FourNodes& nodes = loaded_[i];
+    const QTransform transform = transforms_[i];
+    Floats total = all(0);
+    for (FourNodes::Edge& edge : nodes.edges()) {
+      edge.score = edge.prior * lanes::exp_nonpositive(transform.sigma(edge));
+      total = total + hn::Max(edge.score, all(0));
+    }
+    if (selections[i].nodes[0].tree->opens_lazily()) {
+      total = total +
+              nodes.unopened_prior * lanes::exp_nonpositive(transform.sigma(transform.unvisited_q));
+    }
+    per_visit[i] = total / nodes.visits;
+  }
+  // This is score / total − visits / all visits, scaled. A masked edge's is below all the others'.
+  for (size_t i = 0; i < selections.size(); ++i) {
+    selections[i].edges = loaded_[i].best_edges(
+        [&](const FourNodes::Edge& edge) { return edge.score - edge.visits * per_visit[i]; });
+  }
+}
+
+HWY_INLINE EdgeNumbers GumbelRule::best_with_visits(size_t number, const NodeRefs& roots,
+                                                    Floats visits) {
+  FourNodes& nodes = loaded_[number];
+  for (size_t first = 0; first < nodes.edges().size(); first += lanes::kCount) {
     const auto scores = [&](int lane) {
       return &root_scores_[roots[lane].index * padded_actions_ + first];
     };
-    nodes_.set(first / lanes::kCount, &FourNodes::Edge::score,
-               {scores(0), scores(1), scores(2), scores(3)});
+    nodes.set(first / lanes::kCount, &FourNodes::Edge::score,
+              {scores(0), scores(1), scores(2), scores(3)});
   }
-  return nodes_.best_edges([&](const FourNodes::Edge& edge) {
-    return hn::IfThenElse(hn::Eq(edge.visits, visits), edge.score + transform.sigma(edge),
+  return nodes.best_edges([&](const FourNodes::Edge& edge) {
+    return hn::IfThenElse(hn::Eq(edge.visits, visits), edge.score + transforms_[number].sigma(edge),
                           all(kMasked));
   });
 }
 
-EdgeNumbers GumbelRule::select_at_four_roots(const NodeRefs& roots, int simulation) {
-  const auto visits = [&](int lane) {
-    return required_visits_[candidates_[roots[lane].index]][simulation];
-  };
-  return best_with_visits(roots, q_transform_of(roots),
-                          lanes::of(visits(0), visits(1), visits(2), visits(3)));
+void GumbelRule::select_at_roots(std::span<Selection> selections, int simulation) {
+  load(selections);
+  for (size_t i = 0; i < selections.size(); ++i) {
+    const NodeRefs& roots = selections[i].nodes;
+    const auto visits = [&](int lane) {
+      return required_visits_[candidates_[roots[lane].index]][simulation];
+    };
+    selections[i].edges =
+        best_with_visits(i, roots, lanes::of(visits(0), visits(1), visits(2), visits(3)));
+  }
 }
 
 void GumbelRule::conclude(int index, const Tree& tree, const float* priors, SearchResult& result) {
-  NodeRefs roots;
-  roots.fill({index, &tree, 0});
-  const QTransform transform = q_transform_of(roots);
+  Selection at_root{};
+  at_root.nodes.fill({index, &tree, 0});
+  load({&at_root, 1});
+  const QTransform& transform = transforms_[0];
   const auto most_visits = static_cast<float>(std::ranges::max(result.visits));
-  result.action = tree.action({0, best_with_visits(roots, transform, all(most_visits))[0]});
+  result.action = tree.action({0, best_with_visits(0, at_root.nodes, all(most_visits))[0]});
 
   const float unvisited_q = hn::GetLane(transform.unvisited_q);
   const auto exp_sigma = [&](float q) {

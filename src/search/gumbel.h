@@ -6,7 +6,7 @@ namespace muzero {
 
 /// Gumbel search (Danihelka et al., 2022): sequential halving at the root, and below it the action
 /// whose visits lag furthest behind the improved policy. PuctRule explains the calls, but this rule
-/// selects at four nodes at once.
+/// selects at many nodes at once, four to a vector.
 class GumbelRule {
  public:
   static constexpr bool kSamplesItsAction = true;
@@ -14,8 +14,8 @@ class GumbelRule {
   GumbelRule(const SearchSettings& settings, int actions, int capacity);
 
   void plant(int index, Tree& tree, float value, float* priors, Random* noise);
-  EdgeNumbers select_at_four_roots(const NodeRefs& roots, int simulation);
-  EdgeNumbers select_at_four(const NodeRefs& nodes);
+  void select_at_roots(std::span<Selection> selections, int simulation);
+  void select_in_fours(std::span<Selection> selections);
   void conclude(int index, const Tree& tree, const float* priors, SearchResult& result);
 
  private:
@@ -32,15 +32,12 @@ class GumbelRule {
     }
   };
 
-  /// Loads the nodes into `nodes_` too.
-  QTransform q_transform_of(const NodeRefs& nodes);
-  /// The mean absolute deviation of the visited actions' Qs under the prior. It is never 0.
-  lanes::Floats deviation_of_q(lanes::Floats mean_q, lanes::Floats visited_prior);
-  lanes::Floats greatest_unvisited_prior();
-
-  /// For the loaded roots: the edge with the best gumbel + logit + σ, among those with `visits`.
-  EdgeNumbers best_with_visits(const NodeRefs& roots, const QTransform& transform,
-                               lanes::Floats visits);
+  /// Fills `loaded_` and `transforms_`.
+  void load(std::span<const Selection> selections);
+  QTransform q_transform_of(FourNodes& nodes) const;
+  /// For the loaded roots of selection `number`: the edge with the best gumbel + logit + σ, among
+  /// those with `visits`.
+  EdgeNumbers best_with_visits(size_t number, const NodeRefs& roots, lanes::Floats visits);
 
   size_t actions_;
   size_t padded_actions_;
@@ -55,7 +52,8 @@ class GumbelRule {
   std::vector<float> root_scores_;  // gumbel + logit for each tree, by edge
   std::vector<float> scores_by_action_;
   std::vector<double> policy_weights_;
-  FourNodes nodes_;
+  std::vector<FourNodes> loaded_;  // these two by selection
+  std::array<QTransform, kMostSelections> transforms_{};
 };
 
 }  // namespace muzero

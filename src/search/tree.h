@@ -150,46 +150,4 @@ inline size_t padded_to_lanes(int count) {
   return static_cast<size_t>(count + lanes::kCount - 1) / lanes::kCount * lanes::kCount;
 }
 
-/// Writes softmax(logits) over the legal actions, `padded` to whole groups, with kMasked elsewhere.
-/// `legal` may be null. Returns false if a logit is NaN or +infinity, or no action is legal.
-HWY_INLINE bool to_priors(const float* logits, const uint8_t* legal, int actions, size_t padded,
-                          float* priors) {
-  namespace hn = lanes::hn;
-  using lanes::all;
-  lanes::Floats max_logit = all(kMasked);
-  auto all_finite = max_logit < all(INFINITY);
-  for (size_t i = 0; i < padded; i += lanes::kCount) {
-    lanes::Floats group = HWY_LIKELY(i + lanes::kCount <= static_cast<size_t>(actions))
-                              ? lanes::load(logits + i)
-                              : hn::LoadNOr(all(kMasked), lanes::kTag, logits + i, actions - i);
-    if (legal != nullptr) {
-      const hn::Rebind<uint8_t, decltype(lanes::kTag)> bytes;
-      const hn::RebindToSigned<decltype(lanes::kTag)> integers;
-      const auto allowed =
-          hn::PromoteTo(integers, hn::LoadN(bytes, legal + i, actions - i)) > hn::Zero(integers);
-      // However unlikely, a legal action stays open.
-      group = hn::IfThenElse(group < all(kMasked / 2), all(kMasked / 2), group);
-      group = hn::IfThenElse(hn::RebindMask(lanes::kTag, allowed), group, all(kMasked));
-    }
-    all_finite = hn::And(all_finite, group < all(INFINITY));
-    max_logit = hn::Max(max_logit, group);
-    lanes::store(group, priors + i);
-  }
-  max_logit = hn::MaxOfLanes(lanes::kTag, max_logit);
-  lanes::Floats total = all(0);
-  for (size_t i = 0; i < padded; i += lanes::kCount) {
-    const lanes::Floats group = lanes::load(priors + i);
-    const lanes::Floats weight =
-        hn::IfThenElseZero(group > all(kMasked), lanes::exp_nonpositive(group - max_logit));
-    total = total + weight;
-    lanes::store(weight, priors + i);
-  }
-  const lanes::Floats scale = all(1) / hn::SumOfLanes(lanes::kTag, total);
-  for (size_t i = 0; i < padded; i += lanes::kCount) {
-    const lanes::Floats weight = lanes::load(priors + i);
-    lanes::store(hn::IfThenElse(weight > all(0), weight * scale, all(kMasked)), priors + i);
-  }
-  return hn::AllTrue(lanes::kTag, all_finite) && hn::GetLane(max_logit) > kMasked;
-}
-
 }  // namespace muzero
