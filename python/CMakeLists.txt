@@ -12,7 +12,8 @@ if(NOT nanobind_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
-nanobind_add_module(_engine STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+# Code that is optimised for size would slow each step of a Python environment.
+nanobind_add_module(_engine STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_engine PRIVATE muzero_commands muzero_maze_files)
 add_dependencies(product _engine)
 muzero_unity(_engine)

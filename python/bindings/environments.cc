@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "core/text.h"
 #include "env/chance.h"
+#include "fast_encoder.h"
 
 namespace muzero::python {
 namespace {
@@ -115,6 +116,33 @@ class PythonGameCopy final : public Game, public RandomnessTracker {
   bool last_step_was_random_ = false;
 };
 
+nb::object action_for_python(int action, const TimeStep& step) {
+  if (step.action_vector.empty() || action == kNoAction) return nb::int_(action);
+  return nb::cast(step.action_vector);
+}
+
+/// A muzero._batches.DirectGame. The caller holds the GIL.
+class DirectGame {
+ public:
+  explicit DirectGame(const nb::object& game)
+      : game_(share(game)),
+        encoder_(&nb::cast<const FastEncoder&>(game.attr("encoder"))),
+        stop_(&nb::cast<const StopSignal&>(game.attr("stop"))),
+        play_(share(game.attr("play"))) {}
+
+  void step(int action, TimeStep& step) const {
+    stop_->check();
+    const nb::object returned = (*play_)(action_for_python(action, step));
+    if (!encoder_->read_step(returned, step)) read_view(game_->attr("view_of")(returned), step);
+  }
+
+ private:
+  Shared game_;  // It owns the encoder and the signal.
+  const FastEncoder* encoder_;
+  const StopSignal* stop_;
+  Shared play_;
+};
+
 /// Forwards to a muzero._batches.Batch. It holds the GIL only during each call.
 class PythonEnvironment final : public Environment {
  public:
@@ -122,28 +150,26 @@ class PythonEnvironment final : public Environment {
       : source_(std::move(source)),
         batch_(share_until_closed(source_->attr("make")(games))),
         spaces_(std::make_shared<Spaces>(spaces)),
-        latest_(games, TimeStep(spaces)) {}
+        latest_(games, TimeStep(spaces)),
+        direct_games_(games) {}
 
   void reset(int game, uint64_t seed, TimeStep& step) override {
-    call_python([&] { read_view(batch_->attr("reset")(game, short_seed(seed)), step); });
+    call_python([&] {
+      read_view(batch_->attr("reset")(game, short_seed(seed)), step);
+      if (direct_games_[game]) return;
+      if (const nb::object direct = batch_->attr("direct_game")(game); !direct.is_none())
+        direct_games_[game].emplace(direct);
+    });
     latest_[game] = step;
   }
 
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
-    const nb::gil_scoped_acquire gil;
-    nb::list python_actions;
+    bool all_direct = true;
+    for (size_t i = 0; i < actions.size(); ++i)
+      all_direct = all_direct && (actions[i] == kNoAction || direct_games_[i]);
+    call_python([&] { all_direct ? step_directly(actions, steps) : step_batch(actions, steps); });
     for (size_t i = 0; i < actions.size(); ++i) {
-      if (steps[i].action_vector.empty() || actions[i] == kNoAction) {
-        python_actions.append(actions[i]);
-      } else {
-        python_actions.append(steps[i].action_vector);
-      }
-    }
-    const nb::object views = call_python([&] { return batch_->attr("step")(python_actions); });
-    for (size_t i = 0; i < actions.size(); ++i) {
-      if (actions[i] == kNoAction) continue;
-      read_view(views[i], steps[i]);
-      latest_[i] = steps[i];
+      if (actions[i] != kNoAction) latest_[i] = steps[i];
     }
   }
 
@@ -190,10 +216,28 @@ class PythonEnvironment final : public Environment {
   }
 
  private:
+  void step_directly(std::span<const int> actions, std::span<TimeStep> steps) const {
+    for (size_t i = 0; i < actions.size(); ++i) {
+      if (const std::optional<DirectGame>& game = direct_games_[i]; game && actions[i] != kNoAction)
+        game->step(actions[i], steps[i]);
+    }
+  }
+
+  void step_batch(std::span<const int> actions, std::span<TimeStep> steps) const {
+    nb::list python_actions;
+    for (size_t i = 0; i < actions.size(); ++i)
+      python_actions.append(action_for_python(actions[i], steps[i]));
+    const nb::object views = batch_->attr("step")(python_actions);
+    for (size_t i = 0; i < actions.size(); ++i) {
+      if (actions[i] != kNoAction) read_view(views[i], steps[i]);
+    }
+  }
+
   Shared source_, batch_;
   mutable Shared simulator_;  // Opened by the first clone().
   std::shared_ptr<const Spaces> spaces_;
   std::vector<TimeStep> latest_;
+  std::vector<std::optional<DirectGame>> direct_games_;
 };
 
 }  // namespace

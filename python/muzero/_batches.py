@@ -1,10 +1,12 @@
 """Batches of games. The engine steps all the games of a batch with one call."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
-from muzero._engine import StopSignal
+from muzero._engine import FastEncoder, StopSignal
 from muzero._factory import CheckedFactory, close_env
+from muzero._gymnasium import GymGame
 from muzero._rendering import Picture
 from muzero._spaces import Action
 from muzero._views import View
@@ -13,11 +15,23 @@ from muzero._views import View
 NO_ACTION = -1
 
 
+class DirectGame(NamedTuple):
+    """What the engine needs to step a game itself, which spares it the making of a View."""
+
+    play: Callable[[Action], Any]  # Returns what the environment's step() did.
+    encoder: FastEncoder
+    view_of: Callable[[Any], View]  # For a result that the encoder cannot read.
+    stop: StopSignal
+
+
 class Batch(Protocol):
     """What the engine calls. `game` is an index, and the methods mirror those of `Game`."""
 
     def reset(self, game: int, seed: int) -> View | None:
         """Returns None if the first position will only arrive with the next step."""
+
+    def direct_game(self, game: int) -> DirectGame | None:
+        """For a game that has been reset. None means that it must be stepped through `step`."""
 
     def step(self, actions: list[Action]) -> list[View | None]: ...
     def save(self, game: int) -> str | None: ...
@@ -49,6 +63,12 @@ class LocalBatch:
     def reset(self, game: int, seed: int) -> View:
         self._stop.check()
         return self._games[game].reset(seed)
+
+    def direct_game(self, game: int) -> DirectGame | None:
+        chosen = self._games[game]
+        if not (isinstance(chosen, GymGame) and chosen.step_tells_all()):
+            return None
+        return DirectGame(chosen.play, chosen.codec.fast, chosen.view_of, self._stop)
 
     def step(self, actions: list[Action]) -> list[View | None]:
         views: list[View | None] = []

@@ -63,7 +63,7 @@ class Game(ABC):
     def _reset(self, seed: int) -> Position: ...
 
     @abstractmethod
-    def _step(self, action: Any) -> View: ...
+    def step(self, action: Action) -> View: ...
 
     def reset(self, seed: int) -> View:
         self.steps = 0
@@ -77,6 +77,9 @@ class Game(ABC):
             self._has_been_reset = True
             self._remarks.update(self._masks.locate(info, observation))
             self._discover_state()
+        return self._view_after_reset(observation, info, player)
+
+    def _view_after_reset(self, observation: Any, info: Mapping[str, Any], player: int) -> View:
         return make_view(self.codec, 0, observation, self._masks.find(info), player=player)
 
     def _refuse_old_gym_reset(self) -> None:
@@ -89,13 +92,9 @@ class Game(ABC):
                     " reset(self, *, seed=None, options=None), and seed its luck from that seed"
                 ) from None
 
-    def step(self, action: Action) -> View:
-        self.steps += 1
-        try:
-            return self._step(self.codec.decode_action(action))
-        except Exception as error:
-            error.add_note(f"muzero was at step {self.steps} of an episode")
-            raise
+    def _note_step(self, error: Exception) -> Exception:
+        error.add_note(f"muzero was at step {self.steps} of an episode")
+        return error
 
     def _view_after_step(
         self, position: Position, rewards: Sequence[Any], terminated: Any, truncated: Any

@@ -6,7 +6,7 @@ from typing import Any
 from muzero._engine import InputError
 from muzero._games import Game, Position
 from muzero._masks import MAPPINGS
-from muzero._spaces import Codec
+from muzero._spaces import Action, Codec
 from muzero._views import View
 from muzero._wrapper_state import ObjectsById
 
@@ -47,20 +47,44 @@ class GymGame(Game):
         observation, info = result
         return Position(observation, _checked_info(info), player=0)
 
-    def _step(self, action: Any) -> View:
+    def _view_after_reset(self, observation: Any, info: Mapping[str, Any], player: int) -> View:
+        as_a_step = observation, 0.0, False, False, info
+        if self.step_tells_all() and (fields := self.codec.fast.step(as_a_step)):
+            return _new_tuple(View, fields)
+        return super()._view_after_reset(observation, info, player)
+
+    def step_tells_all(self) -> bool:
+        """Whether a step's View follows from what step() returns, as FastEncoder reads it."""
+        return not (self.chance_outcomes or self._masks.attribute_name)
+
+    def step(self, action: Action) -> View:
+        returned = self.play(action)
+        if self.step_tells_all() and (fields := self.codec.fast.step(returned)):
+            return _new_tuple(View, fields)
+        return self.view_of(returned)
+
+    def play(self, action: Action) -> Any:
+        self.steps += 1
         try:
-            returned = self.env.step(action)
-            tells_all = not (self.chance_outcomes or self._masks.attribute_name)
-            if tells_all and (fields := self.codec.fast.step(returned)):
-                return _new_tuple(View, fields)
-            observation, reward, terminated, truncated, info = returned
-        except ValueError as error:
-            # The message is checked because a wrapper may be the first to unpack the result.
-            if "(expected 5, got 4)" in str(error):
-                raise InputError(OLD_STEP_MESSAGE) from error
+            return self.env.step(self.codec.decode_action(action))
+        except Exception as error:
+            self._explain(error)
             raise
-        position = Position(observation, _checked_info(info), player=0)
-        return self._view_after_step(position, (reward, 0), terminated, truncated)
+
+    def view_of(self, returned: Any) -> View:
+        try:
+            observation, reward, terminated, truncated, info = returned
+            position = Position(observation, _checked_info(info), player=0)
+            return self._view_after_step(position, (reward, 0), terminated, truncated)
+        except Exception as error:
+            self._explain(error)
+            raise
+
+    def _explain(self, error: Exception) -> None:
+        # The message is checked because a wrapper may be the first to unpack the result.
+        if isinstance(error, ValueError) and "(expected 5, got 4)" in str(error):
+            raise self._note_step(InputError(OLD_STEP_MESSAGE)) from error
+        self._note_step(error)
 
     def _restore_first_release(self, generator: Any) -> None:
         from gymnasium.wrappers import TimeLimit

@@ -4,7 +4,7 @@ from typing import Any
 
 from muzero._engine import EnvironmentFault, InputError
 from muzero._games import Game, Position
-from muzero._spaces import Codec
+from muzero._spaces import Action, Codec
 from muzero._views import View, reward_as_float
 from muzero._wrapper_state import ObjectsById
 
@@ -64,6 +64,14 @@ class PettingZooGame(Game):
         return agent in env.agents and not (
             env.terminations.get(agent) or env.truncations.get(agent)
         )
+
+    def step(self, action: Action) -> View:
+        self.steps += 1
+        try:
+            return self._step(self.codec.decode_action(action))
+        except Exception as error:
+            self._note_step(error)
+            raise
 
     def _step(self, action: Any) -> View:
         env = self.env

@@ -156,6 +156,9 @@ class VectorBatch:
     def reset(self, game: int, seed: int) -> View | None:
         return self._groups[game // self._group_size].reset(game % self._group_size, seed)
 
+    def direct_game(self, game: int) -> None:
+        return None
+
     def step(self, actions: list[Action]) -> list[View | None]:
         views: list[View | None] = []
         for group in self._groups:

@@ -202,6 +202,9 @@ class WorkerBatch:
     def reset(self, game: int, seed: int) -> View:
         return self._call_game(game, "reset", seed)
 
+    def direct_game(self, game: int) -> None:
+        return None
+
     def step(self, actions: list[Action]) -> list[View | None]:
         calls = [
             Call(number, "step", (action,))

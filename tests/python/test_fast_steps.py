@@ -1,5 +1,6 @@
 """Tests of what makes Python environments cheap to step: the C++ encoder, and inferred workers."""
 
+import functools
 import itertools
 import os
 import threading
@@ -13,7 +14,8 @@ import pytest
 from gymnasium import spaces
 from muzero._spaces import Codec
 from muzero._views import make_view
-from toys import SHORT_RUN, Guess
+from safetensors.numpy import load_file
+from toys import SHORT_RUN, Guess, MaskedGuess
 
 FLOATS = spaces.Box(-1, 1, (2, 3))
 GRID = np.arange(6).reshape(2, 3) / 7
@@ -86,6 +88,34 @@ def test_one_continuous_action_is_scaled_as_a_batch_is():
         scaled = codec.decode_action(action.tolist())
         assert scaled.dtype == np.float32
         assert np.array_equal(scaled, codec.scale_to_bounds(action.reshape(2, 2)))
+
+
+class ChangesItsForms(MaskedGuess):
+    """All games share one observation array. Every other step gives lists in place of arrays."""
+
+    shared = np.zeros(3, np.float32)
+
+    def __init__(self, place):
+        super().__init__(place)
+        self.observation_space, self.show = spaces.Box(0, 1, (3,)), self.one_hot
+
+    def one_hot(self, number):
+        self.shared[:] = np.arange(3) == number
+        return self.shared
+
+    def step(self, action):
+        observation, *outcome, info = super().step(action)
+        if self.steps % 2:
+            return observation.tolist(), *outcome, {key: list(mask) for key, mask in info.items()}
+        return observation, *outcome, info
+
+
+def test_games_that_the_engine_steps_itself_give_what_a_batch_does():
+    # A mask in a method keeps the games in their batch.
+    for place in ("info", "method"):
+        train(functools.partial(ChangesItsForms, place), out=place)
+    direct, batched = (load_file(f"{run}/latest.safetensors") for run in ("info", "method"))
+    assert all(np.array_equal(direct[name], batched[name]) for name in batched)
 
 
 class Slow(Guess):
