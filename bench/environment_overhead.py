@@ -7,6 +7,8 @@ Training plays an environment that only repeats recorded steps, so that the litt
 takes can be subtracted precisely.
 """
 
+import copy
+import functools
 import itertools
 import json
 import statistics
@@ -31,20 +33,28 @@ def make():
 """
 
 
+@functools.cache
+def record(identifier: str) -> tuple[gymnasium.Env[Any, Any], list[Any]]:
+    """The environment, and some episodes of random play. All games share them, since the time to
+    fetch a larger recording from memory would pass for overhead."""
+    env = gymnasium.make(identifier, disable_env_checker=True)
+    env.action_space.seed(0)
+    episodes = []
+    for seed in range(3):
+        start, steps = env.reset(seed=seed), [env.step(env.action_space.sample())]
+        while not any(steps[-1][2:4]):
+            steps.append(env.step(env.action_space.sample()))
+        episodes.append((start, steps))
+    return env, episodes
+
+
 class Recording(gymnasium.Env[Any, Any]):
-    """Repeats an environment's episodes of random play, whatever the actions."""
+    """Repeats those episodes, whatever the actions. As in a real environment, each step gives a
+    new array."""
 
     def __init__(self, identifier: str) -> None:
-        env = gymnasium.make(identifier, disable_env_checker=True)
+        env, self.episodes = record(identifier)
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        self.action_space.seed(0)
-        episodes = []
-        for seed in range(10):
-            start, steps = env.reset(seed=seed), [env.step(self.action_space.sample())]
-            while not any(steps[-1][2:4]):
-                steps.append(env.step(self.action_space.sample()))
-            episodes.append((start, steps))
-        self.episodes = episodes
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
         start, steps = self.episodes[(seed or 0) % len(self.episodes)]
@@ -52,7 +62,8 @@ class Recording(gymnasium.Env[Any, Any]):
         return start
 
     def step(self, action: Any) -> Any:
-        return next(self.steps)
+        observation, reward, terminated, truncated, info = next(self.steps)
+        return copy.copy(observation), reward, terminated, truncated, info
 
 
 def bare_seconds_per_step(env: gymnasium.Env[Any, Any]) -> float:

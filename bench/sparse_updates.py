@@ -17,7 +17,7 @@ TURNS = 5
 
 
 def updates_per_second(settings: str, skips_zeros: bool) -> float:
-    command = ["muzero", "bench", "learner", f"--net={settings}", "--set=train.precision=float32"]
+    command = ["muzero", "bench", "learner", f"--net={settings}"]
     variables = {**os.environ, "MUZERO_SKIP_ZEROS": str(int(skips_zeros))}
     done = subprocess.run(
         [*command, "--seconds=1", "--json"], env=variables, capture_output=True, check=True
