@@ -3,19 +3,22 @@
 
 ./run exec python bench/scaling.py [--seconds 20] [PRESET_OR_ENVIRONMENT ...]
 
-With a serial share s of the work, p threads are busy for 1 / (1 + s (p - 1)) of the time. So s
-follows from one run's own phases, which a drift in the machine's speed does not change.
+With a serial share s of the work, the share of their time that p threads are busy is that of one
+thread over 1 + s (p - 1). So s follows from the runs' own phases, which a drift in the machine's
+speed does not change. Even one thread is not always busy, since a run's start is in no phase.
 """
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 from typing import Any
 
 TARGETS = ["cartpole", "tictactoe", "connect4", "breakout", "gym:CartPole-v1"]
 PROJECTED_CORES = (8, 32)
+TURNS = 3
 
 
 def train(target: str, threads: int, *stop: str) -> dict[str, Any]:
@@ -25,12 +28,23 @@ def train(target: str, threads: int, *stop: str) -> dict[str, Any]:
         return dict(json.loads(subprocess.run(command, capture_output=True, check=True).stdout))
 
 
-def measure(target: str, seconds: float, thread_counts: list[int]) -> str:
+def take_turn(target: str, seconds: float, thread_counts: list[int]) -> list[float]:
+    """One thread's steps a second, the speed-up with each count of threads, and the serial share."""
     alone = train(target, 1, f"--time={seconds}")
+    if alone["env_steps"] == 0:
+        raise SystemExit(f"{target} was still starting after {seconds:g} s: give more --seconds")
     shared = [train(target, n, f"--env-steps={alone['env_steps']}") for n in thread_counts]
-    serial = (1 / shared[-1]["busy_share"] - 1) / (thread_counts[-1] - 1)
-    cells = [f"`{target}`", f"{alone['env_steps'] / alone['seconds']:,.0f}"]
-    cells += [f"{alone['seconds'] / run['seconds']:.2f}×" for run in shared]
+    return [
+        alone["env_steps"] / alone["seconds"],
+        *(alone["seconds"] / run["seconds"] for run in shared),
+        (alone["busy_share"] / shared[-1]["busy_share"] - 1) / (thread_counts[-1] - 1),
+    ]
+
+
+def measure(target: str, seconds: float, thread_counts: list[int]) -> str:
+    turns = [take_turn(target, seconds, thread_counts) for _ in range(TURNS)]
+    rate, *speedups, serial = map(statistics.median, zip(*turns, strict=True))
+    cells = [f"`{target}`", f"{rate:,.0f}", *(f"{speedup:.2f}×" for speedup in speedups)]
     cells += [
         f"{serial:.0%}",
         *(f"{1 / (serial + (1 - serial) / n):.1f}×" for n in PROJECTED_CORES),
