@@ -18,6 +18,7 @@ HWY_INLINE void store(Vector values, float* to) { hn::StoreU(values, kTag, to); 
 /// Fetches what lies `ahead` floats on, which may be outside any array.
 HWY_INLINE void prefetch(const float* from, ptrdiff_t ahead) {
   const uintptr_t address = reinterpret_cast<uintptr_t>(from) + ahead * sizeof(float);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not be moved outside its array
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
