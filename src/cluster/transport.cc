@@ -6,6 +6,7 @@
 
 #include "cluster/mailbox.h"
 #include "core/extras.h"
+#include "core/files.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "muzero/error.h"
