@@ -42,4 +42,5 @@ dependencies:
   - mypy=2.3 # extra: lint
   - pip: # extra: python
       - pettingzoo==1.25.0 # extra: python
+      - open-spiel==2.0.2 # extra: python
       - minatar==1.0.15 # extra: python

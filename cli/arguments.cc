@@ -27,7 +27,8 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
       app.add_subcommand(name, summary)->footer(std::string("Examples:\n") + examples);
   if (target != nullptr) command->add_option(target, common.target)->type_name("");
   if (std::string_view(name) != "bench")
-    command->add_option("--env", common.env, "gym:ID, py:FILE.py:FACTORY or LIBRARY.so");
+    command->add_option("--env", common.env,
+                        "gym:ID, spiel:GAME, py:FILE.py:FACTORY or LIBRARY.so");
   command->add_option("--set", common.assignments, "Change a setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);
@@ -78,8 +79,15 @@ void add_agent_options(CLI::App* command, AgentArguments& a) {
       ->check(CLI::Range(int64_t{0}, kLargestSeed));
   command->add_option("--simulations", a.simulations, "For each move; 0 is the bare policy")
       ->check(CLI::Range(0, 100'000));
-  command->add_option("--weights", a.weights, "Which of the run's weights")
-      ->check(CLI::IsMember({"latest", "best"}));
+  command
+      ->add_option("--weights", a.weights,
+                   "latest, best, or the steps of weights that checkpoint.keep_steps kept")
+      ->type_name("latest|best|STEPS");
+}
+
+void add_move_time(CLI::App* command, AgentArguments& a) {
+  command->add_option("--move-time", a.move_time,
+                      "Search each move for this long on every core, as in 100ms");
 }
 
 CLI::Option* add_speed(CLI::App* command, AgentArguments& a) {
@@ -99,8 +107,9 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
   command->get_option("RUN")->required();
   command->add_option("--episodes", a.episodes, "How many to play: 100, or each maze of a dataset")
       ->check(CLI::Range(1, 10'000'000));
-  command->add_option("--opponent", a.opponent, "random, perfect, mcts:N or another run");
+  command->add_option("--opponent", a.opponent, "random, perfect, mcts:N, self or another run");
   add_agent_options(command, a);
+  add_move_time(command, a);
   CLI::Option* record =
       command->add_option("--record", a.record, "Film the first episode")->type_name("FILE.gif");
   add_speed(command, a)->needs(record);
@@ -114,8 +123,10 @@ CLI::App* add_play(CLI::App& app, PlayArguments& a) {
       "  muzero play runs/connect4 --seat second --simulations 200\n"
       "  muzero play runs/2048 --speed 10");
   command->get_option("RUN")->required();
-  command->add_option("--seat", a.seat, "When you move")->check(CLI::IsMember({"first", "second"}));
+  command->add_option("--seat", a.seat, "When you move")
+      ->check(CLI::IsMember(std::vector<std::string>(kSeatNames.begin(), kSeatNames.end())));
   add_agent_options(command, a);
+  add_move_time(command, a);
   add_speed(command, a);
   return command;
 }

@@ -6,6 +6,7 @@
 #include "agent/snapshot.h"
 #include "cli/trace_file.h"
 #include "run/recipe.h"
+#include "search/budget.h"
 
 namespace muzero::cli {
 
@@ -47,7 +48,10 @@ struct AgentArguments : Common {
   std::optional<int> simulations;
   std::string weights = "latest";
   std::optional<double> speed;
+  std::string move_time;
 
+  /// It has seconds only with --move-time.
+  Budget move_budget() const;
   /// Loads the agent with the flags applied, and opens its environment.
   std::pair<Snapshot, EnvironmentSource> open_agent() const;
 };
@@ -56,6 +60,9 @@ struct EvalArguments : AgentArguments {
   std::optional<int> episodes;
   std::string opponent, record;
 };
+
+inline constexpr std::array kSeatNames{"first", "second", "third",   "fourth",
+                                       "fifth", "sixth",  "seventh", "eighth"};
 
 struct PlayArguments : AgentArguments {
   std::string seat = "first";
@@ -85,6 +92,8 @@ int check_command(const Common& arguments);
 int report_command(const ReportArguments& arguments);
 int bench_command(const BenchArguments& arguments);
 
+/// The seconds that a flag's text stands for.
+double parse_duration(const std::string& text, const char* flag);
 /// Whether a command's target is a run or a weights file, and not a preset or a TOML file.
 bool names_weights(const std::string& target);
 void print_json(const Json& object);

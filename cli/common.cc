@@ -1,4 +1,6 @@
+#include <cmath>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "agent/loaded_agent.h"
@@ -56,6 +58,24 @@ std::pair<Snapshot, EnvironmentSource> AgentArguments::open_agent() const {
   EnvironmentSource source = open_stored(settings);
   require_same_spaces(snapshot.spaces, source.spaces, target);
   return {std::move(snapshot), std::move(source)};
+}
+
+double parse_duration(const std::string& text, const char* flag) {
+  char* unit = nullptr;
+  const double amount = std::strtod(text.c_str(), &unit);
+  const std::map<std::string, double> units{{"", 1},     {"ms", 1e-3}, {"s", 1},    {"m", 60},
+                                            {"min", 60}, {"h", 3600},  {"d", 86400}};
+  const auto found = units.find(unit + (*unit == ' ' ? 1 : 0));
+  if (found == units.end() || !std::isfinite(amount) || amount <= 0) {
+    throw InputError(
+        fmt::format("{} takes a duration such as 100ms, 90s, 30m or 2h, and got '{}'", flag, text));
+  }
+  return amount * found->second;
+}
+
+Budget AgentArguments::move_budget() const {
+  if (move_time.empty()) return {};
+  return {simulations, parse_duration(move_time, "--move-time")};
 }
 
 bool names_weights(const std::string& target) {

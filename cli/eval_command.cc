@@ -11,6 +11,26 @@
 namespace muzero::cli {
 namespace {
 
+Json seats_json(const Evaluation& result) {
+  Json seats = Json::array();
+  for (const Evaluation& seat : result.by_seat()) {
+    seats.push_back({{"episodes", seat.returns.size()},
+                     {"mean_return", seat.mean()},
+                     {"wins", seat.wins()},
+                     {"draws", seat.draws()},
+                     {"losses", seat.losses()}});
+  }
+  return seats;
+}
+
+void print_seats(const Evaluation& result) {
+  for (size_t number = 0; const Evaluation& seat : result.by_seat()) {
+    std::cout << fmt::format(
+        "  In the {} seat: {} wins, {} draws, {} losses; mean return {:.2f}.\n",
+        kSeatNames.at(number++), seat.wins(), seat.draws(), seat.losses(), seat.mean());
+  }
+}
+
 void print_result(const Evaluation& result, const std::string& opponent, bool json) {
   const auto episodes = static_cast<double>(result.returns.size());
   if (json) {
@@ -21,7 +41,8 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
       object.update({{"opponent", opponent},
                      {"wins", result.wins()},
                      {"draws", result.draws()},
-                     {"losses", result.losses()}});
+                     {"losses", result.losses()},
+                     {"seats", seats_json(result)}});
     if (!result.shortest_path_length.empty()) {
       object.update({{"solved", result.solved()},
                      {"solved_within_twice_shortest", result.solved(2)},
@@ -36,11 +57,10 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
       std::cout << fmt::format("; its paths are {:.3f} times the shortest",
                                result.mean_path_ratio());
     std::cout << ".\n";
-  } else if (!opponent.empty()) {
-    const double points = result.wins() + 0.5 * result.draws();
+  } else if (!opponent.empty() && opponent != kSelfOpponent) {
     std::cout << fmt::format("Against {}: {} wins, {} draws, {} losses; {:.1f}% of the points.\n",
                              opponent, result.wins(), result.draws(), result.losses(),
-                             100 * points / episodes);
+                             100 * result.points());
   } else {
     const auto [least, most] = std::ranges::minmax(result.returns);
     const double mean_length =
@@ -49,6 +69,7 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
         "Mean return {:.2f} ± {:.2f} over {:g} episodes, from {:g} to {:g}; mean length {:.1f}.\n",
         result.mean(), result.deviation(), episodes, least, most, mean_length);
   }
+  if (!json && !opponent.empty()) print_seats(result);
   if (!json) std::cout << "Distinct episodes: " << result.distinct << " of " << episodes << ".\n";
 }
 
@@ -67,7 +88,7 @@ void record_episode(const LoadedAgent& agent, const EnvironmentSource& source,
     if (!gif) gif.emplace(arguments.speed.value_or(default_moves_per_second(environment, game)));
     gif->add(std::move(picture));
   };
-  agent.evaluate(source, options);
+  agent.evaluate(source, options, arguments.simulations);
   write_atomically(arguments.record, gif->finish());
   std::cerr << "Recorded the first episode in " << arguments.record << '\n';
 }
@@ -81,24 +102,27 @@ int eval_command(const EvalArguments& arguments) {
   const auto [snapshot, source] = arguments.open_agent();
   const Settings& settings = snapshot.settings;
   if (source.spaces.players == 1 && !arguments.opponent.empty()) {
-    throw InputError("--opponent needs a game of two players, and " + settings.env.name +
+    throw InputError("--opponent needs a game of several players, and " + settings.env.name +
                      " has one");
   }
 
-  const LoadedAgent agent(snapshot);
+  const LoadedAgent agent(snapshot, arguments.threads.value_or(0));
   EvaluationOptions options{
       .episodes = arguments.episodes.value_or(
           source.fixed_episode_count > 0 ? static_cast<int>(source.fixed_episode_count) : 100),
-      .seed = static_cast<uint64_t>(arguments.seed)};
+      .seed = static_cast<uint64_t>(arguments.seed),
+      .move_budget = arguments.move_budget()};
   std::string opponent;
   std::optional<LoadedAgent> rival;
-  if (source.spaces.players == 2) {
+  if (source.spaces.players > 1)
     opponent = arguments.opponent.empty() ? settings.eval.opponent : arguments.opponent;
+  if (!opponent.empty() && opponent != kSelfOpponent) {
     options.scripted = scripted_opponent(opponent);
     options.opponent_searches = options.scripted && opponent != "random";
     if (!options.scripted && !std::filesystem::exists(opponent)) {
-      throw InputError(fmt::format("there is no opponent or run '{}'; {}", opponent,
-                                   suggestion(opponent, {"random", "perfect", "mcts:100"})));
+      throw InputError(
+          fmt::format("there is no opponent or run '{}'; {}", opponent,
+                      suggestion(opponent, {"random", "perfect", "mcts:100", kSelfOpponent})));
     }
     if (!options.scripted) {
       const Snapshot other = load_for_playing(opponent, "latest");
@@ -109,7 +133,7 @@ int eval_command(const EvalArguments& arguments) {
   if (!arguments.record.empty()) record_episode(agent, source, options, arguments);
   options.warn = [](const std::string& text) { std::cerr << "warning: " << text << '\n'; };
   TraceFile trace(arguments.trace);
-  const std::optional<Evaluation> result = agent.evaluate(source, options);
+  const std::optional<Evaluation> result = agent.evaluate(source, options, arguments.simulations);
   trace.write();
   if (result) print_result(*result, opponent, arguments.json);
   return 0;

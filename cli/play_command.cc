@@ -44,14 +44,21 @@ std::string search_table(const Match& match, const SearchResult& result) {
   return format_table(table);
 }
 
-/// A person against the agent.
+double best_other_score(const Match& match, int seat) {
+  double best = -INFINITY;
+  for (int player = 0; player < match.spaces().players; ++player) {
+    if (player != seat) best = std::max(best, match.score(player));
+  }
+  return best;
+}
+
+/// A person against the agent, which takes all the other seats.
 class InteractiveGame {
  public:
   InteractiveGame(Match& match, int seat, Output out) : match_(match), seat_(seat), out_(out) {}
 
   void play() {
-    out_.stream << "You move " << (seat_ == 0 ? "first" : "second")
-                << ". Type a move, or hint, undo or quit.\n";
+    out_.stream << "You move " << kSeatNames.at(seat_) << ". Type a move, or hint, undo or quit.\n";
     for (bool playing = true; playing;) {
       while (!match_.over() && match_.position().player != seat_) let_agent_move();
       out_.stream << '\n' << position_text(match_, out_.descriptor);
@@ -70,7 +77,7 @@ class InteractiveGame {
   }
 
   std::string outcome_text() const {
-    const double lead = match_.score(seat_) - match_.score(1 - seat_);
+    const double lead = match_.score(seat_) - best_other_score(match_, seat_);
     if (lead > 0) return "You win.";
     if (lead < 0) return "The agent wins.";
     return "It is a draw.";
@@ -80,7 +87,7 @@ class InteractiveGame {
     std::vector<std::pair<std::string, int>> moves;
     for (int action = 0; !match_.over() && action < match_.spaces().actions; ++action) {
       if (match_.position().legal[action] != 0)
-        moves.emplace_back(action_text(action, {}, match_.spaces()), action);
+        moves.emplace_back(match_.name_of({seat_, action, {}}), action);
     }
     return moves;
   }
@@ -174,14 +181,19 @@ void watch(Match& match, std::optional<double> speed, Output out) {
 
 int play_command(const PlayArguments& arguments) {
   const auto [snapshot, source] = arguments.open_agent();
-  const LoadedAgent agent(snapshot);
-  Match match(agent, source, Purpose::evaluation, arguments.seed);
+  const int seat =
+      static_cast<int>(std::ranges::find(kSeatNames, arguments.seat) - kSeatNames.begin());
+  if (source.spaces.players > 1 && seat >= source.spaces.players)
+    throw InputError(
+        fmt::format("a game of {} players has no {} seat", source.spaces.players, arguments.seat));
+  const LoadedAgent agent(snapshot, arguments.threads.value_or(0));
+  Match match(agent, source, Purpose::evaluation, arguments.seed, arguments.move_budget());
   // Python's own handler would wait for the line being typed.
   std::signal(SIGINT, SIG_DFL);
   const Output out =
       arguments.json ? Output{std::cerr, STDERR_FILENO} : Output{std::cout, STDOUT_FILENO};
-  const int seat = arguments.seat == "first" ? 0 : 1;
-  const bool interactive = source.spaces.players == 2;
+  // Only a move that is a single number has a name to type.
+  const bool interactive = source.spaces.players > 1 && source.spaces.action_vector_size() == 0;
   if (interactive) {
     InteractiveGame(match, seat, out).play();
   } else {
@@ -192,7 +204,7 @@ int play_command(const PlayArguments& arguments) {
   for (const Match::Turn& turn : match.turns()) moves.push_back(match.name_of(turn));
   print_json({{"moves", moves},
               {"finished", match.over()},
-              {"return", match.score(interactive ? 1 - seat : 0)}});
+              {"return", interactive ? best_other_score(match, seat) : match.score(0)}});
   return 0;
 }
 

@@ -18,19 +18,6 @@
 namespace muzero::cli {
 namespace {
 
-double parse_duration(const std::string& text) {
-  char* unit = nullptr;
-  const double amount = std::strtod(text.c_str(), &unit);
-  const std::map<std::string, double> units{{"", 1},     {"s", 1},    {"m", 60},
-                                            {"min", 60}, {"h", 3600}, {"d", 86400}};
-  const auto found = units.find(unit + (*unit == ' ' ? 1 : 0));
-  if (found == units.end() || !std::isfinite(amount) || amount <= 0) {
-    throw InputError(
-        fmt::format("--time takes a duration such as 90s, 30m or 2h, and got '{}'", text));
-  }
-  return amount * found->second;
-}
-
 std::vector<int64_t> parse_seeds(const std::string& text) {
   constexpr int64_t kMostSeeds = 1000;
   std::vector<int64_t> seeds;
@@ -59,7 +46,7 @@ TrainOptions options_from(const TrainArguments& arguments) {
                        .init_from = arguments.init_from,
                        .until_return = arguments.until,
                        .stop = &stop_signal()};
-  if (!arguments.time.empty()) options.seconds = parse_duration(arguments.time);
+  if (!arguments.time.empty()) options.seconds = parse_duration(arguments.time, "--time");
   if (arguments.until && !std::isfinite(*arguments.until))
     throw InputError("--until takes a number");
   if (const std::optional<double> steps = arguments.env_steps) {
@@ -87,7 +74,8 @@ void print_summary(const TrainResult& result, const Settings& settings, int play
             << with_commas(static_cast<double>(result.counts.updates)) << " updates in "
             << fmt::format("{:.1f}", result.seconds) << " s.\n";
   std::cout << time_table(result);
-  if (const std::optional<Evaluation>& played = result.evaluation; played && players == 2) {
+  if (const std::optional<Evaluation>& played = result.evaluation;
+      played && players > 1 && settings.eval.opponent != kSelfOpponent) {
     std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws "
               << played->draws() << " and loses " << played->losses() << ".\n";
   } else if (played) {
@@ -246,6 +234,7 @@ int train_command(const TrainArguments& arguments) {
   const TrainOptions options = options_from(arguments);
   Recipe given = given_recipe(arguments);
   given.seconds = options.seconds;
+  given.limits_steps = options.env_steps.has_value();
   require_python_early(given, arguments.resume);
   if (!launched_as_rank()) {
     train_as(nullptr, arguments, given, options);

@@ -12,6 +12,8 @@
 
 namespace muzero {
 
+inline constexpr int kMostPlayers = 8;
+
 enum class DataType : uint8_t { uint8, float32 };
 
 /// One named part of an observation. Images are height × width × channels.
@@ -45,13 +47,14 @@ struct Symmetry {
 struct Spaces {
   std::vector<TensorSpec> observation;
   int actions = 0;
-  /// One, or two in a zero-sum game.
+  /// From 1 to kMostPlayers.
   int players = 1;
   /// False if a player may move twice in a row. The model then learns who moves next.
   bool alternating = true;
   /// Kept with the weights and never read by the engine. Python stores its spaces here.
   std::string notes = {};
-  /// The bounds of each component of a continuous action. If these are set, `actions` must be 1.
+  /// The bounds of each component of a continuous action. Without `factors`, `actions` must then
+  /// be 1.
   std::vector<float> low = {}, high = {};
   /// How many values Outcome::chance takes, if the game labels its random outcomes.
   int chance_outcomes = 0;
@@ -59,6 +62,12 @@ struct Spaces {
   std::vector<Symmetry> symmetries = {};
   /// The actions' names, for display. Without these, actions are shown by number.
   std::vector<std::string> action_names = {};
+  /// For an action made of several discrete choices: how many options each has. `actions` must be
+  /// their sum, and a mask lists the options of one factor after another.
+  std::vector<int> factors = {};
+
+  /// How many numbers Game::steer gets, or 0 if actions go to Game::step.
+  size_t action_vector_size() const { return low.size() + factors.size(); }
 
   /// A frame is the observation's tensors, one after another, without padding.
   size_t frame_bytes() const {
@@ -70,7 +79,7 @@ struct Spaces {
 
 /// The result of one step.
 struct Outcome {
-  /// The reward of each player.
+  /// The rewards of the first two players.
   std::array<float, 2> rewards{};
   /// The episode reached a terminal state, so no more reward can follow.
   bool terminated = false;
@@ -78,7 +87,13 @@ struct Outcome {
   bool truncated = false;
   /// Which random outcome happened, if the game sets Spaces::chance_outcomes.
   int chance = 0;
+  /// The rewards of the other players.
+  std::array<float, kMostPlayers - 2> later_rewards{};
 
+  float& reward(int player) { return player < 2 ? rewards[player] : later_rewards[player - 2]; }
+  float reward(int player) const {
+    return player < 2 ? rewards[player] : later_rewards[player - 2];
+  }
   bool ended() const { return terminated || truncated; }
 };
 
@@ -98,7 +113,8 @@ class Game {
   virtual Spaces spaces() const = 0;
   /// Starts an episode. All randomness should follow from `seed`.
   virtual void reset(uint64_t seed) = 0;
-  /// Override `step` if the actions are discrete, or `steer` if they are continuous.
+  /// Override `step` if the actions are discrete, or `steer` if they are continuous or have
+  /// factors. It gets the continuous components, and then the number of each factor's option.
   virtual Outcome step(int /*action*/) { throw std::logic_error("this game has no step()"); }
   virtual Outcome steer(std::span<const float> /*action*/) {
     throw std::logic_error("this game has no steer()");

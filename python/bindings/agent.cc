@@ -13,64 +13,116 @@ std::span<const uint8_t> span_of(const nb::bytes& bytes) {
   return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
 }
 
-/// `episodes` has each row's recent frames, oldest first, with the action that led to each.
-/// `moves` is how many they have had.
-nb::tuple plan(const LoadedAgent& agent, const nb::list& episodes, const nb::bytes& masks,
-               std::optional<int> simulations, std::optional<uint64_t> seed, int64_t moves) {
-  const ModelSpec& spec = agent.planner_setup().spec;
-  std::vector<FrameHistory> histories(episodes.size(), FrameHistory(spec.input));
-  std::vector<const FrameHistory*> rows;
-  TimeStep step(agent.snapshot().spaces);
-  if (masks.size() != episodes.size() * step.legal.size())
-    throw InputError("the masks do not fit the batch");
-  for (const nb::handle episode : episodes) {
-    FrameHistory& history = histories[rows.size()];
-    for (const nb::handle frame_and_action : episode) {
-      const auto frame = nb::cast<nb::bytes>(frame_and_action[0]);
-      if (frame.size() != step.frame.size())
-        throw InputError("the observation does not fit the agent");
-      std::ranges::copy(span_of(frame), step.frame.begin());
-      history.push(step.frame, nb::cast<int>(frame_and_action[1]));
-    }
-    std::ranges::copy(span_of(masks).subspan(rows.size() * step.legal.size(), step.legal.size()),
-                      step.legal.begin());
-    if (const std::string problem = time_step_problem(step, agent.snapshot().spaces);
-        !problem.empty())
-      throw InputError(problem);
-    rows.push_back(&history);
+/// The tree that a session keeps between its moves.
+struct KeptTree {
+  std::unique_ptr<LongPlanner> planner;
+};
+
+/// `frames` has an episode's recent frames, oldest first, with the action that led to each. The
+/// last one is left in `step`.
+FrameHistory read_history(const LoadedAgent& agent, nb::handle frames,
+                          std::span<const uint8_t> mask, TimeStep& step) {
+  FrameHistory history(agent.planner_setup().spec.input);
+  for (const nb::handle frame_and_action : frames) {
+    const auto frame = nb::cast<nb::bytes>(frame_and_action[0]);
+    if (frame.size() != step.frame.size())
+      throw InputError("the observation does not fit the agent");
+    std::ranges::copy(span_of(frame), step.frame.begin());
+    history.push(step.frame, nb::cast<int>(frame_and_action[1]));
   }
+  if (mask.size() != step.legal.size()) throw InputError("the mask does not fit the agent");
+  std::ranges::copy(mask, step.legal.begin());
+  if (const std::string problem = time_step_problem(step, agent.snapshot().spaces);
+      !problem.empty())
+    throw InputError(problem);
+  return history;
+}
+
+nb::tuple plan_batch(const LoadedAgent& agent, const nb::list& episodes, const nb::bytes& masks) {
+  TimeStep step(agent.snapshot().spaces);
+  const size_t width = step.legal.size();
+  if (masks.size() != episodes.size() * width) throw InputError("the masks do not fit the batch");
+  std::vector<FrameHistory> histories;
+  for (const nb::handle frames : episodes)
+    histories.push_back(
+        read_history(agent, frames, span_of(masks).subspan(histories.size() * width, width), step));
+  std::vector<const FrameHistory*> rows;
+  for (const FrameHistory& history : histories) rows.push_back(&history);
   std::vector<SearchResult> results;
   {
     const nb::gil_scoped_release released;
-    results = agent.plan(rows, span_of(masks), simulations, seed);
+    results = agent.plan(rows, span_of(masks), std::nullopt, std::nullopt);
   }
-  for (SearchResult& result : results) agent.add_reward_offset(moves, result);
   return pack_results(results);
+}
+
+/// `start` is None, a muzero._simulator.SimulatedStart or a muzero._spiel.SpielStart.
+std::unique_ptr<Game> game_from(const nb::object& start, const Spaces& spaces, TimeStep step) {
+  if (start.is_none()) return nullptr;
+  if (!nb::hasattr(start, "simulator"))
+    return spiel_game_at(start.attr("game"), start.attr("state"));
+  step.player = nb::cast<int>(start.attr("player"));
+  return python_game_copy(share(start.attr("simulator")), std::make_shared<Spaces>(spaces),
+                          start.attr("state"), std::move(step));
+}
+
+/// `request` is a muzero._agent.PlanRequest.
+nb::tuple plan(const LoadedAgent& agent, const nb::object& request, KeptTree* kept) {
+  const Budget budget{nb::cast<std::optional<int>>(request.attr("simulations")),
+                      nb::cast<std::optional<double>>(request.attr("seconds"))};
+  TimeStep step(agent.snapshot().spaces);
+  const FrameHistory history = read_history(
+      agent, request.attr("frames"), span_of(nb::cast<nb::bytes>(request.attr("mask"))), step);
+  const std::unique_ptr<Game> game =
+      game_from(request.attr("start"), agent.snapshot().spaces, step);
+  const auto seed = nb::cast<std::optional<uint64_t>>(request.attr("seed"));
+  SearchResult result;
+  {
+    const nb::gil_scoped_release released;
+    result = agent.plan({history, step.legal, game.get(), budget, seed,
+                         kept != nullptr ? &kept->planner : nullptr});
+  }
+  agent.add_reward_offset(nb::cast<int64_t>(request.attr("moves")), result);
+  return pack_results({&result, 1});
+}
+
+/// The frame and the mask of a muzero._spiel.SpielStart.
+nb::tuple observe_spiel(const nb::object& start) {
+  const std::unique_ptr<Game> game = spiel_game_at(start.attr("game"), start.attr("state"));
+  TimeStep step(game->spaces());
+  fill_time_step(*game, {}, step);
+  return nb::make_tuple(as_bytes(bytes_of(step.frame)), as_bytes(bytes_of(step.legal)));
 }
 
 Opponent opponent_from(const nb::object& given, const StopSignal& stop) {
   if (nb::isinstance<nb::str>(given)) {
     const auto name = nb::cast<std::string>(given);
+    if (name == kSelfOpponent) return nullptr;
     if (Opponent scripted = scripted_opponent(name, &stop)) return scripted;
-    throw InputError(fmt::format("there is no opponent '{}'; {}", name,
-                                 suggestion(name, {"random", "perfect", "mcts:100"})));
+    throw InputError(
+        fmt::format("there is no opponent '{}'; {}", name,
+                    suggestion(name, {"random", "perfect", "mcts:100", kSelfOpponent})));
   }
-  return [held = share(given)](const Environment&, int, const TimeStep& step, Random&) {
+  return [held = share(given)](const Environment&, int, TimeStep& step, Random&) {
     const nb::gil_scoped_acquire gil;
-    return nb::cast<int>((*held)(as_bytes(bytes_of(step.frame)), as_bytes(bytes_of(step.legal))));
+    const nb::object chosen =
+        (*held)(as_bytes(bytes_of(step.frame)), as_bytes(bytes_of(step.legal)));
+    step.action_vector = nb::cast<std::vector<float>>(chosen[1]);
+    return nb::cast<int>(chosen[0]);
   };
 }
 
 nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, const nb::object& open,
                           int episodes, uint64_t seed, std::optional<int> simulations,
-                          const nb::object& opponent, const StopSignal& stop,
-                          const nb::object& warn) {
+                          std::optional<double> move_seconds, const nb::object& opponent,
+                          const StopSignal& stop, const nb::object& warn) {
   EnvSettings settings = agent.snapshot().settings.env;
   if (env.empty()) require_no_code(settings.name, "env=");
   if (!env.empty()) settings.name = env;
   const EnvironmentSource source = open_environment(settings, opener_from(open));
   EvaluationOptions options{.episodes = episodes,
                             .seed = seed,
+                            .move_budget = {std::nullopt, move_seconds},
                             .stop = &stop,
                             .warn =
                                 [&](const std::string& text) {
@@ -79,17 +131,17 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
                                 },
                             .cancelled = [&] { return stop.interrupted(); }};
   if (source.spaces.players == 1 && !opponent.is_none())
-    throw InputError("an opponent needs a game of two players");
+    throw InputError("an opponent needs a game of several players");
   if (nb::isinstance<LoadedAgent>(opponent)) {
     const auto& rival = nb::cast<const LoadedAgent&>(opponent);
     require_same_spaces(rival.snapshot().spaces, source.spaces, "the opponent");
     options.rival = &rival.planner_setup();
-  } else if (source.spaces.players == 2) {
+  } else if (source.spaces.players > 1) {
     const nb::object named =
         opponent.is_none() ? nb::cast(agent.snapshot().settings.eval.opponent) : opponent;
     options.scripted = opponent_from(named, stop);
-    options.opponent_searches =
-        nb::isinstance<nb::str>(named) && nb::cast<std::string>(named) != "random";
+    options.opponent_searches = options.scripted && nb::isinstance<nb::str>(named) &&
+                                nb::cast<std::string>(named) != "random";
   }
   std::optional<Evaluation> result;
   {
@@ -97,7 +149,8 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
     result = agent.evaluate(source, options, simulations);
   }
   if (!result) return nb::none();
-  return nb::make_tuple(result->returns, result->lengths, result->distinct);
+  return nb::make_tuple(result->returns, result->lengths, result->distinct,
+                        result->best_other_returns);
 }
 
 nb::object to_torch(const LoadedAgent& agent) {
@@ -112,19 +165,24 @@ nb::object to_torch(const LoadedAgent& agent) {
 
 void bind_agent(nb::module_& module) {
   using nb::arg;
+  module.def("observe_spiel", observe_spiel);
+  nb::class_<KeptTree>(module, "KeptTree")
+      .def(
+          "__init__", [](KeptTree* tree, const LoadedAgent&) { new (tree) KeptTree(); },
+          nb::keep_alive<1, 2>());
   nb::class_<LoadedAgent>(module, "LoadedAgent")
       .def(
           "__init__",
           [](LoadedAgent* agent, const Path& path, const std::string& weights,
-             const std::vector<std::string>& overrides, nb::object networks) {
+             const std::vector<std::string>& overrides, nb::object networks, int search_threads) {
             const std::shared_ptr<UserModules> modules = modules_from(std::move(networks));
             const nb::gil_scoped_release released;
             Snapshot snapshot = load_for_playing(path, weights);
             override_settings(snapshot.settings, overrides);
             attach_modules(modules, snapshot.spaces, snapshot.settings);
-            new (agent) LoadedAgent(std::move(snapshot));
+            new (agent) LoadedAgent(std::move(snapshot), search_threads);
           },
-          arg(), arg(), arg(), arg().none())
+          arg(), arg(), arg(), arg().none(), arg())
       .def("spaces",
            [](const LoadedAgent& agent) { return describe_spaces(agent.snapshot().spaces); })
       .def("history",
@@ -133,6 +191,9 @@ void bind_agent(nb::module_& module) {
           "sees_actions",
           [](const LoadedAgent& agent) { return agent.snapshot().settings.network.action_history; })
       .def("masked", [](const LoadedAgent& agent) { return agent.snapshot().masked; })
+      .def("real_rules",
+           [](const LoadedAgent& agent) { return agent.planner_setup().spec.real_rules(); })
+      .def("needs_game", &LoadedAgent::needs_game)
       .def("to_bytes",
            [](const LoadedAgent& agent) { return as_bytes(snapshot_bytes(agent.snapshot())); })
       .def_static(
@@ -146,9 +207,10 @@ void bind_agent(nb::module_& module) {
       .def("save", [](const LoadedAgent& agent,
                       const Path& path) { save_snapshot(agent.snapshot(), path); })
       .def("to_torch", to_torch)
-      .def("plan", plan, arg(), arg(), arg().none(), arg().none(), arg())
+      .def("plan", plan, arg(), arg().none())
+      .def("plan_batch", plan_batch)
       .def("evaluate", evaluate_agent, arg(), arg(), arg(), arg(), arg().none(), arg().none(),
-           arg(), arg());
+           arg().none(), arg(), arg());
 }
 
 }  // namespace muzero::python

@@ -18,9 +18,36 @@ namespace nb = nanobind;
 using Shared = std::shared_ptr<nb::object>;
 Shared share(nb::object object);
 
+/// Makes a call with the GIL held. Python errors that the engine handles become C++ exceptions.
+template <class Call>
+auto call_python(const Call& call) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return call();
+  } catch (const nb::python_error& error) {
+    const nb::module_ engine = nb::module_::import_("muzero._engine");
+    if (error.matches(engine.attr("Cancelled"))) throw Cancelled();
+    if (error.matches(engine.attr("SingleInstance")))
+      throw SingleInstance(nb::str(error.value()).c_str());
+    if (error.matches(engine.attr("InputError"))) throw InputError(nb::str(error.value()).c_str());
+    throw;
+  }
+}
+
+/// Seeds are passed on to libraries that accept only 31 bits.
+inline uint64_t short_seed(uint64_t seed) { return seed >> 33; }
+
 /// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
 PythonOpener opener_from(nb::object open);
-EnvironmentSource source_from(nb::object source);
+/// `description` is a muzero._spiel.SpielGame.
+EnvironmentSource spiel_source(nb::object description);
+/// That game, in the position of a pyspiel.State.
+std::unique_ptr<Game> spiel_game_at(const nb::object& description, const nb::object& state);
+/// A copy of a Python game: a state that a muzero._simulator.Simulator steps, and its time step.
+std::unique_ptr<Game> python_game_copy(Shared simulator, std::shared_ptr<const Spaces> spaces,
+                                       nb::object state, TimeStep current);
+/// The spaces that a Python object describes with the attributes of a muzero._sources.Source.
+Spaces spaces_from(const nb::object& source);
 /// Fills a time step from a muzero._views.View.
 void read_view(const nb::object& view, TimeStep& step);
 nb::dict describe_spaces(const Spaces& spaces);

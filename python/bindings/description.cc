@@ -53,7 +53,7 @@ nb::object describe_node(const Node& node, const Graph& graph, const WeightLayou
       "activation"_a = kActivationNames[static_cast<size_t>(node.activation)],
       "slope"_a = node.slope, "kernel"_a = node.kernel, "stride"_a = node.stride,
       "padding"_a = node.padding, "operand"_a = if_present(node.operand),
-      "row_offset"_a = node.row_offset, "constant"_a = node.constant,
+      "row_offset"_a = node.row_offset, "heads"_a = node.heads, "constant"_a = node.constant,
       "support"_a = description_class("Support")(support.bins, support.limit, support.lowest()),
       "encoding"_a = kActionEncodingNames[static_cast<size_t>(node.encoding)],
       "actions"_a = graph.actions, "tensors"_a = describe_tensors(node, layout),
@@ -122,7 +122,8 @@ nb::object describe(const ModelSpec& spec) {
       "search_prediction"_a = describe(spec.search_prediction, layout),
       "input"_a = describe(spec.input), "latent_size"_a = spec.latent().size(),
       "memory_size"_a = spec.memory_size(), "policy_width"_a = spec.policy_width(),
-      "action_dimensions"_a = spec.actions.dimensions, "real_rules"_a = spec.real_rules(),
+      "value_width"_a = spec.value_width, "learns_model"_a = spec.learns_model,
+      "action_dimensions"_a = spec.actions.encoded_size(), "real_rules"_a = spec.real_rules(),
       "prefix_horizon"_a = spec.prefix_horizon);
 }
 

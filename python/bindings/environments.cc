@@ -1,10 +1,11 @@
 // Adapts the Python package's environments to the engine's Environment and Game interfaces.
 
+#include <nanobind/stl/map.h>
+
 #include <cstring>
 
 #include "bindings.h"
 #include "core/text.h"
-#include "env/chance.h"
 #include "fast_encoder.h"
 
 namespace muzero::python {
@@ -17,30 +18,6 @@ void copy_bytes(nb::handle from, std::vector<uint8_t>& to) {
         fmt::format("it gave {} bytes where its spaces have {}", bytes.size(), to.size()));
   std::memcpy(to.data(), bytes.data(), to.size());
 }
-
-/// Makes a call with the GIL held. Python errors that the engine handles become C++ exceptions.
-template <class Call>
-auto call_python(const Call& call) {
-  const nb::gil_scoped_acquire gil;
-  try {
-    return call();
-  } catch (const nb::python_error& error) {
-    const nb::module_ engine = nb::module_::import_("muzero._engine");
-    if (error.matches(engine.attr("Cancelled"))) throw Cancelled();
-    if (error.matches(engine.attr("SingleInstance")))
-      throw SingleInstance(nb::str(error.value()).c_str());
-    if (error.matches(engine.attr("InputError"))) throw InputError(nb::str(error.value()).c_str());
-    throw;
-  }
-}
-
-std::string bytes_to_string(nb::handle from) {
-  const auto bytes = nb::cast<nb::bytes>(from);
-  return {bytes.c_str(), bytes.size()};
-}
-
-/// Seeds are passed on to libraries that accept only 31 bits.
-uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 
 /// Like `share`, but the last owner also calls the object's close().
 Shared share_until_closed(nb::object object) {
@@ -60,60 +37,10 @@ enum ViewField : uint8_t {
   kFrame,
   kMask,
   kPlayer,
-  kFirstPlayerReward,
-  kSecondPlayerReward,
+  kRewards,
   kTerminated,
   kTruncated,
   kChance,
-};
-
-/// A copy of a Python game. It is only a saved state, which a muzero._simulator.Simulator steps.
-class PythonGameCopy final : public Game, public RandomnessTracker {
- public:
-  PythonGameCopy(Shared simulator, std::shared_ptr<const Spaces> spaces, std::string state,
-                 TimeStep current)
-      : simulator_(std::move(simulator)),
-        spaces_(std::move(spaces)),
-        state_(std::move(state)),
-        current_(std::move(current)) {}
-
-  Spaces spaces() const override { return *spaces_; }
-  void reset(uint64_t /*seed*/) override { throw Error("a copy of a Python game cannot be reset"); }
-  Outcome step(int action) override {
-    call_python([&] {
-      const nb::object result =
-          simulator_->attr("step")(as_bytes(state_), action, short_seed(seeds_.next()));
-      read_view(result.attr("view"), current_);
-      state_ = bytes_to_string(result.attr("next_state"));
-      last_step_was_random_ = nb::cast<bool>(result.attr("was_random"));
-    });
-    return current_.outcome;
-  }
-  bool reseed(uint64_t seed) override {
-    seeds_ = Random(seed, Stream::game_copies);
-    return true;
-  }
-  bool last_step_used_randomness() const override { return last_step_was_random_; }
-  bool has_own_reseed() const override {
-    return call_python([&] { return nb::cast<bool>(simulator_->attr("has_reseed")); });
-  }
-  std::optional<std::string> save() const override { return state_; }
-  void observe(std::span<uint8_t> frame) const override {
-    std::ranges::copy(current_.frame, frame.begin());
-  }
-  void mask(std::span<uint8_t> legal) const override {
-    std::ranges::copy(current_.legal, legal.begin());
-  }
-  int player() const override { return current_.player; }
-  std::unique_ptr<Game> clone() const override { return std::make_unique<PythonGameCopy>(*this); }
-
- private:
-  Shared simulator_;
-  std::shared_ptr<const Spaces> spaces_;
-  std::string state_;
-  TimeStep current_;
-  Random seeds_;
-  bool last_step_was_random_ = false;
 };
 
 nb::object action_for_python(int action, const TimeStep& step) {
@@ -185,14 +112,14 @@ class PythonEnvironment final : public Environment {
 
   std::unique_ptr<Game> clone(int game) const override {
     return call_python([&]() -> std::unique_ptr<Game> {
-      const nb::object state = batch_->attr("copy")(game);
+      if (!simulator_ && !nb::cast<bool>(source_->attr("can_copy")())) return nullptr;
+      nb::object state = batch_->attr("copy")(game);
       if (state.is_none()) return nullptr;
       if (!simulator_) {
         simulator_ = share_until_closed(source_->attr("make_simulator")());
         simulator_->attr("start")();
       }
-      return std::make_unique<PythonGameCopy>(simulator_, spaces_, bytes_to_string(state),
-                                              latest_[game]);
+      return python_game_copy(simulator_, spaces_, std::move(state), latest_[game]);
     });
   }
 
@@ -240,6 +167,45 @@ class PythonEnvironment final : public Environment {
   std::vector<std::optional<DirectGame>> direct_games_;
 };
 
+EnvironmentSource source_from(nb::object source) {
+  const Spaces spaces = spaces_from(source);
+  const int group = nb::cast<int>(source.attr("group"));
+  // Two batches let one be searched while the workers step the other.
+  const int max_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
+  const bool vectorized = nb::cast<bool>(source.attr("vectorized"));
+  const Shared held = share(std::move(source));
+  return {
+      .spaces = spaces,
+      .make =
+          [held, spaces](int games, Purpose) {
+            return call_python(
+                [&] { return std::make_unique<PythonEnvironment>(held, spaces, games); });
+          },
+      .group = group,
+      .max_batches = max_batches,
+      .seeded_once = vectorized,
+      .suits_workers =
+          [held] {
+            return call_python([&] { return nb::cast<bool>(held->attr("suits_workers")()); });
+          },
+      .adapter_warnings =
+          [held] {
+            return call_python(
+                [&] { return nb::cast<std::vector<std::string>>(held->attr("remarks")()); });
+          },
+      .offers_state = nb::cast<bool>(held->attr("offers_state")),
+      .copy_problem =
+          [held] {
+            return call_python([&] { return nb::cast<std::string>(held->attr("copy_problem")); });
+          },
+      .hides_state =
+          [held] {
+            return call_python(
+                [&] { return nb::cast<std::optional<bool>>(held->attr("hides_state")); });
+          },
+      .table_rows = nb::cast<std::map<std::string, int>>(held->attr("table_rows"))};
+}
+
 }  // namespace
 
 void read_view(const nb::object& view, TimeStep& step) {
@@ -252,11 +218,12 @@ void read_view(const nb::object& view, TimeStep& step) {
   copy_bytes(field(kFrame), step.frame);
   if (const nb::handle mask = field(kMask); !mask.is_none()) copy_bytes(mask, step.legal);
   step.player = nb::cast<int>(field(kPlayer));
-  step.outcome = {
-      {nb::cast<float>(field(kFirstPlayerReward)), nb::cast<float>(field(kSecondPlayerReward))},
-      nb::cast<bool>(field(kTerminated)),
-      nb::cast<bool>(field(kTruncated)),
-      nb::cast<int>(field(kChance))};
+  step.outcome = {.terminated = nb::cast<bool>(field(kTerminated)),
+                  .truncated = nb::cast<bool>(field(kTruncated)),
+                  .chance = nb::cast<int>(field(kChance))};
+  for (int player = 0; const nb::handle reward : nb::cast<nb::tuple>(field(kRewards))) {
+    if (player < kMostPlayers) step.outcome.reward(player++) = nb::cast<float>(reward);
+  }
 }
 
 Shared share(nb::object object) {
@@ -266,13 +233,14 @@ Shared share(nb::object object) {
           }};
 }
 
-EnvironmentSource source_from(nb::object source) {
+Spaces spaces_from(const nb::object& source) {
   Spaces spaces{{}, nb::cast<int>(source.attr("actions")), nb::cast<int>(source.attr("players"))};
-  // PettingZoo does not promise that the players alternate.
+  // Neither PettingZoo nor OpenSpiel promises that the players alternate.
   spaces.alternating = spaces.players == 1;
   spaces.notes = nb::cast<std::string>(source.attr("notes"));
   spaces.low = nb::cast<std::vector<float>>(source.attr("low"));
   spaces.high = nb::cast<std::vector<float>>(source.attr("high"));
+  spaces.factors = nb::cast<std::vector<int>>(source.attr("factors"));
   spaces.chance_outcomes = nb::cast<int>(source.attr("chance_outcomes"));
   spaces.action_names = nb::cast<std::vector<std::string>>(source.attr("action_names"));
   for (const nb::handle tensor : source.attr("tensors")) {
@@ -283,34 +251,15 @@ EnvironmentSource source_from(nb::object source) {
                                   nb::cast<std::vector<int>>(tensor.attr("shape")),
                                   nb::cast<float>(tensor.attr("scale"))});
   }
-  const int group = nb::cast<int>(source.attr("group"));
-  // Two batches let one be searched while the workers step the other.
-  const int max_batches = nb::cast<int>(source.attr("workers")) > 0 ? 2 : 0;
-  const bool vectorized = nb::cast<bool>(source.attr("vectorized"));
-  const Shared held = share(std::move(source));
-  return {.spaces = spaces,
-          .make =
-              [held, spaces](int games, Purpose) {
-                return call_python(
-                    [&] { return std::make_unique<PythonEnvironment>(held, spaces, games); });
-              },
-          .group = group,
-          .max_batches = max_batches,
-          .seeded_once = vectorized,
-          .suits_workers =
-              [held] {
-                return call_python([&] { return nb::cast<bool>(held->attr("suits_workers")()); });
-              },
-          .adapter_warnings =
-              [held] {
-                return call_python(
-                    [&] { return nb::cast<std::vector<std::string>>(held->attr("remarks")()); });
-              }};
+  return spaces;
 }
 
 PythonOpener opener_from(nb::object open) {
   return [held = share(std::move(open))](const EnvSettings& settings) {
-    return call_python([&] { return source_from((*held)(settings.name, settings.workers)); });
+    const bool is_spiel = EnvironmentName(settings.name).kind == EnvironmentName::Kind::open_spiel;
+    return call_python([&] {
+      return (is_spiel ? spiel_source : source_from)((*held)(settings.name, settings.workers));
+    });
   };
 }
 
@@ -326,6 +275,7 @@ nb::dict describe_spaces(const Spaces& spaces) {
   description["players"] = spaces.players;
   description["low"] = spaces.low;
   description["high"] = spaces.high;
+  description["factors"] = spaces.factors;
   description["notes"] = spaces.notes;
   return description;
 }

@@ -84,8 +84,9 @@ nb::object FastEncoder::step(nb::handle returned) const {
   if (!outcome) return nb::none();
   nb::object mask = nb::none();
   if (std::ranges::count(legal, 0) > 0) mask = nb::bytes(legal.data(), legal.size());
-  return nb::make_tuple(nb::bytes(frame.data(), frame.size()), mask, 0, outcome->rewards[0], 0.0,
-                        outcome->terminated, outcome->truncated, 0);
+  return nb::make_tuple(nb::bytes(frame.data(), frame.size()), mask, 0,
+                        nb::make_tuple(outcome->rewards[0]), outcome->terminated,
+                        outcome->truncated, 0);
 }
 
 bool FastEncoder::read_step(nb::handle returned, TimeStep& step) const {

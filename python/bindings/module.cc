@@ -58,6 +58,7 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::register_exception_translator(translate_environment_error, fault.ptr());
 
   module.attr("version") = std::string(engine_version());
+  module.attr("MOST_PLAYERS") = kMostPlayers;
   nb::class_<StopSignal>(module, "StopSignal")
       .def(nb::init<double>())
       .def("interrupt", &StopSignal::interrupt)

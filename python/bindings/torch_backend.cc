@@ -43,6 +43,11 @@ class TorchEvaluator final : public Evaluator {
     recurrent(parents, {}, children, out);
   }
 
+  void grow(int slots) override {
+    in_python([&] { evaluator_->attr("grow")(slots); });
+    spare_slot_ = slots;
+  }
+
   std::vector<float> latent(int slot) override {
     return in_python([&] { return copy_of(evaluator_->attr("latent")(slot)); });
   }
@@ -59,9 +64,10 @@ class TorchEvaluator final : public Evaluator {
     const ptrdiff_t width = spec_.policy_width();
     const float* next = outputs_;
     for (ptrdiff_t i = 0; i < rows; ++i, next += width) {
-      out.reward[i] = *next++;
+      for (float& reward : out.rewards_of(i)) reward = *next++;
       out.discount[i] = *next++;
-      out.value[i] = *next++;
+      out.turn[i] = static_cast<int>(*next++);
+      for (float& value : out.values_of(i)) value = *next++;
       std::copy_n(next, width, &out.logits[i * width]);
     }
   }
@@ -86,14 +92,15 @@ class TorchModel final : public Model {
     });
   }
 
-  std::unique_ptr<Evaluator> evaluator(int rows, int slots) const override {
+ private:
+  std::unique_ptr<Evaluator> make_evaluator(int rows, int slots,
+                                            ThreadPool* /*pool*/) const override {
     return in_python([&] {
       return std::make_unique<TorchEvaluator>(spec_, model_->attr("evaluator")(rows, slots), rows,
                                               slots);
     });
   }
 
- private:
   const ModelSpec& spec_;
   Shared model_;
 };

@@ -76,6 +76,7 @@ class RequestedRun {
         open_evaluation_(opener_from(request.attr("open_for_evaluation"))) {
     recipe_.init_from = options_.init_from;
     recipe_.seconds = options_.seconds;
+    recipe_.limits_steps = options_.env_steps.has_value();
     recipe_.stop = &stop;
     recipe_.modules = modules_from(request.attr("networks"));
   }

@@ -1,23 +1,41 @@
 import dataclasses
+import math
 import os
 import secrets
 import warnings
 from collections import deque
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from muzero import _engine
+from muzero._actions import stacked
 from muzero._batches import NO_ACTION
 from muzero._engine import InputError
+from muzero._live_env import LiveEnvs, SimulatedStart, game_around
 from muzero._networks import Networks, user_modules
 from muzero._search import PackedResults, SearchResult, unpack_results
 from muzero._spaces import Codec
+from muzero._spiel import SpielStart, SpielStarts, is_spiel_state
 
 if TYPE_CHECKING:
     import torch
+
+
+class PlanRequest(NamedTuple):
+    """One position to search. The engine reads these fields."""
+
+    frames: list[tuple[bytes, int]]  # Oldest first, each with the action that led to it.
+    mask: bytes
+    start: SimulatedStart | SpielStart | None
+    simulations: int | None
+    seconds: float | None
+    seed: int | None
+    moves: int  # Those that the episode has had.
 
 
 class Agent:
@@ -25,7 +43,7 @@ class Agent:
     It can be pickled and copied.
 
     Observations are as the environment gives them. In a mask, true means allowed; without one,
-    an observation's own `action_mask` entry is used.
+    an observation's own `action_mask` entry is used, or the mask of `env`.
     """
 
     def __init__(self, loaded: _engine.LoadedAgent, networks: Networks = None) -> None:
@@ -33,6 +51,9 @@ class Agent:
         self._networks = networks
         self._codec = Codec.for_agent(loaded.spaces())
         self._expects_masks = loaded.masked()
+        self._live_envs = LiveEnvs()
+        self._spiel_starts = SpielStarts(self._codec)
+        self._warned_of_bare_policy = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_bytes, (self._loaded.to_bytes(), self._networks)
@@ -44,16 +65,25 @@ class Agent:
         action_mask: ArrayLike | None = None,
         deterministic: bool = True,
         simulations: int | None = None,
+        env: Any = None,
+        time: float | None = None,
     ) -> Any:
         """The action to take. Unless deterministic, it is drawn as in training.
 
         `simulations=0` is the bare policy, and None is as many as in training.
+
+        `env` is the environment that you are stepping, or a `pyspiel.State`. An agent that was
+        trained on the real rules searches copies of it, and leaves it unchanged.
+
+        With `time` it searches for that many seconds, unless it reaches `simulations` first.
         """
         return self.plan(
             observation,
             action_mask=action_mask,
             deterministic=deterministic,
             simulations=simulations,
+            env=env,
+            time=time,
         ).action
 
     def plan(
@@ -63,31 +93,38 @@ class Agent:
         action_mask: ArrayLike | None = None,
         deterministic: bool = True,
         simulations: int | None = None,
+        env: Any = None,
+        time: float | None = None,
     ) -> SearchResult:
         """As `act`, with all that the search found."""
         self._warn_if_it_has_memory()
-        return self.session().plan(
+        return Session(self, keeps_tree=False).plan(
             observation,
             action_mask=action_mask,
             deterministic=deterministic,
             simulations=simulations,
+            env=env,
+            time=time,
         )
 
-    def act_batch(self, observations: Any, *, action_mask: ArrayLike | None = None) -> NDArray[Any]:
+    def act_batch(self, observations: Any, *, action_mask: ArrayLike | None = None) -> Any:
         """An action for each observation: a list of them, or arrays with the batch first."""
         self._warn_if_it_has_memory()
         rows = self._codec.split_batch(observations)
         given = [None] * len(rows) if action_mask is None else list(np.atleast_1d(action_mask))
         if len(given) != len(rows):
             raise InputError(f"there are {len(rows)} observations and {len(given)} masks")
-        masks = b"".join(self._mask(mask, row) for mask, row in zip(given, rows, strict=True))
+        self._warn_if_it_needs_env()
+        positions = [self._encode(row, mask) for row, mask in zip(rows, given, strict=True)]
         episodes: list[Sequence[tuple[bytes, int]]] = [
-            [(self._codec.encode(row), NO_ACTION)] for row in rows
+            [(frame, NO_ACTION)] for frame, _ in positions
         ]
-        return self._search(episodes, masks, True, None).action
+        packed = self._loaded.plan_batch(episodes, b"".join(mask for _, mask in positions))
+        actions = self._unpack(PackedResults(*packed), len(rows)).action
+        return stacked(actions) if isinstance(actions, list) else actions
 
     def session(self) -> "Session":
-        """For one episode at a time, where the network sees several frames."""
+        """For one episode at a time, with its recent frames and its search tree."""
         return Session(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -112,6 +149,45 @@ class Agent:
                 stacklevel=1,
             )
 
+    def _warn_if_it_needs_env(self) -> None:
+        if self._loaded.needs_game() and not self._warned_of_bare_policy:
+            self._warned_of_bare_policy = True
+            warnings.warn(
+                "this agent plays by its bare policy here, and would do better with a search of the"
+                " real rules: call act(observation, env=env)",
+                stacklevel=1,
+            )
+
+    def _frame(self, observation: Any) -> bytes:
+        if is_spiel_state(observation):
+            return self._encode(observation, None)[0]
+        return self._codec.encode(observation)
+
+    def _encode(self, observation: Any, mask: Any) -> tuple[bytes, bytes]:
+        """The frame and the mask."""
+        if not is_spiel_state(observation):
+            return self._codec.encode(observation), self._mask(mask, observation)
+        frame, own_mask = _engine.observe_spiel(self._spiel_starts.at(observation))
+        return frame, self._codec.mask(mask, None) or own_mask
+
+    @contextmanager
+    def _start_from(
+        self, env: Any, observation: Any, simulations: int | None
+    ) -> Iterator[tuple[SimulatedStart | SpielStart | None, Any]]:
+        """Gives what the engine needs to search `env`, and that environment's mask or None."""
+        searches_rules = self._loaded.real_rules() and simulations != 0
+        if env is None:
+            if simulations != 0:
+                self._warn_if_it_needs_env()
+            yield None, None
+        elif is_spiel_state(env):
+            yield self._spiel_starts.at(env) if searches_rules else None, None
+        elif searches_rules:
+            with self._live_envs.searched(env, observation, self._codec) as start_and_mask:
+                yield start_and_mask
+        else:
+            yield None, game_around(env, self._codec).join_episode(observation)[0]
+
     def _mask(self, given: Any, observation: Any) -> bytes:
         mask = self._codec.mask(given, observation)
         if mask is None and self._expects_masks:
@@ -122,20 +198,26 @@ class Agent:
             )
         return mask or b"\1" * self._codec.actions
 
-    def _search(
-        self,
-        episodes: list[Sequence[tuple[bytes, int]]],
-        masks: bytes,
-        deterministic: bool,
-        simulations: int | None,
-        moves: int = 0,
-    ) -> SearchResult:
-        seed = None if deterministic else secrets.randbits(64)
-        packed = PackedResults(*self._loaded.plan(episodes, masks, simulations, seed, moves))
-        if not self._codec.box or not episodes:
+    def _unpack(self, packed: PackedResults, count: int) -> SearchResult:
+        """Results with the batch first. Actions with several parts come in lists."""
+        vectors = self._codec.vectors
+        if not (self._codec.box or vectors) or not count:
             return unpack_results(packed, self._codec.actions, self._codec.first_action)
+        if vectors:
+            drawn = np.frombuffer(packed.samples, np.float32).reshape(count, -1, vectors.size)
+            rows = unpack_results(packed, drawn.shape[1])
+            chosen = drawn[np.arange(count), rows.action]
+            if packed.blends:
+                chosen = np.frombuffer(packed.blends, np.float32).reshape(chosen.shape)
+            return dataclasses.replace(
+                rows,
+                action=[vectors.decode(vector) for vector in chosen.tolist()],
+                samples=[
+                    stacked([vectors.decode(vector) for vector in row]) for row in drawn.tolist()
+                ],
+            )
         action_vectors = np.frombuffer(packed.samples, np.float32).reshape(
-            len(episodes), -1, *self._codec.low.shape
+            count, -1, *self._codec.low.shape
         )
         samples = self._codec.scale_to_bounds(action_vectors)
         rows = unpack_results(packed, samples.shape[1])
@@ -143,7 +225,7 @@ class Agent:
             blends = np.frombuffer(packed.blends, np.float32).reshape(samples[:, 0].shape)
             actions = self._codec.scale_to_bounds(blends)
         else:
-            actions = samples[np.arange(len(episodes)), rows.action]
+            actions = samples[np.arange(count), rows.action]
         return dataclasses.replace(rows, action=actions, samples=samples)
 
 
@@ -154,14 +236,22 @@ def _from_bytes(weights_file: bytes, networks: Networks = None) -> Agent:
 
 
 class Session:
-    """One episode's recent frames. Give it every observation in order, from one thread at a time."""
+    """One episode's recent frames, and the part of the last search that is still of use.
 
-    def __init__(self, agent: Agent) -> None:
+    Give it every observation in order, from one thread at a time.
+    """
+
+    def __init__(self, agent: Agent, *, keeps_tree: bool = True) -> None:
         self._agent = agent
+        self._keeps_tree = keeps_tree
+        self._tree: _engine.KeptTree | None = None
         self._history: deque[tuple[bytes, int]] = deque(maxlen=agent._loaded.history())
         self._moves = 0
         self._last_action = NO_ACTION
         self._awaits_action = False  # whether the next `played` is for the position last seen
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_tree": None}
 
     def act(
         self,
@@ -170,6 +260,8 @@ class Session:
         action_mask: ArrayLike | None = None,
         deterministic: bool = True,
         simulations: int | None = None,
+        env: Any = None,
+        time: float | None = None,
     ) -> Any:
         """As `Agent.act`."""
         return self.plan(
@@ -177,6 +269,8 @@ class Session:
             action_mask=action_mask,
             deterministic=deterministic,
             simulations=simulations,
+            env=env,
+            time=time,
         ).action
 
     def plan(
@@ -186,17 +280,34 @@ class Session:
         action_mask: ArrayLike | None = None,
         deterministic: bool = True,
         simulations: int | None = None,
+        env: Any = None,
+        time: float | None = None,
     ) -> SearchResult:
         """As `Agent.plan`."""
+        started = monotonic()
+        if time is not None and not 0 < time < math.inf:
+            raise InputError(f"time must be a positive number of seconds, and is {time}")
         agent = self._agent
-        frame_and_action = (agent._codec.encode(observation), self._last_action)
-        rows = agent._search(
-            [[*self._history, frame_and_action]],
-            agent._mask(action_mask, observation),
-            deterministic,
-            simulations,
-            self._moves,
-        )
+        # An OpenSpiel state is its own observation.
+        if is_spiel_state(env) or (env is None and is_spiel_state(observation)):
+            observation = env = observation if env is None else env
+        if self._keeps_tree and not self._tree:
+            self._tree = _engine.KeptTree(agent._loaded)
+        with agent._start_from(env, observation, simulations) as (start, env_mask):
+            frame, mask = agent._encode(
+                observation, env_mask if action_mask is None else action_mask
+            )
+            frame_and_action = (frame, self._last_action)
+            request = PlanRequest(
+                [*self._history, frame_and_action],
+                mask,
+                start,
+                simulations,
+                None if time is None else max(time - (monotonic() - started), time / 2),
+                None if deterministic else secrets.randbits(64),
+                self._moves,
+            )
+            rows = agent._unpack(PackedResults(*agent._loaded.plan(request, self._tree)), 1)
         self._history.append(frame_and_action)
         self._moves += 1
         self._awaits_action = True
@@ -216,14 +327,14 @@ class Session:
         )
 
     def played(self, action: Any, observation: Any = None) -> None:
-        """Tells it what was really played, for an agent with `network.action_history`.
+        """Tells it what was really played, by this agent or by another player.
 
         Without an observation this takes the place of its own last choice. For a move that it was
         not asked about, such as the other player's, also give what the mover saw.
         """
         number, _ = self._agent._codec.encode_action(action)
         if observation is not None:
-            self._history.append((self._agent._codec.encode(observation), self._last_action))
+            self._history.append((self._agent._frame(observation), self._last_action))
             self._moves += 1
         elif not self._awaits_action and self._history.maxlen != 1:
             warnings.warn(
@@ -237,6 +348,7 @@ class Session:
     def reset(self) -> None:
         """Forgets the episode."""
         self._awaits_action = False
+        self._tree = None
         self._history.clear()
         self._moves = 0
         self._last_action = NO_ACTION
@@ -245,17 +357,21 @@ class Session:
 def load(
     path: str | os.PathLike[str],
     *,
-    weights: str = "latest",
+    weights: str | int = "latest",
     device: str = "cpu",
-    threads: int = 1,
+    threads: int | None = None,
     networks: Networks = None,
 ) -> Agent:
-    """Loads a run's `latest` or `best` weights, or a saved agent. It runs no code that they name.
+    """Loads a run's weights, or a saved agent. It runs no code that they name.
 
-    `threads` share the work of `act_batch` and `evaluate`. An agent that was trained with
+    `weights` is `latest`, `best`, or the steps of weights that `checkpoint.keep_steps` kept.
+    `threads` share the work of `act_batch`, `evaluate` and a long search. By default a long search
+    takes every core, and the others one.
+
+    An agent that was trained with
     `networks` needs modules of the same kind again. It loads its weights into copies of them.
     """
     modules = user_modules(networks)
-    settings = [f"train.device={device}", f"train.threads={threads}"]
-    loaded = _engine.LoadedAgent(path, weights, settings, modules)
+    settings = [f"train.device={device}", f"train.threads={1 if threads is None else threads}"]
+    loaded = _engine.LoadedAgent(path, str(weights), settings, modules, threads or 0)
     return Agent(loaded, modules.modules if modules else None)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from muzero._engine import FastEncoder, StopSignal
 from muzero._factory import CheckedFactory, close_env
+from muzero._games import GameCopy
 from muzero._gymnasium import GymGame
 from muzero._rendering import Picture
 from muzero._spaces import Action
@@ -35,7 +36,7 @@ class Batch(Protocol):
 
     def step(self, actions: list[Action]) -> list[View | None]: ...
     def save(self, game: int) -> str | None: ...
-    def copy(self, game: int) -> bytes | None: ...
+    def copy(self, game: int) -> GameCopy | None: ...
     def restore(self, game: int, state: str) -> bool: ...
     def prepare_to_show(self) -> None: ...
     def text(self, game: int) -> str: ...
@@ -80,7 +81,7 @@ class LocalBatch:
     def save(self, game: int) -> str | None:
         return self._games[game].save()
 
-    def copy(self, game: int) -> bytes | None:
+    def copy(self, game: int) -> GameCopy | None:
         return self._games[game].copy()
 
     def restore(self, game: int, state: str) -> bool:

@@ -2,7 +2,7 @@ import os
 import statistics
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,16 @@ from muzero._engine import InputError
 from muzero._sources import EnvArgument, Opener
 from muzero._spaces import Codec
 
-OpponentFunction = Callable[[Any, NDArray[np.bool_]], int]
+OpponentFunction = Callable[[Any, NDArray[np.bool_]], Any]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The agent's episodes. In a game of two players a positive return is a win.
+    """The agent's episodes. In a game, a win is a greater return than every other player's, and a
+    draw is a shared first place.
 
     `distinct_episodes` counts those that differ in what was seen, done or earned.
+    `seats` has the same results for each seat that the agent took.
     """
 
     episodes: int
@@ -33,19 +35,40 @@ class Evaluation:
     draws: int | None = None
     losses: int | None = None
     distinct_episodes: int | None = None
+    seats: "list[Evaluation] | None" = None
 
 
-def adapt_opponent(opponent: OpponentFunction, codec: Codec) -> Callable[[bytes, bytes], int]:
+def summarize(
+    returns: list[float], lengths: list[int], best_others: list[float] | None
+) -> Evaluation:
+    result = Evaluation(
+        len(returns), statistics.fmean(returns), statistics.pstdev(returns), returns, lengths
+    )
+    if best_others is None:
+        return result
+    leads = np.sign(np.subtract(returns, best_others))
+    wins, draws, losses = (int(sum(leads == sign)) for sign in (1, 0, -1))
+    return replace(result, wins=wins, draws=draws, losses=losses)
+
+
+def adapt_opponent(
+    opponent: OpponentFunction, codec: Codec
+) -> Callable[[bytes, bytes], tuple[int, list[float]]]:
     """Wraps the user's opponent so that the engine can call it with encoded frames and masks."""
 
-    def choose(frame: bytes, legal: bytes) -> int:
+    def choose(frame: bytes, legal: bytes) -> tuple[int, list[float]]:
         action = opponent(codec.decode(frame), np.frombuffer(legal, np.bool_).copy())
+        if codec.vectors or codec.box:
+            _, vector = codec.encode_action(action)
+            if codec.vectors and not codec.vectors.allows(legal, vector):
+                raise InputError(f"the opponent chose {action}, which is not allowed")
+            return 0, vector
         if not isinstance(action, int | np.integer):
             raise InputError(f"the opponent must return an action, and returned {action!r}")
         index = int(action) - codec.first_action
         if not 0 <= index < len(legal) or not legal[index]:
             raise InputError(f"the opponent chose {action}, which is not allowed")
-        return index
+        return index, []
 
     return choose
 
@@ -58,24 +81,26 @@ def evaluate(
     seed: int = 0,
     opponent: str | os.PathLike[str] | Agent | OpponentFunction | None = None,
     simulations: int | None = None,
+    time: float | None = None,
 ) -> Evaluation:
-    """Plays episodes without noise. Seats alternate in a game of two players.
+    """Plays episodes without noise. In a game, the agent takes each seat in turn.
 
     Args:
         agent: Who plays.
         env: An id or a factory. By default the agent's own, unless that is the user's code.
         episodes: How many.
         seed: Of the episodes, and of a scripted opponent.
-        opponent: `random`, `perfect`, `mcts:N`, another agent or its path, or a function from an
-            observation and an action mask to an action.
+        opponent: Who takes the other seats: `random`, `perfect`, `mcts:N`, `self`, another agent or
+            its path, or a function from an observation and an action mask to an action.
         simulations: The agent's, for each move. 0 is the bare policy, and None is as in training.
+        time: The seconds for which the agent searches each move.
     """
     if not 1 <= episodes <= 10_000_000 or not 0 <= seed < 2**64:
         raise InputError(
             f"episodes must be from 1 to 10,000,000 and seed not negative; they are {episodes} and {seed}"
         )
     scripted = isinstance(opponent, str) and (
-        opponent in ("random", "perfect") or opponent.startswith("mcts:")
+        opponent in ("random", "perfect", "self") or opponent.startswith("mcts:")
     )
     if isinstance(opponent, str | os.PathLike) and not scripted:
         opponent = load(opponent)
@@ -85,27 +110,23 @@ def evaluate(
     elif callable(opponent):
         rival = adapt_opponent(opponent, agent._codec)
 
-    job: Job[tuple[list[float], list[int], int] | None] = Job()
+    job: Job[tuple[list[float], list[int], int, list[float]] | None] = Job()
     opener = Opener(env, job.stop)
     played = job.run(
         lambda: agent._loaded.evaluate(
-            opener.name, opener, episodes, seed, simulations, rival, job.stop, warnings.warn
+            opener.name, opener, episodes, seed, simulations, time, rival, job.stop, warnings.warn
         )
     )
     if played is None or job.interrupted:
         raise KeyboardInterrupt
-    returns, lengths, distinct = played
-    wins = draws = losses = None
-    if agent._loaded.spaces()["players"] == 2:
-        wins, draws, losses = (int(sum(np.sign(returns) == sign)) for sign in (1, 0, -1))
-    return Evaluation(
-        episodes,
-        statistics.fmean(returns),
-        statistics.pstdev(returns),
-        returns,
-        lengths,
-        wins,
-        draws,
-        losses,
-        distinct,
+    returns, lengths, distinct, best_others = played
+    players = agent._loaded.spaces()["players"]
+    if players == 1:
+        return replace(summarize(returns, lengths, None), distinct_episodes=distinct)
+    seats = [
+        summarize(returns[seat::players], lengths[seat::players], best_others[seat::players])
+        for seat in range(min(players, episodes))
+    ]
+    return replace(
+        summarize(returns, lengths, best_others), distinct_episodes=distinct, seats=seats
     )

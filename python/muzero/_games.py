@@ -1,11 +1,11 @@
 """The base class of the adapters for Gymnasium and PettingZoo environments."""
 
 import json
-import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from muzero._copying import copied, copied_env
 from muzero._engine import EnvironmentFault, InputError
 from muzero._introspection import accepts_arguments, outermost_attribute, wrapper_chain
 from muzero._masks import MaskFinder
@@ -16,9 +16,7 @@ from muzero._state_json import UnstorableType, from_json, to_json
 from muzero._views import View, make_view
 from muzero._wrapper_state import AttributesByObject, ObjectsById, WrapperState
 
-EFFECT_OF_NOT_SAVING = (
-    "so a resume will cut the episodes in progress short, and games cannot be copied"
-)
+EFFECT_OF_NOT_SAVING = "so a resume will cut the episodes in progress short"
 
 
 class Position(NamedTuple):
@@ -27,6 +25,15 @@ class Position(NamedTuple):
     observation: Any
     info: Mapping[str, Any]
     player: int
+
+
+class GameCopy(NamedTuple):
+    """A game's state. Nothing changes it, and it is never written to disk."""
+
+    state: Any  # What get_state() gave, or else a copy of the whole environment.
+    steps: int
+    episode_data: dict[str, Any]
+    wrappers: AttributesByObject
 
 
 class Game(ABC):
@@ -58,9 +65,14 @@ class Game(ABC):
             self._stop_saving(
                 "its get_state and set_state are not get_state() and set_state(state)"
             )
+        self.offers_state = self._can_save
 
     @abstractmethod
     def _reset(self, seed: int) -> Position: ...
+
+    @abstractmethod
+    def _present(self, observation: Any) -> Position:
+        """The position of an environment that someone else has stepped."""
 
     @abstractmethod
     def step(self, action: Action) -> View: ...
@@ -78,6 +90,16 @@ class Game(ABC):
             self._remarks.update(self._masks.locate(info, observation))
             self._discover_state()
         return self._view_after_reset(observation, info, player)
+
+    def join_episode(self, observation: Any) -> tuple[Any, int]:
+        """Takes the place of `reset` for an episode that is under way.
+
+        Returns the environment's own mask, or None, and the player to move.
+        """
+        _, info, player = self._present(observation)
+        self._has_been_reset = True
+        self._masks.locate(info, observation)
+        return self._masks.find(info), player
 
     def _view_after_reset(self, observation: Any, info: Mapping[str, Any], player: int) -> View:
         return make_view(self.codec, 0, observation, self._masks.find(info), player=player)
@@ -169,33 +191,48 @@ class Game(ABC):
             }
         )
 
-    def copy(self) -> bytes | None:
-        """The state for `load_copy`, or None if the game cannot be copied.
+    def copy(self) -> GameCopy:
+        """The state for `load_copy`. With get_state(), it leaves out the random generators."""
+        return self.hand_over() if self.offers_state else self._whole(copied_env(self.env))
 
-        It leaves out the random generators. It is a pickle, so it must never be written to disk.
-        """
-        state = self._env_state()
-        if not state:
-            return None
-        return pickle.dumps((state, self.steps, self._episode_data, self._wrapper_state.save()))
+    def hand_over(self) -> GameCopy:
+        """As `copy`, for a game that will load another copy before it steps again."""
+        if not self.offers_state:
+            return self._whole(self.env)
+        memo: dict[int, Any] = {}
+        return GameCopy(
+            copied(self._get_state(), memo),
+            self.steps,
+            copied(self._episode_data, memo) if self._episode_data else {},
+            copied(self._wrapper_state.save(), memo) if self._wrapper_state.tracks_any else {},
+        )
 
-    def load_copy(self, copy: bytes) -> None:
-        self._load(*pickle.loads(copy))
+    def _whole(self, env: Any) -> GameCopy:
+        return GameCopy(env, self.steps, copied(self._episode_data, {}), {})
 
-    def _load(
-        self,
-        env_state: list[Any],
-        steps: int,
-        episode_data: dict[str, Any],
-        wrappers: AttributesByObject,
-    ) -> None:
-        for state in env_state:
-            self._set_state(from_json(state))
+    def load_copy(self, copy: GameCopy) -> None:
+        state, steps, episode_data, wrappers = copy
+        memo: dict[int, Any] = {}
+        episode_data = copied(episode_data, memo) if episode_data else {}
+        if self.offers_state:
+            self._set_state(copied(state, memo))
+            self._load(steps, episode_data, copied(wrappers, memo) if wrappers else {})
+            return
+        self.env = copied_env(state)
+        self.chain[:] = wrapper_chain(self.env)  # The helpers share this list.
+        self.steps, self._episode_data = steps, episode_data
+        if not self._has_loaded:
+            self._has_loaded = True
+            self.generators.discover()
+
+    def _load(self, steps: int, episode_data: dict[str, Any], wrappers: AttributesByObject) -> None:
+        """Loads all that set_state() leaves out."""
         if not self._has_loaded:
             self._has_loaded = True
             self._discover_state()
         self.steps, self._episode_data = steps, episode_data
-        self._wrapper_state.restore(wrappers)
+        if self._wrapper_state.tracks_any:
+            self._wrapper_state.restore(wrappers)
 
     def restore(self, text: str) -> bool:
         """Loads what `save` returned. Returns False if that did not include the episode."""
@@ -211,9 +248,9 @@ class Game(ABC):
             self._restore_first_release(generator)
             self._set_state(state)
             return True
-        self._load(
-            saved["state"], saved["steps"], from_json(saved["memory"]), from_json(saved["wrappers"])
-        )
+        for state in saved["state"]:
+            self._set_state(from_json(state))
+        self._load(saved["steps"], from_json(saved["memory"]), from_json(saved["wrappers"]))
         self.generators.restore(saved["generators"])
         return bool(saved["state"])
 

@@ -47,6 +47,9 @@ class GymGame(Game):
         observation, info = result
         return Position(observation, _checked_info(info), player=0)
 
+    def _present(self, observation: Any) -> Position:
+        return Position(observation, {}, player=0)
+
     def _view_after_reset(self, observation: Any, info: Mapping[str, Any], player: int) -> View:
         as_a_step = observation, 0.0, False, False, info
         if self.step_tells_all() and (fields := self.codec.fast.step(as_a_step)):
@@ -59,9 +62,20 @@ class GymGame(Game):
 
     def step(self, action: Action) -> View:
         returned = self.play(action)
-        if self.step_tells_all() and (fields := self.codec.fast.step(returned)):
+        if not self.chance_outcomes and (fields := self.codec.fast.step(self._with_mask(returned))):
             return _new_tuple(View, fields)
         return self.view_of(returned)
+
+    def _with_mask(self, returned: Any) -> Any:
+        """A step's result with the mask in its info, where FastEncoder looks for it."""
+        if not self._masks.attribute_name:
+            return returned
+        if type(returned) is not tuple or len(returned) != 5 or type(returned[4]) is not dict:
+            return None
+        observation, reward, terminated, truncated, info = returned
+        if terminated or truncated:
+            return returned
+        return observation, reward, terminated, truncated, {"action_mask": self._masks.find(info)}
 
     def play(self, action: Action) -> Any:
         self.steps += 1
@@ -75,7 +89,7 @@ class GymGame(Game):
         try:
             observation, reward, terminated, truncated, info = returned
             position = Position(observation, _checked_info(info), player=0)
-            return self._view_after_step(position, (reward, 0), terminated, truncated)
+            return self._view_after_step(position, (reward,), terminated, truncated)
         except Exception as error:
             self._explain(error)
             raise

@@ -8,7 +8,7 @@ import numpy as np
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError
 from muzero._spaces import Codec
-from muzero._views import View, make_view
+from muzero._views import View, make_view, reward_as_float
 
 LoggedEpisode = Mapping[str, Any]
 REQUIRED_COLUMNS = ("observations", "actions", "rewards")
@@ -19,11 +19,10 @@ END_FLAGS = ("terminated", "truncated")
 class LoggedMove(NamedTuple):
     """One step of a logged episode. The engine reads these fields."""
 
-    # The position before the action, with the action's outcome. The reward is the mover's, and is
-    # always given as the first player's.
+    # The position before the action, with the action's outcome.
     view: View
     action: int  # The action's index, or NO_ACTION in the last position of a truncated episode.
-    control: list[float]  # A continuous action's values, each from -1 to 1.
+    control: list[float]  # The action, if it is a vector.
 
 
 def _check_keys(episode: LoggedEpisode, also_required: list[str]) -> None:
@@ -62,8 +61,18 @@ def _is_terminated(episode: LoggedEpisode, steps: int) -> bool:
     return not np.any(episode.get("truncated", False))
 
 
+def _rewards_by_seat(reward: Any, mover: int, players: int) -> list[Any]:
+    """A single number is the mover's, and in a game of two the other player loses as much."""
+    if players > 1 and np.shape(reward) == (players,):
+        return list(reward)
+    if players > 2:
+        raise InputError(f"each step needs a reward for each of the {players} players")
+    number = reward_as_float(reward)
+    return [number, -number] if mover == 0 else [-number, number]
+
+
 def _encode_moves(
-    episode: LoggedEpisode, codec: Codec, also_required: list[str]
+    episode: LoggedEpisode, codec: Codec, seats: int, also_required: list[str]
 ) -> list[LoggedMove]:
     _check_keys(episode, also_required)
     steps = len(episode["actions"])
@@ -80,7 +89,7 @@ def _encode_moves(
             step,
             observation,
             mask,
-            rewards=(reward, 0),
+            rewards=_rewards_by_seat(reward, int(player), seats)[:seats],
             terminated=terminated and step + 1 == steps,
             player=int(player),
             chance=int(chance),
@@ -108,11 +117,11 @@ def encode_episode(
 ) -> list[LoggedMove]:
     """`number` identifies the episode in error messages."""
     also_required = []
-    if spaces["players"] == 2:
+    if spaces["players"] > 1:
         also_required.append("players")
     if needs_chance_labels:
         also_required.append("chances")
     try:
-        return _encode_moves(episode, Codec.for_agent(spaces), also_required)
+        return _encode_moves(episode, Codec.for_agent(spaces), spaces["players"], also_required)
     except (ValueError, TypeError, EnvironmentFault) as error:
         raise InputError(f"logged episode {number}: {error}") from None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from muzero._engine import EnvironmentFault, InputError
+from muzero._engine import MOST_PLAYERS, EnvironmentFault, InputError
 from muzero._games import Game, Position
 from muzero._spaces import Action, Codec
 from muzero._views import View, reward_as_float
@@ -10,13 +10,12 @@ from muzero._wrapper_state import ObjectsById
 
 
 class PettingZooGame(Game):
-    """A turn-based game of two players, whose episode lasts until both are done.
+    """A turn-based game whose episode lasts until all its players are done.
 
     Rewards come from `env.rewards`. Some games never fill that, so until it has held a nonzero
     reward in an episode, rewards are derived from what `env.last()` would report to each player.
     """
 
-    players = 2
     saved_attributes = (
         "agents",
         "agent_selection",
@@ -31,14 +30,17 @@ class PettingZooGame(Game):
 
     def __init__(self, env: Any, shared: ObjectsById) -> None:
         self.agents = list(env.possible_agents)
-        if len(self.agents) != 2:
-            raise InputError(f"the game has {len(self.agents)} players, and only two are supported")
-        codec, second_codec = (
+        self.players = len(self.agents)
+        if not 1 <= self.players <= MOST_PLAYERS:
+            raise InputError(
+                f"the game has {self.players} players, and may have from 1 to {MOST_PLAYERS}"
+            )
+        codec, *others = (
             Codec.for_spaces(env.observation_space(agent), env.action_space(agent))
             for agent in self.agents
         )
-        if (codec.notes, codec.actions) != (second_codec.notes, second_codec.actions):
-            raise InputError("both players must have the same observation and action spaces")
+        if any((codec.notes, codec.actions) != (other.notes, other.actions) for other in others):
+            raise InputError("all the players must have the same observation and action spaces")
         super().__init__(env, codec, shared)
         self._overrides_last = any(
             "last" in vars(cls) and not cls.__module__.startswith("pettingzoo.utils")
@@ -57,6 +59,14 @@ class PettingZooGame(Game):
     def _position(self) -> Position:
         agent = self.env.agent_selection
         observation = self.env.observe(agent)
+        return Position(observation, self.env.infos.get(agent) or {}, self.agents.index(agent))
+
+    def _present(self, observation: Any) -> Position:
+        # What the players have earned so far is no reward of the next step.
+        self._episode_data["counted"] = [
+            reward_as_float(self._cumulative_reward(agent)) for agent in self.agents
+        ]
+        agent = self.env.agent_selection
         return Position(observation, self.env.infos.get(agent) or {}, self.agents.index(agent))
 
     def _is_playing(self, agent: Any) -> bool:
@@ -86,9 +96,10 @@ class PettingZooGame(Game):
         terminated = any(env.terminations.get(agent) for agent in were_playing) or not truncated
         position = self._position()
         fills_rewards = self._episode_data.get("fills_rewards")
-        if self._overrides_last and not fills_rewards and len(env.agents) > 1:
-            # last() reports the other player's final reward only once it is that player's turn.
-            self._step_and_add_rewards(None, rewards)
+        if self._overrides_last and not fills_rewards:
+            # last() reports another player's final reward only once it is that player's turn.
+            for _ in range(len(env.agents) - 1):
+                self._step_and_add_rewards(None, rewards)
         return self._view_after_step(position, rewards, terminated, truncated)
 
     def _step_finished_players(self, rewards: list[float]) -> None:
@@ -98,8 +109,8 @@ class PettingZooGame(Game):
                 return
             self._step_and_add_rewards(None, rewards)
         raise EnvironmentFault(
-            f"{self.env.agent_selection} is done and keeps its turn, though the other player is not"
-            " done: end the game for both, or call _was_dead_step(action) in step()"
+            f"{self.env.agent_selection} is done and keeps its turn, though another player is not"
+            " done: end the game for all, or call _was_dead_step(action) in step()"
         )
 
     def _step_and_add_rewards(self, action: Any, rewards: list[float]) -> None:
@@ -110,7 +121,7 @@ class PettingZooGame(Game):
         """Steps the game, and returns each player's reward for that step."""
         env = self.env
         # How much of each player's reward since its last move has already been counted.
-        counted = self._episode_data.setdefault("counted", [0.0, 0.0])
+        counted = self._episode_data.setdefault("counted", [0.0] * self.players)
         counted[self.agents.index(env.agent_selection)] = 0.0
         env.step(action)
         rewards_by_agent = getattr(env, "rewards", {})

@@ -1,8 +1,10 @@
 """Finds, saves and reseeds the random generators of an environment and its wrappers."""
 
 import contextlib
+import hashlib
 import pickle
 import random
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -30,7 +32,14 @@ def _set_state(generator: Generator, state: Any) -> None:
         generator.setstate(state)
 
 
-def _is_generator(value: Any) -> bool:
+def _pcg64_state(seed: int, number: int) -> Any:
+    """A state of NumPy's default generator. Its own seeding takes as long as many a step."""
+    digest = hashlib.blake2s(b"%d %d" % (seed, number)).digest()
+    state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
+    return {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}
+
+
+def is_generator(value: Any) -> bool:
     # SystemRandom has no state to save.
     return isinstance(value, Generator) and not isinstance(value, random.SystemRandom)
 
@@ -47,14 +56,14 @@ class RandomGenerators:
 
     def discover(self) -> None:
         for path, value in reachable_objects(self._chain):
-            if _is_generator(value):
+            if is_generator(value):
                 self._paths[path_name(self._chain, path)] = path
 
     def _current(self) -> dict[str, Generator]:
         return {
             name: value
             for name, path in self._paths.items()
-            if _is_generator(value := follow_path(self._chain, path))
+            if is_generator(value := follow_path(self._chain, path))
         }
 
     def save(self) -> dict[str, Any]:
@@ -68,7 +77,12 @@ class RandomGenerators:
     def reseed(self, seed: int) -> None:
         """Reseeds each generator in place, because other objects may refer to it."""
         for number, generator in enumerate(self._current().values()):
-            if isinstance(generator, np.random.Generator):
+            if (
+                isinstance(generator, np.random.Generator)
+                and type(generator.bit_generator) is np.random.PCG64
+            ):
+                generator.bit_generator.state = _pcg64_state(seed, number)
+            elif isinstance(generator, np.random.Generator):
                 _set_state(generator, type(generator.bit_generator)([seed, number]).state)
             elif isinstance(generator, np.random.RandomState):
                 generator.seed([seed, number])
@@ -90,6 +104,24 @@ def _comparable(state: Any) -> Any:
 def global_fingerprint() -> tuple[Any, ...]:
     """A value that changes whenever NumPy's or Python's global generator is drawn from."""
     return pickle.dumps(np.random.get_state()), random.getstate()
+
+
+def save_globals() -> tuple[Any, Any]:
+    return np.random.get_state(), random.getstate()
+
+
+def restore_globals(saved: tuple[Any, Any]) -> None:
+    np.random.set_state(saved[0])
+    random.setstate(saved[1])
+
+
+@contextlib.contextmanager
+def keeping_globals() -> Iterator[None]:
+    saved = save_globals()
+    try:
+        yield
+    finally:
+        restore_globals(saved)
 
 
 def reseed_globals(seed: int) -> None:

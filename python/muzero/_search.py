@@ -21,7 +21,7 @@ class SearchResult:
         q: For each action, and zero where it was not visited.
         root_value: The mean of the model's value and all the returns backed up.
         policy: The training target: shares of the visits, or Gumbel's improved policy.
-        samples: With continuous actions, those that `visits`, `q` and `policy` are for.
+        samples: With continuous or factored actions, those that `visits`, `q` and `policy` are for.
             With `search.blend_samples`, the action is none of them.
     """
 
@@ -30,7 +30,7 @@ class SearchResult:
     q: NDArray[np.float32]
     root_value: Any
     policy: NDArray[np.float32]
-    samples: NDArray[Any] | None = None
+    samples: Any = None
 
 
 class StepOutput(NamedTuple):

@@ -5,17 +5,22 @@ copy is given a fresh seed.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
-from muzero._engine import EnvironmentFault, StopSignal
-from muzero._factory import CheckedFactory, close_env
+from muzero._engine import StopSignal
+from muzero._factory import close_env
+from muzero._games import Game, GameCopy
 from muzero._introspection import accepts_arguments, outermost_attribute
-from muzero._random_generators import global_fingerprint, reseed_globals
+from muzero._random_generators import global_fingerprint, reseed_globals, save_globals
+from muzero._spaces import Action
+from muzero._state_parts import fingerprint
 from muzero._views import View
 
 # Looking for untracked randomness takes two extra steps, so only some steps are checked.
 ALWAYS_CHECKED_STEPS = 64
 CHECK_INTERVAL = 32
+# From this step on, the checks come this many times less often.
+LATE_STEPS, LATE_SLOWDOWN = 10_000, 8
 
 
 @dataclass
@@ -28,60 +33,75 @@ class RandomnessSources:
     untracked: bool = False
     # It draws from a global generator, whose state its get_state() saves.
     saved_globals: bool = False
-
-
-class SimulatedStep(NamedTuple):
-    """The result of stepping a copy. The engine reads these fields."""
-
-    view: View
-    next_state: bytes
-    was_random: bool
+    # It draws from a global generator at all.
+    uses_globals: bool = False
+    # How many steps of copies have been taken.
+    steps: int = 0
 
 
 class Simulator:
     """A spare game on which copies are stepped. A copy is only a state from `Game.copy`."""
 
     def __init__(
-        self, factory: CheckedFactory, stop: StopSignal, randomness: RandomnessSources
+        self,
+        game: Game,
+        stop: StopSignal,
+        randomness: RandomnessSources,
+        *,
+        keeps_globals: bool = False,
     ) -> None:
+        """With `keeps_globals`, it notes what the global generators were before it drew from them."""
         self._stop = stop
         self._randomness = randomness
-        self._game = factory.open_game()
-        self._reseed = outermost_attribute(self._game.chain, "reseed")
-        self.has_reseed = callable(self._reseed) and accepts_arguments(self._reseed, 0)
+        self._game = game
+        self._opened_env = game.env
+        self._keeps_globals = keeps_globals
+        self.first_globals: tuple[Any, Any] | None = None
+        reseed = outermost_attribute(game.chain, "reseed")
+        self.has_reseed = callable(reseed) and accepts_arguments(reseed, 0)
         if self.has_reseed:
             randomness.untracked = True
-        self._steps = 0
 
     def start(self) -> None:
         self._game.reset(0)
 
-    def step(self, state: bytes, action: int, seed: int) -> SimulatedStep:
+    def step(self, state: GameCopy, action: Action, seed: int) -> tuple[View, GameCopy, bool]:
+        """Returns the step's result, the next state, and whether the step drew at random."""
         self._stop.check()
-        self._steps += 1
-        check_is_due = self._steps <= ALWAYS_CHECKED_STEPS or self._steps % CHECK_INTERVAL == 0
-        if check_is_due and not self._randomness.saved_globals:
+        randomness = self._randomness
+        randomness.steps += 1
+        interval = CHECK_INTERVAL * (LATE_SLOWDOWN if randomness.steps > LATE_STEPS else 1)
+        check_is_due = randomness.steps <= ALWAYS_CHECKED_STEPS or randomness.steps % interval == 0
+        if check_is_due and not randomness.saved_globals:
             self._detect_untracked_randomness(state, action, seed)
         view, used_generator = self._seeded_step(state, action, seed)
-        next_state = self._game.copy()
-        if next_state is None:
-            raise EnvironmentFault(" ".join(self._game.remarks()))
-        return SimulatedStep(view, next_state, used_generator or self._randomness.untracked)
+        return view, self._game.hand_over(), used_generator or randomness.untracked
 
-    def _detect_untracked_randomness(self, state: bytes, action: int, seed: int) -> None:
+    def position(self, state: GameCopy) -> str:
+        """Text that is the same for two copies in the same position."""
+        return fingerprint(state)
+
+    def _detect_untracked_randomness(self, state: GameCopy, action: Action, seed: int) -> None:
         """Takes the step twice with one seed, watching the results and the global generators."""
         globals_before = global_fingerprint()
+        saved = save_globals() if self._keeps_globals else None
         first_result = self._seeded_step(state, action, seed)
         globals_after_first = global_fingerprint()
         second_result = self._seeded_step(state, action, seed)
         used_globals = globals_after_first != globals_before
         if used_globals or second_result != first_result:
             self._randomness.untracked = True
+        if used_globals:
+            self._randomness.uses_globals = True
+        if used_globals and saved:
+            # They will be put back, so the search must not draw what the episode is going to.
+            self.first_globals = self.first_globals or saved
+            self._randomness.saved_globals = True
         # If both steps left the global generators in the same state, set_state() rewinds them.
         if used_globals and global_fingerprint() == globals_after_first:
             self._randomness.saved_globals = True
 
-    def _seeded_step(self, state: bytes, action: int, seed: int) -> tuple[View, bool]:
+    def _seeded_step(self, state: GameCopy, action: Action, seed: int) -> tuple[View, bool]:
         """Returns the step's result, and whether it drew from the game's own generators."""
         generators = self._game.generators
         self._game.load_copy(state)
@@ -92,7 +112,7 @@ class Simulator:
         if self._randomness.saved_globals:
             reseed_globals(seed)
         if self.has_reseed:
-            self._reseed(seed)
+            outermost_attribute(self._game.chain, "reseed")(seed)
         before = generators.fingerprint()
         view = self._game.step(action)
         used_generator = generators.fingerprint() != before
@@ -102,4 +122,4 @@ class Simulator:
         return view, used_generator
 
     def close(self) -> None:
-        close_env(self._game.env)
+        close_env(self._opened_env)

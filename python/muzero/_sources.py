@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from muzero._batches import Batch, LocalBatch
+from muzero._copy_checks import copy_problem, hides_state
 from muzero._engine import InputError, StopSignal
 from muzero._factory import CheckedFactory, Factory, close_env, make_game
 from muzero._simulator import RandomnessSources, Simulator
+from muzero._spiel import SpielGame, load_game
 
 EnvArgument = str | os.PathLike[str] | Factory | None
 MAX_NAMED_ACTIONS = 10_000
@@ -39,12 +41,14 @@ class Source:
                 self.players = 1
                 self.group = int(sample.num_envs)
                 self.chance_outcomes = 0
+                self.offers_state = False
             else:
                 game = make_game(sample, {})
                 codec = game.codec
                 self.players = game.players
                 self.group = 1
                 self.chance_outcomes = game.chance_outcomes
+                self.offers_state = game.offers_state
         finally:
             close_env(sample)
         if self.vectorized and workers:
@@ -56,9 +60,15 @@ class Source:
         )
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
-        named_actions = 0 if codec.box or codec.actions > MAX_NAMED_ACTIONS else codec.actions
-        self.action_names = [str(codec.decode_action(action)) for action in range(named_actions)]
+        has_names = not (codec.box or codec.vectors) and codec.actions <= MAX_NAMED_ACTIONS
+        self.action_names = [
+            str(codec.decode_action(action)) for action in range(codec.actions * has_names)
+        ]
         self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
+        self.factors: list[int] = []
+        if vectors := codec.vectors:
+            self.low, self.high, self.factors = vectors.low, vectors.high, vectors.factors
+        self.table_rows = codec.table_rows()
         self.notes = codec.notes
         self.workers = workers
         self._workers = Workers(factory, workers, stop) if workers else None
@@ -71,8 +81,22 @@ class Source:
             self._first_fingerprint is not None and self._first_fingerprint == self._fingerprint()
         )
 
+    @functools.cached_property
+    def copy_problem(self) -> str:
+        if self.vectorized:
+            return "the games of a vector environment cannot be copied"
+        return copy_problem(self._factory, self._stop)
+
+    @functools.cached_property
+    def hides_state(self) -> bool | None:
+        return None if self.copy_problem else hides_state(self._factory, self._stop)
+
+    def can_copy(self) -> bool:
+        """The author vouches for get_state(), but a deep copy must first prove itself."""
+        return self.offers_state or not self.copy_problem
+
     def make_simulator(self) -> Simulator:
-        return Simulator(self._factory, self._stop, self._randomness)
+        return Simulator(self._factory.open_game(), self._stop, self._randomness)
 
     def remarks(self) -> list[str]:
         return sorted(self._remarks)
@@ -110,7 +134,13 @@ class Opener:
                 f"env must be an id or a function that makes an environment, and is a {type(env).__name__}"
             )
 
-    def __call__(self, name: str, workers: int) -> Source:
+    def __call__(self, name: str, workers: int) -> Source | SpielGame:
+        if name.startswith("spiel:"):
+            if workers:
+                raise InputError(
+                    "env.workers is not for OpenSpiel's games, whose steps are compiled"
+                )
+            return SpielGame(load_game(name.removeprefix("spiel:")))
         if name.startswith("gym:"):
             factory = _gym_factory(name.removeprefix("gym:"))
         elif name.startswith("py:"):
@@ -127,7 +157,7 @@ class Opener:
 
 def _full_name(name: str) -> str:
     """Prefixes a Gymnasium id with `gym:`. Unlike built-in names, ids have a capital or version."""
-    if name.startswith(("gym:", "py:")) or name.endswith((".so", ".dylib")):
+    if name.startswith(("gym:", "spiel:", "py:")) or name.endswith((".so", ".dylib")):
         return name
     return name if name.isalnum() and name == name.lower() else f"gym:{name}"
 

@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from muzero._actions import ActionVectors, Description, describe_action, describe_box
 from muzero._engine import FastEncoder, InputError
 from muzero._masks import MASK_NAMES, encode_mask, mask_in
 
-# A space as JSON data.
-Description = dict[str, Any]
-# An action in the engine's format: an index from 0, or continuous values, each from -1 to 1.
+# An action in the engine's format: an index from 0, or a vector as muzero._actions describes it.
 Action = int | list[float]
 # A two-dimensional array with both sides at least this long is treated as a grayscale image.
 MIN_GRAY_IMAGE_SIDE = 20
@@ -177,8 +176,11 @@ class Codec:
         first_action: int = 0,
         box: Description | None = None,
         skipped_parts: Iterable[str] = (),
+        action: Description | None = None,
     ) -> None:
-        """`box` describes a continuous action: its `low`, `high` and `dtype`."""
+        """`box` describes a continuous action: its `low`, `high` and `dtype`. `action` describes
+        one that is neither that nor a single number."""
+        self.vectors = ActionVectors(action) if action else None
         self.observation = observation
         self.box = box
         self.skipped_parts = list(skipped_parts)
@@ -196,20 +198,13 @@ class Codec:
         from gymnasium import spaces
 
         skipped = text_parts(observation_space)
-        if (
-            isinstance(action_space, spaces.Box)
-            and action_space.is_bounded()
-            and np.dtype(action_space.dtype).kind == "f"
-        ):
-            box = {
-                "low": action_space.low.tolist(),
-                "high": action_space.high.tolist(),
-                "dtype": str(action_space.dtype),
-            }
+        if box := describe_box(action_space):
             return cls(describe(observation_space), 1, box=box, skipped_parts=skipped)
         if not isinstance(action_space, spaces.Discrete):
-            raise InputError(
-                f"the action space {action_space} is unsupported: use Discrete, or a Box of floats with finite bounds"
+            action = describe_action(action_space)
+            options = sum(ActionVectors(action).factors)
+            return cls(
+                describe(observation_space), options or 1, skipped_parts=skipped, action=action
             )
         return cls(
             describe(observation_space),
@@ -232,18 +227,36 @@ class Codec:
             if stored["low"]
             else None
         )
-        return cls(parts[0][1] if len(parts) == 1 else {"dict": parts}, stored["actions"], box=box)
+        observation = parts[0][1] if len(parts) == 1 else {"dict": parts}
+        if not stored["factors"]:
+            return cls(observation, stored["actions"], box=box)
+        options = {"counts": stored["factors"], "starts": 0, "dtype": "int64"}
+        action = {"tuple": [box, options]} if box else options
+        return cls(observation, stored["actions"], action=action)
 
     @property
     def notes(self) -> str:
         """JSON that the engine stores with the weights, from which `for_agent` rebuilds this."""
-        return json.dumps(
-            {"observation": self.observation, "first_action": self.first_action, "box": self.box}
-        )
+        notes = {
+            "observation": self.observation,
+            "first_action": self.first_action,
+            "box": self.box,
+        }
+        return json.dumps({**notes, "action": self.vectors.description} if self.vectors else notes)
+
+    def table_rows(self) -> dict[str, int]:
+        """The rows of each array of two axes, by the name of its tensor, which is flat."""
+        return {
+            leaf.name: shape[0]
+            for leaf in self.leaves
+            if len(shape := leaf.description.get("shape", ())) == 2
+        }
 
     def decode_action(self, action: Action) -> Any:
         if isinstance(action, int):
             return action + self.first_action
+        if self.vectors:
+            return self.vectors.decode(action)
         # This is `scale_to_bounds`, whose NumPy calls would take longer than many a simulator's step.
         values = [
             min(max(low + (value + 1) / 2 * width, low), high)
@@ -257,16 +270,14 @@ class Codec:
         return np.asarray(np.clip(scaled, self.low, self.high), self.low.dtype)
 
     def encode_action(self, action: Any) -> tuple[int, list[float]]:
-        """Returns (index, []) for a discrete action, and (0, values) for a continuous one."""
+        """Returns (index, []) for a discrete action, and (0, vector) for any other."""
+        if self.vectors:
+            return 0, self.vectors.encode(action)
         if not self.box:
             if action != int(action) or not 0 <= int(action) - self.first_action < self.actions:
                 raise InputError(f"{action} is not one of the {self.actions} actions")
             return int(action) - self.first_action, []
-        numbers = np.reshape(action, self.low.shape).astype(self.low.dtype)
-        if not ((numbers >= self.low) & (numbers <= self.high)).all():
-            raise InputError(f"the action {action} is outside its bounds")
-        normalized = 2 * (numbers - self.low) / np.maximum(self.high - self.low, 1e-30) - 1
-        return 0, np.ravel(normalized).tolist()
+        return 0, ActionVectors(self.box).encode(action)
 
     def encode(self, observation: Any) -> bytes:
         return self.fast.frame(observation) or b"".join(
@@ -291,7 +302,9 @@ class Codec:
         """Encodes the given mask, or else the observation's `action_mask`, if it has one."""
         if given is None:
             given = mask_in(observation)
-        return None if given is None else encode_mask(given, self.actions)
+        if given is None:
+            return None
+        return encode_mask(self.vectors.flat_mask(given) if self.vectors else given, self.actions)
 
     def split_batch(self, batch: Any) -> list[Any]:
         """Splits a vector environment's batch into observations. A list is returned unchanged."""

@@ -145,7 +145,7 @@ def train(
     """Trains an agent, and returns it with its latest weights. Ctrl-C saves and returns it too.
 
     Args:
-        preset: A preset's name, a TOML file or `gym:ID`. Without a network, one is inferred.
+        preset: A preset's name, a TOML file, `gym:ID` or `spiel:GAME`. Without a network, one is inferred.
         env: An id, or a function that makes a Gymnasium or PettingZoo environment.
         eval_env: The same, for the evaluations during training.
         settings: Such as `{"search.simulations": 32}`; sections may be nested dicts.

@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 from gymnasium.vector.utils import iterate
 
+from muzero._actions import stacked
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError, StopSignal
 from muzero._factory import CheckedFactory, close_env
@@ -92,6 +93,8 @@ class VectorGames:
         if self.codec.box:
             return [0.0] * self.codec.low.size
         mask = self._views[game].mask
+        if self.codec.vectors:
+            return self.codec.vectors.first_allowed(mask)
         return mask.index(1) if mask and 1 in mask else 0
 
     def step(self, requested: list[Action]) -> list[View]:
@@ -103,7 +106,7 @@ class VectorGames:
                 self._reset_one(game)
             actions[game] = self._filler_action(game)
         observations, rewards, terminated, truncated, info = self.env.step(
-            np.array([self.codec.decode_action(action) for action in actions])
+            stacked([self.codec.decode_action(action) for action in actions])
         )
         # In this mode, a game that has ended already shows its next episode, which needs a mask.
         resets_at_once = self._mode == AutoresetMode.SAME_STEP
@@ -121,7 +124,7 @@ class VectorGames:
                 self._steps[game],
                 _final_observation(info, game) if was_reset else observation,
                 mask,
-                rewards=(rewards[game], 0),
+                rewards=(rewards[game],),
                 terminated=terminated[game],
                 truncated=truncated[game],
                 needs_mask=not has_ended,

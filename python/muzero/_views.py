@@ -13,8 +13,7 @@ class View(NamedTuple):
     frame: bytes  # The encoded observation.
     mask: bytes | None  # One byte for each action, or None if all are legal.
     player: int  # The player to move.
-    first_player_reward: float
-    second_player_reward: float
+    rewards: tuple[float, ...]  # By seat. Those that are left out at the end are 0.
     terminated: bool
     truncated: bool
     chance: int  # The step's chance outcome, if the environment labels them.
@@ -26,7 +25,7 @@ def make_view(
     observation: Any,
     mask: Any,
     *,
-    rewards: Sequence[Any] = (0, 0),
+    rewards: Sequence[Any] = (),
     terminated: Any = False,
     truncated: Any = False,
     player: int = 0,
@@ -34,14 +33,12 @@ def make_view(
     needs_mask: bool = True,
 ) -> View:
     """Checks and encodes what an environment returned. `step` is only for error messages."""
-    first_player_reward, second_player_reward = rewards
     try:
         return View(
             codec.encode(observation),
             codec.mask(mask, observation) if needs_mask else None,
             player,
-            reward_as_float(first_player_reward),
-            reward_as_float(second_player_reward),
+            tuple(map(reward_as_float, rewards)),
             bool(terminated),
             bool(truncated),
             int(chance),

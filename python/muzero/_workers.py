@@ -18,7 +18,7 @@ import cloudpickle
 from muzero._batches import NO_ACTION
 from muzero._engine import Cancelled, EnvironmentFault, StopSignal
 from muzero._factory import CheckedFactory, Factory, close_env
-from muzero._games import Game
+from muzero._games import Game, GameCopy
 from muzero._rendering import Picture
 from muzero._spaces import Action
 from muzero._views import View
@@ -217,7 +217,7 @@ class WorkerBatch:
     def save(self, game: int) -> str | None:
         return self._call_game(game, "save") if self._workers.alive else None
 
-    def copy(self, game: int) -> bytes | None:
+    def copy(self, game: int) -> GameCopy:
         return self._call_game(game, "copy")
 
     def restore(self, game: int, state: str) -> bool:

@@ -97,6 +97,7 @@ class WrapperState:
         self._env_attributes = env_attributes
         self._shared = shared
         self._paths: dict[str, ObjectPath] = {}
+        self.tracks_any = False
         self.discover()
         env_objects = mutable_objects(chain[:1]) if len(chain) > 1 else {}
         self._initial: dict[str, dict[str, InitialValue]] = {}
@@ -131,6 +132,7 @@ class WrapperState:
                 continue
             elif hasattr(value, "__dict__") and (len(path) == 1 or not callable(value)):
                 self._paths[path_name(self._chain, path)] = path
+                self.tracks_any = True
 
     def _tracked_objects(self) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
         """Each object's name, its attributes, and the names of those that may be state."""

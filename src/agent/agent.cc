@@ -9,6 +9,8 @@
 namespace muzero {
 
 struct Session::State {
+  Plan plan(TimeStep& step, const Game* game, const Budget& budget);
+
   std::shared_ptr<const LoadedAgent> agent;
   FrameHistory history;
   int last_action = kNoAction;
@@ -16,6 +18,8 @@ struct Session::State {
   bool awaits_action = false;
   bool warned_of_mask = false;
   bool warned_of_frame = false;
+  bool warned_of_game = false;
+  std::unique_ptr<LongPlanner> kept = nullptr;
 };
 
 namespace {
@@ -32,7 +36,8 @@ Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
 Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> legal,
-                   std::optional<int> simulations) {
+                   std::optional<int> simulations, std::optional<double> seconds) {
+  const Budget budget{simulations, seconds};
   const Spaces& spaces = state_->agent->snapshot().spaces;
   TimeStep step(spaces);
   if (frame.size() != step.frame.size() || (!legal.empty() && legal.size() != step.legal.size())) {
@@ -43,21 +48,40 @@ Plan Session::plan(std::span<const uint8_t> frame, std::span<const uint8_t> lega
   std::ranges::copy(frame, step.frame.begin());
   std::ranges::fill(step.legal, 1);
   std::ranges::copy(legal, step.legal.begin());
-  if (const std::string problem = time_step_problem(step, spaces); !problem.empty())
-    throw InputError(problem);
   if (legal.empty() && state_->agent->snapshot().masked) {
     warn_once(state_->warned_of_mask,
               "this agent was trained with action masks, and without one it may choose an action "
               "that is not allowed");
   }
+  if (state_->agent->needs_game() && simulations != 0) {
+    warn_once(state_->warned_of_game,
+              "this agent plays by its bare policy here, and would do better with a search of the "
+              "real rules: give plan() or act() the game");
+  }
+  return state_->plan(step, nullptr, budget);
+}
 
-  state_->history.push(frame, state_->last_action);
-  state_->awaits_action = true;
-  const FrameHistory* history = &state_->history;
-  SearchResult result =
-      state_->agent->plan({&history, 1}, step.legal, simulations, std::nullopt)[0];
-  state_->agent->add_reward_offset(history->moves(), result);
-  state_->last_action = chosen_action(result, step.action_vector);
+Plan Session::plan(const Game& game, std::optional<int> simulations,
+                   std::optional<double> seconds) {
+  const Budget budget{simulations, seconds};
+  const Spaces& spaces = state_->agent->snapshot().spaces;
+  require_same_spaces(spaces, game.spaces(), "the agent");
+  TimeStep step(spaces);
+  fill_time_step(game, {}, step);
+  return state_->plan(step, &game, budget);
+}
+
+Plan Session::State::plan(TimeStep& step, const Game* game, const Budget& budget) {
+  const Spaces& spaces = agent->snapshot().spaces;
+  if (const std::string problem = time_step_problem(step, spaces); !problem.empty())
+    throw InputError(problem);
+  FrameHistory longer = history;
+  longer.push(step.frame, last_action);
+  SearchResult result = agent->plan({longer, step.legal, game, budget, std::nullopt, &kept});
+  history = std::move(longer);
+  awaits_action = true;
+  agent->add_reward_offset(history.moves(), result);
+  last_action = chosen_action(result, step.action_vector);
   return {result.action,       std::move(result.visits),
           std::move(result.q), std::move(result.policy),
           result.root_value,   scale_to_bounds(step.action_vector, spaces)};
@@ -84,6 +108,7 @@ void Session::played(int action, std::span<const uint8_t> frame) {
 
 void Session::reset() {
   state_->awaits_action = false;
+  state_->kept.reset();
   state_->history.clear();
   state_->last_action = kNoAction;
 }

@@ -51,18 +51,18 @@ std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLay
 Tensors unrolled_outputs(const ModelSpec& spec, const Model& model, std::span<const float> inputs) {
   const int rows = static_cast<int>(inputs.size() / spec.input.size());
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(rows, rows * (kAgreementSteps + 1));
-  Predictions out(rows, spec.policy_width());
+  Predictions out = spec.predictions(rows);
   Random random(0, Stream::check);
   std::vector<int> slots(rows);
   std::vector<int> actions(rows);
   Tensors tensors;
-  for (int step = 0; step <= (spec.real_rules() ? 0 : kAgreementSteps); ++step) {
+  for (int step = 0; step <= (spec.learns_model ? kAgreementSteps : 0); ++step) {
     const std::vector<int> parents = slots;
     std::iota(slots.begin(), slots.end(), step * rows);
     if (step == 0) {
       evaluator->initial(rows, inputs.data(), out);
-    } else if (spec.actions.continuous()) {
-      std::vector<float> vectors(static_cast<size_t>(rows) * spec.actions.dimensions);
+    } else if (spec.actions.is_vector()) {
+      std::vector<float> vectors(static_cast<size_t>(rows) * spec.actions.encoded_size());
       std::ranges::generate(vectors, [&] { return static_cast<float>(random.uniform(-1, 1)); });
       evaluator->recurrent_by_vectors(parents, vectors, slots, out);
     } else {

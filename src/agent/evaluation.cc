@@ -21,7 +21,9 @@ constexpr int kMovesBeforeWarning = 5000;
 /// The results and counters that all workers write to.
 struct SharedResults {
   explicit SharedResults(int episodes)
-      : result{std::vector<double>(episodes), std::vector<int>(episodes)}, hashes(episodes) {}
+      : result{std::vector<double>(episodes), std::vector<int>(episodes)}, hashes(episodes) {
+    result.best_other_returns.resize(episodes);
+  }
 
   Evaluation result;
   std::vector<uint64_t> hashes;
@@ -36,10 +38,11 @@ struct SharedResults {
 class EvaluationWorker {
  public:
   EvaluationWorker(const PlannerSetup& setup, const EnvironmentSource& source,
-                   const EvaluationOptions& options, int games)
+                   const EvaluationOptions& options, int games, ThreadPool& pool)
       : source_(source),
         options_(options),
         step_limit_(options.max_steps > 0 ? options.max_steps : options.longest_episode),
+        real_rules_(setup.spec.real_rules()),
         scripted_(options.scripted),
         games_(games),
         steps_(games, TimeStep(source.spaces)),
@@ -51,6 +54,9 @@ class EvaluationWorker {
                                       games),
                               std::vector(games, FrameHistory(contestant_setup->spec.input))});
     }
+    if (options.move_budget.seconds)
+      long_planner_ = std::make_unique<LongPlanner>(
+          PlannerSetup{setup.spec, setup.model, setup.search, options.stop}, pool);
   }
 
   void open_environment() {
@@ -73,7 +79,8 @@ class EvaluationWorker {
           continue;
         }
         if (options_.watcher) options_.watcher(*environment_, i);
-        game.episode_return += steps_[i].outcome.rewards[game.seat];
+        for (int player = 0; player < source_.spaces.players; ++player)
+          game.returns[player] += steps_[i].outcome.reward(player);
         for (Contestant& contestant : contestants_)
           contestant.histories[i].push(steps_[i].frame, actions_[i]);
         game.hash = extend_hash(
@@ -90,7 +97,7 @@ class EvaluationWorker {
     int episode = 0;
     int seat = 0;
     int moves = 0;
-    double episode_return = 0;
+    std::array<double, kMostPlayers> returns = {};  // by seat
     bool starting = false;
     uint64_t seed = 0;
     uint64_t hash = 0;  // of the episode so far, for counting distinct episodes
@@ -112,12 +119,15 @@ class EvaluationWorker {
 
   void finish(int i, SharedResults& shared) {
     const GameInProgress& game = games_[i];
-    shared.result.returns[game.episode] = game.episode_return;
+    std::vector others(game.returns.begin(), game.returns.begin() + source_.spaces.players);
+    others.erase(others.begin() + game.seat);
+    shared.result.returns[game.episode] = game.returns[game.seat];
+    shared.result.best_other_returns[game.episode] = others.empty() ? 0 : std::ranges::max(others);
     shared.result.lengths[game.episode] = game.moves;
     shared.hashes[game.episode] = game.hash;
     shared.cut += steps_[i].outcome.ended() ? 0 : 1;
     shared.skip_long_episode_warning = true;
-    record_counter("episode_return", game.episode_return);
+    record_counter("episode_return", game.returns[game.seat]);
     start(i, shared.next_episode++);
   }
 
@@ -139,20 +149,30 @@ class EvaluationWorker {
     }
   }
 
+  SearchResult search_at_length(int i, Random luck) {
+    const Budget budget{options_.move_budget.simulations, options_.move_budget.seconds};
+    return long_planner_->plan(contestants_[0].histories[i], steps_[i].legal,
+                               real_rules_ ? environment_->clone(i) : nullptr, luck, budget);
+  }
+
   void choose_actions() {
     for (int i = 0; i < std::ssize(games_); ++i) {
       const GameInProgress& game = games_[i];
-      const bool agents_turn = steps_[i].player == game.seat;
+      const bool agents_turn =
+          steps_[i].player == game.seat || (!scripted_ && options_.rival == nullptr);
+      const Random luck(game.seed, Stream::game_copies, game.moves);
       if (!game.playing) {
         actions_[i] = kNoAction;
       } else if (options_.rival != nullptr && game.moves < kOpeningMoves) {
-        // Each opening is played from both seats.
-        Random random(options_.seed, Stream::evaluation_move, game.episode / 2, game.moves);
-        actions_[i] = random_legal_action(steps_[i].legal, random);
+        // Each opening is played from every seat.
+        Random random(options_.seed, Stream::evaluation_move, game.episode / source_.spaces.players,
+                      game.moves);
+        actions_[i] = random_action(steps_[i], random);
+      } else if (agents_turn && long_planner_) {
+        actions_[i] = chosen_action(search_at_length(i, luck), steps_[i].action_vector);
       } else if (agents_turn || options_.rival != nullptr) {
         Contestant& contestant = contestants_[agents_turn ? 0 : 1];
-        contestant.planner.add(contestant.histories[i], steps_[i], *environment_, i,
-                               Random(game.seed, Stream::game_copies, game.moves));
+        contestant.planner.add(contestant.histories[i], steps_[i], *environment_, i, luck);
         contestant.pending_games.push_back(i);
       } else {
         const PhaseScope scope(Phase::environment);
@@ -172,12 +192,14 @@ class EvaluationWorker {
   const EnvironmentSource& source_;
   const EvaluationOptions& options_;
   int step_limit_;
+  bool real_rules_;
   Opponent scripted_;
   std::unique_ptr<Environment> environment_;
   std::vector<GameInProgress> games_;
   std::vector<TimeStep> steps_;
   std::vector<int> actions_;
   std::vector<Contestant> contestants_;  // the agent, and then any rival
+  std::unique_ptr<LongPlanner> long_planner_;
 };
 
 std::vector<EvaluationWorker> make_workers(const PlannerSetup& setup,
@@ -186,10 +208,11 @@ std::vector<EvaluationWorker> make_workers(const PlannerSetup& setup,
   const auto open = [&](int count, int games) {
     std::vector<EvaluationWorker> workers;
     workers.reserve(count);
-    for (int i = 0; i < count; ++i) workers.emplace_back(setup, source, options, games);
+    for (int i = 0; i < count; ++i) workers.emplace_back(setup, source, options, games, pool);
     pool.for_each(count, [&](int i) { workers[i].open_environment(); });
     return workers;
   };
+  if (options.move_budget.seconds) return open(1, 1);
   const int count = std::min(pool.size(), options.episodes);
   try {
     return open(count, std::min((options.episodes + count - 1) / count, kMaxGamesPerWorker));
@@ -232,11 +255,24 @@ double Evaluation::mean_path_ratio() const {
 }
 
 int Evaluation::wins() const {
-  return static_cast<int>(std::ranges::count_if(returns, [](double total) { return total > 0; }));
+  return std::transform_reduce(returns.begin(), returns.end(), best_other_returns.begin(), 0,
+                               std::plus(), std::greater());
 }
 
 int Evaluation::losses() const {
-  return static_cast<int>(std::ranges::count_if(returns, [](double total) { return total < 0; }));
+  return std::transform_reduce(returns.begin(), returns.end(), best_other_returns.begin(), 0,
+                               std::plus(), std::less());
+}
+
+std::vector<Evaluation> Evaluation::by_seat() const {
+  std::vector<Evaluation> seats(std::min<size_t>(players, returns.size()));
+  for (size_t episode = 0; episode < returns.size(); ++episode) {
+    Evaluation& seat = seats[episode % players];
+    seat.returns.push_back(returns[episode]);
+    seat.lengths.push_back(lengths[episode]);
+    seat.best_other_returns.push_back(best_other_returns[episode]);
+  }
+  return seats;
 }
 
 std::optional<Evaluation> evaluate(const PlannerSetup& setup, const EnvironmentSource& source,
@@ -252,6 +288,7 @@ std::optional<Evaluation> evaluate(const PlannerSetup& setup, const EnvironmentS
   if (std::ranges::count(result.lengths, 0) > 0) return std::nullopt;
   result.distinct = static_cast<int>(std::set(shared.hashes.begin(), shared.hashes.end()).size());
   result.cut = shared.cut;
+  result.players = source.spaces.players;
   if (options.max_steps == 0 && result.cut > 0) {
     options.warn(
         fmt::format("episodes that had not ended after {} steps were scored as they stood: "

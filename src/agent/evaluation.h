@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/long_planner.h"
 #include "agent/planner.h"
 #include "core/thread_pool.h"
 #include "env/opponents.h"
@@ -13,12 +14,16 @@ struct EvaluationOptions {
   int max_steps = 0;
   /// If `max_steps` is 0, an episode is still truncated at this length, with a warning.
   int longest_episode = 100'000;
-  /// A two-player game needs either a scripted opponent or a rival agent. The agent moves first in
-  /// even episodes, and second in odd ones.
+  /// In a game of several players, the other seats go to a scripted opponent or a rival agent, or
+  /// with neither to the agent itself. The agent's own seat is the episode's number, modulo the
+  /// number of players.
   Opponent scripted = nullptr;
   const PlannerSetup* rival = nullptr;
   /// Whether the scripted opponent searches on copies of the game.
   bool opponent_searches = false;
+  /// If it has seconds, the agent makes a long search of each move, and episodes are played one at
+  /// a time.
+  Budget move_budget = {};
   /// Cancels the evaluation, even within a move.
   const StopSignal* stop = nullptr;
   /// Called from any thread, but from one at a time.
@@ -41,6 +46,10 @@ struct Evaluation {
   int distinct = 0;
   /// How many episodes were truncated at the step limit.
   int cut = 0;
+  int players = 1;
+  /// The greatest of the other players' returns, which the agent must beat to win. It is 0 for a
+  /// lone player.
+  std::vector<double> best_other_returns = {};
 
   /// A thousand distinct episodes are a fair sample, however often each came up.
   bool mostly_repeats() const { return 2 * distinct <= std::ssize(returns) && distinct < 1000; }
@@ -53,6 +62,10 @@ struct Evaluation {
   int wins() const;
   int losses() const;
   int draws() const { return static_cast<int>(returns.size()) - wins() - losses(); }
+  /// The share of the points, with 1 for a win and a half for a draw.
+  double points() const { return (wins() + 0.5 * draws()) / static_cast<double>(returns.size()); }
+  /// The returns and lengths of the episodes in each seat that the agent has had.
+  std::vector<Evaluation> by_seat() const;
 };
 
 /// Plays episodes without exploration noise. The result does not depend on the pool's size. It is

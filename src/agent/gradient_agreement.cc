@@ -56,7 +56,7 @@ Batch random_batch(const ModelSpec& spec, int rows, int moves, uint64_t seed,
     const std::span<float> column = batch.column(number);
     const bool is_action = number == spec.action_column;
     if (number == spec.initial_memory_column || name.ends_with("observation")) continue;
-    if (is_action && spec.actions.continuous()) {
+    if (is_action && spec.actions.is_vector()) {
       Random numbers(100 * seed + number, Stream::check);
       std::ranges::generate(column, [&] { return static_cast<float>(numbers.uniform(-1, 1)); });
       continue;
@@ -72,6 +72,12 @@ Batch random_batch(const ModelSpec& spec, int rows, int moves, uint64_t seed,
         entry[random.below(spec.actions.count)] = 1;
       } else if (width == 1) {
         *entry = 24 * share - 12;
+      } else if (name == "policy" && !spec.actions.factors.empty()) {
+        for (float* options = entry + 2 * spec.actions.dimensions;
+             const int size : spec.actions.factors) {
+          options[random.below(size)] = 1;
+          options += size;
+        }
       } else {
         entry[random.below(width)] += share;
         entry[0] += 1 - share;

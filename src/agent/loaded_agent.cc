@@ -30,11 +30,21 @@ int checked_simulations(int simulations) {
       fmt::format("simulations must be from 0 to {}, and is {}", kMostSimulations, simulations));
 }
 
+void check_seconds(std::optional<double> seconds) {
+  if (seconds && !(*seconds > 0 && *seconds < INFINITY))
+    throw InputError(fmt::format(
+        "the time for a move must be a positive number of seconds, and is {}", *seconds));
+}
+
+/// Without a seed, a search still meets other luck in each position.
+Random luck_for(const FrameHistory& history, std::optional<uint64_t> seed, int64_t row) {
+  if (seed) return {*seed, Stream::game_copies, static_cast<uint64_t>(row)};
+  return {extend_hash(0, bytes_of(history.latest())), Stream::game_copies};
+}
+
 }  // namespace
 
 Snapshot load_for_playing(const Path& path, const std::string& which) {
-  if (which != "latest" && which != "best")
-    throw InputError(fmt::format("the weights are 'latest' or 'best', and not '{}'", which));
   Snapshot snapshot = load_snapshot(path, which);
   override_settings(snapshot.settings,
                     {"train.device=cpu", "train.threads=0", "train.precision=float32",
@@ -42,15 +52,68 @@ Snapshot load_for_playing(const Path& path, const std::string& which) {
   return snapshot;
 }
 
-LoadedAgent::LoadedAgent(Snapshot snapshot)
+LoadedAgent::LoadedAgent(Snapshot snapshot, int search_threads)
     : snapshot_(std::move(snapshot)),
       spec_(snapshot_.spec()),
       pool_(snapshot_.settings.compute.acting_threads()),
       model_(make_model(snapshot_.settings.compute, spec_, pool_)),
-      setup_{spec_, *model_, snapshot_.settings.search} {
+      setup_{spec_, *model_, snapshot_.settings.search},
+      search_threads_(search_threads > 0 ? search_threads : usable_cores()) {
   model_->load(snapshot_.weights);
   if (!spec_.real_rules() || EnvironmentName(snapshot_.settings.env.name).type == nullptr) return;
-  rules_ = open_environment(snapshot_.settings.env).make(1, Purpose::evaluation)->clone(0);
+  const ProbeGame sample(open_environment(snapshot_.settings.env));
+  rules_ = game_at(sample.now.frame, sample.environment->clone(0).get());
+}
+
+ThreadPool& LoadedAgent::search_pool() const {
+  const std::scoped_lock lock(mutex_);
+  if (!search_pool_) search_pool_.emplace(search_threads_);
+  return *search_pool_;
+}
+
+std::unique_ptr<LongPlanner> LoadedAgent::long_planner(const StopSignal* stop) const {
+  return std::make_unique<LongPlanner>(PlannerSetup{spec_, *model_, setup_.search, stop},
+                                       search_pool());
+}
+
+std::unique_ptr<Game> LoadedAgent::copy_for_search(const FrameHistory& history,
+                                                   const Game* game) const {
+  if (!spec_.real_rules()) return nullptr;
+  return game != nullptr ? game->clone() : game_at(history.latest(), rules_.get());
+}
+
+SearchResult LoadedAgent::by_action(SearchResult by_edge) const {
+  if (spec_.actions.is_vector() || setup_.search.samples == 0) return by_edge;
+  return merge_edges_by_action(by_edge, spec_.actions.count);
+}
+
+SearchResult LoadedAgent::plan(const Request& request) const {
+  constexpr int kMostInShortSearch = 1000;
+  Budget budget = request.budget;
+  check_seconds(budget.seconds);
+  if (!budget.seconds && !budget.simulations) budget.simulations = setup_.search.simulations;
+  const int simulations = checked_simulations(budget.simulations.value_or(1));
+  const bool keeps_tree = request.kept != nullptr && request.game != nullptr && spec_.real_rules();
+  const bool searches = simulations > 0 && (request.game != nullptr || !needs_game());
+  // Only the search of training has its noise.
+  const bool is_long =
+      budget.seconds || (!request.seed && (keeps_tree || simulations > kMostInShortSearch));
+  if (!searches || !is_long)
+    return plan(std::array{&request.history}, request.legal, simulations, request.seed,
+                request.game)[0];
+
+  std::unique_ptr<LongPlanner> own;
+  std::unique_ptr<LongPlanner>& planner = request.kept != nullptr ? *request.kept : own;
+  if (!planner) planner = long_planner();
+  SearchResult result =
+      planner->plan(request.history, request.legal, copy_for_search(request.history, request.game),
+                    luck_for(request.history, request.seed, 0), budget);
+  if (request.seed) {
+    Random random(*request.seed, Stream::move);
+    result.action = sample_action(result, 1, random);
+    result.blend.clear();
+  }
+  return by_action(std::move(result));
 }
 
 LoadedAgent::CachedPlanner LoadedAgent::take_planner(int rows, int simulations) const {
@@ -73,10 +136,11 @@ LoadedAgent::CachedPlanner LoadedAgent::take_planner(int rows, int simulations) 
 std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const> histories,
                                             std::span<const uint8_t> legal,
                                             std::optional<int> simulations,
-                                            std::optional<uint64_t> seed) const {
+                                            std::optional<uint64_t> seed, const Game* game) const {
   constexpr int64_t kMostRows = 96;
   constexpr size_t kMaxCachedPlanners = 64;
-  const int budget = checked_simulations(simulations.value_or(setup_.search.simulations));
+  const int asked = checked_simulations(simulations.value_or(setup_.search.simulations));
+  const int budget = game == nullptr && needs_game() ? 0 : asked;
 
   const int64_t count = std::ssize(histories);
   std::vector<SearchResult> results(count);
@@ -86,9 +150,10 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
         CachedPlanner cached = take_planner(static_cast<int>(end - begin), budget);
         std::vector<Random> noise;
         for (int64_t i = begin; i < end; ++i) {
-          cached.planner.add(
-              *histories[i], legal.subspan(i * spec_.actions.count, spec_.actions.count),
-              rules_.get(), Random(seed.value_or(0), Stream::game_copies, seed ? i : 0));
+          cached.planner.add(*histories[i],
+                             legal.subspan(i * spec_.actions.count, spec_.actions.count),
+                             budget > 0 ? copy_for_search(*histories[i], game) : nullptr,
+                             luck_for(*histories[i], seed, i));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(cached.planner.search(noise), results.begin() + begin);
@@ -99,10 +164,7 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
           cached_planners_.erase(cached_planners_.begin());
         cached_planners_.push_back(std::move(cached));
       });
-  if (!spec_.actions.continuous() && setup_.search.samples > 0) {
-    for (SearchResult& result : results)
-      result = merge_edges_by_action(result, spec_.actions.count);
-  }
+  for (SearchResult& result : results) result = by_action(std::move(result));
   return results;
 }
 
@@ -122,12 +184,16 @@ std::optional<Evaluation> LoadedAgent::evaluate(const EnvironmentSource& source,
   setup.search.simulations = checked_simulations(simulations.value_or(setup.search.simulations));
   require_same_spaces(snapshot_.spaces, source.spaces, "the agent");
   options.max_steps = snapshot_.settings.env.max_steps;
-  const bool searches_copies = spec_.real_rules() && setup.search.simulations > 0;
+  check_seconds(options.move_budget.seconds);
+  const bool is_timed = options.move_budget.seconds.has_value();
+  if (is_timed) options.move_budget.simulations = simulations;
+  const bool searches_copies = spec_.real_rules() && (is_timed || setup.search.simulations > 0);
   if (source.user_defined && (searches_copies || options.opponent_searches)) {
     const LeakCheck found = check_for_leaks(source, {.stop = options.stop});
     if (!found.finding.empty()) options.warn(found.finding);
   }
-  std::optional<Evaluation> result = muzero::evaluate(setup, source, options, pool_);
+  std::optional<Evaluation> result =
+      muzero::evaluate(setup, source, options, is_timed ? search_pool() : pool_);
   if (result && result->mostly_repeats()) {
     const EnvironmentType* type = EnvironmentName(snapshot_.settings.env.name).type;
     options.warn(fmt::format(

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "agent/evaluation.h"
+#include "agent/long_planner.h"
 #include "agent/snapshot.h"
 
 namespace muzero {
@@ -13,16 +14,37 @@ Snapshot load_for_playing(const Path& path, const std::string& which);
 /// A stored agent, ready to play. Any number of threads may call it at once.
 class LoadedAgent {
  public:
-  explicit LoadedAgent(Snapshot snapshot);
+  /// A long search takes `search_threads` threads, or with 0 every core.
+  explicit LoadedAgent(Snapshot snapshot, int search_threads = 0);
 
   const Snapshot& snapshot() const { return snapshot_; }
   const PlannerSetup& planner_setup() const { return setup_; }
 
+  /// Whether it searches the real rules and cannot set up a game from an observation. Without a
+  /// game it then plays by its bare policy.
+  bool needs_game() const { return spec_.real_rules() && !rules_; }
+
   /// `legal` has a row for each history. With a seed the search has noise, and the action is
   /// drawn as in training. Discrete results are indexed by action, even if the search sampled them.
+  /// `game` is null, or is in the position of the only history.
   std::vector<SearchResult> plan(std::span<const FrameHistory* const> histories,
                                  std::span<const uint8_t> legal, std::optional<int> simulations,
-                                 std::optional<uint64_t> seed) const;
+                                 std::optional<uint64_t> seed, const Game* game = nullptr) const;
+
+  /// One position to search.
+  struct Request {
+    const FrameHistory& history;
+    std::span<const uint8_t> legal;
+    const Game* game;  // or null
+    Budget budget;
+    std::optional<uint64_t> seed = std::nullopt;
+    /// Where a session keeps its tree between moves, or null.
+    std::unique_ptr<LongPlanner>* kept = nullptr;
+  };
+  /// A time limit, many simulations or a tree to keep make it a long search. Any other is as above.
+  SearchResult plan(const Request& request) const;
+  std::unique_ptr<LongPlanner> long_planner(const StopSignal* stop = nullptr) const;
+
   /// Adds to a plan's values what train.reward_offset leaves out, after that many moves.
   void add_reward_offset(int64_t moves, SearchResult& result) const;
   /// Episodes end at the run's env.max_steps.
@@ -37,13 +59,19 @@ class LoadedAgent {
     Planner planner;
   };
   CachedPlanner take_planner(int rows, int simulations) const;
+  std::unique_ptr<Game> copy_for_search(const FrameHistory& history, const Game* game) const;
+  SearchResult by_action(SearchResult by_edge) const;
+  /// It is started when it is first needed.
+  ThreadPool& search_pool() const;
 
   Snapshot snapshot_;
   ModelSpec spec_;
   mutable ThreadPool pool_;
   std::unique_ptr<Model> model_;
   PlannerSetup setup_;
-  std::unique_ptr<Game> rules_;
+  std::unique_ptr<Game> rules_;  // a game that can be set up from an observation, or null
+  int search_threads_;
+  mutable std::optional<ThreadPool> search_pool_;
   mutable std::mutex mutex_;
   mutable std::vector<CachedPlanner> cached_planners_;
 };

@@ -2,17 +2,21 @@
 
 #include <utility>
 
+#include "core/text.h"
 #include "env/display.h"
 
 namespace muzero {
 
 Match::Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose,
-             uint64_t seed)
+             uint64_t seed, Budget move_budget)
     : spaces_(source.spaces),
       seed_(source.fixed_episode_count > 0 ? seed : episode_seed(0, source, seed)),
       max_steps_(agent.snapshot().settings.env.max_steps),
       environment_(source.make(1, purpose)),
       planner_(agent.planner_setup(), 1),
+      real_rules_(agent.planner_setup().spec.real_rules()),
+      move_budget_(move_budget),
+      long_planner_(move_budget.seconds ? agent.long_planner() : nullptr),
       step_(spaces_),
       history_(agent.planner_setup().spec.input) {
   environment_->prepare_to_show();
@@ -21,13 +25,18 @@ Match::Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose 
 
 double Match::score(int player) const {
   double total = 0;
-  for (const Turn& turn : turns_) total += turn.outcome.rewards[player];
+  for (const Turn& turn : turns_) total += turn.outcome.reward(player);
   return total;
 }
 
 const SearchResult& Match::think() {
-  planner_.add(history_, step_, *environment_, 0,
-               Random(seed_, Stream::game_copies, turns_.size()));
+  const Random luck(seed_, Stream::game_copies, turns_.size());
+  if (long_planner_) {
+    return long_result_ = long_planner_->plan(history_, step_.legal,
+                                              real_rules_ ? environment_->clone(0) : nullptr, luck,
+                                              {move_budget_.simulations, move_budget_.seconds});
+  }
+  planner_.add(history_, step_, *environment_, 0, luck);
   return planner_.search()[0];
 }
 
@@ -44,10 +53,14 @@ Match::Turn Match::chosen_turn(const SearchResult& result) const {
 }
 
 std::string Match::name_of(const Turn& turn) const {
-  return action_text(turn.action, turn.action_vector, spaces_);
+  if (!turn.name.empty()) return turn.name;
+  const std::string own =
+      turn.action_vector.empty() ? environment_->action_name(0, turn.action) : "";
+  return own.empty() ? action_text(turn.action, turn.action_vector, spaces_) : printable(own);
 }
 
 void Match::play(Turn turn) {
+  turn.name = name_of(turn);
   step_.action_vector = turn.action_vector;
   environment_->step({&turn.action, 1}, {&step_, 1});
   history_.push(step_.frame, turn.action);
@@ -63,7 +76,8 @@ void Match::take_back_to(size_t moves) {
   history_.clear();
   history_.push(step_.frame, kNoAction);
   for (const Turn& turn : kept) {
-    if (over() || step_.player != turn.player || step_.legal[turn.action] == 0)
+    step_.action_vector = turn.action_vector;
+    if (over() || step_.player != turn.player || !is_legal(step_, turn.action))
       throw EnvironmentError(
           "the game went otherwise from the same seed, so no move can be undone");
     play(turn);

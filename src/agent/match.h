@@ -12,11 +12,15 @@ class Match {
     int action;
     std::vector<float> action_vector;
     Outcome outcome = {};
+    /// Filled in as it is played, since a name may depend on the position.
+    std::string name = {};
   };
 
   /// Starts the first episode of an evaluation with this seed. If the environment has a fixed set
-  /// of episodes, the seed is the episode's number instead.
-  Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed);
+  /// of episodes, the seed is the episode's number instead. If the budget has seconds, each move
+  /// gets a long search.
+  Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed,
+        Budget move_budget = {});
 
   const Spaces& spaces() const { return spaces_; }
   const Environment& environment() const { return *environment_; }
@@ -34,6 +38,7 @@ class Match {
   /// The move that a root edge of a search result stands for.
   Turn turn_of(const SearchResult& result, int edge) const;
   Turn chosen_turn(const SearchResult& result) const;
+  /// For a turn that has been played, or that could be played now.
   std::string name_of(const Turn& turn) const;
   void play(Turn turn);
   /// Plays the episode again from its seed, up to that many moves.
@@ -45,6 +50,10 @@ class Match {
   int max_steps_;
   std::unique_ptr<Environment> environment_;
   Planner planner_;
+  bool real_rules_;
+  Budget move_budget_;
+  std::unique_ptr<LongPlanner> long_planner_;
+  SearchResult long_result_;
   TimeStep step_;
   FrameHistory history_;
   std::vector<Turn> turns_;

@@ -1,24 +1,12 @@
 #pragma once
 
-#include "agent/rules_evaluator.h"
+#include "agent/search_evaluator.h"
 #include "env/environment.h"
 #include "search/search.h"
 
 namespace muzero {
 
-/// What a Planner is made from: a model, and the way to search it.
-struct PlannerSetup {
-  const ModelSpec& spec;
-  const Model& model;
-  SearchSettings search;
-  /// Cancels its searches.
-  const StopSignal* stop = nullptr;
-};
-
-/// How many actions are sampled at each node, or 0 where all are searched.
-int samples_for(const ModelSpec& spec, const SearchSettings& search);
-
-/// The action that a root edge stands for. A continuous action is written to `action_vector`, and
+/// The action that a root edge stands for. One that is a vector is written to `action_vector`, and
 /// 0 is returned.
 int action_of(std::span<const float> samples, int edge, std::span<float> action_vector);
 inline int action_of(const SearchResult& result, int edge, std::span<float> action_vector) {
@@ -31,6 +19,9 @@ int chosen_action(const SearchResult& result, std::span<float> action_vector);
 /// The root edge of a discrete action. It is past the last edge if the action was not sampled.
 size_t edge_of(std::span<const float> samples, int action);
 
+/// A copy of `rules` in the position that a frame shows, or null if there can be none.
+std::unique_ptr<Game> game_at(std::span<const uint8_t> frame, const Game* rules);
+
 /// Collects a batch of positions, runs the network on them and searches them, all on one thread.
 class Planner {
  public:
@@ -42,18 +33,19 @@ class Planner {
   /// copies take their random outcomes from `chance_random`.
   void add(const FrameHistory& history, const TimeStep& step, const Environment& environment,
            int game, Random chance_random);
-  /// Adds a position that is known only by its frames. A search with the real rules sets up a copy
-  /// of `rules` from the latest frame, and throws if the game cannot do that.
-  void add(const FrameHistory& history, std::span<const uint8_t> legal, const Game* rules,
+  /// The same for a game that the caller has copied. It may be null unless the real rules are
+  /// searched.
+  void add(const FrameHistory& history, std::span<const uint8_t> legal, std::unique_ptr<Game> copy,
            Random chance_random);
 
   /// Both of these empty the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();
 
-  /// After a search, how much better than its `target_value` one more continuous action looks at
-  /// each root, one move ahead. It spoils the trees, but not the results.
-  std::vector<float> advantages_of(std::span<const float> action_vectors);
+  /// After a search, how much better than its `target_value` one more action vector looks at
+  /// each root, one move ahead, for each player that has a value. It spoils the trees, but not the
+  /// results.
+  std::vector<PerPlayer> advantages_of(std::span<const float> action_vectors);
 
   /// The edge to play after a search with noise.
   int choose_edge(const SearchResult& result, double temperature, Random& random) const {
@@ -63,17 +55,14 @@ class Planner {
   /// A tree of the last search, and the actions that were sampled at one of its nodes, if any.
   std::vector<SearchNode> tree(int row) const { return search_->nodes(row); }
   std::span<const float> samples_at(const SearchNode& node) const {
-    return sampled_ != nullptr ? sampled_->samples_of(node.slot) : std::span<const float>();
+    return evaluator_.sampled != nullptr ? evaluator_.sampled->samples_of(node.slot)
+                                         : std::span<const float>();
   }
 
  private:
   const ModelSpec* spec_;
-  size_t width_;  // the edges of a node
   int simulations_;
-  bool blends_;
-  std::unique_ptr<Evaluator> evaluator_;
-  RulesEvaluator* rules_ = nullptr;
-  SampledEvaluator* sampled_ = nullptr;
+  SearchEvaluator evaluator_;
   std::unique_ptr<Search> search_;
   std::vector<float> inputs_;
   std::vector<uint8_t> legal_;

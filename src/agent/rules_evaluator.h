@@ -3,6 +3,7 @@
 #include <map>
 
 #include "agent/variants.h"
+#include "core/thread_pool.h"
 #include "env/chance.h"
 
 namespace muzero {
@@ -12,38 +13,73 @@ namespace muzero {
 /// Every step of a copy gets fresh randomness. From the first step that uses it, a path is played
 /// again each time that a simulation takes it. Outcomes that look the same to the agent share a
 /// slot, and each other outcome gets its own.
+///
+/// The nth draw of every action of a position has the same seed. Such common random numbers keep
+/// luck out of the differences between actions.
 class RulesEvaluator final : public WrappedEvaluator {
  public:
-  RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int rows, int slots);
+  /// A pool is given for a long search. Native games are then stepped on its threads, and
+  /// `looks_like` can be used.
+  RulesEvaluator(const ModelSpec& spec, std::unique_ptr<Evaluator> inner, int rows, int slots,
+                 ThreadPool* pool);
 
   void set_root(int slot, std::unique_ptr<Game> game, int player, const FrameHistory& history,
-                Random chance_random);
+                std::span<const uint8_t> legal, Random chance_random);
+  /// Whether the agent would see this history and mask at a slot's position.
+  bool looks_like(int slot, const FrameHistory& history, std::span<const uint8_t> legal,
+                  int player) const;
+  /// Gives a slot another game in the same position, and keeps what was found below it.
+  void replace_game(int slot, std::unique_ptr<Game> game);
+
   void recurrent(std::span<const int> parents, std::span<const int> actions,
                  std::span<const int> children, Predictions& out) override;
-  Redrawn redraw(int parent, int action) override;
+  /// The vectors are as a TimeStep holds them, and not encoded.
+  void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors,
+                            std::span<const int> children, Predictions& out) override;
+  void redraw(std::span<Redraw> requests) override;
+  void grow(int slots) override;
 
  private:
+  struct Action {
+    int number;
+    std::span<const float> vector;
+
+    uint64_t key() const { return vector.empty() ? number : extend_hash(0, bytes_of(vector)); }
+  };
+  /// What has been drawn of one action whose outcome varies.
+  struct Draws {
+    uint64_t count = 0;
+    std::map<uint64_t, int> slots = {};  // by the outcome's hash
+  };
   struct Position {
-    std::unique_ptr<Game> game;
+    SampledStep step;  // the one that led here
     int player = 0;
-    int root = 0;
-    bool varies = false;
-    /// The slots of its actions' varying outcomes, by the action and the position's key.
-    std::map<std::pair<int, uint64_t>, int> outcomes = {};
+    uint64_t seed = 0;  // of its actions' first draws
+    uint64_t hash = 0;  // of what the agent sees; 0 where that was not needed
+    /// `redraw` has stepped it, and `recurrent` has yet to evaluate it.
+    bool awaits_evaluation = false;
+    std::map<uint64_t, Draws> draws = {};  // by the action's key
   };
-  struct Root {
-    Random chance_random;
-    SampledStep pending_step = {};  // drawn by `redraw`; the next `recurrent` gives it a slot
+  /// One row of a call.
+  struct Leaf {
+    int parent, child;
+    Action action;
   };
 
-  /// Fills the child's position, and returns the step's outcome.
-  Outcome step_into_slot(int parent, int action, int child);
+  void evaluate_leaves(Predictions& out);
+  void step_leaves(Predictions& out);
+  void step_leaf(size_t row, Predictions& out);
+  void write_input(size_t row, float* input);
+  void step(Position& position, uint64_t seed, const Action& action) const;
+  PerPlayer rewards_for(int mover, const Outcome& outcome) const;
+  std::span<uint8_t> frame_of(size_t row);
 
+  ThreadPool* pool_;
   std::vector<Position> positions_;
-  std::vector<Root> roots_;
+  std::vector<Leaf> leaves_;
   OutcomeHasher outcome_hasher_;
   std::vector<FrameHistory> histories_;  // by slot; just one if the network sees a single frame
-  std::vector<uint8_t> frame_;
+  std::vector<uint8_t> frames_;          // by row
   std::vector<float> inputs_;
   Predictions network_outputs_;
 };

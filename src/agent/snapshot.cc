@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "agent/kept_weights.h"
 #include "core/text.h"
 #include "model/safetensors.h"
 
@@ -26,7 +27,8 @@ Json to_json(const Spaces& spaces) {
   return {{"observation", tensors},    {"actions", spaces.actions},
           {"players", spaces.players}, {"alternating", spaces.alternating},
           {"notes", spaces.notes},     {"low", spaces.low},
-          {"high", spaces.high},       {"chance_outcomes", spaces.chance_outcomes}};
+          {"high", spaces.high},       {"chance_outcomes", spaces.chance_outcomes},
+          {"factors", spaces.factors}};
 }
 
 Spaces spaces_from(const Json& json) {
@@ -38,6 +40,7 @@ Spaces spaces_from(const Json& json) {
                 json.at("low"),
                 json.at("high"),
                 json.at("chance_outcomes")};
+  spaces.factors = json.value("factors", spaces.factors);
   for (const Json& tensor : json.at("observation")) {
     const DataType type = tensor.at("type") == "uint8" ? DataType::uint8 : DataType::float32;
     spaces.observation.push_back({tensor.at("name"), type, tensor.at("shape"), tensor.at("scale")});
@@ -66,11 +69,7 @@ void save_snapshot(const Snapshot& snapshot, const Path& path) {
 Snapshot load_snapshot(const Path& path, const std::string& which) {
   if (!std::filesystem::exists(path))
     throw InputError("there is no run or weights file " + path.string());
-  const Path file = std::filesystem::is_directory(path) ? path / (which + ".safetensors") : path;
-  if (!std::filesystem::exists(file)) {
-    throw InputError(fmt::format("{} has no {}: it is not a run, or has not reached a checkpoint",
-                                 path.string(), file.filename().string()));
-  }
+  const Path file = weights_file(path, which);
   return parse_snapshot(read_file(file), file);
 }
 
@@ -114,12 +113,14 @@ std::string spaces_text(const Spaces& spaces) {
     parts.push_back(
         fmt::format("{} {}{}", tensor.name, type_name(tensor.type), Json(tensor.shape).dump()));
   }
-  const std::string actions =
-      spaces.low.empty()
-          ? fmt::format("{} actions", spaces.actions)
-          : fmt::format("actions from {} to {}", Json(spaces.low).dump(), Json(spaces.high).dump());
-  const char* players = spaces.players == 1 ? "1 player" : "2 players";
-  return fmt::format("{}; {}; {}", join(parts), actions, players);
+  std::vector<std::string> actions;
+  if (!spaces.low.empty())
+    actions = {
+        fmt::format("actions from {} to {}", Json(spaces.low).dump(), Json(spaces.high).dump())};
+  if (!spaces.factors.empty()) actions.push_back("action factors " + Json(spaces.factors).dump());
+  if (actions.empty()) actions = {fmt::format("{} actions", spaces.actions)};
+  return fmt::format("{}; {}; {} {}", join(parts), join(actions), spaces.players,
+                     spaces.players == 1 ? "player" : "players");
 }
 
 void require_same_tensors(const WeightLayout& wanted, const WeightLayout& trained,
@@ -149,7 +150,8 @@ void require_same_spaces(const Spaces& trained, const Spaces& offered, const std
   // Whether turns alternate only shapes the model, and not what the agent sees or does.
   if (with_flat_stacks(trained).observation == with_flat_stacks(offered).observation &&
       trained.actions == offered.actions && trained.players == offered.players &&
-      trained.low == offered.low && trained.high == offered.high)
+      trained.low == offered.low && trained.high == offered.high &&
+      trained.factors == offered.factors)
     return;
   throw InputError(fmt::format("{} was trained on ({}), and this environment has ({})", agent,
                                spaces_text(trained), spaces_text(offered)));

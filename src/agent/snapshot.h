@@ -23,7 +23,8 @@ Snapshot parse_snapshot(std::string bytes, const Path& file);
 
 void save_snapshot(const Snapshot& snapshot, const Path& path);
 
-/// `path` is a weights file, or a run's folder, from which it takes "latest" or "best".
+/// `path` is a weights file, or a run's folder, from which it takes "latest", "best" or the
+/// steps of weights that it kept.
 Snapshot load_snapshot(const Path& path, const std::string& which = "latest");
 
 /// The spaces as the first release stored a Python environment's, with each tensor of four axes

@@ -32,14 +32,14 @@ Layers convolutions(const std::string& input, int side) {
 }
 
 /// Convolves each image, and joins all the tensors in one vector.
-Layers encoders(const Spaces& spaces, bool stacked_images, int width) {
-  // A smaller grid is learned sooner by dense layers alone. Between two players, patterns of
+Layers encoders(const Spaces& spaces, const NetworkSettings& network, int width) {
+  // A smaller grid is learned sooner by dense layers alone. Between players, patterns of
   // neighbouring cells matter more.
   const int least_side = spaces.players == 1 ? 8 : 5;
   Layers layers;
   std::vector<std::string> parts;
   for (const TensorSpec& tensor : spaces.observation) {
-    const Shape shape = InputLayout::stack_of(tensor, stacked_images).shape();
+    const Shape shape = InputLayout::stack_of(tensor, network).shape();
     const int side = std::min(shape.height, shape.width);
     parts.push_back(tensor.name);
     // A table of features has two axes, and is no image.
@@ -76,8 +76,8 @@ void design_dynamics_and_prediction(int width, int latent_size, NetworkSettings&
 void design_network(const Spaces& spaces, NetworkSettings& network) {
   size_t values = 0;
   for (const TensorSpec& tensor : spaces.observation) values += tensor.values();
-  const int width = spaces.players == 2 && values + spaces.actions > 64 ? 256 : 128;
-  network.representation = encoders(spaces, network.stacked_images, width);
+  const int width = spaces.players > 1 && values + spaces.actions > 64 ? 256 : 128;
+  network.representation = encoders(spaces, network, width);
   network.representation.insert(network.representation.end(),
                                 {hidden_layer(width), {.units = width / 2, .norm = Norm::layer}});
   design_dynamics_and_prediction(width, width / 2, network);

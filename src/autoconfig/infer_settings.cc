@@ -1,8 +1,10 @@
 #include "autoconfig/infer_settings.h"
 
 #include "autoconfig/design_network.h"
+#include "autoconfig/grid_networks.h"
 #include "autoconfig/needed_history.h"
 #include "core/text.h"
+#include "env/opponents.h"
 #include "model/adaptive_support.h"
 #include "model/unroll.h"
 
@@ -11,6 +13,20 @@ namespace {
 
 /// Keeps the stored settings readable.
 double rounded(double number) { return std::stod(fmt::format("{:.3g}", number)); }
+
+/// A setting is the user's if it comes out the same from two different values.
+template <class FieldOf>
+bool is_chosen(const UserChoices& with_choices, Settings one, const FieldOf& field_of) {
+  using Value = std::remove_reference_t<decltype(field_of(one))>;
+  Settings other = one;
+  field_of(one) = 1;
+  field_of(other) = std::is_same_v<Value, bool> ? Value(0) : Value(2);
+  return field_of(with_choices(one)) == field_of(with_choices(other));
+}
+
+bool chooses_env_steps(const UserChoices& with_choices, const Settings& s) {
+  return is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.train.env_steps; });
+}
 
 /// What is the same for every environment.
 Settings common_settings() {
@@ -53,7 +69,8 @@ Settings common_settings() {
 void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
   const Spaces& spaces = source.spaces;
   s.actor.games = (s.actor.games + source.group - 1) / source.group * source.group;
-  if (spaces.actions > s.search.simulations || spaces.players == 2) s.search.simulations = 16;
+  if (spaces.actions > s.search.simulations || spaces.players > 1) s.search.simulations = 16;
+  if (!spaces.factors.empty()) s.search.samples = s.search.simulations;
   if (!spaces.low.empty()) {
     s.network.least_scale = 0.15;
     s.network.saturation_penalty = 0.025;
@@ -62,12 +79,13 @@ void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
     s.search.prior_value_share = 0.5;
     s.search.gumbel_scale = 0.015;
   }
-  if (spaces.players == 2) {
+  if (spaces.players > 1) {
     // Self-play needs varied positions, and an action that is repeated means nothing on a board.
     s.actor.random_share = 0.15;
     s.actor.explorer_random_share = 0;
     s.actor.random_repeats = 1;
     s.targets.td_lambda = 0.6;
+    s.keep_steps = 100'000;
   }
 }
 
@@ -90,9 +108,41 @@ void fit_to_random_play(const RandomPlay& play, const EnvironmentSource& source,
       rounded(std::clamp(2 * (play.largest_reward > 0 ? play.largest_reward : 1), 1e-12, 1e12));
 }
 
+bool needs_value_per_player(const EnvironmentSource& source, const RandomPlay& play) {
+  return source.spaces.players == 2 &&
+         (source.zero_sum ? !*source.zero_sum : play.needs_value_per_player());
+}
+
+void fit_to_players(const RandomPlay& play, const EnvironmentSource& source, Settings& s) {
+  s.network.value_per_player = needs_value_per_player(source, play);
+  if (!play.cooperative) return;
+  s.eval.opponent = kSelfOpponent;
+  s.eval.ladder = false;
+}
+
+/// Whether the user chose anything that only a learned model has.
+bool wants_model(const Settings& chosen) {
+  const NetworkSettings& network = chosen.network;
+  return network.chance != Chance::none || network.prefix_units > 0 || !network.projector.empty() ||
+         network.end_head || network.match_latents || chosen.reanalyse.share > 0 ||
+         chosen.train.reward_offset != 0 || network.action_history;
+}
+
+/// A simulation costs far more than a row of an update, and its targets are never renewed.
+void fit_to_real_rules(const EnvironmentSource& source, Settings& s) {
+  s.actor.games = (64 + source.group - 1) / source.group * source.group;
+  s.search.simulations = 16;
+  s.targets.unroll_steps = 1;
+  s.targets.loss_weights.reward = 1;
+  s.replay.window = 0;
+  s.replay.capacity = 50'000;
+}
+
 void fit_to_chance(const RandomPlay& play, const Settings& chosen, Settings& s) {
   // A partly hidden state alone can look a little random.
-  if (play.stochastic_share() < 0.1 || chosen.network.chance != Chance::none) return;
+  if (play.stochastic_share() < 0.1 || chosen.network.chance != Chance::none ||
+      chosen.network.real_rules)
+    return;
   // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
   // learns that the action causes the outcome. A deeper search would exploit that error.
   s.search.max_depth = 1;
@@ -137,14 +187,6 @@ int workers_for(const RandomPlay& play, const EnvironmentSource& source, const S
 
 /// Turns off the parts of the recipe that would override, or could not go with, a user's choice.
 void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choices, Settings& s) {
-  // A setting is the user's if it comes out the same from two different values.
-  const auto is_chosen = [&](const auto& field_of) {
-    Settings one = s;
-    Settings other = s;
-    field_of(one) = 1;
-    field_of(other) = 2;
-    return field_of(with_choices(one)) == field_of(with_choices(other));
-  };
   const NetworkSettings& network = chosen.network;
   // An episode's last observation may look like any other. A latent state that is pulled towards it
   // therefore needs the end head to say that nothing follows.
@@ -152,11 +194,12 @@ void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choic
   s.network.match_latents = with_choices(s).network.end_head && network.projector.empty();
   s.network.adaptive_supports =
       std::min(network.value_bins, network.reward_bins) >= AdaptiveSupport::kFewestBins &&
-      !is_chosen([](auto&& of) -> auto& { return of.network.value_limit; }) &&
-      !is_chosen([](auto&& of) -> auto& { return of.network.reward_limit; }) &&
+      !is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.network.value_limit; }) &&
+      !is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.network.reward_limit; }) &&
       network.prefix_limit == 0;
-  s.network.standardize_inputs = network.input_mean.empty() && network.input_scale.empty();
-  s.train.open_ended = !is_chosen([](auto&& of) -> auto& { return of.train.env_steps; });
+  s.network.standardize_inputs =
+      s.network.standardize_inputs && network.input_mean.empty() && network.input_scale.empty();
+  s.train.open_ended = !chooses_env_steps(with_choices, s);
   if (network.prefix_units > 0) s.targets.unroll_steps = network.prefix_horizon;
   // These treat positions by their error or their age, and a window would hide both.
   if (chosen.replay.priority_exponent > 0 || chosen.targets.td_shrink_updates > 0 ||
@@ -211,15 +254,59 @@ void keep_pace_with_updates(const Settings& chosen, Settings& s) {
   s.actor.moves_per_round = static_cast<int>(std::clamp(moves, 1.0, 8.0));
 }
 
+void choose_layers(const EnvironmentSource& source, const RandomPlay& play, const Settings& chosen,
+                   const UserWishes& wishes, Settings& s) {
+  const NetworkSettings& network = chosen.network;
+  s.network.stacked_images = network.stacked_images;
+  s.network.real_rules = network.real_rules;
+  // These read a latent vector, or an action that is one-hot.
+  const bool allows_grid = !wishes.has_modules && network.chance == Chance::none &&
+                           network.prefix_units == 0 && network.projector.empty() &&
+                           network.prediction.empty() && network.policy.empty() &&
+                           network.value.empty();
+  const std::optional<Grid> grid = allows_grid ? find_grid(source, play) : std::nullopt;
+  // Only a search of the real rules runs the representation often enough to repay a deep one.
+  if (grid && (grid->has_actions || network.real_rules)) {
+    design_grid_network(source.spaces, *grid, s.network);
+  } else {
+    design_network(source.spaces, s.network);
+  }
+  // Standardising would blow up the rare bits, and lose the zeros that products skip.
+  if (source.spaces.players > 1 && observes_only_bits(source.spaces, play))
+    s.network.standardize_inputs = false;
+}
+
 }  // namespace
 
+bool needs_value_per_player(const EnvironmentSource& source, const UserChoices& with_choices,
+                            const ProbeLimits& limits) {
+  const auto setting = [](auto&& of) -> auto& { return of.network.value_per_player; };
+  return source.spaces.players == 2 && source.user_defined &&
+         !is_chosen(with_choices, {}, setting) &&
+         needs_value_per_player(source, RandomPlay(source, limits));
+}
+
 InferredSettings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
-                                const ProbeLimits& limits) {
+                                const ProbeLimits& limits, const UserWishes& wishes) {
   const Spaces& spaces = source.spaces;
   Settings s = common_settings();
   fit_to_spaces(source, s);
   const RandomPlay play(source, limits);
   fit_to_random_play(play, source, s);
+  if (spaces.players > 1) fit_to_players(play, source, s);
+
+  RulesChoice rules;
+  if (!is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.network.real_rules; })) {
+    rules = choose_rules(
+        source, play,
+        {.wants_model = wishes.has_modules || wants_model(with_choices(s)),
+         .steps_are_limited = wishes.limits_steps || chooses_env_steps(with_choices, s),
+         .needs_history = s.network.history > 1},
+        limits);
+    // Programs that export an inferred agent expect it to have dynamics.
+    s.network.real_rules = s.network.auxiliary_model = rules.real_rules;
+  }
+  if (with_choices(s).network.real_rules) fit_to_real_rules(source, s);
 
   const Settings chosen = with_choices(s);
   if (spaces.players == 1) {
@@ -227,18 +314,17 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     fit_reward_offset(play, chosen, s);
   }
   if (limits.interrupted()) throw Cancelled();
-  s.env.workers = workers_for(play, source, chosen);
+  if (!rules.real_rules) s.env.workers = workers_for(play, source, chosen);
 
-  s.network.stacked_images = chosen.network.stacked_images;
-  design_network(spaces, s.network);
+  choose_layers(source, play, chosen, wishes, s);
   s.network.value_limit = value_limit_for(play, chosen);
   // What is hidden may be the effect of an earlier action.
   s.network.action_history = s.network.history > 1 && chosen.network.history > 1 &&
-                             spaces.low.empty() && !chosen.network.real_rules;
+                             spaces.action_vector_size() == 0 && !chosen.network.real_rules;
   defer_to_user_choices(chosen, with_choices, s);
   set_update_rate(with_choices(s), spaces, s);
   keep_pace_with_updates(with_choices(s), s);
-  return {with_choices(s), play.moves < RandomPlay::kMoves ? play.moves : 0};
+  return {with_choices(s), play.moves < RandomPlay::kMoves ? play.moves : 0, rules};
 }
 
 }  // namespace muzero

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "autoconfig/choose_rules.h"
 #include "config/settings.h"
-#include "env/probe.h"
 
 namespace muzero {
 
@@ -12,11 +12,25 @@ struct InferredSettings {
   Settings settings;
   /// Unless 0, the time limit cut random play short after this many moves.
   int moves_before_timeout = 0;
+  RulesChoice rules = {};
+};
+
+/// What the user asked for, beside settings.
+struct UserWishes {
+  /// The run stops at a number of steps.
+  bool limits_steps = false;
+  /// Modules of their own will replace some of the layers.
+  bool has_modules = false;
 };
 
 /// A network and settings for an environment, from its spaces and a little random play. The user's
 /// choices stand, and the rest is fitted to them. docs/tuning.md explains the recipe.
 InferredSettings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
-                                const ProbeLimits& limits);
+                                const ProbeLimits& limits, const UserWishes& wishes = {});
+
+/// For settings that have a network already: whether they need network.value_per_player, which the
+/// user has left open.
+bool needs_value_per_player(const EnvironmentSource& source, const UserChoices& with_choices,
+                            const ProbeLimits& limits);
 
 }  // namespace muzero

@@ -19,7 +19,8 @@ class Regression {
  public:
   Regression(const RandomPlay& play, const Spaces& spaces)
       : observation_size_(play.episodes[0].observations[0].size()),
-        action_size_(spaces.low.empty() ? spaces.actions : spaces.low.size()),
+        action_size_(spaces.action_vector_size() > 0 ? spaces.action_vector_size()
+                                                     : spaces.actions),
         weights_(kNonlinearFeatures * linear_features()) {
     measure_observations(play);
     Random random(0, Stream::check);

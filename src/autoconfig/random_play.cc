@@ -41,6 +41,7 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
   // Timing starts at the first observation, which leaves out opening the games.
   Stopwatch stopwatch;
   std::clock_t start = 0;
+  size_t seen = 0;
   moves = follow_random_play(source, kMoves, limits, [&](const RandomStep& step) {
     if (episodes.empty()) {
       stopwatch = {};
@@ -55,14 +56,23 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     episode.observations.push_back(numbers_of(step.now.frame.data(), source.spaces));
     const size_t hash = std::hash<std::string_view>()(bytes_of(step.now.frame));
     const size_t hash_before = std::exchange(hash_of_game[step.game], hash);
+    constexpr size_t kLargestKeptFrame = 100'000, kKeptEvery = 3;
+    if (!outcome.ended() && step.now.frame.size() <= kLargestKeptFrame && seen++ % kKeptEvery == 0)
+      positions.push_back(step.now);
     if (step.action == kNoAction) return;
     episode.moves.push_back(
         {step.action, step.now.action_vector, outcome.rewards[0], hash_before, hash});
     episode.terminated = outcome.terminated;
     episode.ended = outcome.ended();
-    for (const float reward : outcome.rewards)
-      largest_reward = std::max<double>(largest_reward, std::abs(reward));
+    float sum = 0;
+    for (int player = 0; player < source.spaces.players; ++player) {
+      sum += outcome.reward(player);
+      cooperative = cooperative && outcome.reward(player) == outcome.reward(0);
+      largest_reward = std::max<double>(largest_reward, std::abs(outcome.reward(player)));
+    }
+    zero_sum = zero_sum && sum == 0;
   });
+  cooperative = cooperative && largest_reward > 0;
   seconds = stopwatch.seconds();
   processor_seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }

@@ -24,7 +24,8 @@ std::vector<Field> env_fields(EnvSettings& s) {
       {"env.name",
        &s.name,
        {},
-       "One that `muzero list` names, `gym:ID`, `py:FILE.py:FACTORY` or `LIBRARY.so`."},
+       "One that `muzero list` names, `gym:ID`, `spiel:GAME`, `py:FILE.py:FACTORY` or "
+       "`LIBRARY.so`."},
       {"env.max_steps",
        &s.max_steps,
        {0, 1e9},
@@ -121,6 +122,14 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        {},
        "Read an observation of four axes as a stack of images, joined along the channels. "
        "Otherwise it is a vector."},
+      {"network.reshaped_input",
+       &s.reshaped_input,
+       {},
+       "The name of a tensor of the observation that the network reads in `input_shape`."},
+      {"network.input_shape",
+       &s.input_shape,
+       {1, 1 << 26},
+       "That tensor's height, width and channels. Rows of entities are [rows, 1, features]."},
       {"network.input_mean",
        &s.input_mean,
        {-1e38, 1e38},
@@ -157,6 +166,11 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        {},
        "The layers on the latent state that the policy and value heads share."},
       {"network.policy", &s.policy, {}, "The policy head's hidden layers."},
+      {"network.policy_per_cell",
+       &s.policy_per_cell,
+       {},
+       "The policy reads an image, and each cell or row gives the logits of its own actions, which "
+       "follow each other. Any actions that are left over come last."},
       {"network.value", &s.value, {}, "The value head's hidden layers."},
       {"network.value_bins",
        &s.value_bins,
@@ -188,7 +202,17 @@ std::vector<Field> network_fields(NetworkSettings& s) {
       {"network.real_rules",
        &s.real_rules,
        {},
-       "AlphaZero: search copies of the game, and learn no dynamics."},
+       "AlphaZero: search copies of the game, in place of learned dynamics."},
+      {"network.auxiliary_model",
+       &s.auxiliary_model,
+       {},
+       "With `real_rules`, learn the dynamics and rewards all the same. The search does not use "
+       "them, but `to_torch()` gives them."},
+      {"network.value_per_player",
+       &s.value_per_player,
+       {},
+       "Predict a reward and a value for each of two players, whose game need not be zero-sum. A "
+       "new run turns this on if random play shows the need. More players always have their own."},
       {"network.chance",
        choice(s.chance, {"none", "labels", "learned"}),
        {},
@@ -289,7 +313,7 @@ std::vector<Field> search_fields(SearchSettings& s) {
        &s.samples,
        {0, 1024},
        "Sampled MuZero: the actions drawn at each node. 0 searches all discrete actions, and "
-       "draws 8 continuous ones."},
+       "draws 8 continuous or factored ones."},
       {"search.sample_widening",
        &s.sample_widening,
        {1, 100},
@@ -535,11 +559,18 @@ std::vector<Field> other_fields(Settings& s) {
       {"eval.opponent",
        &s.eval.opponent,
        {},
-       "In a game of two players: `random`, `perfect` or `mcts:N`. Also the default of `muzero "
-       "eval`."},
+       "Who takes the other seats in a game: `random`, `perfect`, `mcts:N` or `self`. Also the "
+       "default of `muzero eval`."},
+      {"eval.ladder",
+       &s.eval.ladder,
+       {},
+       "In a game, evaluations also play ever stronger `mcts:N` opponents, and the weights that "
+       "were kept at about half the steps."},
       {"metrics.every_steps", &s.metrics_every_steps, kCountOrZero,
        "The moves between lines of metrics. 0 is a two-hundredth of `train.env_steps`."},
-      {"checkpoint.seconds", &s.checkpoint_seconds, kNotNegative, "The time between checkpoints."}};
+      {"checkpoint.seconds", &s.checkpoint_seconds, kNotNegative, "The time between checkpoints."},
+      {"checkpoint.keep_steps", &s.keep_steps, kCountOrZero,
+       "Unless 0, the weights are kept each time that this many more moves have been played."}};
 }
 
 void require(bool holds, const std::string& problem) {

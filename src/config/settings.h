@@ -58,6 +58,7 @@ struct EvalSettings {
   int64_t every_steps = 0;
   int max_steps = 0;
   std::string opponent = "random";
+  bool ladder = true;
 };
 
 /// What the actors and reanalysis need of the settings.
@@ -95,6 +96,7 @@ struct Settings {
   EvalSettings eval;
   int64_t metrics_every_steps = 0;
   double checkpoint_seconds = 60;
+  int64_t keep_steps = 0;
 
   RewardOffset reward_offset() const {
     return {train.reward_offset, train.offset_steps, targets.discount};

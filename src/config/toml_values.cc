@@ -64,6 +64,7 @@ void read_layer_key(Layer& layer, const std::string& key, const toml::node& node
   if (key == "kernel") layer.kernel = count(1, 1024);
   if (key == "stride") layer.stride = count(1, 1024);
   if (key == "padding") layer.padding = count(0, 1024);
+  if (key == "heads") layer.heads = count(1, 1024);
   if (key == "repeat") layer.repeat = count(1, 1000);
   if (key == "norm") layer.norm = static_cast<Norm>(read_choice(node, what, listed(kNormNames)));
   if (key == "activation")
@@ -110,6 +111,7 @@ std::string toml_layer(const Layer& layer) {
                                    {"kernel", layer.kernel},
                                    {"stride", layer.stride},
                                    {"padding", layer.padding},
+                                   {"heads", layer.heads},
                                    {"repeat", layer.repeat}}) {
     if (count) keys.push_back(fmt::format("{} = {}", key, *count));
   }

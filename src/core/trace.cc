@@ -1,6 +1,7 @@
 #include "core/trace.h"
 
 #include <atomic>
+#include <utility>
 
 #include "core/timeline.h"
 
@@ -14,6 +15,7 @@ struct alignas(64) Totals {
 std::array<Totals, 256> all_totals;
 std::atomic<size_t> threads_seen = 0;
 std::atomic<int> recordings = 0;
+thread_local PhaseScope* innermost_scope = nullptr;
 
 SliceName name_of(Phase phase) {
   static const auto names = [] {
@@ -36,11 +38,19 @@ PhaseSeconds total_seconds() {
 
 }  // namespace
 
-PhaseScope::PhaseScope(Phase phase)
-    : phase_(phase),
-      start_(recordings.load(std::memory_order_relaxed) > 0 ? clock_nanoseconds() : 0) {}
+PhaseScope::PhaseScope(Phase phase) : phase_(phase) {
+  if (recordings.load(std::memory_order_relaxed) == 0) return;
+  outer_ = std::exchange(innermost_scope, this);
+  if (outer_ != nullptr) outer_->move_to(outer_->phase_);
+  start_ = outer_ != nullptr ? outer_->start_ : clock_nanoseconds();
+}
 
-PhaseScope::~PhaseScope() { move_to(phase_); }
+PhaseScope::~PhaseScope() {
+  if (start_ == 0) return;
+  move_to(phase_);
+  innermost_scope = outer_;
+  if (outer_ != nullptr) outer_->start_ = start_;
+}
 
 void PhaseScope::move_to(Phase phase) {
   if (start_ == 0) return;

@@ -20,8 +20,9 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
-/// Adds its lifetime to a phase's total, while a PhaseRecording exists. Scopes must not nest or
-/// include a wait for the thread pool, so that their sum is the time that threads really worked.
+/// Adds its lifetime to a phase's total, while a PhaseRecording exists. An inner scope pauses the
+/// outer one. In a run none may include a wait for the thread pool, so that their sum is the time
+/// that threads really worked.
 class PhaseScope {
  public:
   explicit PhaseScope(Phase phase);
@@ -34,7 +35,8 @@ class PhaseScope {
 
  private:
   Phase phase_;
-  int64_t start_;  // 0 while nothing records
+  int64_t start_ = 0;  // stays 0 while nothing records
+  PhaseScope* outer_ = nullptr;
 };
 
 /// Measures the time spent in each phase while it exists.

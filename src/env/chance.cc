@@ -8,12 +8,17 @@ namespace muzero {
 
 SampledStep sample_step(const Game& from, int action, Random& random) {
   SampledStep drawn{from.clone()};
-  drawn.varies = drawn.game->reseed(random.next());
-  drawn.outcome = drawn.game->step(action);
-  if (!drawn.varies) return drawn;
-  if (const auto* tracker = dynamic_cast<const RandomnessTracker*>(drawn.game.get()))
-    drawn.varies = tracker->last_step_used_randomness();
+  draw_outcome(drawn, random.next(), action);
   return drawn;
+}
+
+void draw_outcome(SampledStep& drawn, uint64_t seed, int action,
+                  std::span<const float> action_vector, const Spaces& spaces) {
+  drawn.varies = drawn.game->reseed(seed);
+  drawn.outcome = take_action(*drawn.game, action, action_vector, spaces);
+  if (!drawn.varies) return;
+  if (const GameAdapter* adapter = adapter_of(*drawn.game))
+    drawn.varies = adapter->last_step_used_randomness();
 }
 
 uint64_t OutcomeHasher::of(const Game& game, const Outcome& outcome) {
@@ -21,8 +26,17 @@ uint64_t OutcomeHasher::of(const Game& game, const Outcome& outcome) {
   game.observe(frame_);
   std::ranges::fill(legal_, 1);
   game.mask(legal_);
-  const uint64_t flags = 1 + 2 * game.player() + (outcome.truncated ? 1 : 0);
-  return extend_hash(extend_hash(flags, bytes_of(frame_)), bytes_of(legal_));
+  return position_hash(frame_, legal_, game.player(), outcome.truncated);
+}
+
+uint64_t position_hash(std::span<const uint8_t> frame, std::span<const uint8_t> legal, int player,
+                       bool truncated) {
+  const uint64_t flags = 1 + 2 * player + (truncated ? 1 : 0);
+  return extend_hash(extend_hash(flags, bytes_of(frame)), bytes_of(legal));
+}
+
+uint64_t hash_rewards(uint64_t hash, const Outcome& outcome) {
+  return extend_hash(extend_hash(hash, bytes_of(outcome.rewards)), bytes_of(outcome.later_rewards));
 }
 
 uint64_t extend_hash(uint64_t hash, std::string_view bytes) {
@@ -32,7 +46,7 @@ uint64_t extend_hash(uint64_t hash, std::string_view bytes) {
 uint64_t extend_hash(uint64_t hash, const TimeStep& step) {
   hash += 2 * step.player + (step.outcome.ended() ? 1 : 0);
   hash = extend_hash(extend_hash(hash, bytes_of(step.frame)), bytes_of(step.legal));
-  return extend_hash(hash, bytes_of(step.outcome.rewards));
+  return hash_rewards(hash, step.outcome);
 }
 
 }  // namespace muzero

@@ -4,18 +4,9 @@
 // cannot foresee the random outcomes of the real episode.
 
 #include "env/environment.h"
+#include "env/game_adapter.h"
 
 namespace muzero {
-
-/// Implemented by an adapter that finds a game's random generators by itself, and so can tell which
-/// steps used them.
-class RandomnessTracker {
- public:
-  virtual ~RandomnessTracker() = default;
-  virtual bool last_step_used_randomness() const = 0;
-  /// Whether the game resamples its hidden state itself, which no adapter can do for it.
-  virtual bool has_own_reseed() const = 0;
-};
 
 /// A clone of a game after one sampled step.
 struct SampledStep {
@@ -27,6 +18,9 @@ struct SampledStep {
 
 /// Clones `from`, reseeds the clone from `random`, and steps it.
 SampledStep sample_step(const Game& from, int action, Random& random);
+/// Reseeds the game in `drawn`, and steps it. `spaces` is needed only for an action vector.
+void draw_outcome(SampledStep& drawn, uint64_t seed, int action,
+                  std::span<const float> action_vector = {}, const Spaces& spaces = {});
 
 /// Hashes everything that the players can see after a step, except the rewards, to tell the
 /// outcomes of one action apart.
@@ -40,8 +34,13 @@ class OutcomeHasher {
   std::vector<uint8_t> frame_, legal_;
 };
 
+/// The hash that OutcomeHasher gives a position of an episode that has not terminated.
+uint64_t position_hash(std::span<const uint8_t> frame, std::span<const uint8_t> legal, int player,
+                       bool truncated = false);
+
 /// Folds `bytes` into a hash of what came before.
 uint64_t extend_hash(uint64_t hash, std::string_view bytes);
+uint64_t hash_rewards(uint64_t hash, const Outcome& outcome);
 /// Folds in a time step's observation, mask, player, rewards and whether the episode ended.
 uint64_t extend_hash(uint64_t hash, const TimeStep& step);
 

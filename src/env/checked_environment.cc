@@ -33,6 +33,9 @@ class CheckedEnvironment final : public Environment {
   std::unique_ptr<Game> clone(int game) const override { return inner_->clone(game); }
   void prepare_to_show() override { inner_->prepare_to_show(); }
   std::string text(int game) const override { return inner_->text(game); }
+  std::string action_name(int game, int action) const override {
+    return inner_->action_name(game, action);
+  }
   Picture picture(int game) const override {
     constexpr int kMaxSide = 16'384;
     Picture drawn = inner_->picture(game);
@@ -69,8 +72,8 @@ std::string time_step_problem(const TimeStep& step, const Spaces& spaces) {
     }
     bytes += tensor.bytes();
   }
-  for (const float reward : step.outcome.rewards) {
-    if (!std::isfinite(reward))
+  for (int player = 0; player < spaces.players; ++player) {
+    if (const float reward = step.outcome.reward(player); !std::isfinite(reward))
       return fmt::format("the reward is {}", std::isnan(reward) ? "NaN" : "infinite");
   }
   if (step.outcome.chance < 0 || step.outcome.chance >= std::max(spaces.chance_outcomes, 1))
@@ -78,8 +81,14 @@ std::string time_step_problem(const TimeStep& step, const Spaces& spaces) {
                        spaces.chance_outcomes);
   if (step.player < 0 || step.player >= spaces.players)
     return fmt::format("player {} is to move, of {}", step.player, spaces.players);
-  if (!step.outcome.ended() && std::ranges::max(step.legal) == 0)
-    return "the action mask allows no action";
+  if (step.outcome.ended()) return "";
+  if (std::ranges::max(step.legal) == 0) return "the action mask allows no action";
+  std::span<const uint8_t> legal = step.legal;
+  for (size_t factor = 0; factor < spaces.factors.size(); ++factor) {
+    if (std::ranges::max(legal.first(spaces.factors[factor])) == 0)
+      return fmt::format("the action mask allows no option for part {} of the action", factor);
+    legal = legal.subspan(spaces.factors[factor]);
+  }
   return "";
 }
 

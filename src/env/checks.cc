@@ -13,8 +13,6 @@ constexpr const char* kCannotSave =
 constexpr const char* kInexactRestore =
     "a restored state went on differently, so resumes and copies will not be exact: its saved "
     "state, or that of a wrapper, misses something";
-constexpr const char* kNotZeroSum =
-    "the players' rewards do not add up to zero, as the search assumes";
 constexpr const char* kNotReproducible =
     "one seed gave two different episodes, so runs will not repeat";
 
@@ -151,17 +149,7 @@ class ReproducibilityCheck {
 std::vector<std::string> check_environment_briefly(const EnvironmentSource& source,
                                                    const ProbeLimits& limits) {
   constexpr int kComparedMoves = 10;
-  constexpr int kMovesForRewards = 200;
-  std::vector<std::string> findings =
-      ReproducibilityCheck(source, kComparedMoves, limits).findings(false);
-  bool zero_sum = true;
-  if (source.spaces.players == 2 && !limits.spent()) {
-    play_at_random(source, kMovesForRewards, limits, [&](const TimeStep& step) {
-      zero_sum = zero_sum && step.outcome.rewards[0] == -step.outcome.rewards[1];
-    });
-  }
-  if (!zero_sum) findings.emplace_back(kNotZeroSum);
-  return findings;
+  return ReproducibilityCheck(source, kComparedMoves, limits).findings(false);
 }
 
 std::vector<std::string> check_environment(const EnvironmentSource& source,
@@ -170,19 +158,16 @@ std::vector<std::string> check_environment(const EnvironmentSource& source,
   constexpr int kComparedMoves = 30;
   bool ended = false;
   bool rewarded = false;
-  bool zero_sum = true;
   play_at_random(source, kMoves, limits, [&](const TimeStep& step) {
-    const auto [first, second] = step.outcome.rewards;
     ended = ended || step.outcome.ended();
-    rewarded = rewarded || first != 0 || second != 0;
-    zero_sum = zero_sum && (source.spaces.players == 1 || first == -second);
+    for (int player = 0; player < source.spaces.players; ++player)
+      rewarded = rewarded || step.outcome.reward(player) != 0;
   });
   std::vector<std::string> findings;
   if (!ended)
     findings.emplace_back("no episode ended in random play; env.max_steps sets a time limit");
   if (!rewarded)
     findings.emplace_back("random play earned no reward, so learning may be slow to start");
-  if (!zero_sum) findings.emplace_back(kNotZeroSum);
   std::ranges::copy(ReproducibilityCheck(source, kComparedMoves, limits).findings(true),
                     std::back_inserter(findings));
   const bool restores_correctly = std::ranges::none_of(

@@ -28,4 +28,14 @@ struct LeakCheck {
 /// Plays random episodes to check a game with discrete actions for such a leak.
 LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& limits);
 
+/// What came of comparing copies of a game that look the same to the player to move.
+struct LookAlikeCheck {
+  /// Two of them went on differently, so the observation hides something that matters.
+  bool differed = false;
+  int pairs = 0;
+};
+
+/// Finds such copies in random play. The games must have clones.
+LookAlikeCheck compare_look_alikes(const EnvironmentSource& source, const ProbeLimits& limits);
+
 }  // namespace muzero

@@ -43,7 +43,7 @@ std::string action_text(int action, std::span<const float> action_vector, const 
                                        : printable(spaces.action_names[action]);
   std::vector<std::string> numbers;
   for (const float number : scale_to_bounds(action_vector, spaces))
-    numbers.push_back(fmt::format("{:.2f}", number));
+    numbers.push_back(fmt::format("{:.{}f}", number, numbers.size() < spaces.low.size() ? 2 : 0));
   return join(numbers);
 }
 

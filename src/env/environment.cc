@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 
 #include "core/text.h"
+#include "env/game_adapter.h"
 #include "muzero/error.h"
 
 namespace muzero {
 namespace {
 
 constexpr int kMaxActions = 1 << 20;
+constexpr size_t kMaxFactors = 1000;
 constexpr int kMaxValues = 1 << 26;
 
 /// An Environment made of independent Game objects.
@@ -26,14 +29,14 @@ class GameBatch final : public Environment {
     fill_time_step(*games_[game], {}, step);
   }
   void step(std::span<const int> actions, std::span<TimeStep> steps) override {
-    for (size_t i = 0; i < games_.size(); ++i) {
-      if (actions[i] == kNoAction) continue;
-      Game& game = *games_[i];
-      const Outcome outcome = spaces_.low.empty()
-                                  ? game.step(actions[i])
-                                  : game.steer(scale_to_bounds(steps[i].action_vector, spaces_));
-      fill_time_step(game, outcome, steps[i]);
-    }
+    step_together(*games_[0], [&] {
+      for (size_t i = 0; i < games_.size(); ++i) {
+        if (actions[i] == kNoAction) continue;
+        Game& game = *games_[i];
+        fill_time_step(game, take_action(game, actions[i], steps[i].action_vector, spaces_),
+                       steps[i]);
+      }
+    });
   }
   std::optional<std::string> save(int game) const override { return games_[game]->save(); }
   bool restore(int game, std::string_view state) override {
@@ -47,16 +50,12 @@ class GameBatch final : public Environment {
   std::unique_ptr<Game> clone(int game) const override { return games_[game]->clone(); }
   std::string text(int game) const override { return games_[game]->text(); }
   Picture picture(int game) const override { return games_[game]->picture(); }
-
- private:
-  static void fill_time_step(const Game& game, const Outcome& outcome, TimeStep& step) {
-    step.outcome = outcome;
-    step.player = game.player();
-    game.observe(step.frame);
-    std::ranges::fill(step.legal, 1);
-    game.mask(step.legal);
+  std::string action_name(int game, int action) const override {
+    const GameAdapter* adapter = adapter_of(*games_[game]);
+    return adapter != nullptr ? adapter->action_name(action) : "";
   }
 
+ private:
   Spaces spaces_;
   std::vector<std::unique_ptr<Game>> games_;
 };
@@ -72,17 +71,25 @@ void check_optional_fields(const Spaces& spaces) {
     return std::isfinite(low) && std::isfinite(high) && low <= high;
   };
   if (!std::ranges::equal(spaces.low, spaces.high, bounded) ||
-      (!spaces.low.empty() && (spaces.actions != 1 || spaces.players != 1))) {
+      (!spaces.low.empty() && spaces.factors.empty() && spaces.actions != 1)) {
     throw InputError(
-        "a continuous action needs finite bounds in order, one player, and a count of actions of "
-        "1");
+        "a continuous action needs finite bounds in order, and a count of actions of 1");
+  }
+  if (spaces.factors.size() > kMaxFactors) {
+    throw InputError(fmt::format("an action has {} factors, and may have at most {}",
+                                 spaces.factors.size(), with_commas(kMaxFactors)));
+  }
+  if (!spaces.factors.empty() &&
+      (std::ranges::min(spaces.factors) < 1 ||
+       std::reduce(spaces.factors.begin(), spaces.factors.end(), int64_t{0}) != spaces.actions)) {
+    throw InputError("each factor needs an option, and the count of actions must be their sum");
   }
   if (!spaces.action_names.empty() && std::ssize(spaces.action_names) != spaces.actions)
     throw InputError("the environment must name all of its actions, or none");
   if (spaces.chance_outcomes < 0 || spaces.chance_outcomes > UINT16_MAX)
     throw InputError("the environment may have at most 65,535 chance outcomes");
   for (const Symmetry& symmetry : spaces.symmetries) {
-    if (spaces.observation.size() == 1 && spaces.low.empty() &&
+    if (spaces.observation.size() == 1 && spaces.action_vector_size() == 0 &&
         is_permutation_of(symmetry.values, spaces.observation[0].values()) &&
         is_permutation_of(symmetry.actions, spaces.actions) &&
         is_permutation_of(symmetry.outcomes, spaces.chance_outcomes))
@@ -96,9 +103,9 @@ void check_optional_fields(const Spaces& spaces) {
 }  // namespace
 
 void check_spaces(const Spaces& spaces) {
-  if (spaces.players < 1 || spaces.players > 2) {
-    throw InputError(fmt::format(
-        "the environment has {} players, and only one or two are supported", spaces.players));
+  if (spaces.players < 1 || spaces.players > kMostPlayers) {
+    throw InputError(fmt::format("the environment has {} players, and may have from 1 to {}",
+                                 spaces.players, kMostPlayers));
   }
   if (spaces.actions < 1 || spaces.actions > kMaxActions) {
     throw InputError(fmt::format("the environment has {} actions, and may have from 1 to {}",
@@ -141,15 +148,47 @@ EnvironmentSource batched(const GameFactory& make_game) {
 }
 
 std::vector<float> scale_to_bounds(std::span<const float> action_vector, const Spaces& spaces) {
-  std::vector<float> action(action_vector.size());
-  for (size_t i = 0; i < action_vector.size(); ++i)
+  std::vector<float> action(action_vector.begin(), action_vector.end());
+  for (size_t i = 0; i < std::min(action.size(), spaces.low.size()); ++i)
     action[i] = std::lerp(spaces.low[i], spaces.high[i], (action_vector[i] + 1) / 2);
   return action;
 }
 
+Outcome take_action(Game& game, int action, std::span<const float> action_vector,
+                    const Spaces& spaces) {
+  if (action_vector.empty()) return game.step(action);
+  return game.steer(scale_to_bounds(action_vector, spaces));
+}
+
+void fill_time_step(const Game& game, const Outcome& outcome, TimeStep& step) {
+  step.outcome = outcome;
+  step.player = game.player();
+  game.observe(step.frame);
+  std::ranges::fill(step.legal, 1);
+  game.mask(step.legal);
+}
+
+bool is_legal(const TimeStep& step, int action) {
+  if (step.factors.empty()) return step.legal.at(action) != 0;
+  size_t first = 0;
+  for (size_t at = step.action_vector.size() - step.factors.size();
+       const int options : step.factors) {
+    if (step.legal.at(first + static_cast<size_t>(step.action_vector[at++])) == 0) return false;
+    first += options;
+  }
+  return true;
+}
+
 int random_action(TimeStep& step, Random& random) {
-  for (float& number : step.action_vector) number = static_cast<float>(random.uniform(-1, 1));
-  return random_legal_action(step.legal, random);
+  auto number = step.action_vector.begin();
+  for (; number != step.action_vector.end() - std::ssize(step.factors); ++number)
+    *number = static_cast<float>(random.uniform(-1, 1));
+  if (step.factors.empty()) return random_legal_action(step.legal, random);
+  for (std::span<const uint8_t> legal = step.legal; const int options : step.factors) {
+    *number++ = static_cast<float>(random_legal_action(legal.first(options), random));
+    legal = legal.subspan(options);
+  }
+  return 0;
 }
 
 int random_legal_action(std::span<const uint8_t> legal, Random& random) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "core/random.h"
 #include "muzero/error.h"
@@ -12,12 +13,17 @@ namespace muzero {
 /// writes into it.
 struct TimeStep {
   explicit TimeStep(const Spaces& spaces)
-      : frame(spaces.frame_bytes()), legal(spaces.actions), action_vector(spaces.low.size()) {}
+      : frame(spaces.frame_bytes()),
+        legal(spaces.actions),
+        action_vector(spaces.action_vector_size()),
+        factors(spaces.factors) {}
 
   std::vector<uint8_t> frame;
   std::vector<uint8_t> legal;
-  /// The continuous action, normalised to [−1, 1]. The caller sets it before a step.
+  /// An action's continuous components, normalised to [−1, 1], and then the option that it picks of
+  /// each factor. The caller sets it before a step.
   std::vector<float> action_vector;
+  std::vector<int> factors;  // as in Spaces
   int player = 0;
   Outcome outcome;
   /// Set by a reset that gave no observation yet. The next step ignores its action and returns the
@@ -45,6 +51,7 @@ class Environment {
   virtual void prepare_to_show() {}
   virtual std::string text(int /*game*/) const { return ""; }
   virtual Picture picture(int /*game*/) const { return {}; }
+  virtual std::string action_name(int /*game*/, int /*action*/) const { return ""; }
 };
 
 /// Thrown on opening a second instance of an environment that allows only one at a time.
@@ -83,6 +90,18 @@ struct EnvironmentSource {
   std::function<bool()> suits_workers = nullptr;
   /// Returns the warnings for the user that the environment's adapter has collected so far.
   std::function<std::vector<std::string>()> adapter_warnings = nullptr;
+  /// Whether it has get_state() and set_state(), by which its author offers it for search.
+  bool offers_state = false;
+  /// Says why the adapter's copies of a game cannot be trusted, or returns an empty string.
+  std::function<std::string()> copy_problem = nullptr;
+  /// Whether the observation hides part of the state, if the adapter can tell by looking inside.
+  std::function<std::optional<bool>()> hides_state = nullptr;
+  /// Whether the game declares that every player sees all of it.
+  bool perfect_information = false;
+  /// Whether the rewards are zero-sum, if the game declares that.
+  std::optional<bool> zero_sum = std::nullopt;
+  /// The tensors that are stored as vectors and have two axes: their rows, by name.
+  std::map<std::string, int> table_rows = {};
 };
 
 using GameFactory = std::function<std::unique_ptr<Game>(Purpose)>;
@@ -104,10 +123,21 @@ std::string time_step_problem(const TimeStep& step, const Spaces& spaces);
 /// Wraps a source so that the first time step that violates its spaces throws an EnvironmentError.
 EnvironmentSource with_step_checks(EnvironmentSource source);
 
-/// Scales a normalised continuous action from [−1, 1] to the action space's bounds.
+/// Scales an action's continuous components from [−1, 1] to the action space's bounds.
 std::vector<float> scale_to_bounds(std::span<const float> action_vector, const Spaces& spaces);
 
-/// Returns a uniformly random legal action. A continuous action is written to `step.control`.
+/// Takes an action: `action_vector` unless that is empty.
+Outcome take_action(Game& game, int action, std::span<const float> action_vector,
+                    const Spaces& spaces);
+
+/// Writes what the player to move sees of a game.
+void fill_time_step(const Game& game, const Outcome& outcome, TimeStep& step);
+
+/// Whether a time step's mask allows an action. One that is a vector is in `step.action_vector`.
+bool is_legal(const TimeStep& step, int action);
+
+/// Returns a uniformly random legal action. One that is a vector is written to
+/// `step.action_vector`.
 int random_action(TimeStep& step, Random& random);
 int random_legal_action(std::span<const uint8_t> legal, Random& random);
 

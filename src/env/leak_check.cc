@@ -4,8 +4,8 @@
 
 #include "core/bytes.h"
 #include "core/text.h"
-#include "env/chance.h"
 #include "env/checks.h"
+#include "env/outcome_comparison.h"
 
 namespace muzero {
 namespace {
@@ -20,47 +20,12 @@ struct RecordedStep {
   uint64_t result = 0;
 };
 
-/// Counts the results of one action over reseeded clones of a game. Every call uses the same seeds.
-std::map<uint64_t, int> sample_results(const Game& game, int action, int draws,
-                                       OutcomeHasher& keys) {
-  Random random(0, Stream::game_copies);
-  std::map<uint64_t, int> counts;
-  for (int i = 0; i < draws; ++i) {
-    const SampledStep drawn = sample_step(game, action, random);
-    ++counts[extend_hash(keys.of(*drawn.game, drawn.outcome), bytes_of(drawn.outcome.rewards))];
-  }
-  return counts;
-}
-
-/// Whether some result is far likelier in clones of one game than in those of the other.
-bool distributions_differ(const Game& one, const Game& other, int action, OutcomeHasher& keys) {
-  constexpr int kFewDraws = 4;
-  constexpr int kManyDraws = 100;
-  constexpr double kStandardErrors = 5.5;
-  if (sample_results(one, action, kFewDraws, keys) ==
-      sample_results(other, action, kFewDraws, keys))
-    return false;
-  struct Counts {
-    int in_one = 0, in_other = 0;
-  };
-  std::map<uint64_t, Counts> counts;
-  for (const auto& [result, count] : sample_results(one, action, kManyDraws, keys))
-    counts[result].in_one = count;
-  for (const auto& [result, count] : sample_results(other, action, kManyDraws, keys))
-    counts[result].in_other = count;
-  return std::ranges::any_of(counts, [](const auto& entry) {
-    const auto [first, second] = entry.second;
-    return std::abs(first - second) > kStandardErrors * std::sqrt(first + second);
-  });
-}
-
 /// Gathers evidence that a game is deterministic: different episodes that take the same action on
 /// the same observation, whatever their histories, and get the same result.
 class RepeatedTransitions {
  public:
-  void add(const std::vector<uint8_t>& frame, int action, const TimeStep& after, int episode) {
-    const uint64_t result =
-        extend_hash(extend_hash(0, bytes_of(after.frame)), bytes_of(after.outcome.rewards));
+  void add(const std::vector<uint8_t>& frame, uint64_t action, const TimeStep& after, int episode) {
+    const uint64_t result = hash_rewards(extend_hash(0, bytes_of(after.frame)), after.outcome);
     const uint64_t key = extend_hash(action, bytes_of(frame));
     const FirstVisit& first = seen_.try_emplace(key, FirstVisit{result, episode}).first->second;
     diverged_ = diverged_ || first.result != result;
@@ -81,7 +46,7 @@ class RepeatedTransitions {
 };
 
 bool has_own_reseed(Game& game) {
-  const auto* adapter = dynamic_cast<const RandomnessTracker*>(&game);
+  const GameAdapter* adapter = adapter_of(game);
   return adapter != nullptr ? adapter->has_own_reseed() : game.reseed(0);
 }
 
@@ -96,7 +61,7 @@ LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& li
   constexpr int kMaxEpisodeMoves = 40;
   constexpr int kMaxComparisons = 30;
   constexpr int kMinRepeats = 10;
-  if (!source.spaces.low.empty()) return {};
+  if (source.perfect_information) return {};
   ProbeGame trial(source);
   const std::unique_ptr<Game> sample = trial.environment->clone(0);
   if (!sample) return {};
@@ -111,12 +76,14 @@ LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& li
     // Several episodes in a row take the same action after the same history, so that they can be
     // compared.
     Random random(history, Stream::check, episodes / kEpisodesPerPolicy);
-    const int action = random_action(trial.now, random);
-    history = Random(history, Stream::move, action).next();
+    const int number = random_action(trial.now, random);
+    const ProbedAction action{number, trial.now.action_vector, source.spaces};
+    const uint64_t action_hash = extend_hash(number, bytes_of(action.vector));
+    history = Random(history, Stream::move, action.vector.empty() ? number : action_hash).next();
     RecordedStep current{trial.environment->clone(0)};
     const std::vector<uint8_t> frame = trial.now.frame;
-    trial.step(action);
-    transitions.add(frame, action, trial.now, episodes);
+    trial.step(number);
+    transitions.add(frame, action_hash, trial.now, episodes);
     current.result = extend_hash(history, trial.now);
     const auto found = recorded_steps.find(history);
     if (found != recorded_steps.end()) ++repeats;
@@ -139,6 +106,7 @@ LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& li
   }
   if (has_own_reseed(*sample) || std::max(repeats, transitions.consistent_repeats()) >= kMinRepeats)
     return {};
+  if (source.hides_state && source.hides_state() == false) return {};
   return {
       .leak_observed = false,
       .finding = fmt::format("too few of this game's episodes look alike to check that its state "

@@ -13,7 +13,16 @@
 namespace muzero {
 namespace {
 
-std::unique_ptr<Game> clone_game(const Environment& environment, int game) {
+/// Each player's sum of rewards.
+struct Scores : std::array<double, kMostPlayers> {
+  void add(const Outcome& outcome) {
+    for (int player = 0; player < kMostPlayers; ++player) (*this)[player] += outcome.reward(player);
+  }
+};
+
+std::unique_ptr<Game> clone_game(const Environment& environment, int game, const TimeStep& step) {
+  if (!step.action_vector.empty())
+    throw InputError("this opponent needs a game whose actions are single numbers: use random");
   std::unique_ptr<Game> copy = environment.clone(game);
   if (!copy) throw InputError("this opponent needs an environment whose games can be copied");
   return copy;
@@ -24,7 +33,7 @@ void fill_legal_mask(const Game& game, std::vector<uint8_t>& legal) {
   game.mask(legal);
 }
 
-/// UCT with one random rollout for each new node. Scores are the first player's.
+/// UCT with one random rollout for each new node. Each player seeks its own score.
 class Uct {
  public:
   Uct(const Game& root, const TimeStep& step, Random& random)
@@ -40,7 +49,7 @@ class Uct {
       if (stop != nullptr) stop->check();
       const std::unique_ptr<Game> game = root_.clone();
       stochastic_ = game->reseed(chance_random_.next());
-      visit(0, *game);
+      step_together(root_, [&] { visit(0, *game); });
     }
     const auto rank = [&](int child) {
       return std::pair(nodes_[child].visits, nodes_[child].total_score);
@@ -58,18 +67,19 @@ class Uct {
     std::vector<int> children = {};
   };
 
-  double visit(int node, Game& game) {
-    const double sign = game.player() == 0 ? 1 : -1;
+  Scores visit(int node, Game& game) {
+    const int mover = game.player();
     const int child = choose_child(node, game);
     const Outcome outcome = game.step(nodes_[child].action);
-    double score = outcome.rewards[0];
+    Scores scores{};
     if (!outcome.ended()) {
       const auto [position, is_new] = position_after(child, game, outcome);
-      score += is_new ? roll_out(game) : visit(position, game);
+      scores = is_new ? roll_out(game) : visit(position, game);
     }
+    scores.add(outcome);
     ++nodes_[child].visits;
-    nodes_[child].total_score += sign * score;
-    return score;
+    nodes_[child].total_score += scores[mover];
+    return scores;
   }
 
   struct Position {
@@ -104,16 +114,16 @@ class Uct {
     });
   }
 
-  double roll_out(Game& game) {
-    double score = 0;
+  Scores roll_out(Game& game) {
+    Scores scores{};
     constexpr int kMaxRolloutMoves = 10'000;  // a game need not end under random play
     Outcome outcome;
     for (int move = 0; move < kMaxRolloutMoves && !outcome.ended(); ++move) {
       fill_legal_mask(game, legal_);
       outcome = game.step(random_legal_action(legal_, random_));
-      score += outcome.rewards[0];
+      scores.add(outcome);
     }
-    return score;
+    return scores;
   }
 
   const Game& root_;
@@ -126,15 +136,16 @@ class Uct {
   std::map<std::pair<int, uint64_t>, int> outcomes_;  // by the action's node and the position's key
 };
 
-/// Solves the game by memoised minimax, and picks at random among the best moves.
+/// Solves the game by a memoised search in which each player takes its own best score, which is
+/// minimax in a zero-sum game. It picks at random among the best moves.
 class PerfectOpponent {
  public:
   int operator()(const Environment& environment, int game, const TimeStep& step, Random& random) {
-    const std::vector<float> values =
-        action_values(*clone_game(environment, game), step.legal.size());
-    const float best = std::ranges::max(values);
+    const std::vector<Scores> values =
+        action_values(*clone_game(environment, game, step), step.legal.size());
+    const double best = best_for(step.player, values)[step.player];
     std::vector<uint8_t> is_best(values.size());
-    for (size_t i = 0; i < values.size(); ++i) is_best[i] = values[i] == best ? 1 : 0;
+    for (size_t i = 0; i < values.size(); ++i) is_best[i] = values[i][step.player] == best ? 1 : 0;
     return random_legal_action(is_best, random);
   }
 
@@ -142,25 +153,32 @@ class PerfectOpponent {
   static constexpr size_t kMaxPositions = 100'000;
   static constexpr int kMaxDepth = 1000;
 
-  std::vector<float> action_values(const Game& game, size_t actions) {
+  static Scores best_for(int player, const std::vector<Scores>& values) {
+    return std::ranges::max(values, {}, [&](const Scores& scores) { return scores[player]; });
+  }
+
+  std::vector<Scores> action_values(const Game& game, size_t actions) {
     std::vector<uint8_t> legal(actions);
     fill_legal_mask(game, legal);
-    std::vector<float> values(actions, -INFINITY);
+    Scores illegal{};
+    illegal.fill(-INFINITY);
+    std::vector<Scores> values(actions, illegal);
     for (size_t action = 0; action < actions; ++action) {
       if (legal[action] == 0) continue;
       const auto [next, outcome, varies] =
           sample_step(game, static_cast<int>(action), chance_random_);
       if (varies)
         throw InputError("the opponent 'perfect' solves only games with no luck: use mcts:N here");
-      values[action] = outcome.rewards[game.player()];
-      if (outcome.ended()) continue;
-      values[action] += (next->player() == game.player() ? 1.0F : -1.0F) * value(*next, actions);
+      values[action] = outcome.ended() ? Scores{} : value(*next, actions);
+      values[action].add(outcome);
     }
     return values;
   }
 
-  float value(const Game& game, size_t actions) {
-    const std::optional<std::string> position = game.save();
+  Scores value(const Game& game, size_t actions) {
+    const GameAdapter* adapter = adapter_of(game);
+    const std::optional<std::string> position =
+        adapter != nullptr ? adapter->position() : game.save();
     if (!position || solved_.size() > kMaxPositions) {
       throw InputError(fmt::format(
           "the opponent 'perfect' solves games of at most {} positions: use mcts:N here",
@@ -169,13 +187,13 @@ class PerfectOpponent {
     if (const auto known = solved_.find(*position); known != solved_.end()) return known->second;
     if (++depth_ > kMaxDepth)
       throw InputError("the opponent 'perfect' needs a game that must end soon: use mcts:N here");
-    const float best = std::ranges::max(action_values(game, actions));
+    const Scores best = best_for(game.player(), action_values(game, actions));
     --depth_;
     solved_[*position] = best;
     return best;
   }
 
-  std::unordered_map<std::string, float> solved_;
+  std::unordered_map<std::string, Scores> solved_;
   Random chance_random_;
   int depth_ = 0;
 };
@@ -184,8 +202,8 @@ class PerfectOpponent {
 
 Opponent scripted_opponent(const std::string& name, const StopSignal* stop) {
   if (name == "random") {
-    return [](const Environment&, int, const TimeStep& step, Random& random) {
-      return random_legal_action(step.legal, random);
+    return [](const Environment&, int, TimeStep& step, Random& random) {
+      return random_action(step, random);
     };
   }
   if (name == "perfect") return PerfectOpponent();
@@ -201,7 +219,7 @@ Opponent scripted_opponent(const std::string& name, const StopSignal* stop) {
   }
   return [rollouts, stop](const Environment& environment, int game, const TimeStep& step,
                           Random& random) {
-    return Uct(*clone_game(environment, game), step, random).best_move(rollouts, stop);
+    return Uct(*clone_game(environment, game, step), step, random).best_move(rollouts, stop);
   };
 }
 

@@ -5,9 +5,12 @@
 
 namespace muzero {
 
-/// Picks a move in one game of a batch. Each thread has its own.
-using Opponent =
-    std::function<int(const Environment&, int game, const TimeStep& step, Random& random)>;
+/// Picks a move in one game of a batch. Each thread has its own. An action that is a vector is
+/// written to `step`.
+using Opponent = std::function<int(const Environment&, int game, TimeStep& step, Random& random)>;
+
+/// The opponent that is the agent itself, in every seat.
+inline constexpr const char* kSelfOpponent = "self";
 
 /// Makes the opponent `random`, `perfect` or `mcts:N`. Returns an empty function for any other
 /// name, which may be the path of a run.

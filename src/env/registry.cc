@@ -33,6 +33,8 @@ EnvironmentName::EnvironmentName(const std::string& name) {
   if (name.starts_with("gym:")) {
     kind = Kind::gymnasium;
     runs_code = name.find(':', 4) != std::string::npos;  // gym:MODULE:ID imports the module
+  } else if (name.starts_with("spiel:")) {
+    kind = Kind::open_spiel;
   } else if (name.starts_with("py:") || name == "python") {
     kind = name == "python" ? Kind::python_object : Kind::python_file;
     runs_code = true;

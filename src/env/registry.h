@@ -74,6 +74,7 @@ struct EnvironmentName {
     built_in,
     library,        // LIBRARY.so
     gymnasium,      // gym:ID
+    open_spiel,     // spiel:GAME
     python_file,    // py:FILE.py:FACTORY
     python_object,  // "python": a factory that the caller passes in
     cpp_object,     // kCppGameName: the same in C++
@@ -81,8 +82,11 @@ struct EnvironmentName {
 
   explicit EnvironmentName(const std::string& name);
 
-  /// Whether it starts with `gym:` or `py:`. Such a name may be given in place of a preset.
-  bool has_prefix() const { return kind == Kind::gymnasium || kind == Kind::python_file; }
+  /// Whether it starts with `gym:`, `spiel:` or `py:`. Such a name may be given in place of a
+  /// preset.
+  bool has_prefix() const {
+    return kind == Kind::gymnasium || kind == Kind::open_spiel || kind == Kind::python_file;
+  }
   bool in_python() const { return has_prefix() || kind == Kind::python_object; }
   /// Whether its steps run Python code, as a built-in environment's may too.
   bool steps_in_python() const {

@@ -57,14 +57,16 @@ float median_of(std::vector<float>& numbers) {
   return *middle;
 }
 
-void update_support(const Support& support, const std::string& head, const Batch& batch,
-                    int64_t earlier_batches, std::span<float> statistics) {
+void update_support(const Support& support, const std::string& head, int players,
+                    const Batch& batch, int64_t earlier_batches, std::span<float> statistics) {
   if (!support.adaptive()) return;
-  const std::span<const float> all = batch.column(head);
-  const std::span<const float> weights = batch.column(head + " weight");
   std::vector<float> targets;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (weights[i] > 0) targets.push_back(all[i]);
+  for (int seat = 0; seat < players; ++seat) {
+    const std::span<const float> all = batch.column(player_column(head, seat));
+    const std::span<const float> weights = batch.column(player_column(head, seat) + " weight");
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (weights[i] > 0) targets.push_back(all[i]);
+    }
   }
   if (targets.empty()) return;
   // The first targets are soon far off, so they fade faster than in a plain average.
@@ -107,8 +109,9 @@ void update_running_statistics(const ModelSpec& spec, const Batch& batch, int64_
                    spec.input.size(), input_share, statistics);
     }
   }
-  update_support(spec.value_support, "value", batch, earlier_batches, statistics);
-  update_support(spec.reward_support, "reward", batch, earlier_batches, statistics);
+  update_support(spec.value_support, "value", spec.value_width, batch, earlier_batches, statistics);
+  update_support(spec.reward_support, "reward", spec.value_width, batch, earlier_batches,
+                 statistics);
 }
 
 }  // namespace muzero

@@ -50,7 +50,7 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
   const PhaseScope scope(Phase::network);
   // Evaluating one position at a time needs no more memory than any actor has.
   const std::unique_ptr<Evaluator> evaluator = model.evaluator(1, 1);
-  Predictions predicted(1, spec.policy_width());
+  Predictions predicted = spec.predictions(1);
   FrameHistory history(spec.input);
   std::vector<uint8_t> legal(spec.actions.count);
   std::vector<float> input(spec.input.size());
@@ -67,7 +67,7 @@ Scalars measure_collapse(const ModelSpec& spec, const Model& model, const Replay
     inputs_differ = inputs_differ || input != first_input;
     evaluator->initial(1, input.data(), predicted);
     latents.push_back(evaluator->latent(0));
-    if (std::ssize(legal) - std::ranges::count(legal, 0) < 2) continue;
+    if (spec.actions.is_vector() || std::ssize(legal) - std::ranges::count(legal, 0) < 2) continue;
     const std::span logits(predicted.logits.data(), legal.size());
     for (size_t action = 0; action < legal.size(); ++action) {
       if (legal[action] == 0) logits[action] = -INFINITY;

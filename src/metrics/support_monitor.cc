@@ -24,17 +24,16 @@ std::vector<std::string> SupportMonitor::inspect(const Episode& episode, const M
   const auto beyond = [](const Support& support, double number) {
     return !support.scalar() && !support.adaptive() && std::abs(number) > 1.001 * support.limit;
   };
-  PlayerValue to_go;
+  PerPlayer to_go{};
   double largest_return = 0;
   double largest_reward = 0;
   for (int at = episode.length() - 1; at >= 0; --at) {
-    const Move& move = episode.moves[at];
     const double reward = largest_prefix(episode, at, spec.prefix_horizon);
-    to_go = {move.player, episode.return_over(at, at + 1, std::abs(spec.discount), to_go)};
-    largest_return = std::max<double>(largest_return, std::abs(to_go.value));
+    to_go = episode.player_returns_over(at, std::abs(spec.discount), to_go);
+    largest_return = std::max<double>(largest_return, std::abs(to_go[0]));
     largest_reward = std::max(largest_reward, reward);
-    sums.beyond_value_limit += beyond(spec.value_support, to_go.value) ? 1 : 0;
-    sums.beyond_reward_limit += !spec.real_rules() && beyond(spec.reward_support, reward) ? 1 : 0;
+    sums.beyond_value_limit += beyond(spec.value_support, to_go[0]) ? 1 : 0;
+    sums.beyond_reward_limit += spec.learns_model && beyond(spec.reward_support, reward) ? 1 : 0;
   }
   std::vector<std::string> warnings;
   const auto warn_once = [&](bool& warned, const Support& support, double seen, const char* what,
@@ -47,7 +46,7 @@ std::vector<std::string> SupportMonitor::inspect(const Episode& episode, const M
   };
   warn_once(warned_of_value_, spec.value_support, largest_return, "discounted return",
             "network.value_limit", settings_.value_limit);
-  if (spec.real_rules()) return warnings;
+  if (!spec.learns_model) return warnings;
   warn_once(warned_of_reward_, spec.reward_support, largest_reward,
             spec.prefix_horizon > 0 ? "value prefix" : "reward", reward_limit_key(settings_),
             spec.prefix_horizon > 0 && settings_.prefix_limit > 0 ? settings_.prefix_limit

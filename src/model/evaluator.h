@@ -1,12 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <span>
 #include <stdexcept>
 
+#include "model/per_player.h"
 #include "model/weights.h"
 
 namespace muzero {
+
+class ThreadPool;
 
 /// A terminal node has the value 0. A horizon node, such as one at a time limit, keeps the
 /// network's value, but the search goes no deeper.
@@ -14,12 +18,36 @@ enum class NodeKind : uint8_t { decision, chance, terminal, horizon };
 
 /// The evaluator's outputs for each leaf, in memory that the caller owns.
 struct Predictions {
-  Predictions(int rows, int actions)
-      : reward(rows), discount(rows), value(rows), logits(static_cast<size_t>(rows) * actions) {}
+  Predictions(int rows, int actions, int value_width = 1)
+      : value_width(value_width),
+        reward(static_cast<size_t>(rows) * value_width),
+        discount(rows),
+        turn(rows),
+        value(reward.size()),
+        logits(static_cast<size_t>(rows) * actions) {}
 
-  std::vector<float> reward;    // as the player who moved sees it
-  std::vector<float> discount;  // negative where the turn passes
-  std::vector<float> value;     // for the player to move
+  size_t rows() const { return discount.size(); }
+  std::span<float> rewards_of(size_t row) { return {&reward[row * value_width], value_width}; }
+  std::span<float> values_of(size_t row) { return {&value[row * value_width], value_width}; }
+  PlayerTransition transition(size_t row) const {
+    PlayerTransition made{.discount = discount[row], .turn = turn[row]};
+    std::copy_n(&reward[row * value_width], value_width, made.rewards.begin());
+    return made;
+  }
+  /// They are zero at a terminal node.
+  PerPlayer leaf_values(size_t row) const {
+    PerPlayer values{};
+    if (kind.empty() || kind[row] != NodeKind::terminal)
+      std::copy_n(&value[row * value_width], value_width, values.begin());
+    return values;
+  }
+
+  /// How many rewards and values a row has. See ModelSpec.
+  size_t value_width;
+  std::vector<float> reward;    // starting with the player who moved
+  std::vector<float> discount;  // negative where the turn passes in a zero-sum game
+  std::vector<int> turn;        // with a value for each player, by how many seats the turn moves on
+  std::vector<float> value;     // starting with the player to move
   std::vector<float> logits;
   /// A model that knows the rules may size and fill these. Empty means decisions, all legal.
   std::vector<NodeKind> kind;
@@ -38,21 +66,27 @@ class Evaluator {
   /// Takes actions[i] from slot parents[i] to slot children[i].
   virtual void recurrent(std::span<const int> parents, std::span<const int> actions,
                          std::span<const int> children, Predictions& out) = 0;
-  /// The same for continuous actions, which follow each other in `vectors`.
+  /// The same for actions that are vectors, which follow each other in `vectors`.
   virtual void recurrent_by_vectors(std::span<const int> /*parents*/,
                                     std::span<const float> /*vectors*/,
                                     std::span<const int> /*children*/, Predictions& /*out*/) {
-    throw std::logic_error("this evaluator takes no continuous actions");
+    throw std::logic_error("this evaluator takes no action vectors");
   }
-  struct Redrawn {
-    /// 0 for an outcome that has no slot yet. The next `recurrent` from that parent gives it one.
+  /// A request for another outcome of an action whose outcome varies.
+  struct Redraw {
+    int parent, action;
+    /// An outcome that is new is put here. A `recurrent` into that slot must follow.
+    int spare_slot;
+    std::span<const float> vector = {};  // the action, if it is one
+    // The results.
     int slot = 0;
-    float reward = 0;
+    PerPlayer rewards = {};
   };
-  /// Draws another outcome of an action whose outcome varies.
-  virtual Redrawn redraw(int /*parent*/, int /*action*/) {
+  virtual void redraw(std::span<Redraw> /*requests*/) {
     throw std::logic_error("this evaluator's outcomes do not vary");
   }
+  /// Makes room for that many slots, and keeps their states.
+  virtual void grow(int /*slots*/) { throw std::logic_error("this evaluator cannot grow"); }
   /// A copy of one state, for comparing evaluators.
   virtual std::vector<float> latent(int slot) = 0;
 };
@@ -64,8 +98,15 @@ class Model {
 
   /// No evaluator may be running meanwhile.
   virtual void load(const Weights& weights) = 0;
-  /// For calls of at most `rows` rows. It must not outlive the model.
-  virtual std::unique_ptr<Evaluator> evaluator(int rows, int slots) const = 0;
+  /// For calls of at most `rows` rows. It must not outlive the model. With a pool, it may spread a
+  /// call's rows over the threads.
+  std::unique_ptr<Evaluator> evaluator(int rows, int slots, ThreadPool* pool = nullptr) const {
+    return make_evaluator(rows, slots, pool);
+  }
+
+ private:
+  virtual std::unique_ptr<Evaluator> make_evaluator(int rows, int slots,
+                                                    ThreadPool* pool) const = 0;
 };
 
 }  // namespace muzero

@@ -25,6 +25,10 @@ const char* name_of(Op op) {
                                      "max_pool",
                                      "avg_pool",
                                      "space_to_depth",
+                                     "pixel_mean",
+                                     "broadcast",
+                                     "slice",
+                                     "attention",
                                      "add",
                                      "subtract",
                                      "concat",
@@ -39,6 +43,7 @@ const char* name_of(Op op) {
                                      "adaptive_expected_value",
                                      "turn_discount",
                                      "end_discount",
+                                     "argmax",
                                      "reset_rows",
                                      "squared_error",
                                      "cross_entropy",
@@ -82,6 +87,7 @@ int Graph::fan_in(const Node& node) const {
 }
 
 double Graph::flops(const Node& node) const {
+  if (node.op == Op::attention) return 4.0 * node.shape.pixels() * node.shape.size();
   return node.is_linear() ? 2.0 * fan_in(node) * node.shape.size() : 0;
 }
 

@@ -33,6 +33,10 @@ enum class Op : uint8_t {
   max_pool,
   avg_pool,
   space_to_depth,
+  pixel_mean,  // of each channel
+  broadcast,   // repeats a vector at every pixel
+  slice,       // some of a row's values, in a new shape
+  attention,   // between pixels, whose channels are their queries, keys and values
   add,
   subtract,
   concat,
@@ -49,6 +53,7 @@ enum class Op : uint8_t {
   adaptive_expected_value,  // the same over an AdaptiveSupport
   turn_discount,            // negates a discount where the first of two logits is the greater
   end_discount,             // multiplies a discount by the first of two logits' probability
+  argmax,                   // the place of a row's greatest value
   reset_rows,               // zeroes each row whose last value equals the constant
 
   // Losses: one number a row, from an output and a target. Only the output gets a gradient.
@@ -81,7 +86,8 @@ struct Node {
   int stride = 1;
   int padding = 0;
   int operand = kNoOperand;  // what an input or with_action node reads
-  int row_offset = 0;        // input: where it starts in the operand's row
+  int row_offset = 0;        // input and slice: where it starts in the row that it reads
+  int heads = 1;             // attention
   float constant = 0;
   Support support = {};
   ActionEncoding encoding = {};  // with_action
@@ -94,8 +100,8 @@ struct Node {
   bool is_linear() const { return op == Op::dense || op == Op::conv; }
 };
 
-/// What the only plane of an action holds at a pixel. On a board, `actions` counts the cells or the
-/// columns, and one remainder serves both.
+/// What the only plane of an action holds at a pixel. On a board, `actions` counts the columns,
+/// or the cells and any actions that have none. One remainder serves both.
 inline float action_plane(ActionEncoding encoding, int actions, int action, int pixel) {
   if (encoding == ActionEncoding::index) return static_cast<float>(action);
   return pixel % actions == action ? 1 : 0;
@@ -128,7 +134,7 @@ struct Graph {
   bool reads_observation(const Node& node) const;
   /// How many values each output of a dense or convolution node sums over.
   int fan_in(const Node& node) const;
-  /// Two for each product of a dense layer or a direct convolution, for one row.
+  /// Two for each product of a dense layer, a direct convolution or attention, for one row.
   double flops(const Node& node) const;
   double flops() const;
   int64_t parameters() const;

@@ -73,11 +73,17 @@ int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) 
   const Shape in = shape(source);
   graph_.actions = actions;
   const bool on_board = encoding == ActionEncoding::board;
-  if (on_board && actions != in.pixels() && actions != in.width) {
+  if (on_board && actions < in.pixels() && actions != in.width) {
     fail(
-        fmt::format("network.action_encoding = board needs a cell or a column for each of the {} "
-                    "actions, and the latent is {}",
-                    actions, in.text()));
+        fmt::format("network.action_encoding = board needs an action for each cell or each column "
+                    "of the latent, which is {}, and there are {}",
+                    in.text(), actions));
+  }
+  if (on_board && actions >= 2 * in.pixels()) {
+    // A cell's actions follow each other, so a one-hot action is already an image of them.
+    const int one_hot = with_action(constant(0), actions, ActionEncoding::one_hot);
+    const int planes = slice(one_hot, 1, {in.height, in.width, actions / in.pixels()});
+    return names_[kLatentAndAction] = concatenate({source, planes});
   }
   const int planes = on_board || encoding == ActionEncoding::index ? 1 : actions;
   const int operand = add_operand(false);
@@ -184,14 +190,27 @@ int GraphBuilder::window(Op op, const Layer& layer, int source) {
 }
 
 int GraphBuilder::add(std::vector<int> sources) {
+  const auto spread_over = [&](int vector, Shape image) {
+    const bool spreads = image.pixels() > 1 && shape(vector) == Shape{1, 1, image.channels};
+    return spreads ? append({Op::broadcast, {vector}, image}) : vector;
+  };
   int sum = sources[0];
   for (size_t i = 1; i < sources.size(); ++i) {
-    if (shape(sources[i]) != shape(sum)) {
-      fail(fmt::format("it cannot add {} and {}", shape(sum).text(), shape(sources[i]).text()));
-    }
-    sum = append({Op::add, {sum, sources[i]}, shape(sum)});
+    const int term = spread_over(sources[i], shape(sum));
+    sum = spread_over(sum, shape(term));
+    if (shape(term) != shape(sum))
+      fail(fmt::format("it cannot add {} and {}", shape(sum).text(), shape(term).text()));
+    sum = append({Op::add, {sum, term}, shape(sum)});
   }
   return sum;
+}
+
+int GraphBuilder::slice(int source, int first, Shape shape) {
+  return append({.op = Op::slice, .inputs = {source}, .shape = shape, .row_offset = first});
+}
+
+int GraphBuilder::pixel_mean(int source) {
+  return append({Op::pixel_mean, {source}, {1, 1, shape(source).channels}});
 }
 
 int GraphBuilder::concatenate(std::vector<int> sources) {

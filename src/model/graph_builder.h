@@ -40,7 +40,12 @@ class GraphBuilder {
   int standardize(int input, const std::string& name);
   /// A pooling or space-to-depth operation.
   int window(Op op, const Layer& layer, int source);
+  /// A vector is added to every pixel of an image with as many channels.
   int add(std::vector<int> sources);
+  /// The values from `first` on of each row, in that shape.
+  int slice(int source, int first, Shape shape);
+  /// The mean of each channel over all the pixels.
+  int pixel_mean(int source);
   int concatenate(std::vector<int> sources);
   int activate(int source, Activation activation, const Layer& layer = {});
   /// One of the user's modules.

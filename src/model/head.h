@@ -38,6 +38,7 @@ struct Decoding {
   GraphBuilder prediction_graph;
   int reward = 0, discount = 0;  // in the reward graph
   std::optional<int> memory;     // there too, if a recurrent head passes state to the next step
+  std::optional<int> turn;       // there too, with a value for each player: see Predictions
   int policy = 0, value = 0;     // in the prediction graph
 };
 

@@ -1,6 +1,7 @@
 #include "model/input.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "core/text.h"
@@ -62,11 +63,26 @@ void interleave(std::span<const InputLayout::Moment> moments, const uint8_t* pad
 
 }  // namespace
 
-InputLayout::Stack InputLayout::stack_of(const TensorSpec& tensor, bool stacked_images) {
+InputLayout::Stack InputLayout::stack_of(const TensorSpec& tensor,
+                                         const NetworkSettings& settings) {
+  if (!tensor.name.empty() && tensor.name == settings.reshaped_input) {
+    const std::vector<double>& given = settings.input_shape;
+    const auto is_whole = [](double extent) { return extent == std::floor(extent); };
+    if (given.size() != 3 || !std::ranges::all_of(given, is_whole) ||
+        given[0] * given[1] * given[2] != static_cast<double>(tensor.values())) {
+      throw InputError(
+          fmt::format("network.input_shape must be a height, a width and channels that hold the {} "
+                      "values of '{}'",
+                      tensor.values(), tensor.name));
+    }
+    return {1,
+            {static_cast<int>(given[0]), static_cast<int>(given[1]), static_cast<int>(given[2])}};
+  }
   const std::vector<int>& axes = tensor.shape;
   if (axes.size() == 2) return {1, {axes[0], axes[1], 1}};
   if (axes.size() == 3) return {1, {axes[0], axes[1], axes[2]}};
-  if (axes.size() != 4 || !stacked_images) return {1, {1, 1, static_cast<int>(tensor.values())}};
+  if (axes.size() != 4 || !settings.stacked_images)
+    return {1, {1, 1, static_cast<int>(tensor.values())}};
   const bool channels_first = axes[1] < std::min(axes[2], axes[3]);
   if (channels_first) return {axes[0] * axes[1], {axes[2], axes[3], 1}};
   return {axes[0], {axes[1], axes[2], axes[3]}};
@@ -77,6 +93,10 @@ InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
       history_(settings.history),
       action_history_(settings.action_history),
       pads_with_first_frame_(settings.history_padding == HistoryPadding::first_frame) {
+  if (const std::string& name = settings.reshaped_input;
+      !name.empty() && std::ranges::count(spaces.observation, name, &TensorSpec::name) == 0) {
+    throw InputError(fmt::format("network.reshaped_input: the observation has no '{}'", name));
+  }
   size_t float_channels = 0;
   constexpr size_t kMostValues = size_t{1} << 28;
   for (const TensorSpec& tensor : spaces.observation) {
@@ -85,7 +105,7 @@ InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
           fmt::format("the observation times network.history has more than the limit of {} values",
                       with_commas(kMostValues)));
     }
-    Shape shape = stacks_.emplace_back(stack_of(tensor, settings.stacked_images)).shape();
+    Shape shape = stacks_.emplace_back(stack_of(tensor, settings)).shape();
     Scaling& scaling = scalings_.emplace_back(
         Scaling{std::vector<float>(shape.channels), std::vector(shape.channels, tensor.scale)});
     for (int c = 0; tensor.type == DataType::float32 && c < shape.channels; ++c, ++float_channels) {

@@ -30,8 +30,7 @@ class InputLayout {
 
     Shape shape() const { return {image.height, image.width, images * image.channels}; }
   };
-  /// `stacked_images` is the setting of that name.
-  static Stack stack_of(const TensorSpec& tensor, bool stacked_images);
+  static Stack stack_of(const TensorSpec& tensor, const NetworkSettings& settings);
 
   const Spaces& spaces() const { return spaces_; }
   const std::vector<Stack>& stacks() const { return stacks_; }

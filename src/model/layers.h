@@ -31,7 +31,7 @@ struct ModuleTensor {
 /// A layer as the user describes it; docs/networks.md explains the keys.
 struct Layer {
   std::string type = "dense";
-  std::optional<int> units, kernel, stride, padding, repeat;
+  std::optional<int> units, kernel, stride, padding, repeat, heads;
   std::optional<Norm> norm;
   std::optional<Activation> activation;
   std::optional<double> slope;

@@ -13,22 +13,22 @@ void check_variants(const NetworkSettings& settings, const Spaces& spaces) {
   const auto refuse_if = [](bool wrong, const char* problem) {
     if (wrong) throw InputError(problem);
   };
-  const bool continuous = !spaces.low.empty();
+  const bool vectors = spaces.action_vector_size() > 0;
   const bool chance = settings.chance != Chance::none;
   refuse_if(settings.chance == Chance::labels && spaces.chance_outcomes == 0,
             "this environment does not label its chance outcomes: set network.chance to learned");
   refuse_if(chance && settings.action_encoding != ActionEncoding::one_hot,
             "network.chance needs network.action_encoding = one_hot");
-  refuse_if(continuous && (chance || settings.real_rules || settings.action_history),
-            "continuous actions do not go with network.chance, network.real_rules or "
-            "network.action_history");
-  refuse_if(settings.prefix_units > 0 && (chance || spaces.players == 2),
+  refuse_if(vectors && (chance || settings.action_history || settings.policy_per_cell),
+            "continuous and factored actions do not go with network.chance, "
+            "network.action_history or network.policy_per_cell");
+  refuse_if(settings.prefix_units > 0 && (chance || spaces.players > 1),
             "network.prefix_units needs one player and no network.chance");
   refuse_if(
       settings.real_rules && (chance || settings.prefix_units > 0 || !settings.projector.empty()),
-      "network.real_rules learns no model, so it takes no network.chance, network.prefix_units or "
-      "network.projector");
-  refuse_if(settings.real_rules && (settings.end_head || settings.match_latents),
+      "network.real_rules searches no model, so it takes no network.chance, network.prefix_units "
+      "or network.projector");
+  refuse_if(!settings.learns_model() && (settings.end_head || settings.match_latents),
             "network.real_rules learns no model, so it takes no network.end_head or "
             "network.match_latents");
   refuse_if(settings.end_head && settings.prefix_units > 0,
@@ -48,8 +48,13 @@ int outcomes_of(const NetworkSettings& settings, const Spaces& spaces) {
   return settings.chance == Chance::learned ? settings.chance_codes : 0;
 }
 
+ActionSpace action_space_of(const NetworkSettings& settings, const Spaces& spaces) {
+  return {spaces.actions, static_cast<int>(spaces.low.size()),
+          static_cast<float>(settings.least_scale), spaces.factors};
+}
+
 int action_column_width(const ModelSpec& spec) {
-  if (spec.actions.continuous()) return spec.actions.dimensions;
+  if (spec.actions.is_vector()) return spec.actions.encoded_size();
   return spec.learns_codes() ? spec.policy_width() : 1;
 }
 
@@ -90,10 +95,11 @@ Graph build_dynamics(const NetworkSettings& settings, ModelSpec& spec) {
   GraphBuilder graph("dynamics", &spec.layout);
   const Shape latent = spec.latent();
   const int state = graph.input("latent", latent);
-  if (spec.real_rules()) return graph.finish({state, state});
-  const int source = spec.actions.continuous()
-                         ? graph.with_action(state, spec.actions.dimensions, ActionEncoding::vector)
-                         : graph.with_action(state, spec.policy_width(), settings.action_encoding);
+  if (!spec.learns_model) return graph.finish({state, state});
+  const int source =
+      spec.actions.is_vector()
+          ? graph.with_action(state, spec.actions.encoded_size(), ActionEncoding::vector)
+          : graph.with_action(state, spec.policy_width(), settings.action_encoding);
   const int next = graph.layers("network.dynamics", settings.dynamics, source);
   if (graph.shape(next) != latent) {
     throw InputError(fmt::format(
@@ -124,6 +130,7 @@ void build_search_graphs(ModelSpec& spec) {
   decoding.discount = decoding.reward_graph.constant(spec.discount);
   for (const ModelSpec::NamedHead& named : spec.heads) named.head->decode(decoding);
   std::vector outputs{decoding.reward, decoding.discount};
+  if (decoding.turn) outputs.push_back(*decoding.turn);
   if (decoding.memory) outputs.push_back(*decoding.memory);
   spec.search_reward = decoding.reward_graph.finish(outputs);
   spec.search_prediction = decoding.prediction_graph.finish({decoding.policy, decoding.value});
@@ -132,8 +139,12 @@ void build_search_graphs(ModelSpec& spec) {
 }  // namespace
 
 int action_size(const NetworkSettings& settings, const Spaces& spaces) {
-  if (!spaces.low.empty()) return static_cast<int>(spaces.low.size());
+  if (spaces.action_vector_size() > 0) return action_space_of(settings, spaces).encoded_size();
   return spaces.actions + outcomes_of(settings, spaces);
+}
+
+std::string player_column(const std::string& name, int seats_later) {
+  return seats_later == 0 ? name : fmt::format("{} +{}", name, seats_later);
 }
 
 Shape latent_shape(const NetworkSettings& settings, const Spaces& spaces) {
@@ -145,13 +156,14 @@ Shape latent_shape(const NetworkSettings& settings, const Spaces& spaces) {
 
 ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, double discount)
     : input(spaces, settings),
-      actions{spaces.actions, static_cast<int>(spaces.low.size()),
-              static_cast<float>(settings.least_scale)},
+      actions(action_space_of(settings, spaces)),
       transition(transition_of(settings)),
       outcomes(outcomes_of(settings, spaces)),
       players(spaces.players),
-      irregular_turns(spaces.players == 2 && !spaces.alternating),
-      discount(static_cast<float>(spaces.players == 2 ? -discount : discount)),
+      value_width(settings.value_per_player || players > 2 ? players : 1),
+      learns_model(settings.learns_model()),
+      irregular_turns(values_each_player() || (players == 2 && !spaces.alternating)),
+      discount(static_cast<float>(players > value_width ? -discount : discount)),
       prefix_horizon(settings.prefix_units > 0 ? settings.prefix_horizon : 0),
       value_support{settings.value_bins, static_cast<float>(settings.value_limit)},
       reward_support{settings.reward_bins, static_cast<float>(settings.reward_head_limit())},
@@ -159,7 +171,7 @@ ModelSpec::ModelSpec(const NetworkSettings& settings, const Spaces& spaces, doub
   check_variants(settings, spaces);
   if (settings.adaptive_supports) {
     adapt_support(value_support, "value", layout);
-    if (!real_rules()) adapt_support(reward_support, "reward", layout);
+    if (learns_model) adapt_support(reward_support, "reward", layout);
   }
   observation_column = add_column("observation", Per::row, input.size());
   action_column = add_column("action", Per::transition, action_column_width(*this));
@@ -189,11 +201,11 @@ bool ModelSpec::has_head(const std::string& name) const {
 }
 
 int ModelSpec::memory_size() const {
-  return search_reward.outputs.size() > kMemory ? search_reward.output_shape(kMemory).size() : 0;
+  return prefix_horizon > 0 ? search_reward.output_shape(kMemory).size() : 0;
 }
 
 int ModelSpec::steps_per_move() const {
-  if (real_rules()) return 0;
+  if (!learns_model) return 0;
   return outcomes > 0 ? 2 : 1;
 }
 
@@ -221,6 +233,13 @@ int ModelSpec::add_column(const std::string& name, Per per, int width) {
 
 TargetColumns ModelSpec::add_targets(const std::string& name, Per per, int width) {
   return {add_column(name, per, width), add_column(name + " weight", per, 1)};
+}
+
+std::vector<TargetColumns> ModelSpec::add_player_targets(const std::string& name, Per per) {
+  std::vector<TargetColumns> targets(value_width);
+  for (int seat = 0; seat < value_width; ++seat)
+    targets[seat] = add_targets(player_column(name, seat), per, 1);
+  return targets;
 }
 
 void ModelSpec::require_next_observations() {

@@ -1,20 +1,11 @@
 #pragma once
 
+#include "model/action_space.h"
+#include "model/evaluator.h"
 #include "model/head.h"
 #include "model/input.h"
 
 namespace muzero {
-
-struct ActionSpace {
-  /// How many discrete actions there are. A continuous space counts as one.
-  int count = 0;
-  /// How many numbers a continuous action has, or 0.
-  int dimensions = 0;
-  /// The least standard deviation of a continuous policy.
-  float least_scale = 0;
-
-  bool continuous() const { return dimensions > 0; }
-};
 
 /// How the search gets from a state to the next.
 ///
@@ -25,7 +16,7 @@ enum class Transition : uint8_t {
   learned,
   labelled_chance,  // the environment names each outcome
   learned_chance,   // an encoder picks a code for each outcome
-  real_rules,       // copies of the game are stepped, and no dynamics are learned
+  real_rules,       // copies of the game are stepped
 };
 
 /// The channels of the action that the dynamics read: one-hot with any chance outcomes, or
@@ -34,12 +25,15 @@ int action_size(const NetworkSettings& settings, const Spaces& spaces);
 /// What the representation gives, whether or not the rest of the network fits it.
 Shape latent_shape(const NetworkSettings& settings, const Spaces& spaces);
 
+/// The column of a head's targets for the player who sits that many seats after the mover.
+std::string player_column(const std::string& name, int seats_later);
+
 /// What a model is: its inputs, actions, transition and heads. These determine the graphs that the
 /// back ends run, and the columns of a training batch. Heads and back ends point into it.
 struct ModelSpec {
   // Positions in the outputs of `dynamics`, `search_reward` and `search_prediction`.
   static constexpr int kLatent = 0, kFeatures = 1;
-  static constexpr int kReward = 0, kDiscount = 1, kMemory = 2;
+  static constexpr int kReward = 0, kDiscount = 1, kMemory = 2, kTurn = 2;  // no model has both
   static constexpr int kPolicy = 0, kValue = 1;
 
   ModelSpec(const NetworkSettings& settings, const Spaces& spaces, double discount);
@@ -52,9 +46,14 @@ struct ModelSpec {
   const Shape& latent() const { return representation.output_shape(0); }
   /// The floats that the search keeps beside each latent state, for a recurrent reward head.
   int memory_size() const;
+  /// A continuous component has two outputs, and those of the factors follow them.
   int policy_width() const {
-    return actions.continuous() ? 2 * actions.dimensions : actions.count + outcomes;
+    return actions.is_vector() ? 2 * actions.dimensions + actions.options()
+                               : actions.count + outcomes;
   }
+  bool values_each_player() const { return value_width > 1; }
+  /// Room for an evaluator's outputs.
+  Predictions predictions(int rows) const { return {rows, policy_width(), value_width}; }
   /// The steps of the dynamics that a move takes.
   int steps_per_move() const;
   /// How many entries a column has in each row, when that many moves are unrolled.
@@ -67,6 +66,8 @@ struct ModelSpec {
   int add_column(const std::string& name, Per per, int width);
   /// Adds the columns `name` and `name weight`.
   TargetColumns add_targets(const std::string& name, Per per, int width);
+  /// Adds targets of one number for each value that the model predicts, the mover's first.
+  std::vector<TargetColumns> add_player_targets(const std::string& name, Per per);
   /// Adds the column of the observation after each move, unless it is there.
   void require_next_observations();
 
@@ -81,9 +82,14 @@ struct ModelSpec {
   Transition transition;
   int outcomes;  // of chance, or 0
   int players;
-  /// Two players who need not alternate.
+  /// How many rewards and values the model predicts: one for each player, or only the mover's where
+  /// one player is alone or two play a zero-sum game.
+  int value_width;
+  /// Under the real rules, dynamics are learned only as an auxiliary task.
+  bool learns_model;
+  /// Whether the model learns who moves next.
   bool irregular_turns;
-  /// Of a step after which the turn passes: negative with two players.
+  /// Of a step after which the turn passes: negative in a zero-sum game.
   float discount;
   /// How many rewards a value prefix sums before it starts again, or 0.
   int prefix_horizon;
@@ -98,7 +104,7 @@ struct ModelSpec {
 
   std::vector<Column> columns;
   int observation_column = 0;
-  /// Holds an action's number, a continuous action, or with learned codes a one-hot action.
+  /// Holds an action's number, an encoded action vector, or with learned codes a one-hot action.
   int action_column = 0;
   std::optional<int> next_observation_column;
   /// The zeros that a recurrent reward head's memory starts from.

@@ -17,6 +17,8 @@ struct NetworkSettings {
   HistoryPadding history_padding = HistoryPadding::zeros;
   bool action_history = false;
   bool stacked_images = false;
+  std::string reshaped_input;
+  std::vector<double> input_shape;
   std::vector<double> input_mean, input_scale;
   bool standardize_inputs = false;
   ActionEncoding action_encoding = ActionEncoding::one_hot;
@@ -30,6 +32,9 @@ struct NetworkSettings {
   bool end_head = false;
   bool match_latents = false;
   bool real_rules = false;
+  bool auxiliary_model = false;
+  bool value_per_player = false;
+  bool policy_per_cell = false;
   Chance chance = Chance::none;
   int chance_codes = 32;
   int prefix_units = 0;
@@ -41,6 +46,8 @@ struct NetworkSettings {
 
   /// False where the network is left to be inferred from the environment.
   bool has_layers() const { return !representation.empty() || !dynamics.empty(); }
+
+  bool learns_model() const { return !real_rules || auxiliary_model; }
 
   /// The limit of the reward head's support: one reward, or the sum of several in a value prefix.
   double reward_head_limit() const {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "muzero/game.h"
+#include "model/per_player.h"
 
 namespace muzero {
 
@@ -34,10 +34,11 @@ struct UnrolledState {
   /// Its search is older than that of the row's first state, so it gives no value or policy target.
   bool stale = false;
   int player = 0;
-  float reward = 0;  // for that player
-  int outcome = 0;   // the move's chance outcome
-  /// The n-step value for that player; at an afterstate, that of the action.
-  std::optional<float> value;
+  PerPlayer rewards = {};  // starting with that player
+  int outcome = 0;         // the move's chance outcome
+  bool has_values = false;
+  /// The n-step values, in the same order; at an afterstate, those of the action.
+  PerPlayer values = {};
   /// The search's policy: over `samples` if actions were sampled, and otherwise over all actions.
   std::span<const float> policy, samples;
 };

@@ -9,8 +9,9 @@
 namespace muzero {
 namespace {
 
-constexpr std::array kFloatColumns{&Episode::rewards, &Episode::policies, &Episode::samples,
-                                   &Episode::action_vectors};
+constexpr std::array kFloatColumns{&Episode::rewards,       &Episode::policies,
+                                   &Episode::samples,       &Episode::action_vectors,
+                                   &Episode::player_values, &Episode::player_advantages};
 
 }  // namespace
 
@@ -33,6 +34,17 @@ void Episode::add_rewards(int players, float movers_reward) {
   const int mover = moves[rewards.size() / players].player;
   for (int player = 0; player < players; ++player)
     rewards.push_back(player == mover ? movers_reward : -movers_reward);
+}
+
+void Episode::add_rewards(int players, const Outcome& outcome) {
+  for (int player = 0; player < players; ++player) rewards.push_back(outcome.reward(player));
+}
+
+PerPlayer Episode::rewards_from_mover(int move) const {
+  const std::span<const float> by_seat = entries_of(rewards, move);
+  PerPlayer rotated{};
+  std::ranges::rotate_copy(by_seat, by_seat.begin() + moves[move].player, rotated.begin());
+  return rotated;
 }
 
 Episode Episode::excerpt(int first, int end) const {
@@ -58,11 +70,14 @@ void Episode::append(const Episode& piece) {
   legal_bits.insert(legal_bits.end(), piece.legal_bits.begin(), piece.legal_bits.end());
   ending = piece.ending;
   final_value = piece.final_value;
+  final_values = piece.final_values;
   final_player = piece.final_player;
 }
 
 void Episode::cut_short() {
   const size_t kept = moves.size() - 1;
+  const std::span<const float> last_values = entries_of(player_values, length() - 1);
+  final_values.assign(last_values.begin(), last_values.end());
   for (const auto column : kFloatColumns)
     (this->*column).resize((this->*column).size() / moves.size() * kept);
   legal_bits.resize(legal_bits.size() / moves.size() * kept);
@@ -106,6 +121,12 @@ void Episode::revise(int move, float value, std::span<const float> policy,
   if (ending == Ending::truncated && move + 1 == length()) moves[move].explored = true;
 }
 
+void Episode::revise_players(int move, std::span<const float> values,
+                             std::span<const float> advantages) {
+  std::ranges::copy(values, player_values.data() + move * values.size());
+  std::ranges::copy(advantages, player_advantages.data() + move * advantages.size());
+}
+
 void Episode::shrink_to_fit() {
   moves.shrink_to_fit();
   frames.shrink_to_fit();
@@ -114,9 +135,9 @@ void Episode::shrink_to_fit() {
 }
 
 size_t Episode::bytes() const {
-  return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() +
-         (rewards.size() + policies.size() + samples.size() + action_vectors.size()) *
-             sizeof(float) +
+  size_t floats = 0;
+  for (const auto column : kFloatColumns) floats += (this->*column).size();
+  return sizeof(Episode) + moves.size() * sizeof(Move) + frames.size() + floats * sizeof(float) +
          last_frame.size() + legal_bits.size();
 }
 

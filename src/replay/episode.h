@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/stored_as.h"
+#include "model/per_player.h"
 #include "replay/returns.h"
 
 namespace muzero {
@@ -63,11 +64,14 @@ struct Episode {
   uint8_t final_player = 0;
   /// With Sampled MuZero, the sampled actions that each policy is over.
   std::vector<float> samples = {};
-  /// The continuous actions taken.
+  /// The actions taken, if they are vectors.
   std::vector<float> action_vectors = {};
   /// The observation after the last move, compressed. It is kept only if the learner or a bootstrap
   /// needs it.
   std::string last_frame = {};
+  /// Where each player has a value of its own: Move::value, Move::advantage and `final_value` for
+  /// all of them, starting with the player to move.
+  std::vector<float> player_values = {}, player_advantages = {}, final_values = {};
 
   /// Whether the user gave it, and no actor played it.
   bool logged() const { return game == kLoggedGame; }
@@ -78,9 +82,11 @@ struct Episode {
   void add(Move move, std::span<const uint8_t> frame, std::span<const float> policy,
            std::span<const uint8_t> legal, std::span<const float> sampled = {},
            std::span<const float> action_vector = {});
-  /// Adds every player's reward for the first move that has none. The search takes a game of two
-  /// players to be zero-sum, so the other player loses what the mover gains.
+  /// Adds every player's reward for the first move that has none. This is for one player, or a
+  /// zero-sum game, where the other player loses what the mover gains.
   void add_rewards(int players, float movers_reward);
+  /// The same for any other game.
+  void add_rewards(int players, const Outcome& outcome);
   /// Copies the moves from `first` up to `end`, with only their frames, actions and action masks.
   Episode excerpt(int first, int end) const;
   void append(const Episode& piece);
@@ -88,6 +94,7 @@ struct Episode {
   void cut_short();
   /// Replaces a position's search results with reanalysed ones.
   void revise(int move, float value, std::span<const float> policy, std::span<const float> sampled);
+  void revise_players(int move, std::span<const float> values, std::span<const float> advantages);
 
   void read_frame(int move, std::span<uint8_t> frame) const;
   void read_legal(int move, std::span<uint8_t> legal) const;
@@ -98,6 +105,8 @@ struct Episode {
   std::span<const float> action_vector(int move) const { return entries_of(action_vectors, move); }
   /// The reward of the player who made the move.
   float reward(int move) const { return entries_of(rewards, move)[moves[move].player]; }
+  /// Every player's reward, starting with that one.
+  PerPlayer rewards_from_mover(int move) const;
   /// The first player's undiscounted return.
   double score() const;
 
@@ -119,6 +128,12 @@ struct Episode {
   /// The same as a λ-return, which mixes the n-step values up to n = `steps`.
   float lambda_return(int move, int steps, float discount, float lambda, bool of_action) const;
 
+  /// Where each player has a value of its own: the λ-return of each, starting with the player to
+  /// move. With a λ of 1 these are n-step values.
+  PerPlayer player_returns(int move, int steps, float discount, float lambda, bool of_action) const;
+  /// Each player's return over one move, given their values after it.
+  PerPlayer player_returns_over(int move, float discount, const PerPlayer& after) const;
+
   void shrink_to_fit();
   size_t bytes() const;
 
@@ -135,7 +150,10 @@ struct Episode {
                       StoredAs{"final_player", &Episode::final_player},
                       StoredAs{"samples", &Episode::samples},
                       StoredAs{"action_vectors", &Episode::action_vectors},
-                      StoredAs{"last_frame", &Episode::last_frame}};
+                      StoredAs{"last_frame", &Episode::last_frame},
+                      StoredAs{"player_values", &Episode::player_values},
+                      StoredAs{"player_advantages", &Episode::player_advantages},
+                      StoredAs{"final_values", &Episode::final_values}};
   }
 
   /// Serialises the episode for a message between ranks.
@@ -152,6 +170,10 @@ struct Episode {
     if (move < length()) return {moves[move].player, moves[move].value};
     return ending == Ending::truncated ? PlayerValue{final_player, final_value} : PlayerValue{};
   }
+  PerPlayer player_values_before(int move) const;
+  /// The first move that an n-step value or a λ-return does not follow.
+  int end_of_n_steps(int move, int steps, bool of_action) const;
+  int end_of_lambda_return(int move, int steps, bool of_action) const;
   /// Whether reanalysis may have renewed this move's value and not that of the next position.
   bool next_is_stale(int move) const {
     if (move + 1 == length()) return ending == Ending::truncated && moves[move].explored;

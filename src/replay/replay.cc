@@ -151,6 +151,8 @@ void Replay::revise(const Revision& revision) {
     };
     episode.revise(slot.move + later, revision.values[later], part_of(revision.policies),
                    part_of(revision.samples));
+    episode.revise_players(slot.move + later, part_of(revision.player_values),
+                           part_of(revision.player_advantages));
     episode.moves[slot.move + later].advantage = revision.advantages[later];
     if (settings_.window == 0) continue;
     episode.moves[slot.move + later].weights_version = revision.weights_version;

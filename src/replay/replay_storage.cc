@@ -45,8 +45,9 @@ StoredReplay Replay::save() const {
     if (stored.chunk != kNoChunk) chunks.insert(stored.chunk);
     if (episode.ending == Ending::open) saved.open_episodes.push_back(episode);
     if (stored.revised) {
-      saved.revised_episodes.push_back(
-          {episode.game, episode.number, episode.moves, episode.policies, episode.samples});
+      saved.revised_episodes.push_back({episode.game, episode.number, episode.moves,
+                                        episode.policies, episode.samples, episode.player_values,
+                                        episode.player_advantages});
     }
   }
   saved.chunks.assign(chunks.begin(), chunks.end());
@@ -114,6 +115,8 @@ void Replay::restore(StoredReplay saved) {
     stored.episode.moves = std::move(revised.moves);
     stored.episode.policies = std::move(revised.policies);
     stored.episode.samples = std::move(revised.samples);
+    stored.episode.player_values = std::move(revised.player_values);
+    stored.episode.player_advantages = std::move(revised.player_advantages);
     stored.revised = true;
   }
   restore_positions(saved);

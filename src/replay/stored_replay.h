@@ -13,13 +13,16 @@ std::vector<Episode> chunk_episodes(std::string_view bytes);
 struct RevisedEpisode {
   int64_t game = 0, number = 0;
   std::vector<Move> moves;
-  std::vector<float> policies, samples;
+  std::vector<float> policies, samples, player_values, player_advantages;
 
   static constexpr auto columns() {
-    return std::tuple{
-        StoredAs{"game", &RevisedEpisode::game}, StoredAs{"number", &RevisedEpisode::number},
-        StoredAs{"moves", &RevisedEpisode::moves}, StoredAs{"policies", &RevisedEpisode::policies},
-        StoredAs{"samples", &RevisedEpisode::samples}};
+    return std::tuple{StoredAs{"game", &RevisedEpisode::game},
+                      StoredAs{"number", &RevisedEpisode::number},
+                      StoredAs{"moves", &RevisedEpisode::moves},
+                      StoredAs{"policies", &RevisedEpisode::policies},
+                      StoredAs{"samples", &RevisedEpisode::samples},
+                      StoredAs{"player_values", &RevisedEpisode::player_values},
+                      StoredAs{"player_advantages", &RevisedEpisode::player_advantages}};
   }
 };
 

@@ -94,7 +94,7 @@ class RowWriter {
     write_observation(first_move, spec_.observation_column, 0);
 
     const float step_weight = weight / static_cast<float>(settings_.unroll_steps);
-    for (int unrolled = 0; unrolled < settings_.unroll_steps && !spec_.real_rules(); ++unrolled) {
+    for (int unrolled = 0; unrolled < settings_.unroll_steps && spec_.learns_model; ++unrolled) {
       const int move = first_move + unrolled;
       write_action(move, states.size() - 1);
       if (spec_.outcomes > 0) {
@@ -125,7 +125,11 @@ class RowWriter {
     if (!state.played) return;
     const Move& stored_move = episode_.moves[move];
     state.player = stored_move.player;
-    state.reward = episode_.reward(move);
+    if (spec_.values_each_player()) {
+      state.rewards = episode_.rewards_from_mover(move);
+    } else {
+      state.rewards[0] = episode_.reward(move);
+    }
     state.policy = episode_.policy(move);
     state.samples = episode_.samples_of(move);
     state.stale = stored_move.weights_version < first_version_;
@@ -133,9 +137,14 @@ class RowWriter {
     const int steps = settings_.steps_for(stored_move, updates_);
     const auto discount = static_cast<float>(settings_.discount);
     const auto lambda = static_cast<float>(settings_.td_lambda);
-    state.value = lambda < 1
-                      ? episode_.lambda_return(move, steps, discount, lambda, state.is_afterstate)
-                      : episode_.value_target(move, steps, discount, state.is_afterstate);
+    state.has_values = true;
+    if (spec_.values_each_player()) {
+      state.values = episode_.player_returns(move, steps, discount, lambda, state.is_afterstate);
+    } else if (lambda < 1) {
+      state.values[0] = episode_.lambda_return(move, steps, discount, lambda, state.is_afterstate);
+    } else {
+      state.values[0] = episode_.value_target(move, steps, discount, state.is_afterstate);
+    }
   }
 
   void describe_afterstate(int move, float weight, UnrolledState& state) {
@@ -163,17 +172,21 @@ class RowWriter {
   /// Past the end of the episode the action is random.
   void write_action(int move, size_t step) {
     int action = played(move) ? episode_.moves[move].action : random_.below(spec_.actions.count);
-    if (!spec_.actions.continuous()) {
+    if (!spec_.actions.is_vector()) {
       if (played(move) && symmetry_ != nullptr) action = symmetry_->actions[action];
       write_discrete_action(action, step);
       return;
     }
-    const size_t dimensions = spec_.actions.dimensions;
-    float* vector = row_.batch.at(spec_.action_column, step, row_.row);
-    for (size_t d = 0; d < dimensions; ++d) {
-      vector[d] = played(move) ? episode_.action_vectors[move * dimensions + d]
-                               : static_cast<float>(random_.uniform(-1, 1));
+    float* encoded = row_.batch.at(spec_.action_column, step, row_.row);
+    if (played(move)) {
+      spec_.actions.encode(episode_.action_vector(move), encoded);
+      return;
     }
+    std::vector<float> vector(spec_.actions.dimensions);
+    for (float& number : vector) number = static_cast<float>(random_.uniform(-1, 1));
+    for (const int options : spec_.actions.factors)
+      vector.push_back(static_cast<float>(random_.below(options)));
+    spec_.actions.encode(vector, encoded);
   }
 
   void write_discrete_action(int action, size_t step) const {

@@ -5,6 +5,32 @@
 #include "core/bytes.h"
 
 namespace muzero {
+namespace {
+
+/// Whether each of these action vectors picks an option that its factor has.
+bool pick_valid_options(const std::vector<float>& vectors, const ActionSpace& actions) {
+  for (size_t at = 0; !actions.factors.empty() && at < vectors.size(); ++at) {
+    const int factor = static_cast<int>(at % actions.vector_size()) - actions.dimensions;
+    if (factor >= 0 &&
+        !(vectors[at] >= 0 && vectors[at] < static_cast<float>(actions.factors[factor])))
+      return false;
+  }
+  return true;
+}
+
+bool has_valid_player_values(const Episode& episode, const ModelSpec& spec) {
+  const size_t width = spec.values_each_player() ? spec.players : 0;
+  const auto are_bounded = [](const std::vector<float>& numbers) {
+    return std::ranges::all_of(numbers, [](float number) { return std::abs(number) < 1e30F; });
+  };
+  return episode.player_values.size() == episode.moves.size() * width &&
+         episode.player_advantages.size() == episode.moves.size() * width &&
+         episode.final_values.size() <= width && episode.final_player < spec.players &&
+         are_bounded(episode.player_values) && are_bounded(episode.player_advantages) &&
+         are_bounded(episode.final_values);
+}
+
+}  // namespace
 
 bool is_valid_episode(const Episode& episode, const ModelSpec& spec, size_t samples) {
   const size_t moves = episode.moves.size();
@@ -22,9 +48,12 @@ bool is_valid_episode(const Episode& episode, const ModelSpec& spec, size_t samp
          std::ranges::all_of(episode.rewards, is_bounded) &&
          episode.policies.size() == moves * (samples > 0 ? samples : actions) &&
          episode.legal_bits.size() == moves * ((actions + 7) / 8) &&
-         episode.samples.size() == moves * samples * std::max(spec.actions.dimensions, 1) &&
-         episode.action_vectors.size() == moves * spec.actions.dimensions &&
-         (spec.actions.continuous() || std::ranges::all_of(episode.samples, is_action)) &&
+         episode.samples.size() == moves * samples * std::max(spec.actions.vector_size(), 1) &&
+         episode.action_vectors.size() == moves * spec.actions.vector_size() &&
+         pick_valid_options(episode.samples, spec.actions) &&
+         pick_valid_options(episode.action_vectors, spec.actions) &&
+         has_valid_player_values(episode, spec) &&
+         (spec.actions.is_vector() || std::ranges::all_of(episode.samples, is_action)) &&
          std::ranges::all_of(episode.moves, is_move) &&
          std::ranges::is_sorted(episode.moves, {}, &Move::frame_end);
 }

@@ -6,24 +6,34 @@
 
 namespace muzero {
 
-float Episode::value_target(int move, int steps, float discount, bool of_action) const {
-  // A logged episode's final_value is not kept up to date, but the value of its last move is.
-  if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
+int Episode::end_of_n_steps(int move, int steps, bool of_action) const {
   int end = of_action ? move + 1 : move;
   const int limit = move + std::min(steps, length() - move);
   // With a long n, this scan would otherwise cost much of what the sum does.
 #pragma GCC unroll 8
   for (; end < limit; ++end)
     if (moves[end].explored) break;
+  return end;
+}
+
+int Episode::end_of_lambda_return(int move, int steps, bool of_action) const {
+  const int limit = move + std::min(steps, length() - move);
+  int end = of_action ? move + 1 : move;
+  while (end < limit && !next_is_stale(end)) ++end;
+  return end;
+}
+
+float Episode::value_target(int move, int steps, float discount, bool of_action) const {
+  // A logged episode's final_value is not kept up to date, but the value of its last move is.
+  if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
+  const int end = end_of_n_steps(move, steps, of_action);
   return return_over(move, end, discount, value_before(end));
 }
 
 float Episode::lambda_return(int move, int steps, float discount, float lambda,
                              bool of_action) const {
   if (logged() && ending == Ending::truncated && move + 1 == length()) return moves[move].value;
-  const int limit = move + std::min(steps, length() - move);
-  int end = of_action ? move + 1 : move;
-  while (end < limit && !next_is_stale(end)) ++end;
+  const int end = end_of_lambda_return(move, steps, of_action);
   PlayerValue after = value_before(end);
   const size_t width = players();
   for (int at = end - 1; at >= move; --at) {
@@ -41,6 +51,45 @@ float Episode::lambda_return(int move, int steps, float discount, float lambda,
     after = {made.player, made.value + lambda * gain};
   }
   return after.value;
+}
+
+PerPlayer Episode::player_values_before(int move) const {
+  PerPlayer values{};
+  std::ranges::copy(move < length() ? entries_of(player_values, move) : std::span(final_values),
+                    values.begin());
+  return values;
+}
+
+PerPlayer Episode::player_returns_over(int move, float discount, const PerPlayer& after) const {
+  const int count = players();
+  const int next = move + 1 < length() ? moves[move + 1].player : final_player;
+  const PlayerTransition transition{rewards_from_mover(move), discount,
+                                    (next - moves[move].player + count) % count};
+  return transition.returns_before(after, count);
+}
+
+// This follows `lambda_return`, with the mover deciding for all whether a random move went well.
+PerPlayer Episode::player_returns(int move, int steps, float discount, float lambda,
+                                  bool of_action) const {
+  if (logged() && ending == Ending::truncated && move + 1 == length())
+    return player_values_before(move);
+  const int end = lambda < 1 ? end_of_lambda_return(move, steps, of_action)
+                             : end_of_n_steps(move, steps, of_action);
+  PerPlayer returns = player_values_before(end);
+  for (int at = end - 1; at >= move; --at) {
+    returns = player_returns_over(at, discount, returns);
+    if (lambda == 1 || (of_action && at == move)) continue;
+    const Move& made = moves[at];
+    const std::span<const float> values = entries_of(player_values, at);
+    const std::span<const float> advantages = entries_of(player_advantages, at);
+    float followed = 1 - static_cast<float>(made.off_policy) / Move::kWhollyOffPolicy;
+    if (made.explored) followed = returns[0] > values[0] ? 1 : 0;
+    for (size_t seat = 0; seat < values.size(); ++seat) {
+      const float foreseen = values[seat] + (made.explored ? 0 : advantages[seat]);
+      returns[seat] = values[seat] + lambda * followed * (returns[seat] - foreseen);
+    }
+  }
+  return returns;
 }
 
 float Episode::agreement_with_search(int move) const {

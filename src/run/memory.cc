@@ -106,8 +106,8 @@ void add_replay(const Settings& settings, const ModelSpec& spec, const EpisodeSi
   const bool prioritized = settings.replay.priority_exponent > 0;
   const auto capacity = static_cast<double>(settings.replay.capacity);
   const double targets =
-      sizeof(Move) + floats(spec.players) +
-      floats(samples > 0 ? samples * (2 + spec.actions.dimensions) : spec.actions.count);
+      sizeof(Move) + floats(spec.players * (spec.values_each_player() ? 3 : 1)) +
+      floats(samples > 0 ? samples * (2 + spec.actions.vector_size()) : spec.actions.count);
   const double position = targets + spec.actions.count / 8.0 +
                           sizes.compression * static_cast<double>(spec.input.frame_bytes()) +
                           sizes.ends_per_move * kEpisodeBytes;

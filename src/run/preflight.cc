@@ -94,9 +94,8 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
   if (source.user_defined)
     std::ranges::for_each(check_environment_briefly(source, limits), report_finding);
   if (settings.network.real_rules && !ProbeGame(source).environment->clone(0)) {
-    throw InputError(
-        "network.real_rules needs an environment whose games can be copied; in Python, one with "
-        "get_state() and set_state(), and a state of plain data");
+    throw InputError("network.real_rules needs an environment whose games can be copied" +
+                     (source.copy_problem ? ", and " + source.copy_problem() : ""));
   }
   if (!source.user_defined) return;
   const bool evaluates = settings.eval.episodes > 0 || options.until_return;
@@ -105,8 +104,9 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
     const ProbeGame training(source);
     const ProbeGame evaluation(options.evaluation_source.value_or(source));
   }
-  const bool opponent_searches =
-      evaluates && source.spaces.players == 2 && settings.eval.opponent != "random";
+  const bool opponent_searches = evaluates && source.spaces.players > 1 &&
+                                 settings.eval.opponent != "random" &&
+                                 settings.eval.opponent != kSelfOpponent;
   if (!settings.network.real_rules && !opponent_searches) return;
   const LeakCheck found =
       check_for_leaks(source, probe_limits(settings.actor.games, options.seconds, options.stop));
@@ -137,12 +137,12 @@ StartingWeights starting_weights(const Settings& settings, const Spaces& spaces,
 
 Opponent training_opponent(const Settings& settings, const EnvironmentSource& source,
                            const StopSignal* stop) {
-  if (source.spaces.players == 1) return nullptr;
+  if (source.spaces.players == 1 || settings.eval.opponent == kSelfOpponent) return nullptr;
   Opponent opponent = scripted_opponent(settings.eval.opponent, stop);
   if (!opponent) {
-    throw InputError(
-        fmt::format("eval.opponent cannot be '{}'; {}", settings.eval.opponent,
-                    suggestion(settings.eval.opponent, {"random", "perfect", "mcts:100"})));
+    throw InputError(fmt::format(
+        "eval.opponent cannot be '{}'; {}", settings.eval.opponent,
+        suggestion(settings.eval.opponent, {"random", "perfect", "mcts:100", kSelfOpponent})));
   }
   // Play one move now, so that an opponent that cannot play this game fails before any training.
   const std::unique_ptr<Environment> environment = source.make(1, Purpose::evaluation);

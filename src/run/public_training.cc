@@ -38,6 +38,7 @@ Agent train(const std::function<std::unique_ptr<Game>()>& make_game, const Train
                 [&](const EnvSettings&) { return source_of(make_game); }};
   if (training.resume && RunFolder::holds_run(training.out)) recipe.continues = training.out;
   recipe.seconds = training.seconds;
+  recipe.limits_steps = training.env_steps.has_value();
   TrainOptions options{.out = training.out,
                        .resume = training.resume,
                        .seconds = training.seconds,

@@ -31,12 +31,20 @@ void inherit_network(const Recipe& recipe, Settings& settings) {
   const Settings trained = load_snapshot(recipe.init_from).settings;
   if (settings.network.prefix_units > 0 && settings.network.prefix_limit == 0)
     settings.network.prefix_limit = trained.network.prefix_limit;
+  settings.network.value_per_player = trained.network.value_per_player;
   if (has_first_network(recipe, trained)) settings.network = trained.network;
 }
 
-std::string explanation(const Settings& s, const Spaces& spaces) {
+std::string explanation(const InferredSettings& inferred, const Spaces& spaces) {
+  const Settings& s = inferred.settings;
   const ModelSpec spec(s.network, spaces, s.targets.discount);
   std::string findings;
+  if (const RulesChoice& rules = inferred.rules; !rules.reason.empty()) {
+    findings += fmt::format("  It searches {}, because {}.\n",
+                            rules.real_rules ? "the real rules" : "a learned model", rules.reason);
+  }
+  if (s.network.value_per_player)
+    findings += "  network.value_per_player = true (the game need not be zero-sum)\n";
   if (s.network.history > 1)
     findings +=
         fmt::format("  network.history = {}, so act through a session\n", s.network.history);
@@ -115,9 +123,13 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
   }
   EnvironmentSource source = open_environment(settings.env, recipe.python);
   if (recipe.continues.empty()) check_action_bounds(source.spaces);
+  const ProbeLimits limits = probe_limits(settings.actor.games, recipe.seconds, recipe.stop);
   if (has_network) {
     if (!recipe.continues.empty())
       return {settings_as_run_began(recipe).value_or(settings), source};
+    const auto with_recipe = [&](Settings base) { return apply_recipe(std::move(base), recipe); };
+    if (needs_value_per_player(source, with_recipe, limits))
+      settings.network.value_per_player = true;
     inherit_network(recipe, settings);
     if (add_modules(recipe, source.spaces, false, settings))
       explain(
@@ -151,12 +163,12 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
       base.actor.games = (recipe.least_games + source.group - 1) / source.group * source.group;
     return apply_recipe(std::move(base), recipe);
   };
-  InferredSettings inferred = infer_settings(
-      source, with_choices, probe_limits(settings.actor.games, recipe.seconds, recipe.stop));
+  InferredSettings inferred = infer_settings(source, with_choices, limits,
+                                             {recipe.limits_steps, recipe.modules != nullptr});
   add_modules(recipe, source.spaces, true, inferred.settings);
   const bool has_moved = inferred.settings.env.workers != settings.env.workers &&
                          move_to_workers(recipe, inferred.settings.env, source);
-  explain(explanation(inferred.settings, source.spaces));
+  explain(explanation(inferred, source.spaces));
   if (has_moved) {
     explain(
         fmt::format("  The environment is slow, so env.workers = {} processes step it. With "
@@ -198,6 +210,8 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
   for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
     Settings settings = apply_recipe({}, separated, edition);
     inherit_first_release_meaning(settings, stored);
+    // Random play, and not the recipe, may have asked for this.
+    if (stored.network.value_per_player) settings.network.value_per_player = true;
     settle_precision(settings.compute, recipe.continues);
     // Starting weights may have brought the first edition's network.
     if (has_first_network(separated, stored)) settings.network = stored.network;

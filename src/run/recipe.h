@@ -27,6 +27,8 @@ struct Recipe {
   const StopSignal* stop = nullptr;
   /// The user's own PyTorch modules, or null.
   std::shared_ptr<UserModules> modules = nullptr;
+  /// Whether the run is told to stop at a number of steps.
+  bool limits_steps = false;
 };
 
 /// `base` with the recipe applied to it. Nothing is inferred, and no environment is opened.

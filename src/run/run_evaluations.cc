@@ -27,24 +27,26 @@ const Model& RunEvaluations::load(const Weights& weights) {
   return *model_;
 }
 
-std::optional<Evaluation> RunEvaluations::evaluate_weights(const Weights& weights, int64_t steps,
-                                                           int episodes,
-                                                           const std::function<bool()>& cancelled) {
+EvaluationOptions RunEvaluations::options_for(int64_t steps, int episodes,
+                                              const std::function<bool()>& cancelled) {
   const auto [lower, higher] = std::minmax(settings_.env.max_steps, settings_.eval.max_steps);
   const auto warn_once = [this](const std::string& text) {
     if (warnings_.insert(text).second) options_.on_notice(text);
   };
   // These evaluations have their own seeds, so that `muzero eval` plays episodes that training has
   // never seen.
-  const EvaluationOptions options{
-      .episodes = episodes,
-      .seed = Random(settings_.train.seed, Stream::training_evaluation, steps).next(),
-      .max_steps = lower > 0 ? lower : higher,
-      .longest_episode = kLongestEpisode,
-      .scripted = opponent_,
-      .stop = options_.stop,
-      .warn = warn_once,
-      .cancelled = cancelled};
+  return {.episodes = episodes,
+          .seed = Random(settings_.train.seed, Stream::training_evaluation, steps).next(),
+          .max_steps = lower > 0 ? lower : higher,
+          .longest_episode = kLongestEpisode,
+          .scripted = opponent_,
+          .stop = options_.stop,
+          .warn = warn_once,
+          .cancelled = cancelled};
+}
+
+std::optional<Evaluation> RunEvaluations::evaluate_weights(const Weights& weights,
+                                                           const EvaluationOptions& options) {
   const bool with_torch = settings_.compute.acts_with_torch();
   ThreadPool smaller_pool(with_torch ? settings_.compute.acting_threads() : 1);
   ThreadPool& pool = with_torch ? smaller_pool : pool_;
@@ -54,18 +56,40 @@ std::optional<Evaluation> RunEvaluations::evaluate_weights(const Weights& weight
 std::optional<double> RunEvaluations::glance(const Weights& weights, int64_t steps,
                                              const std::function<bool()>& cancelled) {
   constexpr int kEpisodes = 10;
-  const std::optional<Evaluation> result = evaluate_weights(weights, steps, kEpisodes, cancelled);
+  const std::optional<Evaluation> result =
+      evaluate_weights(weights, options_for(steps, kEpisodes, cancelled));
   if (!result) return std::nullopt;
   return result->mean();
 }
 
 bool RunEvaluations::play(const Weights& weights, int64_t steps, int episodes,
                           const std::function<bool()>& cancelled) {
-  std::optional<Evaluation> result = evaluate_weights(weights, steps, episodes, cancelled);
+  std::optional<Evaluation> result =
+      evaluate_weights(weights, options_for(steps, episodes, cancelled));
   if (!result) return false;
   latest_ = std::move(*result);
   played_at_ = steps;
   return true;
+}
+
+std::optional<Evaluation> RunEvaluations::play_against(const Opponent& opponent,
+                                                       const Weights& weights, int64_t steps,
+                                                       const std::function<bool()>& cancelled) {
+  EvaluationOptions options = options_for(steps, settings_.eval.episodes, cancelled);
+  options.scripted = opponent;
+  return evaluate_weights(weights, options);
+}
+
+std::optional<Evaluation> RunEvaluations::play_against(const Weights& rival, const Weights& weights,
+                                                       int64_t steps,
+                                                       const std::function<bool()>& cancelled) {
+  const std::unique_ptr<Model> model = make_model(settings_.compute, spec_, pool_);
+  model->load(rival);
+  const PlannerSetup setup{spec_, *model, settings_.search};
+  EvaluationOptions options = options_for(steps, settings_.eval.episodes, cancelled);
+  options.scripted = nullptr;
+  options.rival = &setup;
+  return evaluate_weights(weights, options);
 }
 
 int64_t RunEvaluations::steps_to_skip(int64_t steps) const {

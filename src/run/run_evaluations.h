@@ -21,6 +21,12 @@ class RunEvaluations {
   /// The mean return of a few episodes, which are not kept. Nothing if it was cancelled.
   std::optional<double> glance(const Weights& weights, int64_t steps,
                                const std::function<bool()>& cancelled);
+  /// These play eval.episodes games that are not kept, or nothing if they are cancelled.
+  std::optional<Evaluation> play_against(const Opponent& opponent, const Weights& weights,
+                                         int64_t steps, const std::function<bool()>& cancelled);
+  std::optional<Evaluation> play_against(const Weights& rival, const Weights& weights,
+                                         int64_t steps, const std::function<bool()>& cancelled);
+  const EnvironmentSource& source() const { return source_; }
   /// The latest evaluation if it was played after that many steps, and otherwise null.
   const Evaluation* at(int64_t steps) const { return steps == played_at_ ? &latest_ : nullptr; }
   /// How many steps to postpone the next evaluation by. Episodes that never end would cost far more
@@ -28,8 +34,10 @@ class RunEvaluations {
   int64_t steps_to_skip(int64_t steps) const;
 
  private:
-  std::optional<Evaluation> evaluate_weights(const Weights& weights, int64_t steps, int episodes,
-                                             const std::function<bool()>& cancelled);
+  EvaluationOptions options_for(int64_t steps, int episodes,
+                                const std::function<bool()>& cancelled);
+  std::optional<Evaluation> evaluate_weights(const Weights& weights,
+                                             const EvaluationOptions& options);
 
   const Settings& settings_;
   const EnvironmentSource& source_;

@@ -46,6 +46,17 @@ struct LogSizes {
   }
 };
 
+/// Which opponent self-play is judged against.
+struct LadderState {
+  int64_t rung = 0;
+  int64_t played_at = 0;  // the steps at the last games on the ladder
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"rung", &LadderState::rung},
+                      StoredAs{"played_at", &LadderState::played_at}};
+  }
+};
+
 /// How far evaluating and logging have got.
 struct Reporting {
   int64_t logged_at = 0;  // the steps at the last line of metrics
@@ -53,13 +64,15 @@ struct Reporting {
   double best_return = -INFINITY;
   double seconds = 0;
   LogSizes log_sizes;
+  LadderState ladder = {};
 
   static constexpr auto columns() {
     return std::tuple{StoredAs{"logged_at", &Reporting::logged_at},
                       StoredAs{"scheduled_evaluations", &Reporting::scheduled_evaluations},
                       StoredAs{"best_return", &Reporting::best_return},
                       StoredAs{"seconds", &Reporting::seconds},
-                      StoredAs{"log_sizes", &Reporting::log_sizes}};
+                      StoredAs{"log_sizes", &Reporting::log_sizes},
+                      StoredAs{"ladder", &Reporting::ladder}};
   }
 };
 

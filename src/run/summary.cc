@@ -18,6 +18,11 @@ std::string progress_text(int64_t env_steps, std::optional<int64_t> total_steps,
     if (const auto value = find_metric(metrics, key))
       line += fmt::format("  {} {:.{}f}", label, *value, std::abs(*value) < 10 ? 2 : 1);
   }
+  if (const auto points = find_metric(metrics, "ladder_points"))
+    line += fmt::format("  mcts:{:.0f} {:.0f}%",
+                        find_metric(metrics, "ladder_rollouts").value_or(0), 100 * *points);
+  if (const auto points = find_metric(metrics, "past_points"))
+    line += fmt::format("  past {:.0f}%", 100 * *points);
   if (const auto rate = find_metric(metrics, "simulations_per_thread_second"))
     line += "  " + with_commas(*rate) + " sims/s/thread";
   if (const auto bytes = find_metric(metrics, "replay_bytes"))

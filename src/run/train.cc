@@ -1,14 +1,15 @@
 #include "run/train.h"
 
 #include "agent/backends.h"
+#include "agent/kept_weights.h"
 #include "agent/snapshot.h"
 #include "core/text.h"
 #include "core/timeline.h"
 #include "metrics/collapse_metrics.h"
 #include "metrics/diagnosis.h"
 #include "metrics/resource_usage.h"
+#include "run/ladder.h"
 #include "run/preflight.h"
-#include "run/run_evaluations.h"
 #include "run/run_folder.h"
 
 namespace muzero {
@@ -33,6 +34,7 @@ class Run {
         resuming_(options.resume && RunFolder::holds_run(options.out)),
         pool_(settings.compute.threads),
         evaluations_(settings, source, spec, options, pool_),
+        ladder_(settings, spec, options, evaluations_),
         rounds_(settings, source, spec, roles,
                 starting_weights(settings, source.spaces, spec, options.init_from), pool_,
                 options.on_notice, options.stop),
@@ -40,6 +42,7 @@ class Run {
         checkpoints_(options.out / "checkpoints", source.spaces.players) {
     std::optional<RunState> state = resuming_ ? checkpoints_.load(options.on_notice) : std::nullopt;
     if (state) restore(std::move(*state));
+    kept_through_ = steps();
     if (!state) rounds_.add_logged(options.episodes);
     folder_.rewind_logs(reporting_.log_sizes, reporting_.logged_at, options.on_notice);
     Settings stored = settings;
@@ -62,10 +65,12 @@ class Run {
     while (!(stop = reason_to_stop())) {
       const int64_t earlier_steps = steps();
       if (!play_round()) continue;
+      keep_weights();
       evaluate_and_log(earlier_steps);
       if (since_checkpoint_.seconds() >= settings_.checkpoint_seconds) save_checkpoint();
     }
     save_checkpoint();
+    keep_weights();
     result.stop = *stop;
     if (*stop == Stop::time && !settings_.train.open_ended &&
         steps() < settings_.train.env_steps / 2) {
@@ -142,12 +147,34 @@ class Run {
     if (steps() / period > reporting_.scheduled_evaluations && evaluate_on_schedule()) {
       reporting_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
       line = model_metrics();
+      std::ranges::copy(play_ladder(), std::back_inserter(line));
     } else if (is_time_to_try_target(earlier_steps) && try_target()) {
       line = model_metrics();
     }
     const int64_t every = interval(settings_.metrics_every_steps, 200);
     if (!line.empty() || steps() / every > reporting_.logged_at / every) log(line);
     options_.on_progress(steps(), latest_metrics());
+  }
+
+  Scalars play_ladder() {
+    if (reached_return_ || settings_.eval.episodes == 0) return {};
+    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    return saving_on_failure(
+        [&] { return ladder_.play(rounds_.weights(), steps(), reporting_.ladder, cancelled); });
+  }
+
+  /// Each multiple of checkpoint.keep_steps names the weights after the round that reached it.
+  void keep_weights() {
+    const int64_t every = settings_.keep_steps;
+    const int64_t earlier = std::exchange(kept_through_, steps());
+    if (every == 0 || steps() / every == earlier / every) return;
+    const PhaseScope scope(Phase::checkpoint);
+    const std::string bytes = snapshot_bytes(snapshot());
+    for (int64_t multiple = earlier / every + 1; multiple <= steps() / every; ++multiple) {
+      const Path file = kept_weights_file(folder_.path(), multiple * every);
+      std::filesystem::create_directories(file.parent_path());
+      write_atomically(file, bytes);
+    }
   }
 
   /// Unless the user set a schedule, a target is also tried whenever the steps have grown by a
@@ -336,12 +363,14 @@ class Run {
   bool resuming_;
   ThreadPool pool_;
   RunEvaluations evaluations_;
+  Ladder ladder_;
   Rounds rounds_;
   RunFolder folder_;  // after every member whose constructor can refuse the settings
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
   Reporting reporting_;
   double earlier_seconds_ = 0;
+  int64_t kept_through_ = 0;  // the steps up to which checkpoint.keep_steps has been served
   bool reached_return_ = false;
   bool masked_ = false;
   double time_limit_ = INFINITY;  // on the options' stopwatch

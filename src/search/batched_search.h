@@ -6,6 +6,7 @@
 #include "core/trace.h"
 #include "muzero/error.h"
 #include "search/four_nodes.h"
+#include "search/player_values.h"
 #include "search/priors.h"
 
 namespace muzero {
@@ -34,6 +35,7 @@ class BatchedSearch final : public Search {
         simulations_(settings.simulations),
         max_depth_(settings.max_depth > 0 ? std::min(settings.max_depth, simulations_)
                                           : simulations_),
+        actions_(actions),
         padded_actions_(padded_to_lanes(actions)),
         capacity_(capacity),
         prior_exponent_(static_cast<float>(1 / settings.prior_temperature)),
@@ -55,14 +57,18 @@ class BatchedSearch final : public Search {
                                     std::span<const uint8_t> legal,
                                     std::span<Random> noise) override {
     PhaseScope scope(Phase::select);
+    const size_t width = roots.value_width;
+    if (width != leaves_.value_width) value_each_player(static_cast<int>(width));
     root_priors_.compute(trees, roots.logits.data(), legal);
     for (int i = 0; i < trees; ++i) {
       if (!root_priors_.is_valid(i)) throw_invalid_prediction();
       float* priors = root_priors_.row(i);
       if (!noise.empty() && prior_exponent_ != 1)
         apply_prior_temperature({priors, padded_actions_}, prior_exponent_);
-      if (!is_in_range(roots.value[i])) throw_invalid_prediction();
-      rule_.plant(i, trees_[i], roots.value[i], priors, noise.empty() ? nullptr : &noise[i]);
+      const float value = roots.value[i * width];
+      if (!is_in_range(value)) throw_invalid_prediction();
+      rule_.plant(i, trees_[i], value, priors, noise.empty() ? nullptr : &noise[i]);
+      if (width > 1) player_values_[i].plant({&roots.value[i * width], width});
     }
     outcomes_vary_ = false;
     for (int simulation = 0; simulation < simulations_; ++simulation) {
@@ -82,6 +88,7 @@ class BatchedSearch final : public Search {
     for (int i = 0; i < trees; ++i) {
       trees_[i].summarize(results_[i]);
       rule_.conclude(i, trees_[i], root_priors_.row(i), results_[i]);
+      if (width > 1) player_values_[i].summarize(results_[i]);
     }
     return {results_.data(), static_cast<size_t>(trees)};
   }
@@ -118,6 +125,11 @@ class BatchedSearch final : public Search {
     int node;  // where the last step led; 0 if to an edge not yet expanded
   };
 
+  void value_each_player(int players) {
+    leaves_ = Predictions(capacity_, actions_, players);
+    player_values_.assign(capacity_, PlayerValues(players, simulations_ + 1, actions_));
+  }
+
   Tree::Step* path(int tree) { return &paths_[static_cast<size_t>(tree) * max_depth_]; }
 
   void take_edge(int tree, int depth, Tree::Step step) {
@@ -126,16 +138,23 @@ class BatchedSearch final : public Search {
   }
 
   /// A descent that has just taken an edge with a random outcome continues from a fresh draw.
-  void redraw_outcomes(Evaluator& evaluator, int count) {
+  void redraw_outcomes(Evaluator& evaluator, int count, int new_node) {
+    redraws_.clear();
     for (const int i : std::span(descending_trees_.data(), count)) {
-      Descent& descent = descents_[i];
-      if (!trees_[i].node(descent.node).varies) continue;
-      const Tree::Step last = path(i)[descent.depth - 1];
-      const auto [slot, reward] =
-          evaluator.redraw(last.node * capacity_ + i, trees_[i].action(last));
-      if (!is_in_range(reward)) throw_invalid_prediction();
-      descent.node = slot / capacity_;
-      if (descent.node != 0) trees_[i].set_reward(descent.node, reward);
+      if (!trees_[i].node(descents_[i].node).varies) continue;
+      const Tree::Step last = path(i)[descents_[i].depth - 1];
+      redraws_.push_back(
+          {last.node * capacity_ + i, trees_[i].action(last), new_node * capacity_ + i});
+    }
+    if (!redraws_.empty()) evaluator.redraw(redraws_);
+    for (const Evaluator::Redraw& drawn : redraws_) {
+      if (!is_in_range(drawn.rewards[0])) throw_invalid_prediction();
+      const int i = drawn.parent % capacity_;
+      const int node = descents_[i].node =
+          drawn.slot == drawn.spare_slot ? 0 : drawn.slot / capacity_;
+      if (node == 0) continue;
+      trees_[i].set_reward(node, drawn.rewards[0]);
+      if (!player_values_.empty()) player_values_[i].set_rewards(node, drawn.rewards);
     }
   }
 
@@ -153,7 +172,7 @@ class BatchedSearch final : public Search {
         take_edge(i, 0, {0, rule_.select_at_root(i, trees_[i], simulation)});
     }
     for (int depth = 1, count = trees; count > 0; ++depth) {
-      if (HWY_UNLIKELY(outcomes_vary_)) redraw_outcomes(evaluator, count);
+      if (HWY_UNLIKELY(outcomes_vary_)) redraw_outcomes(evaluator, count, simulation + 1);
       const int before = std::exchange(count, 0);
       for (const int i : std::span(descending_trees_.data(), before)) {
         const int node = descents_[i].node;
@@ -216,14 +235,15 @@ class BatchedSearch final : public Search {
   }
 
   void expand_and_back_up(int trees, int new_node) {
+    const size_t width = leaves_.value_width;
     for (int i = 0, row = 0; i < trees; ++i) {
       Descent& descent = descents_[i];
       if (descent.node != 0) continue;
       const NodeKind kind = leaves_.kind.empty() ? NodeKind::decision : leaves_.kind[row];
       const bool terminal = kind == NodeKind::terminal;
       const bool gets_edges = !terminal && kind != NodeKind::horizon && descent.depth < max_depth_;
-      const float value = terminal ? 0 : leaves_.value[row];
-      const float reward = leaves_.reward[row];
+      const float value = terminal ? 0 : leaves_.value[row * width];
+      const float reward = leaves_.reward[row * width];
       const float discount = leaves_.discount[row];
       if (!is_in_range(value) || !is_in_range(reward) || !(std::abs(discount) <= 1))
         throw_invalid_prediction();
@@ -233,8 +253,14 @@ class BatchedSearch final : public Search {
       trees_[i].expand(path(i)[descent.depth - 1], new_node, reward, discount, value,
                        gets_edges ? leaf_priors_.row(row) : nullptr, kind == NodeKind::chance,
                        varies);
+      if (width > 1) player_values_[i].expand(new_node, leaves_, row);
       descent.node = new_node;
       ++row;
+    }
+    if (width > 1) {
+      for (int i = 0; i < trees; ++i)
+        player_values_[i].back_up(trees_[i], path(i), descents_[i].depth, descents_[i].node);
+      return;
     }
     for (int i = 0; i < trees; ++i)
       trees_[i].back_up(path(i), descents_[i].depth, descents_[i].node);
@@ -244,11 +270,14 @@ class BatchedSearch final : public Search {
   bool outcomes_vary_ = false;  // anywhere in this run's trees
   int simulations_;
   int max_depth_;
+  int actions_;
   size_t padded_actions_;
   int capacity_;
   float prior_exponent_;
   Rule rule_;
   std::vector<Tree> trees_;
+  std::vector<PlayerValues> player_values_;  // by tree, if each player has a value
+  std::vector<Evaluator::Redraw> redraws_;
   std::vector<Descent> descents_;
   std::vector<Tree::Step> paths_;
   std::vector<int> descending_trees_;

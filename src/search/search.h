@@ -48,10 +48,20 @@ struct SearchResult {
   std::vector<float> samples = {};
   /// Unless it is empty, the continuous action to take in place of the chosen edge's.
   std::vector<float> blend = {};
+  /// With a value for each player, starting with the mover: `target_value`, and each action's `q`.
+  std::vector<float> player_values = {}, player_q = {};
 
   /// How much better than `target_value` an edge looks, or 0 if it was not tried.
   float advantage(size_t edge) const {
     return edge < visits.size() && visits[edge] > 0 ? q[edge] - target_value : 0;
+  }
+  /// Appends the same for each player, if they have values of their own.
+  void append_player_advantages(size_t edge, std::vector<float>& advantages) const {
+    const bool tried = edge < visits.size() && visits[edge] > 0;
+    for (size_t seat = 0; seat < player_values.size(); ++seat) {
+      advantages.push_back(
+          tried ? player_q[edge * player_values.size() + seat] - player_values[seat] : 0);
+    }
   }
 };
 

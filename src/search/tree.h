@@ -114,6 +114,19 @@ class Tree {
     greatest_q_ = greatest;
   }
 
+  /// In place of `back_up`, where each player has its own return: counts a visit of the leaf, and
+  /// then of each step before it, with the return of the player who took that step.
+  void visit_leaf(int leaf) { ++nodes_[leaf].visits; }
+  void visit_edge(Step step, float movers_return) {
+    EdgeGroup& group = edges_[step.node * groups_per_node_ + group_of(step)];
+    float& q = group.q[lane_of(step)];
+    q += (movers_return - q) / ++group.visits[lane_of(step)];
+    least_q_ = std::min(least_q_, q);
+    greatest_q_ = std::max(greatest_q_, q);
+    nodes_[step.node].value_sum += movers_return;
+    ++nodes_[step.node].visits;
+  }
+
   /// Fills visits, q and root_value.
   void summarize(SearchResult& result) const;
 

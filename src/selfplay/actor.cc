@@ -11,6 +11,7 @@ Actor::Actor(const SelfPlaySettings& settings, const Spaces& spaces, const Plann
     : settings_(settings),
       first_game_(first_game),
       players_(spaces.players),
+      values_each_player_(setup.spec.values_each_player()),
       keeps_last_frames_(setup.spec.next_observation_column.has_value()),
       planner_(setup, games),
       games_(games),
@@ -92,8 +93,11 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
                     .explored = explored,
                     .advantage = explored ? 0 : results[i].advantage(edge),
                     .weights_version = weights_version};
-    pieces_[i].back().add(move, step.frame, results[i].policy, step.legal, results[i].samples,
-                          step.action_vector);
+    Episode& piece = pieces_[i].back();
+    piece.add(move, step.frame, results[i].policy, step.legal, results[i].samples,
+              step.action_vector);
+    std::ranges::copy(results[i].player_values, std::back_inserter(piece.player_values));
+    results[i].append_player_advantages(edge, piece.player_advantages);
   }
 }
 
@@ -128,9 +132,13 @@ void Actor::step_games() {
     }
     const Outcome& outcome = steps_[i].outcome;
     Episode& piece = pieces_[i].back();
-    const float reward = outcome.rewards[piece.moves.back().player];
-    piece.add_rewards(players_,
-                      settings_.reward_offset.net(reward, games_[i].moves, outcome.terminated));
+    if (values_each_player_) {
+      piece.add_rewards(players_, outcome);
+    } else {
+      const float reward = outcome.reward(piece.moves.back().player);
+      piece.add_rewards(players_,
+                        settings_.reward_offset.net(reward, games_[i].moves, outcome.terminated));
+    }
     piece.moves.back().chance = static_cast<uint16_t>(outcome.chance);
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
@@ -153,7 +161,9 @@ void Actor::finish_episodes() {
     if (!moved_[i]) continue;
     Episode& piece = pieces_[i].back();
     if (piece.ending == Ending::truncated) {
-      piece.final_value = *last_value++;
+      piece.final_value = *last_value;
+      if (values_each_player_) piece.final_values.assign(last_value, last_value + players_);
+      last_value += values_each_player_ ? players_ : 1;
       piece.final_player = static_cast<uint8_t>(steps_[i].player);
     }
     if (piece.ending != Ending::open) start_episode(i);

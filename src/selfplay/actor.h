@@ -49,6 +49,7 @@ class Actor {
   SelfPlaySettings settings_;
   int first_game_;
   int players_;
+  bool values_each_player_;
   bool keeps_last_frames_;
   Planner planner_;
   std::unique_ptr<Environment> environment_;

@@ -91,7 +91,7 @@ void Reanalysis::search(int task) {
     for (const PhaseScope scope(Phase::replay); const auto& [request, move] : batch) {
       read_request(requests_[request], move, spec_.input, history, legal);
       const uint64_t number = requests_[request].number;
-      planner.add(history, legal, rules_.get(),
+      planner.add(history, legal, game_at(history.latest(), rules_.get()),
                   Random(settings_.seed, Stream::reanalysis, number, 2 * move + 2));
       noise.emplace_back(settings_.seed, Stream::reanalysis, number, 2 * move + 1);
       const Episode& recent = requests_[request].recent;
@@ -100,15 +100,23 @@ void Reanalysis::search(int task) {
       std::ranges::copy(recent.action_vector(at), std::back_inserter(action_vectors));
     }
     const std::span<const SearchResult> searches = planner.search(noise);
-    // A continuous action that was taken is not among the new samples.
-    const bool continuous = spec_.actions.continuous();
-    const std::vector<float> advantages =
-        continuous ? planner.advantages_of(action_vectors) : std::vector<float>();
+    // An action vector that was taken need not be among the new samples.
+    const bool by_vectors = spec_.actions.is_vector();
+    const std::vector<PerPlayer> advantages =
+        by_vectors ? planner.advantages_of(action_vectors) : std::vector<PerPlayer>();
     for (size_t row = 0; row < batch.size(); ++row) {
       const SearchResult& found = searches[row];
       Revision& result = results_[batch[row].request];
-      result.advantages.push_back(
-          continuous ? advantages[row] : found.advantage(edge_of(found.samples, actions[row])));
+      if (by_vectors) {
+        result.advantages.push_back(advantages[row][0]);
+        std::copy_n(advantages[row].begin(), found.player_values.size(),
+                    std::back_inserter(result.player_advantages));
+      } else {
+        const size_t edge = edge_of(found.samples, actions[row]);
+        result.advantages.push_back(found.advantage(edge));
+        found.append_player_advantages(edge, result.player_advantages);
+      }
+      std::ranges::copy(found.player_values, std::back_inserter(result.player_values));
       result.values.push_back(found.target_value);
       result.policies.insert(result.policies.end(), found.policy.begin(), found.policy.end());
       result.samples.insert(result.samples.end(), found.samples.begin(), found.samples.end());

@@ -36,7 +36,7 @@ struct RandomModel {
 
 void require_plain_model(const Settings& settings, const Spaces& spaces) {
   if (settings.network.real_rules || settings.network.chance != Chance::none ||
-      settings.search.samples > 0 || !spaces.low.empty()) {
+      settings.search.samples > 0 || spaces.action_vector_size() > 0) {
     throw InputError("real rules, chance and sampled actions are timed by bench selfplay");
   }
 }
@@ -47,7 +47,7 @@ int default_batch(const Settings& settings) { return settings.compute.device == 
 struct Roots {
   Roots(const RandomModel& network, int rows, int slots, int seed)
       : evaluator(network.model->evaluator(rows, slots)),
-        predictions(rows, network.spec.actions.count) {
+        predictions(network.spec.predictions(rows)) {
     evaluator->initial(
         rows, random_numbers(static_cast<size_t>(rows) * network.spec.input.size(), seed).data(),
         predictions);

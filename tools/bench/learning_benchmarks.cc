@@ -17,8 +17,9 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
   Replay replay(settings.replay, settings.targets.lookahead());
   Random random(0, Stream::check);
   std::vector<uint8_t> frame(spaces.frame_bytes());
-  const std::vector<float> policy(spaces.actions, 1 / static_cast<float>(spaces.actions));
-  const std::vector<float> action_vector(spaces.low.size());
+  const int edges = spaces.action_vector_size() > 0 ? 1 : spaces.actions;
+  const std::vector<float> policy(edges, 1 / static_cast<float>(edges));
+  const std::vector<float> action_vector(spaces.action_vector_size());
   const std::vector<uint8_t> legal(spaces.actions, 1);
   for (int64_t number = 0; number * kEpisodeLength < positions; ++number) {
     Episode episode{.number = number, .ending = Ending::terminated};
@@ -31,6 +32,8 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
           frame, policy, legal, action_vector, action_vector);
       episode.add_rewards(spaces.players, static_cast<float>(random.uniform(0, 0.1)));
     }
+    episode.player_values.resize(episode.rewards.size());
+    episode.player_advantages.resize(episode.rewards.size());
     replay.add(episode);
     replay.trim();
   }

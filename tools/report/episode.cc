@@ -7,7 +7,6 @@
 #include "core/image_files.h"
 #include "core/text.h"
 #include "env/display.h"
-#include "replay/returns.h"
 #include "report/model_rollout.h"
 
 namespace muzero::report {
@@ -38,6 +37,8 @@ std::string edge_name(const Match& match, const SearchNode& parent, const Search
   if (parent.chance) return fmt::format("luck {}", node.action - match.spaces().actions);
   std::vector<float> action_vector = match.position().action_vector;
   const int action = action_of(match.planner().samples_at(parent), node.action, action_vector);
+  // A game that names its moves by the position can name only those of the root.
+  if (parent.parent < 0) return match.name_of({match.position().player, action, action_vector});
   return action_text(action, action_vector, match.spaces());
 }
 
@@ -97,14 +98,21 @@ std::vector<double> discounted_returns(Match& match, std::span<const Match::Turn
                                        double discount) {
   const bool can_go_on =
       !match.position().outcome.terminated && std::ranges::max(match.position().legal) != 0;
-  std::vector<double> returns(turns.size() + 1, can_go_on ? match.think().target_value : 0);
-  PlayerValue after{match.position().player, static_cast<float>(returns.back())};
+  const int players = match.spaces().players;
+  std::vector<double> to_come(players);  // by seat
+  if (can_go_on) {
+    const SearchResult& last = match.think();
+    for (int later = 0; later < players; ++later) {
+      const float if_zero_sum = later == 0 ? last.target_value : -last.target_value;
+      to_come[(match.position().player + later) % players] =
+          last.player_values.empty() ? if_zero_sum : last.player_values[later];
+    }
+  }
+  std::vector<double> returns(turns.size() + 1, to_come[match.position().player]);
   for (size_t at = turns.size(); at-- > 0;) {
-    const auto& rewards = turns[at].outcome.rewards;
-    const int player = turns[at].player;
-    after = {player, discounted_return(rewards, rewards.size(), player,
-                                       static_cast<float>(discount), after)};
-    returns[at] = after.value;
+    for (int player = 0; player < players; ++player)
+      to_come[player] = turns[at].outcome.reward(player) + discount * to_come[player];
+    returns[at] = to_come[turns[at].player];
   }
   return returns;
 }
@@ -142,11 +150,11 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
       const Match::Turn& turn = turns[then++];
       ahead.push_back({{"action", match.name_of(turn)},
                        {"foreseen_reward", rounded(predicted.reward)},
-                       {"reward", rounded(turn.outcome.rewards[turn.player])},
+                       {"reward", rounded(turn.outcome.reward(turn.player))},
                        {"foreseen_value", rounded(predicted.value)},
                        {"return", rounded(returns[then])}});
     }
-    steps[at].update({{"reward", rounded(turns[at].outcome.rewards[turns[at].player])},
+    steps[at].update({{"reward", rounded(turns[at].outcome.reward(turns[at].player))},
                       {"return", rounded(returns[at])},
                       {"ahead", ahead}});
   }
@@ -155,6 +163,7 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
           {"moves", turns.size()},
           {"score", match.score(0)},
           {"players", source.spaces.players},
+          {"zero_sum", !agent.planner_setup().spec.values_each_player()},
           {"terminated", match.position().outcome.terminated},
           {"env_steps", agent.snapshot().env_steps}};
 }

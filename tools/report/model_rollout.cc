@@ -7,7 +7,7 @@ namespace muzero::report {
 ModelRollout::ModelRollout(const PlannerSetup& setup)
     : spec_(setup.spec),
       evaluator_(setup.model.evaluator(1, 2)),
-      predicted_(1, spec_.policy_width()) {}
+      predicted_(spec_.predictions(1)) {}
 
 void ModelRollout::step(int action, std::span<const float> action_vector) {
   const std::array parent{slot_};
@@ -15,7 +15,9 @@ void ModelRollout::step(int action, std::span<const float> action_vector) {
   if (action_vector.empty()) {
     evaluator_->recurrent(parent, std::array{action}, child, predicted_);
   } else {
-    evaluator_->recurrent_by_vectors(parent, action_vector, child, predicted_);
+    std::vector<float> encoded(spec_.actions.encoded_size());
+    spec_.actions.encode(action_vector, encoded.data());
+    evaluator_->recurrent_by_vectors(parent, encoded, child, predicted_);
   }
 }
 

@@ -66,6 +66,7 @@ class Node:
     padding: int
     operand: int | None
     row_offset: int
+    heads: int
     constant: float
     support: Support
     encoding: str
@@ -126,8 +127,10 @@ class ModelSpec:
     latent_size: int
     memory_size: int
     policy_width: int
+    value_width: int
     action_dimensions: int
     real_rules: bool
+    learns_model: bool
     prefix_horizon: int
 
 

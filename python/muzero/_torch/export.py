@@ -44,7 +44,7 @@ class Dynamics(nn.Module):
 
     def forward(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         next_latent, features = self.graph(latent, action)
-        reward, discount = self.head(features)
+        reward, discount, *_ = self.head(features)
         return next_latent, reward[:, 0], discount[:, 0]
 
 
@@ -103,7 +103,7 @@ def modules_of(
         "representation": Representation(spec, layer_for),
         "prediction": Prediction(spec, layer_for),
     }
-    if not spec.real_rules:
+    if spec.learns_model:
         kind = PrefixDynamics if spec.prefix_horizon > 0 else Dynamics
         modules["dynamics"] = kind(spec, layer_for)
     return nn.ModuleDict(modules).eval()

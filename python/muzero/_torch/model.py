@@ -4,6 +4,7 @@ import weakref
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from muzero._torch.description import Graph, Layout, ModelSpec, TorchOptions
 from muzero._torch.device import RUNS_BEFORE_RECORDING, Device
@@ -46,14 +47,17 @@ class Evaluator:
             # The parents' slots, the actions and the children's slots.
             self.host_edges = device.host_zeros(3, rows, dtype=torch.int64)
             self.host_vectors = device.host_zeros(rows, spec.action_dimensions)
-            # The reward, the discount, the value and then the policy.
-            self.host_outputs = device.host_zeros(rows, 3 + spec.policy_width)
+            # The rewards, the discount, the turn, the values and then the policy.
+            self.host_outputs = device.host_zeros(
+                rows, 2 + 2 * spec.value_width + spec.policy_width
+            )
             self._edges = device.zeros(3, rows, dtype=torch.int64)
             self._vectors = device.zeros(*self.host_vectors.shape)
             self._outputs = device.zeros(*self.host_outputs.shape)
             # A recorded step always runs every row, so the unused ones go to one more slot.
             self._latents = device.zeros(slots + 1, spec.latent_size)
             self._memories = device.zeros(slots + 1, spec.memory_size)
+            self._no_turns = device.zeros(rows, 1)
             self._replay = None
             if records:
                 for _ in range(RUNS_BEFORE_RECORDING):
@@ -68,8 +72,7 @@ class Evaluator:
             (latents,) = self._model.representation(inputs)
             self._latents[:rows] = latents
             self._memories[:rows] = 0
-            nothing = self._device.zeros(rows, 1)
-            self._predict(latents, reward=nothing, discount=nothing)
+            self._predict(latents, [self._device.zeros(rows, self._model.spec.value_width + 2)])
             self._fetch(rows)
 
     def recurrent(self, rows: int) -> None:
@@ -82,6 +85,13 @@ class Evaluator:
             else:
                 self._step(rows)
             self._fetch(rows)
+
+    def grow(self, slots: int) -> None:
+        with self._device.in_use():
+            more = 0, 0, 0, slots + 1 - len(self._latents)
+            self._latents = functional.pad(self._latents, more)
+            self._memories = functional.pad(self._memories, more)
+            self._replay = None  # it was recorded with the old tensors
 
     def latent(self, slot: int) -> Floats:
         with self._device.in_use():
@@ -96,15 +106,17 @@ class Evaluator:
         self._latents.index_copy_(0, children, latents)
         if model.spec.memory_size > 0:
             earlier = self._memories.index_select(0, parents)
-            reward, discount, memories = model.reward(features, earlier)
+            *transition, memories = model.reward(features, earlier)
             self._memories.index_copy_(0, children, memories)
         else:
-            reward, discount = model.reward(features)
-        self._predict(latents, reward, discount)
+            transition = model.reward(features)
+        if model.spec.value_width == 1:
+            transition.append(self._no_turns[:rows])
+        self._predict(latents, transition)
 
-    def _predict(self, latents: Tensor, reward: Tensor, discount: Tensor) -> None:
+    def _predict(self, latents: Tensor, transition: list[Tensor]) -> None:
         policy, value = self._model.prediction(latents)
-        torch.cat([reward, discount, value, policy], 1, out=self._outputs[: len(latents)])
+        torch.cat([*transition, value, policy], 1, out=self._outputs[: len(latents)])
 
     def _fetch(self, rows: int) -> None:
         self.host_outputs[:rows].copy_(self._outputs[:rows], non_blocking=True)

@@ -97,6 +97,28 @@ def space_to_depth(node: Node, x: Tensor) -> Tensor:
 
 
 @operation
+def pixel_mean(node: Node, x: Tensor) -> Tensor:
+    return as_image(x).mean((2, 3))
+
+
+@operation
+def broadcast(node: Node, x: Tensor) -> Tensor:
+    return as_image(x).expand(-1, -1, node.shape.height, node.shape.width)
+
+
+@operation
+def slice_(node: Node, x: Tensor) -> Tensor:
+    return input_(node, flat(x))
+
+
+@operation
+def attention(node: Node, x: Tensor) -> Tensor:
+    by_head = flat(x).unflatten(1, (node.shape.pixels, 3, node.heads, -1)).permute(2, 0, 3, 1, 4)
+    queries, keys, values = by_head.unbind()
+    return functional.scaled_dot_product_attention(queries, keys, values).transpose(1, 2).flatten(1)
+
+
+@operation
 def add(node: Node, a: Tensor, b: Tensor) -> Tensor:
     return a + b
 
@@ -164,6 +186,11 @@ def turn_discount(node: Node, discount: Tensor, logits: Tensor) -> Tensor:
 @operation
 def end_discount(node: Node, discount: Tensor, logits: Tensor) -> Tensor:
     return discount * full_precision(logits).softmax(1)[:, :1]
+
+
+@operation
+def argmax(node: Node, x: Tensor) -> Tensor:
+    return x.argmax(1, keepdim=True).float()
 
 
 @operation

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.h"
 #include "model/unroll.h"
 
 namespace muzero {
@@ -11,13 +12,15 @@ class PolicyHead final : public Head {
  public:
   PolicyHead(const NetworkSettings& settings, ModelSpec& spec)
       : layers_(settings.policy),
+        per_cell_(settings.policy_per_cell),
         actions_(spec.actions.count),
         width_(spec.policy_width()),
         targets_(spec.add_targets("policy", Per::state, width_)) {}
 
   void add_to_prediction_graph(HeadGraph& graph) override {
     const int hidden = graph.layers("network.policy", layers_, graph.trunk());
-    output_ = graph.add_output(graph.output_layer(hidden, width_));
+    output_ = graph.add_output(per_cell_ ? logits_by_cell(graph, hidden)
+                                         : graph.output_layer(hidden, width_));
   }
 
   void decode(Decoding& decoding) const override {
@@ -61,14 +64,32 @@ class PolicyHead final : public Head {
   }
 
  private:
+  /// One layer, shared by all the cells, gives each its actions' logits. Any actions that are left
+  /// over, such as a pass, read the cells' mean.
+  int logits_by_cell(HeadGraph& graph, int hidden) const {
+    const Shape in = graph.shape(hidden);
+    if (in.pixels() == 1 || actions_ < in.pixels()) {
+      graph.fail(
+          fmt::format("network.policy_per_cell needs an image with at most a cell for each "
+                      "of the {} actions, and gets {}",
+                      actions_, in.text()));
+    }
+    const int by_cell = graph.linear(Op::conv, {.kernel = 1}, hidden, actions_ / in.pixels(), 0);
+    const int covered = graph.shape(by_cell).size();
+    if (covered == width_) return graph.slice(by_cell, 0, {1, 1, width_});
+    return graph.concatenate(
+        {by_cell, graph.output_layer(graph.pixel_mean(hidden), width_ - covered)});
+  }
+
   Layers layers_;
+  bool per_cell_;
   int actions_, width_;
   TargetColumns targets_;
   int output_ = 0;
 };
 
 std::unique_ptr<Head> make_policy_head(const NetworkSettings& settings, ModelSpec& spec) {
-  if (spec.actions.continuous()) return nullptr;
+  if (spec.actions.is_vector()) return nullptr;
   return std::make_unique<PolicyHead>(settings, spec);
 }
 

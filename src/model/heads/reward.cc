@@ -1,6 +1,6 @@
-// The reward of a move, for the player who made it.
+// The reward of a move, for the player who made it or for each player.
 
-#include "model/unroll.h"
+#include "model/heads/player_outputs.h"
 
 namespace muzero {
 namespace {
@@ -8,17 +8,13 @@ namespace {
 class RewardHead final : public Head {
  public:
   RewardHead(const NetworkSettings& settings, ModelSpec& spec)
-      : support_(spec.reward_support),
-        learns_past_the_end_(!settings.end_head),
-        targets_(spec.add_targets("reward", Per::transition, 1)) {}
+      : learns_past_the_end_(!settings.end_head),
+        outputs_("reward", Per::transition, spec.reward_support, spec) {}
 
-  void add_to_reward_graph(HeadGraph& graph) override {
-    output_ = graph.add_output(graph.output_layer(graph.trunk(), support_.bins));
-  }
+  void add_to_reward_graph(HeadGraph& graph) override { outputs_.add_to(graph, graph.trunk()); }
 
   void decode(Decoding& decoding) const override {
-    GraphBuilder& graph = decoding.reward_graph;
-    decoding.reward = decode_number(graph, graph.output(output_), support_);
+    decoding.reward = outputs_.decode(decoding.reward_graph);
   }
 
   void write_targets(const Trajectory& trajectory, BatchRow row) const override {
@@ -29,23 +25,22 @@ class RewardHead final : public Head {
       // With chance the reward comes with the outcome, and not with the action.
       const bool known =
           !to.is_afterstate && (from.played || (from.terminal && learns_past_the_end_));
-      *row.target(targets_, step, known ? to.weight * loss_weight : 0) = known ? from.reward : 0;
+      outputs_.write_targets(row, step, known ? to.weight * loss_weight : 0,
+                             known ? from.rewards : PerPlayer());
     }
   }
 
   void add_loss(UnrollBuilder& unroll) const override {
-    unroll.add_loss("reward", loss_over(support_), unroll.reward(output_), targets_);
+    outputs_.add_loss(unroll, &UnrollBuilder::reward);
   }
 
  private:
-  Support support_;
   bool learns_past_the_end_;  // an end head discounts those rewards to nothing
-  TargetColumns targets_;
-  int output_ = 0;
+  PlayerOutputs outputs_;
 };
 
 std::unique_ptr<Head> make_reward_head(const NetworkSettings& settings, ModelSpec& spec) {
-  if (spec.real_rules() || spec.prefix_horizon > 0) return nullptr;
+  if (!spec.learns_model || spec.prefix_horizon > 0) return nullptr;
   return std::make_unique<RewardHead>(settings, spec);
 }
 

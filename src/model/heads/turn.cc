@@ -1,4 +1,6 @@
-// Whether the turn passes to the other player, in a game whose two players need not alternate.
+// By how many seats the turn moves on, in a game whose players need not take strict turns.
+
+#include <algorithm>
 
 #include "model/unroll.h"
 
@@ -7,24 +9,32 @@ namespace {
 
 class TurnHead final : public Head {
  public:
-  explicit TurnHead(ModelSpec& spec) : targets_(spec.add_targets("turn", Per::transition, 2)) {}
+  explicit TurnHead(ModelSpec& spec)
+      : players_(spec.players),
+        zero_sum_(!spec.values_each_player()),
+        targets_(spec.add_targets("turn", Per::transition, players_)) {}
 
   void add_to_reward_graph(HeadGraph& graph) override {
-    output_ = graph.add_output(graph.output_layer(graph.trunk(), 2));
+    output_ = graph.add_output(graph.output_layer(graph.trunk(), players_));
   }
 
   void decode(Decoding& decoding) const override {
     GraphBuilder& graph = decoding.reward_graph;
-    decoding.discount =
-        graph.append({Op::turn_discount, {decoding.discount, graph.output(output_)}, {1, 1, 1}});
+    const int logits = graph.output(output_);
+    if (zero_sum_) {
+      decoding.discount = graph.append({Op::turn_discount, {decoding.discount, logits}, {1, 1, 1}});
+    } else {
+      decoding.turn = graph.append({Op::argmax, {logits}, {1, 1, 1}});
+    }
   }
 
   void write_targets(const Trajectory& trajectory, BatchRow row) const override {
     for (size_t step = 0; step + 1 < trajectory.states.size(); ++step) {
       const UnrolledState& to = trajectory.states[step + 1];
       const bool known = to.played && !to.is_afterstate;
-      const bool passes = known && to.player != trajectory.states[step].player;
-      row.write_yes_or_no(targets_, step, passes, known ? to.weight : 0);
+      float* target = row.target(targets_, step, known ? to.weight : 0);
+      std::fill_n(target, players_, 0.0F);
+      target[known ? (to.player - trajectory.states[step].player + players_) % players_ : 0] = 1;
     }
   }
 
@@ -33,12 +43,14 @@ class TurnHead final : public Head {
   }
 
  private:
+  int players_;
+  bool zero_sum_;
   TargetColumns targets_;
   int output_ = 0;
 };
 
 std::unique_ptr<Head> make_turn_head(const NetworkSettings& /*settings*/, ModelSpec& spec) {
-  if (!spec.irregular_turns || spec.real_rules()) return nullptr;
+  if (!spec.irregular_turns || !spec.learns_model) return nullptr;
   return std::make_unique<TurnHead>(spec);
 }
 

@@ -1,6 +1,6 @@
-// The value of a state, for the player to move.
+// The value of a state, for the player to move or for each player.
 
-#include "model/unroll.h"
+#include "model/heads/player_outputs.h"
 
 namespace muzero {
 namespace {
@@ -9,40 +9,35 @@ class ValueHead final : public Head {
  public:
   ValueHead(const NetworkSettings& settings, ModelSpec& spec)
       : layers_(settings.value),
-        support_(spec.value_support),
         learns_past_the_end_(!settings.end_head),
-        targets_(spec.add_targets("value", Per::state, 1)) {}
+        outputs_("value", Per::state, spec.value_support, spec) {}
 
   void add_to_prediction_graph(HeadGraph& graph) override {
-    const int hidden = graph.layers("network.value", layers_, graph.trunk());
-    output_ = graph.add_output(graph.output_layer(hidden, support_.bins));
+    outputs_.add_to(graph, graph.layers("network.value", layers_, graph.trunk()));
   }
 
   void decode(Decoding& decoding) const override {
-    GraphBuilder& graph = decoding.prediction_graph;
-    decoding.value = decode_number(graph, graph.output(output_), support_);
+    decoding.value = outputs_.decode(decoding.prediction_graph);
   }
 
   void write_targets(const Trajectory& trajectory, BatchRow row) const override {
     const auto loss_weight = static_cast<float>(trajectory.loss_weights.value);
     for (size_t step = 0; step < trajectory.states.size(); ++step) {
       const UnrolledState& state = trajectory.states[step];
-      const bool known = state.value || (state.terminal && learns_past_the_end_);
-      *row.target(targets_, step, known ? state.weight * loss_weight : 0) = state.value.value_or(0);
+      const bool known = state.has_values || (state.terminal && learns_past_the_end_);
+      outputs_.write_targets(row, step, known ? state.weight * loss_weight : 0, state.values);
     }
   }
 
   void add_loss(UnrollBuilder& unroll) const override {
-    unroll.add_loss("value", loss_over(support_), unroll.prediction(output_), targets_);
-    unroll.set_root_values(unroll.prediction(output_));
+    outputs_.add_loss(unroll, &UnrollBuilder::prediction);
+    unroll.set_root_values(unroll.prediction(outputs_.movers_output()));
   }
 
  private:
   Layers layers_;
-  Support support_;
   bool learns_past_the_end_;  // an end head discounts those values to nothing
-  TargetColumns targets_;
-  int output_ = 0;
+  PlayerOutputs outputs_;
 };
 
 std::unique_ptr<Head> make_value_head(const NetworkSettings& settings, ModelSpec& spec) {

@@ -55,7 +55,7 @@ class ValuePrefixHead final : public Head {
     for (size_t step = 0; step + 1 < trajectory.states.size(); ++step) {
       const UnrolledState& from = trajectory.states[step];
       if (step % horizon_ == 0) prefix = 0;
-      prefix += from.reward;
+      prefix += from.rewards[0];
       const float weight = trajectory.states[step + 1].weight * loss_weight;
       *row.target(targets_, step, from.played || from.terminal ? weight : 0) = prefix;
     }

@@ -1,6 +1,5 @@
 // Layers that shrink an image.
 
-#include "core/text.h"
 #include "model/graph_builder.h"
 
 namespace muzero {
@@ -13,10 +12,7 @@ int build_window(GraphBuilder& graph, const Layer& layer, const std::vector<int>
 
 int build_global_pool(GraphBuilder& graph, const Layer& /*layer*/,
                       const std::vector<int>& sources) {
-  const Shape in = graph.shape(sources[0]);
-  if (in.height != in.width)
-    graph.fail(fmt::format("it needs a square image, and gets {}", in.text()));
-  return graph.window(Op::avg_pool, {.kernel = in.height}, sources[0]);
+  return graph.pixel_mean(sources[0]);
 }
 
 const bool kMaxPoolLayer =

@@ -1,4 +1,4 @@
-// Operations that only move values: inputs, concatenation and the action's planes.
+// Operations that only move values: inputs, slices, concatenation and the action's planes.
 
 #include <algorithm>
 
@@ -7,20 +7,34 @@
 namespace muzero {
 namespace {
 
-void slice_operand(const NodeRun& run, float* out) {
+/// Copies the node's part of rows that lie `stride` apart.
+void copy_part(const NodeRun& run, const float* rows, ptrdiff_t stride, float* out) {
   const ptrdiff_t size = run.node.shape.size();
-  const ptrdiff_t stride = run.graph.operands[run.node.operand].size;
   for (ptrdiff_t row = 0; row < run.rows; ++row)
-    std::copy_n(run.operand + row * stride + run.node.row_offset, size, out + row * size);
+    std::copy_n(rows + row * stride + run.node.row_offset, size, out + row * size);
+}
+
+void add_to_part(const NodeRun& run, const float* gradient, ptrdiff_t stride, float* sums) {
+  const ptrdiff_t size = run.node.shape.size();
+  for (ptrdiff_t row = 0; row < run.rows; ++row)
+    run.kernels.add_rows(1, size, gradient + row * size, sums + row * stride + run.node.row_offset);
+}
+
+void slice_operand(const NodeRun& run, float* out) {
+  copy_part(run, run.operand, run.graph.operands[run.node.operand].size, out);
 }
 
 void slice_operand_backward(const NodeRun& run, const NodeGradients& gradients) {
-  const ptrdiff_t size = run.node.shape.size();
-  const ptrdiff_t stride = run.graph.operands[run.node.operand].size;
-  for (ptrdiff_t row = 0; row < run.rows; ++row) {
-    run.kernels.add_rows(1, size, gradients.of_output + row * size,
-                         gradients.of_operand + row * stride + run.node.row_offset);
-  }
+  add_to_part(run, gradients.of_output, run.graph.operands[run.node.operand].size,
+              gradients.of_operand);
+}
+
+void slice(const NodeRun& run, float* out) {
+  copy_part(run, run.input(), run.input_shape().size(), out);
+}
+
+void slice_backward(const NodeRun& run, const NodeGradients& gradients) {
+  add_to_part(run, gradients.of_output, run.input_shape().size(), gradients.of_inputs[0]);
 }
 
 /// Calls visit(offset in the joined rows, offset in the part's rows, floats) for each pixel of
@@ -89,6 +103,7 @@ void append_action_backward(const NodeRun& run, const NodeGradients& gradients) 
 }
 
 const bool kInput = register_operation(Op::input, {slice_operand, slice_operand_backward});
+const bool kSlice = register_operation(Op::slice, {slice, slice_backward});
 const bool kConcat = register_operation(Op::concat, {concatenate, concatenate_backward});
 const bool kWithAction =
     register_operation(Op::with_action, {append_action, append_action_backward});

@@ -32,6 +32,13 @@ void end_discount(const NodeRun& run, float* out) {
     out[row] = discounts[row] / (1 + std::exp(logits[1] - logits[0]));
 }
 
+void argmax(const NodeRun& run, float* out) {
+  const size_t width = run.input_shape().size();
+  const float* in = run.input();
+  for (int row = 0; row < run.rows; ++row, in += width)
+    out[row] = static_cast<float>(std::max_element(in, in + width) - in);
+}
+
 void reset_rows(const NodeRun& run, float* out) {
   const size_t width = run.node.shape.size();
   const float* in = run.input();
@@ -47,6 +54,7 @@ void reset_rows(const NodeRun& run, float* out) {
 const bool kExpectedValue = register_operation(Op::expected_value, {expected_value});
 const bool kTurnDiscount = register_operation(Op::turn_discount, {turn_discount});
 const bool kEndDiscount = register_operation(Op::end_discount, {end_discount});
+const bool kArgmax = register_operation(Op::argmax, {argmax});
 const bool kResetRows = register_operation(Op::reset_rows, {reset_rows});
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Operations that slide a window over an image.
+// Operations that slide a window over an image, or pool all of it.
 
 #include <algorithm>
 
@@ -96,6 +96,47 @@ void space_to_depth_backward(const NodeRun& run, const NodeGradients& gradients)
   });
 }
 
+/// Adds each image's pixels to one vector.
+void add_pixels(const NodeRun& run, Shape image, const float* images, float* sums) {
+  for (ptrdiff_t row = 0; row < run.rows; ++row) {
+    run.kernels.add_rows(image.pixels(), image.channels, images + row * image.size(),
+                         sums + row * image.channels);
+  }
+}
+
+/// Writes or adds `factor` times each vector to every pixel of one image.
+void spread_to_pixels(const NodeRun& run, Shape image, const float* vectors, float factor,
+                      bool accumulate, float* images) {
+  for (ptrdiff_t row = 0; row < run.rows; ++row) {
+    for (int pixel = 0; pixel < image.pixels(); ++pixel, images += image.channels)
+      run.kernels.add_scaled(image.channels, factor, vectors + row * image.channels, accumulate,
+                             images);
+  }
+}
+
+float pixel_share(const NodeRun& run) { return 1 / static_cast<float>(run.input_shape().pixels()); }
+
+void pixel_mean(const NodeRun& run, float* out) {
+  std::fill_n(out, run.size(), 0.0F);
+  add_pixels(run, run.input_shape(), run.input(), out);
+  run.kernels.add_scaled(run.size(), pixel_share(run), out, false, out);
+}
+
+void pixel_mean_backward(const NodeRun& run, const NodeGradients& gradients) {
+  spread_to_pixels(run, run.input_shape(), gradients.of_output, pixel_share(run), true,
+                   gradients.of_inputs[0]);
+}
+
+void broadcast(const NodeRun& run, float* out) {
+  spread_to_pixels(run, run.node.shape, run.input(), 1, false, out);
+}
+
+void broadcast_backward(const NodeRun& run, const NodeGradients& gradients) {
+  add_pixels(run, run.node.shape, gradients.of_output, gradients.of_inputs[0]);
+}
+
+const bool kPixelMean = register_operation(Op::pixel_mean, {pixel_mean, pixel_mean_backward});
+const bool kBroadcast = register_operation(Op::broadcast, {broadcast, broadcast_backward});
 const bool kMaxPool = register_operation(Op::max_pool, {max_pool, max_pool_backward});
 const bool kAvgPool = register_operation(Op::avg_pool, {average_pool, average_pool_backward});
 const bool kSpaceToDepth =

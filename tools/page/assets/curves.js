@@ -76,6 +76,11 @@ function csvLink(curves, xKey) {
 
 const CHARTS = {
   Learning: { eval_return: "Return in evaluation", episode_return: "Return in training", episode_length: "Episode length" },
+  "Strength in self-play": {
+    ladder_rollouts: "Rollouts of the ladder's opponent",
+    ladder_points: "Share of the points against that opponent",
+    past_points: "Share of the points against the weights of half as many steps",
+  },
   Losses: {
     policy_loss: "Policy",
     value_loss: "Value",
@@ -110,10 +115,11 @@ function curvesView(runs, differing, firstGrouping) {
       curves.push({ key, series });
       return lineChart({ title, xTitle: against.value, series });
     };
+    const section = (title, charts) => (charts.some(Boolean) ? [heading(title), element("div", { className: "charts" }, ...charts)] : []);
     body.replaceChildren(
       legend(groups.map((group) => group.name)),
       groups.length < runs.length ? note("A line is the mean of its runs, and the band its 95% confidence interval.") : "",
-      ...Object.entries(CHARTS).flatMap(([title, charts]) => [heading(title), element("div", { className: "charts" }, ...Object.entries(charts).map(chart))]),
+      ...Object.entries(CHARTS).flatMap(([title, charts]) => section(title, Object.entries(charts).map(chart))),
     );
     download.replaceChildren(csvLink(curves, xKey));
   }

@@ -38,14 +38,14 @@ function modelUnrollView(ahead, players) {
   return [title, sides, plainTable(["Move", "Predicted reward", "Real reward", "Predicted value after", "Real return after"], rows)];
 }
 
-function episodeView({ steps, last_view: lastView, moves, score, players, terminated, env_steps: trainedSteps }, name) {
+function episodeView({ steps, last_view: lastView, moves, score, players, zero_sum: zeroSum, terminated, env_steps: trainedSteps }, name) {
   const slider = element("input", { type: "range", min: 0, max: steps.length - (lastView ? 0 : 1), value: 0, ariaLabel: "Move", oninput: () => show(slider.valueAsNumber) });
   const caption = element("strong", { className: "caption" });
   const [stage, details] = [element("div", { className: "stage" }), element("div")];
   const overTime = element("div", { className: "charts" });
   const series = (title, value) => ({
     name: title,
-    points: steps.map((step, i) => ({ x: i + 1, y: value(step) * (step.player === 0 ? 1 : -1) })).filter((point) => Number.isFinite(point.y)),
+    points: steps.map((step, i) => ({ x: i + 1, y: value(step) * (zeroSum && step.player === 1 ? -1 : 1) })).filter((point) => Number.isFinite(point.y)),
   });
   const values = [series("real", (step) => step.return), series("by the network", (step) => step.tree.nodes[0].value), series("by the search", (step) => step.search_value)];
   const rewards = [series("real", (step) => step.reward), series("by the network", (step) => step.ahead[0]?.foreseen_reward)];
@@ -66,7 +66,8 @@ function episodeView({ steps, last_view: lastView, moves, score, players, termin
   const button = (label, change) => element("button", { onclick: () => show(slider.valueAsNumber + change) }, label);
   const summary = [
     `${name}, after ${trainedSteps.toLocaleString("en")} steps, makes ${moves} moves for a return of ${shortNumber(score)}, with training's rewards and endings.`,
-    players > 1 ? "It plays both sides, and the return and the charts are the first player's." : "",
+    players > 1 && zeroSum ? "It plays both sides, and the return and the charts are the first player's." : "",
+    zeroSum ? "" : "It plays every seat. The return is the first player's, and the charts are those of the player to move.",
     lastView ? "" : `The first ${steps.length} are shown.`,
     terminated ? "" : "The episode was cut short, so the real returns end on the search's last value.",
   ];

@@ -1,0 +1,127 @@
+"""Looks inside a copied state, which is made of containers, arrays and plain objects."""
+
+import hashlib
+import inspect
+import random
+from collections import deque
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from muzero._random_generators import is_generator
+
+# The way to a part: keys, indices and attribute names.
+Path = tuple[Any, ...]
+MAX_DEPTH = 12
+# The Mersenne Twister keeps this many numbers. Python's adds its place among them.
+TWISTER_WORDS = 624
+SCALARS = (type(None), bool, int, float, str, bytes, np.generic, set, frozenset)
+
+
+def _is_twister_state(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype == np.uint32 and value.size == TWISTER_WORDS
+    return (
+        type(value) is tuple
+        and len(value) == TWISTER_WORDS + 1
+        and all(type(word) is int for word in value)
+    )
+
+
+def _holds_luck(key: Any, value: Any) -> bool:
+    """Whether a part is a seed or a generator's state, which every simulated step replaces."""
+    return (
+        is_generator(value)
+        or (isinstance(key, str) and "seed" in key.lower())
+        or (isinstance(value, dict) and "bit_generator" in value)
+        or _is_twister_state(value)
+    )
+
+
+def _parts(value: Any) -> dict[Any, Any]:
+    if isinstance(value, dict):
+        found = value
+    elif isinstance(value, list | tuple | deque):
+        found = dict(enumerate(value))
+    elif isinstance(value, ModuleType) or inspect.isclass(value) or inspect.isroutine(value):
+        found = {}
+    else:
+        found = getattr(value, "__dict__", {})
+    return {key: part for key, part in found.items() if not _holds_luck(key, part)}
+
+
+def differences(
+    one: Any, other: Any, choose: random.Random, seen: set[int] | None = None, depth: int = 0
+) -> Iterator[tuple[Path, Any]]:
+    """Paths at which two states differ, each with the other's value there.
+
+    Of an array or a list it gives only a sample, so that a large part cannot hide the small ones.
+    """
+    seen = set() if seen is None else seen
+    if one is other or depth > MAX_DEPTH:
+        return
+    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
+        if one.shape == other.shape and len(unequal := np.argwhere((one != other) & (one == one))):
+            index = tuple(unequal[choose.randrange(len(unequal))])
+            yield (index,), other[index]
+    elif isinstance(one, SCALARS) or isinstance(other, SCALARS):
+        if (
+            not (isinstance(one, SCALARS) and isinstance(other, SCALARS))
+            or one != other
+            and one == one
+        ):
+            yield (), other
+    elif id(one) not in seen:
+        seen.add(id(one))
+        others = _parts(other)
+        found = [
+            ((key, *path), value)
+            for key, part in _parts(one).items()
+            if key in others
+            for path, value in differences(part, others[key], choose, seen, depth + 1)
+        ]
+        yield from (
+            choose.sample(found, 2) if isinstance(one, list | deque) and len(found) > 2 else found
+        )
+
+
+def with_part(state: Any, path: Path, value: Any) -> Any:
+    """Puts the value at the path. It changes the state in place, as far as tuples allow."""
+    if not path:
+        return value
+    key, rest = path[0], path[1:]
+    if isinstance(state, tuple):
+        items = [*state[:key], with_part(state[key], rest, value), *state[key + 1 :]]
+        return type(state)(*items) if hasattr(state, "_fields") else tuple(items)
+    items = state if isinstance(state, dict | list | deque | np.ndarray) else vars(state)
+    items[key] = with_part(items[key], rest, value)
+    return state
+
+
+def fingerprint(state: Any) -> str:
+    """A hash of all of a state but its generators."""
+    digest = hashlib.sha256()
+    seen: set[int] = set()
+
+    def add(value: Any) -> None:
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            digest.update(value.tobytes())
+        elif isinstance(value, np.ndarray):
+            add(value.tolist())
+        elif isinstance(value, SCALARS):
+            digest.update(
+                repr(
+                    sorted(map(repr, value)) if isinstance(value, set | frozenset) else value
+                ).encode()
+            )
+        elif isinstance(value, dict | list | tuple | deque) or id(value) not in seen:
+            seen.add(id(value))
+            for key, part in _parts(value).items():
+                digest.update(f"({key}:".encode())
+                add(part)
+        digest.update(b")")
+
+    add(state)
+    return digest.hexdigest()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+
+#include "muzero/game.h"
+
+namespace muzero {
+
+/// What a Game that stands for one in Python can tell and do, beyond the public interface.
+class GameAdapter {
+ public:
+  virtual ~GameAdapter() = default;
+
+  virtual bool last_step_used_randomness() const = 0;
+  /// Whether the game resamples its hidden state itself, which no adapter can do for it.
+  virtual bool has_own_reseed() const = 0;
+  /// Text that is the same for two games in the same position, however they got there.
+  virtual std::string position() const = 0;
+  /// For a game whose actions' names depend on the position.
+  virtual std::string action_name(int /*action*/) const { return ""; }
+  /// Runs work that makes many calls on such games. Each call needs Python's lock, and passing that
+  /// between threads takes longer than most steps do, so it is held throughout.
+  virtual void while_locked(const std::function<void()>& work) const = 0;
+};
+
+inline const GameAdapter* adapter_of(const Game& game) {
+  return dynamic_cast<const GameAdapter*>(&game);
+}
+
+/// Runs work that steps many games of the same kind as `game`.
+template <class Work>
+void step_together(const Game& game, const Work& work) {
+  if (const GameAdapter* adapter = adapter_of(game)) {
+    adapter->while_locked(std::cref(work));
+  } else {
+    work();
+  }
+}
+
+}  // namespace muzero

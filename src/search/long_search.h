@@ -1,0 +1,90 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "search/budget.h"
+#include "search/priors.h"
+
+namespace muzero {
+
+/// Searches one position for as long as it is given, in a tree that grows and can be kept for the
+/// next move. Each call of the evaluator gets many leaves of that one tree.
+///
+/// Gumbel search must know its simulations in advance, so this is pUCT. Exploration is scaled by
+/// the spread of each node's returns, and so suits rewards of any size. A node's number is its
+/// slot.
+class LongSearch {
+ public:
+  static constexpr int kFirstSlots = 256;
+
+  struct Limits {
+    int rows;  // in a call of the evaluator
+    int nodes;
+    int depth;  // or 0 for none
+  };
+  /// The evaluator starts with kFirstSlots slots.
+  LongSearch(Evaluator& evaluator, int actions, int value_width, const Limits& limits);
+  static double bytes_per_node(int actions);
+
+  /// Starts a new tree from slot 0, whose outputs are the first row of `root`.
+  void plant(const Predictions& root, std::span<const uint8_t> legal);
+  /// Keeps only the subtree of the shallowest node that matches, and returns its slot. If none near
+  /// the root does, the tree must be planted again.
+  std::optional<int> move_root(const std::function<bool(int slot)>& matches);
+  /// The result counts the visits of earlier runs too.
+  SearchResult run(const Budget& budget, const StopSignal* stop);
+
+ private:
+  static constexpr int kNoNode = -1;
+
+  struct Edge {
+    int action;
+    float prior;
+    int visits = 0;
+    int in_flight = 0;  // descents through it whose leaves have not been evaluated yet
+    int first_outcome = kNoNode;
+    double q = 0;
+  };
+  struct Node {
+    std::vector<Edge> edges;  // likeliest first, once the node has been selected at
+    PlayerTransition arrival = {};
+    PerPlayer network_values = {};
+    /// Of the mover's returns, the network's value among them.
+    int visits = 0;
+    double mean = 0, squared_deviations = 0;
+    int next_outcome = kNoNode;  // of the same edge
+    bool chance = false, varies = false, sorted = false;
+  };
+  struct Step {
+    int node;
+    Edge* edge;
+  };
+  using Path = std::vector<Step>;
+
+  bool make_room(int slots);
+  void expand(int slot, const Predictions& outputs, size_t row);
+  Edge& select(Node& node, double spread);
+  /// Returns the node at which a descent stops, which is a new one if it has no visits. It is
+  /// kNoNode if an earlier descent of the batch is already waiting for that node.
+  int descend(Path& path);
+  int outcome_of(const Step& step);
+  void back_up(const Path& path, int leaf);
+  /// Returns how many simulations it made, which is at least one.
+  int simulate(int most);
+  std::vector<int> children_of(int slot) const;
+  SearchResult summarize() const;
+
+  Evaluator& evaluator_;
+  int actions_, value_width_;
+  Limits limits_;
+  std::vector<Node> nodes_;
+  std::vector<int> free_slots_;
+  int root_ = kNoNode;
+  std::vector<Path> paths_;
+  std::vector<int> parents_, leaf_actions_, children_;
+  Predictions leaves_;
+  Priors priors_;
+};
+
+}  // namespace muzero
