@@ -34,6 +34,10 @@ auto call_python(const Call& call) {
   }
 }
 
+/// The same for many calls in a row, which only one thread makes at a time. NumPy lets go of the
+/// GIL within a step, and a thread that waited for the GIL itself would take it every time.
+void call_python_in_turn(const std::function<void()>& calls);
+
 /// Seeds are passed on to libraries that accept only 31 bits.
 inline uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 
@@ -48,6 +52,7 @@ std::unique_ptr<Game> python_game_copy(Shared simulator, std::shared_ptr<const S
                                        nb::object state, TimeStep current);
 /// The spaces that a Python object describes with the attributes of a muzero._sources.Source.
 Spaces spaces_from(const nb::object& source);
+decltype(EnvironmentSource::tables) tables_of(const nb::object& source);
 /// Fills a time step from a muzero._views.View.
 void read_view(const nb::object& view, TimeStep& step);
 nb::dict describe_spaces(const Spaces& spaces);

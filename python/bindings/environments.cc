@@ -1,11 +1,15 @@
 // Adapts the Python package's environments to the engine's Environment and Game interfaces.
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 
 #include <cstring>
+#include <mutex>
+#include <thread>
 
 #include "bindings.h"
 #include "core/text.h"
+#include "core/trace.h"
 #include "fast_encoder.h"
 
 namespace muzero::python {
@@ -203,7 +207,7 @@ EnvironmentSource source_from(nb::object source) {
             return call_python(
                 [&] { return nb::cast<std::optional<bool>>(held->attr("hides_state")); });
           },
-      .table_rows = nb::cast<std::map<std::string, int>>(held->attr("table_rows"))};
+      .tables = tables_of(*held)};
 }
 
 }  // namespace
@@ -226,11 +230,26 @@ void read_view(const nb::object& view, TimeStep& step) {
   }
 }
 
+void call_python_in_turn(const std::function<void()>& calls) {
+  static std::recursive_mutex turn;
+  // Waking a thread takes about as long as a turn, so it waits awake at first.
+  constexpr double kSpinSeconds = 2e-3;
+  std::unique_lock lock(turn, std::defer_lock);
+  for (const Stopwatch waited; !lock.try_lock() && waited.seconds() < kSpinSeconds;)
+    std::this_thread::yield();
+  if (!lock) lock.lock();
+  call_python(calls);
+}
+
 Shared share(nb::object object) {
   return {new nb::object(std::move(object)), [](nb::object* held) {
             const nb::gil_scoped_acquire gil;
             delete held;
           }};
+}
+
+decltype(EnvironmentSource::tables) tables_of(const nb::object& source) {
+  return nb::cast<decltype(EnvironmentSource::tables)>(source.attr("tables"));
 }
 
 Spaces spaces_from(const nb::object& source) {

@@ -53,7 +53,7 @@ class PythonGameCopy final : public Game, public GameAdapter {
     return call_python(
         [&] { return nb::cast<std::string>(simulator_->attr("position")(*state_)); });
   }
-  void while_locked(const std::function<void()>& work) const override { call_python(work); }
+  void while_locked(const std::function<void()>& work) const override { call_python_in_turn(work); }
 
  private:
   template <class Action>

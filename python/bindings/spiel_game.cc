@@ -136,7 +136,7 @@ class SpielGame final : public Game, public GameAdapter {
   bool last_step_used_randomness() const override { return drew_; }
   bool has_own_reseed() const override { return true; }
   std::string position() const override { return std::to_string(player_) + text(); }
-  void while_locked(const std::function<void()>& work) const override { call_python(work); }
+  void while_locked(const std::function<void()>& work) const override { call_python_in_turn(work); }
 
  private:
   void resolve_chance() {
@@ -187,6 +187,7 @@ EnvironmentSource spiel_source(nb::object description) {
   EnvironmentSource source = batched(
       [rules](Purpose) { return call_python([&] { return std::make_unique<SpielGame>(rules); }); });
   source.offers_state = source.perfect_information = true;
+  source.tables = tables_of(description);
   source.zero_sum = nb::cast<bool>(description.attr("zero_sum"));
   if (!rules->can_be_copied)
     source.copy_problem = [] { return "it draws its own luck, which its copies would foresee"; };

@@ -41,7 +41,9 @@ def _pcg64_state(seed: int, number: int) -> Any:
 
 def is_generator(value: Any) -> bool:
     # SystemRandom has no state to save.
-    return isinstance(value, Generator) and not isinstance(value, random.SystemRandom)
+    return type(value) is np.random.Generator or (
+        isinstance(value, Generator) and not isinstance(value, random.SystemRandom)
+    )
 
 
 class RandomGenerators:
@@ -60,11 +62,11 @@ class RandomGenerators:
                 self._paths[path_name(self._chain, path)] = path
 
     def _current(self) -> dict[str, Generator]:
-        return {
-            name: value
-            for name, path in self._paths.items()
-            if is_generator(value := follow_path(self._chain, path))
-        }
+        found = {}
+        for name, path in self._paths.items():
+            if is_generator(value := follow_path(self._chain, path)):
+                found[name] = value
+        return found
 
     def save(self) -> dict[str, Any]:
         return {name: to_json(_get_state(generator)) for name, generator in self._current().items()}

@@ -55,6 +55,7 @@ class Simulator:
         self._randomness = randomness
         self._game = game
         self._opened_env = game.env
+        self._unseeded: list[Any] = []
         self._keeps_globals = keeps_globals
         self.first_globals: tuple[Any, Any] | None = None
         reseed = outermost_attribute(game.chain, "reseed")
@@ -113,9 +114,11 @@ class Simulator:
             reseed_globals(seed)
         if self.has_reseed:
             outermost_attribute(self._game.chain, "reseed")(seed)
-        before = generators.fingerprint()
+        # Until a generator has been drawn from, the last step left them as this one finds them.
+        before = generators.fingerprint() if is_seeded or not self._unseeded else self._unseeded
         view = self._game.step(action)
         used_generator = generators.fingerprint() != before
+        self._unseeded = before
         if used_generator and not is_seeded:
             self._randomness.own_generators = True
             return self._seeded_step(state, action, seed)

@@ -68,7 +68,7 @@ class Source:
         self.factors: list[int] = []
         if vectors := codec.vectors:
             self.low, self.high, self.factors = vectors.low, vectors.high, vectors.factors
-        self.table_rows = codec.table_rows()
+        self.tables = codec.tables()
         self.notes = codec.notes
         self.workers = workers
         self._workers = Workers(factory, workers, stop) if workers else None

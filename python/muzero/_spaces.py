@@ -244,10 +244,10 @@ class Codec:
         }
         return json.dumps({**notes, "action": self.vectors.description} if self.vectors else notes)
 
-    def table_rows(self) -> dict[str, int]:
-        """The rows of each array of two axes, by the name of its tensor, which is flat."""
+    def tables(self) -> dict[str, list[int]]:
+        """The shape of each array of two axes, by the name of its tensor, which is flat."""
         return {
-            leaf.name: shape[0]
+            leaf.name: shape
             for leaf in self.leaves
             if len(shape := leaf.description.get("shape", ())) == 2
         }

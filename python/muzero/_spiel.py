@@ -85,7 +85,10 @@ class SpielGame:
         self.chance_outcomes = 0
         self.low = self.high = self.factors = self.action_names = ()
 
-        board = self._board_places()
+        has_tensor = kind.provides_observation_tensor
+        given = list(game.observation_tensor_shape()) if has_tensor else []
+        board = self._board_places(given)
+        self.tables = {"observation": given} if board is None and len(given) == 2 else {}
         if board is None:
             size = self.make_observer().tensor.size
             shape = [size + self.players]
@@ -99,11 +102,8 @@ class SpielGame:
             self.player_places = frame[..., channels].ravel().tolist()
         self.tensors = [TensorSpec("observation", "float32", shape, 1)]
 
-    def _board_places(self) -> Any:
+    def _board_places(self, shape: list[int]) -> Any:
         """For a board, each value's place in OpenSpiel's tensor, by row, column and channel."""
-        if not self._game.get_type().provides_observation_tensor:
-            return None
-        shape = list(self._game.observation_tensor_shape())
         if math.prod(shape) != self.make_observer().tensor.size:
             return None
         if len(shape) == 2 and shape[1] == self.actions == math.isqrt(self.actions) ** 2:

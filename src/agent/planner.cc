@@ -65,6 +65,16 @@ void Planner::add(const FrameHistory& history, std::span<const uint8_t> legal,
   add(history, legal);
 }
 
+void Planner::with_games(const std::function<void()>& work) const {
+  const Game* game = evaluator_.rules != nullptr ? evaluator_.rules->game_in(0) : nullptr;
+  if (game == nullptr) {
+    work();
+    return;
+  }
+  // The work may replace that game.
+  step_together(*game->clone(), work);
+}
+
 std::span<const float> Planner::network_values() {
   const PhaseScope scope(Phase::network);
   const int rows = std::exchange(rows_, 0);

@@ -38,6 +38,10 @@ class Planner {
   void add(const FrameHistory& history, std::span<const uint8_t> legal, std::unique_ptr<Game> copy,
            Random chance_random);
 
+  /// Runs work that copies or steps many of the games being searched. See
+  /// GameAdapter::while_locked.
+  void with_games(const std::function<void()>& work) const;
+
   /// Both of these empty the batch. `noise` is empty, or has a stream for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});
   std::span<const float> network_values();

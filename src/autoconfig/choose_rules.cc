@@ -49,6 +49,27 @@ std::string risk_of_seeing_more(const EnvironmentSource& source, const ProbeLimi
 
 }  // namespace
 
+bool steps_have_luck(const EnvironmentSource& source) {
+  constexpr int kMoves = 30;
+  ProbeGame trial(source);
+  OutcomeHasher keys(trial.now.frame.size(), trial.now.legal.size());
+  Random random(0, Stream::check);
+  for (int move = 0; move < kMoves; ++move) {
+    const int action = random_action(trial.now, random);
+    std::array<uint64_t, 2> results{};
+    for (uint64_t& result : results) {
+      SampledStep drawn{trial.environment->clone(0)};
+      if (!drawn.game) return false;
+      draw_outcome(drawn, random.next(), action, trial.now.action_vector, source.spaces);
+      result = hash_rewards(keys.of(*drawn.game, drawn.outcome), drawn.outcome);
+    }
+    if (results[0] != results[1]) return true;
+    trial.step(action);
+    if (trial.now.outcome.ended()) trial.reset(random.next());
+  }
+  return false;
+}
+
 RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play,
                          const RulesCircumstances& circumstances, const ProbeLimits& limits) {
   const bool alone = source.spaces.players == 1;
@@ -58,9 +79,9 @@ RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play
   // Self-play can always make more games, so only a lone player's steps are taken to be scarce.
   if (alone && circumstances.steps_are_limited)
     return learned("the steps are limited, and each simulation of the real rules would be one");
-  if (!source.spaces.low.empty())
+  if (source.spaces.action_vector_size() > 0 && alone)
     return learned(
-        "a continuous policy needs more moves than a search of the real rules leaves time for");
+        "its actions must be sampled, which needs more moves than the real rules leave time for");
   if (!limits.allows_several_instances) return learned("only one game may be open at a time");
   if (circumstances.needs_history && !source.perfect_information) return learned(kHidden);
   if (play.seconds > 4 * kSlowStepSeconds * play.moves) return learned(kSlow);
@@ -70,6 +91,9 @@ RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play
   if (seconds_to_simulate(source) >= kSlowStepSeconds) return learned(kSlow);
   if (std::string risk = risk_of_seeing_more(source, limits); !risk.empty())
     return learned(std::move(risk));
+  // A model lets a lone player learn from many times the moves, and its values average the luck.
+  if (alone && steps_have_luck(source))
+    return learned("its steps have luck, which a short search of the real rules could only sample");
   return {true, "its games can be copied, steps are cheap, and the observation hides nothing"};
 }
 

@@ -21,6 +21,9 @@ struct RulesCircumstances {
   bool needs_history;
 };
 
+/// Whether steps of the game's copies draw at random. It is false if there are no copies.
+bool steps_have_luck(const EnvironmentSource& source);
+
 RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play,
                          const RulesCircumstances& circumstances, const ProbeLimits& limits);
 

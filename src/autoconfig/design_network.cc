@@ -73,6 +73,17 @@ void design_dynamics_and_prediction(int width, int latent_size, NetworkSettings&
   network.prediction = {hidden_layer(width)};
 }
 
+// With a weight of its own for each count, a network learns the noise of its targets by heart.
+void design_network_for_counts(int rows, int columns, NetworkSettings& network) {
+  constexpr int kWidth = 128;
+  network.standardize_inputs = false;
+  network.representation = {{.type = "one_hot_numbers", .shape = {rows, columns}},
+                            {.type = "batch_norm"},
+                            hidden_layer(kWidth),
+                            {.units = kWidth / 2, .norm = Norm::layer}};
+  design_dynamics_and_prediction(kWidth, kWidth / 2, network);
+}
+
 void design_network(const Spaces& spaces, NetworkSettings& network) {
   size_t values = 0;
   for (const TensorSpec& tensor : spaces.observation) values += tensor.values();

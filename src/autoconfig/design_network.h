@@ -7,6 +7,8 @@ namespace muzero {
 
 /// Fills in the layers of a network that suits these spaces.
 void design_network(const Spaces& spaces, NetworkSettings& network);
+/// The same for an observation that starts with a table of counts written one-hot.
+void design_network_for_counts(int rows, int columns, NetworkSettings& network);
 
 /// The part of that which reads a latent vector. The dynamics end on a layer norm.
 void design_dynamics_and_prediction(int width, int latent_size, NetworkSettings& network);

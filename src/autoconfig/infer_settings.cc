@@ -128,14 +128,32 @@ bool wants_model(const Settings& chosen) {
          chosen.train.reward_offset != 0 || network.action_history;
 }
 
-/// A simulation costs far more than a row of an update, and its targets are never renewed.
-void fit_to_real_rules(const EnvironmentSource& source, Settings& s) {
-  s.actor.games = (64 + source.group - 1) / source.group * source.group;
+/// The real rules give exact rewards, so the search is trusted more. Its targets are never renewed.
+void fit_to_real_rules(const RandomPlay& play, const EnvironmentSource& source, Settings& s) {
+  constexpr int kGames = 64;
+  s.actor.games = (kGames + source.group - 1) / source.group * source.group;
   s.search.simulations = 16;
+  s.search.gumbel_scaling = QScaling::range;
+  s.search.gumbel_scale = 0.1;
+  s.search.prior_temperature = 1;
+  if (steps_have_luck(source)) {
+    // Sampled Qs are noisy, and a policy that trusted them would soon stop trying other moves.
+    s.search.gumbel_scale = 0.025;
+    s.search.prior_temperature = 1.5;
+  }
   s.targets.unroll_steps = 1;
+  s.targets.td_lambda = 0.9;
   s.targets.loss_weights.reward = 1;
   s.replay.window = 0;
   s.replay.capacity = 50'000;
+  // A discount would make it put off its costs to the last moves.
+  if (play.fixed_length().value_or(0) > 0) s.targets.discount = 1;
+  if (source.spaces.players == 1) return;
+  s.actor.random_share = 0.02;
+  s.targets.discount = std::round(1e4 * (1 - std::min(0.1 / play.mean_length(), 0.01))) / 1e4;
+  // Squared error learns who wins far sooner than bins do, but suits only returns of about 1.
+  if (play.rewards_only_at_end && play.largest_reward >= 0.5 && play.largest_reward <= 4)
+    s.network.value_bins = s.network.reward_bins = 1;
 }
 
 void fit_to_chance(const RandomPlay& play, const Settings& chosen, Settings& s) {
@@ -206,7 +224,8 @@ void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choic
       chosen.targets.search_value_after > 0)
     s.replay.window = 0;
   if (chosen.optimizer.name == OptimizerKind::sgd) s.optimizer.clip_norm = 5;
-  if (chosen.search.gumbel_scaling == QScaling::range) s.search.gumbel_scale = 0.03;
+  if (chosen.search.gumbel_scaling != s.search.gumbel_scaling)
+    s.search.gumbel_scale = chosen.search.gumbel_scaling == QScaling::range ? 0.03 : 0.011;
 }
 
 /// For a fixed support. One far wider than the returns would drown small differences between them.
@@ -268,6 +287,9 @@ void choose_layers(const EnvironmentSource& source, const RandomPlay& play, cons
   // Only a search of the real rules runs the representation often enough to repay a deep one.
   if (grid && (grid->has_actions || network.real_rules)) {
     design_grid_network(source.spaces, *grid, s.network);
+  } else if (const auto counts = find_one_hot_counts(source, play);
+             counts && allows_grid && network.history == 1) {
+    design_network_for_counts((*counts)[0], (*counts)[1], s.network);
   } else {
     design_network(source.spaces, s.network);
   }
@@ -306,7 +328,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     // Programs that export an inferred agent expect it to have dynamics.
     s.network.real_rules = s.network.auxiliary_model = rules.real_rules;
   }
-  if (with_choices(s).network.real_rules) fit_to_real_rules(source, s);
+  if (with_choices(s).network.real_rules) fit_to_real_rules(play, source, s);
 
   const Settings chosen = with_choices(s);
   if (spaces.players == 1) {

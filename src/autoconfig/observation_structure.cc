@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <set>
+#include <utility>
 
 namespace muzero {
 namespace {
@@ -98,9 +99,10 @@ std::optional<Grid> grid_of(const EnvironmentSource& source, size_t index, const
   const Spaces& spaces = source.spaces;
   const TensorSpec& tensor = spaces.observation[index];
   std::vector<int> axes = tensor.shape;
-  const auto table = source.table_rows.find(tensor.name);
-  const bool reshaped = table != source.table_rows.end();
-  if (reshaped) axes = {table->second, static_cast<int>(tensor.values()) / table->second};
+  const auto table = source.tables.find(tensor.name);
+  const bool reshaped = table != source.tables.end() &&
+                        std::cmp_equal(table->second[0] * table->second[1], tensor.values());
+  if (reshaped) axes.assign(table->second.begin(), table->second.end());
   if (axes.size() != 2 && axes.size() != 3) return std::nullopt;
 
   const Samples samples = samples_of(spaces, index, play);
@@ -128,6 +130,34 @@ std::optional<Grid> find_grid(const EnvironmentSource& source, const RandomPlay&
     if (grid && (!found || (grid->has_actions && !found->has_actions))) found = grid;
   }
   return found;
+}
+
+std::optional<std::array<int, 2>> find_one_hot_counts(const EnvironmentSource& source,
+                                                      const RandomPlay& play) {
+  constexpr int kFewestColumns = 20;
+  // Classes that have no order would change by a third of the columns, on average.
+  constexpr double kMostChange = 0.12;
+  if (source.spaces.observation.size() != 1 || source.tables.empty() ||
+      !observes_only_bits(source.spaces, play))
+    return std::nullopt;
+  const auto [rows, columns] = source.tables.begin()->second;
+  if (columns < kFewestColumns) return std::nullopt;
+  const Samples samples = samples_of(source.spaces, 0, play);
+  std::map<std::pair<size_t, int>, ptrdiff_t> latest;  // by episode and row
+  double changes = 0, distance = 0;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    for (int row = 0; row < rows; ++row) {
+      const std::span values = std::span(samples[i]).subspan(row * columns, columns);
+      if (std::ranges::count(values, 1.0F) != 1) return std::nullopt;
+      const ptrdiff_t number = std::ranges::find(values, 1.0F) - values.begin();
+      ptrdiff_t& before =
+          latest.try_emplace({play.episodes_of_positions[i], row}, number).first->second;
+      changes += number != before ? 1 : 0;
+      distance += static_cast<double>(std::abs(number - std::exchange(before, number)));
+    }
+  }
+  if (distance >= kMostChange * columns * changes) return std::nullopt;
+  return source.tables.begin()->second;
 }
 
 bool observes_only_bits(const Spaces& spaces, const RandomPlay& play) {

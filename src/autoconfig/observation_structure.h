@@ -20,6 +20,10 @@ struct Grid {
 /// The tensor that a network should be built around, if there is one.
 std::optional<Grid> find_grid(const EnvironmentSource& source, const RandomPlay& play);
 
+/// If the observation is a table whose rows are counts written one-hot: its rows and columns.
+std::optional<std::array<int, 2>> find_one_hot_counts(const EnvironmentSource& source,
+                                                      const RandomPlay& play);
+
 /// Whether every value that random play observed was 0 or 1.
 bool observes_only_bits(const Spaces& spaces, const RandomPlay& play);
 

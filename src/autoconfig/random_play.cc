@@ -57,8 +57,11 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     const size_t hash = std::hash<std::string_view>()(bytes_of(step.now.frame));
     const size_t hash_before = std::exchange(hash_of_game[step.game], hash);
     constexpr size_t kLargestKeptFrame = 100'000, kKeptEvery = 3;
-    if (!outcome.ended() && step.now.frame.size() <= kLargestKeptFrame && seen++ % kKeptEvery == 0)
+    if (!outcome.ended() && step.now.frame.size() <= kLargestKeptFrame &&
+        seen++ % kKeptEvery == 0) {
       positions.push_back(step.now);
+      episodes_of_positions.push_back(episode_of_game.at(step.game));
+    }
     if (step.action == kNoAction) return;
     episode.moves.push_back(
         {step.action, step.now.action_vector, outcome.rewards[0], hash_before, hash});
@@ -67,6 +70,7 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     float sum = 0;
     for (int player = 0; player < source.spaces.players; ++player) {
       sum += outcome.reward(player);
+      rewards_only_at_end = rewards_only_at_end && (outcome.ended() || outcome.reward(player) == 0);
       cooperative = cooperative && outcome.reward(player) == outcome.reward(0);
       largest_reward = std::max<double>(largest_reward, std::abs(outcome.reward(player)));
     }

@@ -45,14 +45,20 @@ struct RandomPlay {
   /// is 0 if none terminated.
   std::optional<int64_t> fixed_length() const;
 
+  /// Of the episodes, counting those that were still going on.
+  double mean_length() const {
+    return static_cast<double>(moves) / static_cast<double>(episodes.size());
+  }
   /// Whether two players need a value each. If nothing was earned, that is the safe choice.
   bool needs_value_per_player() const { return !zero_sum || largest_reward == 0; }
 
   std::vector<RandomEpisode> episodes;
   /// Some positions at which a move was due, unless observations are large.
   std::vector<TimeStep> positions;
+  std::vector<size_t> episodes_of_positions;
   /// Whether the players' rewards always added up to zero, and whether they were always the same.
   bool zero_sum = true, cooperative = true;
+  bool rewards_only_at_end = true;
   /// Fewer than kMoves if the time ran out.
   int moves = 0;
   /// What all the moves took, by the clock and in this process's time on a processor.

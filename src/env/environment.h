@@ -100,8 +100,9 @@ struct EnvironmentSource {
   bool perfect_information = false;
   /// Whether the rewards are zero-sum, if the game declares that.
   std::optional<bool> zero_sum = std::nullopt;
-  /// The tensors that are stored as vectors and have two axes: their rows, by name.
-  std::map<std::string, int> table_rows = {};
+  /// The rows and columns of each table that a tensor stores flat, by the tensor's name. Other
+  /// values may follow the table's.
+  std::map<std::string, std::array<int, 2>> tables = {};
 };
 
 using GameFactory = std::function<std::unique_ptr<Game>(Purpose)>;

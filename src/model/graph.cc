@@ -28,6 +28,7 @@ const char* name_of(Op op) {
                                      "pixel_mean",
                                      "broadcast",
                                      "slice",
+                                     "one_hot_numbers",
                                      "attention",
                                      "add",
                                      "subtract",

@@ -33,10 +33,11 @@ enum class Op : uint8_t {
   max_pool,
   avg_pool,
   space_to_depth,
-  pixel_mean,  // of each channel
-  broadcast,   // repeats a vector at every pixel
-  slice,       // some of a row's values, in a new shape
-  attention,   // between pixels, whose channels are their queries, keys and values
+  pixel_mean,       // of each channel
+  broadcast,        // repeats a vector at every pixel
+  slice,            // some of a row's values, in a new shape
+  one_hot_numbers,  // the place of the 1 in each of a table's rows; it passes no gradient
+  attention,        // between pixels, whose channels are their queries, keys and values
   add,
   subtract,
   concat,
@@ -82,7 +83,7 @@ struct Node {
   Shape shape;
   Activation activation = Activation::none;
   float slope = 0;  // below zero, for relu and leaky_relu
-  int kernel = 1;
+  int kernel = 1;   // one_hot_numbers: the columns of the table
   int stride = 1;
   int padding = 0;
   int operand = kNoOperand;  // what an input or with_action node reads

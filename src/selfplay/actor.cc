@@ -62,7 +62,7 @@ void Actor::play_round(double temperature, int64_t weights_version) {
 }
 
 void Actor::choose_moves(double temperature, int64_t weights_version) {
-  {
+  planner_.with_games([&] {
     const PhaseScope scope(Phase::network);
     for (int i = 0; i < std::ssize(games_); ++i) {
       const int64_t move = games_[i].moves_ever++;
@@ -70,7 +70,7 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
                    Random(settings_.seed, Stream::game_copies, first_game_ + i, move));
       randoms_[i] = Random(settings_.seed, Stream::move, first_game_ + i, move);
     }
-  }
+  });
   const std::span<const SearchResult> results = planner_.search(randoms_);
   const PhaseScope scope(Phase::replay);
 
@@ -123,7 +123,7 @@ std::optional<int> Actor::explore(int i) {
 
 void Actor::step_games() {
   const PhaseScope scope(Phase::environment);
-  call_environment([&] { environment_->step(actions_, steps_); });
+  call_environment([&] { planner_.with_games([&] { environment_->step(actions_, steps_); }); });
   for (int i = 0; i < std::ssize(games_); ++i) {
     if (!moved_[i]) {
       histories_[i].clear();

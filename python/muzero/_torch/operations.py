@@ -112,6 +112,12 @@ def slice_(node: Node, x: Tensor) -> Tensor:
 
 
 @operation
+def one_hot_numbers(node: Node, x: Tensor) -> Tensor:
+    places = torch.arange(node.kernel, device=x.device)
+    return (full_precision(x).detach().unflatten(1, (-1, node.kernel)) * places).sum(2)
+
+
+@operation
 def attention(node: Node, x: Tensor) -> Tensor:
     by_head = flat(x).unflatten(1, (node.shape.pixels, 3, node.heads, -1)).permute(2, 0, 3, 1, 4)
     queries, keys, values = by_head.unbind()

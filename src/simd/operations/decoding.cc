@@ -1,7 +1,8 @@
-// Operations that turn heads' outputs into what the search reads.
+// Operations that turn heads' outputs into what the search reads, and one-hot inputs into numbers.
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/buffer.h"
 #include "simd/operations.h"
@@ -39,6 +40,16 @@ void argmax(const NodeRun& run, float* out) {
     out[row] = static_cast<float>(std::max_element(in, in + width) - in);
 }
 
+void one_hot_numbers(const NodeRun& run, float* out) {
+  const int columns = run.node.kernel;
+  thread_local FloatBuffer buffer;
+  float* places = buffer.grow_to(columns + FloatBuffer::kSlack);
+  std::iota(places, places + columns, 0.0F);
+  std::fill_n(places + columns, FloatBuffer::kSlack, 0.0F);
+  run.kernels.dot_products({static_cast<int>(run.size()), 1, columns, run.input(), columns, 1,
+                            places, 1, columns, out, 1});
+}
+
 void reset_rows(const NodeRun& run, float* out) {
   const size_t width = run.node.shape.size();
   const float* in = run.input();
@@ -54,6 +65,7 @@ void reset_rows(const NodeRun& run, float* out) {
 const bool kExpectedValue = register_operation(Op::expected_value, {expected_value});
 const bool kTurnDiscount = register_operation(Op::turn_discount, {turn_discount});
 const bool kEndDiscount = register_operation(Op::end_discount, {end_discount});
+const bool kOneHotNumbers = register_operation(Op::one_hot_numbers, {one_hot_numbers});
 const bool kArgmax = register_operation(Op::argmax, {argmax});
 const bool kResetRows = register_operation(Op::reset_rows, {reset_rows});
 
