@@ -127,6 +127,58 @@ representation = [
 ]
 dynamics = [{ type = "dense", units = 40, activation = "tanh" }, { type = "dense", units = 13 }])";
 
+constexpr const char* kPooledTower = R"([network]
+action_encoding = "board"
+policy_per_cell = true
+representation = [
+  { type = "dense", units = 7, from = "extras", name = "for all cells" },
+  { type = "conv", units = 7, from = "image", activation = "tanh" },
+  { type = "add", from = "for all cells", name = "local" },
+  { type = "global_pool" },
+  { type = "dense", units = 7 },
+  { type = "add", from = "local", activation = "tanh" },
+]
+dynamics = [{ type = "conv", units = 7, activation = "tanh" }]
+policy = [{ type = "conv", units = 3, kernel = 1 }]
+value = [{ type = "global_pool" }])";
+
+constexpr const char* kTransformer = R"([network]
+action_encoding = "board"
+policy_per_cell = true
+reshaped_input = "rows"
+input_shape = [11, 1, 3]
+representation = [
+  { type = "conv", units = 18, kernel = 1 },
+  { type = "position_embedding" },
+  { type = "attention", heads = 3, units = 5, repeat = 2 },
+]
+dynamics = [{ type = "conv", units = 18, kernel = 1 }, { type = "attention" }])";
+
+constexpr const char* kOnCounts = R"([network]
+representation = [{ type = "one_hot_numbers", shape = [3, 10] }, { type = "dense", units = 9 }]
+dynamics = [{ type = "dense", units = 9, activation = "tanh" }])";
+
+/// The networks for boards and entities, for several players, and for actions with factors.
+std::vector<ModelSpec> planning_networks() {
+  const auto spec_of = [](const char* text, const Spaces& spaces) {
+    return ModelSpec(parse_settings(text, "test").network, spaces, 0.9);
+  };
+  const TensorSpec rows{"rows", DataType::float32, {11, 3}};
+  const Spaces board_and_pass{
+      {{"image", DataType::float32, {4, 5, 3}}, {"extras", DataType::float32, {5}}}, 21, 2};
+  return {spec_of(kPooledTower, board_and_pass), spec_of(kTransformer, {{rows}, 11}),
+          spec_of(kOnCounts, {{rows}, 2, 3, false})};
+}
+
+ModelSpec with_factors(const std::vector<float>& low, const std::vector<float>& high) {
+  const Spaces spaces{.observation = {{"rows", DataType::float32, {33}}},
+                      .actions = 9,
+                      .low = low,
+                      .high = high,
+                      .factors = {2, 4, 3}};
+  return {parse_settings(kOnCounts, "test").network, spaces, 0.9};
+}
+
 ModelSpec network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
@@ -315,6 +367,19 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
     const Settings settings = settings_with(preset, {"network.saturation_penalty=0.3"});
     expect_gradients_match_autograd({settings.network, open_environment(settings.env).spaces, 0.9},
                                     *GetParam());
+  }
+}
+
+TEST_P(EachTarget, PlanningNetworksAgreeWithPyTorch) {
+  REQUIRE_PYTORCH_RESULTS();
+  std::vector<ModelSpec> specs = planning_networks();
+  specs.push_back(with_factors({}, {}));
+  specs.push_back(with_factors({-1, 0}, {1, 5}));
+  for (int number = 0; const ModelSpec& spec : specs) {
+    SCOPED_TRACE(number++);
+    EXPECT_LT(worst_error(spec, *make_simd_model(spec, nullptr, *GetParam()), 7),
+              kAgreementTolerance);
+    expect_gradients_match_autograd(spec, *GetParam());
   }
 }
 

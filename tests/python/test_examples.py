@@ -31,6 +31,14 @@ def test_the_python_guide_runs():
     assert names["result"].action.tolist() == [1, 0]
 
 
+def test_the_planning_guide_runs(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    names = {}
+    for block in blocks("docs/planning.md", "python"):
+        exec(block.replace("time=600", "time=2"), names)
+    assert not names["env"].to_visit.any()
+
+
 def test_the_pages_network_trains(tmp_path):
     for block in blocks("docs/networks.md", "toml"):
         (tmp_path / "mine.toml").write_text(block)

@@ -1,0 +1,135 @@
+#include <numeric>
+
+#include "agent/long_planner.h"
+#include "env/checks.h"
+#include "helpers.h"
+#include "muzero/train.h"
+#include "simd/simd_model.h"
+#include "toy_games.h"
+
+namespace muzero {
+namespace {
+
+/// Three players. The first ends the game for (0.3, 0, 0), or hands over to the third, who takes
+/// either (1, 0, 0.5) or (0, 1, 0.2). A search that took the others for enemies would not hand
+/// over.
+class Handover final : public PlainGame<Handover, int> {
+ public:
+  Spaces spaces() const override { return {{{"player", DataType::uint8, {1}}}, 2, 3, false}; }
+  void reset(uint64_t /*seed*/) override { state_ = 0; }
+  int player() const override { return state_; }
+  void observe(std::span<uint8_t> frame) const override { frame[0] = state_; }
+  Outcome step(int action) override {
+    if (state_ == 2 && action == 0) return {{1, 0}, true, false, 0, {0.5F}};
+    if (state_ == 2) return {{0, 1}, true, false, 0, {0.2F}};
+    if (action == 0) return {{0.3F, 0}, true};
+    state_ = 2;
+    return {};
+  }
+};
+
+/// Searches a game's real rules with a network that knows nothing.
+struct UntrainedSearch {
+  explicit UntrainedSearch(const Game& game, const char* algorithm = "gumbel")
+      : settings(settings_with("cartpole", {"network.real_rules=true", "search.simulations=500",
+                                            fmt::format("search.algorithm={}", algorithm)})),
+        spec(settings.network, game.spaces(), 1) {
+    model->load(initial_weights(spec.layout, 0));
+  }
+  FrameHistory history_of(const Game& game) const {
+    std::vector<uint8_t> frame(spec.input.frame_bytes());
+    game.observe(frame);
+    FrameHistory history(spec.input);
+    history.push(frame, kNoAction);
+    return history;
+  }
+  SearchResult as_in_training(const Game& game) const {
+    Planner planner({spec, *model, settings.search}, 1);
+    planner.add(history_of(game), legal_moves(game), game.clone(), Random(0, Stream::game_copies));
+    return planner.search()[0];
+  }
+  SearchResult at_length(const Game& game, const Budget& budget) {
+    return long_planner.plan(history_of(game), legal_moves(game), game.clone(),
+                             Random(0, Stream::game_copies), budget);
+  }
+
+  Settings settings;
+  ModelSpec spec;
+  std::unique_ptr<Model> model = make_simd_model(spec);
+  ThreadPool pool{3};
+  LongPlanner long_planner{{spec, *model, settings.search}, pool};
+};
+
+int total_visits(const std::vector<int>& visits) {
+  return std::reduce(visits.begin(), visits.end());
+}
+
+TEST(SeveralPlayers, EachSeeksItsOwnReturn) {
+  const Handover game;
+  for (const SearchResult& result : {UntrainedSearch(game).as_in_training(game),
+                                     UntrainedSearch(game, "puct").as_in_training(game),
+                                     UntrainedSearch(game).at_length(game, {500})}) {
+    EXPECT_EQ(result.action, 1);
+    EXPECT_FLOAT_EQ(result.q[0], 0.3F);
+    EXPECT_GT(result.q[1], 0.75F);
+  }
+}
+
+TEST(SeveralPlayers, TheSearchValuesThePositionForEach) {
+  const Handover game;
+  const SearchResult result = UntrainedSearch(game).as_in_training(game);
+  EXPECT_NEAR(result.player_values[1], 0, 0.15);
+  EXPECT_NEAR(result.player_values[2], 0.5, 0.1);
+}
+
+TEST(LongSearch, FindsTheBestMoveWherePlayersDoNotAlternate) {
+  ExtraTurns game;
+  for (uint64_t seed = 0; seed < ExtraTurns::kMostStones; ++seed) {
+    game.reset(seed);
+    const SearchResult result = UntrainedSearch(game).at_length(game, {3000});
+    EXPECT_EQ(minimax(game, result.action), minimax(game)) << seed;
+    EXPECT_NEAR(result.q[result.action], minimax(game), 0.2) << seed;
+    EXPECT_EQ(total_visits(result.visits), 3000);
+  }
+}
+
+TEST(LongSearch, KeepsTheSubtreeOfThePositionThatCameAbout) {
+  ExtraTurns game;
+  game.reset(7);
+  UntrainedSearch search(game);
+  const SearchResult first = search.at_length(game, {1000});
+  game.step(first.action);
+  // The visit that made the new root went to none of its actions.
+  EXPECT_EQ(total_visits(search.at_length(game, {100}).visits),
+            first.visits[first.action] - 1 + 100);
+  game.reset(7);
+  EXPECT_EQ(total_visits(search.at_length(game, {100}).visits), 100);
+}
+
+TEST(LongSearch, StopsAtTheFirstLimitThatItReaches) {
+  ExtraTurns game;
+  game.reset(7);
+  EXPECT_EQ(total_visits(UntrainedSearch(game).at_length(game, {50, 1000.0}).visits), 50);
+  EXPECT_LT(total_visits(UntrainedSearch(game).at_length(game, {100'000'000, 0.01}).visits),
+            100'000'000);
+}
+
+TEST(Session, SearchesAGameOfThreeAndLeavesItAsItIs) {
+  const TemporaryFolder folder;
+  const Agent agent =
+      train([] { return std::make_unique<Handover>(); },
+            {.out = folder / "run", .env_steps = 3000, .on_message = [](const std::string&) {}});
+  Handover game;
+  Session session = agent.session();
+  const Plan plan = session.plan(game, 300);
+  EXPECT_FLOAT_EQ(plan.q[0], 0.3F);
+  EXPECT_EQ(plan.action, 1);
+  EXPECT_EQ(game.player(), 0);
+  game.step(1);
+  EXPECT_EQ(session.act(game, 0.01), 0);
+  EXPECT_REFUSED(session.act(game, -1.0), "positive number of seconds");
+  EXPECT_REFUSED(session.act(ExtraTurns()), "observation");
+}
+
+}  // namespace
+}  // namespace muzero
