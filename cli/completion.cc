@@ -41,7 +41,8 @@ std::vector<std::string> suggested_option_values(const CLI::Option& option) {
     for (const Preset& preset : presets()) values.emplace_back(preset.name);
   }
   if (name == "--net") values.insert(values.end(), {"mlp", "notebook", "efficientzero", "yolov2"});
-  if (name == "--opponent") values = {"random", "perfect", "mcts:100"};
+  if (name == "--opponent") values = {"random", "perfect", "mcts:100", "self"};
+  if (name == "--weights") values = {"latest", "best"};
   if (name == "--device") values = {"cpu", "cuda"};
   // CLI11 shows a set of choices as "TEXT:{one,other}".
   const std::string type = option.get_type_name();

@@ -70,7 +70,7 @@ class DotsAndBoxes(AECEnv):
             return "----" if is_horizontal else " |"
         return f"{line:^4}" if is_horizontal else f"{line:2}"
 
-    # With get_state and set_state, a resumed run continues exactly as if it had never stopped.
+    # With these, a search copies the game quickly, and a resumed run continues exactly.
     def get_state(self) -> Any:
         return self.drawn, self.agent_selection
 
@@ -78,7 +78,7 @@ class DotsAndBoxes(AECEnv):
         self.drawn, self.agent_selection = state
 
 
-def main(env_steps: int = 100_000) -> muzero.Evaluation:
+def main(env_steps: int = 30_000) -> muzero.Evaluation:
     agent = muzero.train(env=DotsAndBoxes, settings={"train.env_steps": env_steps})
     result = muzero.evaluate(agent, DotsAndBoxes, episodes=200, opponent="random")
     print(f"Against random play: {result.wins} wins, {result.draws} draws, {result.losses} losses")

@@ -7,7 +7,7 @@ import numpy as np
 
 from muzero._introspection import wrapper_chain
 
-# Values of these types never change, so a copy can share them.
+# Values of these types never change, or only draw, so a copy can share them.
 _SHARED_TYPES: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
 
 
@@ -15,6 +15,9 @@ def _is_shared(kind: type) -> bool:
     from gymnasium import Space
     from gymnasium.envs.registration import EnvSpec
 
+    # These cannot be copied, and an environment that has rendered holds them.
+    if kind.__module__.startswith("pygame") and kind.__name__ in ("Surface", "Clock", "Font"):
+        return True
     return issubclass(kind, np.number | np.bool_ | Space | EnvSpec)
 
 

@@ -144,7 +144,6 @@ void RulesEvaluator::step_leaf(size_t row, Predictions& out) {
 }
 
 void RulesEvaluator::step_leaves(Predictions& out) {
-  const PhaseScope scope(Phase::environment);
   for (const Leaf& leaf : leaves_) {
     Position& child = positions_[leaf.child];
     if (child.awaits_evaluation) continue;
@@ -180,7 +179,10 @@ void RulesEvaluator::evaluate_leaves(Predictions& out) {
   out.kind.resize(out.rows());
   out.varies.resize(out.rows());
   out.legal.assign(out.rows() * spec_.actions.count, 1);
-  step_together(*positions_[leaves_[0].parent].step.game, [&] { step_leaves(out); });
+  {
+    const PhaseScope scope(Phase::environment);  // the wait for Python's lock too
+    step_together(*positions_[leaves_[0].parent].step.game, [&] { step_leaves(out); });
+  }
 
   size_t network_rows = 0;
   for (size_t row = 0; row < leaves_.size(); ++row) {

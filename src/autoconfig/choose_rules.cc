@@ -85,7 +85,7 @@ RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play
   if (!limits.allows_several_instances) return learned("only one game may be open at a time");
   if (circumstances.needs_history && !source.perfect_information) return learned(kHidden);
   if (play.seconds > 4 * kSlowStepSeconds * play.moves) return learned(kSlow);
-  if (std::string problem = source.copy_problem ? source.copy_problem() : ""; !problem.empty())
+  if (std::string problem = source.copy_problem(); !problem.empty())
     return learned(std::move(problem));
   if (!ProbeGame(source).environment->clone(0)) return learned("its games cannot be copied");
   if (seconds_to_simulate(source) >= kSlowStepSeconds) return learned(kSlow);

@@ -250,8 +250,11 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, Settings& s) 
   const double row_flops = Unroll(spec, chosen.targets.unroll_steps).flops();
   while (s.train.batch_size > 32 && s.train.batch_size * row_flops > kMostFlopsPerUpdate)
     s.train.batch_size /= 2;
-  const double usual =
-      std::clamp(kLearningFlopsPerStep / row_flops, 4.0, 10.0) / s.train.batch_size;
+  // With the real rules, each move takes many steps.
+  const double rows_per_step = chosen.network.real_rules
+                                   ? std::clamp(2 * kLearningFlopsPerStep / row_flops, 4.0, 32.0)
+                                   : std::clamp(kLearningFlopsPerStep / row_flops, 4.0, 10.0);
+  const double usual = rows_per_step / s.train.batch_size;
   const double for_few_steps = std::min(
       updates_of_a_short_run / static_cast<double>(chosen.train.env_steps), kMostUpdatesPerStep);
   // Self-play can always make more games, so only a lone player's steps are taken to be scarce.

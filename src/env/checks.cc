@@ -172,7 +172,8 @@ std::vector<std::string> check_environment(const EnvironmentSource& source,
                     std::back_inserter(findings));
   const bool restores_correctly = std::ranges::none_of(
       findings, [](const std::string& finding) { return finding.starts_with(kInexactRestore); });
-  if (source.user_defined && limits.allows_several_instances && restores_correctly) {
+  if (source.user_defined && limits.allows_several_instances && restores_correctly &&
+      source.copy_problem().empty()) {
     if (const LeakCheck found = check_for_leaks(source, limits); found.leak_observed)
       findings.push_back(found.finding);
   }

@@ -93,7 +93,7 @@ struct EnvironmentSource {
   /// Whether it has get_state() and set_state(), by which its author offers it for search.
   bool offers_state = false;
   /// Says why the adapter's copies of a game cannot be trusted, or returns an empty string.
-  std::function<std::string()> copy_problem = nullptr;
+  std::function<std::string()> copy_problem = [] { return std::string(); };
   /// Whether the observation hides part of the state, if the adapter can tell by looking inside.
   std::function<std::optional<bool>()> hides_state = nullptr;
   /// Whether the game declares that every player sees all of it.

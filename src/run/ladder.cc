@@ -39,7 +39,8 @@ bool Ladder::is_rung_due(int64_t steps, const LadderState& state) {
   if (!allows_rollouts_) {
     // An opponent that foresaw the luck, or saw hidden cards, would be no measure.
     const EnvironmentSource& source = evaluations_.source();
-    allows_rollouts_ = !spec_.actions.is_vector() && ProbeGame(source).environment->clone(0) &&
+    allows_rollouts_ = !spec_.actions.is_vector() && source.copy_problem().empty() &&
+                       ProbeGame(source).environment->clone(0) &&
                        !check_for_leaks(source, {.stop = options_.stop}).leak_observed;
   }
   return *allows_rollouts_;

@@ -94,8 +94,9 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
   if (source.user_defined)
     std::ranges::for_each(check_environment_briefly(source, limits), report_finding);
   if (settings.network.real_rules && !ProbeGame(source).environment->clone(0)) {
+    const std::string problem = source.copy_problem();
     throw InputError("network.real_rules needs an environment whose games can be copied" +
-                     (source.copy_problem ? ", and " + source.copy_problem() : ""));
+                     (problem.empty() ? "" : ", and " + problem));
   }
   if (!source.user_defined) return;
   const bool evaluates = settings.eval.episodes > 0 || options.until_return;

@@ -158,27 +158,6 @@ constexpr const char* kOnCounts = R"([network]
 representation = [{ type = "one_hot_numbers", shape = [3, 10] }, { type = "dense", units = 9 }]
 dynamics = [{ type = "dense", units = 9, activation = "tanh" }])";
 
-/// The networks for boards and entities, for several players, and for actions with factors.
-std::vector<ModelSpec> planning_networks() {
-  const auto spec_of = [](const char* text, const Spaces& spaces) {
-    return ModelSpec(parse_settings(text, "test").network, spaces, 0.9);
-  };
-  const TensorSpec rows{"rows", DataType::float32, {11, 3}};
-  const Spaces board_and_pass{
-      {{"image", DataType::float32, {4, 5, 3}}, {"extras", DataType::float32, {5}}}, 21, 2};
-  return {spec_of(kPooledTower, board_and_pass), spec_of(kTransformer, {{rows}, 11}),
-          spec_of(kOnCounts, {{rows}, 2, 3, false})};
-}
-
-ModelSpec with_factors(const std::vector<float>& low, const std::vector<float>& high) {
-  const Spaces spaces{.observation = {{"rows", DataType::float32, {33}}},
-                      .actions = 9,
-                      .low = low,
-                      .high = high,
-                      .factors = {2, 4, 3}};
-  return {parse_settings(kOnCounts, "test").network, spaces, 0.9};
-}
-
 ModelSpec network_of(const char* text) {
   const Spaces spaces{
       {{"image", DataType::float32, {7, 9, 3}}, {"extras", DataType::float32, {5}}}, 5, 2, false};
@@ -372,11 +351,21 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
 
 TEST_P(EachTarget, PlanningNetworksAgreeWithPyTorch) {
   REQUIRE_PYTORCH_RESULTS();
-  std::vector<ModelSpec> specs = planning_networks();
-  specs.push_back(with_factors({}, {}));
-  specs.push_back(with_factors({-1, 0}, {1, 5}));
-  for (int number = 0; const ModelSpec& spec : specs) {
-    SCOPED_TRACE(number++);
+  const TensorSpec rows{"rows", DataType::float32, {11, 3}};
+  const Spaces board_and_pass{
+      {{"image", DataType::float32, {4, 5, 3}}, {"extras", DataType::float32, {5}}}, 21, 2};
+  const Spaces three_players{{rows}, 2, 3, false};
+  const Spaces factored{.observation = {rows}, .actions = 9, .factors = {2, 4, 3}};
+  Spaces hybrid = factored;
+  hybrid.low = {-1, 0};
+  hybrid.high = {1, 5};
+  for (const auto& [text, spaces] : {std::pair(kPooledTower, board_and_pass),
+                                     {kTransformer, {{rows}, 11}},
+                                     {kOnCounts, three_players},
+                                     {kOnCounts, factored},
+                                     {kOnCounts, hybrid}}) {
+    SCOPED_TRACE(text);
+    const ModelSpec spec(parse_settings(text, "test").network, spaces, 0.9);
     EXPECT_LT(worst_error(spec, *make_simd_model(spec, nullptr, *GetParam()), 7),
               kAgreementTolerance);
     expect_gradients_match_autograd(spec, *GetParam());

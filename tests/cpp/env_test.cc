@@ -283,8 +283,8 @@ TEST(Atari, AStepMaxPoolsItsLastTwoFramesAndFullyStickyActionsNeverChange) {
   EXPECT_EQ(frames_of({.sticky_actions = 1}, 3, 3), frames_of({}, 0, 3));
 }
 
-TEST(Environment, MoreThanTwoPlayersAreRefused) {
-  EXPECT_REFUSED(check_spaces({{{"observation", DataType::uint8, {1}}}, 2, 3}), "3 players");
+TEST(Environment, MoreThanEightPlayersAreRefused) {
+  EXPECT_REFUSED(check_spaces({{{"observation", DataType::uint8, {1}}}, 2, 9}), "9 players");
 }
 
 }  // namespace

@@ -11,7 +11,8 @@ TEST(Migration, TheCommandThatBeganAReleasedRunResumesIt) {
   int presets = 0;
   for (const auto& folder : std::filesystem::directory_iterator(kReleasedPresets)) {
     Recipe recipe{.preset = folder.path().filename(), .continues = folder.path()};
-    const Settings stored = RunFolder::stored_settings(folder);
+    Settings stored = RunFolder::stored_settings(folder);
+    stored.keep_steps = load_settings(recipe.preset).keep_steps;  // a resume may change this
     EXPECT_EQ(to_toml(settings_as_run_began(recipe).value_or(Settings())), to_toml(stored));
     recipe.overrides = {"train.value_weight=7"};
     EXPECT_FALSE(settings_as_run_began(recipe));

@@ -117,8 +117,10 @@ TEST(LongSearch, StopsAtTheFirstLimitThatItReaches) {
 TEST(Session, SearchesAGameOfThreeAndLeavesItAsItIs) {
   const TemporaryFolder folder;
   const Agent agent =
-      train([] { return std::make_unique<Handover>(); },
-            {.out = folder / "run", .env_steps = 3000, .on_message = [](const std::string&) {}});
+      train([] { return std::make_unique<Handover>(); }, {.out = folder / "run",
+                                                          .settings = {"network.real_rules=true"},
+                                                          .env_steps = 3000,
+                                                          .on_message = [](const std::string&) {}});
   Handover game;
   Session session = agent.session();
   const Plan plan = session.plan(game, 300);
@@ -128,7 +130,7 @@ TEST(Session, SearchesAGameOfThreeAndLeavesItAsItIs) {
   game.step(1);
   EXPECT_EQ(session.act(game, 0.01), 0);
   EXPECT_REFUSED(session.act(game, -1.0), "positive number of seconds");
-  EXPECT_REFUSED(session.act(ExtraTurns()), "observation");
+  EXPECT_REFUSED(session.act(ExtraTurns()), "the agent was trained on");
 }
 
 }  // namespace

@@ -75,7 +75,7 @@ TEST(RandomOutcomes, SearchReactsToVisibleOutcomesAndAveragesHiddenOnes) {
 
 TEST(RandomOutcomes, RolloutOpponentReactsToVisibleOutcomesAndAveragesHiddenOnes) {
   const auto choice = [](const EnvironmentSource& source, uint64_t seed) {
-    const ProbeGame probe(source, seed);
+    ProbeGame probe(source, seed);
     Random random(seed, Stream::check);
     return scripted_opponent("mcts:5000")(*probe.environment, 0, probe.now, random);
   };

@@ -139,7 +139,8 @@ struct RecordingModel final : Model {
     const RecordingModel& recorder;
   };
   void load(const Weights& /*weights*/) override {}
-  std::unique_ptr<Evaluator> evaluator(int /*rows*/, int /*slots*/) const override {
+  std::unique_ptr<Evaluator> make_evaluator(int /*rows*/, int /*slots*/,
+                                            ThreadPool* /*pool*/) const override {
     return std::make_unique<RecordingEvaluator>(*this);
   }
 

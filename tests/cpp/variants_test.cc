@@ -146,7 +146,8 @@ TEST(Variants, AnotherContinuousActionIsValuedAsASampleIs) {
   const SearchResult found = planner.search()[0];
   ASSERT_NE(found.advantage(0), found.advantage(1));
   for (size_t edge = 0; edge < found.samples.size(); ++edge)
-    EXPECT_NEAR(planner.advantages_of({&found.samples[edge], 1})[0], found.advantage(edge), 1e-4);
+    EXPECT_NEAR(planner.advantages_of({&found.samples[edge], 1})[0][0], found.advantage(edge),
+                1e-4);
 }
 
 TEST(Variants, ABlendMovesTheModeTowardsTheBetterSampleOnlyWithoutNoise) {

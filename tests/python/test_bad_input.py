@@ -23,7 +23,7 @@ REFUSALS = {
     "train cartpole --set env.name=conect4": "did you mean 'connect4'?",
     "train cartpole --device cuda": "no CUDA device",
     "train cartpole --device gpu": "cpu, cuda or cuda:N",
-    "train cartpole --time soon": "such as 90s",
+    "train cartpole --time soon": "such as 100ms, 90s",
     "train cartpole --env-steps 0.5": "whole number",
     "train cartpole --seeds 5-1": "as in 1-5",
     "train cartpole --init-from nowhere": "no run or weights file",

@@ -325,9 +325,10 @@ def test_returns_match_those_of_pettingzoos_own_loop(env, returns, length):
     assert (result.returns, result.lengths) == (returns, [length] * 2)
 
 
-def test_a_game_that_is_not_zero_sum_gets_a_warning():
-    assert "do not add up to zero" in training_warnings(Bids)
-    assert "do not add up to zero" not in training_warnings(Race)
+@pytest.mark.parametrize(("env", "value_per_player"), [(Bids, "true"), (Race, "false")])
+def test_only_a_game_that_is_not_zero_sum_gets_a_value_for_each_player(env, value_per_player):
+    train(env, out="run")
+    assert f"value_per_player = {value_per_player}" in Path("run/config.toml").read_text()
 
 
 class Alternating(Race):

@@ -50,7 +50,7 @@ def test_the_transformer_learns():
 
 
 def test_dots_and_boxes_beats_a_random_player():
-    assert example("dots_and_boxes.py")["main"](100_000).wins > 150
+    assert example("dots_and_boxes.py")["main"](12_000).wins > 150
 
 
 def test_the_scheduler_beats_the_greedy_rule():

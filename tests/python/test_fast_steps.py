@@ -74,7 +74,7 @@ def test_a_step_is_read_in_cpp_as_in_python():
     masks = None, np.array([1, 0, 1], np.int8), np.array([False, True, True])
     for mask, reward, ended in itertools.product(masks, (2, np.float32(0.5)), (False, np.True_)):
         view = make_view(
-            codec, 1, GRID, mask, rewards=(reward, 0), truncated=ended, needs_mask=not ended
+            codec, 1, GRID, mask, rewards=(reward,), truncated=ended, needs_mask=not ended
         )
         assert codec.fast.step((GRID, reward, False, ended, {"action_mask": mask})) == view
     for mask in np.array([1, -1, 1], np.int8), np.ones(4, bool), [1, 0, 1]:

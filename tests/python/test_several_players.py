@@ -58,7 +58,7 @@ def three_who_trust():
 
 @pytest.mark.parametrize("real_rules", [True, False])
 def test_each_player_learns_to_seek_its_own_return(real_rules):
-    settings = {"network.real_rules": real_rules, "train.batch_size": 64}
+    settings = {"network.real_rules": real_rules, "train.batch_size": 64, "train.warmup_steps": 300}
     agent = muzero.train(
         env=three_who_trust, env_steps=3000 if real_rules else 9000, settings=settings
     )

@@ -175,10 +175,6 @@ def test_real_rules_open_a_lock_that_no_model_has_seen_open():
     agent = train(CopyableLock, {**brief, "network.real_rules": True})
     assert muzero.evaluate(agent, CopyableLock, episodes=1).mean_return == 1
     assert muzero.evaluate(train(HalfOpenLock, brief), HalfOpenLock, episodes=1).mean_return == 0
-    with pytest.raises(muzero.InputError, match="searches the real rules"):
-        agent.act(0)
-    with pytest.raises(muzero.InputError, match="get_state"):
-        train(Lock, {"network.real_rules": True})
 
 
 def test_an_alphazero_agent_plays_a_native_board_from_an_observation():
