@@ -13,10 +13,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import muzero
 import numpy as np
 import pyspiel
-
-import muzero
 
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 import inventory  # noqa: E402

@@ -14,7 +14,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 Stock = NDArray[np.float32]
-Order = NDArray[np.int64]
+Order = NDArray[np.integer[Any]]
 
 DEMAND = np.array([2.0, 3.0, 4.0])
 LEVELS, PACK, DAYS = 5, 2, 50  # An order is 0 to 4 packs of 2.

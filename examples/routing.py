@@ -8,11 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+import muzero
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
-
-import muzero
 
 Rows = NDArray[np.float32]
 State = tuple[Rows, NDArray[np.bool_], int]
@@ -28,7 +27,7 @@ class Routing(gymnasium.Env[Rows, int]):
     def __init__(self, cities: int = 20) -> None:
         self.cities = cities
         self.observation_space = spaces.Box(-2, 2, (cities, 5), np.float32)
-        self.action_space = spaces.Discrete(cities)  # type: ignore[assignment]
+        self.action_space = spaces.Discrete(cities)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -44,7 +44,7 @@ inline uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 /// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
 PythonOpener opener_from(nb::object open);
 /// `description` is a muzero._spiel.SpielGame.
-EnvironmentSource spiel_source(nb::object description);
+EnvironmentSource spiel_source(const nb::object& description);
 /// That game, in the position of a pyspiel.State.
 std::unique_ptr<Game> spiel_game_at(const nb::object& description, const nb::object& state);
 /// A copy of a Python game: a state that a muzero._simulator.Simulator steps, and its time step.

@@ -182,7 +182,7 @@ class SpielGame final : public Game, public GameAdapter {
 
 }  // namespace
 
-EnvironmentSource spiel_source(nb::object description) {
+EnvironmentSource spiel_source(const nb::object& description) {
   const auto rules = std::make_shared<const SpielRules>(description);
   EnvironmentSource source = batched(
       [rules](Purpose) { return call_python([&] { return std::make_unique<SpielGame>(rules); }); });

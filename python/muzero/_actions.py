@@ -144,7 +144,8 @@ class ActionVectors:
         self.high = [float(bound) for box in boxes for bound in box.high.flat]
         self.factors = [int(count) for leaf in choices for count in leaf.counts.flat]
         self.size = 0
-        for leaf in [*boxes, *choices] if boxes else leaves:
+        ordered: list[Leaf] = [*boxes, *choices]
+        for leaf in ordered:
             leaf.first = self.size
             self.size += leaf.size
         if not self.size:

@@ -1,4 +1,3 @@
-import dataclasses
 import math
 import os
 import secrets
@@ -10,15 +9,16 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from muzero import _engine
 from muzero._actions import stacked
 from muzero._batches import NO_ACTION
+from muzero._decoded_results import decode_results
 from muzero._engine import InputError
 from muzero._live_env import LiveEnvs, SimulatedStart, game_around
 from muzero._networks import Networks, user_modules
-from muzero._search import PackedResults, SearchResult, unpack_results
+from muzero._search import PackedResults, SearchResult
 from muzero._spaces import Codec
 from muzero._spiel import SpielStart, SpielStarts, is_spiel_state
 
@@ -120,7 +120,7 @@ class Agent:
             [(frame, NO_ACTION)] for frame, _ in positions
         ]
         packed = self._loaded.plan_batch(episodes, b"".join(mask for _, mask in positions))
-        actions = self._unpack(PackedResults(*packed), len(rows)).action
+        actions = decode_results(self._codec, PackedResults(*packed), len(rows)).action
         return stacked(actions) if isinstance(actions, list) else actions
 
     def session(self) -> "Session":
@@ -197,36 +197,6 @@ class Agent:
                 stacklevel=1,
             )
         return mask or b"\1" * self._codec.actions
-
-    def _unpack(self, packed: PackedResults, count: int) -> SearchResult:
-        """Results with the batch first. Actions with several parts come in lists."""
-        vectors = self._codec.vectors
-        if not (self._codec.box or vectors) or not count:
-            return unpack_results(packed, self._codec.actions, self._codec.first_action)
-        if vectors:
-            drawn = np.frombuffer(packed.samples, np.float32).reshape(count, -1, vectors.size)
-            rows = unpack_results(packed, drawn.shape[1])
-            chosen = drawn[np.arange(count), rows.action]
-            if packed.blends:
-                chosen = np.frombuffer(packed.blends, np.float32).reshape(chosen.shape)
-            return dataclasses.replace(
-                rows,
-                action=[vectors.decode(vector) for vector in chosen.tolist()],
-                samples=[
-                    stacked([vectors.decode(vector) for vector in row]) for row in drawn.tolist()
-                ],
-            )
-        action_vectors = np.frombuffer(packed.samples, np.float32).reshape(
-            count, -1, *self._codec.low.shape
-        )
-        samples = self._codec.scale_to_bounds(action_vectors)
-        rows = unpack_results(packed, samples.shape[1])
-        if packed.blends:
-            blends = np.frombuffer(packed.blends, np.float32).reshape(samples[:, 0].shape)
-            actions = self._codec.scale_to_bounds(blends)
-        else:
-            actions = samples[np.arange(count), rows.action]
-        return dataclasses.replace(rows, action=actions, samples=samples)
 
 
 def _from_bytes(weights_file: bytes, networks: Networks = None) -> Agent:
@@ -307,7 +277,8 @@ class Session:
                 None if deterministic else secrets.randbits(64),
                 self._moves,
             )
-            rows = agent._unpack(PackedResults(*agent._loaded.plan(request, self._tree)), 1)
+            packed = PackedResults(*agent._loaded.plan(request, self._tree))
+        rows = decode_results(agent._codec, packed, 1)
         self._history.append(frame_and_action)
         self._moves += 1
         self._awaits_action = True
@@ -368,8 +339,8 @@ def load(
     `threads` share the work of `act_batch`, `evaluate` and a long search. By default a long search
     takes every core, and the others one.
 
-    An agent that was trained with
-    `networks` needs modules of the same kind again. It loads its weights into copies of them.
+    An agent that was trained with `networks` needs modules of the same kind again. It loads its
+    weights into copies of them.
     """
     modules = user_modules(networks)
     settings = [f"train.device={device}", f"train.threads={1 if threads is None else threads}"]

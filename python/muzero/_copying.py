@@ -66,7 +66,7 @@ def copied_env(env: Any) -> Any:
         )
     ]
     for member in by_attributes:
-        memo[id(member)] = type(member).__new__(type(member))
+        memo[id(member)] = member.__new__(type(member))
     for member in by_attributes:
         attributes = vars(memo[id(member)])
         attributes.update(copied(vars(member), memo))

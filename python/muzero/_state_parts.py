@@ -95,8 +95,8 @@ def with_part(state: Any, path: Path, value: Any) -> Any:
     if isinstance(state, tuple):
         items = [*state[:key], with_part(state[key], rest, value), *state[key + 1 :]]
         return type(state)(*items) if hasattr(state, "_fields") else tuple(items)
-    items = state if isinstance(state, dict | list | deque | np.ndarray) else vars(state)
-    items[key] = with_part(items[key], rest, value)
+    parts: Any = state if isinstance(state, dict | list | deque | np.ndarray) else vars(state)
+    parts[key] = with_part(parts[key], rest, value)
     return state
 
 

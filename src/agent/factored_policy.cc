@@ -33,8 +33,9 @@ void FactoredPolicy::draw(Random& random, float* options) const {
   for (const double* first = probabilities_.data(); const int size : factors_) {
     // Rounding may leave a little over, which must not go to a masked option.
     double left = random.uniform();
-    for (int option = 0; option < size && left > 0; left -= first[option++]) {
-      if (first[option] > 0) *options = static_cast<float>(option);
+    for (int option = 0; option < size; ++option) {
+      if (left >= 0 && first[option] > 0) *options = static_cast<float>(option);
+      left -= first[option];
     }
     ++options;
     first += size;

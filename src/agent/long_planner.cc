@@ -28,7 +28,7 @@ int most_nodes(const ModelSpec& spec, int edges) {
 
 }  // namespace
 
-LongPlanner::LongPlanner(PlannerSetup setup, ThreadPool& pool)
+LongPlanner::LongPlanner(const PlannerSetup& setup, ThreadPool& pool)
     : stop_(setup.stop),
       evaluator_(with_simulations(setup), rows_for(pool), LongSearch::kFirstSlots, &pool),
       search_(*evaluator_.outermost, evaluator_.width, setup.spec.value_width,

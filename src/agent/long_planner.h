@@ -13,7 +13,7 @@ namespace muzero {
 class LongPlanner {
  public:
   /// The model and the pool must outlive it.
-  LongPlanner(PlannerSetup setup, ThreadPool& pool);
+  LongPlanner(const PlannerSetup& setup, ThreadPool& pool);
 
   /// `copy` may be null unless the real rules are searched.
   SearchResult plan(const FrameHistory& history, std::span<const uint8_t> legal,

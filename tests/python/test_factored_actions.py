@@ -1,13 +1,12 @@
 """MultiDiscrete and MultiBinary actions, and Dicts and Tuples of actions."""
 
 import gymnasium
+import muzero
 import numpy as np
 import pytest
 from conftest import report
 from gymnasium import spaces
 from toys import SHORT_RUN
-
-import muzero
 
 
 class Match(gymnasium.Env):

@@ -10,14 +10,13 @@ import warnings
 from pathlib import Path
 
 import gymnasium
+import muzero
 import numpy as np
 import pytest
 import torch
 from conftest import ROOT, made_once, report, run
 from gymnasium import spaces
 from toys import SHORT_RUN
-
-import muzero
 
 Routing = runpy.run_path(ROOT / "examples/routing.py")["Routing"]
 QUICK = {key: value for key, value in SHORT_RUN.items() if key != "train.env_steps"}

@@ -3,12 +3,11 @@
 import tomllib
 from pathlib import Path
 
+import muzero
 import pytest
 from conftest import metrics_of, report, run, sets
 from gymnasium import spaces
 from pettingzoo import AECEnv
-
-import muzero
 
 
 class Round(AECEnv):

@@ -3,12 +3,11 @@
 import tomllib
 from pathlib import Path
 
+import muzero
 import numpy as np
 import pyspiel
 import pytest
 from conftest import run, sets
-
-import muzero
 from muzero import _engine
 from muzero._spiel import SpielGame, SpielStart
 
