@@ -129,14 +129,15 @@ bool wants_model(const Settings& chosen) {
 }
 
 /// The real rules give exact rewards, so the search is trusted more. Its targets are never renewed.
-void fit_to_real_rules(const RandomPlay& play, const EnvironmentSource& source, Settings& s) {
+void fit_to_real_rules(const RandomPlay& play, const EnvironmentSource& source, bool has_luck,
+                       Settings& s) {
   constexpr int kGames = 64;
   s.actor.games = (kGames + source.group - 1) / source.group * source.group;
   s.search.simulations = 16;
   s.search.gumbel_scaling = QScaling::range;
   s.search.gumbel_scale = 0.1;
   s.search.prior_temperature = 1;
-  if (steps_have_luck(source)) {
+  if (has_luck) {
     // Sampled Qs are noisy, and a policy that trusted them would soon stop trying other moves.
     s.search.gumbel_scale = 0.025;
     s.search.prior_temperature = 1.5;
@@ -237,7 +238,8 @@ double value_limit_for(const RandomPlay& play, const Settings& chosen) {
 }
 
 /// Decides how much is learned from each step.
-void set_update_rate(const Settings& chosen, const Spaces& spaces, Settings& s) {
+void set_update_rate(const Settings& chosen, const Spaces& spaces, bool has_exact_targets,
+                     Settings& s) {
   // On a CPU, this takes somewhat longer than a step of a typical simulator does.
   constexpr double kLearningFlopsPerStep = 8e6;
   constexpr double kMostFlopsPerUpdate = 2e9;
@@ -250,8 +252,9 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, Settings& s) 
   const double row_flops = Unroll(spec, chosen.targets.unroll_steps).flops();
   while (s.train.batch_size > 32 && s.train.batch_size * row_flops > kMostFlopsPerUpdate)
     s.train.batch_size /= 2;
-  // With the real rules, each move takes many steps.
-  const double rows_per_step = chosen.network.real_rules
+  // A move of the real rules takes many steps, and so is worth more rows. With luck, however, the
+  // network would learn the noise of its targets by heart.
+  const double rows_per_step = has_exact_targets
                                    ? std::clamp(2 * kLearningFlopsPerStep / row_flops, 4.0, 32.0)
                                    : std::clamp(kLearningFlopsPerStep / row_flops, 4.0, 10.0);
   const double usual = rows_per_step / s.train.batch_size;
@@ -331,7 +334,9 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     // Programs that export an inferred agent expect it to have dynamics.
     s.network.real_rules = s.network.auxiliary_model = rules.real_rules;
   }
-  if (with_choices(s).network.real_rules) fit_to_real_rules(play, source, s);
+  const bool real_rules = with_choices(s).network.real_rules;
+  const bool rules_have_luck = real_rules && steps_have_luck(source);
+  if (real_rules) fit_to_real_rules(play, source, rules_have_luck, s);
 
   const Settings chosen = with_choices(s);
   if (spaces.players == 1) {
@@ -347,7 +352,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
   s.network.action_history = s.network.history > 1 && chosen.network.history > 1 &&
                              spaces.action_vector_size() == 0 && !chosen.network.real_rules;
   defer_to_user_choices(chosen, with_choices, s);
-  set_update_rate(with_choices(s), spaces, s);
+  set_update_rate(with_choices(s), spaces, real_rules && !rules_have_luck, s);
   keep_pace_with_updates(with_choices(s), s);
   return {with_choices(s), play.moves < RandomPlay::kMoves ? play.moves : 0, rules};
 }
