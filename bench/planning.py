@@ -82,7 +82,7 @@ def score_board_game(name: str, run: Path, share: float) -> Scores:
     with ProcessPoolExecutor(2) as pool:
         halves = range(games // 2), range(games // 2, games)
         points = sum(pool.map(partial(points_against_mcts, name, run), halves))
-    return {"share of the points": points / games}
+    return {"share of the points": float(points / games)}
 
 
 def hold_at_20(observation: Any, _mask: Any) -> int:

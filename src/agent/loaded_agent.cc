@@ -88,7 +88,9 @@ SearchResult LoadedAgent::by_action(SearchResult by_edge) const {
 }
 
 SearchResult LoadedAgent::plan(const Request& request) const {
-  constexpr int kMostInShortSearch = 1000;
+  // With exact positions to judge, the long search's depth pays from fewer simulations on.
+  const int most_in_short_search =
+      spec_.real_rules() ? std::max(100, setup_.search.simulations) : 1000;
   Budget budget = request.budget;
   check_seconds(budget.seconds);
   if (!budget.seconds && !budget.simulations) budget.simulations = setup_.search.simulations;
@@ -97,7 +99,7 @@ SearchResult LoadedAgent::plan(const Request& request) const {
   const bool searches = simulations > 0 && (request.game != nullptr || !needs_game());
   // Only the search of training has its noise.
   const bool is_long =
-      budget.seconds || (!request.seed && (keeps_tree || simulations > kMostInShortSearch));
+      budget.seconds || (!request.seed && (keeps_tree || simulations > most_in_short_search));
   if (!searches || !is_long)
     return plan(std::array{&request.history}, request.legal, simulations, request.seed,
                 request.game)[0];
