@@ -124,7 +124,8 @@ TEST(Session, SearchesAGameOfThreeAndLeavesItAsItIs) {
   Handover game;
   Session session = agent.session();
   const Plan plan = session.plan(game, 300);
-  EXPECT_FLOAT_EQ(plan.q[0], 0.3F);
+  EXPECT_EQ(total_visits(plan.visits), 300);
+  EXPECT_NEAR(plan.q[1], 1, 0.1);
   EXPECT_EQ(plan.action, 1);
   EXPECT_EQ(game.player(), 0);
   game.step(1);
