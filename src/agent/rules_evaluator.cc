@@ -95,6 +95,25 @@ void RulesEvaluator::redraw(std::span<Redraw> requests) {
   });
 }
 
+std::vector<std::optional<float>> RulesEvaluator::final_rewards(int slot,
+                                                                std::span<const int> actions) {
+  const Position& from = positions_[slot];
+  // The steps are worth their time only where another player would punish an oversight.
+  if (spec_.players == 1 || from.step.varies) return {};
+  const PhaseScope scope(Phase::environment);
+  std::vector<std::optional<float>> rewards;
+  step_together(*from.step.game, [&] {
+    for (const int action : actions) {
+      SampledStep tried{from.step.game->clone()};
+      draw_outcome(tried, from.seed, action);
+      rewards.emplace_back();
+      if (tried.outcome.terminated && !tried.varies)
+        rewards.back() = tried.outcome.reward(from.player);
+    }
+  });
+  return rewards;
+}
+
 void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
                                std::span<const int> children, Predictions& out) {
   leaves_.clear();

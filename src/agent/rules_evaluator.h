@@ -39,6 +39,7 @@ class RulesEvaluator final : public WrappedEvaluator {
   void recurrent_by_vectors(std::span<const int> parents, std::span<const float> vectors,
                             std::span<const int> children, Predictions& out) override;
   void redraw(std::span<Redraw> requests) override;
+  std::vector<std::optional<float>> final_rewards(int slot, std::span<const int> actions) override;
   void grow(int slots) override;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 
@@ -84,6 +85,12 @@ class Evaluator {
   };
   virtual void redraw(std::span<Redraw> /*requests*/) {
     throw std::logic_error("this evaluator's outcomes do not vary");
+  }
+  /// For each action at a slot, its reward for the mover if it is certain to end the game. The list
+  /// is empty if the evaluator does not look for such actions.
+  virtual std::vector<std::optional<float>> final_rewards(int /*slot*/,
+                                                          std::span<const int> /*actions*/) {
+    return {};
   }
   /// Makes room for that many slots, and keeps their states.
   virtual void grow(int /*slots*/) { throw std::logic_error("this evaluator cannot grow"); }

@@ -7,10 +7,13 @@
 namespace muzero {
 namespace {
 
-// These three are in standard deviations of a node's returns.
+// These four are in standard deviations of a node's returns.
 constexpr double kExploration = 3;
 constexpr double kUnvisitedPenalty = 0.5;
 constexpr double kVirtualLoss = 1;
+/// Beside a move with steady returns the deviation shrinks, and without this limit one unlucky draw
+/// would rule another move out for good.
+constexpr double kGreatestShortfall = 3;
 /// A node's spread starts at its parent's, which counts as this many returns.
 constexpr double kInheritedReturns = 4;
 
@@ -95,6 +98,7 @@ void LongSearch::expand(int slot, const Predictions& outputs, size_t row) {
   node.varies = !outputs.varies.empty() && outputs.varies[row] != 0;
   if (!is_in_range(node.network_values[0]) || !is_in_range(node.arrival.rewards[0]))
     throw_invalid_prediction();
+  if (kind == NodeKind::terminal) node.proven = ProvenRange::exactly(0);
   if (kind == NodeKind::terminal || kind == NodeKind::horizon) return;
   if (!priors_.is_valid(row)) throw_invalid_prediction();
   const std::span priors(priors_.row(row), actions_);
@@ -104,27 +108,61 @@ void LongSearch::expand(int slot, const Predictions& outputs, size_t row) {
   }
 }
 
+void LongSearch::try_for_ends(int slot) {
+  constexpr int kMostStepsPerVisit = 8;
+  Node& node = nodes_[slot];
+  if (node.tried_for_ends || seconds_for_ends_ <= 0 ||
+      node.visits < std::ssize(node.edges) / kMostStepsPerVisit)
+    return;
+  node.tried_for_ends = true;
+  const Stopwatch stopwatch;
+  std::vector<int> actions(node.edges.size());
+  std::ranges::transform(node.edges, actions.begin(), &Edge::action);
+  for (size_t i = 0; const std::optional<float> reward : evaluator_.final_rewards(slot, actions)) {
+    if (reward && !is_in_range(*reward)) throw_invalid_prediction();
+    if (reward) prove(node, node.edges[i], ProvenRange::exactly(*reward));
+    ++i;
+  }
+  seconds_for_ends_ -= stopwatch.seconds();
+}
+
+void LongSearch::prove(Node& node, Edge& edge, const ProvenRange& range) const {
+  if (std::exchange(edge.proven, range) == range) return;
+  edge.q = range.clamp(edge.q);
+  // One player's range says nothing of the others' returns, and chance does not choose the best.
+  if (value_width_ > 1 || node.chance) return;
+  node.proven = range;
+  for (const Edge& other : node.edges) node.proven = node.proven.or_else(other.proven);
+  node.mean = node.proven.clamp(node.mean);
+}
+
 LongSearch::Edge& LongSearch::select(Node& node, double spread) {
   if (!std::exchange(node.sorted, true))
     std::ranges::stable_sort(node.edges, std::greater(), &Edge::prior);
   const double exploration = kExploration * std::sqrt(node.visits);
   Edge* best = node.edges.data();
+  Edge* first_untried = nullptr;
   double best_score = -INFINITY;
   double tried_prior = 0;
   for (Edge& edge : node.edges) {
     const int taken = edge.visits + edge.in_flight;
+    if (taken == 0 && !edge.has_value()) {
+      if (first_untried != nullptr) continue;  // it is less likely than that one
+      first_untried = &edge;
+    }
     // At a chance node, the outcome whose visits lag furthest behind its probability wins.
     double score = edge.prior / (taken + 0.5);
     if (!node.chance) {
-      score = edge.visits > 0 ? (edge.q - node.mean) / spread
-                              : -kUnvisitedPenalty * std::sqrt(tried_prior);
+      score = edge.has_value() ? std::max((edge.q - node.mean) / spread, -kGreatestShortfall)
+                               : -kUnvisitedPenalty * std::sqrt(tried_prior);
       score += exploration * edge.prior / (1 + taken) - kVirtualLoss * edge.in_flight / (1 + taken);
+      score = std::min(score, (edge.proven.greatest - node.mean) / spread);
     }
     if (score > best_score) std::tie(best, best_score) = std::pair(&edge, score);
-    if (taken == 0) break;  // the rest are less likely, and unvisited too
     tried_prior += edge.prior;
   }
-  return *best;
+  // A move that cannot turn out better than it looks has less to show than one never tried.
+  return first_untried != nullptr && best->q >= best->proven.greatest ? *first_untried : *best;
 }
 
 int LongSearch::outcome_of(const Step& step) {
@@ -150,6 +188,7 @@ int LongSearch::descend(Path& path) {
   int at = root_;
   while (at != kNoNode && !nodes_[at].edges.empty() &&
          (limits_.depth == 0 || std::ssize(path) < limits_.depth)) {
+    try_for_ends(at);
     Node& node = nodes_[at];
     variance = (node.squared_deviations + kInheritedReturns * variance) /
                (node.visits + (path.empty() ? 0 : kInheritedReturns));
@@ -164,7 +203,8 @@ int LongSearch::descend(Path& path) {
 }
 
 void LongSearch::back_up(const Path& path, int leaf) {
-  const auto add_return = [](Node& node, double found) {
+  const auto add_return = [](Node& node, float& found) {
+    found = static_cast<float>(node.proven.clamp(found));
     const double surprise = found - node.mean;
     node.mean += surprise / ++node.visits;
     node.squared_deviations += surprise * (found - node.mean);
@@ -172,10 +212,15 @@ void LongSearch::back_up(const Path& path, int leaf) {
   PerPlayer returns = nodes_[leaf].network_values;
   add_return(nodes_[leaf], returns[0]);
   for (auto step = path.rbegin(); step != path.rend(); leaf = step++->node) {
-    returns = nodes_[leaf].arrival.returns_before(returns, value_width_);
+    const Node& child = nodes_[leaf];
+    returns = child.arrival.returns_before(returns, value_width_);
     Edge& edge = *step->edge;
+    if (!child.varies) {
+      prove(nodes_[step->node], edge,
+            child.proven.before(child.arrival.rewards[0], child.arrival.discount));
+    }
     --edge.in_flight;
-    edge.q += (returns[0] - edge.q) / ++edge.visits;
+    edge.q = edge.proven.clamp(edge.q + (returns[0] - edge.q) / ++edge.visits);
     add_return(nodes_[step->node], returns[0]);
   }
 }
@@ -214,6 +259,9 @@ SearchResult LongSearch::run(const Budget& budget, const StopSignal* stop) {
   constexpr int kMostVisits = INT_MAX / 2;
   const Stopwatch searching;
   const int simulations = budget.simulations.value_or(kMostVisits);
+  // In a slow game, trying every move would leave a timed search few simulations.
+  constexpr double kTimeShareForEnds = 0.25;
+  seconds_for_ends_ = budget.seconds ? 0 : INFINITY;
   for (int made = 0; made < simulations && nodes_[root_].visits < kMostVisits;) {
     if (stop != nullptr) stop->check();
     double rows =
@@ -226,9 +274,24 @@ SearchResult LongSearch::run(const Budget& budget, const StopSignal* stop) {
     }
     const int batch = std::max(static_cast<int>(rows), 1);
     if (!make_room(batch)) break;
+    const Stopwatch simulating;
     made += simulate(batch);
+    seconds_for_ends_ += kTimeShareForEnds * simulating.seconds();
   }
   return summarize();
+}
+
+/// The most visited move, unless a proof has overtaken its visits.
+const LongSearch::Edge& LongSearch::best_at_root() const {
+  const std::vector<Edge>& edges = nodes_[root_].edges;
+  double best_q = -INFINITY;
+  for (const Edge& edge : edges) best_q = edge.has_value() ? std::max(best_q, edge.q) : best_q;
+  const Edge& favourite = *std::ranges::max_element(edges, {}, [&](const Edge& edge) {
+    return std::tuple(edge.proven.greatest >= best_q, edge.visits, edge.q, edge.prior);
+  });
+  const Edge& safest =
+      *std::ranges::max_element(edges, {}, [](const Edge& edge) { return edge.proven.least; });
+  return safest.proven.least > favourite.q ? safest : favourite;
 }
 
 SearchResult LongSearch::summarize() const {
@@ -241,9 +304,7 @@ SearchResult LongSearch::summarize() const {
     result.q[edge.action] = static_cast<float>(edge.q);
     result.policy[edge.action] = visits > 0 ? static_cast<float>(edge.visits) / visits : edge.prior;
   }
-  result.action = std::ranges::max(root.edges, {}, [](const Edge& edge) {
-                    return std::tuple(edge.visits, edge.q, edge.prior);
-                  }).action;
+  result.action = best_at_root().action;
   result.root_value = result.target_value = static_cast<float>(root.mean);
   return result;
 }

@@ -5,6 +5,7 @@
 
 #include "search/budget.h"
 #include "search/priors.h"
+#include "search/proven_range.h"
 
 namespace muzero {
 
@@ -14,6 +15,8 @@ namespace muzero {
 /// Gumbel search must know its simulations in advance, so this is pUCT. Exploration is scaled by
 /// the spread of each node's returns, and so suits rewards of any size. A node's number is its
 /// slot.
+///
+/// What the ends of games prove overrides the averages. See ProvenRange.
 class LongSearch {
  public:
   static constexpr int kFirstSlots = 256;
@@ -45,6 +48,9 @@ class LongSearch {
     int in_flight = 0;  // descents through it whose leaves have not been evaluated yet
     int first_outcome = kNoNode;
     double q = 0;
+    ProvenRange proven = {};
+
+    bool has_value() const { return visits > 0 || proven.is_exact(); }
   };
   struct Node {
     std::vector<Edge> edges;  // likeliest first, once the node has been selected at
@@ -53,8 +59,9 @@ class LongSearch {
     /// Of the mover's returns, the network's value among them.
     int visits = 0;
     double mean = 0, squared_deviations = 0;
+    ProvenRange proven = {};
     int next_outcome = kNoNode;  // of the same edge
-    bool chance = false, varies = false, sorted = false;
+    bool chance = false, varies = false, sorted = false, tried_for_ends = false;
   };
   struct Step {
     int node;
@@ -64,7 +71,10 @@ class LongSearch {
 
   bool make_room(int slots);
   void expand(int slot, const Predictions& outputs, size_t row);
-  Edge& select(Node& node, double spread);
+  /// Finds the moves that end the game at once, however unlikely the policy thinks them.
+  void try_for_ends(int slot);
+  void prove(Node& node, Edge& edge, const ProvenRange& range) const;
+  static Edge& select(Node& node, double spread);
   /// Returns the node at which a descent stops, which is a new one if it has no visits. It is
   /// kNoNode if an earlier descent of the batch is already waiting for that node.
   int descend(Path& path);
@@ -73,6 +83,7 @@ class LongSearch {
   /// Returns how many simulations it made, which is at least one.
   int simulate(int most);
   std::vector<int> children_of(int slot) const;
+  const Edge& best_at_root() const;
   SearchResult summarize() const;
 
   Evaluator& evaluator_;
@@ -81,6 +92,8 @@ class LongSearch {
   std::vector<Node> nodes_;
   std::vector<int> free_slots_;
   int root_ = kNoNode;
+  /// How long `try_for_ends` may still take.
+  double seconds_for_ends_ = 0;
   std::vector<Path> paths_;
   std::vector<int> parents_, leaf_actions_, children_;
   Predictions leaves_;
