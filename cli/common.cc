@@ -74,7 +74,7 @@ double parse_duration(const std::string& text, const char* flag) {
 }
 
 Budget AgentArguments::move_budget() const {
-  if (move_time.empty()) return {};
+  if (move_time.empty()) return {simulations};
   return {simulations, parse_duration(move_time, "--move-time")};
 }
 

@@ -54,9 +54,12 @@ class EvaluationWorker {
                                       games),
                               std::vector(games, FrameHistory(contestant_setup->spec.input))});
     }
-    if (options.move_budget.seconds)
-      long_planner_ = std::make_unique<LongPlanner>(
-          PlannerSetup{setup.spec, setup.model, setup.search, options.stop}, pool);
+    if (!options.move_budget.calls_for_long_search(real_rules_)) return;
+    // A long search's batches grow with its threads, and only a timed result may depend on those.
+    if (!options.move_budget.seconds) own_pool_ = std::make_unique<ThreadPool>(1);
+    long_planner_ = std::make_unique<LongPlanner>(
+        PlannerSetup{setup.spec, setup.model, setup.search, options.stop},
+        own_pool_ ? *own_pool_ : pool);
   }
 
   void open_environment() {
@@ -151,6 +154,7 @@ class EvaluationWorker {
 
   SearchResult search_at_length(int i, Random luck) {
     const Budget budget{options_.move_budget.simulations, options_.move_budget.seconds};
+    if (!budget.seconds) long_planner_->forget_tree();
     return long_planner_->plan(contestants_[0].histories[i], steps_[i].legal,
                                real_rules_ ? environment_->clone(i) : nullptr, luck, budget);
   }
@@ -199,6 +203,7 @@ class EvaluationWorker {
   std::vector<TimeStep> steps_;
   std::vector<int> actions_;
   std::vector<Contestant> contestants_;  // the agent, and then any rival
+  std::unique_ptr<ThreadPool> own_pool_;
   std::unique_ptr<LongPlanner> long_planner_;
 };
 
@@ -214,8 +219,10 @@ std::vector<EvaluationWorker> make_workers(const PlannerSetup& setup,
   };
   if (options.move_budget.seconds) return open(1, 1);
   const int count = std::min(pool.size(), options.episodes);
+  const int most_games =
+      options.move_budget.calls_for_long_search(setup.spec.real_rules()) ? 1 : kMaxGamesPerWorker;
   try {
-    return open(count, std::min((options.episodes + count - 1) / count, kMaxGamesPerWorker));
+    return open(count, std::min((options.episodes + count - 1) / count, most_games));
   } catch (const SingleInstance&) {
     return open(1, 1);
   }

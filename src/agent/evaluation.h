@@ -21,8 +21,8 @@ struct EvaluationOptions {
   const PlannerSetup* rival = nullptr;
   /// Whether the scripted opponent searches on copies of the game.
   bool opponent_searches = false;
-  /// If it has seconds, the agent makes a long search of each move, and episodes are played one at
-  /// a time.
+  /// It may call for a long search of each of the agent's moves. If it has seconds, episodes are
+  /// played one at a time.
   Budget move_budget = {};
   /// Cancels the evaluation, even within a move.
   const StopSignal* stop = nullptr;

@@ -88,9 +88,6 @@ SearchResult LoadedAgent::by_action(SearchResult by_edge) const {
 }
 
 SearchResult LoadedAgent::plan(const Request& request) const {
-  // With exact positions to judge, the long search's depth pays from fewer simulations on.
-  const int most_in_short_search =
-      spec_.real_rules() ? std::max(100, setup_.search.simulations) : 1000;
   Budget budget = request.budget;
   check_seconds(budget.seconds);
   if (!budget.seconds && !budget.simulations) budget.simulations = setup_.search.simulations;
@@ -99,7 +96,8 @@ SearchResult LoadedAgent::plan(const Request& request) const {
   const bool searches = simulations > 0 && (request.game != nullptr || !needs_game());
   // Only the search of training has its noise.
   const bool is_long =
-      budget.seconds || (!request.seed && (keeps_tree || simulations > most_in_short_search));
+      budget.seconds ||
+      (!request.seed && (keeps_tree || request.budget.calls_for_long_search(spec_.real_rules())));
   if (!searches || !is_long)
     return plan(std::array{&request.history}, request.legal, simulations, request.seed,
                 request.game)[0];
@@ -188,7 +186,7 @@ std::optional<Evaluation> LoadedAgent::evaluate(const EnvironmentSource& source,
   options.max_steps = snapshot_.settings.env.max_steps;
   check_seconds(options.move_budget.seconds);
   const bool is_timed = options.move_budget.seconds.has_value();
-  if (is_timed) options.move_budget.simulations = simulations;
+  if (simulations) options.move_budget.simulations = simulations;
   const bool searches_copies = spec_.real_rules() && (is_timed || setup.search.simulations > 0);
   if (source.user_defined && (searches_copies || options.opponent_searches)) {
     const LeakCheck found = check_for_leaks(source, {.stop = options.stop});

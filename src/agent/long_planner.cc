@@ -52,7 +52,7 @@ void LongPlanner::plant(const FrameHistory& history, std::span<const uint8_t> le
 SearchResult LongPlanner::plan(const FrameHistory& history, std::span<const uint8_t> legal,
                                std::unique_ptr<Game> copy, Random chance_random,
                                const Budget& budget) {
-  const bool may_go_on = std::exchange(tree_is_whole_, false) && evaluator_.sampled == nullptr;
+  const bool may_go_on = std::exchange(has_tree_, false) && evaluator_.sampled == nullptr;
   std::optional<int> kept;
   if (RulesEvaluator* rules = evaluator_.rules; rules != nullptr) {
     if (!copy)
@@ -70,7 +70,7 @@ SearchResult LongPlanner::plan(const FrameHistory& history, std::span<const uint
   if (!kept) plant(history, legal);
   SearchResult result = search_.run(budget, stop_);
   if (evaluator_.has_other_edges()) evaluator_.describe_edges(0, true, result);
-  tree_is_whole_ = true;
+  has_tree_ = true;
   return result;
 }
 

@@ -18,6 +18,8 @@ class LongPlanner {
   /// `copy` may be null unless the real rules are searched.
   SearchResult plan(const FrameHistory& history, std::span<const uint8_t> legal,
                     std::unique_ptr<Game> copy, Random chance_random, const Budget& budget);
+  /// Makes the next search start afresh.
+  void forget_tree() { has_tree_ = false; }
 
  private:
   void plant(const FrameHistory& history, std::span<const uint8_t> legal);
@@ -25,7 +27,7 @@ class LongPlanner {
   const StopSignal* stop_;
   SearchEvaluator evaluator_;
   LongSearch search_;
-  bool tree_is_whole_ = false;  // it is not after a search that threw
+  bool has_tree_ = false;  // there is none after a search that threw
 };
 
 }  // namespace muzero

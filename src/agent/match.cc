@@ -16,7 +16,8 @@ Match::Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose 
       planner_(agent.planner_setup(), 1),
       real_rules_(agent.planner_setup().spec.real_rules()),
       move_budget_(move_budget),
-      long_planner_(move_budget.seconds ? agent.long_planner() : nullptr),
+      long_planner_(move_budget.calls_for_long_search(real_rules_) ? agent.long_planner()
+                                                                   : nullptr),
       step_(spaces_),
       history_(agent.planner_setup().spec.input) {
   environment_->prepare_to_show();
@@ -32,6 +33,7 @@ double Match::score(int player) const {
 const SearchResult& Match::think() {
   const Random luck(seed_, Stream::game_copies, turns_.size());
   if (long_planner_) {
+    if (!move_budget_.seconds) long_planner_->forget_tree();
     return long_result_ = long_planner_->plan(history_, step_.legal,
                                               real_rules_ ? environment_->clone(0) : nullptr, luck,
                                               {move_budget_.simulations, move_budget_.seconds});

@@ -17,8 +17,8 @@ class Match {
   };
 
   /// Starts the first episode of an evaluation with this seed. If the environment has a fixed set
-  /// of episodes, the seed is the episode's number instead. If the budget has seconds, each move
-  /// gets a long search.
+  /// of episodes, the seed is the episode's number instead. The budget may call for a long
+  /// search of each move.
   Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed,
         Budget move_budget = {});
 

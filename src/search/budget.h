@@ -11,6 +11,11 @@ struct Budget {
   std::optional<int> simulations;
   std::optional<double> seconds = std::nullopt;
   Stopwatch stopwatch = {};
+
+  /// With exact positions to judge, the long search's depth pays from fewer simulations on.
+  bool calls_for_long_search(bool real_rules) const {
+    return seconds || simulations.value_or(0) > (real_rules ? 100 : 1000);
+  }
 };
 
 }  // namespace muzero

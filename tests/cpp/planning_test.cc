@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "agent/evaluation.h"
 #include "agent/long_planner.h"
 #include "env/checks.h"
 #include "helpers.h"
@@ -26,6 +27,51 @@ class Handover final : public PlainGame<Handover, int> {
     state_ = 2;
     return {};
   }
+};
+
+/// The first player takes a draw, or a gain that looks larger. After that the second has many
+/// harmless replies, and one that wins at once. The other games go on for ever.
+class Trap final : public PlainGame<Trap, int> {
+ public:
+  static constexpr int kReplies = 200, kDraw = 0, kBait = 1;
+
+  Spaces spaces() const override { return {{{"moves", DataType::uint8, {1}}}, kReplies, 2}; }
+  void reset(uint64_t /*seed*/) override { state_ = 0; }
+  int player() const override { return state_ % 2; }
+  void observe(std::span<uint8_t> frame) const override { frame[0] = state_; }
+  void mask(std::span<uint8_t> legal) const override {
+    for (int action = 0; action < kReplies; ++action)
+      legal[action] = state_ == 1 || action <= kBait ? 1 : 0;
+  }
+  Outcome step(int action) override {
+    const int move = state_++;
+    if (move == 0) return action == kDraw ? Outcome{.terminated = true} : Outcome{{0.5F, -0.5F}};
+    return move == 1 && action == kReplies - 1 ? Outcome{{-1, 1}, true} : Outcome{};
+  }
+};
+
+/// The first player ends the game with a sure 0.3, or with a toss that pays `usual` three times in
+/// four, and otherwise its opposite.
+class Gamble final : public PlainGame<Gamble, uint64_t> {
+ public:
+  Gamble(float usual, uint64_t odd_quarter) : usual_(usual), odd_quarter_(odd_quarter) {}
+
+  Spaces spaces() const override { return {{{"nothing", DataType::uint8, {1}}}, 2, 2}; }
+  void reset(uint64_t seed) override { state_ = seed; }
+  bool reseed(uint64_t seed) override {
+    state_ = seed;
+    return true;
+  }
+  void observe(std::span<uint8_t> frame) const override { frame[0] = 0; }
+  Outcome step(int action) override {
+    const float toss = state_ >> 62 == odd_quarter_ ? -usual_ : usual_;
+    const float reward = action == 0 ? 0.3F : toss;
+    return {{reward, -reward}, true};
+  }
+
+ private:
+  float usual_;
+  uint64_t odd_quarter_;
 };
 
 /// Searches a game's real rules with a network that knows nothing.
@@ -88,9 +134,45 @@ TEST(LongSearch, FindsTheBestMoveWherePlayersDoNotAlternate) {
     game.reset(seed);
     const SearchResult result = UntrainedSearch(game).at_length(game, {3000});
     EXPECT_EQ(minimax(game, result.action), minimax(game)) << seed;
-    EXPECT_NEAR(result.q[result.action], minimax(game), 0.2) << seed;
+    EXPECT_FLOAT_EQ(result.q[result.action], minimax(game)) << seed;
+    EXPECT_FLOAT_EQ(result.root_value, minimax(game)) << seed;
     EXPECT_EQ(total_visits(result.visits), 3000);
   }
+}
+
+TEST(LongSearch, SeesAWinningReplyThatItsSimulationsWouldNeverReach) {
+  const Trap game;
+  const SearchResult result = UntrainedSearch(game).at_length(game, {120});
+  EXPECT_EQ(result.action, Trap::kDraw);
+  EXPECT_FLOAT_EQ(result.q[Trap::kBait], -0.5F);
+}
+
+TEST(LongSearch, IsNotMisledByItsFirstDraw) {
+  // The first draw falls in one of the four quarters.
+  for (uint64_t odd_quarter = 0; odd_quarter < 4; ++odd_quarter) {
+    for (const float usual : {1.0F, -1.0F}) {
+      const Gamble game(usual, odd_quarter);
+      const SearchResult result = UntrainedSearch(game).at_length(game, {2000});
+      EXPECT_EQ(result.action, usual > 0 ? 1 : 0) << odd_quarter;
+      EXPECT_NEAR(result.q[1], usual / 2, 0.2) << odd_quarter;
+    }
+  }
+}
+
+TEST(LongSearch, PlaysEvaluationsOfManySimulations) {
+  const Trap game;
+  const UntrainedSearch search(game);
+  const auto first_seats_return = [&](int simulations, int threads) {
+    ThreadPool pool(threads);
+    const EvaluationOptions options{.episodes = 1, .max_steps = 1, .move_budget = {simulations}};
+    SearchSettings settings = search.settings.search;
+    settings.simulations = simulations;
+    const EnvironmentSource source = batched([](Purpose) { return std::make_unique<Trap>(); });
+    return evaluate({search.spec, *search.model, settings}, source, options, pool)->returns[0];
+  };
+  EXPECT_EQ(first_seats_return(100, 1), 0.5);
+  EXPECT_EQ(first_seats_return(101, 1), 0);
+  EXPECT_EQ(first_seats_return(101, 3), 0);
 }
 
 TEST(LongSearch, KeepsTheSubtreeOfThePositionThatCameAbout) {
