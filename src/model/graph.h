@@ -34,10 +34,12 @@ enum class Op : uint8_t {
   avg_pool,
   space_to_depth,
   pixel_mean,       // of each channel
+  attention_pool,   // weighs the pixels by the softmax of the constant times a second input
   broadcast,        // repeats a vector at every pixel
   slice,            // some of a row's values, in a new shape
   one_hot_numbers,  // the place of the 1 in each of a table's rows; it passes no gradient
   attention,        // between pixels, whose channels are their queries, keys and values
+  value_iteration,  // over the pixels as a grid; see kGridChoices
   add,
   subtract,
   concat,
@@ -67,6 +69,12 @@ enum class Op : uint8_t {
   saturation_penalty,  // the constant times the sum of a NormalPolicy's squared means before tanh
 };
 const char* name_of(Op op);
+
+/// What value iteration chooses from in a cell: to stop, or to step up, down, left or right. It
+/// solves several maps of the grid at once, and a pixel's channels lie by choice and then by map.
+/// The input sets each choice's cost. The output has the least total cost from the cell, and then
+/// how much each step changes that total.
+inline constexpr int kGridChoices = 5;
 
 inline constexpr float kNormEpsilon = 1e-5F;
 inline constexpr float kLeastRescaleRange = 1e-5F;

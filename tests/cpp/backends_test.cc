@@ -197,7 +197,7 @@ TEST_P(EachTarget, LearnerAgreesWithAutograd) {
   }
   expect_gradients_match_autograd(efficient_zero(), *GetParam());
   expect_gradients_match_autograd(strided_convolutions(), *GetParam());
-  for (const char* preset : {"pendulum", "2048", "connect4-alphazero", "maze"}) {
+  for (const char* preset : {"pendulum", "2048-stochastic", "connect4-alphazero", "maze"}) {
     SCOPED_TRACE(preset);
     const Settings settings = settings_with(preset, {"network.saturation_penalty=0.3"});
     expect_gradients_match_autograd({settings.network, open_environment(settings.env).spaces, 0.9},
@@ -216,6 +216,7 @@ TEST_P(EachTarget, PlanningNetworksAgreeWithPyTorch) {
   hybrid.low = {-1, 0};
   hybrid.high = {1, 5};
   for (const auto& [text, spaces] : {std::pair(kPooledTower, board_and_pass),
+                                     {kValueIteration, board_and_pass},
                                      {kTransformer, {{rows}, 11}},
                                      {kOnCounts, three_players},
                                      {kOnCounts, factored},

@@ -145,6 +145,13 @@ representation = [
 ]
 dynamics = [{ type = "conv", units = 18, kernel = 1 }, { type = "attention" }])";
 
+// Five maps fill one vector and part of another.
+inline constexpr const char* kValueIteration = R"([network]
+representation = [{ type = "conv", units = 5, from = "image" }]
+dynamics = [{ type = "conv", units = 5, activation = "tanh" }]
+reward = [{ type = "attention_pool", from = "input" }]
+prediction = [{ type = "value_iteration" }, { type = "attention_pool", from = "latent" }])";
+
 inline constexpr const char* kOnCounts = R"([network]
 representation = [{ type = "one_hot_numbers", shape = [3, 10] }, { type = "dense", units = 9 }]
 dynamics = [{ type = "dense", units = 9, activation = "tanh" }])";

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from muzero._torch import running_statistics
+from muzero._torch import running_statistics, value_iteration  # noqa: F401 (registers itself)
 from muzero._torch.description import Graph, Node
 from muzero._torch.operations import OPERATIONS, flat, full_precision, shaped
 

@@ -102,6 +102,12 @@ def pixel_mean(node: Node, x: Tensor) -> Tensor:
 
 
 @operation
+def attention_pool(node: Node, x: Tensor, scores: Tensor) -> Tensor:
+    weights = (node.constant * full_precision(flat(scores))).softmax(1)
+    return (as_image(x).flatten(2) * weights[:, None, :]).sum(2)
+
+
+@operation
 def broadcast(node: Node, x: Tensor) -> Tensor:
     return as_image(x).expand(-1, -1, node.shape.height, node.shape.width)
 
