@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "agent/planner.h"
+
 namespace muzero {
 namespace {
 
@@ -34,6 +36,19 @@ LongPlanner::LongPlanner(const PlannerSetup& setup, ThreadPool& pool)
       search_(*evaluator_.outermost, evaluator_.width, setup.spec.value_width,
               {rows_for(pool), most_nodes(setup.spec, evaluator_.width), setup.search.max_depth}) {}
 
+// Only a game that can be set up from an observation has promised that equal observations are equal
+// positions. Elsewhere a shared node could prove what holds for only one of its parents.
+LongSearch::PositionKey LongPlanner::position_key(const FrameHistory& history) const {
+  RulesEvaluator* rules = evaluator_.rules;
+  const ModelSpec& spec = *evaluator_.spec;
+  if (rules == nullptr || evaluator_.sampled != nullptr || spec.values_each_player() ||
+      spec.input.history() > 1 || spec.input.has_action_planes() ||
+      !game_at(history.latest(), rules->game_in(0))) {
+    return nullptr;
+  }
+  return [rules](int slot, int action) { return rules->key_after(slot, action); };
+}
+
 void LongPlanner::plant(const FrameHistory& history, std::span<const uint8_t> legal) {
   const ModelSpec& spec = *evaluator_.spec;
   std::vector<float> input(spec.input.size());
@@ -46,7 +61,7 @@ void LongPlanner::plant(const FrameHistory& history, std::span<const uint8_t> le
     root.legal.assign(legal.begin(), legal.end());
     root.legal.resize(evaluator_.width);  // no chance outcome is an action
   }
-  search_.plant(root, root.legal);
+  search_.plant(root, root.legal, position_key(history));
 }
 
 SearchResult LongPlanner::plan(const FrameHistory& history, std::span<const uint8_t> legal,

@@ -22,6 +22,7 @@ class LongPlanner {
   void forget_tree() { has_tree_ = false; }
 
  private:
+  LongSearch::PositionKey position_key(const FrameHistory& history) const;
   void plant(const FrameHistory& history, std::span<const uint8_t> legal);
 
   const StopSignal* stop_;

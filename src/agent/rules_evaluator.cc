@@ -114,6 +114,16 @@ std::vector<std::optional<float>> RulesEvaluator::final_rewards(int slot,
   return rewards;
 }
 
+std::optional<uint64_t> RulesEvaluator::key_after(int slot, int action) {
+  const Position& from = positions_[slot];
+  if (from.step.varies) return std::nullopt;
+  const PhaseScope scope(Phase::environment);
+  SampledStep tried{from.step.game->clone()};
+  draw_outcome(tried, from.seed, action);
+  if (tried.varies || tried.outcome.ended()) return std::nullopt;
+  return hash_rewards(outcome_hasher_.of(*tried.game, tried.outcome) + from.player, tried.outcome);
+}
+
 void RulesEvaluator::recurrent(std::span<const int> parents, std::span<const int> actions,
                                std::span<const int> children, Predictions& out) {
   leaves_.clear();

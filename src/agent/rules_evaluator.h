@@ -28,6 +28,8 @@ class RulesEvaluator final : public WrappedEvaluator {
   /// Whether the agent would see this history and mask at a slot's position.
   bool looks_like(int slot, const FrameHistory& history, std::span<const uint8_t> legal,
                   int player) const;
+  /// As LongSearch::PositionKey, for a game whose observation is its whole state.
+  std::optional<uint64_t> key_after(int slot, int action);
   /// Null if the slot is still empty.
   const Game* game_in(int slot) const { return positions_[slot].step.game.get(); }
   /// Gives a slot another game in the same position, and keeps what was found below it.

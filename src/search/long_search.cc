@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "core/random.h"
 #include "search/batched_search.h"
 
 namespace muzero {
@@ -33,7 +34,10 @@ double LongSearch::bytes_per_node(int actions) {
   return static_cast<double>(sizeof(Node) + actions * sizeof(Edge));
 }
 
-void LongSearch::plant(const Predictions& root, std::span<const uint8_t> legal) {
+void LongSearch::plant(const Predictions& root, std::span<const uint8_t> legal,
+                       PositionKey position_key) {
+  position_key_ = std::move(position_key);
+  slots_by_key_.clear();
   free_slots_.clear();
   for (auto slot = static_cast<int>(nodes_.size()) - 1; slot > 0; --slot)
     free_slots_.push_back(slot);
@@ -56,12 +60,18 @@ std::vector<int> LongSearch::children_of(int slot) const {
 std::optional<int> LongSearch::move_root(const std::function<bool(int slot)>& matches) {
   constexpr size_t kMostCompared = 2000;
   if (root_ == kNoNode) return std::nullopt;
+  std::vector<bool> listed;
   const auto list_subtree = [&](int top, size_t most) {
     std::vector<int> slots{top};
+    listed.assign(nodes_.size(), false);
+    listed[top] = true;
     for (size_t next = 0; next < slots.size() && slots.size() < most; ++next) {
-      // Children with only their own evaluation hold nothing worth comparing.
-      std::ranges::copy_if(children_of(slots[next]), std::back_inserter(slots),
-                           [&](int child) { return most == SIZE_MAX || nodes_[child].visits > 1; });
+      for (const int child : children_of(slots[next])) {
+        // Children with only their own evaluation hold nothing worth comparing.
+        if (listed[child] || (most != SIZE_MAX && nodes_[child].visits <= 1)) continue;
+        listed[child] = true;
+        slots.push_back(child);
+      }
     }
     return slots;
   };
@@ -69,11 +79,11 @@ std::optional<int> LongSearch::move_root(const std::function<bool(int slot)>& ma
   const auto found = std::ranges::find_if(near_root, matches);
   if (found == near_root.end()) return std::nullopt;
   root_ = *found;
-  std::vector<bool> kept(nodes_.size());
-  for (const int slot : list_subtree(root_, SIZE_MAX)) kept[slot] = true;
+  list_subtree(root_, SIZE_MAX);
+  std::erase_if(slots_by_key_, [&](const auto& entry) { return !listed[entry.second]; });
   free_slots_.clear();
   for (auto slot = static_cast<int>(nodes_.size()) - 1; slot >= 0; --slot) {
-    if (!kept[slot]) free_slots_.push_back(slot);
+    if (!listed[slot]) free_slots_.push_back(slot);
   }
   return root_;
 }
@@ -136,6 +146,22 @@ void LongSearch::prove(Node& node, Edge& edge, const ProvenRange& range) const {
   node.mean = node.proven.clamp(node.mean);
 }
 
+// A shared child also learns from descents through its other parents. A running mean of this node's
+// own descents would miss that, so its value is computed afresh from its children's, as in KataGo.
+void LongSearch::catch_up_with_children(Node& node) {
+  double sum = node.network_values[0];
+  for (Edge& edge : node.edges) {
+    if (edge.visits == 0) continue;
+    if (const Node& child = nodes_[edge.first_outcome]; !child.varies) {
+      const float reward = child.arrival.rewards[0], discount = child.arrival.discount;
+      prove(node, edge, child.proven.before(reward, discount));
+      edge.q = edge.proven.clamp(reward + discount * child.mean);
+    }
+    sum += edge.visits * edge.q;
+  }
+  node.mean = node.proven.clamp(sum / node.visits);
+}
+
 LongSearch::Edge& LongSearch::select(Node& node, double spread) {
   if (!std::exchange(node.sorted, true))
     std::ranges::stable_sort(node.edges, std::greater(), &Edge::prior);
@@ -165,6 +191,14 @@ LongSearch::Edge& LongSearch::select(Node& node, double spread) {
   return first_untried != nullptr && best->q >= best->proven.greatest ? *first_untried : *best;
 }
 
+int LongSearch::transposition_of(const Step& step, int spare) {
+  const std::optional<uint64_t> position = position_key_(step.node, step.edge->action);
+  if (!position) return spare;
+  // Only positions of one depth are shared, so the graph has no cycles.
+  const uint64_t key = Random(*position, Stream::game_copies, nodes_[step.node].depth).next();
+  return slots_by_key_.try_emplace(key, spare).first->second;
+}
+
 int LongSearch::outcome_of(const Step& step) {
   const int known = step.edge->first_outcome;
   if (known != kNoNode && !nodes_[known].varies) return nodes_[known].visits > 0 ? known : kNoNode;
@@ -176,9 +210,14 @@ int LongSearch::outcome_of(const Step& step) {
       nodes_[drawn.slot].arrival.rewards = drawn.rewards;
       return nodes_[drawn.slot].visits > 0 ? drawn.slot : kNoNode;
     }
+  } else if (const int shared = position_key_ ? transposition_of(step, spare) : spare;
+             shared != spare) {
+    step.edge->first_outcome = shared;
+    return nodes_[shared].visits > 0 ? shared : kNoNode;
   }
   free_slots_.pop_back();
-  nodes_[spare] = {.next_outcome = known, .varies = known != kNoNode};
+  nodes_[spare] = {
+      .next_outcome = known, .depth = nodes_[step.node].depth + 1, .varies = known != kNoNode};
   return step.edge->first_outcome = spare;
 }
 
@@ -190,6 +229,7 @@ int LongSearch::descend(Path& path) {
          (limits_.depth == 0 || std::ssize(path) < limits_.depth)) {
     try_for_ends(at);
     Node& node = nodes_[at];
+    if (position_key_) catch_up_with_children(node);
     variance = (node.squared_deviations + kInheritedReturns * variance) /
                (node.visits + (path.empty() ? 0 : kInheritedReturns));
     // Equal returns differ by rounding, which must not pass for a preference.
@@ -222,6 +262,7 @@ void LongSearch::back_up(const Path& path, int leaf) {
     --edge.in_flight;
     edge.q = edge.proven.clamp(edge.q + (returns[0] - edge.q) / ++edge.visits);
     add_return(nodes_[step->node], returns[0]);
+    if (position_key_) catch_up_with_children(nodes_[step->node]);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <unordered_map>
 
 #include "search/budget.h"
 #include "search/priors.h"
@@ -17,6 +18,8 @@ namespace muzero {
 /// slot.
 ///
 /// What the ends of games prove overrides the averages. See ProvenRange.
+///
+/// Given a PositionKey, moves that transpose share a node, and the tree becomes a graph.
 class LongSearch {
  public:
   static constexpr int kFirstSlots = 256;
@@ -26,12 +29,17 @@ class LongSearch {
     int nodes;
     int depth;  // or 0 for none
   };
+  /// Tells apart the positions that actions lead to, together with the rewards on the way. It gives
+  /// nothing for an outcome that must have a node of its own.
+  using PositionKey = std::function<std::optional<uint64_t>(int slot, int action)>;
+
   /// The evaluator starts with kFirstSlots slots.
   LongSearch(Evaluator& evaluator, int actions, int value_width, const Limits& limits);
   static double bytes_per_node(int actions);
 
-  /// Starts a new tree from slot 0, whose outputs are the first row of `root`.
-  void plant(const Predictions& root, std::span<const uint8_t> legal);
+  /// Starts a new tree from slot 0, whose outputs are the first row of `root`. `position_key` may
+  /// be empty, and must be so where each player has a value.
+  void plant(const Predictions& root, std::span<const uint8_t> legal, PositionKey position_key);
   /// Keeps only the subtree of the shallowest node that matches, and returns its slot. If none near
   /// the root does, the tree must be planted again.
   std::optional<int> move_root(const std::function<bool(int slot)>& matches);
@@ -61,6 +69,7 @@ class LongSearch {
     double mean = 0, squared_deviations = 0;
     ProvenRange proven = {};
     int next_outcome = kNoNode;  // of the same edge
+    int depth = 0;               // below the position that the tree was planted in
     bool chance = false, varies = false, sorted = false, tried_for_ends = false;
   };
   struct Step {
@@ -74,11 +83,14 @@ class LongSearch {
   /// Finds the moves that end the game at once, however unlikely the policy thinks them.
   void try_for_ends(int slot);
   void prove(Node& node, Edge& edge, const ProvenRange& range) const;
+  void catch_up_with_children(Node& node);
   static Edge& select(Node& node, double spread);
   /// Returns the node at which a descent stops, which is a new one if it has no visits. It is
   /// kNoNode if an earlier descent of the batch is already waiting for that node.
   int descend(Path& path);
   int outcome_of(const Step& step);
+  /// The node that already stands for a new edge's outcome, or else `spare`, which then will.
+  int transposition_of(const Step& step, int spare);
   void back_up(const Path& path, int leaf);
   /// Returns how many simulations it made, which is at least one.
   int simulate(int most);
@@ -92,6 +104,8 @@ class LongSearch {
   std::vector<Node> nodes_;
   std::vector<int> free_slots_;
   int root_ = kNoNode;
+  PositionKey position_key_;
+  std::unordered_map<uint64_t, int> slots_by_key_;
   /// How long `try_for_ends` may still take.
   double seconds_for_ends_ = 0;
   std::vector<Path> paths_;

@@ -1,3 +1,4 @@
+#include <bit>
 #include <numeric>
 
 #include "agent/evaluation.h"
@@ -74,6 +75,45 @@ class Gamble final : public PlainGame<Gamble, uint64_t> {
   uint64_t odd_quarter_;
 };
 
+struct Switches {
+  uint8_t set;    // a bit for each
+  uint8_t first;  // the one that was set first
+};
+
+/// Two players set n switches in turn, which has n! orders and only 2ⁿ positions. The first
+/// player then wins, or with `order_matters` only after beginning with kWinningStart, which the
+/// observation does not show.
+class SwitchBoard final : public PlainGame<SwitchBoard, Switches> {
+ public:
+  static constexpr int kWinningStart = 3;
+
+  SwitchBoard(int switches, bool order_matters)
+      : switches_(switches), order_matters_(order_matters) {}
+
+  Spaces spaces() const override { return {{{"set", DataType::uint8, {1}}}, switches_, 2}; }
+  void reset(uint64_t /*seed*/) override { state_ = {}; }
+  int player() const override { return std::popcount(state_.set) % 2; }
+  void observe(std::span<uint8_t> frame) const override { frame[0] = state_.set; }
+  bool set_position(std::span<const uint8_t> frame) override {
+    state_.set = frame[0];
+    return !order_matters_;
+  }
+  void mask(std::span<uint8_t> legal) const override {
+    for (int action = 0; action < switches_; ++action) legal[action] = ~state_.set >> action & 1;
+  }
+  Outcome step(int action) override {
+    if (state_.set == 0) state_.first = action;
+    state_.set |= 1 << action;
+    if (std::popcount(state_.set) < switches_) return {};
+    const float reward = !order_matters_ || state_.first == kWinningStart ? 1 : -1;
+    return {{reward, -reward}, true};
+  }
+
+ private:
+  int switches_;
+  bool order_matters_;
+};
+
 /// Searches a game's real rules with a network that knows nothing.
 struct UntrainedSearch {
   explicit UntrainedSearch(const Game& game, const char* algorithm = "gumbel")
@@ -145,6 +185,24 @@ TEST(LongSearch, SeesAWinningReplyThatItsSimulationsWouldNeverReach) {
   const SearchResult result = UntrainedSearch(game).at_length(game, {120});
   EXPECT_EQ(result.action, Trap::kDraw);
   EXPECT_FLOAT_EQ(result.q[Trap::kBait], -0.5F);
+}
+
+TEST(LongSearch, ProvesThroughTranspositionsWhatATreeOfItsSizeCouldNot) {
+  SwitchBoard game(8, false);
+  UntrainedSearch search(game);
+  const SearchResult first = search.at_length(game, {600});
+  EXPECT_EQ(first.root_value, 1);
+  EXPECT_EQ(total_visits(first.visits), 600);
+  game.step(first.action);
+  EXPECT_EQ(search.at_length(game, {600}).root_value, -1);
+}
+
+TEST(LongSearch, KeepsPositionsApartThatOnlyLookAlike) {
+  const SwitchBoard game(5, true);
+  const SearchResult result = UntrainedSearch(game).at_length(game, {3000});
+  EXPECT_EQ(result.action, SwitchBoard::kWinningStart);
+  for (int action = 0; action < 5; ++action)
+    EXPECT_EQ(result.q[action] > 0, action == SwitchBoard::kWinningStart) << action;
 }
 
 TEST(LongSearch, IsNotMisledByItsFirstDraw) {
