@@ -42,9 +42,17 @@ int slide(Board& board, int action) {
 }
 
 bool can_slide(const Board& board, int action) {
-  Board slid = board;
-  slide(slid, action);
-  return slid != board;
+  // A search calls this for every move of every leaf, so the loop has no branch to mispredict.
+  int moves = 0;
+  for (int line = 0; line < 4; ++line) {
+    for (int place = 1; place < 4; ++place) {
+      const uint8_t tile = board[cell_of(action, line, place)];
+      const uint8_t ahead = board[cell_of(action, line, place - 1)];
+      moves |= static_cast<int>(tile != 0) &
+               (static_cast<int>(ahead == 0) | static_cast<int>(ahead == tile));
+    }
+  }
+  return moves != 0;
 }
 
 /// Tiles with more digits are drawn with smaller ones.
@@ -103,8 +111,9 @@ Outcome TwentyFortyEight::step(int action) {
   const int64_t empty = std::ranges::count(state_.powers, 0);
   const int points = slide(state_.powers, action);
   const int64_t merges = std::ranges::count(state_.powers, 0) - empty;
-  Outcome outcome{.rewards = {static_cast<float>(counts_merges_ ? merges : points), 0},
-                  .chance = add_tile()};
+  Outcome outcome{
+      .rewards = {static_cast<float>(counts_merges_ == CountsMerges::always ? merges : points), 0},
+      .chance = add_tile()};
   outcome.terminated = std::ranges::none_of(
       std::array{0, 1, 2, 3}, [&](int next) { return can_slide(state_.powers, next); });
   return outcome;
@@ -116,9 +125,23 @@ void TwentyFortyEight::observe(std::span<uint8_t> frame) const {
     frame[cell * kTilePlanes + std::min<int>(state_.powers[cell], kTilePlanes - 1)] = 1;
 }
 
+bool TwentyFortyEight::set_position(std::span<const uint8_t> frame) {
+  for (size_t cell = 0; cell < state_.powers.size(); ++cell) {
+    const std::span planes = frame.subspan(cell * kTilePlanes, kTilePlanes);
+    state_.powers[cell] = static_cast<uint8_t>(std::ranges::max_element(planes) - planes.begin());
+  }
+  return true;
+}
+
 void TwentyFortyEight::mask(std::span<uint8_t> legal) const {
   for (int action = 0; action < 4; ++action)
     legal[action] = can_slide(state_.powers, action) ? 1 : 0;
+}
+
+std::unique_ptr<Game> TwentyFortyEight::clone() const {
+  auto copy = std::make_unique<TwentyFortyEight>(*this);
+  if (counts_merges_ == CountsMerges::in_copies) copy->counts_merges_ = CountsMerges::always;
+  return copy;
 }
 
 std::string TwentyFortyEight::text() const {
@@ -152,7 +175,9 @@ namespace {
 
 EnvironmentSource open_2048(const EnvSettings& settings) {
   return batched([clips = settings.clip_rewards](Purpose purpose) {
-    return std::make_unique<TwentyFortyEight>(clips && purpose == Purpose::training);
+    using enum TwentyFortyEight::CountsMerges;
+    if (!clips) return std::make_unique<TwentyFortyEight>(never);
+    return std::make_unique<TwentyFortyEight>(purpose == Purpose::training ? always : in_copies);
   });
 }
 

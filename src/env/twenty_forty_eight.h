@@ -20,14 +20,20 @@ struct Tiles2048 {
 /// index of the cell where a tile appears, plus 1 if that tile is a four.
 class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
  public:
-  /// With `counts_merges`, each merge's reward is 1.
-  explicit TwentyFortyEight(bool counts_merges = false) : counts_merges_(counts_merges) {}
+  /// Where each merge's reward is 1. A search adds the rewards of its copies to the network's
+  /// values, so those must be as in training even while the game itself keeps the true score.
+  enum class CountsMerges : uint8_t { never, in_copies, always };
+
+  explicit TwentyFortyEight(CountsMerges counts_merges = CountsMerges::never)
+      : counts_merges_(counts_merges) {}
 
   Spaces spaces() const override;
   void reset(uint64_t seed) override;
   Outcome step(int action) override;
   void observe(std::span<uint8_t> frame) const override;
   void mask(std::span<uint8_t> legal) const override;
+  std::unique_ptr<Game> clone() const override;
+  bool set_position(std::span<const uint8_t> frame) override;
   std::string text() const override;
   Picture picture() const override;
   bool reseed(uint64_t seed) override;
@@ -36,7 +42,7 @@ class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
   /// Puts a two or a four on a random empty cell, and returns the chance outcome.
   int add_tile();
 
-  bool counts_merges_;
+  CountsMerges counts_merges_;
 };
 
 }  // namespace muzero
