@@ -98,8 +98,8 @@ nb::object describe(const InputLayout& layout) {
         "mean"_a = layout.scalings()[i].mean, "scale"_a = layout.scalings()[i].scale,
         "shape"_a = describe(layout.shapes()[i])));
   }
-  return description_class("InputLayout")(parts, layout.history(), layout.has_action_planes(),
-                                          layout.spaces().actions);
+  return description_class("InputLayout")(parts, layout.history(), layout.takes_differences(),
+                                          layout.has_action_planes(), layout.spaces().actions);
 }
 
 nb::object describe(const Graph& graph, const WeightLayout& layout) {

@@ -70,7 +70,7 @@ class Agent:
     ) -> Any:
         """The action to take. Unless deterministic, it is drawn as in training.
 
-        `simulations=0` is the bare policy, and None is as many as in training.
+        `simulations=0` is the bare policy, and None is the run's `search.simulations`.
 
         `env` is the environment that you are stepping, or a `pyspiel.State`. An agent that was
         trained on the real rules searches copies of it, and leaves it unchanged.

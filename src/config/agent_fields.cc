@@ -15,6 +15,11 @@ std::vector<Field> network_fields(NetworkSettings& s) {
        choice(s.history_padding, {"zeros", "first_frame"}),
        {},
        "What stands for the observations before an episode's start."},
+      {"network.history_differences",
+       &s.history_differences,
+       {},
+       "Give each earlier observation of the history as its difference from the next one, so that "
+       "whatever moves stands out."},
       {"network.action_history",
        &s.action_history,
        {},

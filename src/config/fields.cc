@@ -95,6 +95,11 @@ std::vector<Field> env_fields(EnvSettings& s) {
 std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
   return {
       {"actor.games", &s.games, {1, 1e6}, "How many games are played at once, over all threads."},
+      {"actor.simulations",
+       &s.simulations,
+       {0, 100'000},
+       "Unless 0, self-play and reanalysis search with this many simulations. Evaluations and the "
+       "trained agent use `search.simulations`."},
       {"actor.moves_per_round",
        &s.moves_per_round,
        {1, 10'000},
@@ -118,6 +123,11 @@ std::vector<Field> actor_fields(ActorSettings& s, ComputeSettings& compute) {
        {1, 1e6},
        "A random action is taken n times or more in a row with the probability 1 / n, up to this "
        "many."},
+      {"actor.random_opening",
+       &s.random_opening,
+       {0, 1e9},
+       "Each episode of self-play opens with from 0 to this many random moves. They are searched "
+       "too, so the agent also learns positions that good play avoids."},
       {"actor.max_steps",
        &s.max_steps,
        {0, 1e9},

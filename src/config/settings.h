@@ -14,6 +14,7 @@ namespace muzero {
 
 struct ActorSettings {
   int games = 64;
+  int simulations = 0;
   int moves_per_round = 4;
   int64_t publish_updates = 1;
   std::vector<double> temperatures{1};
@@ -21,6 +22,7 @@ struct ActorSettings {
   double random_share = 0;
   double explorer_random_share = 0;
   int random_repeats = 1;
+  int random_opening = 0;
   int max_steps = 0;
   int short_episode_steps = 0;
 
@@ -101,9 +103,14 @@ struct Settings {
   RewardOffset reward_offset() const {
     return {train.reward_offset, train.offset_steps, targets.discount};
   }
+  SearchSettings self_play_search() const {
+    SearchSettings in_self_play = search;
+    if (actor.simulations > 0) in_self_play.simulations = actor.simulations;
+    return in_self_play;
+  }
   SelfPlaySettings self_play() const {
-    return {actor,          search, compute, train.seed, env.max_steps, reanalyse.share > 0,
-            reward_offset()};
+    return {actor,         self_play_search(),  compute,        train.seed,
+            env.max_steps, reanalyse.share > 0, reward_offset()};
   }
   LearnerSettings learner() const { return {train, targets, optimizer, compute}; }
 };

@@ -19,6 +19,7 @@ enum class Stream : uint8_t {
   reanalysis = 10,
   game_copies = 11,
   exploration = 12,
+  opening = 13,
 };
 
 /// A SplitMix64 generator. Each use gets its own stream from a seed and keys, so no result depends

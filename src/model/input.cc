@@ -61,6 +61,12 @@ void interleave(std::span<const InputLayout::Moment> moments, const uint8_t* pad
   }
 }
 
+void subtract_next_frames(const Shape& shape, int frames, int frame_channels, float* values) {
+  for (int pixel = 0; pixel < shape.pixels(); ++pixel, values += shape.channels) {
+    for (int c = 0; c < (frames - 1) * frame_channels; ++c) values[c] -= values[c + frame_channels];
+  }
+}
+
 }  // namespace
 
 InputLayout::Stack InputLayout::stack_of(const TensorSpec& tensor,
@@ -91,6 +97,7 @@ InputLayout::Stack InputLayout::stack_of(const TensorSpec& tensor,
 InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
     : spaces_(spaces),
       history_(settings.history),
+      takes_differences_(settings.history_differences),
       action_history_(settings.action_history),
       pads_with_first_frame_(settings.history_padding == HistoryPadding::first_frame) {
   if (const std::string& name = settings.reshaped_input;
@@ -152,6 +159,8 @@ void InputLayout::write(std::span<const Moment> oldest_first, float* row) const 
     const TensorSpec& tensor = spaces_.observation[i];
     const auto convert = tensor.type == DataType::uint8 ? interleave<uint8_t> : interleave<float>;
     convert(oldest_first, padding, offset, stacks_[i], scalings_[i], shapes_[i].channels, out);
+    if (takes_differences_)
+      subtract_next_frames(shapes_[i], history_, stacks_[i].shape().channels, out);
     offset += tensor.bytes();
     out += shapes_[i].size();
   }

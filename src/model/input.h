@@ -35,6 +35,7 @@ class InputLayout {
   const Spaces& spaces() const { return spaces_; }
   const std::vector<Stack>& stacks() const { return stacks_; }
   bool has_action_planes() const { return action_history_; }
+  bool takes_differences() const { return takes_differences_; }
   int history() const { return history_; }
   size_t frame_bytes() const { return spaces_.frame_bytes(); }
   int size() const { return size_; }
@@ -55,6 +56,7 @@ class InputLayout {
 
   Spaces spaces_;
   int history_ = 1;
+  bool takes_differences_ = false;
   bool action_history_ = false;
   bool pads_with_first_frame_ = false;
   std::vector<Stack> stacks_;

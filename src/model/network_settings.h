@@ -15,6 +15,7 @@ enum class Chance : uint8_t { none, labels, learned };
 struct NetworkSettings {
   int history = 1;
   HistoryPadding history_padding = HistoryPadding::zeros;
+  bool history_differences = false;
   bool action_history = false;
   bool stacked_images = false;
   std::string reshaped_input;

@@ -65,15 +65,15 @@ double learner_bytes(const Settings& settings, const ModelSpec& spec) {
 }
 
 /// The searches of that many games, spread over the threads.
-double search_bytes(const Settings& settings, const ModelSpec& spec, double games) {
+double search_bytes(const Settings& settings, const SearchSettings& search, const ModelSpec& spec,
+                    double games) {
   // A thread has up to three evaluators, which take rows in blocks of a million floats a layer.
   constexpr double kMostWorkspace = 3 * 3 * 4e6;
-  const int samples = samples_for(spec, settings.search);
-  const double trees =
-      Search::bytes_per_tree(settings.search, samples > 0 ? samples : spec.policy_width());
+  const int samples = samples_for(spec, search);
+  const double trees = Search::bytes_per_tree(search, samples > 0 ? samples : spec.policy_width());
   const double bytes = games * (trees + 2 * floats(spec.input.size()));
   if (settings.compute.acts_with_torch() && settings.compute.device != "cpu") return bytes;
-  const double latents = (settings.search.simulations + 1.0) *
+  const double latents = (search.simulations + 1.0) *
                          floats(spec.real_rules() ? 0 : spec.latent().size() + spec.memory_size());
   double workspaces = 0;
   for (const Graph* graph : {&spec.representation, &spec.dynamics, &spec.prediction})
@@ -82,17 +82,22 @@ double search_bytes(const Settings& settings, const ModelSpec& spec, double game
   return bytes + games * latents + workspaces;
 }
 
-double playing_bytes(const Settings& settings, const ModelSpec& spec, double games) {
+double playing_bytes(const Settings& settings, const SearchSettings& search, const ModelSpec& spec,
+                     double games) {
   const EnvironmentType* type = EnvironmentName(settings.env.name).type;
-  return search_bytes(settings, spec, games) + (type != nullptr ? games * type->bytes_per_game : 0);
+  return search_bytes(settings, search, spec, games) +
+         (type != nullptr ? games * type->bytes_per_game : 0);
 }
 
 double evaluation_bytes(const Settings& settings, const ModelSpec& spec) {
   // Evaluation plays this many games on a thread, and reanalysis searches two such batches.
   constexpr double kBatch = 48;
   const double games = kBatch * settings.compute.thread_count();
-  return playing_bytes(settings, spec, std::min<double>(settings.eval.episodes, games)) +
-         (settings.reanalyse.share > 0 ? search_bytes(settings, spec, 2 * games) : 0);
+  return playing_bytes(settings, settings.search, spec,
+                       std::min<double>(settings.eval.episodes, games)) +
+         (settings.reanalyse.share > 0
+              ? search_bytes(settings, settings.self_play_search(), spec, 2 * games)
+              : 0);
 }
 
 void add_replay(const Settings& settings, const ModelSpec& spec, const EpisodeSizes& sizes,
@@ -141,11 +146,12 @@ EpisodeSizes measure_episodes(const EnvironmentSource& source, const ProbeLimits
 
 MemoryNeed estimate_memory(const Settings& settings, const ModelSpec& spec,
                            const EpisodeSizes& sizes) {
-  MemoryNeed need{.weights = weights_bytes(settings, spec),
-                  .learner = learner_bytes(settings, spec),
-                  .actors = playing_bytes(settings, spec, settings.actor.games),
-                  .evaluation = evaluation_bytes(settings, spec),
-                  .program = program_bytes(settings)};
+  MemoryNeed need{
+      .weights = weights_bytes(settings, spec),
+      .learner = learner_bytes(settings, spec),
+      .actors = playing_bytes(settings, settings.self_play_search(), spec, settings.actor.games),
+      .evaluation = evaluation_bytes(settings, spec),
+      .program = program_bytes(settings)};
   add_replay(settings, spec, sizes, need);
   return need;
 }

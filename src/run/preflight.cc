@@ -47,7 +47,7 @@ void check_run_folder(Settings& settings, const TrainOptions& options) {
 
 void check_training_settings(const Settings& settings, const EnvironmentSource& source,
                              const ModelSpec& spec, const TrainOptions& options) {
-  if (settings.search.simulations < 1)
+  if (settings.self_play_search().simulations < 1)
     throw InputError("search.simulations must be at least 1 to train");
   if (settings.targets.symmetries && spec.symmetries.empty())
     throw InputError("train.symmetries needs an environment that states its symmetries");

@@ -246,7 +246,7 @@ void Rounds::commit(MetricSums& round_sums) {
       replay_.revise(revision);
     }
     for (const Episode& piece : results.pieces) {
-      round_sums.add_piece(piece, settings_.search.simulations, counts_.updates);
+      round_sums.add_piece(piece, settings_.self_play_search().simulations, counts_.updates);
       const Episode* whole = replay_.add(piece);
       if (whole == nullptr) continue;
       // These games' many short episodes would hide how well the agent plays.

@@ -101,10 +101,18 @@ void Actor::choose_moves(double temperature, int64_t weights_version) {
   }
 }
 
+bool Actor::is_in_random_opening(int i) const {
+  const int longest = settings_.actor.random_opening;
+  if (games_[i].moves >= longest) return false;
+  Random same_each_move(settings_.seed, Stream::opening, first_game_ + i, games_[i].episode);
+  return games_[i].moves < same_each_move.below(longest + 1);
+}
+
 /// The random action that the game takes in place of the search's, if any. With repeats this is
 /// εz-greedy exploration (Dabney et al., 2021), where a run of n or more has the probability 1 / n.
 std::optional<int> Actor::explore(int i) {
   Progress& game = games_[i];
+  if (is_in_random_opening(i)) return random_action(steps_[i], randoms_[i]);
   if (game.moves_ever >= game.random_until) {
     const ActorSettings& actor = settings_.actor;
     const double share = actor.is_explorer(first_game_ + i)

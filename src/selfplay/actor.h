@@ -41,6 +41,7 @@ class Actor {
   void call_environment(const Call& call);
   void start_episode(int i);
   void choose_moves(double temperature, int64_t weights_version);
+  bool is_in_random_opening(int i) const;
   std::optional<int> explore(int i);
   void step_games();
   void finish_episodes();

@@ -91,6 +91,18 @@ TEST(Inputs, AStackOfImagesIsJoinedAlongTheChannels) {
   EXPECT_EQ(input_of({2, 2, 1, 2}, false), (std::vector<float>{0, 1, 2, 3, 4, 5, 6, 7}));
 }
 
+TEST(Inputs, EarlierFramesCanBeDifferencesFromTheNext) {
+  const InputLayout layout({{{"x", DataType::uint8, {1, 2, 2}}}, 2},
+                           {.history = 3, .history_differences = true, .action_history = true});
+  FrameHistory history(layout);
+  history.push(std::vector<uint8_t>{1, 2, 3, 4}, kNoAction);
+  history.push(std::vector<uint8_t>{1, 7, 3, 0}, 0);
+  history.push(std::vector<uint8_t>{9, 7, 3, 1}, 1);
+  std::vector<float> row(layout.size());
+  history.write(row.data());
+  EXPECT_EQ(row, (std::vector<float>{0, -5, -8, 0, 9, 7, 0, 0.5, 1, 0, 4, 0, -1, 3, 1, 0, 0.5, 1}));
+}
+
 TEST(Inputs, TheFirstFrameCanStandForThoseBeforeIt) {
   const InputLayout layout({{{"x", DataType::uint8, {1}}}, 2},
                            {.history = 4, .history_padding = HistoryPadding::first_frame});

@@ -88,7 +88,8 @@ void expect_queue_learns_alike(const std::vector<std::string>& overrides) {
 
 TEST(UpdateQueue, LearnsFromBytesAsTheSimdLearnerDoesFromFloats) {
   REQUIRE_PYTORCH();
-  expect_queue_learns_alike({"network.action_history=true", "network.input_mean=[0.5, -1]"});
+  expect_queue_learns_alike({"network.action_history=true", "network.input_mean=[0.5, -1]",
+                             "network.history_differences=true"});
   expect_queue_learns_alike({"network.history_padding=first_frame", "train.augment_shift=0",
                              "network.standardize_inputs=true"});
 }

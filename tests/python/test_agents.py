@@ -205,6 +205,16 @@ def test_to_torch_gives_the_same_outputs(kind):
     assert once.q[once.action] == pytest.approx(q.item(), rel=1e-4, abs=1e-6)
 
 
+def test_to_torch_takes_the_differences_between_frames_itself():
+    network = {"history": 2, "history_differences": True}
+    agent = muzero.train("cartpole", settings={**SHORT_RUN, "network": network}, verbose=0)
+    session = agent.session()
+    bare = [session.plan(observation, simulations=0) for observation in OBSERVATIONS[:2]][-1]
+    networks = agent.to_torch()
+    latent = networks["representation"](torch.tensor(np.concatenate(OBSERVATIONS[:2]))[None])
+    assert bare.root_value == pytest.approx(networks["prediction"](latent)[1].item(), rel=1e-4)
+
+
 WITH_TORCH = """
 {}
 import muzero

@@ -184,13 +184,13 @@ Measurement bench_selfplay(Settings settings, const EnvironmentSource& source,
   const int games = settings.actor.games =
       options.batch.value_or(default_batch(settings) * settings.compute.thread_count());
   RandomModel network(settings, source.spaces, games);
-  Actors actors(settings.self_play(), source, {network.spec, *network.model, settings.search},
-                {0, games}, Actors::count_for(settings.self_play(), source, games, false),
-                network.pool);
+  Actors actors(settings.self_play(), source,
+                {network.spec, *network.model, settings.self_play_search()}, {0, games},
+                Actors::count_for(settings.self_play(), source, games, false), network.pool);
   const double rounds = calls_per_second(options.seconds, [&] {
     network.pool.for_each(actors.size(), [&](int i) { actors[i].play_round(1, 0); });
   });
-  const double simulations = settings.search.simulations;
+  const double simulations = settings.self_play_search().simulations;
   return {rounds * games * settings.actor.moves_per_round * simulations, "simulations/s", games,
           network.spec.simulation_flops() + network.spec.representation.flops() / simulations};
 }

@@ -108,6 +108,7 @@ class InputPart:
 class InputLayout:
     parts: list[InputPart]
     history: int
+    takes_differences: bool
     has_action_planes: bool
     actions: int
 

@@ -19,6 +19,7 @@ class Representation(nn.Module):
     def __init__(self, spec: ModelSpec, layer_for: LayerFor) -> None:
         super().__init__()
         self.graph = GraphModule(spec.representation, layer_for)
+        self.layout = spec.input
         for part, layout in enumerate(spec.input.parts):
             mean, scale = layout.mean * spec.input.history, layout.scale * spec.input.history
             action_planes = layout.shape.channels - len(mean)
@@ -30,7 +31,13 @@ class Representation(nn.Module):
         for part, x in enumerate(observation):
             mean, scale = self.get_buffer(f"mean{part}"), self.get_buffer(f"scale{part}")
             pixels = x.reshape(x.shape[0], -1, mean.shape[0]).to(mean.dtype)
-            parts.append(((pixels - mean) * scale).flatten(1))
+            pixels = (pixels - mean) * scale
+            if self.layout.takes_differences:
+                channels = len(self.layout.parts[part].mean)
+                earlier = channels * (self.layout.history - 1)
+                changes = pixels[:, :, :earlier] - pixels[:, :, channels : channels + earlier]
+                pixels = torch.cat([changes, pixels[:, :, earlier:]], 2)
+            parts.append(pixels.flatten(1))
         return self.graph(torch.cat(parts, 1))[0]
 
 

@@ -40,8 +40,11 @@ class FrameDecoder:
                 # The copy starts on a float's boundary, which a part of a frame need not.
                 stored = stored.clone(memory_format=torch.contiguous_format).view(torch.float32)
             stack = stored.unflatten(2, (part.images, part.image.pixels, part.image.channels))
+            stack = scale * (stack - mean)
+            if layout.takes_differences:
+                stack = torch.cat([stack[:, :-1] - stack[:, 1:], stack[:, -1:]], 1)
             # The history and the images go along the channels.
-            pixels = (scale * (stack - mean)).permute(0, 3, 1, 2, 4).flatten(2)
+            pixels = stack.permute(0, 3, 1, 2, 4).flatten(2)
             if part.image.pixels > 1:
                 pixels = augmented(pixels, part, augmentation)
             parts.append(pixels)
