@@ -22,7 +22,7 @@ SEARCHES = [
     "--net notebook --batch 4",
 ]
 TRAININGS = [
-    "2048",
+    "2048-stochastic",
     "breakout",
     "cartpole",
     "connect4",

@@ -46,8 +46,9 @@ ROWS = {
         ),
     ),
     "connect4": Row("connect4", (0,), AGAINST_MCTS),
-    "connect4-alphazero": Row("connect4-alphazero", (0,), AGAINST_MCTS),
-    "2048": Row("2048", (0,), also_without_search("--episodes 1000")),
+    "connect4-alphazero": Row("connect4-alphazero", (0, 1), AGAINST_MCTS),
+    "2048": Row("2048", (0, 1), also_without_search("--episodes 200")),
+    "2048-stochastic": Row("2048-stochastic", (0,), THOUSAND_EPISODES),
     "minatar-breakout": Row("minatar-breakout", (0, 1), HUNDRED_EPISODES),
     "breakout": Row(
         "breakout",
@@ -55,13 +56,12 @@ ROWS = {
         also_without_search("--episodes 30", "--episodes 30 --set env.sticky_actions=0.25"),
     ),
     "maze": Row("maze", (0,), THOUSAND_EPISODES),
+    "maze-10": Row("maze-10", (0, 1), THOUSAND_EPISODES),
+    "maze-15": Row(str(ROOT / "bench/results/maze-15.toml"), (0, 1), THOUSAND_EPISODES),
 }
-for path in sorted((ROOT / "bench/results").glob("*.toml")):
-    if "maze" in path.stem:
-        ROWS[path.stem] = Row(str(path), (0,), THOUSAND_EPISODES)
-    else:
-        # Such short runs vary too much for a few seeds to rank them.
-        ROWS[path.stem] = Row(str(path), tuple(range(1, 11)), HUNDRED_EPISODES)
+for path in sorted((ROOT / "bench/results").glob("few-steps*.toml")):
+    # Such short runs vary too much for a few seeds to rank them.
+    ROWS[path.stem] = Row(str(path), tuple(range(1, 11)), HUNDRED_EPISODES)
 
 
 def muzero(*command_args: object) -> dict[str, Any]:

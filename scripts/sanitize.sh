@@ -18,7 +18,7 @@ echo called_from_lib:libcrypto.so >races.txt # it synchronises in code that the 
 export TSAN_OPTIONS=halt_on_error=1:suppressions=$scratch/races.txt
 muzero_kernel_tests --gtest_brief=1
 muzero_tests --gtest_brief=1
-for name in cartpole pendulum tictactoe connect4-alphazero 2048 maze; do
+for name in cartpole pendulum tictactoe connect4-alphazero 2048 2048-stochastic maze maze-10; do
   muzero train "$name" --out "$name" --threads 3 --trace trace.json --env-steps 400 \
     --set train.warmup_steps=200 --set actor.games=18 --set train.batch_size=24 \
     --set reanalyse.share=0.2 --set replay.priority_exponent=0.5 --set eval.episodes=0

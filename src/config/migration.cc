@@ -4,6 +4,10 @@
 
 namespace muzero {
 
+std::string_view successor_of_first_edition(std::string_view preset) {
+  return preset == "2048" ? "2048-stochastic" : preset;
+}
+
 std::string_view first_edition_of(std::string_view preset) {
   if (preset == "atari-100k") {
     return R"(
@@ -28,6 +32,33 @@ std::string_view first_edition_of(std::string_view preset) {
       unroll_steps = 5
       updates_per_step = 0.04
       value_weight = 1)";
+  }
+  if (preset == "connect4-alphazero") {
+    return R"(
+      search = { simulations = 32, gumbel_scale = 0.05, prior_temperature = 1 }
+      actor = { games = 288, random_opening = 0, random_share = 0.05 }
+      replay.capacity = 500_000
+      checkpoint.keep_steps = 100_000
+      [network]
+      representation = [
+        { type = "conv", units = 64, kernel = 4, padding = 0, activation = "relu" },
+        { type = "dense", units = 128, norm = "layer", activation = "relu" },
+      ]
+      prediction = [{ type = "residual" }]
+      [train]
+      env_steps = 1_000_000
+      discount = 0.99
+      td_steps = 4
+      td_lambda = 1
+      batch_size = 256
+      updates_per_step = 0.02
+      warmup_steps = 10_000
+      [optimizer]
+      name = "adamw"
+      schedule = "cosine"
+      weight_decay = 0.1
+      beta2 = 0.999
+      clip_norm = 5)";
   }
   if (preset == "minatar-breakout") {
     return R"(

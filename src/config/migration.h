@@ -11,6 +11,9 @@ struct Settings;
 
 enum class PresetEdition : uint8_t { current, first };
 
+/// Today's name for the preset that had this one in the first release.
+std::string_view successor_of_first_edition(std::string_view preset);
+
 /// The settings, as TOML, that turn a preset back into that of the first release.
 std::string_view first_edition_of(std::string_view preset);
 

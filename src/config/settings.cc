@@ -103,9 +103,10 @@ class Reader {
     constexpr int kLongestChain = 16;
     if (++depth_ > kLongestChain)
       throw InputError(place + "these files extend each other in a circle");
-    if (const Preset* preset = find_preset(name)) {
+    const bool is_first = edition_ == PresetEdition::first;
+    if (const Preset* preset = find_preset(is_first ? successor_of_first_edition(name) : name)) {
       read(preset->text, "preset " + name, {});
-      if (edition_ == PresetEdition::first) read(first_edition_of(name), "preset " + name, {});
+      if (is_first) read(first_edition_of(name), "preset " + name, {});
       return;
     }
     const Path path = folder / name;

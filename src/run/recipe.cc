@@ -25,6 +25,25 @@ bool has_first_network(const Recipe& recipe, const Settings& trained) {
   return network_differences(apply_recipe({}, recipe, PresetEdition::first), trained).empty();
 }
 
+bool can_be_built(const Settings& settings, const Spaces& spaces) {
+  try {
+    const ModelSpec spec(settings.network, spaces, settings.targets.discount);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// A program may change a preset in a way that fits only the network which the preset used to have.
+void keep_first_edition_if_needed(const Recipe& recipe, const Spaces& spaces, const Notify& explain,
+                                  Settings& settings) {
+  if (can_be_built(settings, spaces)) return;
+  Settings first = apply_recipe({}, recipe, PresetEdition::first);
+  if (!can_be_built(first, spaces)) return;
+  explain("These settings fit only the preset's earlier network, so they are applied to that.");
+  settings = std::move(first);
+}
+
 /// Keeps the network that the starting weights were trained with, if only a release changed it.
 void inherit_network(const Recipe& recipe, Settings& settings) {
   if (recipe.init_from.empty()) return;
@@ -125,6 +144,7 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
   if (recipe.continues.empty()) check_action_bounds(source.spaces);
   const ProbeLimits limits = probe_limits(settings.actor.games, recipe.seconds, recipe.stop);
   if (has_network) {
+    keep_first_edition_if_needed(recipe, source.spaces, explain, settings);
     if (!recipe.continues.empty())
       return {settings_as_run_began(recipe).value_or(settings), source};
     const auto with_recipe = [&](Settings base) { return apply_recipe(std::move(base), recipe); };

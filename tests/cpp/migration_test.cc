@@ -12,13 +12,24 @@ TEST(Migration, TheCommandThatBeganAReleasedRunResumesIt) {
   for (const auto& folder : std::filesystem::directory_iterator(kReleasedPresets)) {
     Recipe recipe{.preset = folder.path().filename(), .continues = folder.path()};
     Settings stored = RunFolder::stored_settings(folder);
-    stored.keep_steps = load_settings(recipe.preset).keep_steps;  // a resume may change this
+    // A resume may change this.
+    stored.keep_steps = load_settings(recipe.preset, {}, PresetEdition::first).keep_steps;
     EXPECT_EQ(to_toml(settings_as_run_began(recipe).value_or(Settings())), to_toml(stored));
     recipe.overrides = {"train.value_weight=7"};
     EXPECT_FALSE(settings_as_run_began(recipe));
     ++presets;
   }
   EXPECT_EQ(presets, 12);
+}
+
+TEST(Migration, SettingsThatFitOnlyAPresetsReleasedNetworkGetThatOne) {
+  const auto prepared = [](const char* assignment) {
+    return prepare({.preset = "2048", .overrides = {assignment}}, [](const std::string&) {}).first;
+  };
+  EXPECT_TRUE(prepared("train.seed=1").network.real_rules);
+  EXPECT_EQ(differences(prepared("network.chance=learned"), load_settings("2048-stochastic")),
+            std::vector<std::string>{"network.chance"});
+  EXPECT_FALSE(prepared("network.reward_bins=3").network.real_rules);
 }
 
 TEST(Migration, ReleasedSettingsKeepTheirWarmUpAndTheirPrefixLimit) {

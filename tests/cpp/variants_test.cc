@@ -71,6 +71,27 @@ TEST(TwentyFortyEight, ATileMergesOnceAndTheOutcomeNamesTheNewOne) {
   EXPECT_EQ(legal_moves(game), (std::vector<uint8_t>{0, 1, 0, 0}));
 }
 
+TEST(TwentyFortyEight, ASearchSeesTheRewardsOfTrainingWhileEvaluationKeepsScore) {
+  const std::unique_ptr<Environment> environment =
+      open_environment({.name = "2048", .clip_rewards = true}).make(1, Purpose::evaluation);
+  std::vector steps(1, TimeStep(TwentyFortyEight().spaces()));
+  environment->reset(0, 0, steps[0]);
+  ASSERT_TRUE(environment->restore(0, saved(Tiles2048{{3, 3, 5, 5}})));
+  EXPECT_EQ(environment->clone(0)->step(2).rewards[0], 2);
+  environment->step(std::vector{2}, steps);
+  EXPECT_EQ(steps[0].outcome.rewards[0], 16 + 64);
+}
+
+TEST(TwentyFortyEight, AnObservationIsEnoughToSetItUp) {
+  const Tiles2048 tiles{{0, 1, 2, 15, 7, 0, 0, 3, 11, 11, 0, 4, 1, 0, 9, 0}};
+  TwentyFortyEight game, other;
+  game.restore(saved(tiles));
+  std::vector<uint8_t> frame(game.spaces().frame_bytes());
+  game.observe(frame);
+  ASSERT_TRUE(other.set_position(frame));
+  EXPECT_EQ(ByteReader(other.save().value_or("")).next<Tiles2048>().powers, tiles.powers);
+}
+
 TEST(TwentyFortyEight, ItsSymmetriesCommuteWithItsMoves) {
   const Tiles2048 start{{1, 1, 2, 0, 0, 1, 5, 0, 3, 0, 5, 3, 0, 0, 1, 3}};
   const auto mapped = [](const Tiles2048& tiles, const Symmetry& symmetry) {
@@ -101,7 +122,8 @@ TEST(Variants, ARootAloneEqualsTheSameRootInABatch) {
   for (const auto& [preset, assignment] : {std::pair("pendulum", "search.algorithm=gumbel"),
                                            {"pendulum", "search.algorithm=puct"},
                                            {"2048", "search.simulations=50"},
-                                           {"2048", "search.algorithm=puct"},
+                                           {"2048-stochastic", "search.simulations=50"},
+                                           {"2048-stochastic", "search.algorithm=puct"},
                                            {"connect4-alphazero", "network.history=2"},
                                            {"connect4", "search.samples=3"},
                                            {"cartpole", "network.prefix_units=8"}}) {
@@ -186,7 +208,7 @@ TEST(Variants, ChanceNodesAverageMoreOutcomesThanThereAreActions) {
     std::vector<float> latent(int /*slot*/) override { return {}; }
     std::vector<int> last = std::vector<int>(5000);
   };
-  const Variant variant("2048");
+  const Variant variant("2048-stochastic");
   ChanceEvaluator evaluator(variant.spec, std::make_unique<Lottery>());
   std::vector<uint8_t> legal(36);
   std::fill_n(legal.begin(), 4, 1);
@@ -239,8 +261,8 @@ Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0
 }
 
 TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
-  const Variant variant("2048", {"train.discount=1", "train.td_steps=1", "train.unroll_steps=2",
-                                 "train.symmetries=false"});
+  const Variant variant("2048-stochastic", {"train.discount=1", "train.td_steps=1",
+                                            "train.unroll_steps=2", "train.symmetries=false"});
   Episode episode = chain(variant, 5);
   episode.moves[0].explored = true;
   const Batch batch = row_of(variant, episode);

@@ -32,7 +32,8 @@ RUNS = {
     "batch norm and bytes": ("connect4", {}),
     "own module": ("cartpole", {}),
     "continuous": ("pendulum", {}),
-    "learned chance": ("2048", {"network.chance": "learned"}),
+    "value iteration": ("maze-10", {"env.grid": 3}),
+    "learned chance": ("2048-stochastic", {"network.chance": "learned"}),
     "value prefix": (
         "cartpole",
         {"network.prefix_units": 4, "network.projector": [{"type": "relu"}]},

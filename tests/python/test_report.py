@@ -128,7 +128,7 @@ def test_real_returns_are_signed_for_the_player_to_move(browser):
 
 
 @pytest.mark.parametrize(
-    "preset", ["pendulum", "2048", "connect4", "connect4-alphazero", "breakout"]
+    "preset", ["pendulum", "2048", "2048-stochastic", "connect4", "connect4-alphazero", "breakout"]
 )
 def test_each_algorithm_variant_shows_an_episode(browser, preset):
     run(
@@ -141,8 +141,8 @@ def test_each_algorithm_variant_shows_an_episode(browser, preset):
         *sets("eval.episodes=0", "actor.games=2", "env.max_steps=6"),
     )
     step = open_report(browser, "run")["episode"]["steps"][0]
-    assert len(step["ahead"]) == (0 if "alphazero" in preset else 5)
-    assert any(node["chance"] for node in step["tree"]["nodes"]) == (preset == "2048")
+    assert len(step["ahead"]) == (0 if preset in ("2048", "connect4-alphazero") else 5)
+    assert any(node["chance"] for node in step["tree"]["nodes"]) == (preset == "2048-stochastic")
     assert step["action"] in [node["name"] for node in step["tree"]["nodes"] if node["played"]]
 
 

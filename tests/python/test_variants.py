@@ -351,7 +351,13 @@ EFFICIENT = sets(
 
 @pytest.mark.parametrize(
     ("preset", "extra"),
-    [("pendulum", []), ("2048", []), ("connect4-alphazero", []), ("cartpole", EFFICIENT)],
+    [
+        ("pendulum", []),
+        ("2048", []),
+        ("2048-stochastic", []),
+        ("connect4-alphazero", []),
+        ("cartpole", EFFICIENT),
+    ],
 )
 def test_reanalysed_runs_resume_exactly(preset, extra, tmp_path):
     brief = [
