@@ -17,9 +17,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 import muzero
+import numpy as np
 
 ROWS, COLUMNS = 6, 7
 MOVER, OPPONENT, PLAYABLE = range(3)  # the observation's planes

@@ -139,7 +139,7 @@ def test_a_run_resumes_on_any_number_of_ranks_with_its_whole_replay():
     )
     train(
         4,
-        "2048",
+        "2048-stochastic",
         "--out",
         "run",
         "--env-steps",

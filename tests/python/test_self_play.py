@@ -4,11 +4,10 @@ from collections import Counter
 from typing import ClassVar
 
 import gymnasium
+import muzero
 import pytest
 from conftest import report, sets
 from gymnasium import spaces
-
-import muzero
 
 
 class Count(gymnasium.Env):
