@@ -49,7 +49,7 @@ def observation_after(moves: str) -> np.ndarray:
 
 def position_of(row: dict[str, str]) -> Position:
     observation = observation_after(row["moves"].strip())
-    legal = observation[:, :, PLAYABLE].any(axis=0).tolist()
+    legal = [bool(column.any()) for column in observation[:, :, PLAYABLE].T]
     result = np.sign(int(row["score"]))
     mistakes = [
         not allowed or np.sign(int(row[f"column_{column}"])) != result
