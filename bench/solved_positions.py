@@ -64,7 +64,7 @@ def read_sets(path: Path) -> dict[str, list[Position]]:
         rows = csv.DictReader(file, delimiter="\t", restval="")
         try:
             for row in rows:
-                sets[row["set"]].append(position_of(row))
+                sets[row["set"].strip()].append(position_of(row))
         except KeyError as error:
             raise SystemExit(f"{path} has no column {error}") from None
         except ValueError as error:

@@ -12,7 +12,7 @@ HEADER = "set\tmoves\tscore\t" + "\t".join(f"column_{column}" for column in rang
 ROWS = [
     "true\t121212\t18\t18\t1\t-18\t-18\t-18\t-18\t-18",
     "false\t121212\t18\t0\t18\t18\t18\t18\t18\t18",
-    "true\t777777121212\t15\t15\t-1\t-15\t-15\t-15\t-15\t",
+    " true \t777777121212\t15\t15\t-1\t-15\t-15\t-15\t-15\t",
 ]
 
 
