@@ -92,7 +92,8 @@ def evaluate(
         seed: Of the episodes, and of a scripted opponent.
         opponent: Who takes the other seats: `random`, `perfect`, `mcts:N`, `self`, another agent or
             its path, or a function from an observation and an action mask to an action.
-        simulations: The agent's, for each move. 0 is the bare policy, and None is as in training.
+        simulations: The agent's, for each move. 0 is the bare policy, and None is the run's
+            `search.simulations`.
         time: The seconds for which the agent searches each move.
     """
     if not 1 <= episodes <= 10_000_000 or not 0 <= seed < 2**64:

@@ -133,7 +133,8 @@ class Diagnosis {
              ? "The environment is slow: try env.workers, or get more from each "
                "step with train.updates_per_step and reanalyse.share."
              : "The search is slow: add threads or actor ranks, lower "
-               "search.simulations, or raise train.updates_per_step."});
+               "search.simulations (or actor.simulations, if set), or raise "
+               "train.updates_per_step."});
   }
 
   const Settings& settings_;
