@@ -91,17 +91,16 @@ def test_one_continuous_action_is_scaled_as_a_batch_is():
 
 
 class ChangesItsForms(MaskedGuess):
-    """All games share one observation array. Every other step gives lists in place of arrays."""
-
-    shared = np.zeros(3, np.float32)
+    """It reuses one observation array. Every other step gives lists in place of arrays."""
 
     def __init__(self, place):
         super().__init__(place)
+        self.reused = np.zeros(3, np.float32)
         self.observation_space, self.show = spaces.Box(0, 1, (3,)), self.one_hot
 
     def one_hot(self, number):
-        self.shared[:] = np.arange(3) == number
-        return self.shared
+        self.reused[:] = np.arange(3) == number
+        return self.reused
 
     def step(self, action):
         observation, *outcome, info = super().step(action)
