@@ -9,6 +9,7 @@
 #include "cli/result_stream.h"
 #include "cli/tool_arguments.h"
 #include "cli/tool_commands.h"
+#include "core/caller.h"
 #include "core/system.h"
 #include "core/text.h"
 #include "model/torch_backend.h"
@@ -256,6 +257,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
 }  // namespace
 
 int run_command(const std::vector<std::string>& words, const PythonOpener& python) {
+  set_caller(Caller::command);
   try {
     return run(words, python);
   } catch (const MissingExtra& missing) {

@@ -23,7 +23,7 @@ void Common::apply_to(Settings& settings) const { override_settings(settings, ov
 
 EnvironmentSource Common::open_stored(Settings& settings) const {
   if (!env.empty()) settings.env.name = env;
-  if (env.empty()) require_no_code(settings.env.name, "--env");
+  if (env.empty()) require_no_code(settings.env.name);
   return open_environment(settings.env, python);
 }
 

@@ -117,7 +117,7 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
                           std::optional<double> move_seconds, const nb::object& opponent,
                           const StopSignal& stop, const nb::object& warn) {
   EnvSettings settings = agent.snapshot().settings.env;
-  if (env.empty()) require_no_code(settings.name, "env=");
+  if (env.empty()) require_no_code(settings.name);
   if (!env.empty()) settings.name = env;
   const EnvironmentSource source = open_environment(settings, opener_from(open));
   EvaluationOptions options{.episodes = episodes,

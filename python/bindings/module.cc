@@ -5,6 +5,7 @@
 #include "bindings.h"
 #include "cli/arguments.h"
 #include "cli/signals.h"
+#include "core/caller.h"
 #include "core/system.h"
 #include "simd/truncated_normal.h"
 
@@ -57,6 +58,10 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<Cancelled> cancelled(module, "Cancelled", error);
   nb::register_exception_translator(translate_environment_error, fault.ptr());
 
+  set_caller(Caller::python);
+  module.def("option_name", [](const std::string& command, const std::string& python) {
+    return std::string(format_as(OptionName{command, python}));
+  });
   module.attr("version") = std::string(engine_version());
   module.attr("MOST_PLAYERS") = kMostPlayers;
   nb::class_<StopSignal>(module, "StopSignal")

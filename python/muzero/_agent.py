@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from muzero import _engine
 from muzero._actions import stacked
+from muzero._arguments import MAX_THREADS, check_device, whole_number
 from muzero._batches import NO_ACTION
 from muzero._decoded_results import decode_results
 from muzero._engine import InputError
@@ -343,6 +344,9 @@ def load(
     weights into copies of them.
     """
     modules = user_modules(networks)
+    check_device(device)
+    if threads is not None:
+        threads = whole_number("threads", threads, 0, MAX_THREADS)
     settings = [f"train.device={device}", f"train.threads={1 if threads is None else threads}"]
     loaded = _engine.LoadedAgent(path, str(weights), settings, modules, threads or 0)
     return Agent(loaded, modules.modules if modules else None)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from muzero._agent import Agent, load
+from muzero._arguments import check_seconds, whole_number
 from muzero._background import Job
 from muzero._engine import InputError
 from muzero._sources import EnvArgument, Opener
@@ -96,10 +97,15 @@ def evaluate(
             `search.simulations`.
         time: The seconds for which the agent searches each move.
     """
-    if not 1 <= episodes <= 10_000_000 or not 0 <= seed < 2**64:
+    if not isinstance(agent, Agent):
         raise InputError(
-            f"episodes must be from 1 to 10,000,000 and seed not negative; they are {episodes} and {seed}"
+            f"agent must be what train or load returned, and is a {type(agent).__name__}"
         )
+    episodes = whole_number("episodes", episodes, 1, 10_000_000)
+    seed = whole_number("seed", seed, 0, 2**64 - 1)
+    if simulations is not None:
+        simulations = whole_number("simulations", simulations, 0, 100_000)
+    check_seconds(time)
     scripted = isinstance(opponent, str) and (
         opponent in ("random", "perfect", "self") or opponent.startswith("mcts:")
     )

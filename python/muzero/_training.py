@@ -1,5 +1,5 @@
-import json
 import math
+import numbers
 import os
 import sys
 import warnings
@@ -9,10 +9,9 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
-import numpy as np
-
 from muzero import _engine
 from muzero._agent import Agent, _from_bytes, load
+from muzero._arguments import MAX_THREADS, assignments, check_device, check_seconds, whole_number
 from muzero._background import Job
 from muzero._engine import InputError
 from muzero._logged import LoggedEpisode, encode_episode
@@ -21,34 +20,6 @@ from muzero._sources import EnvArgument, Opener
 
 PathLike = str | os.PathLike[str]
 Callback = Callable[[dict[str, float]], bool | None]
-
-
-def toml_value(value: Any) -> str:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return (
-            "{"
-            + ", ".join(f"{toml_value(key)} = {toml_value(item)}" for key, item in value.items())
-            + "}"
-        )
-    if isinstance(value, list | tuple):
-        return "[" + ",\n".join(map(toml_value, value)) + "]"
-    if isinstance(value, str | os.PathLike | bool):
-        return json.dumps(
-            value if isinstance(value, bool) else os.fspath(value), ensure_ascii=False
-        )
-    if isinstance(value, int | float):
-        return repr(value)
-    raise InputError(f"a setting cannot be {value!r}")
-
-
-def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping):
-            yield from assignments(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}={toml_value(value)}"
 
 
 @dataclass
@@ -169,15 +140,15 @@ def train(
     """
     if callable(preset):
         preset, env = None, preset
-    if env_steps is not None and not (1 <= env_steps <= 1e15 and env_steps == int(env_steps)):
-        raise InputError(f"env_steps must be a whole number from 1 to 1e15, and is {env_steps}")
-    if time is not None and not time > 0:
-        raise InputError(f"time must be a positive number of seconds, and is {time}")
-    if until is not None and not math.isfinite(until):
-        raise InputError(f"until must be a return, and is {until}")
+    check_seconds(time)
+    check_device(device)
+    if until is not None and not (isinstance(until, numbers.Real) and math.isfinite(until)):
+        raise InputError(f"until must be a return, and is {until!r}")
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function, and is a {type(callback).__name__}")
     chosen = {
-        "seed": seed or None,
-        "threads": threads,
+        "seed": whole_number("seed", seed or 0, 0, 1e15) or None,
+        "threads": None if threads is None else whole_number("threads", threads, 0, MAX_THREADS),
         "device": None if device == "cpu" else device,
     }
     overrides = [
@@ -196,7 +167,7 @@ def train(
         bool(resume),
         os.fspath(init_from or ""),
         time,
-        None if env_steps is None else int(env_steps),
+        None if env_steps is None else whole_number("env_steps", env_steps, 1, 1e15),
         until,
         callback,
         verbose,

@@ -379,6 +379,7 @@ std::vector<Field> fields_of(Settings& s) {
 void check_consistency(const Settings& s) {
   require(s.env.frame_skip_max == 0 || s.env.frame_skip_max >= s.env.frame_skip,
           "env.frame_skip_max must be 0, or at least env.frame_skip");
+  require(s.env.objects != 1, "env.objects must be 0 for a picture, or at least 2");
   const std::vector<double>& bounds = s.search.value_bounds;
   require(bounds.empty() || (bounds.size() == 2 && bounds[0] < bounds[1]),
           "search.value_bounds must be empty, or a lower and a higher number");

@@ -4,6 +4,7 @@
 
 #include "config/presets.h"
 #include "config/toml_values.h"
+#include "core/caller.h"
 #include "core/system.h"
 #include "core/text.h"
 
@@ -169,8 +170,8 @@ toml::table parse_value(const Field& field, const std::string& text) {
   if (wants_text && !text.starts_with('"') && !text.starts_with('\''))
     return toml::table{{"value", text}};
   try {
-    toml::table table =
-        parse_toml((text.starts_with('.') ? "value = 0" : "value = ") + text, "--set " + field.key);
+    toml::table table = parse_toml((text.starts_with('.') ? "value = 0" : "value = ") + text,
+                                   fmt::format("{} {}", kSettingsOption, field.key));
     if (table.size() == 1 && (!wants_text || table.get("value")->is_string())) return table;
   } catch (const InputError&) {
     if (!wants_text && text.starts_with('[')) throw;
@@ -199,13 +200,14 @@ Settings parse_settings(std::string_view text, const std::string& origin) {
 
 void override_settings(Settings& settings, const std::vector<std::string>& assignments) {
   const std::vector<Field> fields = fields_of(settings);
+  const std::string place = fmt::to_string(kSettingsOption);
   for (const std::string& assignment : assignments) {
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos)
-      throw InputError(fmt::format("--set takes key=value, and got '{}'", assignment));
-    const Field field = find_field(fields, trimmed(assignment.substr(0, equals)), "--set");
+      throw InputError(fmt::format("{} takes key=value, and got '{}'", place, assignment));
+    const Field field = find_field(fields, trimmed(assignment.substr(0, equals)), place);
     read_field(field, *parse_value(field, trimmed(assignment.substr(equals + 1))).get("value"),
-               "--set");
+               place);
   }
   check_consistency(settings);
 }

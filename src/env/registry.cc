@@ -3,6 +3,7 @@
 #include <map>
 #include <stdexcept>
 
+#include "core/caller.h"
 #include "core/text.h"
 #include "env/library.h"
 
@@ -53,7 +54,9 @@ EnvironmentName::EnvironmentName(const std::string& name) {
 EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpener& python) {
   if (settings.name.empty()) {
     throw InputError(
-        R"(this names no environment: give --env, set env.name, or start with a line such as extends = "cartpole")");
+        fmt::format("this names no environment: give {}, set env.name, or start with a line such "
+                    "as extends = \"cartpole\"",
+                    kEnvOption));
   }
   const EnvironmentName name(settings.name);
   if (name.in_python()) {

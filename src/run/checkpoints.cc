@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/bytes.h"
+#include "core/caller.h"
 #include "core/codec.h"
 #include "core/columns.h"
 #include "core/text.h"
@@ -20,7 +21,10 @@ constexpr int kFormat = 2;
 constexpr size_t kGenerationsKept = 2;
 constexpr const char* kManifest = "manifest.json";
 constexpr const char* kManifestCopy = "manifest-copy.json";
-constexpr const char* kInitFromHint = ". --init-from starts a new run from this one's weights";
+
+std::string init_from_hint() {
+  return fmt::format(". {} starts a new run from this one's weights", kInitFromOption);
+}
 constexpr const char* kState = "state-";
 constexpr const char* kChunk = "replay-";
 
@@ -93,7 +97,7 @@ std::optional<RunState> Checkpoints::load(const Notify& notify) {
     if (generation.state < format_2_from_) return format_1::read_state(bytes, players_);
     return from_columns<RunState>(bytes);
   }
-  throw Error("no checkpoint is whole: " + join(damages, "; ") + kInitFromHint);
+  throw Error("no checkpoint is whole: " + join(damages, "; ") + init_from_hint());
 }
 
 std::string Checkpoints::find_damage(const Generation& generation) const {
@@ -114,7 +118,7 @@ void Checkpoints::read_either_manifest(const Notify& notify) {
     try {
       read_manifest(folder_ / kManifestCopy);
     } catch (const Error&) {
-      throw InputError(fmt::format("cannot resume: {}{}", error.what(), kInitFromHint));
+      throw InputError(fmt::format("cannot resume: {}{}", error.what(), init_from_hint()));
     }
     notify(fmt::format("{}; using its copy", error.what()));
   }

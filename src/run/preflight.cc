@@ -2,6 +2,7 @@
 
 #include "agent/backends.h"
 #include "agent/snapshot.h"
+#include "core/caller.h"
 #include "core/text.h"
 #include "env/checks.h"
 #include "learn/logged_episodes.h"
@@ -34,8 +35,8 @@ void check_run_folder(Settings& settings, const TrainOptions& options) {
   if (!changed.empty()) {
     throw InputError(
         fmt::format("the run in {} has another {}: resume it with its own settings, or start a new "
-                    "run with --init-from",
-                    options.out.string(), join(changed)));
+                    "run with {}",
+                    options.out.string(), join(changed), kInitFromOption));
   }
   if (stored.compute.threads > 0 && settings.compute.threads != stored.compute.threads &&
       options.job == nullptr) {

@@ -5,6 +5,7 @@
 #include "autoconfig/fit_modules.h"
 #include "autoconfig/infer_settings.h"
 #include "config/presets.h"
+#include "core/caller.h"
 #include "core/text.h"
 #include "run/preflight.h"
 #include "run/run_folder.h"
@@ -129,15 +130,17 @@ bool move_to_workers(const Recipe& recipe, EnvSettings& env, EnvironmentSource& 
 std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& explain) {
   separate_environment(recipe);
   if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
-    throw InputError(
-        "name a preset, a TOML file or an environment; `muzero list` shows the presets");
+    std::vector<std::string> names;
+    for (const Preset& preset : presets()) names.emplace_back(preset.name);
+    throw InputError("name a preset, a TOML file or an environment. The presets are " +
+                     join(names));
   }
   Settings settings = apply_recipe({}, recipe);
   const bool has_network = settings.network.has_layers();
   if (!recipe.continues.empty() && (!has_network || recipe.preset.empty())) {
     const bool user_named_it = !settings.env.name.empty();
     settings = apply_recipe(RunFolder::stored_settings(recipe.continues), recipe);
-    if (!user_named_it) require_no_code(settings.env.name, "--env, or in Python env=");
+    if (!user_named_it) require_no_code(settings.env.name);
     return {settings, open_environment(settings.env, recipe.python)};
   }
   EnvironmentSource source = open_environment(settings.env, recipe.python);
@@ -252,11 +255,11 @@ void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& s
     settings.replay.capacity += steps;
 }
 
-void require_no_code(const std::string& environment, const char* remedy) {
+void require_no_code(const std::string& environment) {
   if (!EnvironmentName(environment).runs_code) return;
   throw InputError(fmt::format(
       "this run's environment is code ({}), which loading a run never runs: give it with {}",
-      environment, remedy));
+      environment, kEnvOption));
 }
 
 Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume) {

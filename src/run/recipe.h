@@ -45,9 +45,8 @@ std::optional<Settings> settings_as_run_began(const Recipe& recipe);
 /// Enlarges a replay that could not hold the user's logged steps, unless the user chose its size.
 void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings);
 
-/// Throws if a stored run's environment would run code. `remedy` is the flag or argument with which
-/// the user can name it.
-void require_no_code(const std::string& environment, const char* remedy);
+/// Throws if a stored run's environment would run code, which only the user may name.
+void require_no_code(const std::string& environment);
 
 /// The default folder under runs/. A number is added if the name is taken, except on a resume.
 Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume);

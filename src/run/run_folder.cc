@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/caller.h"
 #include "core/text.h"
 #include "metrics/metrics_file.h"
 
@@ -68,8 +69,8 @@ bool RunFolder::holds_run(const Path& path) {
 void RunFolder::require_unused(const Path& path) {
   if (holds_run(path)) {
     throw InputError(
-        fmt::format("{} already holds a run: add --resume to continue it, or name another --out",
-                    path.string()));
+        fmt::format("{} already holds a run: add {} to continue it, or name another {}",
+                    path.string(), kResumeOption, kOutOption));
   }
   // A start that was cut off before it wrote its settings has played nothing.
   std::error_code no_log;
@@ -79,8 +80,8 @@ void RunFolder::require_unused(const Path& path) {
   for (const char* name :
        {kSettings, kMetricsFile, kEvents, kCheckpoints, "latest.safetensors", "best.safetensors"}) {
     if (!has_contents(path / name)) continue;
-    throw InputError(
-        fmt::format("a run in {} would overwrite its {}: name another --out", path.string(), name));
+    throw InputError(fmt::format("a run in {} would overwrite its {}: name another {}",
+                                 path.string(), name, kOutOption));
   }
 }
 

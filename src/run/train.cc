@@ -3,6 +3,7 @@
 #include "agent/backends.h"
 #include "agent/kept_weights.h"
 #include "agent/snapshot.h"
+#include "core/caller.h"
 #include "core/text.h"
 #include "core/timeline.h"
 #include "metrics/collapse_metrics.h"
@@ -338,8 +339,8 @@ class Run {
     if (!edited.empty()) {
       throw InputError(
           fmt::format("config.toml no longer has the checkpoint's {}: undo that edit, or start a "
-                      "new run with --init-from",
-                      join(edited)));
+                      "new run with {}",
+                      join(edited), kInitFromOption));
     }
     if (state.spaces != spaces_text(source_.spaces) &&
         state.spaces != spaces_text(with_flat_stacks(source_.spaces))) {

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from muzero._engine import InputError
+from muzero._engine import InputError, option_name
 from muzero._torch.description import TorchOptions
 
 # PyTorch hands out its streams in turn, from a pool of this many for each priority.
@@ -34,7 +34,7 @@ def require_device(name: str) -> None:
     if cuda_devices() == 0:
         raise InputError(
             "there is no CUDA device: that needs an NVIDIA card, its driver and a CUDA build of "
-            "PyTorch. Use --device cpu"
+            "PyTorch. Use " + option_name("--device cpu", 'device="cpu"')
         )
     if int(name.partition(":")[2] or 0) >= cuda_devices():
         raise InputError(f"there is no CUDA device {name}: this machine has {cuda_devices()}")

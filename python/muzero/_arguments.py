@@ -1,0 +1,65 @@
+"""Checks the arguments of the public functions, and turns settings into the engine's form."""
+
+import json
+import numbers
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from muzero._engine import InputError
+
+MAX_THREADS = 4096
+
+
+def whole_number(name: str, value: Any, low: float, high: float) -> int:
+    """Takes 1e5 too."""
+    is_whole = isinstance(value, numbers.Real) and value % 1 == 0
+    if not (is_whole and low <= int(value) <= high):
+        raise InputError(
+            f"{name} must be a whole number from {int(low):,} to {int(high):,}, and is {value!r}"
+        )
+    return int(value)
+
+
+def check_seconds(time: Any) -> None:
+    if time is not None and not (isinstance(time, numbers.Real) and float(time) > 0):
+        raise InputError(f"time must be a positive number of seconds, and is {time!r}")
+
+
+def check_device(device: Any) -> None:
+    if not re.fullmatch(r"cpu|cuda(:\d\d?)?", str(device)):
+        raise InputError(f'device must be "cpu", "cuda" or "cuda:N", and is {device!r}')
+
+
+def toml_value(value: Any) -> str:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        pairs = (f"{toml_value(key)} = {toml_value(item)}" for key, item in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",\n".join(map(toml_value, value)) + "]"
+    if isinstance(value, str | os.PathLike | bool):
+        return json.dumps(
+            value if isinstance(value, bool) else os.fspath(value), ensure_ascii=False
+        )
+    if isinstance(value, int | float):
+        return repr(value)
+    raise InputError(f"a setting cannot be {value!r}")
+
+
+def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Each setting as `key=value`."""
+    if not isinstance(settings, Mapping):
+        raise InputError(
+            'settings must be a dict such as {"search.simulations": 32}, and is a'
+            f" {type(settings).__name__}"
+        )
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from assignments(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={toml_value(value)}"
