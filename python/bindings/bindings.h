@@ -41,7 +41,7 @@ void call_python_in_turn(const std::function<void()>& calls);
 /// Seeds are passed on to libraries that accept only 31 bits.
 inline uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 
-/// `open` takes a name and a number of workers, and returns a muzero._sources.Source.
+/// `open` takes env.name, env.workers and env.args, and returns a muzero._sources.Source.
 PythonOpener opener_from(nb::object open);
 /// `description` is a muzero._spiel.SpielGame.
 EnvironmentSource spiel_source(const nb::object& description);

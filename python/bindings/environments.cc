@@ -277,7 +277,7 @@ PythonOpener opener_from(nb::object open) {
   return [held = share(std::move(open))](const EnvSettings& settings) {
     const bool is_spiel = EnvironmentName(settings.name).kind == EnvironmentName::Kind::open_spiel;
     return call_python([&] {
-      nb::object opened = (*held)(settings.name, settings.workers);
+      nb::object opened = (*held)(settings.name, settings.workers, settings.args);
       return is_spiel ? spiel_source(opened) : source_from(std::move(opened));
     });
   };

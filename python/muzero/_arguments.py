@@ -37,7 +37,7 @@ def check_device(device: Any) -> None:
 def toml_value(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and all(isinstance(key, str) for key in value):
         pairs = (f"{toml_value(key)} = {toml_value(item)}" for key, item in value.items())
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
@@ -48,7 +48,10 @@ def toml_value(value: Any) -> str:
         )
     if isinstance(value, int | float):
         return repr(value)
-    raise InputError(f"a setting cannot be {value!r}")
+    raise InputError(
+        f"a setting cannot be {value!r}: only numbers, text, True, False, lists and dicts with text"
+        " keys can be stored. An environment can get anything else through functools.partial"
+    )
 
 
 def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -59,7 +62,7 @@ def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             f" {type(settings).__name__}"
         )
     for key, value in settings.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not f"{prefix}{key}".startswith("env.args."):
             yield from assignments(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}={toml_value(value)}"

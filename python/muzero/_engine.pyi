@@ -6,7 +6,7 @@ version: str
 MOST_PLAYERS: int
 
 _Results: TypeAlias = tuple[bytes, ...]
-_Opener: TypeAlias = Callable[[str, int], object]
+_Opener: TypeAlias = Callable[[str, int, str], object]
 
 class Error(RuntimeError):
     """A failure while working, such as a run that diverged."""

@@ -118,7 +118,7 @@ def evaluate(
         rival = adapt_opponent(opponent, agent._codec)
 
     job: Job[tuple[list[float], list[int], int, list[float]] | None] = Job()
-    opener = Opener(env, job.stop)
+    opener = Opener(env, job.stop, evaluates=True)
     played = job.run(
         lambda: agent._loaded.evaluate(
             opener.name, opener, episodes, seed, simulations, time, rival, job.stop, warnings.warn

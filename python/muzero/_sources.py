@@ -1,9 +1,13 @@
 """Turns an environment's name or factory into a source of batches of games."""
 
+import copy
 import functools
 import importlib.util
+import inspect
 import os
 import sys
+import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +15,7 @@ from muzero._batches import Batch, LocalBatch
 from muzero._copy_checks import copy_problem, hides_state
 from muzero._engine import InputError, StopSignal
 from muzero._factory import CheckedFactory, Factory, close_env, make_game
+from muzero._introspection import accepts_arguments
 from muzero._simulator import RandomnessSources, Simulator
 from muzero._spiel import SpielGame, load_game
 
@@ -118,8 +123,12 @@ class Opener:
     An environment that was given as a factory has the name `python`.
     """
 
-    def __init__(self, env: EnvArgument, stop: StopSignal, *, may_move: bool = False) -> None:
-        """`may_move` is as for a `Source`."""
+    def __init__(
+        self, env: EnvArgument, stop: StopSignal, *, may_move: bool = False, evaluates: bool = False
+    ) -> None:
+        """`may_move` is as for a `Source`. `evaluates` says that env.args were chosen for training,
+        and perhaps for another factory than this one."""
+        self._evaluates = evaluates
         self._stop = stop
         self._may_move = may_move
         self._factory = env if callable(env) else None
@@ -134,25 +143,41 @@ class Opener:
                 f"env must be an id or a function that makes an environment, and is a {type(env).__name__}"
             )
 
-    def __call__(self, name: str, workers: int) -> Source | SpielGame:
+    def __call__(self, name: str, workers: int, args: str) -> Source | SpielGame:
+        arguments = tomllib.loads(f"args = {args}")["args"]
         if name.startswith("spiel:"):
             if workers:
                 raise InputError(
                     "env.workers is not for OpenSpiel's games, whose steps are compiled"
                 )
-            return SpielGame(load_game(name.removeprefix("spiel:")))
+            return SpielGame(load_game(name.removeprefix("spiel:"), arguments))
         if name.startswith("gym:"):
-            factory = _gym_factory(name.removeprefix("gym:"))
+            factory = _gym_factory(name.removeprefix("gym:"), arguments)
         elif name.startswith("py:"):
             file, _, function = name.removeprefix("py:").rpartition(":")
             if not file:
                 raise InputError(f"'{name}' must have the form py:FILE.py:FACTORY")
-            factory = functools.partial(_make_from_file, Path(file).resolve(), function)
-        elif self._factory:
+            factory = functools.partial(_make_from_file, Path(file).resolve(), function, arguments)
+        elif self._factory and (not arguments or self._needs_no_arguments(self._factory)):
             factory = self._factory
+        elif self._factory:
+            factory = functools.partial(_make, self._factory, arguments)
         else:
             raise InputError("this environment was a Python factory: give it again")
         return Source(factory, workers, self._stop, may_move=self._may_move)
+
+    def _needs_no_arguments(self, factory: Factory) -> bool:
+        return self._evaluates and not inspect.signature(factory).parameters
+
+
+def _make(factory: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    if not accepts_arguments(factory, **arguments):
+        raise InputError(
+            f"the environment's factory takes {inspect.signature(factory)}, and env.args has"
+            f" {', '.join(arguments) or 'nothing'}"
+        )
+    # A game may change a list that it was given, which the other games must not see.
+    return factory(**copy.deepcopy(arguments))
 
 
 def _full_name(name: str) -> str:
@@ -178,7 +203,7 @@ def register_known_packages(identifier: str) -> None:
             importlib.import_module("minatar.gym").register_envs()
 
 
-def _gym_factory(name: str) -> Factory:
+def _gym_factory(name: str, arguments: dict[str, Any]) -> Factory:
     import gymnasium
 
     module, _, identifier = name.rpartition(":")
@@ -187,12 +212,17 @@ def _gym_factory(name: str) -> Factory:
             sys.path.append(str(Path.cwd()))
             importlib.import_module(module)
         register_known_packages(identifier)
-        with gymnasium.make(identifier) as sample:
+        with _make(functools.partial(gymnasium.make, identifier), arguments) as sample:
             # Unlike the id, the spec also works in a worker process, where it is not registered.
             spec = gymnasium.spec(sample.spec.id if sample.spec else identifier)
     except (gymnasium.error.Error, ModuleNotFoundError) as error:
         raise InputError(f"cannot make gym:{name}: {error}") from error
-    return functools.partial(gymnasium.make, spec, disable_env_checker=True)
+    except (TypeError, ValueError, KeyError, AssertionError) as error:
+        if not arguments:
+            raise
+        raise InputError(f"cannot make gym:{name} with these env.args: {error!r}") from error
+    make = functools.partial(gymnasium.make, spec, disable_env_checker=True)
+    return functools.partial(_make, make, arguments)
 
 
 @functools.cache
@@ -208,10 +238,10 @@ def _import_file(path: Path, _modified: float) -> dict[str, Any]:
     return vars(module)
 
 
-def _make_from_file(path: Path, function: str) -> Any:
+def _make_from_file(path: Path, function: str, arguments: dict[str, Any]) -> Any:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     factory = _import_file(path, path.stat().st_mtime).get(function)
     if not callable(factory):
         raise InputError(f"{path} has no function or class '{function}'")
-    return factory()
+    return _make(factory, arguments)

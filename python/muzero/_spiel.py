@@ -23,7 +23,7 @@ def _import_pyspiel() -> Any:
         raise InputError('spiel:GAME needs OpenSpiel: pip install "muzero[spiel]"') from error
 
 
-def load_game(name: str) -> Any:
+def load_game(name: str, parameters: dict[str, Any]) -> Any:
     """Loads a game by OpenSpiel's own name for it, such as hex(board_size=7)."""
     pyspiel = _import_pyspiel()
     short_name = name.partition("(")[0].strip()
@@ -34,8 +34,9 @@ def load_game(name: str) -> Any:
         hint = f"; did you mean '{near[0]}'?" if near else ""
         raise InputError(f"OpenSpiel has no game '{short_name}'{hint}")
     try:
-        game = pyspiel.load_game(re.sub(r"\s*([(),=])\s*", r"\1", name.strip()))
-    except (pyspiel.SpielError, ValueError, IndexError) as error:
+        named = pyspiel.game_parameters_from_string(re.sub(r"\s*([(),=])\s*", r"\1", name.strip()))
+        game = pyspiel.load_game(named.pop("name"), named | parameters)
+    except (pyspiel.SpielError, ValueError, IndexError, TypeError) as error:
         raise InputError(f"cannot load spiel:{name}: {error}") from None
     if problem := _problem_of(game):
         raise InputError(f"spiel:{name} cannot be played: {problem}")

@@ -162,7 +162,7 @@ def train(
         overrides,
         # A callback may steer the games through the user's objects, which workers would not see.
         Opener(env, job.stop, may_move=callback is None),
-        Opener(eval_env, job.stop),
+        Opener(eval_env, job.stop, evaluates=True),
         os.fspath(out or ""),
         bool(resume),
         os.fspath(init_from or ""),

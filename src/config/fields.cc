@@ -15,6 +15,11 @@ std::vector<Field> env_fields(EnvSettings& s) {
        {},
        "One that `muzero list` names, `gym:ID`, `spiel:GAME`, `py:FILE.py:FACTORY` or "
        "`LIBRARY.so`."},
+      {"env.args",
+       Arguments{&s.args},
+       {},
+       "Python: [keyword arguments](environments.md#arguments) for `gymnasium.make`, a factory or "
+       "an OpenSpiel game. Set each as `env.args.NAME`."},
       {"env.max_steps",
        &s.max_steps,
        {0, 1e9},

@@ -18,6 +18,11 @@ struct Name {
   std::vector<std::string> names;
 };
 
+/// A table whose keys are the user's to choose, as inline TOML.
+struct Arguments {
+  std::string* table;
+};
+
 struct Range {
   double low = 0;
   double high = 0;
@@ -27,7 +32,7 @@ struct Range {
 struct Field {
   std::string key;
   std::variant<bool*, int*, int64_t*, double*, std::string*, std::vector<double>*, Layers*, Choice,
-               Name>
+               Name, Arguments>
       value;
   Range range;
   const char* help;

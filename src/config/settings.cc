@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "config/environment_arguments.h"
 #include "config/presets.h"
 #include "config/toml_values.h"
 #include "core/caller.h"
@@ -42,6 +43,7 @@ void read_field(const Field& field, const toml::node& node, const std::string& p
           [&](Layers* value) { *value = read_layers(node, what); },
           [&](const Choice& choice) { *choice.index = read_choice(node, what, choice.names); },
           [&](const Name& name) { *name.value = name.names[read_choice(node, what, name.names)]; },
+          [&](const Arguments& arguments) { merge_arguments(node, what, *arguments.table); },
           [&](std::vector<double>* values) {
             values->clear();
             for (const toml::node& item : read_list(node, what, "[0.5, 1]")) {
@@ -61,6 +63,7 @@ std::string value_as_toml(const Field& field) {
                  [](const Layers* value) { return toml_layers(*value); },
                  [](const Choice& choice) { return toml_string(choice.names[*choice.index]); },
                  [](const Name& name) { return toml_string(*name.value); },
+                 [](const Arguments& arguments) { return *arguments.table; },
                  [](const std::vector<double>* values) {
                    std::vector<std::string> items(values->size());
                    std::ranges::transform(*values, items.begin(), exact);
@@ -77,6 +80,7 @@ std::string allowed_values(const Field& field) {
   if (const auto* name = std::get_if<Name>(&field.value)) return join(name->names);
   if (std::holds_alternative<bool*>(field.value)) return "true, false";
   if (std::holds_alternative<std::string*>(field.value)) return "text";
+  if (std::holds_alternative<Arguments>(field.value)) return "table";
   if (std::holds_alternative<Layers*>(field.value)) return "[layers](networks.md)";
   return (std::holds_alternative<std::vector<double>*>(field.value) ? "list, each " : "") +
          range_text(field.range);
@@ -205,9 +209,15 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
     const size_t equals = assignment.find('=');
     if (equals == std::string::npos)
       throw InputError(fmt::format("{} takes key=value, and got '{}'", place, assignment));
-    const Field field = find_field(fields, trimmed(assignment.substr(0, equals)), place);
-    read_field(field, *parse_value(field, trimmed(assignment.substr(equals + 1))).get("value"),
-               place);
+    const std::string key = trimmed(assignment.substr(0, equals));
+    const std::string text = trimmed(assignment.substr(equals + 1));
+    if (key.starts_with(kArgumentPrefix)) {
+      assign_argument(key.substr(kArgumentPrefix.size()), text, fmt::format("{}: {}", place, key),
+                      settings.env.args);
+      continue;
+    }
+    const Field field = find_field(fields, key, place);
+    read_field(field, *parse_value(field, text).get("value"), place);
   }
   check_consistency(settings);
 }
@@ -252,6 +262,7 @@ std::vector<std::string> network_differences(const Settings& a, const Settings& 
 
 std::vector<std::string> ignored_environment_options(const EnvSettings& env) {
   std::vector<std::string> read{"name", "max_steps", "workers", "rom_dir"};
+  if (EnvironmentName(env.name).in_python()) read.emplace_back("args");
   if (const EnvironmentType* type = EnvironmentName(env.name).type; type != nullptr)
     read.insert(read.end(), type->options.begin(), type->options.end());
   std::vector<std::string> keys = differences({.env = env}, {});

@@ -126,6 +126,9 @@ void override_settings(Settings& settings, const std::vector<std::string>& assig
 std::string to_toml(const Settings& settings);
 /// Every key, with its value as TOML.
 std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings);
+inline constexpr std::string_view kArgumentPrefix = "env.args.";
+/// The same for each of the environment's arguments, whose keys start with that.
+std::vector<std::pair<std::string, std::string>> argument_texts(const EnvSettings& env);
 /// The keys whose values differ.
 std::vector<std::string> differences(const Settings& a, const Settings& b);
 std::vector<std::string> network_differences(const Settings& a, const Settings& b);

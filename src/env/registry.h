@@ -36,6 +36,8 @@ struct EnvSettings {
   int grid = 5;
   maze::Generator generator = maze::Generator::dfs;
   double percolation = 0.4;
+  /// Keyword arguments for an environment in Python, as an inline TOML table.
+  std::string args = "{}";
 };
 
 /// What a built-in environment declares of itself.
