@@ -28,9 +28,9 @@ void ProgressLine::show(int64_t env_steps, const Scalars& metrics) {
   drawn_ = on_terminal_;
 }
 
-void ProgressLine::warn(const std::string& message) {
+void ProgressLine::print(const std::string& message) {
   clear();
-  std::cerr << "warning: " << message << '\n';
+  std::cerr << message + "\n";
 }
 
 void ProgressLine::clear() {

@@ -14,7 +14,8 @@ class ProgressLine {
   ProgressLine& operator=(const ProgressLine&) = delete;
 
   void show(int64_t env_steps, const Scalars& metrics);
-  void warn(const std::string& message);
+  /// Prints a whole line above the progress.
+  void print(const std::string& message);
 
  private:
   void clear();

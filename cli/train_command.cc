@@ -101,7 +101,8 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
     options.on_progress = [&](int64_t steps, const Scalars& metrics) {
       progress.show(steps, metrics);
     };
-    options.on_notice = [&](const std::string& message) { progress.warn(message); };
+    options.on_notice = [&](const std::string& message) { progress.print("warning: " + message); };
+    options.on_message = [&](const std::string& message) { progress.print(message); };
     result = train(settings, source, options);
   }
   if (json) std::cerr << time_table(result);

@@ -71,7 +71,8 @@ class RequestedRun {
                  .env_steps = field<std::optional<int64_t>>(request, "env_steps"),
                  .until_return = field<std::optional<double>>(request, "until"),
                  .stop = &stop,
-                 .on_notice = callback_for(request, "on_notice")},
+                 .on_notice = callback_for(request, "on_notice"),
+                 .on_message = callback_for(request, "say")},
         evaluation_name_(field<std::string>(request, "eval_env")),
         open_evaluation_(opener_from(request.attr("open_for_evaluation"))) {
     recipe_.init_from = options_.init_from;

@@ -35,7 +35,7 @@ def outermost_attribute(chain: list[Any], name: str) -> Any:
     return None
 
 
-def accepts_arguments(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> bool:
+def accepts_arguments(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> bool:
     try:
         inspect.signature(function).bind(*arguments, **keywords)
     except TypeError:

@@ -166,6 +166,11 @@ class Reader {
   int depth_ = 0;
 };
 
+bool starts_with_any(const std::string& key, const std::vector<std::string>& starts) {
+  return std::ranges::any_of(starts,
+                             [&](const std::string& start) { return key.starts_with(start); });
+}
+
 /// On a command line text needs no quotes, so whatever is not TOML counts as text.
 toml::table parse_value(const Field& field, const std::string& text) {
   const bool wants_text = std::holds_alternative<std::string*>(field.value) ||
@@ -272,18 +277,33 @@ std::vector<std::string> ignored_environment_options(const EnvSettings& env) {
   return keys;
 }
 
-std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
-  std::vector<std::string> may_change{
+std::vector<std::string> learning_differences(const Settings& a, const Settings& b) {
+  std::vector<std::string> others{
       "train.threads",    "train.device", "train.precision", "train.backend", "actor.backend",
       "actor.cuda_graph", "env.rom_dir",  "env.workers",     "cluster.",      "eval.",
       "metrics.",         "checkpoint.",  "train.cuda_graph"};
   // The user's code may have moved.
-  if (EnvironmentName(stored.env.name).runs_code && EnvironmentName(wanted.env.name).runs_code)
-    may_change.emplace_back("env.name");
-  std::vector<std::string> keys = differences(wanted, stored);
+  if (EnvironmentName(a.env.name).runs_code && EnvironmentName(b.env.name).runs_code)
+    others.emplace_back("env.name");
+  std::vector<std::string> keys = differences(a, b);
+  std::erase_if(keys, [&](const std::string& key) { return starts_with_any(key, others); });
+  return keys;
+}
+
+std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored) {
+  // These give the stored observations, weights, values, policies and optimiser state their
+  // meaning. Another seed would be another run.
+  const std::vector<std::string> fixed{"env.",
+                                       "network.",
+                                       "train.discount",
+                                       "train.reward_offset",
+                                       "train.offset_steps",
+                                       "search.samples",
+                                       "optimizer.name",
+                                       "train.seed"};
+  std::vector<std::string> keys = learning_differences(wanted, stored);
   std::erase_if(keys, [&](const std::string& key) {
-    return std::ranges::any_of(may_change,
-                               [&](const std::string& start) { return key.starts_with(start); });
+    return key == "env.max_steps" || !starts_with_any(key, fixed);
   });
   return keys;
 }

@@ -100,6 +100,10 @@ struct Settings {
   double checkpoint_seconds = 60;
   int64_t keep_steps = 0;
 
+  bool reanalyses() const { return reanalyse.share > 0; }
+  int64_t steps_per_round() const { return int64_t{actor.games} * actor.moves_per_round; }
+  int64_t evaluation_period() const { return period(eval.every_steps, 10); }
+  int64_t metrics_period() const { return period(metrics_every_steps, 200); }
   RewardOffset reward_offset() const {
     return {train.reward_offset, train.offset_steps, targets.discount};
   }
@@ -109,10 +113,16 @@ struct Settings {
     return in_self_play;
   }
   SelfPlaySettings self_play() const {
-    return {actor,         self_play_search(),  compute,        train.seed,
-            env.max_steps, reanalyse.share > 0, reward_offset()};
+    return {actor,         self_play_search(), compute,        train.seed,
+            env.max_steps, reanalyses(),       reward_offset()};
   }
   LearnerSettings learner() const { return {train, targets, optimizer, compute}; }
+
+ private:
+  /// The steps that a setting gives, or if it is 0, one of that many parts of the run.
+  int64_t period(int64_t setting, int64_t parts) const {
+    return setting > 0 ? setting : std::max<int64_t>(train.env_steps / parts, 1);
+  }
 };
 
 /// Reads a preset by its name, or a TOML file, over `settings`.
@@ -134,8 +144,10 @@ std::vector<std::string> differences(const Settings& a, const Settings& b);
 std::vector<std::string> network_differences(const Settings& a, const Settings& b);
 /// The keys under `env.` that are not at their defaults, and that this environment does not read.
 std::vector<std::string> ignored_environment_options(const EnvSettings& env);
-/// The differing keys that forbid a resume. Settings for hardware, evaluation, metrics and
-/// checkpoints may change.
+/// The differing keys that bear on what is learned. Those for hardware, evaluation, metrics and
+/// checkpoints do not.
+std::vector<std::string> learning_differences(const Settings& a, const Settings& b);
+/// The differing keys that forbid a resume, since the run's stored data would not fit them.
 std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings& stored);
 /// The reference of every setting, in Markdown.
 std::string settings_reference();

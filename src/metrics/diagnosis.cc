@@ -79,7 +79,7 @@ class Diagnosis {
     const double replay_ratio = settings_.train.updates_per_step * settings_.train.batch_size;
     const std::string ratio_text =
         fmt::format("each position is learned from {:.3g} times on average", replay_ratio);
-    if (replay_ratio > 64 && settings_.reanalyse.share == 0) {
+    if (replay_ratio > 64 && !settings_.reanalyses()) {
       warnings_.push_back(
           {"too_many_updates",
            "There are too many updates per step: " + ratio_text +

@@ -7,6 +7,38 @@
 #include "replay/replay.h"
 
 namespace muzero {
+namespace {
+
+/// A resume may have changed the capacity, or turned priorities on.
+void fit_to_settings(const ReplaySettings& settings, StoredReplay& saved) {
+  int64_t positions = 0;
+  for (const PositionRange& range : saved.positions) {
+    require_stored(
+        range.first_move >= 0 && range.moves > 0 && range.moves <= INT32_MAX - range.first_move,
+        "the replay's order");
+    positions += range.moves;
+  }
+  require_stored(is_count(saved.first_position), "the replay's order");
+  const int64_t excess = std::max<int64_t>(positions - settings.capacity, 0);
+  int64_t left = excess;
+  for (PositionRange& oldest : saved.positions) {
+    const auto dropped = static_cast<int32_t>(std::min<int64_t>(left, oldest.moves));
+    oldest.first_move += dropped;
+    oldest.moves -= dropped;
+    left -= dropped;
+  }
+  std::erase_if(saved.positions, [](const PositionRange& range) { return range.moves == 0; });
+  saved.first_position += excess;
+  std::vector<double>& priorities = saved.priorities;
+  if (priorities.empty() && settings.priority_exponent > 0) {
+    priorities.assign(positions - excess, saved.greatest_priority);
+  } else {
+    priorities.erase(priorities.begin(),
+                     priorities.begin() + std::min<int64_t>(excess, std::ssize(priorities)));
+  }
+}
+
+}  // namespace
 
 // This writes the columns of a vector of episodes, from pointers so that no episode is copied.
 std::string chunk_bytes(const std::vector<const Episode*>& episodes) {
@@ -80,9 +112,9 @@ Replay::Entry& Replay::entry_for(Key key) {
 void Replay::restore_positions(const StoredReplay& saved) {
   const std::vector<double>& priorities = saved.priorities;
   const auto is_priority = [](double priority) { return priority > 0 && priority < 1e200; };
-  require_stored(is_count(saved.first_position) && is_priority(saved.greatest_priority) &&
-                     std::ranges::all_of(priorities, is_priority),
-                 "the priorities");
+  require_stored(
+      is_priority(saved.greatest_priority) && std::ranges::all_of(priorities, is_priority),
+      "the priorities");
   const int64_t room = prioritized() ? std::min<int64_t>(std::ssize(priorities), settings_.capacity)
                                      : settings_.capacity;
   begin_ = end_ = saved.first_position;
@@ -91,7 +123,6 @@ void Replay::restore_positions(const StoredReplay& saved) {
   for (const PositionRange& range : saved.positions) {
     Entry& stored = entry_for({range.game, range.number});
     require_stored((seen.insert(&stored).second || range.first_move == stored.positions_added) &&
-                       range.first_move >= 0 && range.moves > 0 &&
                        range.moves <= stored.episode.length() - range.first_move &&
                        size() + range.moves <= room,
                    "the replay's order");
@@ -119,6 +150,7 @@ void Replay::restore(StoredReplay saved) {
     stored.episode.player_advantages = std::move(revised.player_advantages);
     stored.revised = true;
   }
+  fit_to_settings(settings_, saved);
   restore_positions(saved);
   for (const SearchedMove& searched : saved.window) {
     const auto [position, moves_later] = searched;

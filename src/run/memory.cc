@@ -42,7 +42,7 @@ double weights_bytes(const Settings& settings, const ModelSpec& spec) {
   const int learners_copies =
       !settings.compute.learns_with_torch() ? 1 + settings.compute.thread_count() : 0;
   // The actors, evaluation and reanalysis each have a model.
-  const int models = settings.reanalyse.share > 0 ? 3 : 2;
+  const int models = settings.reanalyses() ? 3 : 2;
   return floats(spec.layout.parameters) * (kCopies + learners_copies) +
          (!settings.compute.acts_with_torch() ? models * simd_model_bytes(spec) : 0);
 }
@@ -95,7 +95,7 @@ double evaluation_bytes(const Settings& settings, const ModelSpec& spec) {
   const double games = kBatch * settings.compute.thread_count();
   return playing_bytes(settings, settings.search, spec,
                        std::min<double>(settings.eval.episodes, games)) +
-         (settings.reanalyse.share > 0
+         (settings.reanalyses()
               ? search_bytes(settings, settings.self_play_search(), spec, 2 * games)
               : 0);
 }
@@ -121,7 +121,7 @@ void add_replay(const Settings& settings, const ModelSpec& spec, const EpisodeSi
   need.replay = positions * position + capacity * (prioritized ? 48 : 16);
   // Episodes go a chunk at a time, but priorities and reanalysed targets all at once.
   const double changing =
-      (prioritized ? sizeof(double) : 0) + (settings.reanalyse.share > 0 ? targets : 0);
+      (prioritized ? sizeof(double) : 0) + (settings.reanalyses() ? targets : 0);
   need.checkpoint =
       kCheckpointCopies * (std::min(positions * position, kChunkBytes) + positions * changing);
 }

@@ -2,11 +2,11 @@
 
 #include "agent/backends.h"
 #include "agent/snapshot.h"
-#include "core/caller.h"
 #include "core/text.h"
 #include "env/checks.h"
 #include "learn/logged_episodes.h"
 #include "run/memory.h"
+#include "run/resume.h"
 #include "run/run_folder.h"
 
 namespace muzero {
@@ -31,13 +31,8 @@ void check_run_folder(Settings& settings, const TrainOptions& options) {
   const Settings stored = RunFolder::stored_settings(options.out);
   inherit_first_release_meaning(settings, stored);
   if (settings.compute.threads == 0) settings.compute.threads = stored.compute.thread_count();
-  const std::vector<std::string> changed = resume_conflicts(settings, stored);
-  if (!changed.empty()) {
-    throw InputError(
-        fmt::format("the run in {} has another {}: resume it with its own settings, or start a new "
-                    "run with {}",
-                    options.out.string(), join(changed), kInitFromOption));
-  }
+  require_resumable(settings, stored,
+                    fmt::format("the run in {} has another", options.out.string()));
   if (stored.compute.threads > 0 && settings.compute.threads != stored.compute.threads &&
       options.job == nullptr) {
     options.on_notice(fmt::format(

@@ -7,8 +7,8 @@ namespace muzero {
 /// Replaces `auto` with a precision: that of the resumed run, if the path is not empty.
 void settle_precision(ComputeSettings& compute, const Path& resumed_run);
 
-/// Refuses a folder that would be overwritten, or a resume with other settings. Fills in the
-/// thread count: the stored one on a resume.
+/// Refuses a folder that would be overwritten, or a resume with settings that its data does not
+/// fit. Fills in the thread count: the stored one on a resume.
 void check_run_folder(Settings& settings, const TrainOptions& options);
 
 /// Refuses settings that cannot train, and points to train.env_steps if the stop is far from it.

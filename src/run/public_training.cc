@@ -45,7 +45,8 @@ Agent train(const std::function<std::unique_ptr<Game>()>& make_game, const Train
                        .env_steps = training.env_steps,
                        .until_return = training.until_return,
                        .stop = &stop,
-                       .on_notice = tell};
+                       .on_notice = tell,
+                       .on_message = tell};
   // A callback's exception waits until the run is saved.
   std::exception_ptr callback_error;
   options.on_metrics = [&](int64_t steps, const Scalars& scalars) {

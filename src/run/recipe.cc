@@ -103,6 +103,25 @@ bool chooses_capacity(Recipe recipe, Settings base) {
   return apply_recipe(base, recipe).replay.capacity == one;
 }
 
+/// What the recipe would have given when the run began, if its preset then had that edition.
+Settings as_run_began(const Recipe& recipe, const Settings& stored, PresetEdition edition) {
+  Settings settings = apply_recipe({}, recipe, edition);
+  inherit_first_release_meaning(settings, stored);
+  // Random play, and not the recipe, may have asked for this.
+  if (stored.network.value_per_player) settings.network.value_per_player = true;
+  settle_precision(settings.compute, recipe.continues);
+  // Starting weights may have brought the first edition's network.
+  if (has_first_network(recipe, stored)) settings.network = stored.network;
+  // The user's modules replaced the recipe's layers.
+  if (!module_layers(stored.network).empty()) {
+    settings.network = stored.network;
+    settings.compute.acting = settings.compute.learning = Backend::torch;
+  }
+  // Logged episodes may have enlarged the replay.
+  if (!chooses_capacity(recipe, settings)) settings.replay.capacity = stored.replay.capacity;
+  return settings;
+}
+
 /// Puts the user's modules into a new run's network, unless its starting weights came with them.
 bool add_modules(const Recipe& recipe, const Spaces& spaces, bool inferred, Settings& settings) {
   if (!recipe.modules) return false;
@@ -148,8 +167,7 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
   const ProbeLimits limits = probe_limits(settings.actor.games, recipe.seconds, recipe.stop);
   if (has_network) {
     keep_first_edition_if_needed(recipe, source.spaces, explain, settings);
-    if (!recipe.continues.empty())
-      return {settings_as_run_began(recipe).value_or(settings), source};
+    if (!recipe.continues.empty()) return {settings_to_resume(recipe), source};
     const auto with_recipe = [&](Settings base) { return apply_recipe(std::move(base), recipe); };
     if (needs_value_per_player(source, with_recipe, limits))
       settings.network.value_per_player = true;
@@ -226,28 +244,22 @@ std::pair<Settings, EnvironmentSource> prepare(const Recipe& recipe, const Notif
   return prepared;
 }
 
-std::optional<Settings> settings_as_run_began(const Recipe& recipe) {
+Settings settings_to_resume(const Recipe& recipe) {
   const Settings stored = RunFolder::stored_settings(recipe.continues);
   Recipe separated = recipe;
   separate_environment(separated);
-  for (const PresetEdition edition : {PresetEdition::current, PresetEdition::first}) {
-    Settings settings = apply_recipe({}, separated, edition);
-    inherit_first_release_meaning(settings, stored);
-    // Random play, and not the recipe, may have asked for this.
-    if (stored.network.value_per_player) settings.network.value_per_player = true;
-    settle_precision(settings.compute, recipe.continues);
-    // Starting weights may have brought the first edition's network.
-    if (has_first_network(separated, stored)) settings.network = stored.network;
-    // The user's modules replaced the recipe's layers.
-    if (!module_layers(stored.network).empty()) {
-      settings.network = stored.network;
-      settings.compute.acting = settings.compute.learning = Backend::torch;
-    }
-    // Logged episodes may have enlarged the replay.
-    if (!chooses_capacity(recipe, settings)) settings.replay.capacity = stored.replay.capacity;
-    if (resume_conflicts(settings, stored).empty()) return settings;
-  }
-  return std::nullopt;
+  const auto distance = [&](const Settings& settings) {
+    return std::pair(resume_conflicts(settings, stored).size(),
+                     learning_differences(settings, stored).size());
+  };
+  Settings nearest = std::ranges::min({as_run_began(separated, stored, PresetEdition::current),
+                                       as_run_began(separated, stored, PresetEdition::first)},
+                                      {}, distance);
+  const auto [conflicts, changes] = distance(nearest);
+  if (conflicts > 0 || changes == 0 || find_preset(separated.preset) == nullptr) return nearest;
+  // Naming the preset again must not undo what an earlier command changed.
+  separated.preset.clear();
+  return apply_recipe(stored, separated);
 }
 
 void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings) {

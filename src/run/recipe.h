@@ -38,9 +38,9 @@ Settings given_settings(Recipe recipe, Settings base = {});
 /// and `explain` is told what was chosen.
 std::pair<Settings, EnvironmentSource> prepare(const Recipe& recipe, const Notify& explain);
 
-/// The recipe's settings as they were when the run in `recipe.continues` began, though its preset
-/// or a default may have changed since. Nothing if this recipe did not begin that run.
-std::optional<Settings> settings_as_run_began(const Recipe& recipe);
+/// The settings with which a recipe that has a network continues the run in `recipe.continues`. A
+/// preset or a default that has changed since the run began keeps the value that it had then.
+Settings settings_to_resume(const Recipe& recipe);
 
 /// Enlarges a replay that could not hold the user's logged steps, unless the user chose its size.
 void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings);

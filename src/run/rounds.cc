@@ -36,7 +36,7 @@ Rounds::Rounds(const Settings& settings, const EnvironmentSource& source, const 
       replica_(settings.learner(), spec, roles, pool, start.weights),
       replay_(shard_settings(settings.replay, roles), settings.targets.lookahead()),
       published_(start.weights),
-      target_(settings.reanalyse.share > 0 ? start.weights : Weights()),
+      target_(settings.reanalyses() ? start.weights : Weights()),
       average_(settings.optimizer.average_share),
       published_copies_(roles.transport, Tag::weights),
       target_copies_(roles.transport, Tag::target_weights),
@@ -166,7 +166,7 @@ void Rounds::publish() {
     play_command_.weights_version = published_copies_.publish(published_, roles_.actors);
     if (actor_pool_) actor_pool_->load_weights(play_command_.weights_version);
   }
-  if (settings_.reanalyse.share == 0) return;
+  if (!settings_.reanalyses()) return;
   if (play_command_.target_version == 0 ||
       counts_.updates - counts_.target_updates >= settings_.reanalyse.target_updates) {
     if (play_command_.target_version > 0) {
@@ -178,7 +178,7 @@ void Rounds::publish() {
 }
 
 void Rounds::send_play_commands() {
-  if (roles_.rank() > 0 && settings_.reanalyse.share == 0) return;
+  if (roles_.rank() > 0 && !settings_.reanalyses()) return;
   if (roles_.rank() == 0 && play_command_.weights_version == 0) publish();
   const PhaseScope scope(Phase::replay);
   const std::vector<double>& changes = settings_.actor.temperature_changes;
@@ -316,14 +316,13 @@ RunState Rounds::save(Checkpoints& checkpoints) {
   return state;
 }
 
-void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
+std::string Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   broadcast_step(Step::restore);
   counts_ = state.training.counts;
   const auto are_counts = [&](const auto&... column) {
     return (is_count(counts_.*column.member) && ...);
   };
-  const int64_t max_pending_steps =
-      int64_t{128} * settings_.actor.games * settings_.actor.moves_per_round;
+  const int64_t max_pending_steps = 128 * settings_.steps_per_round();
   require_stored(state.games.size() == roles_.games &&
                      std::apply(are_counts, RunCounts::columns()) &&
                      std::abs(counts_.env_steps - counts_.paced_steps) <= max_pending_steps,
@@ -331,10 +330,6 @@ void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   command_actors(CommandKind::restore, state.games);
   std::string restarted;
   for (const int actor : roles_.actors) restarted += roles_.transport.receive(actor, Tag::games);
-  if (std::ranges::count(restarted, 1) > 0)
-    notify_(
-        "the environment's state was not saved, or was saved by another version of it, so the "
-        "episodes in progress were cut short");
   const std::string replicated = to_columns(std::exchange(state.training, {}));
   for (int learner = 0; learner < roles_.learners; ++learner) {
     roles_.transport.send(learner, Tag::shard, replicated);
@@ -347,9 +342,10 @@ void Rounds::restore(RunState state, const Checkpoints& checkpoints) {
   receive_state();
   if (counts_.published_updates == counts_.updates) published_ = replica_.weights();
   average_.restore(std::move(state.averaged_weights), spec_.layout);
-  require_stored(published_.fits(spec_.layout) &&
-                     (settings_.reanalyse.share == 0 || target_.fits(spec_.layout)),
-                 "the actors' weights");
+  require_stored(
+      published_.fits(spec_.layout) && (!settings_.reanalyses() || target_.fits(spec_.layout)),
+      "the actors' weights");
+  return restarted;
 }
 
 void Rounds::receive_state() {
@@ -361,11 +357,12 @@ void Rounds::receive_state() {
   replica_.set_inherited_updates(counts_.inherited_updates);
   receive_shard(replay_, roles_);
   require_stored(replay_.all_episodes([&](const Episode& episode) {
-    return episode.game < std::ssize(restarted) &&
-           is_valid_episode(episode, spec_, samples_for(spec_, settings_.search));
+    return is_valid_episode(episode, spec_, samples_for(spec_, settings_.search));
   }),
                  "an episode");
-  replay_.cut_open_episodes([&](int game) { return restarted[game] != 0; });
+  // The run may now have fewer games than it had.
+  replay_.cut_open_episodes(
+      [&](int game) { return game >= std::ssize(restarted) || restarted[game] != 0; });
   add_to_counts({});
 }
 

@@ -39,7 +39,8 @@ class Rounds {
   /// Call `drain` first. This adds the replay's new chunks to `checkpoints`, and leaves the state's
   /// settings, spaces and reporting to the caller.
   RunState save(Checkpoints& checkpoints);
-  void restore(RunState state, const Checkpoints& checkpoints);
+  /// Returns a byte for each game, which is 1 if it had to start a new episode.
+  std::string restore(RunState state, const Checkpoints& checkpoints);
   /// The sum of the timings that the ranks last reported.
   Timings timings() { return gather_timings(false); }
   /// Stops the other ranks, and returns the final timings.

@@ -77,8 +77,8 @@ void RunFolder::require_unused(const Path& path) {
   if (std::filesystem::file_size(path / kEvents, no_log) == 0 &&
       std::filesystem::file_size(path / kMetricsFile, no_log) == 0)
     return;
-  for (const char* name :
-       {kSettings, kMetricsFile, kEvents, kCheckpoints, "latest.safetensors", "best.safetensors"}) {
+  for (const char* name : {kSettings, kMetricsFile, kEvents, kChangesFile, kCheckpoints,
+                           "latest.safetensors", "best.safetensors"}) {
     if (!has_contents(path / name)) continue;
     throw InputError(fmt::format("a run in {} would overwrite its {}: name another {}",
                                  path.string(), name, kOutOption));

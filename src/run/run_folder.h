@@ -6,6 +6,8 @@
 
 namespace muzero {
 
+inline constexpr const char* kChangesFile = "changes.jsonl";
+
 /// A run's folder, locked against a second trainer, with its logs open.
 class RunFolder {
  public:

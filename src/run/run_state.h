@@ -57,6 +57,18 @@ struct LadderState {
   }
 };
 
+/// A setting that a resume changed. Its values are TOML.
+struct SettingChange {
+  int64_t env_steps = 0;
+  std::string key, from, to;
+
+  static constexpr auto columns() {
+    return std::tuple{StoredAs{"env_steps", &SettingChange::env_steps},
+                      StoredAs{"key", &SettingChange::key}, StoredAs{"from", &SettingChange::from},
+                      StoredAs{"to", &SettingChange::to}};
+  }
+};
+
 /// How far evaluating and logging have got.
 struct Reporting {
   int64_t logged_at = 0;  // the steps at the last line of metrics
@@ -65,6 +77,7 @@ struct Reporting {
   double seconds = 0;
   LogSizes log_sizes;
   LadderState ladder = {};
+  std::vector<SettingChange> changes = {};
 
   static constexpr auto columns() {
     return std::tuple{StoredAs{"logged_at", &Reporting::logged_at},
@@ -72,7 +85,8 @@ struct Reporting {
                       StoredAs{"best_return", &Reporting::best_return},
                       StoredAs{"seconds", &Reporting::seconds},
                       StoredAs{"log_sizes", &Reporting::log_sizes},
-                      StoredAs{"ladder", &Reporting::ladder}};
+                      StoredAs{"ladder", &Reporting::ladder},
+                      StoredAs{"changes", &Reporting::changes}};
   }
 };
 

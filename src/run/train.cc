@@ -3,7 +3,6 @@
 #include "agent/backends.h"
 #include "agent/kept_weights.h"
 #include "agent/snapshot.h"
-#include "core/caller.h"
 #include "core/text.h"
 #include "core/timeline.h"
 #include "metrics/collapse_metrics.h"
@@ -11,6 +10,7 @@
 #include "metrics/resource_usage.h"
 #include "run/ladder.h"
 #include "run/preflight.h"
+#include "run/resume.h"
 #include "run/run_folder.h"
 
 namespace muzero {
@@ -54,6 +54,11 @@ class Run {
     // must be saved first.
     if (!state && (!options.init_from.empty() || !options.episodes.empty())) save_checkpoint();
     folder_.write_settings(stored);
+    if (reporting_.changes.empty()) {
+      std::filesystem::remove(folder_.path() / kChangesFile);
+    } else {
+      write_atomically(folder_.path() / kChangesFile, changes_text(reporting_.changes));
+    }
   }
 
   TrainResult finish() {
@@ -98,9 +103,6 @@ class Run {
 
  private:
   int64_t steps() const { return rounds_.counts().env_steps; }
-  int64_t interval(int64_t setting, int64_t parts) const {
-    return setting > 0 ? setting : std::max<int64_t>(settings_.train.env_steps / parts, 1);
-  }
   bool interrupted() const { return options_.stop->interrupted(); }
   bool out_of_time() const { return options_.stopwatch.seconds() >= time_limit_; }
 
@@ -144,7 +146,7 @@ class Run {
 
   void evaluate_and_log(int64_t earlier_steps) {
     Scalars line;
-    const int64_t period = interval(settings_.eval.every_steps, 10);
+    const int64_t period = settings_.evaluation_period();
     if (steps() / period > reporting_.scheduled_evaluations && evaluate_on_schedule()) {
       reporting_.scheduled_evaluations = (steps() + evaluations_.steps_to_skip(steps())) / period;
       line = model_metrics();
@@ -152,7 +154,7 @@ class Run {
     } else if (is_time_to_try_target(earlier_steps) && try_target()) {
       line = model_metrics();
     }
-    const int64_t every = interval(settings_.metrics_every_steps, 200);
+    const int64_t every = settings_.metrics_period();
     if (!line.empty() || steps() / every > reporting_.logged_at / every) log(line);
     options_.on_progress(steps(), latest_metrics());
   }
@@ -334,25 +336,32 @@ class Run {
   }
 
   void restore(RunState state) {
-    const std::vector<std::string> edited =
-        resume_conflicts(settings_, parse_settings(state.settings, "the checkpoint"));
-    if (!edited.empty()) {
-      throw InputError(
-          fmt::format("config.toml no longer has the checkpoint's {}: undo that edit, or start a "
-                      "new run with {}",
-                      join(edited), kInitFromOption));
-    }
+    const Settings stored = parse_settings(state.settings, "the checkpoint");
+    require_resumable(settings_, stored, "config.toml no longer has the checkpoint's");
     if (state.spaces != spaces_text(source_.spaces) &&
         state.spaces != spaces_text(with_flat_stacks(source_.spaces))) {
       throw InputError(fmt::format("the run was trained on ({}), and this environment has ({})",
                                    state.spaces, spaces_text(source_.spaces)));
     }
+    adapt_state(settings_, stored, state);
     reporting_ = state.reporting;
     // With the best weights deleted, their score must not keep the next from being written.
     if (!std::filesystem::exists(folder_.path() / "best.safetensors"))
       reporting_.best_return = -INFINITY;
     earlier_seconds_ = reporting_.seconds;
-    rounds_.restore(std::move(state), checkpoints_);
+    const std::string restarted = rounds_.restore(std::move(state), checkpoints_);
+    for (const SettingChange& change : setting_changes(settings_, stored, steps())) {
+      reporting_.changes.push_back(change);
+      options_.on_message(
+          fmt::format("{} changes from {} to {}.", change.key, change.from, change.to));
+    }
+    // Games that the run did not have before had no episode to cut.
+    if (std::ranges::count(restarted.substr(0, stored.actor.games), 1) == 0) return;
+    options_.on_notice(fmt::format(
+        "{}, so the episodes in progress were cut short",
+        outgrows_open_episodes(settings_, stored)
+            ? "the targets now look further ahead"
+            : "the environment's state was not saved, or was saved by another version of it"));
   }
 
   Stopwatch stopwatch_;

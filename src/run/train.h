@@ -36,7 +36,9 @@ struct TrainOptions {
   /// Called with each line of metrics.jsonl.
   std::function<void(int64_t env_steps, const Scalars&)> on_metrics = [](int64_t, const Scalars&) {
   };
+  /// Called with each warning, and with each message that is none.
   Notify on_notice = [](const std::string&) {};
+  Notify on_message = [](const std::string&) {};
 };
 
 /// The count of steps at which a run stops, unless only its time limits it.

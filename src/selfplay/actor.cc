@@ -151,9 +151,11 @@ void Actor::step_games() {
     histories_[i].push(steps_[i].frame, actions_[i]);
     const int64_t moves = ++games_[i].moves;
     const ActorSettings& actor = settings_.actor;
-    const bool truncated = outcome.truncated || moves == settings_.env_max_steps ||
-                           moves == actor.max_steps ||
-                           (actor.is_short(first_game_ + i) && moves == actor.short_episode_steps);
+    // A resume may have lowered a limit below the length of an episode in progress.
+    const auto reached = [moves](int limit) { return limit > 0 && moves >= limit; };
+    const bool truncated = outcome.truncated || reached(settings_.env_max_steps) ||
+                           reached(actor.max_steps) ||
+                           (actor.is_short(first_game_ + i) && reached(actor.short_episode_steps));
     if (truncated) piece.ending = Ending::truncated;
     if (outcome.terminated) piece.ending = Ending::terminated;
     if (piece.ending != Ending::open && keeps_last_frames_)

@@ -14,9 +14,10 @@ TEST(Migration, TheCommandThatBeganAReleasedRunResumesIt) {
     Settings stored = RunFolder::stored_settings(folder);
     // A resume may change this.
     stored.keep_steps = load_settings(recipe.preset, {}, PresetEdition::first).keep_steps;
-    EXPECT_EQ(to_toml(settings_as_run_began(recipe).value_or(Settings())), to_toml(stored));
+    EXPECT_EQ(to_toml(settings_to_resume(recipe)), to_toml(stored));
     recipe.overrides = {"train.value_weight=7"};
-    EXPECT_FALSE(settings_as_run_began(recipe));
+    EXPECT_EQ(learning_differences(settings_to_resume(recipe), stored),
+              std::vector<std::string>{"train.value_weight"});
     ++presets;
   }
   EXPECT_EQ(presets, 12);
