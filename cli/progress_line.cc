@@ -6,24 +6,20 @@
 
 #include "cli/terminal.h"
 #include "core/text.h"
-#include "run/summary.h"
-#include "run/train.h"
 
 namespace muzero::cli {
 
-ProgressLine::ProgressLine(std::optional<int64_t> total_steps)
-    : total_steps_(total_steps), on_terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressLine::ProgressLine() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
-void ProgressLine::show(int64_t env_steps, const Scalars& metrics) {
+void ProgressLine::show(const Progress& progress) {
   if (since_shown_.seconds() < (on_terminal_ ? 0.1 : 5)) return;
   since_shown_ = {};
-  const std::string line = progress_text(env_steps, total_steps_, metrics);
   if (on_terminal_) {
-    // The line is cut to the terminal's width, since a wrapped line could not be redrawn.
+    // A line that wrapped could not be drawn again.
     const int columns = terminal_size(STDERR_FILENO).columns;
-    std::cerr << fmt::format("\r{}\033[K", line.substr(0, columns - 1));
+    std::cerr << fmt::format("\r{}\033[K", progress_text(progress, columns - 1));
   } else {
-    std::cerr << line + "\n";
+    std::cerr << progress_text(progress) + "\n";
   }
   drawn_ = on_terminal_;
 }

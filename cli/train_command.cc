@@ -97,10 +97,8 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
                 bool json) {
   TrainResult result;
   {
-    ProgressLine progress(last_step(settings, options));
-    options.on_progress = [&](int64_t steps, const Scalars& metrics) {
-      progress.show(steps, metrics);
-    };
+    ProgressLine progress;
+    options.on_progress = [&](const Progress& latest) { progress.show(latest); };
     options.on_notice = [&](const std::string& message) { progress.print("warning: " + message); };
     options.on_message = [&](const std::string& message) { progress.print(message); };
     result = train(settings, source, options);

@@ -84,14 +84,14 @@ class RequestedRun {
 
   void train_alone() {
     recipe_.allows_workers = true;
-    auto [settings, source] = prepare(resolve_folder(), callback_for(request_, "on_inferred"));
+    auto [settings, source] = prepare(resolve_folder(), callback_for(request_, "say"));
     lead(settings, source);
   }
 
   /// Returns the file of the final weights, since only the coordinator has the run's folder.
   std::string train_as(Job& job) {
     auto [settings, source] = cli::prepare_ranks(
-        job, recipe_, [this] { return resolve_folder(); }, callback_for(request_, "on_inferred"));
+        job, recipe_, [this] { return resolve_folder(); }, callback_for(request_, "say"));
     attach_modules(recipe_.modules, source.spaces, settings);
     cli::warn_of_core_binding(&job, given_settings(recipe_).compute.threads);
     options_.job = &job;
@@ -128,12 +128,14 @@ class RequestedRun {
       other.workers = given_settings(recipe_).env.workers;  // inferred ones suit only the other
       options_.evaluation_source = open_environment(other, open_evaluation_);
     }
-    const std::optional<int64_t> total_steps = last_step(settings, options_);
     Stopwatch since_shown;
-    options_.on_progress = [&](int64_t steps, const Scalars& metrics) {
+    options_.on_progress = [&](const Progress& progress) {
       if (since_shown.seconds() < 0.25) return;
       since_shown = {};
-      callback_for(request_, "on_progress")(progress_text(steps, total_steps, metrics));
+      const nb::gil_scoped_acquire gil;
+      const nb::object line = request_.attr("progress");
+      const auto columns = nb::cast<std::optional<size_t>>(line.attr("columns")());
+      line.attr("show")(progress_text(progress, columns.value_or(SIZE_MAX)));
     };
     options_.on_metrics = [&](int64_t steps, const Scalars& metrics) {
       const nb::gil_scoped_acquire gil;

@@ -1,12 +1,10 @@
 import math
 import numbers
 import os
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from muzero import _engine
@@ -16,6 +14,7 @@ from muzero._background import Job
 from muzero._engine import InputError
 from muzero._logged import LoggedEpisode, encode_episode
 from muzero._networks import Networks, user_modules
+from muzero._progress import ProgressLine
 from muzero._sources import EnvArgument, Opener
 
 PathLike = str | os.PathLike[str]
@@ -37,14 +36,12 @@ class Request:
     env_steps: int | None
     until: float | None
     callback: Callback | None
-    verbose: int
+    progress: ProgressLine
     stop: _engine.StopSignal
     episodes: Iterable[LoggedEpisode]
     networks: object
     mpi: bool
     callback_error: BaseException | None = None
-    shown_at: float = field(default_factory=monotonic)
-    line_length: int = 0
 
     @property
     def env(self) -> str:
@@ -61,23 +58,11 @@ class Request:
         )
 
     def say(self, text: str) -> None:
-        if self.verbose:
-            print("\n" * (self.line_length > 0) + text.rstrip(), file=sys.stderr)
-            self.line_length = 0
-
-    def on_inferred(self, text: str) -> None:
-        self.say(text)
+        self.progress.print(text)
 
     def on_notice(self, text: str) -> None:
+        self.progress.end_line()
         warnings.warn(text, stacklevel=1)
-
-    def on_progress(self, line: str) -> None:
-        if self.verbose and (sys.stderr.isatty() or "ipykernel" in sys.modules):
-            print("\r" + line.ljust(self.line_length), end="", file=sys.stderr, flush=True)
-            self.line_length = len(line)
-        elif monotonic() > self.shown_at + 5:
-            self.shown_at = monotonic()
-            self.say(line)
 
     def on_metrics(self, metrics: dict[str, float]) -> None:
         if not self.callback:
@@ -170,7 +155,7 @@ def train(
         None if env_steps is None else whole_number("env_steps", env_steps, 1, 1e15),
         until,
         callback,
-        verbose,
+        ProgressLine(quiet=not verbose),
         job.stop,
         () if episodes is None else episodes,
         modules,

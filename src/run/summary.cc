@@ -7,29 +7,6 @@
 
 namespace muzero {
 
-std::string progress_text(int64_t env_steps, std::optional<int64_t> total_steps,
-                          const Scalars& metrics) {
-  std::string line = total_steps ? fmt::format("{}%  ", 100 * env_steps / *total_steps) : "";
-  line += fmt::format("{:.0f} s  {} steps  {} updates", find_metric(metrics, "seconds").value_or(0),
-                      with_commas(static_cast<double>(env_steps)),
-                      with_commas(find_metric(metrics, "updates").value_or(0)));
-  for (const auto& [key, label] :
-       {std::pair("episode_return", "return"), {"eval_return", "eval"}, {"loss", "loss"}}) {
-    if (const auto value = find_metric(metrics, key))
-      line += fmt::format("  {} {:.{}f}", label, *value, std::abs(*value) < 10 ? 2 : 1);
-  }
-  if (const auto points = find_metric(metrics, "ladder_points"))
-    line += fmt::format("  mcts:{:.0f} {:.0f}%",
-                        find_metric(metrics, "ladder_rollouts").value_or(0), 100 * *points);
-  if (const auto points = find_metric(metrics, "past_points"))
-    line += fmt::format("  past {:.0f}%", 100 * *points);
-  if (const auto rate = find_metric(metrics, "simulations_per_thread_second"))
-    line += "  " + with_commas(*rate) + " sims/s/thread";
-  if (const auto bytes = find_metric(metrics, "replay_bytes"))
-    line += "  replay " + readable_bytes(*bytes);
-  return line;
-}
-
 double busy_share(const TrainResult& result) {
   return std::accumulate(result.phases.begin(), result.phases.end(), 0.0) /
          (result.seconds * result.threads);

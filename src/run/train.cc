@@ -103,13 +103,34 @@ class Run {
 
  private:
   int64_t steps() const { return rounds_.counts().env_steps; }
+  bool evaluates() const { return settings_.eval.episodes > 0 || options_.until_return; }
   bool interrupted() const { return options_.stop->interrupted(); }
   bool out_of_time() const { return options_.stopwatch.seconds() >= time_limit_; }
+
+  /// The count of steps at which the run stops, unless only its time limits it.
+  std::optional<int64_t> last_step() const {
+    if (options_.env_steps || (settings_.train.open_ended && options_.seconds))
+      return options_.env_steps;
+    return settings_.train.env_steps;
+  }
+
+  void report_progress() {
+    const double seconds = options_.stopwatch.seconds();
+    const double of_steps =
+        static_cast<double>(steps()) / static_cast<double>(last_step().value_or(INT64_MAX));
+    Progress progress{steps(), latest_metrics(),
+                      std::min(std::max(of_steps, seconds / time_limit_), 1.0),
+                      time_left_.after_round(steps(), rounds_.counts().updates, seconds,
+                                             last_step(), time_limit_)};
+    if (evaluates() && reporting_.best_return > -INFINITY)
+      progress.best_evaluation = reporting_.best_return;
+    options_.on_progress(progress);
+  }
 
   std::optional<Stop> reason_to_stop() const {
     if (interrupted()) return Stop::interrupted;
     if (reached_return_) return Stop::until;
-    if (steps() >= last_step(settings_, options_).value_or(INT64_MAX)) return Stop::env_steps;
+    if (steps() >= last_step().value_or(INT64_MAX)) return Stop::env_steps;
     if (out_of_time()) return Stop::time;
     return std::nullopt;
   }
@@ -131,7 +152,7 @@ class Run {
   }
 
   void evaluate_at_end() {
-    options_.on_progress(steps(), latest_metrics());
+    report_progress();
     const auto cancelled = [this] {
       return interrupted() || options_.stopwatch.seconds() >= time_limit_ + kOvertimeSeconds;
     };
@@ -156,7 +177,7 @@ class Run {
     }
     const int64_t every = settings_.metrics_period();
     if (!line.empty() || steps() / every > reporting_.logged_at / every) log(line);
-    options_.on_progress(steps(), latest_metrics());
+    report_progress();
   }
 
   Scalars play_ladder() {
@@ -289,8 +310,7 @@ class Run {
     reporting_.logged_at = steps();
     options_.on_metrics(steps(), line);
     for (const auto& [key, value] : line) last_logged_[key] = value;
-    if (settings_.eval.episodes == 0 && !options_.until_return && sums.episodes > 0)
-      keep_if_best(sums.returns / sums.episodes);
+    if (!evaluates() && sums.episodes > 0) keep_if_best(sums.returns / sums.episodes);
   }
 
   Scalars latest_metrics() {
@@ -379,6 +399,7 @@ class Run {
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
   Reporting reporting_;
+  TimeLeft time_left_;
   double earlier_seconds_ = 0;
   int64_t kept_through_ = 0;  // the steps up to which checkpoint.keep_steps has been served
   bool reached_return_ = false;
@@ -404,11 +425,6 @@ void run_other_rank(const Settings& settings, const EnvironmentSource& source,
 }
 
 }  // namespace
-
-std::optional<int64_t> last_step(const Settings& settings, const TrainOptions& options) {
-  if (options.env_steps || (settings.train.open_ended && options.seconds)) return options.env_steps;
-  return settings.train.env_steps;
-}
 
 TrainResult train(Settings settings, const EnvironmentSource& source, TrainOptions options) {
   const Stopwatch stopwatch;

@@ -3,6 +3,7 @@
 #include "agent/evaluation.h"
 #include "core/trace.h"
 #include "metrics/metrics_file.h"
+#include "run/progress.h"
 #include "run/rounds.h"
 
 namespace muzero {
@@ -30,9 +31,8 @@ struct TrainOptions {
   /// short allowance.
   Stopwatch stopwatch = {};
 
-  /// Called after each round, with the latest value of every metric.
-  std::function<void(int64_t env_steps, const Scalars&)> on_progress = [](int64_t, const Scalars&) {
-  };
+  /// Called after each round.
+  std::function<void(const Progress&)> on_progress = [](const Progress&) {};
   /// Called with each line of metrics.jsonl.
   std::function<void(int64_t env_steps, const Scalars&)> on_metrics = [](int64_t, const Scalars&) {
   };
@@ -40,9 +40,6 @@ struct TrainOptions {
   Notify on_notice = [](const std::string&) {};
   Notify on_message = [](const std::string&) {};
 };
-
-/// The count of steps at which a run stops, unless only its time limits it.
-std::optional<int64_t> last_step(const Settings& settings, const TrainOptions& options);
 
 enum class Stop : uint8_t { env_steps, time, until, interrupted };
 
