@@ -57,13 +57,18 @@ CLI::App* add_train(CLI::App& app, TrainArguments& a) {
       app, "train", "Train from a preset, a TOML file or an environment, or resume a run",
       "PRESET|FILE|ENV|DIR", a,
       "  muzero train cartpole\n  muzero train breakout --set env.game=pong --out runs/pong\n  "
-      "muzero train --resume runs/pong --time 30m");
+      "muzero train --resume runs/pong --time 30m\n  muzero train --data episodes.npz");
   command->add_option("--out", a.out, "The run's folder; runs/PRESET by default");
   CLI::Option* seed = command->add_option("--seed", a.seed, "The run's seed")
                           ->check(CLI::Range(int64_t{0}, kLargestSeed));
   command->add_option("--seeds", a.seeds, "Train once for each seed, as in 1-5 or 1,3,7")
       ->excludes(seed);
   command->add_option("--init-from", a.init_from, "Start from this run's weights");
+  command
+      ->add_option(
+          "--data", a.data,
+          "Learn from logged episodes: from them alone, unless an environment is named too")
+      ->type_name("FILE.npz|minari:ID");
   command->add_flag("--resume", a.resume,
                     "Continue the run; beside a preset, start it if it is not there");
   command->add_option("--time", a.time, "Stop after this long, as in 90s, 30m or 2h");
@@ -114,6 +119,8 @@ CLI::App* add_eval(CLI::App& app, EvalArguments& a) {
   CLI::Option* record =
       command->add_option("--record", a.record, "Film the first episode")->type_name("FILE.gif");
   add_speed(command, a)->needs(record);
+  command->add_option("--save-episodes", a.save_episodes, "Write the episodes, for train --data")
+      ->type_name("FILE.npz");
   add_tracing(command, a.trace);
   return command;
 }

@@ -36,7 +36,7 @@ struct Common {
 };
 
 struct TrainArguments : Common {
-  std::string out, seeds, init_from, time;
+  std::string out, seeds, init_from, time, data;
   std::optional<int64_t> seed;
   std::optional<double> env_steps, until;
   bool resume = false;
@@ -58,7 +58,7 @@ struct AgentArguments : Common {
 
 struct EvalArguments : AgentArguments {
   std::optional<int> episodes;
-  std::string opponent, record;
+  std::string opponent, record, save_episodes;
 };
 
 inline constexpr std::array kSeatNames{"first", "second", "third",   "fourth",

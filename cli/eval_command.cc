@@ -4,6 +4,7 @@
 
 #include "agent/loaded_agent.h"
 #include "cli/commands.h"
+#include "cli/python_features.h"
 #include "core/image_files.h"
 #include "core/text.h"
 #include "env/display.h"
@@ -99,6 +100,11 @@ int eval_command(const EvalArguments& arguments) {
   if (const Path ending = Path(arguments.record).extension();
       !arguments.record.empty() && ending != ".gif" && ending != ".GIF")
     throw InputError("--record writes a GIF: name a file that ends in .gif");
+  const PythonFeatures* python = nullptr;
+  if (!arguments.save_episodes.empty()) {
+    check_episode_file_name(arguments.save_episodes, "--save-episodes");
+    python = &python_features("--save-episodes");
+  }
   const auto [snapshot, source] = arguments.open_agent();
   const Settings& settings = snapshot.settings;
   if (source.spaces.players == 1 && !arguments.opponent.empty()) {
@@ -132,9 +138,15 @@ int eval_command(const EvalArguments& arguments) {
   }
   if (!arguments.record.empty()) record_episode(agent, source, options, arguments);
   options.warn = [](const std::string& text) { std::cerr << "warning: " << text << '\n'; };
+  options.logs_episodes = python != nullptr;
   TraceFile trace(arguments.trace);
   const std::optional<Evaluation> result = agent.evaluate(source, options, arguments.simulations);
   trace.write();
+  if (result && python != nullptr) {
+    write_atomically(arguments.save_episodes,
+                     python->episode_file(result->log, source.spaces, settings));
+    std::cerr << "Saved the episodes in " << arguments.save_episodes << '\n';
+  }
   if (result) print_result(*result, opponent, arguments.json);
   return 0;
 }

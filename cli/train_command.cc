@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/core_binding.h"
 #include "cli/progress_line.h"
+#include "cli/python_features.h"
 #include "cli/ranks.h"
 #include "cli/restart.h"
 #include "cli/signals.h"
@@ -159,6 +160,7 @@ Recipe resolve_run_folder(const TrainArguments& arguments, Recipe recipe, TrainO
 Recipe given_recipe(const TrainArguments& arguments) {
   Recipe recipe = arguments.recipe();
   recipe.init_from = arguments.init_from;
+  if (!arguments.data.empty()) recipe.log = python_features("--data").open_episodes(arguments.data);
   // A rank need not have the run's folder, so it takes a target that names nothing else to be that
   // folder.
   const std::string& target = arguments.target;
@@ -206,7 +208,7 @@ void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
     recipe.allows_workers = job == nullptr;
     return recipe;
   };
-  const auto [settings, source] =
+  auto [settings, source] =
       job != nullptr ? prepare_ranks(*job, given, resolved, explain) : prepare(resolved(), explain);
   warn_of_core_binding(job, given_settings(given).compute.threads);
   options.job = job;
@@ -220,6 +222,7 @@ void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
     trace.write();
     return;
   }
+  options.episodes = read_logged_episodes(given, source.spaces, settings);
   const Json result = arguments.seeds.empty()
                           ? train_once(settings, source, options, arguments.json)
                           : train_each_seed(settings, source, options, arguments);

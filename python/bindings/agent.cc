@@ -115,8 +115,11 @@ Opponent opponent_from(const nb::object& given, const StopSignal& stop) {
 nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, const nb::object& open,
                           int episodes, uint64_t seed, std::optional<int> simulations,
                           std::optional<double> move_seconds, const nb::object& opponent,
-                          const StopSignal& stop, const nb::object& warn) {
-  EnvSettings settings = agent.snapshot().settings.env;
+                          const StopSignal& stop, const nb::object& warn,
+                          const std::string& save_to) {
+  if (!save_to.empty()) check_episode_file_name(save_to, "save_episodes");
+  Settings played_with = agent.snapshot().settings;
+  EnvSettings& settings = played_with.env;
   if (env.empty()) require_no_code(settings.name);
   if (!env.empty()) settings.name = env;
   const EnvironmentSource source = open_environment(settings, opener_from(open));
@@ -129,7 +132,8 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
                                   const nb::gil_scoped_acquire gil;
                                   warn(text);
                                 },
-                            .cancelled = [&] { return stop.interrupted(); }};
+                            .cancelled = [&] { return stop.interrupted(); },
+                            .logs_episodes = !save_to.empty()};
   if (source.spaces.players == 1 && !opponent.is_none())
     throw InputError("an opponent needs a game of several players");
   if (nb::isinstance<LoadedAgent>(opponent)) {
@@ -149,6 +153,8 @@ nb::object evaluate_agent(const LoadedAgent& agent, const std::string& env, cons
     result = agent.evaluate(source, options, simulations);
   }
   if (!result) return nb::none();
+  if (!save_to.empty())
+    write_atomically(save_to, episode_file(result->log, source.spaces, played_with));
   return nb::make_tuple(result->returns, result->lengths, result->distinct,
                         result->best_other_returns);
 }
@@ -210,7 +216,7 @@ void bind_agent(nb::module_& module) {
       .def("plan", plan, arg(), arg().none())
       .def("plan_batch", plan_batch)
       .def("evaluate", evaluate_agent, arg(), arg(), arg(), arg(), arg().none(), arg().none(),
-           arg().none(), arg(), arg());
+           arg().none(), arg(), arg(), arg());
 }
 
 }  // namespace muzero::python

@@ -6,8 +6,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "config/settings.h"
 #include "core/stop_signal.h"
-#include "env/registry.h"
+#include "env/episode_log.h"
 #include "search/search.h"
 
 namespace muzero::python {
@@ -56,6 +57,13 @@ decltype(EnvironmentSource::tables) tables_of(const nb::object& source);
 /// Fills a time step from a muzero._views.View.
 void read_view(const nb::object& view, TimeStep& step);
 nb::dict describe_spaces(const Spaces& spaces);
+
+/// `given` is a muzero._episode_logs.EpisodeLog, or None for a null result.
+std::shared_ptr<const EpisodeLog> episode_log_from(nb::object given);
+// These two are described in cli/python_features.h.
+std::shared_ptr<const EpisodeLog> open_episodes(const std::string& name);
+std::string episode_file(std::span<const LoggedEpisode> episodes, const Spaces& spaces,
+                         const Settings& settings);
 
 nb::bytes as_bytes(std::string_view bytes);
 /// Rows of action, visits, q, root_value, policy and samples, as bytes.

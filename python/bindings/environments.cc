@@ -296,6 +296,7 @@ nb::dict describe_spaces(const Spaces& spaces) {
   description["low"] = spaces.low;
   description["high"] = spaces.high;
   description["factors"] = spaces.factors;
+  description["chance_outcomes"] = spaces.chance_outcomes;
   description["notes"] = spaces.notes;
   return description;
 }

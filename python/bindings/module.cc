@@ -4,6 +4,7 @@
 
 #include "bindings.h"
 #include "cli/arguments.h"
+#include "cli/python_features.h"
 #include "cli/signals.h"
 #include "core/caller.h"
 #include "core/system.h"
@@ -39,6 +40,12 @@ void translate_environment_error(const std::exception_ptr& thrown, void* type) {
   }
 }
 
+std::string run_sweep(const std::string& request) {
+  return call_python([&] {
+    return nb::cast<std::string>(nb::module_::import_("muzero._sweep").attr("run")(request));
+  });
+}
+
 int run_command(const std::vector<std::string>& words, nb::object open) {
   const PythonOpener python = opener_from(std::move(open));
   const nb::gil_scoped_release released;
@@ -72,6 +79,8 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   module.def("command_stop_signal", cli::stop_signal, nb::rv_policy::reference);
   module.def("truncated_normal", truncated_normal);
   module.def("run_command", run_command);
+  module.def("usable_memory", usable_memory);
+  cli::set_python_features({open_episodes, episode_file, run_sweep});
   register_torch_backend();
   register_emulator();
   bind_fast_encoder(module);

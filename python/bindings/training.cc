@@ -7,7 +7,6 @@
 #include "cli/ranks.h"
 #include "cluster/shared_state.h"
 #include "core/text.h"
-#include "learn/logged_episodes.h"
 #include "run/run_folder.h"
 #include "run/summary.h"
 #include "run/train.h"
@@ -26,26 +25,6 @@ nb::dict metrics_dict(int64_t env_steps, const Scalars& metrics) {
   values["env_steps"] = env_steps;
   for (const auto& [key, value] : metrics) values[key.c_str()] = value;
   return values;
-}
-
-std::vector<Episode> logged_episodes(nb::handle request, const Settings& settings,
-                                     const Spaces& spaces) {
-  const ModelSpec spec(settings.network, spaces, settings.targets.discount);
-  const nb::gil_scoped_acquire gil;
-  std::vector<Episode> episodes;
-  for (const nb::handle episode : request.attr("encoded_episodes")(
-           describe_spaces(spaces), settings.network.chance == Chance::labels)) {
-    std::vector<LoggedMove> moves;
-    for (const nb::handle move : episode) {
-      TimeStep& step =
-          moves.emplace_back(TimeStep(spaces), nb::cast<int>(move.attr("action"))).step;
-      read_view(move.attr("view"), step);
-      step.action_vector = nb::cast<std::vector<float>>(move.attr("control"));
-    }
-    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, spec, settings.search,
-                                    settings.reward_offset()));
-  }
-  return episodes;
 }
 
 /// Calls one of the request's methods, from any thread.
@@ -80,6 +59,8 @@ class RequestedRun {
     recipe_.limits_steps = options_.env_steps.has_value();
     recipe_.stop = &stop;
     recipe_.modules = modules_from(request.attr("networks"));
+    recipe_.log = episode_log_from(request.attr("log"));
+    recipe_.has_evaluation_env = !evaluation_name_.empty();
   }
 
   void train_alone() {
@@ -120,8 +101,7 @@ class RequestedRun {
 
   /// Trains, with all that only a lone process or a job's coordinator does.
   void lead(Settings& settings, const EnvironmentSource& source) {
-    options_.episodes = logged_episodes(request_, settings, source.spaces);
-    make_room_for_logged_steps(recipe_, steps_in(options_.episodes), settings);
+    options_.episodes = read_logged_episodes(recipe_, source.spaces, settings);
     if (!evaluation_name_.empty()) {
       EnvSettings other = settings.env;
       other.name = evaluation_name_;

@@ -83,6 +83,7 @@ def evaluate(
     opponent: str | os.PathLike[str] | Agent | OpponentFunction | None = None,
     simulations: int | None = None,
     time: float | None = None,
+    save_episodes: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Plays episodes without noise. In a game, the agent takes each seat in turn.
 
@@ -96,6 +97,7 @@ def evaluate(
         simulations: The agent's, for each move. 0 is the bare policy, and None is the run's
             `search.simulations`.
         time: The seconds for which the agent searches each move.
+        save_episodes: An .npz file to write the episodes to, which `train` takes as `episodes`.
     """
     if not isinstance(agent, Agent):
         raise InputError(
@@ -121,7 +123,16 @@ def evaluate(
     opener = Opener(env, job.stop, evaluates=True)
     played = job.run(
         lambda: agent._loaded.evaluate(
-            opener.name, opener, episodes, seed, simulations, time, rival, job.stop, warnings.warn
+            opener.name,
+            opener,
+            episodes,
+            seed,
+            simulations,
+            time,
+            rival,
+            job.stop,
+            warnings.warn,
+            os.fspath(save_episodes or ""),
         )
     )
     if played is None or job.interrupted:

@@ -7,7 +7,7 @@ import numpy as np
 
 from muzero._batches import NO_ACTION
 from muzero._engine import EnvironmentFault, InputError
-from muzero._spaces import Codec
+from muzero._spaces import Codec, split_rows
 from muzero._views import View, make_view, reward_as_float
 
 LoggedEpisode = Mapping[str, Any]
@@ -71,14 +71,31 @@ def _rewards_by_seat(reward: Any, mover: int, players: int) -> list[Any]:
     return [number, -number] if mover == 0 else [-number, number]
 
 
+def _split_actions(codec: Codec, actions: Any) -> Any:
+    """Actions with several parts may be given as an array for each part, as Minari gives them."""
+    by_part = isinstance(actions, Mapping) or (
+        isinstance(actions, tuple)
+        and "tuple" in codec.action_description
+        and all(isinstance(part, np.ndarray | Mapping) for part in actions)
+    )
+    try:
+        return split_rows(codec.action_description, actions) if by_part else actions
+    except KeyError as error:
+        raise InputError(f"its actions have no {error}") from None
+
+
 def _encode_moves(
     episode: LoggedEpisode, codec: Codec, seats: int, also_required: list[str]
 ) -> list[LoggedMove]:
     _check_keys(episode, also_required)
+    episode = {
+        **episode,
+        "observations": codec.split_batch(episode["observations"]),
+        "actions": _split_actions(codec, episode["actions"]),
+    }
     steps = len(episode["actions"])
     if steps == 0:
         raise InputError("it has no actions")
-    episode = {**episode, "observations": codec.split_batch(episode["observations"])}
     terminated = _is_terminated(episode, steps)
     columns = {key: _column(episode, key, steps) for key in (*REQUIRED_COLUMNS, *OPTIONAL_COLUMNS)}
     moves = []
@@ -123,5 +140,5 @@ def encode_episode(
         also_required.append("chances")
     try:
         return _encode_moves(episode, Codec.for_agent(spaces), spaces["players"], also_required)
-    except (ValueError, TypeError, EnvironmentFault) as error:
+    except (ValueError, TypeError, OverflowError, EnvironmentFault) as error:
         raise InputError(f"logged episode {number}: {error}") from None

@@ -13,6 +13,7 @@ from typing import Any
 
 from muzero._batches import Batch, LocalBatch
 from muzero._copy_checks import copy_problem, hides_state
+from muzero._described_spaces import DescribedSpaces
 from muzero._engine import InputError, StopSignal
 from muzero._factory import CheckedFactory, Factory, close_env, make_game
 from muzero._introspection import accepts_arguments
@@ -20,10 +21,9 @@ from muzero._simulator import RandomnessSources, Simulator
 from muzero._spiel import SpielGame, load_game
 
 EnvArgument = str | os.PathLike[str] | Factory | None
-MAX_NAMED_ACTIONS = 10_000
 
 
-class Source:
+class Source(DescribedSpaces):
     """Describes an environment to the engine, which reads the attributes, and makes its batches."""
 
     def __init__(
@@ -43,16 +43,14 @@ class Source:
             # `group` is the number of games in one environment, which can only step together.
             if self.vectorized:
                 codec = VectorGames(sample).codec
-                self.players = 1
+                super().__init__(codec, players=1, chance_outcomes=0)
                 self.group = int(sample.num_envs)
-                self.chance_outcomes = 0
                 self.offers_state = False
             else:
                 game = make_game(sample, {})
                 codec = game.codec
-                self.players = game.players
+                super().__init__(codec, game.players, game.chance_outcomes)
                 self.group = 1
-                self.chance_outcomes = game.chance_outcomes
                 self.offers_state = game.offers_state
         finally:
             close_env(sample)
@@ -63,18 +61,6 @@ class Source:
         self._remarks.update(
             f"'{name}' is text, which the agent does not see" for name in codec.skipped_parts
         )
-        self.tensors = [leaf.tensor() for leaf in codec.leaves]
-        self.actions = codec.actions
-        has_names = not (codec.box or codec.vectors) and codec.actions <= MAX_NAMED_ACTIONS
-        self.action_names = [
-            str(codec.decode_action(action)) for action in range(codec.actions * has_names)
-        ]
-        self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
-        self.factors: list[int] = []
-        if vectors := codec.vectors:
-            self.low, self.high, self.factors = vectors.low, vectors.high, vectors.factors
-        self.tables = codec.tables()
-        self.notes = codec.notes
         self.workers = workers
         self._workers = Workers(factory, workers, stop) if workers else None
         self._fingerprint = functools.partial(fingerprint, factory)

@@ -166,6 +166,19 @@ def leaves_of(description: Description, path: tuple[str | int, ...] = ()) -> Ite
         yield Leaf(path, description)
 
 
+def split_rows(description: Description, batch: Any) -> list[Any]:
+    """Splits arrays with the batch first, in dicts and tuples as described. A list stays as it is."""
+    if isinstance(batch, list):
+        return batch
+    if "dict" in description:
+        keys = [key for key, _ in description["dict"]]
+        columns = [split_rows(part, batch[key]) for key, part in description["dict"]]
+        return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+    if "tuple" in description:
+        return list(zip(*map(split_rows, description["tuple"], batch), strict=True))
+    return list(batch)
+
+
 class Codec:
     """Converts observations, actions and masks to the engine's format and back."""
 
@@ -181,6 +194,7 @@ class Codec:
         """`box` describes a continuous action: its `low`, `high` and `dtype`. `action` describes
         one that is neither that nor a single number."""
         self.vectors = ActionVectors(action) if action else None
+        self.action_description = action or {}
         self.observation = observation
         self.box = box
         self.skipped_parts = list(skipped_parts)
@@ -308,18 +322,8 @@ class Codec:
 
     def split_batch(self, batch: Any) -> list[Any]:
         """Splits a vector environment's batch into observations. A list is returned unchanged."""
-
-        def split(description: Description, part: Any) -> list[Any]:
-            if "dict" in description:
-                keys = [key for key, _ in description["dict"]]
-                columns = [split(inner, part[key]) for key, inner in description["dict"]]
-                return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
-            if "tuple" in description:
-                return list(zip(*map(split, description["tuple"], part), strict=True))
-            return list(part)
-
         try:
-            return batch if isinstance(batch, list) else split(self.observation, batch)
+            return split_rows(self.observation, batch)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(
                 f"this is not a batch of the agent's observations: {error!r}"

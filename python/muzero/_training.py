@@ -2,7 +2,7 @@ import math
 import numbers
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from muzero._agent import Agent, _from_bytes, load
 from muzero._arguments import MAX_THREADS, assignments, check_device, check_seconds, whole_number
 from muzero._background import Job
 from muzero._engine import InputError
-from muzero._logged import LoggedEpisode, encode_episode
+from muzero._episode_logs import EpisodeLog, Episodes, open_log
 from muzero._networks import Networks, user_modules
 from muzero._progress import ProgressLine
 from muzero._sources import EnvArgument, Opener
@@ -38,7 +38,7 @@ class Request:
     callback: Callback | None
     progress: ProgressLine
     stop: _engine.StopSignal
-    episodes: Iterable[LoggedEpisode]
+    log: EpisodeLog | None
     networks: object
     mpi: bool
     callback_error: BaseException | None = None
@@ -50,12 +50,6 @@ class Request:
     @property
     def eval_env(self) -> str:
         return self.open_for_evaluation.name
-
-    def encoded_episodes(self, spaces: Mapping[str, Any], labels: bool) -> Iterator[object]:
-        return (
-            encode_episode(episode, number, spaces, labels)
-            for number, episode in enumerate(self.episodes)
-        )
 
     def say(self, text: str) -> None:
         self.progress.print(text)
@@ -94,7 +88,9 @@ def train(
     threads: int | None = None,
     callback: Callback | None = None,
     verbose: int = 1,
-    episodes: Iterable[LoggedEpisode] | None = None,
+    episodes: Episodes | None = None,
+    observation_space: Any = None,
+    action_space: Any = None,
     networks: Networks = None,
     mpi: bool | None = None,
 ) -> Agent:
@@ -116,8 +112,11 @@ def train(
         threads: Every core by default.
         callback: Gets each line of metrics, on the training thread. Returning False stops the run.
         verbose: 0 prints nothing.
-        episodes: Your own, to start the replay with: dicts of `observations`, `actions` and
-            `rewards`. docs/variants.md has the other keys.
+        episodes: Logged episodes: dicts of `observations`, `actions` and `rewards`, an episode
+            file, `minari:ID` or a Minari dataset. With no environment it learns from them alone, and
+            otherwise they start the replay. docs/offline.md has the other keys.
+        observation_space: The Gymnasium space of those dicts' observations, if there is no `env`.
+        action_space: The same for their actions.
         networks: Your own `torch.nn.Module`s for any of `representation`, `dynamics` and
             `prediction`. Copies of them are trained. docs/modules.md says what they are given.
         mpi: Whether the ranks that mpirun started train one agent together. By default they do if
@@ -131,6 +130,8 @@ def train(
         raise InputError(f"until must be a return, and is {until!r}")
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, and is a {type(callback).__name__}")
+    if episodes is None and (observation_space is not None or action_space is not None):
+        raise InputError("observation_space and action_space describe episodes=, which is missing")
     chosen = {
         "seed": whole_number("seed", seed or 0, 0, 1e15) or None,
         "threads": None if threads is None else whole_number("threads", threads, 0, MAX_THREADS),
@@ -157,7 +158,7 @@ def train(
         callback,
         ProgressLine(quiet=not verbose),
         job.stop,
-        () if episodes is None else episodes,
+        None if episodes is None else open_log(episodes, observation_space, action_space),
         modules,
         modules is not None if mpi is None else bool(mpi),
     )

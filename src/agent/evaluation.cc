@@ -73,6 +73,7 @@ class EvaluationWorker {
       if (options_.cancelled && options_.cancelled()) return;
       choose_actions();
       const PhaseScope scope(Phase::environment);
+      log_actions();
       environment_->step(actions_, steps_);
       for (int i = 0; i < std::ssize(games_); ++i) {
         GameInProgress& game = games_[i];
@@ -81,6 +82,7 @@ class EvaluationWorker {
           record_first_frame(i);
           continue;
         }
+        if (options_.logs_episodes) game.log.back().step.outcome = steps_[i].outcome;
         if (options_.watcher) options_.watcher(*environment_, i);
         for (int player = 0; player < source_.spaces.players; ++player)
           game.returns[player] += steps_[i].outcome.reward(player);
@@ -104,6 +106,7 @@ class EvaluationWorker {
     bool starting = false;
     uint64_t seed = 0;
     uint64_t hash = 0;  // of the episode so far, for counting distinct episodes
+    LoggedEpisode log = {};
   };
   struct Contestant {
     Planner planner;
@@ -121,7 +124,11 @@ class EvaluationWorker {
   }
 
   void finish(int i, SharedResults& shared) {
-    const GameInProgress& game = games_[i];
+    GameInProgress& game = games_[i];
+    if (options_.logs_episodes) {
+      game.log.push_back({steps_[i], kNoAction});
+      shared.result.log[game.episode] = std::move(game.log);
+    }
     std::vector others(game.returns.begin(), game.returns.begin() + source_.spaces.players);
     others.erase(others.begin() + game.seat);
     shared.result.returns[game.episode] = game.returns[game.seat];
@@ -132,6 +139,13 @@ class EvaluationWorker {
     shared.skip_long_episode_warning = true;
     record_counter("episode_return", game.returns[game.seat]);
     start(i, shared.next_episode++);
+  }
+
+  void log_actions() {
+    for (size_t i = 0; options_.logs_episodes && i < games_.size(); ++i) {
+      if (games_[i].playing && !games_[i].starting)
+        games_[i].log.push_back({steps_[i], actions_[i]});
+    }
   }
 
   void warn_of_long_episodes(SharedResults& shared) const {
@@ -171,6 +185,9 @@ class EvaluationWorker {
         // Each opening is played from every seat.
         Random random(options_.seed, Stream::evaluation_move, game.episode / source_.spaces.players,
                       game.moves);
+        actions_[i] = random_action(steps_[i], random);
+      } else if (agents_turn && options_.at_random) {
+        Random random(options_.seed, Stream::evaluation_move, game.episode, game.moves);
         actions_[i] = random_action(steps_[i], random);
       } else if (agents_turn && long_planner_) {
         actions_[i] = chosen_action(search_at_length(i, luck), steps_[i].action_vector);
@@ -285,6 +302,7 @@ std::vector<Evaluation> Evaluation::by_seat() const {
 std::optional<Evaluation> evaluate(const PlannerSetup& setup, const EnvironmentSource& source,
                                    const EvaluationOptions& options, ThreadPool& pool) {
   SharedResults shared(options.episodes);
+  if (options.logs_episodes) shared.result.log.resize(options.episodes);
   try {
     std::vector<EvaluationWorker> workers = make_workers(setup, source, options, pool);
     pool.for_each(static_cast<int>(workers.size()), [&](int i) { workers[i].play(shared); });

@@ -3,6 +3,7 @@
 #include "agent/long_planner.h"
 #include "agent/planner.h"
 #include "core/thread_pool.h"
+#include "env/episode_log.h"
 #include "env/opponents.h"
 
 namespace muzero {
@@ -32,6 +33,10 @@ struct EvaluationOptions {
   std::function<bool()> cancelled = nullptr;
   /// Is called with every position, including the final one. It is meant for a single episode.
   std::function<void(const Environment&, int game)> watcher = nullptr;
+  /// Whether the result keeps every move.
+  bool logs_episodes = false;
+  /// Whether the agent moves at random, as a baseline.
+  bool at_random = false;
 };
 
 uint64_t episode_seed(int episode, const EnvironmentSource& source, uint64_t evaluation_seed);
@@ -50,6 +55,8 @@ struct Evaluation {
   /// The greatest of the other players' returns, which the agent must beat to win. It is 0 for a
   /// lone player.
   std::vector<double> best_other_returns = {};
+  /// Empty unless the options asked for it.
+  std::vector<LoggedEpisode> log = {};
 
   /// A thousand distinct episodes are a fair sample, however often each came up.
   bool mostly_repeats() const { return 2 * distinct <= std::ssize(returns) && distinct < 1000; }

@@ -11,6 +11,9 @@
 namespace muzero {
 namespace {
 
+/// How often the learner draws each search's result, on average.
+constexpr double kRowsPerSearch = 4;
+
 /// Keeps the stored settings readable.
 double rounded(double number) { return std::stod(fmt::format("{:.3g}", number)); }
 
@@ -266,9 +269,19 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, bool has_exac
   s.train.warmup_steps = std::min(s.train.warmup_steps, chosen.train.env_steps / 10);
 }
 
+/// A step is now a search of a logged position. Nothing will correct what the model gets wrong
+/// about actions that the log lacks, so the policy is held near the log's.
+void fit_to_offline(const Settings& chosen, Settings& s) {
+  constexpr double kUpdates = 10'000;
+  s.train.open_ended = false;
+  s.train.warmup_steps = 0;
+  s.train.updates_per_step = kRowsPerSearch / chosen.train.batch_size;
+  s.train.env_steps = std::llround(kUpdates / s.train.updates_per_step);
+  s.replay.imitation = 0.5;
+}
+
 /// Keeps the targets and the actors' weights fresh, however many updates a step earns.
 void keep_pace_with_updates(const Settings& chosen, Settings& s) {
-  constexpr double kRowsPerSearch = 4;
   constexpr double kUpdatesPerRound = 8;
   const TrainSettings& train = chosen.train;
   const double searches_per_step = train.updates_per_step * train.batch_size / kRowsPerSearch;
@@ -319,12 +332,15 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
   const Spaces& spaces = source.spaces;
   Settings s = common_settings();
   fit_to_spaces(source, s);
-  const RandomPlay play(source, limits);
+  const bool offline = wishes.offline_log != nullptr;
+  const RandomPlay play =
+      offline ? RandomPlay(*wishes.offline_log, spaces) : RandomPlay(source, limits);
   fit_to_random_play(play, source, s);
   if (spaces.players > 1) fit_to_players(play, source, s);
 
   RulesChoice rules;
-  if (!is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.network.real_rules; })) {
+  if (!offline &&
+      !is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.network.real_rules; })) {
     rules = choose_rules(
         source, play,
         {.wants_model = wishes.has_modules || wants_model(with_choices(s)),
@@ -344,7 +360,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     fit_reward_offset(play, chosen, s);
   }
   if (limits.interrupted()) throw Cancelled();
-  if (!rules.real_rules) s.env.workers = workers_for(play, source, chosen);
+  if (!rules.real_rules && !offline) s.env.workers = workers_for(play, source, chosen);
 
   choose_layers(source, play, chosen, wishes, s);
   s.network.value_limit = value_limit_for(play, chosen);
@@ -353,8 +369,9 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
                              spaces.action_vector_size() == 0 && !chosen.network.real_rules;
   defer_to_user_choices(chosen, with_choices, s);
   set_update_rate(with_choices(s), spaces, real_rules && !rules_have_luck, s);
+  if (offline) fit_to_offline(with_choices(s), s);
   keep_pace_with_updates(with_choices(s), s);
-  return {with_choices(s), play.moves < RandomPlay::kMoves ? play.moves : 0, rules};
+  return {with_choices(s), play.moves < RandomPlay::kMoves && !offline ? play.moves : 0, rules};
 }
 
 }  // namespace muzero

@@ -21,6 +21,8 @@ struct UserWishes {
   bool limits_steps = false;
   /// Modules of their own will replace some of the layers.
   bool has_modules = false;
+  /// The episodes that an offline run learns from, and otherwise null.
+  const EpisodeLog* offline_log = nullptr;
 };
 
 /// A network and settings for an environment, from its spaces and a little random play. The user's

@@ -37,12 +37,23 @@ double share_of_moves(const RandomPlay& play, bool (*test)(const RandomMove&)) {
 }  // namespace
 
 RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits) {
+  follow(source.spaces, [&](const OnStep& on_step) {
+    return follow_random_play(source, kMoves, limits, on_step);
+  });
+}
+
+RandomPlay::RandomPlay(const EpisodeLog& log, const Spaces& spaces) {
+  follow(spaces,
+         [&](const OnStep& on_step) { return follow_logged_play(log, spaces, kMoves, on_step); });
+}
+
+void RandomPlay::follow(const Spaces& spaces, const std::function<int(const OnStep&)>& play) {
   std::map<int, size_t> episode_of_game, hash_of_game;
   // Timing starts at the first observation, which leaves out opening the games.
   Stopwatch stopwatch;
   std::clock_t start = 0;
   size_t seen = 0;
-  moves = follow_random_play(source, kMoves, limits, [&](const RandomStep& step) {
+  moves = play([&](const RandomStep& step) {
     if (episodes.empty()) {
       stopwatch = {};
       start = std::clock();
@@ -53,7 +64,7 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
       episodes.emplace_back();
     }
     RandomEpisode& episode = episodes[episode_of_game.at(step.game)];
-    episode.observations.push_back(numbers_of(step.now.frame.data(), source.spaces));
+    episode.observations.push_back(numbers_of(step.now.frame.data(), spaces));
     const size_t hash = std::hash<std::string_view>()(bytes_of(step.now.frame));
     const size_t hash_before = std::exchange(hash_of_game[step.game], hash);
     constexpr size_t kLargestKeptFrame = 100'000, kKeptEvery = 3;
@@ -68,7 +79,7 @@ RandomPlay::RandomPlay(const EnvironmentSource& source, const ProbeLimits& limit
     episode.terminated = outcome.terminated;
     episode.ended = outcome.ended();
     float sum = 0;
-    for (int player = 0; player < source.spaces.players; ++player) {
+    for (int player = 0; player < spaces.players; ++player) {
       sum += outcome.reward(player);
       rewards_only_at_end = rewards_only_at_end && (outcome.ended() || outcome.reward(player) == 0);
       cooperative = cooperative && outcome.reward(player) == outcome.reward(0);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "env/probe.h"
+#include "env/episode_log.h"
 
 namespace muzero {
 
@@ -26,6 +26,8 @@ struct RandomPlay {
   static constexpr size_t kLargestObservation = 64;
 
   RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits);
+  /// For a run that may not play, a log's first moves stand in.
+  RandomPlay(const EpisodeLog& log, const Spaces& spaces);
 
   /// The share of the moves that had a positive reward.
   double rewarded_share() const;
@@ -64,6 +66,11 @@ struct RandomPlay {
   /// What all the moves took, by the clock and in this process's time on a processor.
   double seconds = 0, processor_seconds = 0;
   double largest_reward = 0;  // of either sign, for any player
+
+ private:
+  using OnStep = std::function<void(const RandomStep&)>;
+  /// `play` passes each step on, and returns the number of moves.
+  void follow(const Spaces& spaces, const std::function<int(const OnStep&)>& play);
 };
 
 }  // namespace muzero

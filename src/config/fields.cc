@@ -171,6 +171,11 @@ std::vector<Field> train_fields(TrainSettings& s, ComputeSettings& compute,
        &s.open_ended,
        {},
        "A run with a time limit goes on past `train.env_steps`, until its time is up."},
+      {"train.offline",
+       &s.offline,
+       {},
+       "Learn [from logged episodes alone](offline.md). A step is then a logged position that is "
+       "searched again, and any environment serves only for evaluations."},
       {"train.seed", &s.seed, kCountOrZero, "The seed of all the run's randomness."},
       {"train.threads",
        &compute.threads,
@@ -315,6 +320,9 @@ std::vector<Field> other_fields(Settings& s) {
        {1, 10'000},
        "How many consecutive moves of an episode are reanalysed together. A stretch that its "
        "episode's end cuts short still counts in full towards `share`."},
+      {"reanalyse.imitation", &s.replay.imitation, kShare,
+       "The share of a reanalysed logged position's policy target that stays on the logged action. "
+       "1 is behaviour cloning."},
       {"reanalyse.target_updates", &s.reanalyse.target_updates, kCount,
        "The updates between refreshes of the target network, and of the bootstrap values of "
        "truncated logged episodes."},

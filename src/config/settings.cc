@@ -303,6 +303,8 @@ std::vector<std::string> resume_conflicts(const Settings& wanted, const Settings
                                        "train.seed"};
   std::vector<std::string> keys = learning_differences(wanted, stored);
   std::erase_if(keys, [&](const std::string& key) {
+    // A run on logged episodes may not have known its environment.
+    if (key.starts_with("env.") && stored.env.name.empty()) return true;
     return key == "env.max_steps" || !starts_with_any(key, fixed);
   });
   return keys;

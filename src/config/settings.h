@@ -34,6 +34,7 @@ struct TrainSettings {
   int64_t env_steps = 100'000;
   bool open_ended = false;
   int64_t seed = 0;
+  bool offline = false;
 
   int batch_size = 128;
   double updates_per_step = 0.05;
@@ -72,6 +73,7 @@ struct SelfPlaySettings {
   int env_max_steps;
   bool reanalyses;
   RewardOffset reward_offset;
+  bool plays = true;
 };
 
 /// What a learner needs of them.
@@ -100,7 +102,7 @@ struct Settings {
   double checkpoint_seconds = 60;
   int64_t keep_steps = 0;
 
-  bool reanalyses() const { return reanalyse.share > 0; }
+  bool reanalyses() const { return reanalyse.share > 0 || train.offline; }
   int64_t steps_per_round() const { return int64_t{actor.games} * actor.moves_per_round; }
   int64_t evaluation_period() const { return period(eval.every_steps, 10); }
   int64_t metrics_period() const { return period(metrics_every_steps, 200); }
@@ -113,8 +115,8 @@ struct Settings {
     return in_self_play;
   }
   SelfPlaySettings self_play() const {
-    return {actor,         self_play_search(), compute,        train.seed,
-            env.max_steps, reanalyses(),       reward_offset()};
+    return {actor,         self_play_search(), compute,         train.seed,
+            env.max_steps, reanalyses(),       reward_offset(), !train.offline};
   }
   LearnerSettings learner() const { return {train, targets, optimizer, compute}; }
 

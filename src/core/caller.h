@@ -18,6 +18,7 @@ struct OptionName {
 };
 std::string_view format_as(const OptionName& name);
 
+inline constexpr OptionName kDataOption{"--data", "episodes=", "muzero train --data"};
 inline constexpr OptionName kEnvOption{"--env", "env="};
 inline constexpr OptionName kInitFromOption{"--init-from",
                                             "init_from=", "muzero train --init-from"};

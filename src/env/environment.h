@@ -103,6 +103,8 @@ struct EnvironmentSource {
   /// The rows and columns of each table that a tensor stores flat, by the tensor's name. Other
   /// values may follow the table's.
   std::map<std::string, std::array<int, 2>> tables = {};
+  /// False if it stands only for the spaces of logged episodes.
+  bool has_games = true;
 };
 
 using GameFactory = std::function<std::unique_ptr<Game>(Purpose)>;

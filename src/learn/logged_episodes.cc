@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "core/codec.h"
-#include "core/text.h"
-#include "muzero/error.h"
 #include "replay/targets.h"
 
 namespace muzero {
@@ -34,18 +32,13 @@ void fill_returns(Episode& episode, int end, PerPlayer after, const ModelSpec& s
 
 }  // namespace
 
-Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
+Episode episode_from(const LoggedEpisode& moves, int64_t number, const Spaces& spaces,
                      const ModelSpec& spec, const SearchSettings& search,
                      const RewardOffset& offset) {
+  check_logged_episode(moves, number, spaces);
   Episode episode{Episode::kLoggedGame, number};
   const size_t samples = samples_for(spec, search);
   for (const auto& [step, action] : moves) {
-    std::string problem = time_step_problem(step, spaces);
-    if (problem.empty() && action != kNoAction && !is_legal(step, action))
-      problem = "its action is not allowed";
-    if (!problem.empty())
-      throw InputError(
-          fmt::format("logged episode {}, step {}: {}", number, episode.length(), problem));
     if (action == kNoAction) {
       append_compressed(step.frame, episode.last_frame);
       episode.final_player = static_cast<uint8_t>(step.player);
@@ -72,7 +65,8 @@ Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Sp
                                      step.outcome.terminated));
     }
   }
-  episode.ending = moves.back().step.outcome.terminated ? Ending::terminated : Ending::truncated;
+  episode.ending =
+      moves[episode.length() - 1].step.outcome.terminated ? Ending::terminated : Ending::truncated;
   // Targets stop at a truncated log's last move, whose value LoggedBootstrap keeps up to date.
   episode.moves.back().explored = episode.ending == Ending::truncated;
   fill_returns(episode, episode.length(), {}, spec);

@@ -1,21 +1,16 @@
 #pragma once
 
 #include "agent/planner.h"
+#include "env/episode_log.h"
 #include "replay/episode.h"
 #include "replay/reward_offset.h"
 
 namespace muzero {
 
-/// A position, what was done there and what it led to.
-struct LoggedMove {
-  TimeStep step;
-  int action;
-};
-
 /// Builds an episode from the user's logged moves. Until it is reanalysed, its policies are the
 /// actions taken and its values are the returns that followed. `number` counts from 0, and names it
-/// in errors. A last entry with kNoAction is the position at which the episode was truncated.
-Episode episode_from(std::span<const LoggedMove> moves, int64_t number, const Spaces& spaces,
+/// in errors.
+Episode episode_from(const LoggedEpisode& moves, int64_t number, const Spaces& spaces,
                      const ModelSpec& spec, const SearchSettings& search,
                      const RewardOffset& offset);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
 #include "core/codec.h"
 
@@ -119,6 +120,24 @@ void Episode::revise(int move, float value, std::span<const float> policy,
       static_cast<uint8_t>(Move::kWhollyOffPolicy * (1 - agreement_with_search(move)));
   // The value past a time limit is never searched again, so targets now stop short of it.
   if (ending == Ending::truncated && move + 1 == length()) moves[move].explored = true;
+}
+
+void Episode::favour_action_taken(int move, float share) {
+  const size_t edges = policy(move).size();
+  const std::span shares(&policies[move * edges], edges);
+  size_t edge = moves[move].action;
+  if (!samples.empty()) {
+    // The action takes the place of the sample that the search liked least.
+    edge = std::ranges::min_element(shares) - shares.begin();
+    const std::array discrete{static_cast<float>(moves[move].action)};
+    const std::span<const float> taken =
+        action_vectors.empty() ? std::span<const float>(discrete) : action_vector(move);
+    std::ranges::copy(taken, &samples[(move * edges + edge) * taken.size()]);
+    shares[edge] = 0;
+  }
+  const float total = std::reduce(shares.begin(), shares.end());
+  for (float& other : shares) other *= total > 0 ? (1 - share) / total : 0;
+  shares[edge] += total > 0 ? share : 1;
 }
 
 void Episode::revise_players(int move, std::span<const float> values,

@@ -94,6 +94,8 @@ struct Episode {
   void cut_short();
   /// Replaces a position's search results with reanalysed ones.
   void revise(int move, float value, std::span<const float> policy, std::span<const float> sampled);
+  /// Moves that share of a position's policy onto the action that was taken there.
+  void favour_action_taken(int move, float share);
   void revise_players(int move, std::span<const float> values, std::span<const float> advantages);
 
   void read_frame(int move, std::span<uint8_t> frame) const;

@@ -151,6 +151,8 @@ void Replay::revise(const Revision& revision) {
     };
     episode.revise(slot.move + later, revision.values[later], part_of(revision.policies),
                    part_of(revision.samples));
+    if (episode.logged() && settings_.imitation > 0)
+      episode.favour_action_taken(slot.move + later, static_cast<float>(settings_.imitation));
     episode.revise_players(slot.move + later, part_of(revision.player_values),
                            part_of(revision.player_advantages));
     episode.moves[slot.move + later].advantage = revision.advantages[later];

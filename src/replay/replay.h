@@ -20,6 +20,7 @@ struct ReplaySettings {
   double importance_exponent = 0.4;
   bool importance_rises = false;
   int64_t window = 0;
+  double imitation = 0;
 };
 
 /// The replay buffer, which holds the latest positions played. Positions are numbered as they
@@ -56,6 +57,10 @@ class Replay {
 
   int64_t size() const { return end_ - begin_; }
   size_t bytes() const { return episode_bytes_ + size() * sizeof(Slot); }
+  /// What an ended episode adds to that.
+  static size_t bytes_for(const Episode& episode) {
+    return episode.bytes() + episode.length() * sizeof(Slot);
+  }
 
   /// Sets the run's progress, from 0 to 1, which anneals the importance-sampling exponent.
   void set_progress(double progress);

@@ -182,7 +182,8 @@ void require_memory_to_train(const Settings& settings, const ModelSpec& spec,
   // Trying an environment out takes time, so a run that fits in the worst case is spared it.
   const double available = usable_memory();
   if (need_with({.compression = 1, .ends_per_move = 1}).total() <= available) return;
-  require_memory(need_with(measure_episodes(source, limits)), available);
+  require_memory(need_with(source.has_games ? measure_episodes(source, limits) : EpisodeSizes()),
+                 available);
 }
 
 }  // namespace muzero

@@ -41,6 +41,15 @@ void check_run_folder(Settings& settings, const TrainOptions& options) {
   }
 }
 
+void require_room_for_log(const Settings& settings, int64_t steps, double bytes) {
+  if (steps > settings.replay.capacity)
+    throw InputError(fmt::format(
+        "the logged episodes have {} steps: raise replay.capacity to hold them", steps));
+  if (settings.train.offline && bytes > 1e6 * settings.replay.memory_mb)
+    throw InputError(fmt::format("the logged episodes take {}: raise replay.memory_mb to hold them",
+                                 readable_bytes(bytes)));
+}
+
 void check_training_settings(const Settings& settings, const EnvironmentSource& source,
                              const ModelSpec& spec, const TrainOptions& options) {
   if (settings.self_play_search().simulations < 1)
@@ -58,9 +67,15 @@ void check_training_settings(const Settings& settings, const EnvironmentSource& 
       !ignored.empty())
     options.on_notice(
         fmt::format("the environment {} does not read {}", settings.env.name, join(ignored)));
-  if (const int64_t logged = steps_in(options.episodes); logged > settings.replay.capacity)
-    throw InputError(fmt::format(
-        "the logged episodes have {} steps: raise replay.capacity to hold them", logged));
+  double logged_bytes = 0;
+  for (const Episode& episode : options.episodes)
+    logged_bytes += static_cast<double>(Replay::bytes_for(episode));
+  require_room_for_log(settings, steps_in(options.episodes), logged_bytes);
+  if (settings.train.offline && options.job != nullptr)
+    throw InputError("train.offline runs in one process: start it without MPI");
+  if (settings.train.offline && options.episodes.empty() &&
+      !(options.resume && RunFolder::holds_run(options.out)))
+    throw InputError("there are no logged episodes to learn from");
   require_modules(settings.compute, spec);
   require_backends(settings.compute);
   require_memory_to_train(settings, spec, source,
@@ -87,6 +102,9 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
     if (!finding.empty()) options.on_notice("the environment: " + finding);
   };
   if (!resuming) report_finding(check_action_bounds(source.spaces));
+  const bool evaluates = settings.eval.episodes > 0 || options.until_return;
+  // This throws at once if there is nothing to play in.
+  if (!source.has_games && evaluates) ProbeGame(options.evaluation_source.value_or(source));
   if (source.user_defined)
     std::ranges::for_each(check_environment_briefly(source, limits), report_finding);
   if (settings.network.real_rules && !ProbeGame(source).environment->clone(0)) {
@@ -95,7 +113,6 @@ void check_environments(const Settings& settings, const EnvironmentSource& sourc
                      (problem.empty() ? "" : ", and " + problem));
   }
   if (!source.user_defined) return;
-  const bool evaluates = settings.eval.episodes > 0 || options.until_return;
   if (evaluates) {
     // Evaluations are opened while the training games are.
     const ProbeGame training(source);
@@ -134,7 +151,8 @@ StartingWeights starting_weights(const Settings& settings, const Spaces& spaces,
 
 Opponent training_opponent(const Settings& settings, const EnvironmentSource& source,
                            const StopSignal* stop) {
-  if (source.spaces.players == 1 || settings.eval.opponent == kSelfOpponent) return nullptr;
+  if (source.spaces.players == 1 || settings.eval.opponent == kSelfOpponent || !source.has_games)
+    return nullptr;
   Opponent opponent = scripted_opponent(settings.eval.opponent, stop);
   if (!opponent) {
     throw InputError(fmt::format(

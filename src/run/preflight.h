@@ -11,6 +11,9 @@ void settle_precision(ComputeSettings& compute, const Path& resumed_run);
 /// fit. Fills in the thread count: the stored one on a resume.
 void check_run_folder(Settings& settings, const TrainOptions& options);
 
+/// Refuses a replay that would drop some of that many logged steps before they were learned from.
+void require_room_for_log(const Settings& settings, int64_t steps, double bytes);
+
 /// Refuses settings that cannot train, and points to train.env_steps if the stop is far from it.
 void check_training_settings(const Settings& settings, const EnvironmentSource& source,
                              const ModelSpec& spec, const TrainOptions& options);

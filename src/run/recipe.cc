@@ -7,6 +7,7 @@
 #include "config/presets.h"
 #include "core/caller.h"
 #include "core/text.h"
+#include "learn/logged_episodes.h"
 #include "run/preflight.h"
 #include "run/run_folder.h"
 
@@ -79,10 +80,11 @@ std::string explanation(const InferredSettings& inferred, const Spaces& spaces) 
       "  train.discount = {:g}, search.simulations = {}, actor.games = {}\n"
       "  train.updates_per_step = {:g}, reanalyse.share = {:g}, train.env_steps = {}{}\n"
       "{}  The run's config.toml has every layer and setting.",
-      s.env.name, spaces_text(spaces), with_commas(static_cast<double>(spec.layout.parameters)),
-      spec.latent().text(), s.targets.discount, s.search.simulations, s.actor.games,
-      s.train.updates_per_step, s.reanalyse.share, s.train.env_steps,
-      s.train.open_ended ? " unless a time is given" : "", findings);
+      s.train.offline ? "the logged episodes" : s.env.name, spaces_text(spaces),
+      with_commas(static_cast<double>(spec.layout.parameters)), spec.latent().text(),
+      s.targets.discount, s.search.simulations, s.actor.games, s.train.updates_per_step,
+      s.reanalyse.share, s.train.env_steps, s.train.open_ended ? " unless a time is given" : "",
+      findings);
 }
 
 void separate_environment(Recipe& recipe) {
@@ -146,9 +148,33 @@ bool move_to_workers(const Recipe& recipe, EnvSettings& env, EnvironmentSource& 
   }
 }
 
+/// For a run that is given logged episodes and no environment. It remembers where they were played,
+/// so that it can be evaluated there later.
+Settings with_offline_defaults(Settings base, const Recipe& recipe) {
+  base.env = parse_settings(recipe.log->settings, "the logged episodes' settings").env;
+  base.train.offline = true;
+  if (!recipe.has_evaluation_env) base.eval.episodes = 0;
+  return base;
+}
+
+/// Opens an environment that a stored run or a log names, unless an offline run can do without it.
+EnvironmentSource open_for_training(const Recipe& recipe, const Settings& settings,
+                                    bool user_named_it) {
+  const bool evaluates_in_it = settings.eval.episodes > 0 && !recipe.has_evaluation_env;
+  const bool would_use_it =
+      !settings.env.name.empty() && (evaluates_in_it || settings.network.real_rules);
+  if (!settings.train.offline || user_named_it || would_use_it) {
+    if (!user_named_it) require_no_code(settings.env.name);
+    return open_environment(settings.env, recipe.python);
+  }
+  if (recipe.log && recipe.log->source) return *recipe.log->source;
+  if (!recipe.continues.empty()) return without_games(load_snapshot(recipe.continues).spaces);
+  throw InputError("episodes need either env, or observation_space and action_space");
+}
+
 std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& explain) {
   separate_environment(recipe);
-  if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty()) {
+  if (recipe.preset.empty() && recipe.env.empty() && recipe.continues.empty() && !recipe.log) {
     std::vector<std::string> names;
     for (const Preset& preset : presets()) names.emplace_back(preset.name);
     throw InputError("name a preset, a TOML file or an environment. The presets are " +
@@ -156,20 +182,27 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
   }
   Settings settings = apply_recipe({}, recipe);
   const bool has_network = settings.network.has_layers();
-  if (!recipe.continues.empty() && (!has_network || recipe.preset.empty())) {
-    const bool user_named_it = !settings.env.name.empty();
+  const bool names_env = !settings.env.name.empty();
+  if (!recipe.continues.empty() && (!has_network || recipe.preset.empty() || !names_env)) {
     settings = apply_recipe(RunFolder::stored_settings(recipe.continues), recipe);
-    if (!user_named_it) require_no_code(settings.env.name);
-    return {settings, open_environment(settings.env, recipe.python)};
+    return {settings, open_for_training(recipe, settings, names_env)};
   }
-  EnvironmentSource source = open_environment(settings.env, recipe.python);
+  const bool has_only_log = recipe.log && !names_env;
+  if (has_only_log) settings = apply_recipe(with_offline_defaults({}, recipe), recipe);
+  if (settings.train.offline && !recipe.log && recipe.continues.empty())
+    throw InputError(
+        fmt::format("train.offline needs logged episodes: give them with {}", kDataOption));
+  EnvironmentSource source = has_only_log ? open_for_training(recipe, settings, false)
+                                          : open_environment(settings.env, recipe.python);
   if (recipe.continues.empty()) check_action_bounds(source.spaces);
   const ProbeLimits limits = probe_limits(settings.actor.games, recipe.seconds, recipe.stop);
   if (has_network) {
     keep_first_edition_if_needed(recipe, source.spaces, explain, settings);
     if (!recipe.continues.empty()) return {settings_to_resume(recipe), source};
     const auto with_recipe = [&](Settings base) { return apply_recipe(std::move(base), recipe); };
-    if (needs_value_per_player(source, with_recipe, limits))
+    if (source.has_games ? needs_value_per_player(source, with_recipe, limits)
+                         : source.spaces.players == 2 &&
+                               RandomPlay(*recipe.log, source.spaces).needs_value_per_player())
       settings.network.value_per_player = true;
     inherit_network(recipe, settings);
     if (add_modules(recipe, source.spaces, false, settings))
@@ -199,13 +232,15 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
       base.train.reward_offset = trained->train.reward_offset;
       base.train.offset_steps = trained->train.offset_steps;
     }
+    if (has_only_log) base = with_offline_defaults(std::move(base), recipe);
     if (!recipe.allows_workers) base.env.workers = 0;
     if (base.actor.games < recipe.least_games)
       base.actor.games = (recipe.least_games + source.group - 1) / source.group * source.group;
     return apply_recipe(std::move(base), recipe);
   };
   InferredSettings inferred = infer_settings(source, with_choices, limits,
-                                             {recipe.limits_steps, recipe.modules != nullptr});
+                                             {recipe.limits_steps, recipe.modules != nullptr,
+                                              settings.train.offline ? recipe.log.get() : nullptr});
   add_modules(recipe, source.spaces, true, inferred.settings);
   const bool has_moved = inferred.settings.env.workers != settings.env.workers &&
                          move_to_workers(recipe, inferred.settings.env, source);
@@ -262,9 +297,22 @@ Settings settings_to_resume(const Recipe& recipe) {
   return apply_recipe(stored, separated);
 }
 
-void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings) {
+std::vector<Episode> read_logged_episodes(const Recipe& recipe, const Spaces& spaces,
+                                          Settings& settings) {
+  std::vector<Episode> episodes;
+  if (!recipe.log) return episodes;
+  const ModelSpec spec(settings.network, spaces, settings.targets.discount);
+  const auto reading = settings.network.chance == Chance::labels ? EpisodeLog::Reading::with_chances
+                                                                 : EpisodeLog::Reading::final;
+  recipe.log->read(spaces, reading, [&](const LoggedEpisode& moves) {
+    episodes.push_back(episode_from(moves, std::ssize(episodes), spaces, spec, settings.search,
+                                    settings.reward_offset()));
+    return true;
+  });
+  const int64_t steps = steps_in(episodes);
   if (steps > settings.replay.capacity && !chooses_capacity(recipe, settings))
     settings.replay.capacity += steps;
+  return episodes;
 }
 
 void require_no_code(const std::string& environment) {
@@ -277,6 +325,7 @@ void require_no_code(const std::string& environment) {
 Path default_folder(const Recipe& recipe, std::optional<int64_t> seed, bool resume) {
   const std::string& named = recipe.preset.empty() ? recipe.env : recipe.preset;
   std::string name = Path(named.substr(named.rfind(':') + 1)).stem().string();
+  if (named.empty() && recipe.log) name = "offline";
   if (seed) name += fmt::format("-seed{}", *seed);
   Path folder = Path("runs") / name;
   for (int n = 2; !resume && std::filesystem::exists(folder); ++n)

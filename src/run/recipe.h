@@ -2,6 +2,7 @@
 
 #include "config/settings.h"
 #include "core/stop_signal.h"
+#include "env/episode_log.h"
 #include "run/checkpoints.h"
 
 namespace muzero {
@@ -29,6 +30,10 @@ struct Recipe {
   std::shared_ptr<UserModules> modules = nullptr;
   /// Whether the run is told to stop at a number of steps.
   bool limits_steps = false;
+  /// The user's logged episodes, or null. With no environment beside them, the run is offline.
+  std::shared_ptr<const EpisodeLog> log = nullptr;
+  /// Whether evaluations have an environment of their own.
+  bool has_evaluation_env = false;
 };
 
 /// `base` with the recipe applied to it. Nothing is inferred, and no environment is opened.
@@ -42,8 +47,10 @@ std::pair<Settings, EnvironmentSource> prepare(const Recipe& recipe, const Notif
 /// preset or a default that has changed since the run began keeps the value that it had then.
 Settings settings_to_resume(const Recipe& recipe);
 
-/// Enlarges a replay that could not hold the user's logged steps, unless the user chose its size.
-void make_room_for_logged_steps(const Recipe& recipe, int64_t steps, Settings& settings);
+/// Reads the recipe's logged episodes for the replay. It enlarges one that could not hold them,
+/// unless the user chose its size.
+std::vector<Episode> read_logged_episodes(const Recipe& recipe, const Spaces& spaces,
+                                          Settings& settings);
 
 /// Throws if a stored run's environment would run code, which only the user may name.
 void require_no_code(const std::string& environment);

@@ -152,6 +152,7 @@ void Rounds::round() {
       publish();
     }
   });
+  if (settings_.train.offline) round_sums.steps = static_cast<double>(settings_.steps_per_round());
   add_to_counts(round_sums);
   in_round_ = false;
 }
@@ -187,6 +188,7 @@ void Rounds::send_play_commands() {
   play_command_.updates = counts_.published_updates;
   std::vector commands(roles_.actors.size(), play_command_);
   const auto earned_by = [&](int64_t steps) {
+    if (settings_.train.offline) return steps / settings_.reanalyse.moves;
     return static_cast<int64_t>(static_cast<double>(steps) * settings_.reanalyse.share /
                                 (1 - settings_.reanalyse.share)) /
            settings_.reanalyse.moves;

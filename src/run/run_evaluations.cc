@@ -19,7 +19,7 @@ RunEvaluations::RunEvaluations(const Settings& settings, const EnvironmentSource
       spec_(spec),
       options_(options),
       pool_(pool),
-      opponent_(training_opponent(settings, source, options.stop)) {}
+      opponent_(training_opponent(settings, source_, options.stop)) {}
 
 const Model& RunEvaluations::load(const Weights& weights) {
   if (!model_) model_ = make_model(settings_.compute, spec_, pool_);

@@ -363,6 +363,10 @@ class Run {
       throw InputError(fmt::format("the run was trained on ({}), and this environment has ({})",
                                    state.spaces, spaces_text(source_.spaces)));
     }
+    const RunCounts& counts = state.training.counts;
+    if (settings_.train.offline)
+      require_room_for_log(settings_, counts.replay_steps,
+                           static_cast<double>(counts.replay_bytes));
     adapt_state(settings_, stored, state);
     reporting_ = state.reporting;
     // With the best weights deleted, their score must not keep the next from being written.
@@ -376,7 +380,8 @@ class Run {
           fmt::format("{} changes from {} to {}.", change.key, change.from, change.to));
     }
     // Games that the run did not have before had no episode to cut.
-    if (std::ranges::count(restarted.substr(0, stored.actor.games), 1) == 0) return;
+    if (stored.train.offline || std::ranges::count(restarted.substr(0, stored.actor.games), 1) == 0)
+      return;
     options_.on_notice(fmt::format(
         "{}, so the episodes in progress were cut short",
         outgrows_open_episodes(settings_, stored)

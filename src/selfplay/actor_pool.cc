@@ -21,7 +21,10 @@ ActorPool::ActorPool(const SelfPlaySettings& settings, const EnvironmentSource& 
       target_weights_(roles.transport, Tag::target_weights),
       model_(make_model(settings.compute, spec, pool)),
       actors_(settings, source, {spec, *model_, settings.search, stop}, games_of(roles),
-              Actors::count_for(settings, source, games_of(roles).count, beside_learner), pool) {
+              settings.plays
+                  ? Actors::count_for(settings, source, games_of(roles).count, beside_learner)
+                  : 0,
+              pool) {
   if (settings.reanalyses) reanalysis_.emplace(settings, source, spec, pool, stop);
 }
 
