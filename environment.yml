@@ -44,3 +44,4 @@ dependencies:
       - pettingzoo==1.25.0 # extra: python
       - open-spiel==2.0.2 # extra: python
       - minatar==1.0.15 # extra: python
+      - optuna==5.1.0 # extra: python

@@ -76,7 +76,42 @@ CLI::App* add_train(CLI::App& app, TrainArguments& a) {
       ->type_name("N");
   command->add_option("--until", a.until,
                       "Stop once 100 evaluation episodes have this mean return");
+  // This is how a sweep pauses its runs. It is no part of the interface, so the help leaves it out.
+  command->add_option("--share", a.share)->check(CLI::Range(0.0, 1.0))->group("");
   add_tracing(command, a.trace);
+  return command;
+}
+
+CLI::App* add_sweep(CLI::App& app, SweepArguments& a) {
+  CLI::App* command = add_command(
+      app, "sweep", "Search for good settings by training many times", "PRESET|FILE|ENV", a,
+      "  muzero sweep cartpole --over search.simulations=4,8,16 --seeds 1-3\n"
+      "  muzero sweep gym:Acrobot-v1 --over optimizer.learning_rate=3e-4..1e-2 --trials 12 --time "
+      "1m");
+  command->get_option("--threads")->description("How many threads each trial uses");
+  command
+      ->add_option("--over", a.over,
+                   "A setting to vary, with its choices or its range; may be repeated")
+      ->type_name("KEY=A,B,C|KEY=LOW..HIGH")
+      ->allow_extra_args(false);
+  command->add_option("--trials", a.trials, "How many settings to try: a whole grid, or else 20")
+      ->check(CLI::Range(1, 1000));
+  command->add_option("--seeds", a.seeds, "Each trial trains once for each seed, as in 1-3");
+  command->add_option(
+      "--out", a.out,
+      "The sweep's folder; runs/PRESET-sweep by default. A sweep that is there is continued");
+  command
+      ->add_option("--jobs", a.jobs,
+                   "How many trials run side by side; one for each core by default")
+      ->check(CLI::Range(1, 4096));
+  command->add_option("--time", a.time, "Each run stops after this long, as in 90s or 30m");
+  command->add_option("--env-steps", a.env_steps, "Each run stops at this many steps")
+      ->type_name("N");
+  command->add_option("--episodes", a.episodes, "How many episodes score a run")
+      ->check(CLI::Range(1, 10'000'000))
+      ->capture_default_str();
+  command->add_option("--opponent", a.opponent, "In a game, whom the runs are scored against");
+  command->add_flag("--no-early-stopping", a.no_early_stopping, "Train every trial to its end");
   return command;
 }
 
@@ -191,6 +226,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   app.footer(
       "Examples:\n  muzero train cartpole\n  muzero play runs/cartpole\n  muzero train --help");
   TrainArguments train;
+  SweepArguments sweep;
   EvalArguments eval;
   PlayArguments play;
   ReportArguments report;
@@ -199,6 +235,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   train.python = eval.python = play.python = report.python = target.python = bench.python = python;
   bool list_settings = false;
   const CLI::App* training = add_train(app, train);
+  const CLI::App* sweeping = add_sweep(app, sweep);
   const CLI::App* evaluating = add_eval(app, eval);
   const CLI::App* playing = add_play(app, play);
   const CLI::App* reporting = add_report(app, report);
@@ -246,10 +283,11 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
     return 0;
   }
   if (tool) return tool();
-  if (train.json || eval.json || play.json || report.json || bench.json || target.json ||
-      report.out == "-")
+  if (train.json || sweep.json || eval.json || play.json || report.json || bench.json ||
+      target.json || report.out == "-")
     reserve_stdout();
   if (training->parsed()) return train_command(train);
+  if (sweeping->parsed()) return sweep_command(sweep);
   if (evaluating->parsed()) return eval_command(eval);
   if (playing->parsed()) return play_command(play);
   if (reporting->parsed()) return tool_commands().report(report);

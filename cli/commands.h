@@ -40,6 +40,16 @@ struct TrainArguments : Common {
   std::optional<int64_t> seed;
   std::optional<double> env_steps, until;
   bool resume = false;
+  double share = 1;
+};
+
+struct SweepArguments : Common {
+  std::vector<std::string> over;
+  std::string out, seeds = "0", time, opponent;
+  std::optional<double> env_steps;
+  std::optional<int> trials, jobs;
+  int episodes = 100;
+  bool no_early_stopping = false;
 };
 
 /// For commands that play with a run's weights.
@@ -83,6 +93,7 @@ struct BenchArguments : Common {
 
 // Each returns the exit status.
 int train_command(const TrainArguments& arguments);
+int sweep_command(const SweepArguments& arguments);
 int eval_command(const EvalArguments& arguments);
 int play_command(const PlayArguments& arguments);
 int list_command(bool settings, bool json);
@@ -94,6 +105,10 @@ int bench_command(const BenchArguments& arguments);
 
 /// The seconds that a flag's text stands for.
 double parse_duration(const std::string& text, const char* flag);
+std::vector<int64_t> parse_seeds(const std::string& text);
+std::optional<int64_t> checked_env_steps(std::optional<double> steps);
+/// The text as one word of a shell's command line.
+std::string shell_word(const std::string& text);
 /// Whether a command's target is a run or a weights file, and not a preset or a TOML file.
 bool names_weights(const std::string& target);
 void print_json(const Json& object);

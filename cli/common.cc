@@ -1,3 +1,4 @@
+#include <charconv>
 #include <cmath>
 #include <iostream>
 #include <map>
@@ -71,6 +72,45 @@ double parse_duration(const std::string& text, const char* flag) {
         fmt::format("{} takes a duration such as 100ms, 90s, 30m or 2h, and got '{}'", flag, text));
   }
   return amount * found->second;
+}
+
+std::vector<int64_t> parse_seeds(const std::string& text) {
+  constexpr int64_t kMostSeeds = 1000;
+  std::vector<int64_t> seeds;
+  const char* end = text.data() + text.size();
+  for (const char* at = text.data(); at <= end; ++at) {
+    uint32_t first = 0;
+    std::from_chars_result read = std::from_chars(at, end, first);
+    uint32_t last = first;
+    if (read.ec == std::errc() && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
+    at = read.ptr;
+    if (read.ec != std::errc() || (at != end && *at != ',') || last < first ||
+        std::ssize(seeds) + last - first >= kMostSeeds) {
+      throw InputError(fmt::format("--seeds takes up to {} seeds, as in 1-5 or 1,3,7, and got '{}'",
+                                   kMostSeeds, text));
+    }
+    for (int64_t seed = first; seed <= last; ++seed) {
+      if (std::ranges::count(seeds, seed) == 0) seeds.push_back(seed);
+    }
+  }
+  return seeds;
+}
+
+std::optional<int64_t> checked_env_steps(std::optional<double> steps) {
+  if (!steps) return std::nullopt;
+  if (*steps < 1 || *steps > 1e15 || *steps != std::floor(*steps))
+    throw InputError("--env-steps takes a whole number from 1 to 1e15");
+  return static_cast<int64_t>(*steps);
+}
+
+std::string shell_word(const std::string& text) {
+  if (text.find_first_not_of(
+          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./") ==
+      std::string::npos)
+    return text;
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
 }
 
 Budget AgentArguments::move_budget() const {

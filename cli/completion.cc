@@ -33,9 +33,9 @@ complete -c muzero -a '(__muzero_complete)'
 std::vector<std::string> suggested_option_values(const CLI::Option& option) {
   std::vector<std::string> values;
   const std::string name = option.get_name();
-  if (name == "--set" || name == "--group-by") {
+  if (name == "--set" || name == "--over" || name == "--group-by") {
     for (const auto& [key, value] : setting_texts({}))
-      values.push_back(name == "--set" ? key + "=" : key);
+      values.push_back(name == "--group-by" ? key : key + "=");
   }
   if (name.starts_with("PRESET") || name == "--net") {
     for (const Preset& preset : presets()) values.emplace_back(preset.name);
@@ -85,7 +85,7 @@ std::vector<std::string> completions(const CLI::App& app, const std::vector<std:
       if (option->get_positional() && !has_positional)
         std::ranges::copy(suggested_option_values(*option), std::back_inserter(found));
       for (const std::string& name : option->get_lnames()) {
-        if (typed.starts_with('-')) found.push_back("--" + name);
+        if (typed.starts_with('-') && !option->get_group().empty()) found.push_back("--" + name);
       }
     }
   }

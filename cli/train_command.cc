@@ -1,4 +1,3 @@
-#include <charconv>
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -19,28 +18,6 @@
 namespace muzero::cli {
 namespace {
 
-std::vector<int64_t> parse_seeds(const std::string& text) {
-  constexpr int64_t kMostSeeds = 1000;
-  std::vector<int64_t> seeds;
-  const char* end = text.data() + text.size();
-  for (const char* at = text.data(); at <= end; ++at) {
-    uint32_t first = 0;
-    std::from_chars_result read = std::from_chars(at, end, first);
-    uint32_t last = first;
-    if (read.ec == std::errc() && *read.ptr == '-') read = std::from_chars(read.ptr + 1, end, last);
-    at = read.ptr;
-    if (read.ec != std::errc() || (at != end && *at != ',') || last < first ||
-        std::ssize(seeds) + last - first >= kMostSeeds) {
-      throw InputError(fmt::format("--seeds takes up to {} seeds, as in 1-5 or 1,3,7, and got '{}'",
-                                   kMostSeeds, text));
-    }
-    for (int64_t seed = first; seed <= last; ++seed) {
-      if (std::ranges::count(seeds, seed) == 0) seeds.push_back(seed);
-    }
-  }
-  return seeds;
-}
-
 TrainOptions options_from(const TrainArguments& arguments) {
   TrainOptions options{.out = arguments.out,
                        .resume = arguments.resume,
@@ -50,22 +27,9 @@ TrainOptions options_from(const TrainArguments& arguments) {
   if (!arguments.time.empty()) options.seconds = parse_duration(arguments.time, "--time");
   if (arguments.until && !std::isfinite(*arguments.until))
     throw InputError("--until takes a number");
-  if (const std::optional<double> steps = arguments.env_steps) {
-    if (*steps < 1 || *steps > 1e15 || *steps != std::floor(*steps))
-      throw InputError("--env-steps takes a whole number from 1 to 1e15");
-    options.env_steps = static_cast<int64_t>(*steps);
-  }
+  options.env_steps = checked_env_steps(arguments.env_steps);
+  options.share = arguments.share;
   return options;
-}
-
-std::string shell_word(const std::string& text) {
-  if (text.find_first_not_of(
-          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./") ==
-      std::string::npos)
-    return text;
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
 }
 
 void print_summary(const TrainResult& result, const Settings& settings, int players,

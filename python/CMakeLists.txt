@@ -25,7 +25,7 @@ else()
   # The package as it is imported from the build tree.
   set(package ${PROJECT_BINARY_DIR}/package/muzero)
   set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-  file(MAKE_DIRECTORY ${package}/_torch ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  file(MAKE_DIRECTORY ${package}/_sweep ${package}/_torch ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/muzero muzero/*.py muzero/*.pyi)
   foreach(name IN LISTS files)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/muzero/${name} ${package}/${name} SYMBOLIC)

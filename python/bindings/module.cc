@@ -8,6 +8,7 @@
 #include "cli/signals.h"
 #include "core/caller.h"
 #include "core/system.h"
+#include "run/recipe.h"
 #include "simd/truncated_normal.h"
 
 namespace muzero::python {
@@ -74,11 +75,19 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::class_<StopSignal>(module, "StopSignal")
       .def(nb::init<double>())
       .def("interrupt", &StopSignal::interrupt)
+      .def("interrupted", &StopSignal::interrupted)
       .def("cancel_in", &StopSignal::cancel_in)
       .def("check", &StopSignal::check);
   module.def("command_stop_signal", cli::stop_signal, nb::rv_policy::reference);
   module.def("truncated_normal", truncated_normal);
   module.def("run_command", run_command);
+  module.def("given_settings", [](const std::string& preset, const std::string& env,
+                                  const std::vector<std::string>& overrides) {
+    return to_toml(given_settings({preset, env, overrides}));
+  });
+  module.def("write_atomically", [](const Path& path, const nb::bytes& bytes) {
+    write_atomically(path, {bytes.c_str(), bytes.size()});
+  });
   module.def("usable_memory", usable_memory);
   cli::set_python_features({open_episodes, episode_file, run_sweep});
   register_torch_backend();

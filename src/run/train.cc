@@ -109,9 +109,9 @@ class Run {
 
   /// The count of steps at which the run stops, unless only its time limits it.
   std::optional<int64_t> last_step() const {
-    if (options_.env_steps || (settings_.train.open_ended && options_.seconds))
-      return options_.env_steps;
-    return settings_.train.env_steps;
+    if (!options_.env_steps && settings_.train.open_ended && options_.seconds) return std::nullopt;
+    const auto all = static_cast<double>(options_.env_steps.value_or(settings_.train.env_steps));
+    return static_cast<int64_t>(std::ceil(options_.share * all));
   }
 
   void report_progress() {

@@ -25,6 +25,8 @@ struct TrainOptions {
   std::optional<double> seconds;
   std::optional<int64_t> env_steps;
   std::optional<double> until_return;
+  /// The share of its steps after which the run pauses.
+  double share = 1;
   /// Once it is interrupted, the run saves and returns.
   StopSignal* stop = nullptr;
   /// Started when the user asked for the run. Set-up time counts towards `seconds`, apart from a
