@@ -175,12 +175,14 @@ CLI::App* add_play(CLI::App& app, PlayArguments& a) {
 }
 
 CLI::App* add_report(CLI::App& app, ReportArguments& a) {
-  CLI::App* command =
-      add_command(app, "report",
-                  "Write an offline page of learning curves, warnings and an episode", nullptr, a,
-                  "  muzero report runs/cartpole -o report.html\n"
-                  "  muzero report runs/* --group-by search.simulations -o report.html");
-  command->add_option("RUN", a.runs, "Runs, or folders of seeds; the first one plays the episode")
+  CLI::App* command = add_command(
+      app, "report", "Write a page on whether runs are learning, with their curves and an episode",
+      nullptr, a,
+      "  muzero report runs/cartpole -o report.html\n"
+      "  muzero report runs/* --group-by search.simulations -o report.html");
+  command
+      ->add_option("RUN", a.runs,
+                   "Runs, folders of runs or sweeps; the first one plays the episode")
       ->required();
   command->add_option("-o,--out", a.out, "The file to write; - is standard output")->required();
   command->add_option("--csv", a.csv, "Write every line of the metrics to this file too");
@@ -188,6 +190,12 @@ CLI::App* add_report(CLI::App& app, ReportArguments& a) {
       ->type_name("KEY");
   command->add_option("--moves", a.moves, "How many of the episode to show; 0 leaves it out")
       ->check(CLI::Range(0, 10'000))
+      ->capture_default_str();
+  command
+      ->add_option("--episodes", a.episodes,
+                   "How many to play for each comparison and rating: 40, or none with --moves 0")
+      ->check(CLI::Range(0, 1'000'000));
+  command->add_option("--time", a.time, "The longest to spend on comparisons, and again on ratings")
       ->capture_default_str();
   add_agent_options(command, a);
   return command;

@@ -82,6 +82,8 @@ struct ReportArguments : AgentArguments {
   std::vector<std::string> runs;
   std::string out, csv, group_by;
   int moves = 200;
+  std::optional<int> episodes;
+  std::string time = "20s";
 };
 
 struct BenchArguments : Common {

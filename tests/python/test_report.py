@@ -45,10 +45,8 @@ def test_seeds_become_a_mean_with_its_confidence_band(browser):
         "deep (2 runs)",
     ]
     assert len(find(browser, "figure:first-child")[0].find_elements("css selector", ".band")) == 2
-    assert [
-        cell.text
-        for cell in find(browser, ".settings")[0].find_elements("css selector", "td:first-child")
-    ] == ["search.simulations", "train.seed"]
+    differing = find(browser, ".settings")[0].find_elements("css selector", "th")
+    assert [cell.text for cell in differing] == ["Run", "search.simulations", "train.seed"]
     final_returns = [
         [line for line in metrics_of(folder) if "eval_return" in line][-1]["eval_return"]
         for folder in Path("few").iterdir()
@@ -170,7 +168,7 @@ def test_run_names_are_escaped_and_warnings_are_shown(browser):
     open_report(browser, name, "--moves", 0, "--csv", "all.csv")
     assert browser.title == name
     assert not find(browser, "img")
-    assert "outside the value support" in find(browser, ".finding")[0].text
+    assert "outside the value support" in find(browser, ".answer li")[0].text
     assert downloaded_rows(browser)[0]["group"] == "'" + name
     assert next(csv.DictReader(Path("all.csv").read_text().splitlines()))["run"] == "'" + name
 

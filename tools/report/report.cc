@@ -1,35 +1,54 @@
 #include "report/report.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "core/table.h"
 #include "core/text.h"
 #include "core/trace.h"
 #include "page/page.h"
+#include "report/sweep.h"
 #include "run/run_folder.h"
 
 namespace muzero::report {
 namespace {
 
+bool is_run(const Path& folder) { return std::filesystem::exists(folder / "config.toml"); }
+
+std::vector<Path> runs_inside(const Path& folder) {
+  std::vector<Path> inner;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (is_run(entry.path())) inner.push_back(entry.path());
+  }
+  // So that seed-10 follows seed-9.
+  std::ranges::sort(inner, {}, [](const Path& run) { return std::pair(run.native().size(), run); });
+  return inner;
+}
+
 std::vector<Path> runs_in(const Path& path) {
-  const auto is_run = [](const Path& folder) {
-    return std::filesystem::exists(folder / "config.toml");
-  };
   if (!std::filesystem::is_directory(path))
     throw InputError(fmt::format("{} is not a run's folder", path.string()));
   if (is_run(path)) return {path};
-  std::vector<Path> inner;
-  for (const auto& entry : std::filesystem::directory_iterator(path)) {
-    if (is_run(entry.path())) inner.push_back(entry.path());
-  }
-  if (inner.empty())
+  std::vector<Path> runs;
+  for (const Path& folder : holds_sweep(path) ? leading_trials(path) : std::vector{path})
+    std::ranges::copy(runs_inside(folder), std::back_inserter(runs));
+  if (runs.empty())
     throw InputError(
         fmt::format("{} is not a run and holds none: there is no config.toml", path.string()));
-  // So that seed-10 follows seed-9.
-  std::ranges::sort(inner, {},
-                    [](const Path& folder) { return std::pair(folder.native().size(), folder); });
-  return inner;
+  return runs;
+}
+
+/// The settings that resumes changed. A line that cannot be read is only missing from the page.
+Json changes_of(const Path& run) {
+  constexpr uint64_t kLargestFile = 10'000'000;
+  Json changes = Json::array();
+  if (!std::filesystem::exists(run / kChangesFile)) return changes;
+  std::istringstream lines(read_text_file(run / kChangesFile, kLargestFile));
+  for (std::string line; std::getline(lines, line);) {
+    if (Json change = Json::parse(line, nullptr, false); change.is_object())
+      changes.push_back(std::move(change));
+  }
+  return changes;
 }
 
 /// A long run keeps every evaluation, and an even share of its other lines.
@@ -104,23 +123,31 @@ std::string to_csv(const std::vector<RunRecord>& runs) {
   return text + "\n";
 }
 
-std::string to_page(const std::vector<RunRecord>& runs, const Json& episode,
+std::string to_page(const std::vector<RunRecord>& runs, const Json& sweeps, const Json& episode,
                     const std::string& group_by) {
-  Json data{{"runs", Json::array()}, {"episode", episode}, {"group_by", group_by}};
+  Json data{
+      {"runs", Json::array()}, {"sweeps", sweeps}, {"episode", episode}, {"group_by", group_by}};
   for (const RunRecord& run : runs) {
     Json entry{{"name", printable(run.folder.string())},
                {"columns", columns_of(run.lines)},
                {"phases", phases_of(run.lines)},
+               {"baselines", run.baselines},
+               {"ratings", run.ratings},
+               {"changes", changes_of(run.folder)},
                {"warnings", Json::array()}};
     for (const auto& [key, value] : setting_texts(run.settings)) entry["settings"][key] = value;
+    entry["settings"].erase("env.args");
+    for (const auto& [key, value] : argument_texts(run.settings.env))
+      entry["settings"][key] = value;
     for (const Warning& warning : run.warnings)
       entry["warnings"].push_back(Json::array({warning.problem, warning.remedy}));
     data["runs"].push_back(std::move(entry));
   }
-  return offline_page(
-      runs.size() == 1 ? runs[0].folder.string() : fmt::format("{} runs", runs.size()),
-      data.dump(-1, ' ', false, Json::error_handler_t::replace),
-      {"chart", "curves", "episode", "report"});
+  std::string title =
+      runs.size() == 1 ? runs[0].folder.string() : fmt::format("{} runs", runs.size());
+  if (sweeps.size() == 1) title = sweeps[0]["name"];
+  return offline_page(title, data.dump(-1, ' ', false, Json::error_handler_t::replace),
+                      {"chart", "curves", "episode", "trend", "questions", "sweep", "report"});
 }
 
 }  // namespace muzero::report

@@ -5,7 +5,10 @@ function svgElement(tag, attributes = {}, ...children) {
   return node;
 }
 
-const seriesColour = (index) => `var(--series-${index % 8})`;
+// Once the colours run out, they come again with dashes.
+const SERIES_COLOURS = 8;
+const seriesColour = (index) => `var(--series-${index % SERIES_COLOURS})`;
+const seriesDashes = (index) => ["none", "6 3", "1.5 2.5"][Math.floor(index / SERIES_COLOURS) % 3];
 
 function shortNumber(number) {
   if (!Number.isFinite(number)) return "–";
@@ -15,7 +18,7 @@ function shortNumber(number) {
 }
 
 function legend(names) {
-  const swatch = (index) => element("i", { style: `background: ${seriesColour(index)}` });
+  const swatch = (index) => svgElement("svg", { viewBox: "0 0 18 8" }, svgElement("line", { x1: 0, x2: 18, y1: 4, y2: 4, style: `stroke: ${seriesColour(index)}`, "stroke-dasharray": seriesDashes(index) }));
   return element("p", { className: "legend" }, ...names.map((name, index) => element("span", {}, swatch(index), name)));
 }
 
@@ -32,8 +35,8 @@ function axis(values, from, to) {
   return { ticks, scale: (value) => from + ((value - min) / (max - min)) * (to - from) };
 }
 
-// A series has a name and points of x and y, with low and high where it has a band.
-function lineChart({ title, xTitle, series, marked, onpick }) {
+// A series has a name and points of x and y, with low and high where it has a band. If it is scattered, no line joins them.
+function lineChart({ title, xTitle, series, marked, onpick, xText = shortNumber }) {
   const [width, height, left, right, top, bottom] = [400, 210, 48, 386, 8, 172];
   const points = series.flatMap((each) => each.points);
   if (points.length === 0) return "";
@@ -49,14 +52,14 @@ function lineChart({ title, xTitle, series, marked, onpick }) {
     const y = yAxis.scale(tick);
     drawing.append(svgElement("line", { x1: left, x2: right, y1: y, y2: y, class: "rule" }), svgElement("text", { x: left - 6, y: y + 4, "text-anchor": "end" }, shortNumber(tick)));
   }
-  for (const tick of xAxis.ticks) drawing.append(svgElement("text", { x: xAxis.scale(tick), y: bottom + 16, "text-anchor": "middle" }, shortNumber(tick)));
+  for (const tick of xAxis.ticks) drawing.append(svgElement("text", { x: xAxis.scale(tick), y: bottom + 16, "text-anchor": "middle" }, xText(tick)));
   drawing.append(svgElement("text", { x: (left + right) / 2, y: height - 4, "text-anchor": "middle" }, xTitle));
   if (marked !== undefined) drawing.append(svgElement("line", { x1: xAxis.scale(marked), x2: xAxis.scale(marked), y1: top, y2: bottom, class: "mark" }));
-  series.forEach(({ points: seriesPoints }, index) => {
+  series.forEach(({ points: seriesPoints, scattered }, index) => {
     const group = svgElement("g", { style: `color: ${seriesColour(index)}` });
     if (seriesPoints.some((point) => "low" in point)) group.append(svgElement("polygon", { class: "band", points: `${path(seriesPoints, "high")} ${path([...seriesPoints].reverse(), "low")}` }));
-    group.append(svgElement("polyline", { class: "curve", points: path(seriesPoints, "y") }));
-    if (seriesPoints.length < 25) group.append(...seriesPoints.map(({ x, y }) => svgElement("circle", { cx: xAxis.scale(x), cy: yAxis.scale(y), r: 2.2 })));
+    if (!scattered) group.append(svgElement("polyline", { class: "curve", points: path(seriesPoints, "y"), "stroke-dasharray": seriesDashes(index) }));
+    if (scattered || (seriesPoints.length < 25 && series.length <= SERIES_COLOURS)) group.append(...seriesPoints.map(({ x, y }) => svgElement("circle", { cx: xAxis.scale(x), cy: yAxis.scale(y), r: scattered ? 3.5 : 2.2 })));
     drawing.append(group);
   });
 
@@ -68,7 +71,7 @@ function lineChart({ title, xTitle, series, marked, onpick }) {
   };
   drawing.onpointermove = (event) => {
     const values = series.map((each) => (each.points.length > 0 ? shortNumber(nearest(event, each.points).y) : "–"));
-    readout.textContent = `Near ${shortNumber(nearest(event, points).x)}: ${values.join(", ")}`;
+    readout.textContent = `Near ${xText(nearest(event, points).x)}: ${values.join(", ")}`;
   };
   if (onpick) drawing.onclick = (event) => onpick(nearest(event, points).x);
   return element("figure", {}, element("figcaption", {}, title), drawing, readout);

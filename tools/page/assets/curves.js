@@ -47,7 +47,7 @@ function groupKey(run, by) {
 }
 
 function groupName(runs, by, key) {
-  if (by in runs[0].settings) return `${by} = ${key}`;
+  if (by !== NOTHING && by !== ALL_BUT_SEED) return key === undefined ? `no ${by}` : `${by} = ${key}`;
   return runs.length > 1 ? runs[0].name.replace(/\/seed-\d+$/, "") : runs[0].name;
 }
 
