@@ -118,7 +118,9 @@ CLI::App* add_sweep(CLI::App& app, SweepArguments& a) {
 void add_agent_options(CLI::App* command, AgentArguments& a) {
   command->add_option("--seed", a.seed, "The episodes' seed")
       ->check(CLI::Range(int64_t{0}, kLargestSeed));
-  command->add_option("--simulations", a.simulations, "For each move; 0 is the bare policy")
+  command
+      ->add_option("--simulations", a.simulations,
+                   "How many to search for each move; 0 plays the policy with no search")
       ->check(CLI::Range(0, 100'000));
   command
       ->add_option("--weights", a.weights,
@@ -166,7 +168,7 @@ CLI::App* add_play(CLI::App& app, PlayArguments& a) {
       "  muzero play runs/connect4 --seat second --simulations 200\n"
       "  muzero play runs/2048 --speed 10");
   command->get_option("RUN")->required();
-  command->add_option("--seat", a.seat, "When you move")
+  command->add_option("--seat", a.seat, "Your place in the order of play")
       ->check(CLI::IsMember(std::vector<std::string>(kSeatNames.begin(), kSeatNames.end())));
   add_agent_options(command, a);
   add_move_time(command, a);
@@ -188,7 +190,7 @@ CLI::App* add_report(CLI::App& app, ReportArguments& a) {
   command->add_option("--csv", a.csv, "Write every line of the metrics to this file too");
   command->add_option("--group-by", a.group_by, "Average the runs that agree in this setting")
       ->type_name("KEY");
-  command->add_option("--moves", a.moves, "How many of the episode to show; 0 leaves it out")
+  command->add_option("--moves", a.moves, "How many moves of the episode to show; 0 leaves it out")
       ->check(CLI::Range(0, 10'000))
       ->capture_default_str();
   command

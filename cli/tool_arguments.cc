@@ -49,7 +49,9 @@ void add_generator_options(CLI::App* command, MazeArguments& a) {
     const auto keep = [&a, key](const std::vector<std::string>& texts) {
       a.endpoint_rules[key] = "[[" + join(texts, "],[") + "]]";
     };
-    command->add_option_function<std::vector<std::string>>(name, keep, "Only these cells")
+    command
+        ->add_option_function<std::vector<std::string>>(
+            name, keep, "The cells that this end of a path may lie in")
         ->type_name("ROW,COLUMN");
   };
   value("--accessible-cells", a.parameters, "accessible_cells", "N",
@@ -60,13 +62,13 @@ void add_generator_options(CLI::App* command, MazeArguments& a) {
   value("--start-coord", a.parameters, "start_coord", "ROW,COLUMN", "Where carving starts");
   flag("--no-forks", a.parameters, "do_forks", "false", "Carve one corridor");
   flag("--randomized-stack", a.parameters, "randomized_stack", "true",
-       "Go on from a random cell, as gen_prim does");
+       "Continue carving from a random cell, as gen_prim does");
   cells("--allowed-start", "allowed_start");
   cells("--allowed-end", "allowed_end");
   flag("--deadend-start", a.endpoint_rules, "deadend_start", "true", "Start in a dead end");
   flag("--deadend-end", a.endpoint_rules, "deadend_end", "true", "End in a dead end");
   flag("--endpoints-not-equal", a.endpoint_rules, "endpoints_not_equal", "true",
-       "Keep the two apart under those rules too");
+       "Never put the start and the end in one cell");
   flag("--drop-invalid", a.endpoint_rules, "except_on_no_valid_endpoint", "false",
        "Drop a maze with no endpoints that fit, and do not draw again");
 }
@@ -105,14 +107,16 @@ void add_maze(CLI::App& app, Action& action) {
         ->capture_default_str();
     command->add_flag("--old-tag", a.save.old_tag, "For maze-dataset 1.1.0 and earlier");
   }
-  generate->add_option("--grid,--grid-n", a.grid, "The side")->capture_default_str();
-  generate->add_option("-n,--count,--n-mazes", a.count, "How many")
+  generate->add_option("--grid,--grid-n", a.grid, "The number of cells along each side")
+      ->capture_default_str();
+  generate->add_option("-n,--count,--n-mazes", a.count, "How many mazes to make")
       ->type_name("N")
       ->capture_default_str();
   generate->add_option("--generator", a.generator, join(maze::kGeneratorNames))
       ->capture_default_str();
-  generate->add_option("--seed", a.seed, "The mazes follow from it alone")->capture_default_str();
-  generate->add_option("--name", a.name, "The dataset's")->capture_default_str();
+  generate->add_option("--seed", a.seed, "The same seed gives the same mazes")
+      ->capture_default_str();
+  generate->add_option("--name", a.name, "The name that the dataset stores")->capture_default_str();
   generate->add_option("--threads", a.threads, "Every core by default")->check(CLI::Range(1, 4096));
   generate->add_flag("--held-out", a.held_out,
                      "Only walls that training on fresh mazes never sees");
@@ -122,7 +126,8 @@ void add_maze(CLI::App& app, Action& action) {
   show->add_option("--scale", a.scale, "Pixels for each letter")->check(CLI::Range(1, 256));
   CLI::Option* agent =
       show->add_option("--agent", a.agent, "Draw this run's path in place of the solution");
-  show->add_option("--simulations", a.simulations, "The agent's, for each move")->needs(agent);
+  show->add_option("--simulations", a.simulations, "How many the agent searches for each move")
+      ->needs(agent);
   show->add_flag("--no-solution", a.hide_solution, "Draw the walls alone")->excludes(agent);
 }
 
@@ -140,7 +145,7 @@ void add_profile(CLI::App& app, Action& action) {
   CLI::App* diff =
       subcommands.add("diff", "Compare before with after", "before.prof after.prof --fail-above 10",
                       &ToolCommands::profile_diff);
-  CLI::App* explain = subcommands.add("explain", "Say what is wrong, and how to mend it",
+  CLI::App* explain = subcommands.add("explain", "Say what is wrong, and how to fix it",
                                       "notebook.ipynb", &ToolCommands::profile_explain);
   CLI::App* view = subcommands.add("view", "Write an offline page", "trace.json -o profile.html",
                                    &ToolCommands::profile_view);
@@ -166,10 +171,10 @@ void add_profile(CLI::App& app, Action& action) {
                         "Only names that hold this text; * stands for anything");
   }
   diff->preparse_callback([&a](size_t) { a.limit = 50; });
-  top->add_option("--sort", a.sort, "The column")
+  top->add_option("--sort", a.sort, "The column to sort by")
       ->check(CLI::IsMember({"self", "total", "calls", "percall", "name", "tottime", "cumtime",
                              "cumulative", "ncalls"}));
-  CLI::Option* group = top->add_option("--group", a.group, "Add rows up")
+  CLI::Option* group = top->add_option("--group", a.group, "Add up the rows that share this")
                            ->check(CLI::IsMember({"file", "package", "thread", "category"}));
   CLI::Option* callers =
       top->add_option("--callers", a.callers, "List who calls this function")->excludes(group);

@@ -13,6 +13,7 @@ extras_for() {
     test) echo atari mpi python test torch ;;
     lint) echo "$every_extra" ;;
     check) echo python torch ;;
+    sweep) echo python ;;
     exec) if [ -n "${MUZERO_EXTRAS+set}" ]; then echo python; else extras_for_program "${2:-}"; fi ;;
   esac
 }

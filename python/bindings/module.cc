@@ -64,6 +64,9 @@ NB_MODULE(_engine, module) {  // NOLINT(performance-unnecessary-value-param)
   const nb::exception<EnvironmentError> fault(module, "EnvironmentFault", error);
   const nb::exception<SingleInstance> single_instance(module, "SingleInstance", input_error);
   const nb::exception<Cancelled> cancelled(module, "Cancelled", error);
+  error.attr("__doc__") = "The base of muzero's errors, and a failure such as a run that diverged.";
+  input_error.attr("__doc__") = "Bad settings, arguments or files. It is a `ValueError` too.";
+  fault.attr("__doc__") = "An environment did not keep to its own spaces, or its worker died.";
   nb::register_exception_translator(translate_environment_error, fault.ptr());
 
   set_caller(Caller::python);

@@ -69,14 +69,18 @@ class Agent:
         env: Any = None,
         time: float | None = None,
     ) -> Any:
-        """The action to take. Unless deterministic, it is drawn as in training.
+        """Searches from an observation, and returns the action to take.
 
-        `simulations=0` is the bare policy, and None is the run's `search.simulations`.
-
-        `env` is the environment that you are stepping, or a `pyspiel.State`. An agent that was
-        trained on the real rules searches copies of it, and leaves it unchanged.
-
-        With `time` it searches for that many seconds, unless it reaches `simulations` first.
+        Args:
+            observation: As the environment gives it.
+            action_mask: True for each action that is allowed.
+            deterministic: If False, the search and the choice have the noise of training. Unless
+                `time` is given, it is then training's search too, which keeps no tree.
+            simulations: How many to search. With 0 it plays its policy with no search, and with
+                None it uses the run's `search.simulations`.
+            env: The environment that you are stepping, or a `pyspiel.State`. An agent that was
+                trained on the real rules searches copies of it, and leaves it unchanged.
+            time: Search for this many seconds, unless `simulations` is reached first.
         """
         return self.plan(
             observation,
@@ -97,7 +101,7 @@ class Agent:
         env: Any = None,
         time: float | None = None,
     ) -> SearchResult:
-        """As `act`, with all that the search found."""
+        """Like `act`, but returns a `SearchResult` with all that the search found."""
         self._warn_if_it_has_memory()
         return Session(self, keeps_tree=False).plan(
             observation,
@@ -109,7 +113,7 @@ class Agent:
         )
 
     def act_batch(self, observations: Any, *, action_mask: ArrayLike | None = None) -> Any:
-        """An action for each observation: a list of them, or arrays with the batch first."""
+        """Returns an action for each observation. Give a list, or arrays with the batch first."""
         self._warn_if_it_has_memory()
         rows = self._codec.split_batch(observations)
         given = [None] * len(rows) if action_mask is None else list(np.atleast_1d(action_mask))
@@ -125,7 +129,7 @@ class Agent:
         return stacked(actions) if isinstance(actions, list) else actions
 
     def session(self) -> "Session":
-        """For one episode at a time, with its recent frames and its search tree."""
+        """Returns a `Session`, which remembers an episode's observations and its search tree."""
         return Session(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -234,7 +238,7 @@ class Session:
         env: Any = None,
         time: float | None = None,
     ) -> Any:
-        """As `Agent.act`."""
+        """Like `Agent.act`, with the episode so far."""
         return self.plan(
             observation,
             action_mask=action_mask,
@@ -254,7 +258,7 @@ class Session:
         env: Any = None,
         time: float | None = None,
     ) -> SearchResult:
-        """As `Agent.plan`."""
+        """Like `Agent.plan`, with the episode so far."""
         started = monotonic()
         if time is not None and not 0 < time < math.inf:
             raise InputError(f"time must be a positive number of seconds, and is {time}")
@@ -334,14 +338,16 @@ def load(
     threads: int | None = None,
     networks: Networks = None,
 ) -> Agent:
-    """Loads a run's weights, or a saved agent. It runs no code that they name.
+    """Loads an agent. It never runs code that the run or the file names.
 
-    `weights` is `latest`, `best`, or the steps of weights that `checkpoint.keep_steps` kept.
-    `threads` share the work of `act_batch`, `evaluate` and a long search. By default a long search
-    takes every core, and the others one.
-
-    An agent that was trained with `networks` needs modules of the same kind again. It loads its
-    weights into copies of them.
+    Args:
+        path: A run's folder, or a file that `Agent.save` wrote.
+        weights: `latest`, `best`, or the steps of weights that `checkpoint.keep_steps` kept.
+        device: `cpu`, `cuda` or `cuda:N`.
+        threads: How many threads share the work of `act_batch`, `evaluate` and a long search. By
+            default a long search takes every core, and the others take one.
+        networks: For an agent that was trained with `networks`, modules of the same kind again. Its
+            weights are loaded into copies of them.
     """
     modules = user_modules(networks)
     check_device(device)

@@ -20,11 +20,19 @@ OpponentFunction = Callable[[Any, NDArray[np.bool_]], Any]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The agent's episodes. In a game, a win is a greater return than every other player's, and a
-    draw is a shared first place.
+    """What `evaluate` found.
 
-    `distinct_episodes` counts those that differ in what was seen, done or earned.
-    `seats` has the same results for each seat that the agent took.
+    Attributes:
+        episodes: How many episodes were played.
+        mean_return: The mean of `returns`.
+        std_return: Their standard deviation.
+        returns: The agent's return in each episode.
+        lengths: The number of moves in each.
+        wins: In a game, how often its return was greater than every other player's.
+        draws: How often it shared the first place.
+        losses: How often another player's return was greater.
+        distinct_episodes: How many episodes differ in what was seen, done or earned.
+        seats: In a game, an `Evaluation` for each seat that the agent took.
     """
 
     episodes: int
@@ -88,14 +96,15 @@ def evaluate(
     """Plays episodes without noise. In a game, the agent takes each seat in turn.
 
     Args:
-        agent: Who plays.
-        env: An id or a factory. By default the agent's own, unless that is the user's code.
-        episodes: How many.
-        seed: Of the episodes, and of a scripted opponent.
+        agent: The agent to evaluate.
+        env: An environment's id or factory. By default it is the one that the agent was trained
+            on, unless that is your own code.
+        episodes: How many episodes to play.
+        seed: The seed of the episodes, and of a scripted opponent.
         opponent: Who takes the other seats: `random`, `perfect`, `mcts:N`, `self`, another agent or
             its path, or a function from an observation and an action mask to an action.
-        simulations: The agent's, for each move. 0 is the bare policy, and None is the run's
-            `search.simulations`.
+        simulations: How many the agent searches for each move. With 0 it plays its policy with no
+            search, and with None it uses the run's `search.simulations`.
         time: The seconds for which the agent searches each move.
         save_episodes: An .npz file to write the episodes to, which `train` takes as `episodes`.
     """

@@ -16,9 +16,9 @@ class SearchResult:
     """What a search found. From `search`, every field has the batch first.
 
     Attributes:
-        action: The one to take.
-        visits: For each action.
-        q: For each action, and zero where it was not visited.
+        action: The action to take.
+        visits: How many simulations each action got.
+        q: Each action's value, or zero if it was not visited.
         root_value: The mean of the model's value and all the returns backed up.
         policy: The training target: shares of the visits, or Gumbel's improved policy.
         samples: With continuous or factored actions, those that `visits`, `q` and `policy` are for.
@@ -115,18 +115,20 @@ def search(
     """Searches your own model from a batch of roots.
 
     Args:
-        prior_logits: [batch, actions].
-        value: [batch].
-        state: An array with the batch first, or dicts and tuples of such arrays.
-        recurrent_fn: From states and actions to a StepOutput. It always gets the whole batch.
+        prior_logits: The policy's logits at the roots, of shape [batch, actions].
+        value: The roots' values, of shape [batch].
+        state: The roots' states: an array with the batch first, or dicts and tuples of such arrays.
+        recurrent_fn: Your model, a function from states and actions to a `StepOutput`. It always
+            gets the whole batch.
         algorithm: `gumbel` or `puct`.
-        simulations: For each root.
-        action_mask: [batch, actions]; true means allowed.
-        noise: Gumbel noise; or for pUCT, Dirichlet noise and an action drawn by its visits.
+        simulations: How many to run from each root.
+        action_mask: Of shape [batch, actions], and true where an action is allowed.
+        noise: Whether to explore, with Gumbel noise. pUCT instead adds Dirichlet noise, and draws
+            the action in proportion to its visits.
         candidates: How many root actions Gumbel search starts with.
-        max_depth: The deepest that a tree grows.
+        max_depth: The greatest depth to which a tree grows.
         value_bounds: For pUCT, the least and greatest Q, if known.
-        seed: Of the noise. By default a fresh one.
+        seed: The seed of the noise. By default it is a fresh one.
     """
     logits = np.asarray(prior_logits, np.float32)
     if logits.ndim != 2 or logits.size == 0:

@@ -97,21 +97,24 @@ def train(
     """Trains an agent, and returns it with its latest weights. Ctrl-C saves and returns it too.
 
     Args:
-        preset: A preset's name, a TOML file, `gym:ID` or `spiel:GAME`. Without a network, one is inferred.
-        env: An id, or a function that makes a Gymnasium or PettingZoo environment.
-        eval_env: The same, for the evaluations during training.
-        settings: Such as `{"search.simulations": 32}`; sections may be nested dicts.
-        out: The run's folder; a new one under `runs/` by default.
-        seed: Unless 0, it takes the place of the settings' own.
+        preset: A preset's name, a TOML file, `gym:ID` or `spiel:GAME`. Unless it gives a network,
+            the settings are inferred.
+        env: An environment's id, or a function or class that makes a Gymnasium or PettingZoo one.
+        eval_env: Another such environment, for the evaluations during training.
+        settings: Your own settings, such as `{"search.simulations": 32}`. Sections may be nested
+            dicts.
+        out: The run's folder. By default it is a new one under `runs/`.
+        seed: The run's seed. With 0, that of the settings is used.
         env_steps: Stop at this many steps, counted across resumes.
         time: Stop after this many seconds.
         until: Stop once 100 evaluation episodes have this mean return.
         resume: Continue the run in `out`, if there is one.
-        init_from: A run or weights file to start from.
+        init_from: A run or weights file whose weights the new run starts with.
         device: `cpu`, `cuda` or `cuda:N`.
-        threads: Every core by default.
-        callback: Gets each line of metrics, on the training thread. Returning False stops the run.
-        verbose: 0 prints nothing.
+        threads: How many threads to use. By default there is one for each core.
+        callback: A function that gets each line of metrics as a dict, on the training thread. If it
+            returns False, the run saves and stops.
+        verbose: With 0, nothing is printed.
         episodes: Logged episodes: dicts of `observations`, `actions` and `rewards`, an episode
             file, `minari:ID` or a Minari dataset. With no environment it learns from them alone, and
             otherwise they start the replay. docs/offline.md has the other keys.

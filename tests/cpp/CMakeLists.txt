@@ -54,7 +54,7 @@ list(REMOVE_ITEM sources ${kernel_tests})
 add_executable(muzero_tests ${sources})
 muzero_unity(muzero_tests)
 target_link_libraries(muzero_tests PRIVATE muzero_fuzz_targets muzero_test_pytorch muzero_bench
-                      GTest::gtest_main ${json})
+                      muzero_report GTest::gtest_main ${json})
 add_dependencies(muzero_tests product)
 gtest_discover_tests(muzero_tests DISCOVERY_MODE PRE_TEST)
 

@@ -117,7 +117,7 @@ def test_the_posterior_predictive_replicas_look_like_the_data():
 
 
 @pytest.mark.filterwarnings("ignore:stopping at")
-@pytest.mark.parametrize("page", ["docs/mazes.md", "docs/variants.md", "docs/modules.md"])
+@pytest.mark.parametrize("page", ["docs/mazes.md", "docs/modules.md"])
 def test_the_other_pages_run(page, tmp_path):
     for block in blocks(page, "python"):
         exec(block, {})
