@@ -63,8 +63,8 @@ class Session {
 /// A trained network that runs on the SIMD evaluator, without PyTorch. Copies share the weights.
 class Agent {
  public:
-  /// `path` is a run's folder or a weights file, and `weights` is "latest", "best" or the steps of
-  /// weights that the run kept.
+  /// `path` is a run's folder or a weights file. `weights` is "latest", "best", or the step count
+  /// of a snapshot that the run kept.
   static Agent load(const std::filesystem::path& path, const std::string& weights = "latest");
 
   const Spaces& spaces() const;

@@ -114,7 +114,7 @@ class Game {
   /// Starts an episode. All randomness should follow from `seed`.
   virtual void reset(uint64_t seed) = 0;
   /// Override `step` if the actions are discrete, or `steer` if they are continuous or have
-  /// factors. It gets the continuous components, and then the number of each factor's option.
+  /// factors. `steer` gets the continuous components, and then the index of each factor's option.
   virtual Outcome step(int /*action*/) { throw std::logic_error("this game has no step()"); }
   virtual Outcome steer(std::span<const float> /*action*/) {
     throw std::logic_error("this game has no steer()");
@@ -127,7 +127,8 @@ class Game {
   /// The player to move.
   virtual int player() const { return 0; }
 
-  /// With these two, a run resumes exactly. Without them, resuming cuts open episodes short.
+  /// If a game implements `save` and `restore`, a run resumes exactly. If not, resuming cuts the
+  /// unfinished episodes short.
   virtual std::optional<std::string> save() const { return std::nullopt; }
   virtual void restore(std::string_view /*state*/) {}
   /// Any search over the real rules needs this. A stochastic game needs `reseed` as well.

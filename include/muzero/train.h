@@ -13,7 +13,7 @@ struct Training {
   std::filesystem::path out;
   /// Settings as the command's --set takes them, such as "train.discount=0.9".
   std::vector<std::string> settings = {};
-  /// A preset or a TOML file. Unless it has a network, the settings are inferred from the game.
+  /// A preset or a TOML file. If it describes no network, the settings are inferred from the game.
   std::string preset = {};
   /// Continue the run in `out`, if there is one.
   bool resume = false;

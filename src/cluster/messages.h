@@ -13,7 +13,7 @@ enum class CommandKind : uint8_t { play, save, restore, stop };
 
 /// Consecutive stored positions, to be searched again.
 struct ReanalysisRequest {
-  int64_t position = 0;  // of the first
+  int64_t position = 0;  // the first position's index
   int moves = 1;
   uint64_t number = 0;  // selects the searches' random streams
   Episode recent;       // the frames that the network sees, ending on the last position
@@ -50,17 +50,19 @@ Message unpacked(std::string_view bytes) {
   return message;
 }
 
-/// From a learner to an actor rank. From any learner but the first, only the requests count.
+/// A message from a learner to an actor rank. If the sender is not the first learner, the actor
+/// reads only `requests`.
 struct ActorCommand {
   CommandKind command = CommandKind::play;
   double temperature = 1;
   int64_t weights_version = 0, target_version = 0;
   int64_t updates = 0;  // how many updates the actors' weights have had
   int64_t env_steps = 0;
-  /// For `save`. It is false after a failed round, when the environments are ahead of the replay.
+  /// Whether `save` includes the environments. It is false after a failed round, when they are
+  /// ahead of the replay.
   bool with_environments = true;
   std::vector<ReanalysisRequest> requests = {};
-  /// For `restore`, the rank's StoredGames, as columns.
+  /// For `restore`, this holds the rank's serialised StoredGames.
   std::string games = {};
 
   template <class Archive>

@@ -17,7 +17,7 @@ struct RankRoles {
   bool learns() const { return rank() < learners; }
   /// The learner whose replay holds a game's episodes.
   int shard_of(int game) const { return std::max(game, 0) % learners; }
-  /// The first game of the nth actor rank.
+  /// The index of the first game that actors[actor] plays.
   int first_game(size_t actor) const { return static_cast<int>(games * actor / actors.size()); }
 
   Transport& transport;

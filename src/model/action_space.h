@@ -6,11 +6,11 @@
 
 namespace muzero {
 
-/// An action is a number, or else a vector: its continuous components, and then the option that it
-/// picks of each factor.
+/// An action is either a discrete index or a vector. A vector holds the continuous components, and
+/// then the chosen option of each factor.
 struct ActionSpace {
-  /// How many discrete actions there are, or options of all the factors. It is the size of a mask,
-  /// and 1 for a purely continuous space.
+  /// The number of discrete actions, or the total number of the factors' options. It is the size of
+  /// a mask, and 1 for a purely continuous space.
   int count = 0;
   /// How many continuous components an action has.
   int dimensions = 0;
@@ -23,7 +23,7 @@ struct ActionSpace {
   int vector_size() const { return dimensions + static_cast<int>(factors.size()); }
   int options() const { return factors.empty() ? 0 : count; }
 
-  /// The dynamics read a vector with each factor one-hot.
+  /// The size of an action vector as the dynamics read it, with each factor one-hot.
   int encoded_size() const { return dimensions + options(); }
   void encode(std::span<const float> vector, float* encoded) const {
     encoded = std::copy_n(vector.begin(), dimensions, encoded);

@@ -6,7 +6,7 @@
 namespace muzero {
 namespace {
 
-/// The u of the last bin but one. The outermost bins only take smoothed weight.
+/// The u of the last bin but one. The outermost bins get weight only from smoothing.
 constexpr float kReach = 6;
 constexpr float kLeastUnit = 1e-20F;
 
@@ -54,8 +54,8 @@ void AdaptiveSupport::write_offsets(float* offsets) const {
   // Smoothing multiplies every mean of sinh(u) by the same factor, so dividing by it leaves no
   // bias.
   const float unit = unit_ / (1 + 2 * kSmoothing * (std::cosh(spacing_) - 1));
-  // Bins that no target reaches keep a little probability. At their own distance, that would drown
-  // the differences between actions.
+  // Bins beyond the targets' range keep a little probability. Their offsets are clamped, since such
+  // distant values would swamp the differences between actions.
   const float lowest = std::sinh(u_of(targets_.least) - 2 * spacing_);
   const float highest = std::sinh(u_of(targets_.greatest) + 2 * spacing_);
   for (const float units : sinh_by_bin_)

@@ -6,7 +6,7 @@
 
 namespace muzero {
 
-/// What a head's recent targets were like. They are kept with the weights, and start at zero.
+/// Statistics of a head's recent targets. They are stored with the weights, and start at zero.
 struct TargetStatistics {
   static constexpr int kFloats = 4;
 
@@ -18,10 +18,9 @@ struct TargetStatistics {
   void write(float* floats) const;
 };
 
-/// Bins that follow a head's targets, whatever their scale and offset. They lie at
-/// centre + unit × sinh(u) for evenly spaced u: close together near the centre, and ever further
-/// apart away from it, so that rare large numbers fit too. muzero/_torch/running_statistics.py has
-/// its twin.
+/// Bins that adapt to the scale and offset of a head's targets. They lie at centre + unit × sinh(u)
+/// for evenly spaced u: close together near the centre, and ever further apart away from it, so
+/// that rare large numbers fit too. muzero/_torch/running_statistics.py has the PyTorch version.
 class AdaptiveSupport {
  public:
   static constexpr int kFewestBins = 16;
@@ -34,7 +33,7 @@ class AdaptiveSupport {
   /// The two bins around `x`, with shares whose mean is exactly `x`. Both have two neighbours.
   Support::TwoHot encode(float x) const;
 
-  /// A distribution over the bins stands for this centre, plus its mean of the bins' offsets.
+  /// A distribution over the bins decodes to this centre plus the expected offset of its bins.
   float centre() const { return targets_.centre; }
   void write_offsets(float* offsets) const;
 

@@ -11,7 +11,7 @@ namespace muzero {
 
 struct ModelSpec;
 
-/// What a column has an entry for, in each row of a batch.
+/// How many entries a column has in each row of a batch: one, or one for each of these things.
 enum class Per : uint8_t {
   row,
   state,       // the first state, and the one after each step of the dynamics
@@ -42,14 +42,14 @@ struct Augmentation {
 /// A model's columns, filled for some rows. Each is laid out as [step][row][width].
 class Batch {
  public:
-  /// Each row unrolls that many moves. With `frame_memory`, observations stay the bytes that the
-  /// replay stores, for a device to scale, stack and augment. The next observations then have no
-  /// floats, and the first ones have them only where `writes_floats` is set.
+  /// Each row unrolls `moves` moves. With `frame_memory`, observations are kept as the replay's raw
+  /// bytes, and the device scales, stacks and augments them. The next observations are then not
+  /// written as floats, and the first ones only if `writes_floats` is set.
   Batch(const ModelSpec& spec, int rows, int moves, std::span<uint8_t> frame_memory = {});
 
-  /// A row's first observation, and each next one that the model needs.
+  /// Counts a row's first observation, and the one after each move if the model needs those.
   static int observations_per_row(const ModelSpec& spec, int moves);
-  /// What `frame_memory` must hold.
+  /// The size that `frame_memory` must have, in bytes.
   static size_t frame_memory_size(const ModelSpec& spec, int rows, int moves);
 
   bool keeps_frames() const { return !frames_.empty(); }

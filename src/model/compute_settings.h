@@ -30,7 +30,7 @@ struct ComputeSettings {
   Backend learning = Backend::automatic;
   bool cuda_graph = false;
   bool learner_cuda_graph = false;
-  /// What the network's module layers stand for. It is no setting, and is never stored.
+  /// The user's PyTorch modules, for layers of the type "module". This is never stored.
   std::shared_ptr<UserModules> modules = nullptr;
 
   int thread_count() const { return threads > 0 ? threads : usable_cores(); }
@@ -38,7 +38,7 @@ struct ComputeSettings {
   bool acts_with_torch() const { return means_torch(acting); }
   bool learns_with_torch() const { return means_torch(learning); }
   bool uses_torch() const { return acts_with_torch() || learns_with_torch(); }
-  /// PyTorch on the CPU has threads of its own, so it takes turns with the engine's.
+  /// PyTorch on the CPU has its own threads, which run while the engine's threads wait.
   bool actors_have_own_threads() const { return on_cpu() && acts_with_torch(); }
   bool has_own_threads() const { return on_cpu() && uses_torch(); }
   /// How many threads may run the acting network at once. A card's evaluators share Python's GIL,
@@ -47,7 +47,7 @@ struct ComputeSettings {
     if (actors_have_own_threads()) return 1;
     return acts_with_torch() ? std::min(thread_count(), kMaxEvaluatorsOnCard) : thread_count();
   }
-  /// A card is checked through PyTorch, even if both back ends are SIMD.
+  /// PyTorch is needed to check that a GPU exists, even if both back ends are SIMD.
   bool needs_torch() const { return uses_torch() || !on_cpu(); }
 
  private:

@@ -35,7 +35,7 @@ struct Predictions {
     std::copy_n(&reward[row * value_width], value_width, made.rewards.begin());
     return made;
   }
-  /// They are zero at a terminal node.
+  /// Each player's value at a leaf, which is zero if the leaf is terminal.
   PerPlayer leaf_values(size_t row) const {
     PerPlayer values{};
     if (kind.empty() || kind[row] != NodeKind::terminal)
@@ -47,17 +47,18 @@ struct Predictions {
   size_t value_width;
   std::vector<float> reward;    // starting with the player who moved
   std::vector<float> discount;  // negative where the turn passes in a zero-sum game
-  std::vector<int> turn;        // with a value for each player, by how many seats the turn moves on
+  std::vector<int> turn;        // seats from the mover to the next one, with per-player values
   std::vector<float> value;     // starting with the player to move
   std::vector<float> logits;
-  /// A model that knows the rules may size and fill these. Empty means decisions, all legal.
+  /// A model that uses the real rules may resize and fill these. If they are empty, every leaf is a
+  /// decision node and every action is legal.
   std::vector<NodeKind> kind;
   std::vector<uint8_t> legal;
-  /// It may also mark the leaves that are one draw among several outcomes of their action.
+  /// Such a model may also mark each leaf that is one random outcome among several of its action.
   std::vector<uint8_t> varies;
 };
 
-/// Runs a model for one thread's searches. Latent states stay inside, behind slot numbers.
+/// Runs a model for one thread's searches. It keeps the latent states in numbered slots.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
@@ -73,10 +74,10 @@ class Evaluator {
                                     std::span<const int> /*children*/, Predictions& /*out*/) {
     throw std::logic_error("this evaluator takes no action vectors");
   }
-  /// A request for another outcome of an action whose outcome varies.
+  /// A request to sample another outcome of an action whose outcome is random.
   struct Redraw {
     int parent, action;
-    /// An outcome that is new is put here. A `recurrent` into that slot must follow.
+    /// The slot for an outcome not seen before. A call of `recurrent` into that slot must follow.
     int spare_slot;
     std::span<const float> vector = {};  // the action, if it is one
     // The results.

@@ -17,7 +17,7 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-/// The output of a module layer. It throws unless the layer has a valid one.
+/// The output shape of a module layer. It throws if the layer's `shape` is not valid.
 Shape shape_of(const Layer& module);
 
 /// The operations that both back ends run: see simd/operations.h and muzero/_torch/operations.py.
@@ -70,10 +70,10 @@ enum class Op : uint8_t {
 };
 const char* name_of(Op op);
 
-/// What value iteration chooses from in a cell: to stop, or to step up, down, left or right. It
-/// solves several maps of the grid at once, and a pixel's channels lie by choice and then by map.
-/// The input sets each choice's cost. The output has the least total cost from the cell, and then
-/// how much each step changes that total.
+/// Value iteration has five choices in a cell: to stop, or to step up, down, left or right. It
+/// solves several cost maps over the grid at once, and a pixel's channels are ordered by choice and
+/// then by map. The input sets each choice's cost. The output has the least total cost from the
+/// cell, and then how much each step changes that total.
 inline constexpr int kGridChoices = 5;
 
 inline constexpr float kNormEpsilon = 1e-5F;
@@ -90,7 +90,7 @@ struct Node {
   std::vector<int> inputs;
   Shape shape;
   Activation activation = Activation::none;
-  float slope = 0;  // below zero, for relu and leaky_relu
+  float slope = 0;  // the activation's slope below zero
   int kernel = 1;   // one_hot_numbers: the columns of the table
   int stride = 1;
   int padding = 0;
@@ -102,33 +102,34 @@ struct Node {
   ActionEncoding encoding = {};  // with_action
   int64_t weight = kNoTensor;    // [out][kernel][kernel][in], or a norm's scale
   int64_t bias = kNoTensor;
-  int64_t mean = kNoTensor;  // these two are statistics
+  int64_t mean = kNoTensor;  // these two are offsets into the running statistics
   int64_t variance = kNoTensor;
   int64_t parameters = 0;
 
   bool is_linear() const { return op == Op::dense || op == Op::conv; }
 };
 
-/// What the only plane of an action holds at a pixel. On a board, `actions` counts the columns,
-/// or the cells and any actions that have none. One remainder serves both.
+/// The value at one pixel of an action that is encoded as a single plane. With the board encoding,
+/// an action is either a column or a cell, and the same remainder handles both. Actions beyond the
+/// cells, such as a pass, give a plane of zeros.
 inline float action_plane(ActionEncoding encoding, int actions, int action, int pixel) {
   if (encoding == ActionEncoding::index) return static_cast<float>(action);
   return pixel % actions == action ? 1 : 0;
 }
 
-/// Rows that a graph's caller supplies. A discrete action is a row of one number.
+/// An argument that a graph's caller supplies, as rows. A discrete action is a row of one number.
 struct Operand {
   int size = 0;
   bool differentiable = true;
 };
 
-/// Nodes in the order in which they run.
+/// A network as a list of nodes, in the order in which they run.
 struct Graph {
   std::string name;
   std::vector<Node> nodes;
   std::vector<int> outputs;
   std::vector<Operand> operands;
-  int actions = 0;  // where a node takes the action
+  int actions = 0;  // the size of the action, if a node reads one
 
   const Shape& input_shape(const Node& node, size_t which = 0) const {
     return nodes[node.inputs[which]].shape;
@@ -137,13 +138,14 @@ struct Graph {
   bool is_whole_operand(const Node& node) const {
     return node.op == Op::input && node.shape.size() == operands[node.operand].size;
   }
-  /// Such as "conv 3x3 64->128 (dynamics.2)".
+  /// A node's description, such as "conv 3x3 64->128 (dynamics.2)".
   std::string node_text(int node) const;
   /// Whether any of a node's input is an observation that no weights have been applied to.
   bool reads_observation(const Node& node) const;
   /// How many values each output of a dense or convolution node sums over.
   int fan_in(const Node& node) const;
-  /// Two for each product of a dense layer, a direct convolution or attention, for one row.
+  /// The floating-point operations for one row: two for each multiply-add of a dense layer, a
+  /// direct convolution or attention.
   double flops(const Node& node) const;
   double flops() const;
   int64_t parameters() const;

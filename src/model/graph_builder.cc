@@ -41,13 +41,14 @@ float gain_before(Activation activation) {
   return halves ? std::numbers::sqrt2_v<float> : 1;
 }
 
-GraphBuilder::GraphBuilder(std::string name, WeightLayout* layout) : layout_(layout), place_(name) {
+GraphBuilder::GraphBuilder(std::string name, WeightLayout* layout)
+    : layout_(layout), error_context_(name) {
   graph_.name = std::move(name);
 }
 
 GraphBuilder::GraphBuilder(Graph finished)
     : graph_(std::move(finished)),
-      place_(graph_.name),
+      error_context_(graph_.name),
       first_own_node_(static_cast<int>(graph_.nodes.size())),
       continues_(true) {}
 
@@ -80,7 +81,7 @@ int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) 
                     in.text(), actions));
   }
   if (on_board && actions >= 2 * in.pixels()) {
-    // A cell's actions follow each other, so a one-hot action is already an image of them.
+    // Each cell's actions are numbered consecutively, so the one-hot action reshapes into planes.
     const int one_hot = with_action(constant(0), actions, ActionEncoding::one_hot);
     const int planes = slice(one_hot, 1, {in.height, in.width, actions / in.pixels()});
     return names_[kLatentAndAction] = concatenate({source, planes});
@@ -99,9 +100,9 @@ int GraphBuilder::with_action(int source, int actions, ActionEncoding encoding) 
 int GraphBuilder::layers(const std::string& setting, const Layers& layers, int source) {
   int number = 0;
   for (const Layer& described : layers) {
-    place_ = fmt::format("{}, layer {} ({})", setting, ++number, described.type);
+    error_context_ = fmt::format("{}, layer {} ({})", setting, ++number, described.type);
     std::vector<int> sources;
-    for (const std::string& name : described.from) sources.push_back(named(name, place_));
+    for (const std::string& name : described.from) sources.push_back(named(name, error_context_));
     if (sources.empty()) sources = {source};
     const LayerType& type = layer_types().at(described.type);
     const bool joins = type.joins;
@@ -118,7 +119,7 @@ int GraphBuilder::layers(const std::string& setting, const Layers& layers, int s
       fail(fmt::format("the name '{}' is already taken", described.name));
     }
   }
-  place_ = setting;
+  error_context_ = setting;
   return source;
 }
 
@@ -133,7 +134,7 @@ int GraphBuilder::linear(Op op, const Layer& layer, int source, int units, float
     node.kernel = layer.kernel.value_or(3);
     node.stride = layer.stride.value_or(1);
     node.padding = layer.padding.value_or((node.kernel - 1) / 2);
-    node.shape = slide(node, in, units);
+    node.shape = window_output_shape(node, in, units);
     weight_shape = {units, node.kernel, node.kernel,
                     checked_shape(node.kernel, node.kernel, in.channels).channels};
   }
@@ -185,7 +186,7 @@ int GraphBuilder::window(Op op, const Layer& layer, int source) {
     }
     channels *= int64_t{node.kernel} * node.kernel;
   }
-  node.shape = slide(node, in, channels);
+  node.shape = window_output_shape(node, in, channels);
   return append(node);
 }
 
@@ -228,7 +229,7 @@ int GraphBuilder::concatenate(std::vector<int> sources) {
   if (misfit != nullptr && !has_vector) {
     fail(fmt::format("it cannot join the images {} and {}", first.text(), misfit->text()));
   }
-  // Beside a vector, images are flattened.
+  // If any part is a vector, the images are flattened.
   const Shape joined = has_vector
                            ? checked_shape(1, 1, values)
                            : checked_shape(first.height, first.width, values / first.pixels());
@@ -275,7 +276,7 @@ int GraphBuilder::named(const std::string& name, const std::string& setting) con
                                suggestion(name, known)));
 }
 
-Shape GraphBuilder::slide(const Node& node, const Shape& in, int64_t channels) const {
+Shape GraphBuilder::window_output_shape(const Node& node, const Shape& in, int64_t channels) const {
   if (std::min(in.height, in.width) + 2 * node.padding < node.kernel) {
     fail(fmt::format("a kernel of {} does not fit its input of {}", node.kernel, in.text()));
   }
@@ -336,7 +337,7 @@ Graph build_graph(Shape input, const Layers& layers, WeightLayout& layout) {
 }
 
 void GraphBuilder::fail(const std::string& problem) const {
-  throw InputError(place_ + ": " + problem);
+  throw InputError(error_context_ + ": " + problem);
 }
 
 }  // namespace muzero

@@ -36,11 +36,11 @@ class GraphBuilder {
   /// A dense layer that starts at zero, so that an untrained head has no preferences.
   int output_layer(int source, int outputs);
   int normalize(Op op, int source);
-  /// Standardises an input by running statistics, and takes over its name.
+  /// Standardises an input by running statistics. `name` then refers to the result.
   int standardize(int input, const std::string& name);
   /// A pooling or space-to-depth operation.
   int window(Op op, const Layer& layer, int source);
-  /// A vector is added to every pixel of an image with as many channels.
+  /// Sums the sources. A vector is added to every pixel of an image with as many channels.
   int add(std::vector<int> sources);
   /// The values from `first` on of each row, in that shape.
   int slice(int source, int first, Shape shape);
@@ -63,7 +63,7 @@ class GraphBuilder {
   Graph finish(std::vector<int> outputs);
 
  private:
-  Shape slide(const Node& node, const Shape& in, int64_t channels) const;
+  Shape window_output_shape(const Node& node, const Shape& in, int64_t channels) const;
   Shape checked_shape(int64_t height, int64_t width, int64_t channels) const;
   int64_t reserve(Node& node, const char* name, std::vector<int64_t> shape, Role role,
                   float gain = 1);
@@ -71,8 +71,8 @@ class GraphBuilder {
   Graph graph_;
   WeightLayout* layout_ = nullptr;
   std::map<std::string, int> names_;
-  std::string place_;
-  int first_own_node_ = 0;  // earlier nodes may have other readers, so they stay as they are
+  std::string error_context_;
+  int first_own_node_ = 0;  // earlier nodes may have other readers, so get no new activation
   bool continues_ = false;
 };
 

@@ -66,8 +66,8 @@ struct HeadType {
   /// Heads are built in this order, which fixes the layout of the weights and the order in which
   /// gradients are summed. The built-in heads are below 100.
   int order;
-  /// Returns null for a model that does not have this head. The specification has no graphs yet,
-  /// and takes the head's columns.
+  /// Returns null for a model that does not have this head. `spec` has no graphs yet, and the head
+  /// adds its batch columns to it.
   std::unique_ptr<Head> (*make)(const NetworkSettings& settings, ModelSpec& spec);
 };
 

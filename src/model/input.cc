@@ -27,7 +27,8 @@ void copy_vectors(std::span<const InputLayout::Moment> moments, const uint8_t* p
   }
 }
 
-/// Pixel by pixel, so that the output is written once, in order.
+/// Scales the frames and stacks them along the channels. It works on a few pixels at a time, so
+/// that the output is written in order.
 template <class T>
 void interleave(std::span<const InputLayout::Moment> moments, const uint8_t* padding, size_t offset,
                 const InputLayout::Stack& stack, const InputLayout::Scaling& scaling,

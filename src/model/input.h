@@ -51,7 +51,7 @@ class InputLayout {
   void copy(std::span<const Moment> oldest_first, uint8_t* frames, float* actions) const;
 
  private:
-  /// What stands in for the frames before the episode's start. Null is zeros.
+  /// The frame that pads the history before the episode's start, or null to pad with zeros.
   const uint8_t* padding_for(std::span<const Moment> oldest_first) const;
 
   Spaces spaces_;

@@ -38,7 +38,8 @@ struct Layer {
   std::optional<bool> bias;
   std::string name;
   std::vector<std::string> from;
-  /// Of a module: its output as [size] or [height, width, channels], and its tensors.
+  /// For a module layer, these are its output shape, as [size] or [height, width, channels], and
+  /// its tensors.
   std::vector<int64_t> shape;
   std::vector<ModuleTensor> tensors;
 };
@@ -49,7 +50,7 @@ class GraphBuilder;
 /// What a layer's `type` stands for: the keys that it takes, and the operations that it becomes.
 struct LayerType {
   std::string name;
-  /// Beside `type`, `name` and `from`, which every layer takes.
+  /// The keys that it takes besides `type`, `name` and `from`, which every layer takes.
   std::vector<std::string> keys;
   /// Appends the operations that read the nodes `sources`, and returns the last one.
   int (*build)(GraphBuilder& graph, const Layer& layer, const std::vector<int>& sources);

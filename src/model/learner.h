@@ -35,13 +35,14 @@ class Learner {
 
   /// `root_values` gets the value that the network gave each row's first step.
   virtual Losses compute_gradients(const Batch& batch, std::span<float> root_values) = 0;
-  /// Flat, laid out as the parameters are.
+  /// The gradients as one flat array, laid out like the parameters.
   virtual std::vector<float> gradients() const = 0;
   virtual void set_gradients(std::span<const float> gradients) = 0;
   /// Returns the norm before clipping, and changes nothing if that is not finite.
   virtual double apply_gradients(double learning_rate) = 0;
-  /// Another way to make updates, on batches of that many rows, or null if the back end has none.
-  /// The learner owns it. No other function may be called while one of its updates is under way.
+  /// A queue that runs whole updates asynchronously, on batches of `rows` rows, or null if the back
+  /// end has none. The learner owns it. No other function may be called while one of its updates is
+  /// under way.
   virtual UpdateQueue* queue(int /*rows*/) { return nullptr; }
 
   virtual Weights weights() const = 0;

@@ -22,7 +22,7 @@ enum class Transition : uint8_t {
 /// The channels of the action that the dynamics read: one-hot with any chance outcomes, or
 /// continuous.
 int action_size(const NetworkSettings& settings, const Spaces& spaces);
-/// What the representation gives, whether or not the rest of the network fits it.
+/// The shape of the representation's output. It does not check the rest of the network.
 Shape latent_shape(const NetworkSettings& settings, const Spaces& spaces);
 
 /// The column of a head's targets for the player who sits that many seats after the mover.
@@ -46,13 +46,13 @@ struct ModelSpec {
   const Shape& latent() const { return representation.output_shape(0); }
   /// The floats that the search keeps beside each latent state, for a recurrent reward head.
   int memory_size() const;
-  /// A continuous component has two outputs, and those of the factors follow them.
+  /// The policy head's outputs. A continuous component has two, and the factors' logits follow.
   int policy_width() const {
     return actions.is_vector() ? 2 * actions.dimensions + actions.options()
                                : actions.count + outcomes;
   }
   bool values_each_player() const { return value_width > 1; }
-  /// Room for an evaluator's outputs.
+  /// Allocates an evaluator's outputs for that many rows.
   Predictions predictions(int rows) const { return {rows, policy_width(), value_width}; }
   /// The steps of the dynamics that a move takes.
   int steps_per_move() const;
@@ -68,28 +68,28 @@ struct ModelSpec {
   TargetColumns add_targets(const std::string& name, Per per, int width);
   /// Adds targets of one number for each value that the model predicts, the mover's first.
   std::vector<TargetColumns> add_player_targets(const std::string& name, Per per);
-  /// Adds the column of the observation after each move, unless it is there.
+  /// Adds the column that holds the observation after each move, unless it already exists.
   void require_next_observations();
 
   /// Makes every ReLU of the graphs that have weights a leaky one with this slope, for checks.
   void set_relu_slopes(float slope);
 
-  /// The reference stays valid.
+  /// Stores a graph that only training runs. The returned reference stays valid.
   const Graph& add_training_graph(Graph graph);
 
   InputLayout input;
   ActionSpace actions;
   Transition transition;
-  int outcomes;  // of chance, or 0
+  int outcomes;  // the number of chance outcomes, or 0
   int players;
-  /// How many rewards and values the model predicts: one for each player, or only the mover's where
-  /// one player is alone or two play a zero-sum game.
+  /// How many rewards and values the model predicts. It is 1, the mover's, for one player or a
+  /// two-player zero-sum game, and otherwise the number of players.
   int value_width;
   /// Under the real rules, dynamics are learned only as an auxiliary task.
   bool learns_model;
   /// Whether the model learns who moves next.
   bool irregular_turns;
-  /// Of a step after which the turn passes: negative in a zero-sum game.
+  /// The discount of a step that passes the turn. It is negative in a zero-sum game.
   float discount;
   /// How many rewards a value prefix sums before it starts again, or 0.
   int prefix_horizon;
@@ -115,7 +115,7 @@ struct ModelSpec {
   Graph representation, dynamics, reward, prediction;
   /// `reward` and `prediction`, with their outputs decoded into what the search reads.
   Graph search_reward, search_prediction;
-  /// From an observation and the next one to logits over the codes, where those are learned.
+  /// With learned chance codes, this maps two consecutive observations to logits over the codes.
   const Graph* chance_encoder = nullptr;
 
  private:

@@ -14,8 +14,8 @@ struct OptimizerStep {
   float beta1, beta2;
   float second_correction;
   float epsilon;
-  /// Unless 0, each hidden matrix moves by its orthogonalised momentum, scaled to this root mean
-  /// square, and only the other parameters take Adam's step.
+  /// This is 0 except under Muon. Each hidden matrix then moves by its orthogonalised momentum,
+  /// scaled to this root mean square, and only the other parameters take Adam's step.
   float muon_rate;
 };
 
@@ -40,7 +40,7 @@ struct OptimizerSettings {
   /// The learning rate. `progress` is the environment steps played, and `learned` is the steps that
   /// the updates so far, including this one, account for. Both are fractions of train.env_steps.
   double rate_at(double progress, double learned) const;
-  /// `number` counts the updates from 1, and `norm` is the gradients' before clipping.
+  /// `number` counts the updates from 1, and `norm` is the gradient norm before clipping.
   OptimizerStep step(int64_t number, double rate, double norm) const;
 };
 

@@ -16,8 +16,8 @@ struct PlayerTransition {
   float discount = 0;
   int turn = 0;
 
-  /// The first `players` returns before the move, from those after it. Each list starts with the
-  /// player who moves there.
+  /// Computes each player's return before the move from the returns after it. Each list starts with
+  /// the player who is to move in that state.
   PerPlayer returns_before(const PerPlayer& after, int players) const {
     PerPlayer before{};
     for (int seat = 0; seat < players; ++seat)

@@ -22,8 +22,8 @@ inline float unsquash(float y) {
 struct Support {
   int bins = 1;
   float limit = 1;
-  /// Unless negative, the bins are an AdaptiveSupport's and `limit` is unused. This is where its
-  /// TargetStatistics lie among the weights' statistics.
+  /// If this is not negative, the bins are an AdaptiveSupport's and `limit` is unused. It is then
+  /// the offset of the TargetStatistics in Weights::statistics.
   int64_t statistics = -1;
 
   struct TwoHot {
@@ -41,7 +41,7 @@ struct Support {
     const int lower = std::clamp(static_cast<int>(place), 0, bins - 2);
     return {lower, std::min(place - static_cast<float>(lower), 1.0F)};
   }
-  /// Turns distributions' mean bins, counted from the middle, into the numbers that they stand for.
+  /// Converts expected bin indices, counted from the middle bin, into scalars, in place.
   void decode(std::span<float> mean_bins) const {
     const float step = spacing();
     for (float& number : mean_bins) number = unsquash(number * step);

@@ -22,13 +22,13 @@ class TorchBackend {
  public:
   virtual ~TorchBackend() = default;
 
-  /// Whether PyTorch is installed. All else throws MissingExtra if it is not.
+  /// Whether PyTorch is installed. If it is not, the other functions throw MissingExtra.
   virtual bool installed() const = 0;
   virtual int cuda_devices() const = 0;
   /// Throws an InputError unless PyTorch can use the device.
   virtual void require_device(const std::string& device) const = 0;
-  /// Stops a card from rounding float32 to TF32. The switch is the whole process's, so only a
-  /// command may call this.
+  /// Stops a GPU from rounding float32 to TF32. This affects the whole process, so only the command
+  /// line may call it.
   virtual void turn_off_tf32() const = 0;
   /// The specification must outlive what these return.
   virtual std::unique_ptr<Model> make_model(const ModelSpec&, const TorchOptions&) const = 0;

@@ -18,7 +18,7 @@ struct LossWeights {
 /// What the replay knows of one state of an unrolled row. An afterstate repeats the state before
 /// it, since its move is still under way.
 struct UnrolledState {
-  /// For the losses at this state, and on the transition into it.
+  /// The weight of the losses at this state, and of those on the transition into it.
   float weight = 0;
   bool is_afterstate = false;
   /// A move was made here. If not, the state lies at or past the end of the episode.

@@ -16,7 +16,7 @@ struct Block {
 };
 using Blocks = std::vector<Block>;
 
-/// What a call passes for one operand: these blocks, one below the other.
+/// What a call passes for one operand: these blocks, concatenated along the rows.
 struct Argument {
   Blocks blocks;
   float gradient_scale = 1;
@@ -50,7 +50,7 @@ struct Unroll {
 
   /// The floats in each row of a block.
   int width(const Block& block) const;
-  /// For one row of the batch, counting a call with a gradient three times.
+  /// The floating-point operations for one row. A call with a gradient counts three times.
   double flops() const;
 
   const ModelSpec& spec;
@@ -63,7 +63,7 @@ struct Unroll {
   std::deque<Graph> own_graphs;
 };
 
-/// What a head adds its loss with. Blocks are listed by step.
+/// Builds an Unroll. Each head adds its loss through this. Lists of blocks are in step order.
 class UnrollBuilder {
  public:
   /// Adds the calls that give the latent states.
@@ -95,7 +95,7 @@ class UnrollBuilder {
                 const Blocks& targets, const Blocks& weights, float scale = 1);
   void add_loss(const std::string& name, const Loss& loss, const Blocks& outputs,
                 TargetColumns targets);
-  /// `value_outputs` are the value head's.
+  /// Sets Unroll::root_values from the value head's outputs.
   void set_root_values(const Blocks& value_outputs);
 
  private:

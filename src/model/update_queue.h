@@ -7,7 +7,7 @@ namespace muzero {
 /// What an update tells the host.
 struct UpdateResult {
   Losses losses;
-  /// Before clipping.
+  /// The norm before clipping.
   double gradient_norm = 0;
   std::vector<float> root_values;
 };
@@ -20,10 +20,12 @@ class UpdateQueue {
 
   virtual ~UpdateQueue() = default;
 
-  /// Where a slot's batch must keep its frames. It is empty if observations cross as floats.
+  /// The memory in which a slot's batch must keep its frames. It is empty if observations go to the
+  /// device as floats.
   virtual std::span<uint8_t> frame_memory(int slot) = 0;
-  /// Starts an update, and does not wait for it. Of `statistics` it takes only those that the host
-  /// follows, and not batch norm's. If the gradients are not finite, the weights are spoilt.
+  /// Starts an update, and does not wait for it. From `statistics` it reads only those that the
+  /// host maintains, which excludes batch norm's. Gradients that are not finite corrupt the
+  /// weights.
   virtual void start(int slot, const Batch& batch, double learning_rate,
                      std::span<const float> statistics) = 0;
   /// Waits for a slot's update, which frees the slot.

@@ -24,7 +24,8 @@ class UserModules {
     int action_size;
   };
   struct Description {
-    /// By function. A layer's shape is an image if the module gives channels, height and width.
+    /// The layers, keyed by "representation", "dynamics" or "prediction". A layer's shape is an
+    /// image if the module returns channels, height and width.
     std::map<std::string, Layer> layers;
     Shape latent;
   };
@@ -35,7 +36,7 @@ class UserModules {
   /// Runs the modules on a few rows, and throws an InputError that names any wrong shape. It must
   /// be called before a back end uses them.
   virtual Description describe(const Inputs& inputs) = 0;
-  /// Copies the modules' present weights to their places.
+  /// Copies the modules' current weights into `weights`.
   virtual void write_weights(const WeightLayout& layout, Weights& weights) const = 0;
 };
 

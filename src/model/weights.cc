@@ -31,8 +31,8 @@ Weights draw_weights(const WeightLayout& layout, uint64_t seed, bool randomize_a
       TargetStatistics{.centre = 1, .deviation = 2, .least = -6, .greatest = 9}.write(
           weights.at(tensor));
     if (randomize_all || tensor.action_channels == 0) continue;
-    // Only one action is ever on. It starts out weighing as much as the whole state, or else the
-    // model would spend thousands of updates learning to notice it.
+    // Only one action input is ever nonzero. Its weights start out with as much effect as the whole
+    // state, or else the model would spend thousands of updates learning to notice it.
     const float boost = std::sqrt(static_cast<float>(tensor.channels));
     for (int64_t i = 0; i < tensor.size(); ++i) {
       if (i % tensor.channels >= tensor.channels - tensor.action_channels)

@@ -24,8 +24,9 @@ struct TensorInfo {
   std::vector<int64_t> shape;
   Role role;
   int64_t offset;  // into Weights::parameters if trainable, and Weights::statistics if not
-  float gain;      // of a weight's first values, over unit variance
-  /// Where a weight reads a one-hot action: the last `action_channels` of every `channels`.
+  float gain;      // multiplies a weight's initial values; 1 preserves the variance
+  /// In a weight that reads a one-hot action, the last `action_channels` of every `channels` inputs
+  /// are the action's.
   int channels = 1;
   int action_channels = 0;
 
@@ -37,7 +38,7 @@ struct TensorInfo {
   int64_t size() const;
 };
 
-/// What comes before PyTorch's own names of the tensors of the user's module for that function.
+/// The prefix that a user module's tensors get in front of their PyTorch names.
 inline std::string module_prefix(const std::string& function) { return function + ".module."; }
 
 /// Where each named tensor lies in the two flat arrays.
@@ -50,7 +51,7 @@ struct WeightLayout {
   int64_t add(std::string name, std::vector<int64_t> shape, Role role, float gain = 1);
 };
 
-/// A model's trainable parameters and batch norm's running statistics, each as one flat array.
+/// A model's trainable parameters and its running statistics, each as one flat array.
 struct Weights {
   std::vector<float> parameters;
   std::vector<float> statistics;
@@ -77,10 +78,11 @@ struct Weights {
   }
 };
 
-/// Where training starts. The heads are zero, so the first searches have no preferences.
+/// The weights that training starts from. The heads' output layers are zero, so the first searches
+/// have no preferences.
 Weights initial_weights(const WeightLayout& layout, uint64_t seed);
 
-/// Every tensor at random, statistics too: for checks and benchmarks.
+/// Randomises every tensor, including the statistics. It is for checks and benchmarks.
 Weights random_weights(const WeightLayout& layout, uint64_t seed);
 
 }  // namespace muzero

@@ -58,7 +58,7 @@ class BatchedSearch final : public Search {
                                     std::span<Random> noise) override {
     PhaseScope scope(Phase::select);
     const size_t width = roots.value_width;
-    if (width != leaves_.value_width) value_each_player(static_cast<int>(width));
+    if (width != leaves_.value_width) use_per_player_values(static_cast<int>(width));
     root_priors_.compute(trees, roots.logits.data(), legal);
     for (int i = 0; i < trees; ++i) {
       if (!root_priors_.is_valid(i)) throw_invalid_prediction();
@@ -125,7 +125,7 @@ class BatchedSearch final : public Search {
     int node;  // where the last step led; 0 if to an edge not yet expanded
   };
 
-  void value_each_player(int players) {
+  void use_per_player_values(int players) {
     leaves_ = Predictions(capacity_, actions_, players);
     player_values_.assign(capacity_, PlayerValues(players, simulations_ + 1, actions_));
   }
@@ -137,7 +137,7 @@ class BatchedSearch final : public Search {
     descents_[tree] = {depth + 1, trees_[tree].child(step)};
   }
 
-  /// A descent that has just taken an edge with a random outcome continues from a fresh draw.
+  /// Resamples the outcome for each descent that has just taken an edge with a random outcome.
   void redraw_outcomes(Evaluator& evaluator, int count, int new_node) {
     redraws_.clear();
     for (const int i : std::span(descending_trees_.data(), count)) {
@@ -158,8 +158,8 @@ class BatchedSearch final : public Search {
     }
   }
 
-  // All trees go down a level together. One tree's steps wait on each other and end
-  // unpredictably, but the steps of different trees overlap in the processor.
+  // All trees descend one level at a time. One tree's steps depend on each other and end
+  // unpredictably, but the processor can overlap the steps of different trees.
   void descend(Evaluator& evaluator, int trees, int simulation) {
     std::iota(descending_trees_.begin(), descending_trees_.begin() + trees, 0);
     if constexpr (kSelectsInFours) {
@@ -184,15 +184,15 @@ class BatchedSearch final : public Search {
                       [&](std::span<Selection> selections) { rule_.select_in_fours(selections); });
       } else {
         for (const int i : std::span(descending_trees_.data(), count)) {
-          if (step_by_chance(i, depth)) continue;
+          if (step_if_chance_node(i, depth)) continue;
           take_edge(i, depth, {descents_[i].node, rule_.select(i, trees_[i], descents_[i].node)});
         }
       }
     }
   }
 
-  /// Returns false unless the tree's descent is at a chance node.
-  bool step_by_chance(int tree, int depth) {
+  /// If the tree's descent is at a chance node, this takes an outcome and returns true.
+  bool step_if_chance_node(int tree, int depth) {
     const int node = descents_[tree].node;
     if (HWY_LIKELY(!trees_[tree].node(node).chance)) return false;
     take_edge(tree, depth, {node, trees_[tree].select_outcome(node)});
@@ -209,7 +209,7 @@ class BatchedSearch final : public Search {
       size_t filled = 0;
       for (; filled < kMostSelections * lanes::kCount && next < count; ++next) {
         const int i = descending_trees_[next];
-        if (!step_by_chance(i, depth)) node(filled++) = {i, &trees_[i], descents_[i].node};
+        if (!step_if_chance_node(i, depth)) node(filled++) = {i, &trees_[i], descents_[i].node};
       }
       size_t padded = filled;
       while (padded % lanes::kCount != 0) node(padded++) = node(0);
@@ -221,7 +221,8 @@ class BatchedSearch final : public Search {
     }
   }
 
-  /// A descent that ended on a terminal node, or at the greatest depth, needs no evaluation.
+  /// Lists the leaves to evaluate, and returns their count. A descent that ended on a terminal
+  /// node, or at the depth limit, needs no evaluation.
   size_t request_leaves(int trees, int new_node) {
     size_t count = 0;
     for (int i = 0; i < trees; ++i) {

@@ -12,7 +12,8 @@ struct Budget {
   std::optional<double> seconds = std::nullopt;
   Stopwatch stopwatch = {};
 
-  /// With exact positions to judge, the long search's depth pays from fewer simulations on.
+  /// Whether to use LongSearch. Under the real rules, deep positions are exact, so it pays off at
+  /// fewer simulations.
   bool calls_for_long_search(bool real_rules) const {
     return seconds || simulations.value_or(0) > (real_rules ? 100 : 1000);
   }

@@ -18,7 +18,7 @@ struct Selection {
   NodeRefs nodes;
   EdgeNumbers edges;
 };
-/// How many a rule is given at once.
+/// The most Selections that a rule is given in one call.
 inline constexpr size_t kMostSelections = 4;
 
 /// Nodes of four trees, one in each lane. A sum over a node's edges is then a plain sum of vectors,

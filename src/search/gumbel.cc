@@ -11,8 +11,8 @@ namespace hn = lanes::hn;
 using lanes::all;
 using lanes::Floats;
 
-/// Sequential halving, as the visit count that a root action must have for each simulation to take
-/// it.
+/// The schedule of sequential halving. Simulation i picks among the root actions whose visit count
+/// equals entry i.
 std::vector<float> halving_schedule(int candidates, int simulations) {
   const int rounds = std::bit_width(static_cast<unsigned>(candidates - 1));
   std::vector<float> required_visits;
@@ -32,7 +32,7 @@ HWY_INLINE Floats deviation_of_q(FourNodes& nodes, Floats mean_q, Floats visited
   for (const FourNodes::Edge& edge : nodes.edges())
     distances =
         distances + hn::IfThenElseZero(edge.visited(), edge.prior) * hn::Abs(edge.q - mean_q);
-  // Equal Qs differ from their mean by rounding, which must not pass for a preference.
+  // The lower bound keeps rounding errors among equal Qs from looking like a preference.
   return hn::Max(distances / visited_prior, hn::Max(all(1e-6F) * hn::Abs(mean_q), all(1e-18F)));
 }
 
@@ -109,7 +109,8 @@ HWY_INLINE GumbelRule::QTransform GumbelRule::q_transform_of(FourNodes& nodes) c
   const Floats high = hn::Max(greatest, extra_q);
   const Floats scale = (all(base_visits_) + most_visits) * all(scale_);
   if (by_deviation_) {
-    // An unlikely action can lie any number of deviations from the mean. The limit is in logits.
+    // An unlikely action can lie any number of deviations from the mean, so σ is clipped to this
+    // many logits either side of it.
     const Floats limit = all(3);
     const Floats factor = scale / deviation_of_q(nodes, mean_q, visited_prior);
     const Floats top = hn::Min((high - mean_q) * factor, limit);
@@ -150,7 +151,8 @@ void GumbelRule::select_in_fours(std::span<Selection> selections) {
     }
     per_visit[i] = total / nodes.visits;
   }
-  // This is score / total − visits / all visits, scaled. A masked edge's is below all the others'.
+  // This is proportional to score / total − visits / all visits. A masked edge always scores
+  // lowest.
   for (size_t i = 0; i < selections.size(); ++i) {
     selections[i].edges = loaded_[i].best_edges(
         [&](const FourNodes::Edge& edge) { return edge.score - edge.visits * per_visit[i]; });

@@ -5,8 +5,8 @@
 namespace muzero {
 
 /// Gumbel search (Danihelka et al., 2022): sequential halving at the root, and below it the action
-/// whose visits lag furthest behind the improved policy. PuctRule explains the calls, but this rule
-/// selects at many nodes at once, four to a vector.
+/// whose visits lag furthest behind the improved policy. The interface is that of PuctRule, except
+/// that this rule selects at many nodes at once, four to a SIMD vector.
 class GumbelRule {
  public:
   static constexpr bool kSamplesItsAction = true;
@@ -52,7 +52,7 @@ class GumbelRule {
   std::vector<float> root_scores_;  // gumbel + logit for each tree, by edge
   std::vector<float> scores_by_action_;
   std::vector<double> policy_weights_;
-  std::vector<FourNodes> loaded_;  // these two by selection
+  std::vector<FourNodes> loaded_;  // this and `transforms_` have an entry for each selection
   std::array<QTransform, kMostSelections> transforms_{};
 };
 

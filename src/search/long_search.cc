@@ -8,14 +8,15 @@
 namespace muzero {
 namespace {
 
-// These four are in standard deviations of a node's returns.
+// These four constants are in standard deviations of a node's returns.
 constexpr double kExploration = 3;
 constexpr double kUnvisitedPenalty = 0.5;
 constexpr double kVirtualLoss = 1;
-/// Beside a move with steady returns the deviation shrinks, and without this limit one unlucky draw
-/// would rule another move out for good.
+/// The most that a move's Q counts as below the node's mean. If the best move has steady returns
+/// the deviation shrinks, and without this limit one unlucky draw would rule another move out for
+/// good.
 constexpr double kGreatestShortfall = 3;
-/// A node's spread starts at its parent's, which counts as this many returns.
+/// A node's variance starts from its parent's, which has the weight of this many returns.
 constexpr double kInheritedReturns = 4;
 
 }  // namespace
@@ -67,7 +68,7 @@ std::optional<int> LongSearch::move_root(const std::function<bool(int slot)>& ma
     listed[top] = true;
     for (size_t next = 0; next < slots.size() && slots.size() < most; ++next) {
       for (const int child : children_of(slots[next])) {
-        // Children with only their own evaluation hold nothing worth comparing.
+        // A child with a single visit has no subtree worth keeping, so it is not compared.
         if (listed[child] || (most != SIZE_MAX && nodes_[child].visits <= 1)) continue;
         listed[child] = true;
         slots.push_back(child);
@@ -118,13 +119,13 @@ void LongSearch::expand(int slot, const Predictions& outputs, size_t row) {
   }
 }
 
-void LongSearch::try_for_ends(int slot) {
+void LongSearch::find_terminal_moves(int slot) {
   constexpr int kMostStepsPerVisit = 8;
   Node& node = nodes_[slot];
-  if (node.tried_for_ends || seconds_for_ends_ <= 0 ||
+  if (node.terminal_moves_checked || terminal_check_seconds_ <= 0 ||
       node.visits < std::ssize(node.edges) / kMostStepsPerVisit)
     return;
-  node.tried_for_ends = true;
+  node.terminal_moves_checked = true;
   const Stopwatch stopwatch;
   std::vector<int> actions(node.edges.size());
   std::ranges::transform(node.edges, actions.begin(), &Edge::action);
@@ -133,13 +134,14 @@ void LongSearch::try_for_ends(int slot) {
     if (reward) prove(node, node.edges[i], ProvenRange::exactly(*reward));
     ++i;
   }
-  seconds_for_ends_ -= stopwatch.seconds();
+  terminal_check_seconds_ -= stopwatch.seconds();
 }
 
 void LongSearch::prove(Node& node, Edge& edge, const ProvenRange& range) const {
   if (std::exchange(edge.proven, range) == range) return;
   edge.q = range.clamp(edge.q);
-  // One player's range says nothing of the others' returns, and chance does not choose the best.
+  // Bounds do not pass up to the node with per-player values, since they cover only the mover, nor
+  // to a chance node, which does not pick its best child.
   if (value_width_ > 1 || node.chance) return;
   node.proven = range;
   for (const Edge& other : node.edges) node.proven = node.proven.or_else(other.proven);
@@ -148,7 +150,7 @@ void LongSearch::prove(Node& node, Edge& edge, const ProvenRange& range) const {
 
 // A shared child also learns from descents through its other parents. A running mean of this node's
 // own descents would miss that, so its value is computed afresh from its children's, as in KataGo.
-void LongSearch::catch_up_with_children(Node& node) {
+void LongSearch::recompute_from_children(Node& node) {
   double sum = node.network_values[0];
   for (Edge& edge : node.edges) {
     if (edge.visits == 0) continue;
@@ -173,7 +175,7 @@ LongSearch::Edge& LongSearch::select(Node& node, double spread) {
   for (Edge& edge : node.edges) {
     const int taken = edge.visits + edge.in_flight;
     if (taken == 0 && !edge.has_value()) {
-      if (first_untried != nullptr) continue;  // it is less likely than that one
+      if (first_untried != nullptr) continue;  // only the likeliest untried move competes
       first_untried = &edge;
     }
     // At a chance node, the outcome whose visits lag furthest behind its probability wins.
@@ -187,7 +189,7 @@ LongSearch::Edge& LongSearch::select(Node& node, double spread) {
     if (score > best_score) std::tie(best, best_score) = std::pair(&edge, score);
     tried_prior += edge.prior;
   }
-  // A move that cannot turn out better than it looks has less to show than one never tried.
+  // If the best move is already at its proven upper bound, an untried move is more informative.
   return first_untried != nullptr && best->q >= best->proven.greatest ? *first_untried : *best;
 }
 
@@ -227,12 +229,12 @@ int LongSearch::descend(Path& path) {
   int at = root_;
   while (at != kNoNode && !nodes_[at].edges.empty() &&
          (limits_.depth == 0 || std::ssize(path) < limits_.depth)) {
-    try_for_ends(at);
+    find_terminal_moves(at);
     Node& node = nodes_[at];
-    if (position_key_) catch_up_with_children(node);
+    if (position_key_) recompute_from_children(node);
     variance = (node.squared_deviations + kInheritedReturns * variance) /
                (node.visits + (path.empty() ? 0 : kInheritedReturns));
-    // Equal returns differ by rounding, which must not pass for a preference.
+    // The lower bound keeps rounding errors among equal returns from looking like a preference.
     const double spread = std::max({std::sqrt(variance), 1e-5 * std::abs(node.mean), 1e-18});
     path.push_back({at, &select(node, spread)});
     at = outcome_of(path.back());
@@ -245,9 +247,9 @@ int LongSearch::descend(Path& path) {
 void LongSearch::back_up(const Path& path, int leaf) {
   const auto add_return = [](Node& node, float& found) {
     found = static_cast<float>(node.proven.clamp(found));
-    const double surprise = found - node.mean;
-    node.mean += surprise / ++node.visits;
-    node.squared_deviations += surprise * (found - node.mean);
+    const double delta = found - node.mean;
+    node.mean += delta / ++node.visits;
+    node.squared_deviations += delta * (found - node.mean);
   };
   PerPlayer returns = nodes_[leaf].network_values;
   add_return(nodes_[leaf], returns[0]);
@@ -262,7 +264,7 @@ void LongSearch::back_up(const Path& path, int leaf) {
     --edge.in_flight;
     edge.q = edge.proven.clamp(edge.q + (returns[0] - edge.q) / ++edge.visits);
     add_return(nodes_[step->node], returns[0]);
-    if (position_key_) catch_up_with_children(nodes_[step->node]);
+    if (position_key_) recompute_from_children(nodes_[step->node]);
   }
 }
 
@@ -295,14 +297,15 @@ int LongSearch::simulate(int most) {
 }
 
 SearchResult LongSearch::run(const Budget& budget, const StopSignal* stop) {
-  // A batch's leaves are chosen without each other's results, so they are few beside the tree's.
+  // A batch's leaves are chosen without each other's results, so a batch is kept small compared
+  // with the root's visits.
   constexpr int kVisitsPerLeaf = 12;
   constexpr int kMostVisits = INT_MAX / 2;
   const Stopwatch searching;
   const int simulations = budget.simulations.value_or(kMostVisits);
-  // In a slow game, trying every move would leave a timed search few simulations.
-  constexpr double kTimeShareForEnds = 0.25;
-  seconds_for_ends_ = budget.seconds ? 0 : INFINITY;
+  // Checking every move for a game end is costly in a slow game, so a timed search limits it.
+  constexpr double kTerminalCheckTimeShare = 0.25;
+  terminal_check_seconds_ = budget.seconds ? 0 : INFINITY;
   for (int made = 0; made < simulations && nodes_[root_].visits < kMostVisits;) {
     if (stop != nullptr) stop->check();
     double rows =
@@ -317,22 +320,22 @@ SearchResult LongSearch::run(const Budget& budget, const StopSignal* stop) {
     if (!make_room(batch)) break;
     const Stopwatch simulating;
     made += simulate(batch);
-    seconds_for_ends_ += kTimeShareForEnds * simulating.seconds();
+    terminal_check_seconds_ += kTerminalCheckTimeShare * simulating.seconds();
   }
   return summarize();
 }
 
-/// The most visited move, unless a proof has overtaken its visits.
+/// The most visited move, unless the proven bounds show that another is better.
 const LongSearch::Edge& LongSearch::best_at_root() const {
   const std::vector<Edge>& edges = nodes_[root_].edges;
   double best_q = -INFINITY;
   for (const Edge& edge : edges) best_q = edge.has_value() ? std::max(best_q, edge.q) : best_q;
-  const Edge& favourite = *std::ranges::max_element(edges, {}, [&](const Edge& edge) {
+  const Edge& most_visited = *std::ranges::max_element(edges, {}, [&](const Edge& edge) {
     return std::tuple(edge.proven.greatest >= best_q, edge.visits, edge.q, edge.prior);
   });
   const Edge& safest =
       *std::ranges::max_element(edges, {}, [](const Edge& edge) { return edge.proven.least; });
-  return safest.proven.least > favourite.q ? safest : favourite;
+  return safest.proven.least > most_visited.q ? safest : most_visited;
 }
 
 SearchResult LongSearch::summarize() const {

@@ -17,7 +17,7 @@ namespace muzero {
 /// the spread of each node's returns, and so suits rewards of any size. A node's number is its
 /// slot.
 ///
-/// What the ends of games prove overrides the averages. See ProvenRange.
+/// Bounds that are proven from terminal positions override the averages. See ProvenRange.
 ///
 /// Given a PositionKey, moves that transpose share a node, and the tree becomes a graph.
 class LongSearch {
@@ -29,8 +29,8 @@ class LongSearch {
     int nodes;
     int depth;  // or 0 for none
   };
-  /// Tells apart the positions that actions lead to, together with the rewards on the way. It gives
-  /// nothing for an outcome that must have a node of its own.
+  /// Identifies the position that an action leads to, together with the rewards on the way. It
+  /// returns nothing for an outcome that must have a node of its own.
   using PositionKey = std::function<std::optional<uint64_t>(int slot, int action)>;
 
   /// The evaluator starts with kFirstSlots slots.
@@ -64,13 +64,14 @@ class LongSearch {
     std::vector<Edge> edges;  // likeliest first, once the node has been selected at
     PlayerTransition arrival = {};
     PerPlayer network_values = {};
-    /// Of the mover's returns, the network's value among them.
+    /// The count, mean and squared deviations of the mover's returns. The network's value is the
+    /// first of them.
     int visits = 0;
     double mean = 0, squared_deviations = 0;
     ProvenRange proven = {};
-    int next_outcome = kNoNode;  // of the same edge
-    int depth = 0;               // below the position that the tree was planted in
-    bool chance = false, varies = false, sorted = false, tried_for_ends = false;
+    int next_outcome = kNoNode;  // the next random outcome of the same edge
+    int depth = 0;               // counted from the root that `plant` made
+    bool chance = false, varies = false, sorted = false, terminal_moves_checked = false;
   };
   struct Step {
     int node;
@@ -81,15 +82,16 @@ class LongSearch {
   bool make_room(int slots);
   void expand(int slot, const Predictions& outputs, size_t row);
   /// Finds the moves that end the game at once, however unlikely the policy thinks them.
-  void try_for_ends(int slot);
+  void find_terminal_moves(int slot);
   void prove(Node& node, Edge& edge, const ProvenRange& range) const;
-  void catch_up_with_children(Node& node);
+  void recompute_from_children(Node& node);
   static Edge& select(Node& node, double spread);
   /// Returns the node at which a descent stops, which is a new one if it has no visits. It is
   /// kNoNode if an earlier descent of the batch is already waiting for that node.
   int descend(Path& path);
   int outcome_of(const Step& step);
-  /// The node that already stands for a new edge's outcome, or else `spare`, which then will.
+  /// Returns the existing node for a new edge's position. If there is none, it registers `spare`
+  /// for that position and returns it.
   int transposition_of(const Step& step, int spare);
   void back_up(const Path& path, int leaf);
   /// Returns how many simulations it made, which is at least one.
@@ -106,8 +108,8 @@ class LongSearch {
   int root_ = kNoNode;
   PositionKey position_key_;
   std::unordered_map<uint64_t, int> slots_by_key_;
-  /// How long `try_for_ends` may still take.
-  double seconds_for_ends_ = 0;
+  /// The time that `find_terminal_moves` may still take.
+  double terminal_check_seconds_ = 0;
   std::vector<Path> paths_;
   std::vector<int> parents_, leaf_actions_, children_;
   Predictions leaves_;

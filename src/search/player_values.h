@@ -17,7 +17,7 @@ class PlayerValues {
   }
   void set_rewards(int node, const PerPlayer& rewards) { nodes_[node].arrival.rewards = rewards; }
   void back_up(Tree& tree, const Tree::Step* path, int depth, int leaf);
-  /// Fills player_values and player_q, in a result that has all else.
+  /// Fills player_values and player_q. The result's other fields must be filled already.
   void summarize(SearchResult& result) const;
 
  private:

@@ -5,8 +5,8 @@
 
 namespace muzero {
 
-/// What a tree of the real rules proves of a return under best play, as in score-bounded MCTS
-/// (Cazenave and Saffidine, 2010). It needs no knowledge of what a win is worth.
+/// Proven bounds on a return under best play in the real game, as in score-bounded MCTS (Cazenave
+/// and Saffidine, 2010). It needs no knowledge of what a win is worth.
 struct ProvenRange {
   double least = -INFINITY, greatest = INFINITY;
 

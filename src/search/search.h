@@ -46,16 +46,17 @@ struct SearchResult {
   float target_value = 0;
   /// If actions were sampled, the fields above refer to edges, and this has each edge's action.
   std::vector<float> samples = {};
-  /// Unless it is empty, the continuous action to take in place of the chosen edge's.
+  /// If it is not empty, this continuous action is played in place of the chosen edge's.
   std::vector<float> blend = {};
-  /// With a value for each player, starting with the mover: `target_value`, and each action's `q`.
+  /// With per-player values, these hold `target_value` and each action's `q` for every player,
+  /// starting with the mover.
   std::vector<float> player_values = {}, player_q = {};
 
   /// How much better than `target_value` an edge looks, or 0 if it was not tried.
   float advantage(size_t edge) const {
     return edge < visits.size() && visits[edge] > 0 ? q[edge] - target_value : 0;
   }
-  /// Appends the same for each player, if they have values of their own.
+  /// Appends each player's advantage, if there are per-player values.
   void append_player_advantages(size_t edge, std::vector<float>& advantages) const {
     const bool tried = edge < visits.size() && visits[edge] > 0;
     for (size_t seat = 0; seat < player_values.size(); ++seat) {

@@ -29,7 +29,8 @@ struct TreeNode {
   int groups;            // its open groups of edges; 0 if the search goes no deeper
   float unopened_prior;  // the total prior of the actions that have no edge yet
   bool chance = false;
-  /// One of several outcomes of its edge. `reward` is then that of the latest draw.
+  /// Whether this is one of several random outcomes of its edge. `reward` is then that of the
+  /// latest draw.
   bool varies = false;
 };
 
@@ -114,8 +115,8 @@ class Tree {
     greatest_q_ = greatest;
   }
 
-  /// In place of `back_up`, where each player has its own return: counts a visit of the leaf, and
-  /// then of each step before it, with the return of the player who took that step.
+  /// These two replace `back_up` where each player has its own return. The caller visits the leaf,
+  /// and then each step before it, with the return of the player who took that step.
   void visit_leaf(int leaf) { ++nodes_[leaf].visits; }
   void visit_edge(Step step, float movers_return) {
     EdgeGroup& group = edges_[step.node * groups_per_node_ + group_of(step)];

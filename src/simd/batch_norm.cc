@@ -99,7 +99,7 @@ void BatchNorm::sum_gradient(const float* in, const float* out, float* out_gradi
   }
 }
 
-// The input's gradient is what remains of the output's after a regression on the input, scaled.
+// The input's gradient is the scaled residual of regressing the output's gradient on the input.
 void BatchNorm::backward(const float* in, const float* out_gradient, bool accumulate,
                          float* in_gradient) {
   for (int c = 0; c < channels_; ++c) {

@@ -7,13 +7,13 @@
 
 namespace muzero {
 
-/// Lends one thread's buffers out, so that memory whose value is no longer needed serves again
-/// while it is still in cache. A buffer comes with whatever it last held.
+/// Recycles one thread's buffers, so that memory is reused while it is still in cache. A buffer is
+/// not cleared between uses.
 class BufferPool {
  public:
   FloatBuffer take(size_t size) {
     const auto found = free_.lower_bound(size);
-    // A much larger buffer is kept for the value that needs it, or else another would be made.
+    // A much larger buffer is left for a large request, which would otherwise allocate another.
     if (found == free_.end() || found->first > 2 * size) return FloatBuffer(size);
     return std::move(free_.extract(found).mapped());
   }

@@ -6,7 +6,7 @@ namespace muzero {
 struct CpuFeatures {
   bool avx512_vnni = false;
   bool avx_vnni = false;
-  /// It came with Zen 3, as did a second unit for integer products.
+  /// This serves to detect Zen 3 and later, which have a second unit for integer multiplication.
   bool vector_aes = false;
 };
 

@@ -23,7 +23,8 @@ struct Int16Arithmetic {
 };
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-/// The same sums, by one instruction. Highway has it only in targets that need more features too.
+/// Computes the same sums with one VNNI instruction. Highway offers it only in targets that require
+/// other features too.
 struct VnniArithmetic : Int16Arithmetic {
   static HWY_INLINE Sums multiply_add(Sums a, Sums b, Sums sum) {
 #if HWY_TARGET == HWY_AVX3
@@ -50,8 +51,8 @@ bool has_fast_int16() {
   return HWY_TARGET == HWY_AVX2 && (features.avx_vnni || features.vector_aes);
 }
 
-/// What one unit of the rounded numbers stands for, given their sum of squares. A NaN or an
-/// infinity among them shows here, and so reaches the product.
+/// The quantisation step for numbers with this sum of squares. A NaN or an infinity among them
+/// carries into the step, and so into the product.
 HWY_INLINE Vector unit_for(Vector squares) {
   constexpr float kLength = 32'700;  // leaves room for the rounding of the sum
   return hn::Sqrt(squares + all(1e-32F)) * all(1 / kLength);

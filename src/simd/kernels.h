@@ -27,7 +27,7 @@ struct Epilogue {
   }
 };
 
-/// The slope below zero that stands for an activation. It is 1 for those that are no rectifier.
+/// An activation's slope below zero. It is 1 unless the activation is a ReLU or a leaky one.
 inline float slope_of(Activation activation, float slope) {
   return activation == Activation::relu || activation == Activation::leaky_relu ? slope : 1;
 }
@@ -49,7 +49,8 @@ struct Product {
   ptrdiff_t c_row;
   Epilogue epilogue = {};
   bool b_is_cold = false;  // too big to stay in cache, so the next panel is fetched ahead
-  /// With pairs, whose count is then the depth: what 1 stands for in each row of a and column of b.
+  /// For an int16 product, whose depth counts pairs, these are the quantisation steps of each row
+  /// of a and each column of b.
   const float* a_scales = nullptr;
   const float* b_scales = nullptr;
 };
@@ -86,8 +87,8 @@ struct PixelUses {
   const PixelUse* list;
 };
 
-/// The arrays of a convolution. A gradient counts as the array that it belongs to. The filter is an
-/// image of 3×3 pixels for each output channel.
+/// The arrays of a convolution. An array's gradient is transformed like the array itself. The
+/// filter is an image of 3×3 pixels for each output channel.
 enum class TileArray : uint8_t { input, filter, output };
 
 /// A run of Winograd tiles, numbered through the images of a batch, in transformed form: the
@@ -133,15 +134,14 @@ struct Kernels {
   int panel;
   /// Whether int16 products have about twice the peak rate of float32 ones on this processor.
   bool has_fast_int16;
-  /// How layers are to use the routines below.
+  /// These two are options that tell layers which of the routines below to use.
   bool uses_int16 = false;
   bool skips_zeros = true;
 
   int lanes() const { return panel / 2; }
 
   void (*gemm)(const Gemm&);
-  /// The same result, in a time that grows with how much of a is not zero. Either a_step or a_row
-  /// must be 1.
+  /// Gives the same result as `gemm`, but skips the zeros of a. Either a_step or a_row must be 1.
   void (*sparse_gemm)(const Gemm&);
   /// The product for very few columns, which lie as b(k, j) = b[j × b_panel + k], padded with
   /// zeros.
@@ -151,7 +151,7 @@ struct Kernels {
   /// Within a panel, the rows of pairs lie `pairs_step` apart.
   void (*round_columns)(const Rounding&, ptrdiff_t pairs_step);
   void (*transpose)(const Transposition&);
-  /// It reads no further than the rows.
+  /// Unlike the other kernels, it never reads past the end of a row.
   void (*copy_rows)(int rows, int size, const float* in, ptrdiff_t in_row, float* out,
                     ptrdiff_t out_row);
   int (*count_nonzeros)(int count, const float* values);
@@ -168,7 +168,7 @@ struct Kernels {
   void (*activate)(Activation, float slope, size_t count, float* values);
   void (*activation_gradient)(Activation, float slope, size_t count, const float* outputs,
                               float* gradients);
-  /// It rectifies the result with that slope.
+  /// Applies a leaky ReLU with that slope to the result. A slope of 1 changes nothing.
   void (*layer_norm)(const NormRows&, float slope, const float* in, float* out);
   /// Adds to the three gradients that it puts out.
   void (*layer_norm_gradient)(const NormRows&, const float* in, const float* out_gradient,
@@ -186,7 +186,7 @@ struct Kernels {
   void (*softmax)(int rows, int size, const float* logits, float* out, float* log_sums);
   /// The mean of `values` under each row's softmax.
   void (*softmax_mean)(int rows, int size, const float* logits, const float* values, float* out);
-  /// Between each row of a and that of b.
+  /// The squared distance between each row of a and the same row of b.
   void (*squared_distances)(int rows, int size, const float* a, const float* b, float* out);
   /// Writes or adds factor × in.
   void (*add_scaled)(size_t count, float factor, const float* in, bool accumulate, float* sum);

@@ -18,7 +18,8 @@ void in_blocks(int64_t count, int most, ThreadPool* pool, const Task& task) {
   }
 }
 
-/// Tiles read whole vectors, and a program's input must not be read past its end.
+/// Winograd tiles read whole vectors and a program's input has no slack after it, so they are used
+/// only if the channels fill whole vectors.
 std::optional<WinogradTile> inference_tile(const Node& node, int in_channels) {
   return fills_vectors(in_channels) ? choose_winograd_tile(node, in_channels) : std::nullopt;
 }

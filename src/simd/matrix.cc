@@ -14,10 +14,10 @@ int pairs_in(int depth) { return (depth + 1) / 2; }
 
 /// How long a product with that many columns takes if it skips the zeros among `values`, as a share
 /// of the dense product's time. The two give the same result, so a sample of the rows can decide.
-float cost_of_skipping(const Kernels& kernels, Rows<const float> values, int rows, int size,
-                       int columns) {
-  // These count vector multiply-adds. Each of a sparse product's needs a load of its own, and with
-  // fewer than eight sums it waits on their latency.
+float sparse_cost_ratio(const Kernels& kernels, Rows<const float> values, int rows, int size,
+                        int columns) {
+  // These costs are in vector multiply-adds. In a sparse product each of those needs its own load,
+  // and with fewer than eight sums the product is bound by latency.
   constexpr float kPerVector = 1.35F, kLeastPerValue = 7, kScanning = 0.6F;
   constexpr int kLeastSize = 16;
   if (!kernels.skips_zeros || size < kLeastSize) return INFINITY;
@@ -204,7 +204,7 @@ void PackedMatrices::multiply(int rows, Rows<const float> in, Rows<float> out,
                      cold_};
   if (layout_ == Layout::columns) {
     kernels_->dot_products(product);
-  } else if (count_ == 1 && cost_of_skipping(*kernels_, in, rows, depth_, columns_) < 1) {
+  } else if (count_ == 1 && sparse_cost_ratio(*kernels_, in, rows, depth_, columns_) < 1) {
     kernels_->sparse_gemm(product);
   } else {
     kernels_->gemm(product);
@@ -228,8 +228,8 @@ void add_outer_products(const Kernels& kernels, const OuterProducts& work) {
   }
   // What transposing a sum costs, in rows of the product.
   constexpr float kTransposingCost = 8;
-  const float skipping_a = cost_of_skipping(kernels, work.a, work.rows, work.a_size, work.b_size);
-  const float skipping_b = cost_of_skipping(kernels, work.b, work.rows, work.b_size, work.a_size) +
+  const float skipping_a = sparse_cost_ratio(kernels, work.a, work.rows, work.a_size, work.b_size);
+  const float skipping_b = sparse_cost_ratio(kernels, work.b, work.rows, work.b_size, work.a_size) +
                            kTransposingCost / static_cast<float>(work.rows);
   if (skipping_b >= std::min(skipping_a, 1.0F)) {
     (skipping_a < 1 ? kernels.sparse_gemm : kernels.gemm)(as_gemm(kernels, work));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "core/buffer.h"
 #include "simd/kernels.h"
@@ -19,13 +18,13 @@ struct Rows {
 /// the rounding of its input.
 bool multiplies_in_int16(const Kernels& kernels, int depth, int columns);
 
-/// Right-hand matrices, laid out as the kernel that suits them reads them. That choice never
-/// depends on the batch, so a row's result does not either.
+/// The right-hand matrices of products, packed for the kernel that suits their shape. The choice
+/// never depends on the batch, so a row's result does not either.
 class PackedMatrices {
  public:
   struct Options {
     int count = 1;
-    /// They will have left the cache between uses.
+    /// Whether the matrices will have left the cache between uses.
     bool cold = false;
     bool allows_int16 = true;
   };
@@ -67,10 +66,10 @@ class PackedMatrices {
   Layout layout_ = Layout::float_panels;
   ptrdiff_t padded_columns_ = 0;
   ptrdiff_t part_size_ = 0;    // of a panel, or of a column
-  ptrdiff_t matrix_size_ = 0;  // both in floats or pairs
+  ptrdiff_t matrix_size_ = 0;  // both sizes count floats, or int16 pairs
   FloatBuffer floats_;
   Buffer<Int16Pair> pairs_;
-  FloatBuffer units_;  // of the pairs, by matrix and column
+  FloatBuffer units_;  // the int16 quantisation steps, by matrix and column
 };
 
 /// The gradient of a layer's weights: sum[i][j] += Σ over rows of a[row][i] × b[row][j].

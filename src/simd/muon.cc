@@ -7,7 +7,8 @@
 namespace muzero {
 namespace {
 
-// These coefficients do not converge. They reach values from about 0.7 to 1.2 in few iterations.
+// With these coefficients the iteration does not converge, but it brings the singular values to
+// between about 0.7 and 1.2 in few steps.
 constexpr float kLinear = 3.4445F, kCubic = -4.775F, kQuintic = 2.0315F;
 constexpr int kIterations = 4;
 constexpr float kLeastNorm = 1e-15F;
@@ -74,7 +75,8 @@ const float* orthogonalizing_factor(const Kernels& kernels, int rows, int column
   return all_factors;
 }
 
-/// Scales `matrix` too.
+/// Writes `matrix` to `out` with its singular values brought near 1. It also normalises `matrix` in
+/// place.
 void orthogonalize(const Kernels& kernels, int rows, int columns, float* matrix, float* out) {
   const size_t size = static_cast<size_t>(rows) * columns;
   const float norm = std::max(std::sqrt(kernels.sum_of_squares(size, matrix)), kLeastNorm);
@@ -103,16 +105,16 @@ void orthogonalize(const Kernels& kernels, int rows, int columns, float* matrix,
 void muon_step(const Kernels& kernels, const OptimizerStep& step, const MuonMatrix& matrix) {
   thread_local FloatBuffer buffer, result;
   const size_t size = static_cast<size_t>(matrix.rows) * matrix.columns;
-  float* __restrict ahead = buffer.grow_to(size);
+  float* __restrict nesterov = buffer.grow_to(size);
   float* __restrict momentum = matrix.momentum;
   const float kept = step.beta1;
   const float fresh = (1 - step.beta1) * step.gradient_factor;
   for (size_t i = 0; i < size; ++i) {
     momentum[i] = kept * momentum[i] + fresh * matrix.gradients[i];
-    ahead[i] = kept * momentum[i] + fresh * matrix.gradients[i];
+    nesterov[i] = kept * momentum[i] + fresh * matrix.gradients[i];
   }
   float* direction = result.grow_to(size);
-  orthogonalize(kernels, matrix.rows, matrix.columns, ahead, direction);
+  orthogonalize(kernels, matrix.rows, matrix.columns, nesterov, direction);
   // The least norm is 1, so that a direction of next to nothing is not scaled up.
   const float norm = std::max(std::sqrt(kernels.sum_of_squares(size, direction)), 1.0F);
   const float rate = step.muon_rate * std::sqrt(static_cast<float>(size)) / norm;

@@ -14,7 +14,7 @@ struct MuonMatrix {
 
 /// One step of Muon (Jordan et al., 2024). It moves the weights along the Nesterov momentum, with
 /// all that matrix's singular values brought near 1, so that rare directions are learned as fast
-/// as common ones. muzero/_torch/muon.py is its twin.
+/// as common ones. muzero/_torch/muon.py has the PyTorch version.
 void muon_step(const Kernels& kernels, const OptimizerStep& step, const MuonMatrix& matrix);
 
 }  // namespace muzero

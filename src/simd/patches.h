@@ -10,7 +10,7 @@ class Patches {
  public:
   Patches(const Node& convolution, const Shape& in);
 
-  /// Where patches are the input's own rows, nothing need be copied.
+  /// Whether the patches are simply the input's pixels, so that nothing need be copied.
   bool are_the_input() const { return kernel_ == 1 && stride_ == 1 && padding_ == 0; }
   int size() const { return kernel_ * kernel_ * in_.channels; }
   /// How many patches to gather at a time, so that they stay in cache.

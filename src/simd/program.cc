@@ -32,13 +32,13 @@ void Program::plan_steps(bool cold) {
     for (const int input : nodes[i].inputs) readers[input].push_back(i);
   }
   for (const int output : graph_->outputs) readers[output].push_back(kNone);
-  // The node that alone reads this one's value, where nothing else needs that value.
-  const auto follower = [&](int i) {
+  // The only node that reads node i, if the two could be fused, or else kNone.
+  const auto sole_reader = [&](int i) {
     return readers[i].size() == 1 && nodes[i].activation == Activation::none ? readers[i][0]
                                                                              : kNone;
   };
   const auto followed_by = [&](int i, Op op) {
-    return follower(i) != kNone && nodes[follower(i)].op == op;
+    return sole_reader(i) != kNone && nodes[sole_reader(i)].op == op;
   };
 
   std::vector<bool> fused(nodes.size());
@@ -58,15 +58,15 @@ void Program::plan_steps(bool cold) {
     if (action != nullptr) step.reads = action->inputs;
     step.linear.emplace(*kernels_, *graph_, node, action, cold);
     if (followed_by(i, Op::batch_norm)) {
-      step.last = step.folded_norm = follower(i);
+      step.last = step.folded_norm = sole_reader(i);
       fused[step.last] = true;
     }
     if (action == nullptr && followed_by(step.last, Op::add)) {
-      const std::vector<int>& terms = nodes[follower(step.last)].inputs;
+      const std::vector<int>& terms = nodes[sole_reader(step.last)].inputs;
       const int other = terms[0] == step.last ? terms[1] : terms[0];
       if (other > i) continue;
       step.reads.push_back(other);
-      step.last = follower(step.last);
+      step.last = sole_reader(step.last);
       fused[step.last] = true;
     }
   }

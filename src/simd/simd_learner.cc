@@ -11,8 +11,8 @@ namespace {
 
 constexpr int64_t kParametersPerTask = 32 << 10;
 
-/// How many threads share a batch. Each has a copy of the gradients to clear and to add, which a
-/// few rows repay only if they are heavy.
+/// How many threads share a batch. Each must clear and sum its own copy of the gradients, so a
+/// thread needs several rows unless each row is expensive.
 int threads_for(const Unroll& unroll, int rows, int available) {
   constexpr int kFewestLightRows = 12;
   constexpr double kHeavyRowFlops = 5e8;

@@ -48,7 +48,7 @@ class SlotStates {
     return gathered;
   }
   void scatter(const float* rows, std::span<const int> slots) {
-    // A search's new slots mostly follow each other, and one copy then does for many.
+    // A search's new slots are mostly consecutive, and each run of them takes one copy.
     for (size_t first = 0, end = 0; first < slots.size(); first = end) {
       for (++end; end < slots.size() && slots[end] == slots[end - 1] + 1;) ++end;
       std::copy(rows + first * size_, rows + end * size_, slot(slots[first]));
@@ -114,7 +114,7 @@ class SimdEvaluator final : public Evaluator {
   }
 
  private:
-  /// One thread's.
+  /// One thread's scratch memory.
   struct Workspaces {
     Program::Workspace representation, dynamics, reward, prediction;
     FloatBuffer gathered = {};

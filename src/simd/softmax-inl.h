@@ -3,7 +3,7 @@
 // Rows are often shorter than two vectors. So their exponentials are taken over all the rows end to
 // end, and their sums four rows at a time.
 
-/// The exponentials of some rows of logits, each less its row's greatest.
+/// exp(logit − the row's maximum) for some rows of logits, and each row's maximum and sum.
 struct Exponentials {
   static constexpr int kMostRows = 32;
   static int rows_at_once(int size) { return std::clamp(1024 / size, 1, kMostRows / 4) * 4; }

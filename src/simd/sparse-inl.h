@@ -3,7 +3,7 @@
 
 constexpr int kMaskBits = 64;
 
-/// A bit for each of the first `count` values, up to 64, that is not zero. A NaN has one too.
+/// A bit mask of the nonzero values among the first `count`, up to 64. A NaN counts as nonzero.
 HWY_INLINE uint64_t nonzero_bits(const float* values, int count) {
   const auto zeros_in = [](Vector x) HWY_ATTR { return hn::BitsFromMask(kTag, x == all(0)); };
   uint64_t zeros = 0;
@@ -66,7 +66,7 @@ void multiply_sparse_block(const Gemm& product, const SparseBlock& block, int co
   for (int r = 0; r < block.rows; ++r) {
     uint64_t nonzeros = block.nonzeros[r];
     if (nonzeros == 0 && !block.is_first()) continue;
-    // Rows that will use most of the next columns of b each fetch their share of them.
+    // Each row with enough nonzeros prefetches its share of the next columns of b.
     if (product.b_is_cold && std::popcount(nonzeros) >= 8) {
       for (int k = r * prefetched; k < std::min((r + 1) * prefetched, block.depth); ++k) {
         HWY_UNROLL(8)

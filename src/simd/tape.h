@@ -51,7 +51,7 @@ class Tape {
   /// The caller fills this in for each output that has a gradient, before the backward pass.
   float* output_gradient(int node) { return gradient_of(node).sum; }
   void add_backward(Stages& stages);
-  /// For one thread's calls of one graph.
+  /// Adds a linear node's parameter gradients, over all of one thread's calls of one graph.
   static void add_parameter_gradients(std::span<Tape* const> tapes, int node);
   /// Null if no gradient reached the operand.
   const float* operand_gradient(int operand) const {
@@ -87,8 +87,8 @@ class Tape {
   TapeContext& context_;
   std::map<int, BatchNorm> batch_norms_;
   std::vector<const float*> operands_, values_;
-  /// A slot is a node, or after the nodes an operand. An input node that is a whole operand shares
-  /// its slot with that operand.
+  /// Slots number the nodes first, and then the operands. An input node that is a whole operand
+  /// shares its slot with that operand.
   std::vector<int> operand_slots_;
   std::vector<FloatBuffer> own_values_, gradients_;  // by slot
   std::vector<FloatBuffer> saved_;                   // by node

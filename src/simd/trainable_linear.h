@@ -20,7 +20,7 @@ class TrainableLinear {
 
   static bool can_skip_channels(const Graph& graph, const Node& node, int source_channels);
 
-  /// After the parameters have changed.
+  /// Packs the weights again. It must be called after the parameters change.
   void repack();
 
   /// Applies the node's activation too.

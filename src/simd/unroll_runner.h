@@ -25,9 +25,9 @@ class UnrollRunner {
 
   /// Both must last until the stages have run. `root_values` is the whole batch's.
   void begin(const Batch& batch, std::span<float> root_values);
-  /// They add to the context's parameter gradients.
+  /// Running these stages adds to the context's parameter gradients.
   const Stages& stages() const { return stages_; }
-  /// Over this thread's rows, for each of the unroll's loss terms.
+  /// The value of each of the unroll's loss terms, over this thread's rows.
   const std::vector<double>& losses() const { return losses_; }
 
  private:

@@ -85,8 +85,7 @@ HWY_INLINE Four fold_to_four(V values, const Combine& combine) {
   }
 }
 
-/// Combines the lanes of each of four vectors. That takes less than half of what one at a time
-/// does.
+/// Reduces each of four vectors to one number, in under half the time of four separate reductions.
 template <class Combine>
 HWY_INLINE Four reduce_each(const Vector (&vectors)[4], const Combine& combine) {
   Four block[4];
@@ -126,7 +125,7 @@ HWY_INLINE void in_groups(int count, const Work& work, int first = 0) {
   if constexpr (kMost > 1) in_groups<(kMost > 4 ? 4 : kMost / 2)>(count, work, first);
 }
 
-/// Lanes whose sum is that of the values' squares. It does not read past them.
+/// Returns a vector whose lanes add up to the sum of squares. It does not read past the values.
 HWY_INLINE Vector squares_of(const float* values, ptrdiff_t count) {
   Vector sum = all(0);
   for (; count >= kLanes; count -= kLanes, values += kLanes)

@@ -58,8 +58,8 @@ struct TilePlace {
   int first_x, end_x, first_y, end_y;
 };
 
-/// In floats. A transform's strides defeat the processor's own prefetching, so it fetches the next
-/// tile's values while it works on this one's.
+/// The distance to the next tile, in floats. A transform's strides defeat the processor's own
+/// prefetching, so it prefetches the next tile while it works on this one.
 template <class T>
 ptrdiff_t distance_to_next(const Tiles& tiles, int t, const TilePlace& place) {
   const TilePlace next(tiles, tiles.first + t + 1, T::kPixels, T::kStep, T::kPadding);

@@ -10,7 +10,7 @@ struct WinogradTile {
   int size;
   int stride;
 
-  /// The input pixels along a side, and the products that they take.
+  /// The number of input pixels along a side, which is also the number of multiplications.
   constexpr int side() const { return (size - 1) * stride + 3; }
   /// How many different transformed weights those products use.
   constexpr int filter_side() const { return size + 2; }
@@ -51,7 +51,8 @@ struct WinogradMatrices {
       : input{tile.side(), tile.side()},
         filter{tile.filter_side(), 3},
         output{tile.size, tile.side()} {
-    // Small points paired with their negated reciprocals round least. The last is infinity.
+    // Small interpolation points, paired with their negated reciprocals, give the least rounding
+    // error. The last point is infinity.
     constexpr TileMatrix::Row kPoints{0, 1, -1, 0.5, -2, -0.5};
     const auto [size, stride] = tile;
     const int taps = stride == 1 ? 3 : 2;

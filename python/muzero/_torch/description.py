@@ -32,7 +32,7 @@ class Support:
 
 @dataclass(frozen=True)
 class TensorInfo:
-    """Where a tensor lies in the flat parameters, or if it is not trainable in the statistics."""
+    """Where a tensor lies in the flat parameters, or in the statistics if it is not trainable."""
 
     name: str
     shape: list[int]

@@ -63,7 +63,7 @@ def lease_stream(owner: object, device: torch.device) -> torch.cuda.Stream | Non
 
 
 class Device:
-    """One owner's use of a device. On a card, its work overlaps that of others.
+    """A device as one model or learner uses it. On a GPU, each has a stream of its own.
 
     It changes nothing global that outlasts `in_use`.
     """
@@ -80,7 +80,7 @@ class Device:
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
         """Sets the stream or the thread count, and turns off autograd, inference mode and autocast.
-        The caller's come back after."""
+        The caller's settings are restored afterwards."""
         with contextlib.ExitStack() as stack:
             # Tensors that were made in inference mode could not be written outside it.
             if torch.is_inference_mode_enabled():
@@ -126,14 +126,14 @@ class Device:
         self.wait()
         graph = torch.cuda.CUDAGraph()
         with _capturing:
-            # Nothing else frees the memory of graphs that are gone, and a capture cannot.
+            # Free the memory of deleted graphs now, since that cannot happen during a capture.
             torch.cuda.empty_cache()
             # In this mode, other threads may go on using the card.
             graph.capture_begin(capture_error_mode="thread_local")
             try:
                 work()
             except BaseException:
-                # Ending a spoilt capture fails too, which would hide the cause.
+                # Ending a failed capture raises too, which would hide the cause.
                 with contextlib.suppress(RuntimeError):
                     graph.capture_end()
                 raise

@@ -68,8 +68,8 @@ class PrefixDynamics(nn.Module):
         self, latent: Tensor, action: Tensor, memory: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         next_latent, features = self.graph(latent, action)
-        # The search's memory ends on the prefix so far and its number of steps. With a prefix of
-        # 0 the reward is the whole prefix, and past the horizon the memory is never reset.
+        # The search's memory ends with the prefix so far and its step count. Passing a prefix of 0
+        # makes the decoded reward the whole prefix, and a count past the horizon prevents a reset.
         zero = torch.zeros_like(memory[:, :1])
         prefix, _, memory = self.head(features, torch.cat([memory, zero, zero + self.horizon], 1))
         return next_latent, prefix[:, 0], memory[:, :-2]

@@ -1,5 +1,5 @@
 """From stored frames to the network's input, on the device. On the host, InputLayout::write and
-`augment` in src/replay/targets.cc do the same."""
+`augment` in src/replay/augmentation.cc do the same."""
 
 import torch
 from torch import Tensor

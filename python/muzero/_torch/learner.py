@@ -113,7 +113,7 @@ class Learner:
         for (info, _), gradient in zip(self._trainable, gradients, strict=True):
             self._places.view(self.optimizer.gradients, info).copy_(gradient)
         if self.weights.users_modules:
-            self.weights.users_modules.put_buffers_back()
+            self.weights.users_modules.restore_buffers()
         return torch.cat([losses.detach(), values.rows_of([self.unroll.root_values]).flatten()])
 
     def _run_calls(self, values: Values) -> None:

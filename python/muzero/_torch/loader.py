@@ -15,7 +15,7 @@ def is_installed() -> bool:
 
 
 def import_torch() -> None:
-    """OpenMP reads its variables as it starts, so the user's child processes need not get them."""
+    """Sets the variables only while OpenMP starts, so that child processes do not inherit them."""
     added = {name: value for name, value in SHORT_SPINS.items() if name not in os.environ}
     os.environ.update(added)
     try:

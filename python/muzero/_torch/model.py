@@ -54,7 +54,7 @@ class Evaluator:
             self._edges = device.zeros(3, rows, dtype=torch.int64)
             self._vectors = device.zeros(*self.host_vectors.shape)
             self._outputs = device.zeros(*self.host_outputs.shape)
-            # A recorded step always runs every row, so the unused ones go to one more slot.
+            # A CUDA graph always runs every row, so the unused rows write to one extra slot.
             self._latents = device.zeros(slots + 1, spec.latent_size)
             self._memories = device.zeros(slots + 1, spec.memory_size)
             self._no_turns = device.zeros(rows, 1)

@@ -72,7 +72,7 @@ class AdaptiveCrossEntropy(AdaptiveSupport):
     def forward(self, logits: Tensor, target: Tensor) -> Tensor:
         units = (target - self.target_statistics[0]) / self.unit()
         inner = self.sinh_by_bin[1:-1]
-        # How far the target has passed each gap between bins adds up to its place among them.
+        # The target's fractional bin index is the sum of the share of each gap that it has passed.
         place = 1 + ((units - inner[:-1]) / inner.diff()).clamp(0, 1).sum(1, keepdim=True)
         bins = torch.arange(len(self.sinh_by_bin), device=place.device)
         two_hot = (1 - (place - bins).abs()).clamp_min(0)

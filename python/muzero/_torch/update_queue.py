@@ -63,12 +63,12 @@ class UpdateQueue:
         rows, history = column_shapes[0][1], unroll.input.history
         self._frame_columns = unroll.observation_columns if keeps_frames else []
         observations = sum(column_shapes[column][0] * rows for column in self._frame_columns)
-        self._followed = learner.weights.followed_statistics()
+        self._host_statistics = learner.weights.host_statistics()
         self._float_columns = [
             column for column in range(len(column_shapes)) if column not in self._frame_columns
         ]
         shapes: Shapes = {column: column_shapes[column] for column in self._float_columns}
-        shapes |= {info.name: (info.size,) for info in self._followed}
+        shapes |= {info.name: (info.size,) for info in self._host_statistics}
         shapes |= {"details": (observations, history + 3), "sizes": (len(StepSizes._fields),)}
         frames_shape = observations, history, sum(part.frame_bytes for part in unroll.input.parts)
         # Each loss term, each row's root value, and the gradients' norm.
@@ -103,7 +103,7 @@ class UpdateQueue:
     ) -> None:
         slot = self._slots[number]
         given: dict[int | str, Floats] = {column: columns[column] for column in self._float_columns}
-        given |= {info.name: statistics[info.place] for info in self._followed}
+        given |= {info.name: statistics[info.place] for info in self._host_statistics}
         given |= {"details": frame_details, "sizes": np.array(sizes, np.float32)}
         for name, values in given.items():
             slot.floats.views[name].numpy().reshape(-1)[:] = values
@@ -125,7 +125,7 @@ class UpdateQueue:
 
     def _step(self) -> None:
         weights, views = self._learner.weights, self._floats.views
-        for info in self._followed:
+        for info in self._host_statistics:
             weights.statistic_places.view(weights.statistics, info).copy_(views[info.name])
         columns = {column: views[column] for column in self._float_columns}
         if self._frame_columns:

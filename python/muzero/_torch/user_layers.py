@@ -10,8 +10,8 @@ from muzero._torch.description import InputLayout, InputPart, Node
 from muzero._torch.operations import as_image, full_precision
 
 
-def own_copy(x: Tensor) -> Tensor:
-    """A module may call `view` on its argument, or change it in place."""
+def contiguous_copy(x: Tensor) -> Tensor:
+    """A copy for a user's module, which may call `view` on its argument or change it in place."""
     return full_precision(x).clone(memory_format=torch.contiguous_format)
 
 
@@ -33,19 +33,20 @@ class Signature:
             return (parts if self.leaves[0].path else parts[self.leaves[0].name],)
         (x,) = values
         if function == "prediction":
-            return (own_copy(x).view(-1, *self.latent),)
+            return (contiguous_copy(x).view(-1, *self.latent),)
         latent, action = x.split([x.shape[1] - self.action_size, self.action_size], 1)
-        return own_copy(latent).view(-1, *self.latent), own_copy(as_image(action)[:, :, 0, 0])
+        action = as_image(action)[:, :, 0, 0]
+        return contiguous_copy(latent).view(-1, *self.latent), contiguous_copy(action)
 
     def _observation(self, leaf: Leaf, part: InputPart, x: Tensor) -> Tensor:
-        """In the shape of its space. The engine has the history along the channels."""
+        """Reshapes an observation from the engine's layout to that of its Gymnasium space."""
         history, stored_shape = self.input.history, leaf.tensor().shape
         stack = as_image(x).unflatten(1, (history, part.images, part.image.channels))
         frames = stack.permute(0, 1, 2, 4, 5, 3).reshape(-1, history, *stored_shape)
         if leaf.description.get("channels_first"):
             frames = frames.permute(0, 1, 4, 2, 3)
         frames = frames.reshape(-1, history, *leaf.description.get("shape", stored_shape))
-        return own_copy(frames if history > 1 else frames[:, 0])
+        return contiguous_copy(frames if history > 1 else frames[:, 0])
 
 
 class UserLayer(nn.Module):
@@ -63,7 +64,7 @@ class UserLayer(nn.Module):
 
 
 class ModuleCopies:
-    """One owner's copies of the user's modules, by function. They share what the originals do."""
+    """Copies of the user's modules, by function. Weights that the originals share stay shared."""
 
     def __init__(self, modules: dict[str, nn.Module], signature: Signature) -> None:
         self._modules, self._signature = modules, signature
@@ -79,11 +80,11 @@ class ModuleCopies:
         for part in self._parts:
             if isinstance(part, nn.RNNBase):
                 part.flatten_parameters = lambda: None  # type: ignore[method-assign]
-                # cuDNN has no gradient in evaluation mode, which only dropout tells apart.
+                # cuDNN has no gradient in evaluation mode. Without dropout the modes are equal.
                 part.training = part.training or part.dropout == 0
 
-    def put_buffers_back(self) -> None:
-        """A module may replace a buffer with a new tensor, and a CUDA graph knows only the first."""
+    def restore_buffers(self) -> None:
+        """Copies any buffer that a module replaced into the original, which a CUDA graph reads."""
         for part, name, first in self._buffers:
             latest = getattr(part, name)
             if latest is not first:

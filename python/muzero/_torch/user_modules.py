@@ -75,7 +75,7 @@ def run_once(function: str, module: nn.Module, arguments: tuple[object, ...]) ->
 def output_shape(
     function: str, module: nn.Module, signature: Signature, inputs: list[Shape]
 ) -> tuple[int, ...]:
-    """Runs the module on two batches that have only their first row in common."""
+    """The shape of one output row. It runs two batches to check that rows do not mix."""
     random = torch.Generator().manual_seed(0)
     rows = [
         torch.rand(2 * TRIAL_ROWS - 1, shape.size, generator=random, dtype=torch.float32)
@@ -94,7 +94,7 @@ def output_shape(
 
 
 def kind_of(module: nn.Module, name: str, tensor: Tensor) -> str | None:
-    """None for a constant that float32 weights cannot hold, such as a mask of infinities."""
+    """A tensor's TensorKind, or None if it is not stored, as with a mask of infinities."""
     if isinstance(tensor, nn.UninitializedParameter | nn.UninitializedBuffer):
         raise InputError(f"{name} of your module is lazy, and no forward pass reaches it")
     if tensor.is_complex():
@@ -136,7 +136,7 @@ class UserModules:
         latent_may_change: bool,
         action_size: int,
     ) -> dict[str, ModuleDescription]:
-        """Without a representation of the user's, it finds a latent state that the others take."""
+        """If the user gives no representation, it finds a latent shape that the others accept."""
         height, width, channels = latent
         candidates = [(channels, height, width) if latent.pixels > 1 else (channels,)]
         if latent_may_change and not self.has("representation"):
@@ -148,7 +148,7 @@ class UserModules:
                 return self._try(Signature(leaves, observation, candidate, action_size))
             except InputError as error:
                 errors.append(error)
-        # A module that ran, and gave the wrong thing, says more than one that could not run.
+        # An error about a wrong output is more useful than one from a module that raised.
         raise min(errors, key=lambda error: error.__cause__ is not None)
 
     def copy_to(self, device: torch.device) -> ModuleCopies:
@@ -164,7 +164,7 @@ class UserModules:
             return {name: module.to(device, torch.float32) for name, module in copies.items()}
 
     def _likely_widths(self, action_size: int) -> list[int]:
-        """What the modules' matrices read, with the action or without."""
+        """Candidate latent sizes: each matrix's input width, with and without the action."""
         widths = [
             width
             for module in self.modules.values()
@@ -205,7 +205,7 @@ class UserModules:
 
 
 def stored_tensors(module: nn.Module, seen: set[int]) -> Iterator[ModuleTensor]:
-    """Those of its state. One that several layers or modules share is listed once."""
+    """The tensors of the module's state_dict. A shared tensor is listed only once."""
     state = module.state_dict(keep_vars=True).values()
     persistent = {id(tensor) for tensor in state}
     for name, tensor in [*module.named_parameters(), *module.named_buffers()]:

@@ -13,7 +13,7 @@ from muzero._torch.device import Device
 from muzero._torch.graph import GraphModule, make_layer
 
 Floats = NDArray[np.float32]
-# In values. cuBLAS may fault on a tensor that does not start on 16 bytes, and is fastest at 256.
+# In floats. cuBLAS may fault on a tensor that does not start on 16 bytes, and is fastest at 256.
 ALIGNMENT = 64
 
 
@@ -32,7 +32,7 @@ def to_host(tensor: Tensor) -> Floats:
 
 
 def load_into(tensor: Tensor, stored: Tensor) -> None:
-    """Averaging may have left a whole number a little off."""
+    """Integer buffers are rounded, since averaging may have left them slightly off."""
     tensor.detach().copy_(stored if tensor.is_floating_point() else stored.round())
 
 
@@ -95,7 +95,7 @@ class FlatWeights:
         if self._linear is not self.parameters:
             self._linear.copy_(self.parameters)
 
-    # The buffers of the user's modules are no views, since they may be whole numbers.
+    # The buffers of the user's modules are copied and not viewed, since they may be integers.
     def write_statistics(self, values: Floats) -> None:
         self.statistic_places.write(self.statistics, values)
         for info, buffer in self._users_tensors(self.statistic_places):
@@ -119,8 +119,8 @@ class FlatWeights:
             if info.trainable
         ]
 
-    def followed_statistics(self) -> list[TensorInfo]:
-        """Those that the engine updates on the host, of all the modules made so far."""
+    def host_statistics(self) -> list[TensorInfo]:
+        """The statistics that the engine updates on the host, in the modules made so far."""
         return [
             info
             for node, _ in self._layers.values()

@@ -40,14 +40,14 @@ class ConsistencyHead final : public Head {
   }
 
   void add_loss(UnrollBuilder& unroll) const override {
-    constexpr bool kWithGradient = false;
+    constexpr bool kNoGradient = false;
     const ModelSpec& spec = unroll.spec();
     Blocks predicted = every(unroll.latents(), steps_per_move_, steps_per_move_);
-    Blocks observed = unroll.call(
-        spec.representation, {{unroll.column(*spec.next_observation_column)}}, kWithGradient)[0];
+    Blocks observed = unroll.call(spec.representation,
+                                  {{unroll.column(*spec.next_observation_column)}}, kNoGradient)[0];
     if (projector_ != nullptr) {
       predicted = unroll.call(*predictor_, {{unroll.call(*projector_, {{predicted}})[0]}})[0];
-      observed = unroll.call(*projector_, {{observed}}, kWithGradient)[0];
+      observed = unroll.call(*projector_, {{observed}}, kNoGradient)[0];
     }
     unroll.add_loss("consistency",
                     loss_of(projector_ != nullptr ? Op::cosine_distance : Op::squared_error),

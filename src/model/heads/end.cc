@@ -1,4 +1,5 @@
-// Whether a move ends the episode. The search discounts what follows by the chance that it goes on.
+// Predicts whether a move ends the episode. The search multiplies the discount by the probability
+// that it does not.
 
 #include "model/unroll.h"
 

@@ -4,7 +4,7 @@
 
 namespace muzero {
 
-/// The outputs and targets of a head that predicts a number for each player that the model values,
+/// The outputs and targets of a head that predicts one number for the mover, or one for each player
 /// starting with the mover.
 class PlayerOutputs {
  public:
@@ -24,7 +24,7 @@ class PlayerOutputs {
     return graph.concatenate(numbers);
   }
 
-  /// The players share the weight, so that the loss is as large for any number of them.
+  /// The weight is divided among the players, so the loss does not grow with their number.
   void write_targets(BatchRow row, size_t step, float weight, const PerPlayer& numbers) const {
     for (size_t seat = 0; seat < targets_.size(); ++seat)
       *row.target(targets_[seat], step, weight / static_cast<float>(targets_.size())) =

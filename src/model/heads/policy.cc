@@ -64,8 +64,8 @@ class PolicyHead final : public Head {
   }
 
  private:
-  /// One layer, shared by all the cells, gives each its actions' logits. Any actions that are left
-  /// over, such as a pass, read the cells' mean.
+  /// A 1 × 1 convolution gives the logits of each cell's actions. The logits of any other actions,
+  /// such as a pass, come from the mean over the cells.
   int logits_by_cell(HeadGraph& graph, int hidden) const {
     const Shape in = graph.shape(hidden);
     if (in.pixels() == 1 || actions_ < in.pixels()) {

@@ -1,4 +1,4 @@
-// By how many seats the turn moves on, in a game whose players need not take strict turns.
+// Predicts who moves next, as an offset in seats from the mover, where turns need not alternate.
 
 #include <algorithm>
 

@@ -32,8 +32,8 @@ class ValuePrefixHead final : public Head {
     memory_output_ = graph.add_output(graph.concatenate({output, cell}));
   }
 
-  // The search needs each step's own reward. So its memory has two more numbers after the LSTM's
-  // state: the prefix so far, and how many steps that spans.
+  // The search needs each step's reward, which is the difference of two prefixes. Its memory
+  // therefore has two more numbers after the LSTM's state: the prefix so far, and its step count.
   void decode(Decoding& decoding) const override {
     GraphBuilder& graph = decoding.reward_graph;
     const Shape number{1, 1, 1};

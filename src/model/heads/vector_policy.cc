@@ -1,5 +1,6 @@
 // The policy over actions that are vectors: a truncated normal for each continuous component (see
-// NormalPolicy), and a softmax for each factor. They are independent, so its size is their sum.
+// NormalPolicy), and a softmax for each factor. These are independent, and their outputs are
+// concatenated.
 
 #include <algorithm>
 

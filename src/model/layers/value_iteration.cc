@@ -5,9 +5,10 @@
 namespace muzero {
 namespace {
 
-/// There is a map for each channel, and 1 × 1 convolutions give its costs, so the same rules hold
-/// on all of the grid. A map starts out as the distance to the cells where its channel is on. From
-/// random weights it might never find a rare cell, because only the best paths get a gradient.
+/// Each input channel gets its own cost map. The costs come from 1 × 1 convolutions, so the same
+/// rules hold all over the grid. A map starts out as the distance to the cells where its channel is
+/// on. From random weights it might never find a rare cell, because only the best paths get a
+/// gradient.
 int build_value_iteration(GraphBuilder& graph, const Layer& /*layer*/,
                           const std::vector<int>& sources) {
   const Shape in = graph.shape(sources[0]);

@@ -23,7 +23,7 @@ void adaptive_expected_value(const NodeRun& run, float* out) {
   for (int row = 0; row < run.rows; ++row) out[row] += support.centre();
 }
 
-// The forward pass finds the gradient on its way, and saves it.
+// The forward pass also computes the gradient, and saves it for the backward pass.
 void adaptive_cross_entropy(const NodeRun& run, float* out) {
   constexpr float kSide = AdaptiveSupport::kSmoothing;
   const float* logits = run.input();
@@ -32,15 +32,15 @@ void adaptive_cross_entropy(const NodeRun& run, float* out) {
   run.kernels.softmax(run.rows, run.node.support.bins, run.input(), run.saved, out);
   for (ptrdiff_t row = 0; row < run.rows; ++row) {
     const auto [lower, upper_share] = support.encode(run.input(1)[row]);
-    const auto aim_at = [&](int bin, float share) {
+    const auto add_target_bin = [&](int bin, float share) {
       ptrdiff_t at = row * bins + bin - 1;
       for (const float part : {kSide, 1 - 2 * kSide, kSide}) {
         out[row] -= share * part * logits[at];
         run.saved[at++] -= share * part;
       }
     };
-    aim_at(lower, 1 - upper_share);
-    aim_at(lower + 1, upper_share);
+    add_target_bin(lower, 1 - upper_share);
+    add_target_bin(lower + 1, upper_share);
   }
 }
 

@@ -44,7 +44,7 @@ class AttentionHeads {
     mix(weights_, false, {queries + 2 * channels_, 3 * channels_}, {out, channels_}, false);
   }
 
-  // The weights are found again, which costs less than keeping them.
+  // The attention weights are recomputed, which costs less than storing them.
   void backward(const float* queries, const float* of_output, float* of_queries) {
     const ptrdiff_t stride = 3 * channels_;
     find_weights(queries);

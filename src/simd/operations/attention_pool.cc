@@ -34,7 +34,8 @@ void attention_pool(const NodeRun& run, float* out) {
 }
 
 /// Turns the gradient of a softmax's weights into that of its logits, times `factor`.
-void through_softmax(int size, const float* weights, float factor, float* __restrict gradients) {
+void backward_through_softmax(int size, const float* weights, float factor,
+                              float* __restrict gradients) {
   const float mean = std::transform_reduce(weights, weights + size, gradients, 0.0F);
   for (int i = 0; i < size; ++i) gradients[i] = factor * weights[i] * (gradients[i] - mean);
 }
@@ -61,7 +62,7 @@ void attention_pool_backward(const NodeRun& run, const NodeGradients& gradients)
     kernels.gemm({heads, pixels, channels, of_means, channels, 1, transposed, pixels, kernels.panel,
                   gains, pixels});
     for (ptrdiff_t at = 0; at < scores; at += pixels)
-      through_softmax(pixels, weights + at, run.node.constant, gains + at);
+      backward_through_softmax(pixels, weights + at, run.node.constant, gains + at);
     kernels.transpose(
         {heads, pixels, gains, pixels, gradients.of_inputs[1] + row * scores, heads, true});
   }

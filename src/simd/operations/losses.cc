@@ -63,7 +63,7 @@ void cross_entropy_backward(const NodeRun& run, const NodeGradients& gradients) 
   });
 }
 
-// The forward pass finds the gradient on its way, and saves it.
+// The forward pass also computes the gradient, and saves it for the backward pass.
 void two_hot_cross_entropy(const NodeRun& run, float* out) {
   const Support support = run.node.support;
   run.kernels.softmax(run.rows, support.bins, run.input(), run.saved, out);
@@ -113,7 +113,7 @@ void cosine_distance_backward(const NodeRun& run, const NodeGradients& gradients
   });
 }
 
-// The forward pass finds the gradient on its way, and saves it.
+// The forward pass also computes the gradient, and saves it for the backward pass.
 void truncated_normal_loss(const NodeRun& run, float* out) {
   for_each_loss_row(run, [&](const LossRow& row) {
     float* gradient = row.part_of(run.saved);

@@ -42,8 +42,8 @@ void max_pool(const NodeRun& run, float* out) {
       });
 }
 
-// Of several equal maxima the first gets the whole gradient, as in PyTorch. The node's own output
-// cannot be compared with, should an activation have changed it.
+// Of several equal maxima the first gets the whole gradient, as in PyTorch. The maxima are
+// recomputed, because an activation may have changed the node's output.
 void max_pool_backward(const NodeRun& run, const NodeGradients& gradients) {
   const int channels = run.node.shape.channels;
   const float* in = run.input();

@@ -56,7 +56,7 @@ class GridPlanner {
     }
   }
 
-  // The totals are found again, which costs less than keeping them.
+  // The totals are recomputed, which costs less than storing them.
   void backward(const float* in, const float* of_output, float* of_input) {
     solve(in);
     of_costs_.assign(offsets_.size(), 0);
@@ -91,8 +91,8 @@ class GridPlanner {
     }
   }
 
-  /// Returns whether any total fell. A cell sees those that fell earlier in the same sweep, so
-  /// sweeps in alternating directions are needed only for a path's turns, and not for its steps.
+  /// Returns whether any total fell. Totals are updated in place, so the number of sweeps, which
+  /// alternate in direction, grows with a path's turns and not with its length.
   bool sweep(size_t first_map, bool backwards) {
     auto fell = hn::MaskFalse(lanes::kTag);
     for (size_t i = 0; i < cells_; ++i) {
@@ -120,7 +120,7 @@ class GridPlanner {
     return best;
   }
 
-  /// The paths form trees. A cell's turn comes after that of every cell whose path runs through it.
+  /// The best paths form trees. A cell is processed after every cell whose path runs through it.
   void pass_gradients_along_paths(size_t map) {
     constexpr int kDone = -1;
     choices_.resize(cells_);
