@@ -73,7 +73,7 @@ def at_best_batch(command: list[object], row: Row) -> Ours:
 
 
 def fastest(peers: list[Peer]) -> Peer:
-    """Closes all the others."""
+    """Returns the peer with the best first rate, and closes the others."""
     best = max(peers, key=lambda peer: peer.first_rate)
     for peer in peers:
         if peer is not best:

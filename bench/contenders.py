@@ -29,7 +29,7 @@ def install_peers() -> None:
 
 
 def peers_environment() -> dict[str, str]:
-    """What torch.compile builds needs the compiler's C++ library, and not the system's older one."""
+    """Preloads the compiler's C++ library, as the system's is too old for torch.compile."""
     compiler = os.environ.get("CXX", "g++")
     library = subprocess.check_output([compiler, "-print-file-name=libstdc++.so.6"], text=True)
     return {**os.environ, "LD_PRELOAD": library.strip()}
@@ -51,7 +51,7 @@ class Peer:
     """A script in peers/. It waits between measurements, so that it compiles only once."""
 
     def __init__(self, name: str, arguments: Sequence[object], batch: int, patience: float) -> None:
-        """`first_rate` is 0 if that took more than `patience` seconds."""
+        """Starts the script. `first_rate` is 0 if it gives no rate within `patience` seconds."""
         self.name, self.arguments, self.batch = name, arguments, batch
         script = PEERS / f"with_{name.lower()}.py"
         self._process = subprocess.Popen(

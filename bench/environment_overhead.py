@@ -67,7 +67,7 @@ class Recording(gymnasium.Env[Any, Any]):
 
 
 def bare_seconds_per_step(env: gymnasium.Env[Any, Any]) -> float:
-    """In a plain loop, whose resets take no seed."""
+    """Times the environment in a plain loop, outside muzero."""
     actions = itertools.cycle([env.action_space.sample() for _ in range(1000)])
     env.reset(seed=0)
     start = time.perf_counter()

@@ -3,9 +3,9 @@
 
 ./run exec python bench/scaling.py [--seconds 20] [PRESET_OR_ENVIRONMENT ...]
 
-With a serial share s of the work, the share of their time that p threads are busy is that of one
-thread over 1 + s (p - 1). So s follows from the runs' own phases, which a drift in the machine's
-speed does not change. Even one thread is not always busy, since a run's start is in no phase.
+Let s be the serial share of the work, and busy(p) the share of their time that p threads work.
+Then busy(p) = busy(1) / (1 + s (p - 1)), which gives s from the runs' own phase timings, whatever
+the drift in the machine's speed. busy(1) is below 1, since a run's start-up is in no phase.
 """
 
 import argparse
@@ -29,7 +29,7 @@ def train(target: str, threads: int, *stop: str) -> dict[str, Any]:
 
 
 def take_turn(target: str, seconds: float, thread_counts: list[int]) -> list[float]:
-    """One thread's steps a second, the speed-up with each count of threads, and the serial share."""
+    """One thread's steps a second, each thread count's speed-up, and the serial share."""
     alone = train(target, 1, f"--time={seconds}")
     if alone["env_steps"] == 0:
         raise SystemExit(f"{target} was still starting after {seconds:g} s: give more --seconds")

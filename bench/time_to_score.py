@@ -21,7 +21,7 @@ SEEDS = range(1, 6)
 
 
 def seconds_to_solve(program: str, task: str, seed: int) -> float:
-    """For the whole command, with its start and its evaluations. Infinite if it ended unsolved."""
+    """Times the whole command, with start-up and evaluations. Infinite if it ended unsolved."""
     with tempfile.TemporaryDirectory() as folder:
         command = [program, "train", *TASKS[task].split(), f"--seed={seed}", f"--out={folder}/run"]
         start = time.perf_counter()

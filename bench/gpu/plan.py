@@ -40,7 +40,7 @@ MODES = {"eager": (), "graph": GRAPHS, "graph, bfloat16": (*GRAPHS, *BFLOAT16)}
 
 
 class Training(NamedTuple):
-    """It must make updates with a finite loss, and end on at least any `least_return`."""
+    """A short run. It passes if its last loss is finite and it reaches `least_return`, if set."""
 
     preset: str
     settings: tuple[str, ...]

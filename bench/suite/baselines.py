@@ -20,7 +20,7 @@ CURVE_POINTS = 100
 class Clock(BaseCallback):
     """Ends training when the time is up, and records the learning curve.
 
-    It counts the CPU time of each thread, so that other work on the machine costs a baseline nothing.
+    It counts CPU time per thread, so that other work on the machine does not slow a baseline.
     """
 
     def __init__(self, seconds: float, threads: int) -> None:

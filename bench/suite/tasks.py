@@ -65,7 +65,7 @@ GROUPS = {
         "taxi": listed("Taxi-v3", 7.5),
         "pendulum": listed("Pendulum-v1", -165),
     },
-    # No choice in the recipe may be made by looking at these. They show whether it was overfitted.
+    # The rules that infer settings must never be tuned on these, so that they reveal overfitting.
     "held-out": {
         "acrobot": listed("Acrobot-v1", -85),
         "walker": listed("Walker2d-v5", 2500),

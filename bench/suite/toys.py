@@ -1,4 +1,4 @@
-"""Cheap tasks that each need one ability, so that a change to the recipe can be judged quickly."""
+"""Cheap tasks that each need one ability, to judge a change to inferred settings quickly."""
 
 from typing import Any
 

@@ -23,7 +23,7 @@ class Trial:
     settings: list[str]
     # The other numbers of simulations that our agent is evaluated with.
     simulations: list[int]
-    # Our agent stops here, if it does so before its time is up.
+    # Our agent stops after this many environment steps, unless its time is up first.
     steps: int | None = None
 
 
@@ -34,7 +34,7 @@ class Result:
     # The seconds so far, and the mean return of the training episodes that had just ended.
     curve: list[tuple[float, float]] = field(default_factory=list)
     returns_by_simulations: dict[str, list[float]] = field(default_factory=dict)
-    # Means over some episodes: the value that the search gave the first position, and what followed.
+    # Means over some episodes: the search's value of the first position, and the actual return.
     predicted_value: float | None = None
     discounted_return: float | None = None
 

@@ -14,12 +14,12 @@ struct Session::State {
   std::shared_ptr<const LoadedAgent> agent;
   FrameHistory history;
   int last_action = kNoAction;
-  /// Whether the next `played` is for the position last seen.
+  /// Whether the latest position is already in `history`, so that `played` needs no frame for it.
   bool awaits_action = false;
   bool warned_of_mask = false;
   bool warned_of_frame = false;
   bool warned_of_game = false;
-  std::unique_ptr<LongPlanner> kept = nullptr;
+  std::unique_ptr<LongPlanner> long_planner = nullptr;  // keeps its tree between moves
 };
 
 namespace {
@@ -75,10 +75,11 @@ Plan Session::State::plan(TimeStep& step, const Game* game, const Budget& budget
   const Spaces& spaces = agent->snapshot().spaces;
   if (const std::string problem = time_step_problem(step, spaces); !problem.empty())
     throw InputError(problem);
-  FrameHistory longer = history;
-  longer.push(step.frame, last_action);
-  SearchResult result = agent->plan({longer, step.legal, game, budget, std::nullopt, &kept});
-  history = std::move(longer);
+  FrameHistory extended = history;
+  extended.push(step.frame, last_action);
+  SearchResult result =
+      agent->plan({extended, step.legal, game, budget, std::nullopt, &long_planner});
+  history = std::move(extended);
   awaits_action = true;
   agent->add_reward_offset(history.moves(), result);
   last_action = chosen_action(result, step.action_vector);
@@ -108,7 +109,7 @@ void Session::played(int action, std::span<const uint8_t> frame) {
 
 void Session::reset() {
   state_->awaits_action = false;
-  state_->kept.reset();
+  state_->long_planner.reset();
   state_->history.clear();
   state_->last_action = kNoAction;
 }

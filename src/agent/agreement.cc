@@ -79,7 +79,7 @@ Tensors unrolled_outputs(const ModelSpec& spec, const Model& model, std::span<co
 
 std::vector<Disagreement> compare_outputs(const ModelSpec& spec, const Tensors& tested_outputs,
                                           const Tensors& reference_outputs) {
-  // A tensor is one kind of output over all the steps.
+  // Each kind of output is compared over all the unrolled steps at once.
   std::vector<Disagreement> worst;
   for (const std::string& name : kTensorNames) {
     std::vector<float> all_tested;

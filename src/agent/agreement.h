@@ -21,7 +21,7 @@ struct Disagreement {
 double relative_error(std::span<const float> tested, std::span<const float> reference,
                       double least_size = 0);
 
-/// Rows of network input from random play.
+/// Collects `rows` network inputs by playing the environment at random.
 std::vector<float> sample_inputs(const EnvironmentSource& source, const InputLayout& layout,
                                  int rows);
 
@@ -29,6 +29,7 @@ using Tensors = std::vector<std::vector<float>>;
 
 /// Runs the model along fixed random actions, and returns every step's outputs.
 Tensors unrolled_outputs(const ModelSpec& spec, const Model& model, std::span<const float> inputs);
+/// Compares two results of `unrolled_outputs`, and gives an entry for each kind of output.
 std::vector<Disagreement> compare_outputs(const ModelSpec& spec, const Tensors& tested_outputs,
                                           const Tensors& reference_outputs);
 

@@ -55,7 +55,8 @@ class EvaluationWorker {
                               std::vector(games, FrameHistory(contestant_setup->spec.input))});
     }
     if (!options.move_budget.calls_for_long_search(real_rules_)) return;
-    // A long search's batches grow with its threads, and only a timed result may depend on those.
+    // A long search's batch size depends on its thread count. Without a time limit the result must
+    // be reproducible, so the search gets a single thread.
     if (!options.move_budget.seconds) own_pool_ = std::make_unique<ThreadPool>(1);
     long_planner_ = std::make_unique<LongPlanner>(
         PlannerSetup{setup.spec, setup.model, setup.search, options.stop},
@@ -166,11 +167,12 @@ class EvaluationWorker {
     }
   }
 
-  SearchResult search_at_length(int i, Random luck) {
+  SearchResult run_long_search(int i, Random chance_random) {
     const Budget budget{options_.move_budget.simulations, options_.move_budget.seconds};
     if (!budget.seconds) long_planner_->forget_tree();
     return long_planner_->plan(contestants_[0].histories[i], steps_[i].legal,
-                               real_rules_ ? environment_->clone(i) : nullptr, luck, budget);
+                               real_rules_ ? environment_->clone(i) : nullptr, chance_random,
+                               budget);
   }
 
   void choose_actions() {
@@ -178,7 +180,7 @@ class EvaluationWorker {
       const GameInProgress& game = games_[i];
       const bool agents_turn =
           steps_[i].player == game.seat || (!scripted_ && options_.rival == nullptr);
-      const Random luck(game.seed, Stream::game_copies, game.moves);
+      const Random chance_random(game.seed, Stream::game_copies, game.moves);
       if (!game.playing) {
         actions_[i] = kNoAction;
       } else if (options_.rival != nullptr && game.moves < kOpeningMoves) {
@@ -190,10 +192,10 @@ class EvaluationWorker {
         Random random(options_.seed, Stream::evaluation_move, game.episode, game.moves);
         actions_[i] = random_action(steps_[i], random);
       } else if (agents_turn && long_planner_) {
-        actions_[i] = chosen_action(search_at_length(i, luck), steps_[i].action_vector);
+        actions_[i] = chosen_action(run_long_search(i, chance_random), steps_[i].action_vector);
       } else if (agents_turn || options_.rival != nullptr) {
         Contestant& contestant = contestants_[agents_turn ? 0 : 1];
-        contestant.planner.add(contestant.histories[i], steps_[i], *environment_, i, luck);
+        contestant.planner.add(contestant.histories[i], steps_[i], *environment_, i, chance_random);
         contestant.pending_games.push_back(i);
       } else {
         const PhaseScope scope(Phase::environment);

@@ -22,14 +22,14 @@ struct EvaluationOptions {
   const PlannerSetup* rival = nullptr;
   /// Whether the scripted opponent searches on copies of the game.
   bool opponent_searches = false;
-  /// It may call for a long search of each of the agent's moves. If it has seconds, episodes are
-  /// played one at a time.
+  /// The limits on each of the agent's searches, which decide whether a LongPlanner is used. With a
+  /// time limit, episodes are played one at a time.
   Budget move_budget = {};
   /// Cancels the evaluation, even within a move.
   const StopSignal* stop = nullptr;
-  /// Called from any thread, but from one at a time.
+  /// Receives warnings. It may be called from any thread, but never from two at once.
   std::function<void(const std::string&)> warn = [](const std::string&) {};
-  /// Asked before every move, from any thread.
+  /// Returns true to cancel the evaluation. It is called before every move, from any thread.
   std::function<bool()> cancelled = nullptr;
   /// Is called with every position, including the final one. It is meant for a single episode.
   std::function<void(const Environment&, int game)> watcher = nullptr;
@@ -58,7 +58,8 @@ struct Evaluation {
   /// Empty unless the options asked for it.
   std::vector<LoggedEpisode> log = {};
 
-  /// A thousand distinct episodes are a fair sample, however often each came up.
+  /// Whether at least half of the episodes repeat another. A thousand distinct episodes count as a
+  /// fair sample, however often each came up.
   bool mostly_repeats() const { return 2 * distinct <= std::ssize(returns) && distinct < 1000; }
   double mean() const;
   double deviation() const;

@@ -31,7 +31,8 @@ void FactoredPolicy::write_mode(float* options) const {
 
 void FactoredPolicy::draw(Random& random, float* options) const {
   for (const double* first = probabilities_.data(); const int size : factors_) {
-    // Rounding may leave a little over, which must not go to a masked option.
+    // The probabilities may sum to slightly less than 1, and the rest must not go to a masked
+    // option.
     double left = random.uniform();
     for (int option = 0; option < size; ++option) {
       if (left >= 0 && first[option] > 0) *options = static_cast<float>(option);

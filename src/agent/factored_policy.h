@@ -7,8 +7,8 @@
 
 namespace muzero {
 
-/// Independent softmaxes, one for each factor of an action. An option is written as a float, since
-/// it is part of an action vector.
+/// A policy over multi-discrete actions, with an independent softmax for each factor. The chosen
+/// options are written as floats, since they are part of an action vector.
 class FactoredPolicy {
  public:
   /// A masked option's logit is −∞. The logits are divided by the temperature.

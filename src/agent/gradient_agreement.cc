@@ -22,7 +22,8 @@ void draw_frame(const Spaces& spaces, Random& random, uint8_t* frame) {
   }
 }
 
-/// Gives a batch that keeps frames the same observations as one of floats.
+/// Fills a batch with random observations. They are the same whether it stores raw frames or
+/// floats.
 void draw_observations(const ModelSpec& spec, Random random, Batch& batch) {
   const InputLayout& layout = spec.input;
   std::vector<uint8_t> frames(layout.history() * layout.frame_bytes());

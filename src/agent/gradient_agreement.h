@@ -7,17 +7,18 @@ namespace muzero {
 
 inline constexpr double kGradientTolerance = 1e-3;
 
-/// Random observations, actions and targets, with some targets beyond the supports and some weights
-/// zero.
+/// A batch of random observations, actions and targets. Some targets lie beyond the supports, and
+/// some loss weights are zero.
 Batch random_batch(const ModelSpec& spec, int rows, int moves, uint64_t seed,
                    std::span<uint8_t> frame_memory = {});
 
-/// The tensor whose gradients differ most. That of a bias before a batch norm is little but
-/// rounding error, so each tensor counts as at least `least_share` of the largest gradient.
+/// Finds the tensor whose gradients differ most. Each error is relative to at least `least_share`
+/// of the largest gradient, since some gradients, such as that of a bias before a batch norm, are
+/// only rounding error.
 Disagreement compare_gradients(const WeightLayout& layout, std::span<const float> tested,
                                std::span<const float> reference, double least_share = 1e-3);
 
-/// Holds learners against one reference, on random batches.
+/// Compares learners' gradients with those of a reference learner, on random batches.
 class GradientCheck {
  public:
   /// An optimiser that leaves the gradients as they are.
@@ -33,8 +34,8 @@ class GradientCheck {
   ///
   /// A learner with an UpdateQueue is tested through that, as training uses it.
   Disagreement compare(Learner& tested, double tolerance);
-  /// The length of the whole gradient's error, as a share of the gradient's. Unlike the worst
-  /// value, this says little of the few activations that low precision moves across a kink.
+  /// The L2 norm of the gradient's error, relative to the gradient's norm. Unlike the worst error,
+  /// it is hardly affected when low precision moves a few activations across a ReLU's kink.
   double overall_error(Learner& tested);
 
  private:

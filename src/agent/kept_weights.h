@@ -1,6 +1,6 @@
 #pragma once
 
-// The weights that checkpoint.keep_steps keeps along a run.
+// Finds a run's weights files, including the intermediate ones that checkpoint.keep_steps saves.
 
 #include <vector>
 

@@ -36,8 +36,9 @@ void check_seconds(std::optional<double> seconds) {
         "the time for a move must be a positive number of seconds, and is {}", *seconds));
 }
 
-/// Without a seed, a search still meets other luck in each position.
-Random luck_for(const FrameHistory& history, std::optional<uint64_t> seed, int64_t row) {
+/// The generator for the random outcomes of the game's copies. Without a seed it is derived from
+/// the observation, so that it still differs between positions.
+Random chance_random_for(const FrameHistory& history, std::optional<uint64_t> seed, int64_t row) {
   if (seed) return {*seed, Stream::game_copies, static_cast<uint64_t>(row)};
   return {extend_hash(0, bytes_of(history.latest())), Stream::game_copies};
 }
@@ -94,7 +95,7 @@ SearchResult LoadedAgent::plan(const Request& request) const {
   const int simulations = checked_simulations(budget.simulations.value_or(1));
   const bool keeps_tree = request.kept != nullptr && request.game != nullptr && spec_.real_rules();
   const bool searches = simulations > 0 && (request.game != nullptr || !needs_game());
-  // Only the search of training has its noise.
+  // A seed asks for exploration noise, which only the batched search has.
   const bool is_long =
       budget.seconds ||
       (!request.seed && (keeps_tree || request.budget.calls_for_long_search(spec_.real_rules())));
@@ -107,7 +108,7 @@ SearchResult LoadedAgent::plan(const Request& request) const {
   if (!planner) planner = long_planner();
   SearchResult result =
       planner->plan(request.history, request.legal, copy_for_search(request.history, request.game),
-                    luck_for(request.history, request.seed, 0), budget);
+                    chance_random_for(request.history, request.seed, 0), budget);
   if (request.seed) {
     Random random(*request.seed, Stream::move);
     result.action = sample_action(result, 1, random);
@@ -153,7 +154,7 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
           cached.planner.add(*histories[i],
                              legal.subspan(i * spec_.actions.count, spec_.actions.count),
                              budget > 0 ? copy_for_search(*histories[i], game) : nullptr,
-                             luck_for(*histories[i], seed, i));
+                             chance_random_for(*histories[i], seed, i));
           if (seed) noise.emplace_back(*seed, Stream::move, i);
         }
         std::ranges::copy(cached.planner.search(noise), results.begin() + begin);
@@ -169,11 +170,12 @@ std::vector<SearchResult> LoadedAgent::plan(std::span<const FrameHistory* const>
 }
 
 void LoadedAgent::add_reward_offset(int64_t moves, SearchResult& result) const {
-  const auto to_come = static_cast<float>(snapshot_.settings.reward_offset().value_from(moves));
-  result.root_value += to_come;
-  result.target_value += to_come;
+  const auto future_offsets =
+      static_cast<float>(snapshot_.settings.reward_offset().value_from(moves));
+  result.root_value += future_offsets;
+  result.target_value += future_offsets;
   for (size_t edge = 0; edge < result.q.size(); ++edge) {
-    if (result.visits[edge] > 0) result.q[edge] += to_come;
+    if (result.visits[edge] > 0) result.q[edge] += future_offsets;
   }
 }
 

@@ -20,13 +20,14 @@ class LoadedAgent {
   const Snapshot& snapshot() const { return snapshot_; }
   const PlannerSetup& planner_setup() const { return setup_; }
 
-  /// Whether it searches the real rules and cannot set up a game from an observation. Without a
-  /// game it then plays by its bare policy.
+  /// Whether the agent searches the real rules and cannot set up a game from an observation. If the
+  /// caller then gives no game, it plays by its policy network alone.
   bool needs_game() const { return spec_.real_rules() && !rules_; }
 
-  /// `legal` has a row for each history. With a seed the search has noise, and the action is
-  /// drawn as in training. Discrete results are indexed by action, even if the search sampled them.
-  /// `game` is null, or is in the position of the only history.
+  /// Searches a batch of positions. `legal` has a row for each history. With a seed the search has
+  /// noise, and the action is drawn as in training. Discrete results are indexed by action, even if
+  /// the search sampled them. `game` may be given only with a single history, and must be in its
+  /// position.
   std::vector<SearchResult> plan(std::span<const FrameHistory* const> histories,
                                  std::span<const uint8_t> legal, std::optional<int> simulations,
                                  std::optional<uint64_t> seed, const Game* game = nullptr) const;
@@ -41,13 +42,15 @@ class LoadedAgent {
     /// Where a session keeps its tree between moves, or null.
     std::unique_ptr<LongPlanner>* kept = nullptr;
   };
-  /// A time limit, many simulations or a tree to keep make it a long search. Any other is as above.
+  /// Uses a LongPlanner if there is a time limit, a large simulation count or a tree to keep.
+  /// Otherwise it runs the batched search above.
   SearchResult plan(const Request& request) const;
   std::unique_ptr<LongPlanner> long_planner(const StopSignal* stop = nullptr) const;
 
-  /// Adds to a plan's values what train.reward_offset leaves out, after that many moves.
+  /// The network's values leave out train.reward_offset. This adds it back to a result, for a
+  /// position `moves` moves into its episode.
   void add_reward_offset(int64_t moves, SearchResult& result) const;
-  /// Episodes end at the run's env.max_steps.
+  /// Plays evaluation episodes, which are truncated at the run's env.max_steps.
   std::optional<Evaluation> evaluate(const EnvironmentSource& source, EvaluationOptions options,
                                      std::optional<int> simulations = std::nullopt) const;
 
@@ -61,7 +64,7 @@ class LoadedAgent {
   CachedPlanner take_planner(int rows, int simulations) const;
   std::unique_ptr<Game> copy_for_search(const FrameHistory& history, const Game* game) const;
   SearchResult by_action(SearchResult by_edge) const;
-  /// It is started when it is first needed.
+  /// The threads of long searches. They are started on first use.
   ThreadPool& search_pool() const;
 
   Snapshot snapshot_;

@@ -11,15 +11,15 @@ int rows_for(const ThreadPool& pool) {
   return std::min(16 * pool.size(), LongSearch::kFirstSlots / 2);
 }
 
-PlannerSetup with_simulations(PlannerSetup setup) {
+PlannerSetup with_at_least_one_simulation(PlannerSetup setup) {
   setup.search.simulations = std::max(setup.search.simulations, 1);
   return setup;
 }
 
 /// A search stops early once its tree takes about a gigabyte.
-int most_nodes(const ModelSpec& spec, int edges) {
+int max_nodes(const ModelSpec& spec, int edges) {
   constexpr double kMostBytes = 1e9;
-  constexpr double kBytesOfGame = 2000;  // beside its frames; a guess, since games do not say
+  constexpr double kBytesOfGame = 2000;  // a guess at one copy of a game, without its frames
   const double state =
       spec.real_rules()
           ? kBytesOfGame +
@@ -32,12 +32,14 @@ int most_nodes(const ModelSpec& spec, int edges) {
 
 LongPlanner::LongPlanner(const PlannerSetup& setup, ThreadPool& pool)
     : stop_(setup.stop),
-      evaluator_(with_simulations(setup), rows_for(pool), LongSearch::kFirstSlots, &pool),
+      evaluator_(with_at_least_one_simulation(setup), rows_for(pool), LongSearch::kFirstSlots,
+                 &pool),
       search_(*evaluator_.outermost, evaluator_.width, setup.spec.value_width,
-              {rows_for(pool), most_nodes(setup.spec, evaluator_.width), setup.search.max_depth}) {}
+              {rows_for(pool), max_nodes(setup.spec, evaluator_.width), setup.search.max_depth}) {}
 
-// Only a game that can be set up from an observation has promised that equal observations are equal
-// positions. Elsewhere a shared node could prove what holds for only one of its parents.
+// Returns the key by which the search merges transpositions, or null if it must not. Only a game
+// that can be set up from an observation guarantees that equal observations are equal positions. In
+// any other, a shared node could prove a result that holds for only one of its parents.
 LongSearch::PositionKey LongPlanner::position_key(const FrameHistory& history) const {
   RulesEvaluator* rules = evaluator_.rules;
   const ModelSpec& spec = *evaluator_.spec;
@@ -59,7 +61,7 @@ void LongPlanner::plant(const FrameHistory& history, std::span<const uint8_t> le
     evaluator_.sampled->sample_roots(1, legal, {}, root);
   } else {
     root.legal.assign(legal.begin(), legal.end());
-    root.legal.resize(evaluator_.width);  // no chance outcome is an action
+    root.legal.resize(evaluator_.width);  // chance outcomes are illegal at the root
   }
   search_.plant(root, root.legal, position_key(history));
 }
@@ -67,13 +69,13 @@ void LongPlanner::plant(const FrameHistory& history, std::span<const uint8_t> le
 SearchResult LongPlanner::plan(const FrameHistory& history, std::span<const uint8_t> legal,
                                std::unique_ptr<Game> copy, Random chance_random,
                                const Budget& budget) {
-  const bool may_go_on = std::exchange(has_tree_, false) && evaluator_.sampled == nullptr;
+  const bool may_reuse_tree = std::exchange(has_tree_, false) && evaluator_.sampled == nullptr;
   std::optional<int> kept;
   if (RulesEvaluator* rules = evaluator_.rules; rules != nullptr) {
     if (!copy)
       throw InputError("network.real_rules needs an environment whose games can be copied");
     const int player = copy->player();
-    if (may_go_on)
+    if (may_reuse_tree)
       kept = search_.move_root(
           [&](int slot) { return rules->looks_like(slot, history, legal, player); });
     if (kept) {

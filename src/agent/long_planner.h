@@ -5,11 +5,11 @@
 
 namespace muzero {
 
-/// Runs a LongSearch on the threads of a pool.
+/// Searches a single position with a large budget, by running a LongSearch on a pool's threads.
 ///
-/// Under the real rules it goes on with the subtree of its last search that shows the new position.
-/// A learned model's subtree only imagines that position, so there the search starts from the real
-/// observation.
+/// With the real rules it reuses the subtree of its last search that matches the new position. With
+/// a learned model that subtree holds only a predicted latent state, so each search starts afresh
+/// from the real observation.
 class LongPlanner {
  public:
   /// The model and the pool must outlive it.

@@ -12,13 +12,13 @@ class Match {
     int action;
     std::vector<float> action_vector;
     Outcome outcome = {};
-    /// Filled in as it is played, since a name may depend on the position.
+    /// The action's name. `play` fills it in, since a name may depend on the position.
     std::string name = {};
   };
 
   /// Starts the first episode of an evaluation with this seed. If the environment has a fixed set
-  /// of episodes, the seed is the episode's number instead. The budget may call for a long
-  /// search of each move.
+  /// of episodes, the seed is the episode's number instead. `move_budget` decides whether moves are
+  /// searched by a LongPlanner.
   Match(const LoadedAgent& agent, const EnvironmentSource& source, Purpose purpose, uint64_t seed,
         Budget move_budget = {});
 
@@ -38,10 +38,10 @@ class Match {
   /// The move that a root edge of a search result stands for.
   Turn turn_of(const SearchResult& result, int edge) const;
   Turn chosen_turn(const SearchResult& result) const;
-  /// For a turn that has been played, or that could be played now.
+  /// The name of a turn that has been played, or that could be played now.
   std::string name_of(const Turn& turn) const;
   void play(Turn turn);
-  /// Plays the episode again from its seed, up to that many moves.
+  /// Undoes all but the first `moves` moves, by replaying the episode from its seed.
   void take_back_to(size_t moves);
 
  private:

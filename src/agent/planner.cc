@@ -71,7 +71,7 @@ void Planner::with_games(const std::function<void()>& work) const {
     work();
     return;
   }
-  // The work may replace that game.
+  // A clone is passed, since the work may destroy the game in slot 0.
   step_together(*game->clone(), work);
 }
 

@@ -13,13 +13,14 @@ inline int action_of(const SearchResult& result, int edge, std::span<float> acti
   return action_of(result.samples, edge, action_vector);
 }
 
-/// Likewise, the action that a search chose.
+/// The action that a search chose, returned in the same way.
 int chosen_action(const SearchResult& result, std::span<float> action_vector);
 
 /// The root edge of a discrete action. It is past the last edge if the action was not sampled.
 size_t edge_of(std::span<const float> samples, int action);
 
-/// A copy of `rules` in the position that a frame shows, or null if there can be none.
+/// A copy of `rules`, set to the position that a frame shows. It is null if `rules` is null or
+/// cannot be set up from a frame.
 std::unique_ptr<Game> game_at(std::span<const uint8_t> frame, const Game* rules);
 
 /// Collects a batch of positions, runs the network on them and searches them, all on one thread.
@@ -38,17 +39,19 @@ class Planner {
   void add(const FrameHistory& history, std::span<const uint8_t> legal, std::unique_ptr<Game> copy,
            Random chance_random);
 
-  /// Runs work that copies or steps many of the games being searched. See
-  /// GameAdapter::while_locked.
+  /// Runs work that copies or steps many games. For Python games it holds the interpreter's lock
+  /// throughout: see GameAdapter::while_locked.
   void with_games(const std::function<void()>& work) const;
 
-  /// Both of these empty the batch. `noise` is empty, or has a stream for each position.
+  /// Searches the positions that were added, and empties the batch. `noise` is empty for a search
+  /// without exploration noise, or has a generator for each position.
   std::span<const SearchResult> search(std::span<Random> noise = {});
+  /// Returns the network's values of those positions, with no search, and empties the batch.
   std::span<const float> network_values();
 
-  /// After a search, how much better than its `target_value` one more action vector looks at
-  /// each root, one move ahead, for each player that has a value. It spoils the trees, but not the
-  /// results.
+  /// Takes one action vector for each root of the last search, and returns its advantage for each
+  /// player that has a value: the one-step return less the root's value target. It overwrites
+  /// latent states of the trees, but leaves the results valid.
   std::vector<PerPlayer> advantages_of(std::span<const float> action_vectors);
 
   /// The edge to play after a search with noise.

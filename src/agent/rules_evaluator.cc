@@ -8,8 +8,8 @@
 namespace muzero {
 namespace {
 
-/// √2 − 1, as a fraction of 2⁶⁴. Successive seeds are this far apart, so they spread evenly. A game
-/// that takes its luck from a seed's high bits then shows each outcome in its true share.
+/// √2 − 1, as a fraction of 2⁶⁴. Seeds this far apart form a low-discrepancy sequence, so a game
+/// that picks its outcome from a seed's high bits gives each outcome close to its true frequency.
 constexpr uint64_t kSeedStep = 0x6a09e667f3bcc909;
 
 }  // namespace
@@ -98,7 +98,8 @@ void RulesEvaluator::redraw(std::span<Redraw> requests) {
 std::vector<std::optional<float>> RulesEvaluator::final_rewards(int slot,
                                                                 std::span<const int> actions) {
   const Position& from = positions_[slot];
-  // The steps are worth their time only where another player would punish an oversight.
+  // Trying each action for an immediate end pays only against an opponent, and proves nothing after
+  // a random step.
   if (spec_.players == 1 || from.step.varies) return {};
   const PhaseScope scope(Phase::environment);
   std::vector<std::optional<float>> rewards;
@@ -209,7 +210,7 @@ void RulesEvaluator::evaluate_leaves(Predictions& out) {
   out.varies.resize(out.rows());
   out.legal.assign(out.rows() * spec_.actions.count, 1);
   {
-    const PhaseScope scope(Phase::environment);  // the wait for Python's lock too
+    const PhaseScope scope(Phase::environment);  // includes the wait for Python's lock
     step_together(*positions_[leaves_[0].parent].step.game, [&] { step_leaves(out); });
   }
 

@@ -10,12 +10,12 @@ namespace muzero {
 
 /// AlphaZero: each slot holds a copy of the game, and the network only evaluates positions.
 ///
-/// Every step of a copy gets fresh randomness. From the first step that uses it, a path is played
-/// again each time that a simulation takes it. Outcomes that look the same to the agent share a
-/// slot, and each other outcome gets its own.
+/// Every step of a copy is reseeded. Once a path has met a random step, each simulation that takes
+/// the path samples its steps again. Outcomes that look the same to the agent share a slot, and
+/// each other outcome gets its own.
 ///
-/// The nth draw of every action of a position has the same seed. Such common random numbers keep
-/// luck out of the differences between actions.
+/// The nth sample of every action of a position has the same seed. These common random numbers
+/// reduce the variance of the differences between actions.
 class RulesEvaluator final : public WrappedEvaluator {
  public:
   /// A pool is given for a long search. Native games are then stepped on its threads, and
@@ -28,11 +28,12 @@ class RulesEvaluator final : public WrappedEvaluator {
   /// Whether the agent would see this history and mask at a slot's position.
   bool looks_like(int slot, const FrameHistory& history, std::span<const uint8_t> legal,
                   int player) const;
-  /// As LongSearch::PositionKey, for a game whose observation is its whole state.
+  /// The transposition key of the position after an action, or nothing if the step is random or
+  /// ends the episode. The game's observation must be its whole state.
   std::optional<uint64_t> key_after(int slot, int action);
   /// Null if the slot is still empty.
   const Game* game_in(int slot) const { return positions_[slot].step.game.get(); }
-  /// Gives a slot another game in the same position, and keeps what was found below it.
+  /// Gives a slot another game in the same position, and keeps the subtree below it.
   void replace_game(int slot, std::unique_ptr<Game> game);
 
   void recurrent(std::span<const int> parents, std::span<const int> actions,
@@ -51,7 +52,7 @@ class RulesEvaluator final : public WrappedEvaluator {
 
     uint64_t key() const { return vector.empty() ? number : extend_hash(0, bytes_of(vector)); }
   };
-  /// What has been drawn of one action whose outcome varies.
+  /// The outcomes sampled so far for one stochastic action.
   struct Draws {
     uint64_t count = 0;
     std::map<uint64_t, int> slots = {};  // by the outcome's hash
@@ -59,13 +60,13 @@ class RulesEvaluator final : public WrappedEvaluator {
   struct Position {
     SampledStep step;  // the one that led here
     int player = 0;
-    uint64_t seed = 0;  // of its actions' first draws
+    uint64_t seed = 0;  // for the first sample of each of its actions
     uint64_t hash = 0;  // of what the agent sees; 0 where that was not needed
     /// `redraw` has stepped it, and `recurrent` has yet to evaluate it.
     bool awaits_evaluation = false;
     std::map<uint64_t, Draws> draws = {};  // by the action's key
   };
-  /// One row of a call.
+  /// One row of a batch: an action from the parent's slot, whose result goes in the child's.
   struct Leaf {
     int parent, child;
     Action action;

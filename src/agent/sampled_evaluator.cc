@@ -19,10 +19,10 @@ SampledEvaluator::SampledEvaluator(const ModelSpec& spec, std::unique_ptr<Evalua
       widening_(search.sample_widening),
       prior_temperature_(static_cast<float>(search.prior_temperature)),
       network_outputs_(spec.predictions(rows)) {
-  make_room(slots);
+  resize_slots(slots);
 }
 
-void SampledEvaluator::make_room(size_t slots) {
+void SampledEvaluator::resize_slots(size_t slots) {
   samples_.resize(slots * floats_per_slot_);
   seeds_.resize(slots);
   policies_.resize(spec_.actions.is_vector() ? slots * spec_.policy_width() : 0);
@@ -31,7 +31,7 @@ void SampledEvaluator::make_room(size_t slots) {
 
 void SampledEvaluator::grow(int slots) {
   inner_->grow(slots);
-  make_room(slots);
+  resize_slots(slots);
 }
 
 void SampledEvaluator::initial(int rows, const float* inputs, Predictions& out) {
@@ -207,7 +207,8 @@ void SampledEvaluator::draw_distinct_options(int slot, Predictions& out) {
     distinct = std::max(distinct, edge + 1);
     ++counts[edge];
   }
-  // The search divides these logits by the temperature, which the draws have already had.
+  // The search divides logits by the temperature. The counts already reflect it, so it is
+  // multiplied back in here.
   for (size_t edge = 0; edge < distinct; ++edge) {
     counts[edge] = greedy_ ? static_cast<float>(policy.log_probability(sample(edge)))
                            : temperature * std::log(counts[edge]);

@@ -25,31 +25,32 @@ class SampledEvaluator final : public WrappedEvaluator {
                             std::span<const int> children, Predictions& out) override;
   void redraw(std::span<Redraw> requests) override;
   void grow(int slots) override;
-  /// The actions sampled at a root or a parent: vectors, or else action indices.
+  /// The actions sampled at a root or an expanded node: vectors, or else action indices.
   std::span<const float> samples_of(size_t slot) const {
     return {&samples_[slot * floats_per_slot_], floats_per_slot_};
   }
 
  private:
-  void make_room(size_t slots);
+  void resize_slots(size_t slots);
   /// `legal` is empty, or has a mask for each of the slots.
   void sample_edges(std::span<const int> slots, std::span<const uint8_t> legal, Predictions& out);
   /// Draws the action vectors of those of the slots that have none yet.
   void draw_vectors(std::span<const int> wanted);
   void draw_components(std::span<const int> slots);
   void draw_options(int slot);
-  /// Draws until a root of factored actions has as many different ones as it has edges.
+  /// At a root with multi-discrete actions, draws until each edge has a different action, or until
+  /// a limit on the draws is reached.
   void draw_distinct_options(int slot, Predictions& out);
   void draw_actions(size_t row, int slot, const uint8_t* legal, Predictions& out);
   /// The logits of a slot's factors.
   std::span<float> option_logits(size_t slot);
 
   size_t samples_per_node_, floats_per_sample_, floats_per_slot_;
-  double widening_;  // of a continuous policy's scale, in a search with noise
+  double widening_;  // multiplies a continuous policy's scale in a search with noise
   float prior_temperature_;
   bool greedy_ = false;
   std::vector<float> samples_;
-  /// By slot. Each is derived from the path to it, so that no tree's draws depend on another tree.
+  /// Each slot's seed is derived from the path to it, so that no tree's draws depend on another.
   std::vector<uint64_t> seeds_;
   /// By slot: a policy over vectors, and whether its actions have yet to be drawn.
   std::vector<float> policies_;

@@ -5,8 +5,9 @@
 namespace muzero {
 namespace {
 
-/// The first sample is the policy's mode. Measuring the shift from the samples' plain mean cancels
-/// the luck of their draw, so a search that prefers none of them takes the mode itself.
+/// Averages the sampled continuous actions under the search's policy, with the samples' plain mean
+/// as a control variate. The first sample is the network's mode, so a search that prefers no sample
+/// returns the mode itself.
 std::vector<float> blend_of(const SearchResult& result, size_t dimensions) {
   std::vector<float> blend(result.samples.data(), result.samples.data() + dimensions);
   const float even_share = 1 / static_cast<float>(result.policy.size());

@@ -17,18 +17,20 @@ struct PlannerSetup {
 /// How many actions are sampled at each node, or 0 where all are searched.
 int samples_for(const ModelSpec& spec, const SearchSettings& search);
 
-/// The network's evaluator, inside those of the model's variants.
+/// The network's evaluator, wrapped for each variant in use: chance nodes, the real rules and
+/// sampled actions.
 struct SearchEvaluator {
   SearchEvaluator(const PlannerSetup& setup, int rows, int slots, ThreadPool* pool = nullptr);
 
-  /// Whether `describe_edges` has anything to do.
+  /// Whether a node's edges differ from the game's actions, so that `describe_edges` is needed.
   bool has_other_edges() const { return sampled != nullptr || spec->outcomes > 0; }
-  /// Makes the result for a root say which action each edge is. `greedy` means without noise.
+  /// Adds a root's sampled actions to its result, or removes the edges of chance outcomes from it.
+  /// `greedy` means that the search had no noise.
   void describe_edges(int root, bool greedy, SearchResult& result) const;
 
   const ModelSpec* spec;
-  int width;  // the edges of a node
-  bool blends;
+  int width;    // the number of edges of a node
+  bool blends;  // whether a search without noise averages its sampled actions
   std::unique_ptr<Evaluator> outermost;
   /// Each is null unless that variant is used.
   RulesEvaluator* rules = nullptr;

@@ -23,12 +23,12 @@ Snapshot parse_snapshot(std::string bytes, const Path& file);
 
 void save_snapshot(const Snapshot& snapshot, const Path& path);
 
-/// `path` is a weights file, or a run's folder, from which it takes "latest", "best" or the
-/// steps of weights that it kept.
+/// `path` is a weights file or a run's folder. For a folder, `which` is "latest", "best" or the
+/// step count of weights that the run kept.
 Snapshot load_snapshot(const Path& path, const std::string& which = "latest");
 
-/// The spaces as the first release stored a Python environment's, with each tensor of four axes
-/// flattened.
+/// Flattens each observation tensor that has four axes. The first release stored a Python
+/// environment's spaces that way, so spaces are compared in this form.
 Spaces with_flat_stacks(Spaces spaces);
 
 std::string spaces_text(const Spaces& spaces);

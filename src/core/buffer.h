@@ -7,8 +7,8 @@
 
 namespace muzero {
 
-/// Numbers aligned to a cache line, with slack behind them, so that SIMD code may read whole
-/// vectors past the end.
+/// An array aligned to a cache line and padded at its end, so that SIMD code may read whole vectors
+/// past the last number.
 template <class Number>
 class Buffer {
  public:

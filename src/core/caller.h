@@ -1,6 +1,7 @@
 #pragma once
 
-// An error's remedy must name what the user would type, which depends on how they called muzero.
+// An error message must name an option as the user would type it, which differs between the command
+// line, Python and C++.
 
 #include <cstdint>
 #include <string_view>

@@ -28,7 +28,7 @@ MissingExtra::MissingExtra(std::string_view extra, std::string_view problem)
 bool has_module(const std::string& name) { return std::filesystem::exists(module_file(name)); }
 
 const void* load_module(const std::string& name) {
-  // Local, so that a module's dependencies never capture each other's symbols.
+  // RTLD_LOCAL keeps the symbols of different modules' dependencies from clashing.
   void* library = dlopen(module_file(name).c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = library != nullptr ? dlsym(library, "muzero_module") : nullptr;
   if (entry == nullptr) throw Error(fmt::format("cannot load the {} module: {}", name, dlerror()));

@@ -25,7 +25,8 @@ bool has_module(const std::string& name);
 /// Loads that module, and returns its `muzero_module` object.
 const void* load_module(const std::string& name);
 
-/// Loads the module `name` with the tools, which ./run builds only when they are first needed.
+/// Loads a module that is built with the tools, and throws MissingExtra if it is absent. ./run
+/// builds the tools only when they are first needed.
 const void* load_tool_module(const std::string& name);
 
 }  // namespace muzero

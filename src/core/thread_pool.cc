@@ -87,7 +87,8 @@ void ThreadPool::run(int count, const std::function<void(int)>& task) {
       const std::scoped_lock lock(mutex_);
       std::erase(loops_, &loop);
     }
-    // It helps only deeper loops, since an outer task could hold it long after its own loop ends.
+    // While it waits, the caller helps only with more deeply nested loops. A task of an outer loop
+    // could keep it busy long after its own loop has ended.
     for (uint32_t seen = change_count_; loop.helpers > 0; seen = change_count_) {
       if (!help_with_loop(loop.depth + 1)) wait_for_change(seen);
     }

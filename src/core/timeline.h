@@ -51,7 +51,7 @@ class TimelineRecording {
   TimelineRecording(const TimelineRecording&) = delete;
   TimelineRecording& operator=(const TimelineRecording&) = delete;
 
-  // No thread may be recording while either of these two is called.
+  // No thread may be recording while either of the two functions below is called.
 
   /// How much of the start was dropped to stay within the limit.
   double seconds_dropped() const;

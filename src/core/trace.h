@@ -21,8 +21,8 @@ class Stopwatch {
 };
 
 /// Adds its lifetime to a phase's total, while a PhaseRecording exists. An inner scope pauses the
-/// outer one. In a run none may include a wait for the thread pool, so that their sum is the time
-/// that threads really worked.
+/// outer one. In a training run no scope may include a wait for the thread pool, so that the totals
+/// are the time that threads really worked.
 class PhaseScope {
  public:
   explicit PhaseScope(Phase phase);

@@ -16,7 +16,7 @@ class Emulator {
 
   virtual ~Emulator() = default;
 
-  /// ALE's version. A state fits only the version that saved it.
+  /// ALE's version. A saved state can be restored only by the version that saved it.
   virtual std::string version() const = 0;
   /// The actions that do something in this game.
   virtual std::vector<int> minimal_actions() const = 0;
@@ -42,7 +42,7 @@ struct EmulatorSource {
 /// The Python package calls this as it is imported.
 void set_python_emulator(const EmulatorSource* source);
 
-/// The game on that emulator, with the usual preprocessing.
+/// Wraps an emulator as a Game, with the preprocessing that the settings ask for.
 std::unique_ptr<Game> make_atari_game(const EnvSettings& settings,
                                       std::unique_ptr<Emulator> emulator, Purpose purpose);
 

@@ -9,14 +9,14 @@
 namespace muzero {
 namespace {
 
-/// By ALE's numbers.
+/// Indexed by ALE's action numbers.
 constexpr std::array kActionNames{
     "NOOP",     "FIRE",     "UP",          "RIGHT",      "LEFT",          "DOWN",
     "UPRIGHT",  "UPLEFT",   "DOWNRIGHT",   "DOWNLEFT",   "UPFIRE",        "RIGHTFIRE",
     "LEFTFIRE", "DOWNFIRE", "UPRIGHTFIRE", "UPLEFTFIRE", "DOWNRIGHTFIRE", "DOWNLEFTFIRE"};
 constexpr int kNoop = 0;
 constexpr int kFire = 1;
-/// What saved a state that names no version of ALE.
+/// The version of ALE that is assumed for an older saved state, which does not record one.
 constexpr const char* kFirstEmulatorVersion = "0.9.0";
 
 std::vector<int> every_action() {

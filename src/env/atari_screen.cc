@@ -1,7 +1,6 @@
 #include "env/atari_screen.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/text.h"
 #include "muzero/error.h"

@@ -108,7 +108,8 @@ class ObjectView final : public AtariView {
   int width_;
   ObjectTracker tracker_;
   std::optional<Picture> kept_frame_;
-  std::array<float, 3> joystick_{};  // a game may answer it only a move later
+  /// The last action is observed too, since its effect may reach the screen only a move later.
+  std::array<float, 3> joystick_{};
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "env/checks.h"
 
 #include <algorithm>
+#include <sstream>
 
 #include "core/text.h"
 #include "env/chance.h"

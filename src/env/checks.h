@@ -28,14 +28,14 @@ struct LeakCheck {
 /// Plays random episodes to check a game with discrete actions for such a leak.
 LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& limits);
 
-/// What came of comparing copies of a game that look the same to the player to move.
+/// The result of comparing game states that give the player to move the same observation.
 struct LookAlikeCheck {
-  /// Two of them went on differently, so the observation hides something that matters.
+  /// Whether two such states had different futures, so that the game is partially observable.
   bool differed = false;
   int pairs = 0;
 };
 
-/// Finds such copies in random play. The games must have clones.
+/// Finds such states in random play, and compares them. The games must support `clone`.
 LookAlikeCheck compare_look_alikes(const EnvironmentSource& source, const ProbeLimits& limits);
 
 }  // namespace muzero

@@ -72,7 +72,7 @@ enum class Purpose : uint8_t { training, evaluation };
 struct EnvironmentSource {
   Spaces spaces;
   std::function<std::unique_ptr<Environment>(int games, Purpose)> make;
-  /// Games come in groups of this many, so a batch's size should be a multiple of it.
+  /// A batch's size should be a multiple of this, since the games come in groups of this many.
   int group = 1;
   /// The most batches that can step at the same time, or 0 for no limit.
   int max_batches = 0;
@@ -85,25 +85,26 @@ struct EnvironmentSource {
   bool user_defined = false;
   /// Whether it takes one seed for all its episodes, as vector environments do.
   bool seeded_once = false;
-  /// Whether worker processes could step it without the user's program noticing, as far as its
-  /// steps so far show. Null means no.
+  /// Whether the environment could move to worker processes without changing what the user's
+  /// program sees, judging by its steps so far. Null means no.
   std::function<bool()> suits_workers = nullptr;
   /// Returns the warnings for the user that the environment's adapter has collected so far.
   std::function<std::vector<std::string>()> adapter_warnings = nullptr;
-  /// Whether it has get_state() and set_state(), by which its author offers it for search.
+  /// Whether it has get_state() and set_state(), which shows that its author means it to be
+  /// searched.
   bool offers_state = false;
   /// Says why the adapter's copies of a game cannot be trusted, or returns an empty string.
   std::function<std::string()> copy_problem = [] { return std::string(); };
   /// Whether the observation hides part of the state, if the adapter can tell by looking inside.
   std::function<std::optional<bool>()> hides_state = nullptr;
-  /// Whether the game declares that every player sees all of it.
+  /// Whether the game declares that every player observes the whole state.
   bool perfect_information = false;
   /// Whether the rewards are zero-sum, if the game declares that.
   std::optional<bool> zero_sum = std::nullopt;
-  /// The rows and columns of each table that a tensor stores flat, by the tensor's name. Other
-  /// values may follow the table's.
+  /// The rows and columns of each observation tensor that holds a flattened table, by the tensor's
+  /// name. Other values may follow the table in the tensor.
   std::map<std::string, std::array<int, 2>> tables = {};
-  /// False if it stands only for the spaces of logged episodes.
+  /// False if there is no environment to play, and the source only describes logged episodes.
   bool has_games = true;
 };
 

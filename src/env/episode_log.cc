@@ -46,7 +46,8 @@ int follow_logged_play(const EpisodeLog& log, const Spaces& spaces, int moves,
     TimeStep now = episode[0].step;
     now.outcome = {};
     on_step({0, kNoAction, now});
-    // A logged move has the position before it, and a step of play has the one after.
+    // A logged move holds the observation before its action, whereas `on_step` expects the one
+    // after it.
     for (size_t at = 0; at < episode.size() && episode[at].action != kNoAction && made < moves;
          ++at) {
       now = episode[std::min(at + 1, episode.size() - 1)].step;

@@ -6,7 +6,7 @@
 
 namespace muzero {
 
-/// A position, what was done there and what it led to.
+/// One logged step: the observation, the action taken, and in `step.outcome` that action's result.
 struct LoggedMove {
   TimeStep step;
   int action;
@@ -22,12 +22,13 @@ struct EpisodeLog {
     with_chances  // as `final`, and each step must have its chance label
   };
 
-  /// Encodes each episode for those spaces, until `take` returns false.
+  /// Encodes each episode in the given spaces and passes it to `take`, until that returns false.
   std::function<void(const Spaces&, Reading, const std::function<bool(const LoggedEpisode&)>& take)>
       read;
-  /// Their own spaces, with no games, if the log says what they are.
+  /// A source that has the episodes' spaces and no games, if the log records its spaces.
   std::optional<EnvironmentSource> source = std::nullopt;
-  /// TOML whose env section says where they were played. It is empty if that is unknown.
+  /// Settings as TOML, whose env section names the environment that was played. It is empty if that
+  /// is unknown.
   std::string settings = {};
 };
 
@@ -38,10 +39,12 @@ EnvironmentSource without_games(Spaces spaces);
 /// 0.
 void check_logged_episode(const LoggedEpisode& episode, int64_t number, const Spaces& spaces);
 
-/// Throws, before any episode is played, unless they could be saved there. `option` names the path.
+/// Throws unless episodes could be saved at `path`, so that a mistake shows before any is played.
+/// `option` is the option that gave the path, for the message.
 void check_episode_file_name(const std::filesystem::path& path, const char* option);
 
-/// As `follow_random_play`, for the log's first moves.
+/// Passes the log's first `moves` moves to `on_step`, as `follow_random_play` does with random
+/// ones. Returns how many it passed.
 int follow_logged_play(const EpisodeLog& log, const Spaces& spaces, int moves,
                        const std::function<void(const RandomStep&)>& on_step);
 

@@ -6,7 +6,7 @@
 
 namespace muzero {
 
-/// What a Game that stands for one in Python can tell and do, beyond the public interface.
+/// The extra interface of a Game that wraps a Python environment.
 class GameAdapter {
  public:
   virtual ~GameAdapter() = default;
@@ -16,7 +16,7 @@ class GameAdapter {
   virtual bool has_own_reseed() const = 0;
   /// Text that is the same for two games in the same position, however they got there.
   virtual std::string position() const = 0;
-  /// For a game whose actions' names depend on the position.
+  /// The action's name, in a game where it depends on the position. Otherwise it is empty.
   virtual std::string action_name(int /*action*/) const { return ""; }
   /// Runs work that makes many calls on such games. Each call needs Python's lock, and passing that
   /// between threads takes longer than most steps do, so it is held throughout.

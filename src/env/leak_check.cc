@@ -62,12 +62,12 @@ LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& li
   constexpr int kMaxComparisons = 30;
   constexpr int kMinRepeats = 10;
   if (source.perfect_information) return {};
-  ProbeGame trial(source);
-  const std::unique_ptr<Game> sample = trial.environment->clone(0);
+  ProbeGame probe(source);
+  const std::unique_ptr<Game> sample = probe.environment->clone(0);
   if (!sample) return {};
-  OutcomeHasher keys(trial.now.frame.size(), trial.now.legal.size());
+  OutcomeHasher hasher(probe.now.frame.size(), probe.now.legal.size());
   std::map<uint64_t, RecordedStep> recorded_steps;  // by a hash of the history and the action
-  uint64_t history = extend_hash(0, trial.now);
+  uint64_t history = extend_hash(0, probe.now);
   RepeatedTransitions transitions;
   int repeats = 0;
   int episodes = 0;
@@ -76,20 +76,20 @@ LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& li
     // Several episodes in a row take the same action after the same history, so that they can be
     // compared.
     Random random(history, Stream::check, episodes / kEpisodesPerPolicy);
-    const int number = random_action(trial.now, random);
-    const ProbedAction action{number, trial.now.action_vector, source.spaces};
+    const int number = random_action(probe.now, random);
+    const ProbedAction action{number, probe.now.action_vector, source.spaces};
     const uint64_t action_hash = extend_hash(number, bytes_of(action.vector));
     history = Random(history, Stream::move, action.vector.empty() ? number : action_hash).next();
-    RecordedStep current{trial.environment->clone(0)};
-    const std::vector<uint8_t> frame = trial.now.frame;
-    trial.step(number);
-    transitions.add(frame, action_hash, trial.now, episodes);
-    current.result = extend_hash(history, trial.now);
+    RecordedStep current{probe.environment->clone(0)};
+    const std::vector<uint8_t> frame = probe.now.frame;
+    probe.step(number);
+    transitions.add(frame, action_hash, probe.now, episodes);
+    current.result = extend_hash(history, probe.now);
     const auto found = recorded_steps.find(history);
     if (found != recorded_steps.end()) ++repeats;
     if (found != recorded_steps.end() && found->second.result != current.result) {
       ++comparisons;
-      if (distributions_differ(*current.game, *found->second.game, action, keys)) {
+      if (distributions_differ(*current.game, *found->second.game, action, hasher)) {
         return {.leak_observed = true,
                 .finding =
                     fmt::format("copies of this game know its luck or its hidden state in advance, "
@@ -100,9 +100,9 @@ LeakCheck check_for_leaks(const EnvironmentSource& source, const ProbeLimits& li
     }
     const uint64_t before = std::exchange(history, current.result);
     recorded_steps.try_emplace(before, std::move(current));
-    if (!trial.now.outcome.ended() && move % kMaxEpisodeMoves != 0) continue;
-    trial.reset(Random(++episodes, Stream::check).next());
-    history = extend_hash(0, trial.now);
+    if (!probe.now.outcome.ended() && move % kMaxEpisodeMoves != 0) continue;
+    probe.reset(Random(++episodes, Stream::check).next());
+    history = extend_hash(0, probe.now);
   }
   if (has_own_reseed(*sample) || std::max(repeats, transitions.consistent_repeats()) >= kMinRepeats)
     return {};

@@ -25,7 +25,7 @@ void append_motion(const Track& track, int screen_width, int screen_height,
   const auto place = [](float pixel, int pixels) {
     return 4 * pixel / static_cast<float>(pixels) - 2;
   };
-  // One pixel a move must stand out from none, and twenty must not swamp the rest.
+  // asinh keeps a distance of one pixel distinct from zero, without letting large ones dominate.
   const auto distance = [](float pixels) { return std::asinh(pixels / 4); };
   const Sprite& sprite = track.sprite;
   const auto unseen = static_cast<float>(track.moves_unseen);
@@ -38,7 +38,8 @@ void append_motion(const Track& track, int screen_width, int screen_height,
   table.push_back(unseen);
 }
 
-/// Each neighbour is shared out between the four cells around it, so the map keeps its exact place.
+/// Each neighbour is spread bilinearly over the four nearest cells, so the map keeps its exact
+/// position.
 void append_neighbours(const Track& centre, const std::vector<Track>& objects,
                        std::vector<float>& table) {
   const auto share_of = [](int cell, float pixels) {

@@ -10,7 +10,7 @@ struct ObjectTable {
   static constexpr int kLooksColumns = 6;
   static constexpr int kMotionColumns = 34;
 
-  /// Objects past the last row show only in the others' maps of their neighbours.
+  /// Objects beyond the first `rows` appear only in the other objects' maps of their neighbours.
   ObjectTable(const std::vector<ObjectTracker::Track>& objects, int rows, int screen_width,
               int screen_height);
 

@@ -9,14 +9,15 @@ namespace {
 
 using Track = ObjectTracker::Track;
 
-/// An object that touches another of its colour vanishes into it, and usually comes out this soon.
+/// An object that touches another of its colour merges with it on the screen, and usually reappears
+/// within this many moves.
 constexpr int kMostMovesUnseen = 2;
 /// A sprite that stands still for this many moves becomes scenery. Each move in which it travels
-/// earns it as many more, up to the greatest activity.
-constexpr int kPatience = 16;
-constexpr int kGreatestActivity = 400;
+/// delays that by as many moves again, up to kMaxActivity.
+constexpr int kStillMovesToScenery = 16;
+constexpr int kMaxActivity = 400;
 
-/// Both are 0 for sprites that look alike, and at most 1.
+/// These two differences are 0 for sprites that look alike, and at most 1.
 float color_difference(const Sprite& a, const Sprite& b) {
   float sum = 0;
   for (size_t i = 0; i < a.color.size(); ++i) sum += std::abs(a.color[i] - b.color[i]);
@@ -26,10 +27,10 @@ float area_difference(const Sprite& a, const Sprite& b) {
   return std::abs(a.area - b.area) / std::max(a.area, b.area);
 }
 
-/// How unlike a sprite is to what a track leads one to expect, in pixels. An object may change its
-/// colour or its size, but hardly both at once.
+/// The cost of matching a sprite to a track, in pixels. An object may change its colour or its
+/// size, but rarely both at once.
 float mismatch(const Track& track, const Sprite& sprite) {
-  constexpr float kForColor = 12, kForArea = 8, kForBoth = 48;
+  constexpr float kColorWeight = 12, kAreaWeight = 8, kBothWeight = 48;
   const Sprite& last = track.sprite;
   const auto moves = static_cast<float>(track.moves_unseen + 1);
   const float x = sprite.x - last.x, y = sprite.y - last.y;
@@ -37,8 +38,8 @@ float mismatch(const Track& track, const Sprite& sprite) {
   const float if_it_stopped = std::abs(x) + std::abs(y);
   const float if_it_went_on = std::abs(x - moves * velocity.x) + std::abs(y - moves * velocity.y);
   const float color = color_difference(sprite, last), area = area_difference(sprite, last);
-  return std::min(if_it_stopped, if_it_went_on) + kForColor * color + kForArea * area +
-         kForBoth * color * area;
+  return std::min(if_it_stopped, if_it_went_on) + kColorWeight * color + kAreaWeight * area +
+         kBothWeight * color * area;
 }
 
 void move_to(const Sprite& sprite, Track& track) {
@@ -49,8 +50,9 @@ void move_to(const Sprite& sprite, Track& track) {
   // Opposite edges must go the same way, which they do not when a digit changes or a bar shrinks.
   const bool travelled = (sprite.left - last.left) * (sprite.right - last.right) > 0 ||
                          (sprite.top - last.top) * (sprite.bottom - last.bottom) > 0;
-  track.activity = std::clamp(track.activity + (travelled ? kPatience : -1), 0, kGreatestActivity);
-  track.age = std::min(track.age + 1, kPatience);
+  track.activity =
+      std::clamp(track.activity + (travelled ? kStillMovesToScenery : -1), 0, kMaxActivity);
+  track.age = std::min(track.age + 1, kStillMovesToScenery);
   track.moves_unseen = 0;
   track.sprite = sprite;
 }
@@ -73,8 +75,9 @@ bool is_valid(const Track& track, const Picture& screen) {
          is_within(sprite.area, 1, sprite.width() * sprite.height()) &&
          std::ranges::all_of(sprite.color, [&](float part) { return is_within(part, 0, 255); }) &&
          std::ranges::all_of(track.velocities, is_possible) &&
-         is_within(track.moves_unseen, 0, kMostMovesUnseen) && is_within(track.age, 0, kPatience) &&
-         is_within(track.activity, 0, kGreatestActivity);
+         is_within(track.moves_unseen, 0, kMostMovesUnseen) &&
+         is_within(track.age, 0, kStillMovesToScenery) &&
+         is_within(track.activity, 0, kMaxActivity);
 }
 
 }  // namespace
@@ -90,7 +93,8 @@ void ObjectTracker::update(Picture screen, const Picture* frame_before) {
 }
 
 std::vector<Track> ObjectTracker::objects() const {
-  // The player and its shots are one of a kind, and must not be crowded out by a swarm.
+  // Sprites with few look-alikes, such as the player and its shots, come first, so that a swarm of
+  // enemies cannot push them out of the table.
   std::vector<std::tuple<ptrdiff_t, int, const Track*>> ranking;
   for (const Track& track : tracks_) {
     const auto looks_alike = [&](const Track& other) {
@@ -129,7 +133,8 @@ void ObjectTracker::follow(const std::vector<Sprite>& sprites) {
     if (!is_found[track]) ++tracks_[track].moves_unseen;
   }
   std::erase_if(tracks_, [](const Track& track) {
-    return track.moves_unseen > kMostMovesUnseen || (track.age == kPatience && track.activity == 0);
+    return track.moves_unseen > kMostMovesUnseen ||
+           (track.age == kStillMovesToScenery && track.activity == 0);
   });
   for (size_t sprite = 0; sprite < sprites.size(); ++sprite) {
     if (!is_taken[sprite]) tracks_.push_back({sprites[sprite]});

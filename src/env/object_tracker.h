@@ -16,7 +16,7 @@ class ObjectTracker {
     std::array<Velocity, 2> velocities{};  // the latest first
     int moves_unseen = 0;
     int age = 0;
-    /// It rises when the sprite travels, and falls when it rests. At 0 it is no object.
+    /// Rises when the sprite travels, and falls when it rests. At 0 it does not count as an object.
     int activity = 0;
   };
 
@@ -24,7 +24,8 @@ class ObjectTracker {
   void start(Picture screen);
   /// `frame_before` is as for `find_sprites`.
   void update(Picture screen, const Picture* frame_before);
-  /// Those that are one of a kind come first, and among equals those that move most.
+  /// The objects, with those that have the fewest look-alikes first, and among equals the most
+  /// active.
   std::vector<Track> objects() const;
 
   void save(ByteWriter& writer) const { writer(scenery_.rgb, tracks_); }

@@ -40,7 +40,7 @@ class Uct {
       : root_(root),
         random_(random),
         chance_random_(Random(random).next(), Stream::game_copies),
-        keys_(step.frame.size(), step.legal.size()),
+        hasher_(step.frame.size(), step.legal.size()),
         legal_(step.legal.size()),
         nodes_(1) {}
 
@@ -90,7 +90,7 @@ class Uct {
   Position position_after(int child, const Game& game, const Outcome& outcome) {
     if (!stochastic_) return {child, nodes_[child].visits == 0};
     const auto [entry, is_new] =
-        outcomes_.try_emplace({child, keys_.of(game, outcome)}, static_cast<int>(nodes_.size()));
+        outcomes_.try_emplace({child, hasher_.of(game, outcome)}, static_cast<int>(nodes_.size()));
     if (is_new) nodes_.emplace_back();
     return {entry->second, is_new};
   }
@@ -130,7 +130,7 @@ class Uct {
   Random& random_;
   Random chance_random_;
   bool stochastic_ = false;
-  OutcomeHasher keys_;
+  OutcomeHasher hasher_;
   std::vector<uint8_t> legal_;
   std::vector<Node> nodes_;
   std::map<std::pair<int, uint64_t>, int> outcomes_;  // by the action's node and the position's key

@@ -10,9 +10,9 @@ struct ProbedAction {
   const Spaces& spaces;
 };
 
-/// Whether some result of an action is far likelier in clones of one game than in those of the
-/// other.
+/// Samples an action in reseeded clones of two games, and returns whether some result is
+/// significantly more frequent in one than in the other.
 bool distributions_differ(const Game& one, const Game& other, const ProbedAction& action,
-                          OutcomeHasher& keys);
+                          OutcomeHasher& hasher);
 
 }  // namespace muzero

@@ -44,7 +44,7 @@ struct RandomStep {
   int action;
   const TimeStep& now;
 };
-/// The same, for a caller that follows each game's episodes.
+/// Like `play_at_random`, but also tells `on_step` which game stepped, and with which action.
 int follow_random_play(const EnvironmentSource& source, int moves, const ProbeLimits& limits,
                        const std::function<void(const RandomStep&)>& on_step);
 

@@ -40,11 +40,11 @@ struct EnvSettings {
   std::string args = "{}";
 };
 
-/// What a built-in environment declares of itself.
+/// The registry's entry for a built-in environment.
 struct EnvironmentType {
   std::string name;
   EnvironmentSource (*open)(const EnvSettings&);
-  /// The keys under `env.` that it reads, beside those that every environment has.
+  /// The keys under `env.` that it reads, besides those that every environment has.
   std::vector<std::string> options = {};
   /// The memory that one copy of the game takes, where that matters.
   double bytes_per_game = 0;
@@ -58,7 +58,8 @@ struct EnvironmentType {
   EnvironmentSource (*open_from_shared_file)(const std::string& bytes) = nullptr;
 };
 
-/// Each environment's file calls this as it is loaded. It always returns true.
+/// Each environment's source file calls this to initialise a static constant. It always returns
+/// true.
 bool register_environment(EnvironmentType type);
 std::vector<std::string> environment_names();
 

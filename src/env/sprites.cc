@@ -104,7 +104,7 @@ int pixels_unlike(const Picture& scenery, const Run& run) {
   return count;
 }
 
-/// The small blobs that are not, or not quite, where the scenery has them.
+/// Finds the small blobs that differ from the scenery in more than a tenth of their pixels.
 std::vector<Sprite> find_blobs(const Picture& screen, const Picture& scenery) {
   constexpr float kLeastNewShare = 0.1F;
   const std::vector<Run> runs = foreground_runs(screen);
@@ -133,8 +133,8 @@ int gap_down(const Sprite& a, const Sprite& b) {
   return std::max(a.top - b.bottom, b.top - a.bottom);
 }
 
-/// A console gives a sprite one colour in each line. So blobs of two colours that share a line are
-/// two sprites, however close they come.
+/// The Atari 2600 gives a sprite one colour in each scan line. So blobs of two colours that share a
+/// line are two sprites, however close they come.
 bool are_one_sprite(const Sprite& a, const Sprite& b) {
   return gap_across(a, b) <= 2 && gap_down(a, b) <= 1 &&
          (a.color == b.color || gap_down(a, b) >= 0);

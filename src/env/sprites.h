@@ -18,8 +18,9 @@ struct Sprite {
   int height() const { return bottom - top; }
 };
 
-/// The small things on `screen` that `scenery` lacks. Some games draw a sprite only in every other
-/// frame, so those count too that are only in the `frame_before`, which may be null.
+/// Finds the small shapes on `screen` that are not in `scenery`, the static background. Some games
+/// draw a sprite only in every other frame, so sprites of `frame_before` count too, unless it is
+/// null.
 std::vector<Sprite> find_sprites(const Picture& screen, const Picture* frame_before,
                                  const Picture& scenery);
 

@@ -20,8 +20,9 @@ struct Tiles2048 {
 /// index of the cell where a tile appears, plus 1 if that tile is a four.
 class TwentyFortyEight final : public PlainGame<TwentyFortyEight, Tiles2048> {
  public:
-  /// Where each merge's reward is 1. A search adds the rewards of its copies to the network's
-  /// values, so those must be as in training even while the game itself keeps the true score.
+  /// When a merge's reward is 1 instead of the tile's value. Evaluation uses `in_copies`: the game
+  /// itself keeps the true score, but its clones pay as in training, since a search adds their
+  /// rewards to the network's values.
   enum class CountsMerges : uint8_t { never, in_copies, always };
 
   explicit TwentyFortyEight(CountsMerges counts_merges = CountsMerges::never)

@@ -16,8 +16,8 @@ struct NamedSum {
   }
 };
 
-/// What has happened since the last line of metrics. It holds only sums, so that two of them add
-/// up.
+/// The totals since the last line of metrics. It holds only sums, so that those of several ranks or
+/// rounds can be added.
 struct MetricSums {
   double steps = 0;
   double weights_ages = 0;
@@ -36,12 +36,14 @@ struct MetricSums {
   double single_player_episodes = 0, squared_returns = 0;  // of the episodes that had one player
   double beyond_value_limit = 0, beyond_reward_limit = 0;  // moves of the ended episodes
 
-  /// For storing the sums, and for adding them up across ranks. A loss is named "NAME_loss".
+  /// The sums by name, for storing them and for adding them up across ranks. A loss is named
+  /// "NAME_loss".
   std::vector<NamedSum> named() const;
   static MetricSums from_named(const std::vector<NamedSum>& sums);
   MetricSums& operator+=(const MetricSums& other);
+  /// Counts the steps of a piece, which is the part of an episode that one round played.
   void add_piece(const Episode& piece, int simulations_each, int64_t updates_so_far);
-  /// `offset` is what was taken from the episode's rewards.
+  /// Counts a finished episode. `offset` was subtracted from its rewards, and is added back here.
   void add_episode(const Episode& episode, const RewardOffset& offset);
   void add_update(const Losses& update_losses, double gradient_norm, double rate);
   /// Appends the means, leaving out those that have no samples.

@@ -16,7 +16,7 @@ std::optional<double> find_metric(const Scalars& metrics, std::string_view key);
 std::string metric_text(double value);
 std::string metrics_line(int64_t env_steps, const Scalars& metrics);
 
-/// The size of a metrics file without an unfinished last line, or those past `last_step`.
+/// The size of a metrics file up to its last complete line whose step is at most `last_step`.
 size_t metrics_size_through(std::string_view file, int64_t last_step);
 
 /// Reads a run's metrics, in which each line has `env_steps`. It leaves out a last line that is

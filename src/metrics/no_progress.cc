@@ -15,7 +15,7 @@ struct EpisodeScores {
   double variance() const { return std::max(squares / count - mean() * mean(), 0.0); }
 };
 
-/// Of the lines whose count of updates is from `first` to `last`.
+/// Pools the episodes of the lines whose count of updates is from `first` to `last`.
 EpisodeScores scores_between(std::span<const Scalars> lines, double first, double last) {
   EpisodeScores scores;
   for (const Scalars& line : lines) {
@@ -72,11 +72,11 @@ Cause likeliest_cause(const Settings& settings, std::span<const Scalars> lines, 
 
 std::optional<Warning> diagnose_no_progress(const Settings& settings,
                                             std::span<const Scalars> lines) {
-  // A shorter run is only a trial, of which nobody expects a score.
+  // A run with fewer updates is only a trial, and is not expected to have learned anything.
   constexpr double kLeastUpdates = 800;
   const double updates = last_value(lines, "updates").value_or(0);
   if (updates < kLeastUpdates) return std::nullopt;
-  // The first episodes of trained weights are no random play.
+  // A run that started from trained weights has no random play to compare with.
   if (last_value(lines, "inherited_updates")) return std::nullopt;
   const auto has_episodes = [](const Scalars& line) {
     return find_metric(line, "scored_episodes").has_value();
@@ -90,12 +90,12 @@ std::optional<Warning> diagnose_no_progress(const Settings& settings,
   const EpisodeScores late = scores_between(lines, 0.75 * updates, updates);
   if (early.count <= 0 || late.count <= 0) return std::nullopt;
   const double error = std::sqrt(early.variance() / early.count + late.variance() / late.count);
-  const double bar = early.mean() + 2 * error;
-  // Training episodes pay for exploring, so an evaluation may show progress that they do not. It
-  // has few episodes, and so a greater error.
+  const double threshold = early.mean() + 2 * error;
+  // Exploration lowers the returns of training episodes, so an evaluation may show progress that
+  // they do not. It has few episodes, and so a greater standard error.
   const double evaluation_error = std::sqrt(late.variance() / std::max(settings.eval.episodes, 1));
   const double evaluated = last_value(lines, "eval_return").value_or(-INFINITY);
-  if (late.mean() > bar || evaluated > bar + 2 * evaluation_error) return std::nullopt;
+  if (late.mean() > threshold || evaluated > threshold + 2 * evaluation_error) return std::nullopt;
 
   const auto [finding, remedy] = likeliest_cause(settings, lines, updates);
   return Warning{

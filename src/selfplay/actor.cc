@@ -108,8 +108,9 @@ bool Actor::is_in_random_opening(int i) const {
   return games_[i].moves < same_each_move.below(longest + 1);
 }
 
-/// The random action that the game takes in place of the search's, if any. With repeats this is
-/// εz-greedy exploration (Dabney et al., 2021), where a run of n or more has the probability 1 / n.
+/// Returns a random action to take in place of the search's, if any. With actor.random_repeats this
+/// is εz-greedy exploration (Dabney et al., 2021), in which the action is repeated at least n times
+/// with probability 1 / n.
 std::optional<int> Actor::explore(int i) {
   Progress& game = games_[i];
   if (is_in_random_opening(i)) return random_action(steps_[i], randoms_[i]);

@@ -16,13 +16,14 @@ class Actor {
   /// Makes the environments, and starts every game's first episode.
   void start(const EnvironmentSource& source);
   void play_round(double temperature, int64_t weights_version);
-  /// The pieces of episodes that the last round played, by game and then in order of play.
+  /// What the last round played, by game and then in order of play. A piece is the part of one
+  /// episode that lies within the round.
   const std::vector<std::vector<Episode>>& pieces() const { return pieces_; }
   std::vector<std::vector<Episode>>& pieces() { return pieces_; }
   /// How long the last round took.
   double seconds() const { return seconds_; }
 
-  /// Appends each game's state. After a failed round the environment's must be left out.
+  /// Appends each game's state. After a failed round `with_environment` must be false.
   void save(std::vector<StoredGame>& games, bool with_environment) const;
   /// Restores its games from the front of `games`, and removes them from it. `restarted` gets a
   /// byte for each game, which is 1 if it had to start a new episode.
@@ -31,8 +32,8 @@ class Actor {
  private:
   struct Progress {
     int64_t episode = 0;
-    int64_t moves_ever = 0;
-    int64_t moves = 0;
+    int64_t moves_ever = 0;  // over all its episodes
+    int64_t moves = 0;       // in this episode
     /// The values of `moves_ever` between which one random action is being repeated.
     int64_t random_from = 0, random_until = 0;
   };
@@ -59,7 +60,7 @@ class Actor {
   std::vector<FrameHistory> histories_;
   std::vector<Random> randoms_;
   std::vector<int> actions_;
-  std::vector<bool> moved_;  // false for a game that was only starting
+  std::vector<bool> moved_;  // false if the last step only fetched a first observation
   std::vector<std::vector<Episode>> pieces_;
   double seconds_ = 0;
 };

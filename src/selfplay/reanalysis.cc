@@ -14,15 +14,16 @@ ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, u
                                uint64_t number, int moves) {
   Random random(seed, Stream::reanalysis, number);
   Replay::Draw draw = replay.draw(random);
-  // The episodes are cut into stretches at a random phase, and one stretch is drawn. If stretches
-  // could start anywhere, an episode's first moves would be in fewer of them than the others are.
-  const int phase = random.below(moves);
-  const auto place_of = [&](int move) { return (move + phase) % moves; };
-  for (int attempts = 8 * moves; attempts > 0 && draw.move > 0 && place_of(draw.move) > 0;
+  // Episodes are cut into segments of `moves` moves at a random offset, and one segment is drawn.
+  // If a segment could start anywhere, an episode's first moves would be reanalysed less often than
+  // the others.
+  const int offset = random.below(moves);
+  const auto index_in_segment = [&](int move) { return (move + offset) % moves; };
+  for (int attempts = 8 * moves; attempts > 0 && draw.move > 0 && index_in_segment(draw.move) > 0;
        --attempts)
     draw = replay.draw(random);
   const int end =
-      std::min(draw.move + moves - place_of(draw.move), replay.ready_moves(draw.position));
+      std::min(draw.move + moves - index_in_segment(draw.move), replay.ready_moves(draw.position));
   // The excerpt has one extra move, for the action that led to the oldest frame.
   return {draw.position, end - draw.move, number,
           draw.episode->excerpt(std::max(draw.move - input.history(), 0), end)};

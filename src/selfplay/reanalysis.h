@@ -7,7 +7,8 @@
 
 namespace muzero {
 
-/// Draws the `number`th stretch that a run reanalyses, of at most that many moves.
+/// Draws a run's `number`th reanalysis request: a segment of at most `moves` consecutive moves of a
+/// stored episode.
 ReanalysisRequest draw_request(const Replay& replay, const InputLayout& input, uint64_t seed,
                                uint64_t number, int moves = 1);
 /// Fills in the frame history and legal actions of one of the request's moves.
@@ -21,7 +22,8 @@ class Reanalysis {
              const ModelSpec& spec, ThreadPool& pool, const StopSignal* stop);
 
   void load(const Weights& target) { model_->load(target); }
-  /// `weights_version` is that of the actors' weights, which dates the results among self-play's.
+  /// Takes a round's requests. The results are stamped with `weights_version`, the version of the
+  /// actors' weights, so that their age can be compared with that of self-play's targets.
   void begin(std::vector<ReanalysisRequest> requests, int64_t weights_version);
   int tasks() const { return static_cast<int>(planners_.size()); }
   void search(int task);

@@ -15,7 +15,7 @@
 namespace muzero {
 namespace {
 
-/// A network with random weights, on the settings' evaluator.
+/// A network with random weights, on the back end that the settings choose.
 struct RandomModel {
   RandomModel(const Settings& settings, const Spaces& spaces, int64_t games)
       : spec(settings.network, spaces, settings.targets.discount),

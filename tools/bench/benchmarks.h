@@ -24,7 +24,7 @@ struct Measurement {
   std::optional<double> tree_seconds;
 };
 
-// All use random weights, and the code that training runs.
+// These benchmarks use random weights, and the same code that training runs.
 Measurement bench_search(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);
 /// Without a `source`, the observations are random numbers.
@@ -39,12 +39,12 @@ Measurement bench_selfplay(Settings settings, const EnvironmentSource& source,
 Measurement bench_replay(const Settings& settings, const Spaces& spaces,
                          const BenchOptions& options);
 
-/// Truncated normals, each with parameters of its own.
+/// Times draws from truncated normals, each with parameters of its own.
 Measurement bench_sampler(const BenchOptions& options);
-/// Generating and solving 10x10 mazes with gen_dfs.
+/// Times generating and solving 10x10 mazes with gen_dfs.
 Measurement bench_mazes(int threads, const BenchOptions& options);
 
-/// What the CPU's multiply-add units can do in float32, in FLOP/s.
+/// Measures the CPU's peak float32 multiply-add rate, in FLOP/s.
 double measure_peak(int threads);
 
 }  // namespace muzero

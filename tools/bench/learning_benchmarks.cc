@@ -11,7 +11,7 @@
 namespace muzero {
 namespace {
 
-/// Episodes of random frames, moves and values, until the replay holds `positions`.
+/// Makes a replay of at least `positions` random frames, moves and values.
 Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t positions) {
   constexpr int kEpisodeLength = 200;
   Replay replay(settings.replay, settings.targets.lookahead());
@@ -24,7 +24,8 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
   for (int64_t number = 0; number * kEpisodeLength < positions; ++number) {
     Episode episode{.number = number, .ending = Ending::terminated};
     for (int move = 0; move < kEpisodeLength; ++move) {
-      // A few bytes change with each move, as on a screen. Below 64, they make small floats too.
+      // A few bytes change with each move, as on a screen. Bytes below 64 also form small, finite
+      // numbers when a frame is read as floats.
       for (int i = 0; i < 4; ++i)
         frame[random.below(static_cast<int>(frame.size()))] = random.below(64);
       episode.add(
@@ -40,7 +41,8 @@ Replay random_replay(const Settings& settings, const Spaces& spaces, int64_t pos
   return replay;
 }
 
-// Small, so that fitting one batch for long does not leave the usual range of numbers.
+// This is small, so that training on one batch for a long time keeps the weights in their usual
+// range.
 constexpr double kBenchLearningRate = 1e-5;
 
 void require_finite(double gradient_norm) {
@@ -58,12 +60,12 @@ Batch random_rows(const Settings& settings, const ModelSpec& spec, const Replay&
     for (size_t i = 0; float& value : batch.column(column)) value = inputs[i++ % inputs.size()];
   }
   Random random(0, Stream::check);
-  // Below 64, bytes make small floats too.
+  // Bytes below 64 also form small, finite numbers when a frame is read as floats.
   std::ranges::generate(frame_memory, [&] { return random.below(64); });
   return batch;
 }
 
-/// As training does it: each update starts before the last one's results are read.
+/// Times pipelined updates, as in training: each starts before the last one's results are read.
 double queued_updates_per_second(UpdateQueue& queue, const std::vector<Batch>& batches,
                                  const std::vector<float>& statistics, double seconds) {
   constexpr int kUpdatesToSettle = 6;  // a CUDA graph is recorded after the first few

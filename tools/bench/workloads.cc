@@ -20,7 +20,8 @@ Workload load_workload(const std::string& name, bool for_learner) {
             Spaces{{{"observation", DataType::float32, {4}}}, for_learner ? 2 : 4}};
   }
   if (name == "notebook") {
-    // The peers make the notebook's own update, which the preset's first edition has.
+    // The libraries in bench/peers implement the notebook's original update, which is that of the
+    // preset's first edition.
     return {load_settings("breakout-notebook", {}, PresetEdition::first),
             Spaces{{{"observation", DataType::uint8, {80, 80, 1}, 1.0F / 255}}, 4}};
   }

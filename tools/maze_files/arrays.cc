@@ -182,8 +182,8 @@ void decode_lists(std::string_view text, const Array& described, std::string& by
     } else {
       int64_t value = static_cast<int>(*at == 't');
       if (*at > '9') {
-        // This is "true" or "false". A branch on which would be mispredicted, so one comparison
-        // checks for either "true" or the "alse" of "false".
+        // This is "true" or "false". A branch between the two would often be mispredicted, so one
+        // comparison checks for either "true" or the "alse" of "false".
         if (end - at < 5 || std::memcmp(at + 1 - value, &"alsetrue"[4 * value], 4) != 0)
           throw mismatch_error();
         at += 5 - value;

@@ -23,7 +23,8 @@ class GraphBuilder {
     for (const Row& row : unique.rows) {
       index_by_name[row.name] = functions_.size();
       Row& kept = functions_.emplace_back(row).row;
-      // Calibration can make a time negative, which no graph can draw.
+      // A profiler's correction for its own overhead can make a time negative, which no graph can
+      // draw.
       kept.self_seconds = std::max(row.self_seconds, 0.0);
       kept.total_seconds = std::max(row.total_seconds, kept.self_seconds);
     }

@@ -147,7 +147,8 @@ std::vector<Finding> find_scalar_loops(const Profile& profile) {
     if (row.calls >= 1000 && small && row.total_seconds >= 0.1 * profile.total_seconds)
       candidates.push_back(&row);
   }
-  // Scaffolding such as a dispatcher is called even more often than the loop's body.
+  // The least called come first, since helpers such as a dispatcher are called even more often than
+  // the loop's body.
   std::ranges::stable_sort(
       candidates, {}, [](const Row* row) { return std::pair(row->calls, -row->total_seconds); });
   std::vector<Finding> findings;

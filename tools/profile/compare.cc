@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "core/text.h"
 #include "profile/names.h"
 #include "profile/slices.h"
 

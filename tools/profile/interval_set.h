@@ -18,8 +18,6 @@ class IntervalSet {
   explicit IntervalSet(const Tracks& tracks)
       : IntervalSet(tracks, [](const Slice& slice) { return slice.depth == 0; }) {}
 
-  /// The intervals are sorted, and do not touch.
-  const std::vector<Interval>& intervals() const { return intervals_; }
   /// The interval from the first start to the last end.
   Interval extent() const;
   IntervalSet without(const IntervalSet& other) const;
@@ -44,7 +42,7 @@ class IntervalSet {
 
   std::vector<Interval>::const_iterator first_ending_after(int64_t time) const;
 
-  std::vector<Interval> intervals_;
+  std::vector<Interval> intervals_;  // sorted, and no two touch
 };
 
 /// The length in seconds.

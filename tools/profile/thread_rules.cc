@@ -1,7 +1,6 @@
 // Findings from what a trace's threads do at the same time.
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/text.h"
 #include "profile/devices.h"

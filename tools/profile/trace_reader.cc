@@ -119,11 +119,11 @@ void TraceReader::store_event(const JsonScanner& json) {
   if (std::string_view("XBEbeSF").find(event.phase) == std::string_view::npos) return;
   if (!event.time)
     json.fail("the event that ends here needs a 'ts' in microseconds, of at most 4.2e15");
-  ++command_;
+  ++event_order_;
   if (event.phase == 'X' && event.duration >= 0) {
     thread_of(event.process, event.thread)
         .track.slices.push_back(
-            {*event.time, *event.time + *event.duration, intern_label(), command_});
+            {*event.time, *event.time + *event.duration, intern_label(), event_order_});
   } else if (event.phase == 'X') {
     // Chrome writes a slice that never ended without a duration, and Kineto with -1.
     ++unmatched_;
@@ -154,10 +154,10 @@ uint32_t TraceReader::intern_label() {
 }
 
 TraceReader::Endpoint TraceReader::make_endpoint(bool is_end) {
-  if (!is_end) return {*event_.time, intern_label(), false, command_};
+  if (!is_end) return {*event_.time, intern_label(), false, event_order_};
   const auto [entry, is_new] = end_name_indices_.try_emplace(event_.name, end_names_.size());
   if (is_new) end_names_.push_back(event_.name);
-  return {*event_.time, entry->second, true, command_};
+  return {*event_.time, entry->second, true, event_order_};
 }
 
 void TraceReader::pair_endpoints(std::deque<Endpoint>& endpoints, std::deque<Slice>& slices) {

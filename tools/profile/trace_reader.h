@@ -47,7 +47,7 @@ class TraceReader {
 
   Event event_;
   bool inside_event_ = false;
-  uint32_t command_ = 0;
+  uint32_t event_order_ = 0;  // the latest event's place in the file, which breaks ties in time
   int64_t unmatched_ = 0;
   int64_t misnamed_ends_ = 0;
   std::string first_misnamed_end_;
