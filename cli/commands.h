@@ -109,6 +109,8 @@ int bench_command(const BenchArguments& arguments);
 double parse_duration(const std::string& text, const char* flag);
 std::vector<int64_t> parse_seeds(const std::string& text);
 std::optional<int64_t> checked_env_steps(std::optional<double> steps);
+/// Throws unless --opponent could take that name.
+void require_opponent(const std::string& name);
 /// The text as one word of a shell's command line.
 std::string shell_word(const std::string& text);
 /// Whether a command's target is a run or a weights file, and not a preset or a TOML file.

@@ -113,6 +113,12 @@ std::string shell_word(const std::string& text) {
   return word + "'";
 }
 
+void require_opponent(const std::string& name) {
+  if (name == kSelfOpponent || scripted_opponent(name) || std::filesystem::exists(name)) return;
+  throw InputError(fmt::format("there is no opponent or run '{}'; {}", name,
+                               suggestion(name, {"random", "perfect", "mcts:100", kSelfOpponent})));
+}
+
 Budget AgentArguments::move_budget() const {
   if (move_time.empty()) return {simulations};
   return {simulations, parse_duration(move_time, "--move-time")};

@@ -125,11 +125,7 @@ int eval_command(const EvalArguments& arguments) {
   if (!opponent.empty() && opponent != kSelfOpponent) {
     options.scripted = scripted_opponent(opponent);
     options.opponent_searches = options.scripted && opponent != "random";
-    if (!options.scripted && !std::filesystem::exists(opponent)) {
-      throw InputError(
-          fmt::format("there is no opponent or run '{}'; {}", opponent,
-                      suggestion(opponent, {"random", "perfect", "mcts:100", kSelfOpponent})));
-    }
+    require_opponent(opponent);
     if (!options.scripted) {
       const Snapshot other = load_for_playing(opponent, "latest");
       require_same_spaces(other.spaces, source.spaces, opponent);

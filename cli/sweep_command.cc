@@ -40,13 +40,15 @@ Json sweep_request(const SweepArguments& arguments) {
           {"cores", usable_cores()}};
 }
 
-void print_sweep(const Json& result) {
+void print_sweep(const Json& result, const SweepArguments& arguments) {
   if (result["interrupted"]) std::cout << "Interrupted. The same command continues the sweep.\n";
   const Json& best = result["best"];
   if (best.is_null()) return;
   std::cout << fmt::format("Trial {} is the best of {}, with a score of {:.4g}.\n",
                            best["trial"].get<int>(), result["trials"].size(),
                            best["score"].get<double>());
+  std::string budget = arguments.time.empty() ? "" : " --time " + shell_word(arguments.time);
+  if (arguments.env_steps) budget += fmt::format(" --env-steps {:.0f}", *arguments.env_steps);
   Table table{{"importance", "setting"}};
   for (const auto& [key, value] : best["settings"].items()) {
     const Json& shares = result["importances"];
@@ -55,7 +57,7 @@ void print_sweep(const Json& result) {
          printable(key + " = " + value.dump())});
   }
   std::cout << format_table(table) << "Its run is in " << best["run"].get<std::string>()
-            << ". To train with its settings: muzero train " << shell_word(best["file"])
+            << ". To train with its settings: muzero train " << shell_word(best["file"]) << budget
             << "\nTo see every trial: muzero report " << shell_word(result["out"])
             << " -o report.html\n";
 }
@@ -65,6 +67,8 @@ void print_sweep(const Json& result) {
 int sweep_command(const SweepArguments& arguments) {
   if (arguments.target.empty() && arguments.env.empty())
     throw InputError("name a preset, a TOML file or an environment to sweep");
+  if (const std::string& opponent = arguments.opponent; !opponent.empty())
+    require_opponent(opponent);
   const Json request = sweep_request(arguments);
   const PythonFeatures& python = python_features("sweep");
   install_stop_handlers();
@@ -72,7 +76,7 @@ int sweep_command(const SweepArguments& arguments) {
   if (arguments.json) {
     print_json(result);
   } else {
-    print_sweep(result);
+    print_sweep(result, arguments);
   }
   return 0;
 }

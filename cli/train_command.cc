@@ -124,7 +124,12 @@ Recipe resolve_run_folder(const TrainArguments& arguments, Recipe recipe, TrainO
 Recipe given_recipe(const TrainArguments& arguments) {
   Recipe recipe = arguments.recipe();
   recipe.init_from = arguments.init_from;
-  if (!arguments.data.empty()) recipe.log = python_features("--data").open_episodes(arguments.data);
+  // A checkpoint holds the episodes, so their file may be gone by the time of a resume.
+  const Path folder = arguments.out.empty() ? arguments.target : arguments.out;
+  const bool has_them =
+      arguments.resume && !folder.empty() && std::filesystem::exists(folder / "latest.safetensors");
+  if (!arguments.data.empty() && !has_them)
+    recipe.log = python_features("--data").open_episodes(arguments.data);
   // A rank need not have the run's folder, so it takes a target that names nothing else to be that
   // folder.
   const std::string& target = arguments.target;

@@ -255,7 +255,8 @@ decltype(EnvironmentSource::tables) tables_of(const nb::object& source) {
 Spaces spaces_from(const nb::object& source) {
   Spaces spaces{{}, nb::cast<int>(source.attr("actions")), nb::cast<int>(source.attr("players"))};
   // Neither PettingZoo nor OpenSpiel promises that the players alternate.
-  spaces.alternating = spaces.players == 1;
+  spaces.alternating =
+      spaces.players == 1 || nb::cast<bool>(nb::getattr(source, "alternating", nb::bool_(false)));
   spaces.notes = nb::cast<std::string>(source.attr("notes"));
   spaces.low = nb::cast<std::vector<float>>(source.attr("low"));
   spaces.high = nb::cast<std::vector<float>>(source.attr("high"));
@@ -296,6 +297,7 @@ nb::dict describe_spaces(const Spaces& spaces) {
   description["low"] = spaces.low;
   description["high"] = spaces.high;
   description["factors"] = spaces.factors;
+  description["alternating"] = spaces.alternating;
   description["chance_outcomes"] = spaces.chance_outcomes;
   description["notes"] = spaces.notes;
   return description;

@@ -62,7 +62,9 @@ def assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             f" {type(settings).__name__}"
         )
     for key, value in settings.items():
-        if isinstance(value, Mapping) and not f"{prefix}{key}".startswith("env.args."):
-            yield from assignments(value, f"{prefix}{key}.")
+        name = f"{prefix}{key}"
+        is_one_value = name.startswith("env.args.") or (name == "env.args" and not value)
+        if isinstance(value, Mapping) and not is_one_value:
+            yield from assignments(value, f"{name}.")
         else:
-            yield f"{prefix}{key}={toml_value(value)}"
+            yield f"{name}={toml_value(value)}"

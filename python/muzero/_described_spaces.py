@@ -8,6 +8,7 @@ MAX_NAMED_ACTIONS = 10_000
 class DescribedSpaces:
     def __init__(self, codec: Codec, players: int, chance_outcomes: int) -> None:
         self.players = players
+        self.alternating = False  # Whether the players are known to take strict turns.
         self.chance_outcomes = chance_outcomes
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions

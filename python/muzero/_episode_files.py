@@ -124,6 +124,7 @@ def _load_arrays(path: Path) -> Arrays:
 
 def _spaces_of(stored: Mapping[str, Any], codec: Codec) -> DescribedSpaces:
     spaces = DescribedSpaces(codec, int(stored["players"]), int(stored["chance_outcomes"]))
+    spaces.alternating = bool(stored["alternating"])
     if not stored["notes"]:  # A native game names and shapes its tensors itself.
         spaces.tensors = [TensorSpec(*tensor) for tensor in stored["tensors"]]
         spaces.notes = ""

@@ -40,7 +40,7 @@ class EpisodeLog:
         if is_preview:
             self.episodes, episodes = itertools.tee(episodes)
         for number, episode in enumerate(episodes):
-            yield encode_episode(episode, number, spaces, needs_chance_labels)
+            yield encode_episode(episode, number, spaces, needs_chance_labels, keeps_end=is_preview)
 
 
 def _count_of_labels(episodes: list[LoggedEpisode], key: str) -> int:

@@ -85,7 +85,7 @@ def _split_actions(codec: Codec, actions: Any) -> Any:
 
 
 def _encode_moves(
-    episode: LoggedEpisode, codec: Codec, seats: int, also_required: list[str]
+    episode: LoggedEpisode, codec: Codec, seats: int, also_required: list[str], keeps_end: bool
 ) -> list[LoggedMove]:
     _check_keys(episode, also_required)
     episode = {
@@ -115,13 +115,15 @@ def _encode_moves(
     # A truncated episode's value targets bootstrap from its last position, if the log has that.
     observations = columns["observations"]
     players = episode.get("players") if "players" in also_required else [0] * (steps + 1)
-    if not terminated and players is not None and min(len(observations), len(players)) > steps:
+    wants_end = keeps_end or not terminated
+    if wants_end and players is not None and min(len(observations), len(players)) > steps:
         last_view = make_view(
             codec,
             steps,
             observations[steps],
             None,
-            truncated=True,
+            terminated=terminated,
+            truncated=not terminated,
             player=int(players[steps]),
             needs_mask=False,
         )
@@ -130,15 +132,22 @@ def _encode_moves(
 
 
 def encode_episode(
-    episode: LoggedEpisode, number: int, spaces: Mapping[str, Any], needs_chance_labels: bool
+    episode: LoggedEpisode,
+    number: int,
+    spaces: Mapping[str, Any],
+    needs_chance_labels: bool,
+    keeps_end: bool,
 ) -> list[LoggedMove]:
-    """`number` identifies the episode in error messages."""
+    """`number` identifies the episode in error messages. `keeps_end` asks for the last position
+    even of an episode that terminated."""
     also_required = []
     if spaces["players"] > 1:
         also_required.append("players")
     if needs_chance_labels:
         also_required.append("chances")
     try:
-        return _encode_moves(episode, Codec.for_agent(spaces), spaces["players"], also_required)
+        return _encode_moves(
+            episode, Codec.for_agent(spaces), spaces["players"], also_required, keeps_end
+        )
     except (ValueError, TypeError, OverflowError, EnvironmentFault) as error:
         raise InputError(f"logged episode {number}: {error}") from None

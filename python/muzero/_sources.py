@@ -143,20 +143,20 @@ class Opener:
             file, _, function = name.removeprefix("py:").rpartition(":")
             if not file:
                 raise InputError(f"'{name}' must have the form py:FILE.py:FACTORY")
-            factory = functools.partial(_make_from_file, Path(file).resolve(), function, arguments)
-        elif self._factory and (not arguments or self._needs_no_arguments(self._factory)):
-            factory = self._factory
+            path = Path(file).resolve()
+            factory = functools.partial(_make_from_file, path, function, arguments, self._evaluates)
+        elif self._factory and arguments:
+            factory = functools.partial(_make, self._factory, arguments, self._evaluates)
         elif self._factory:
-            factory = functools.partial(_make, self._factory, arguments)
+            factory = self._factory
         else:
             raise InputError("this environment was a Python factory: give it again")
         return Source(factory, workers, self._stop, may_move=self._may_move)
 
-    def _needs_no_arguments(self, factory: Factory) -> bool:
-        return self._evaluates and not inspect.signature(factory).parameters
 
-
-def _make(factory: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+def _make(factory: Callable[..., Any], arguments: dict[str, Any], evaluates: bool = False) -> Any:
+    if evaluates and arguments and not inspect.signature(factory).parameters:
+        return factory()
     if not accepts_arguments(factory, **arguments):
         raise InputError(
             f"the environment's factory takes {inspect.signature(factory)}, and env.args has"
@@ -224,10 +224,10 @@ def _import_file(path: Path, _modified: float) -> dict[str, Any]:
     return vars(module)
 
 
-def _make_from_file(path: Path, function: str, arguments: dict[str, Any]) -> Any:
+def _make_from_file(path: Path, function: str, arguments: dict[str, Any], evaluates: bool) -> Any:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     factory = _import_file(path, path.stat().st_mtime).get(function)
     if not callable(factory):
         raise InputError(f"{path} has no function or class '{function}'")
-    return _make(factory, arguments)
+    return _make(factory, arguments, evaluates)

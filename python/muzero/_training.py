@@ -128,13 +128,15 @@ def train(
     if callable(preset):
         preset, env = None, preset
     check_seconds(time)
-    check_device(device)
+    check_device(device or "cpu")
     if until is not None and not (isinstance(until, numbers.Real) and math.isfinite(until)):
         raise InputError(f"until must be a return, and is {until!r}")
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function, and is a {type(callback).__name__}")
     if episodes is None and (observation_space is not None or action_space is not None):
         raise InputError("observation_space and action_space describe episodes=, which is missing")
+    if resume and out and Path(out, "latest.safetensors").exists():
+        episodes = None  # The checkpoint holds them.
     chosen = {
         "seed": whole_number("seed", seed or 0, 0, 1e15) or None,
         "threads": None if threads is None else whole_number("threads", threads, 0, MAX_THREADS),

@@ -277,7 +277,7 @@ void fit_to_offline(const Settings& chosen, Settings& s) {
   s.train.warmup_steps = 0;
   s.train.updates_per_step = kRowsPerSearch / chosen.train.batch_size;
   s.train.env_steps = std::llround(kUpdates / s.train.updates_per_step);
-  s.replay.imitation = 0.5;
+  s.replay.imitation = kOfflineImitation;
 }
 
 /// Keeps the targets and the actors' weights fresh, however many updates a step earns.

@@ -8,6 +8,9 @@ namespace muzero {
 /// Returns the settings that it is given, with the user's own choices applied on top.
 using UserChoices = std::function<Settings(Settings)>;
 
+/// The reanalyse.imitation of an offline run, unless the user chooses another.
+inline constexpr double kOfflineImitation = 0.5;
+
 struct InferredSettings {
   Settings settings;
   /// Unless 0, the time limit cut random play short after this many moves.

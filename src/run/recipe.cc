@@ -107,7 +107,8 @@ bool chooses_capacity(Recipe recipe, Settings base) {
 
 /// What the recipe would have given when the run began, if its preset then had that edition.
 Settings as_run_began(const Recipe& recipe, const Settings& stored, PresetEdition edition) {
-  Settings settings = apply_recipe({}, recipe, edition);
+  Settings settings =
+      apply_recipe({.replay = {.imitation = stored.replay.imitation}}, recipe, edition);
   inherit_first_release_meaning(settings, stored);
   // Random play, and not the recipe, may have asked for this.
   if (stored.network.value_per_player) settings.network.value_per_player = true;
@@ -151,7 +152,11 @@ bool move_to_workers(const Recipe& recipe, EnvSettings& env, EnvironmentSource& 
 /// For a run that is given logged episodes and no environment. It remembers where they were played,
 /// so that it can be evaluated there later.
 Settings with_offline_defaults(Settings base, const Recipe& recipe) {
+  const int usual_max_steps = base.env.max_steps;
   base.env = parse_settings(recipe.log->settings, "the logged episodes' settings").env;
+  if (base.env.max_steps == 0) base.env.max_steps = usual_max_steps;
+  // The log has whole games with their true scores.
+  base.env.clip_rewards = base.env.life_loss = false;
   base.train.offline = true;
   if (!recipe.has_evaluation_env) base.eval.episodes = 0;
   return base;
@@ -188,7 +193,11 @@ std::pair<Settings, EnvironmentSource> resolve(Recipe recipe, const Notify& expl
     return {settings, open_for_training(recipe, settings, names_env)};
   }
   const bool has_only_log = recipe.log && !names_env;
-  if (has_only_log) settings = apply_recipe(with_offline_defaults({}, recipe), recipe);
+  if (has_only_log || settings.train.offline) {
+    Settings base = has_only_log ? with_offline_defaults({}, recipe) : Settings();
+    base.replay.imitation = kOfflineImitation;
+    settings = apply_recipe(base, recipe);
+  }
   if (settings.train.offline && !recipe.log && recipe.continues.empty())
     throw InputError(
         fmt::format("train.offline needs logged episodes: give them with {}", kDataOption));
@@ -301,6 +310,10 @@ std::vector<Episode> read_logged_episodes(const Recipe& recipe, const Spaces& sp
                                           Settings& settings) {
   std::vector<Episode> episodes;
   if (!recipe.log) return episodes;
+  if (!recipe.log->settings.empty() && settings.env.clip_rewards && !settings.train.offline)
+    throw InputError(
+        "the logged episodes have true scores, and this run would clip its own: set "
+        "env.clip_rewards = false");
   const ModelSpec spec(settings.network, spaces, settings.targets.discount);
   const auto reading = settings.network.chance == Chance::labels ? EpisodeLog::Reading::with_chances
                                                                  : EpisodeLog::Reading::final;

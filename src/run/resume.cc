@@ -61,14 +61,18 @@ void adapt_state(const Settings& wanted, const Settings& stored, RunState& state
   if (wanted.optimizer.average_share == 0) state.averaged_weights = {};
   for (StoredReplay& replay : state.replays)
     rescale_priorities(wanted.replay.priority_exponent, stored.replay.priority_exponent, replay);
+  // Episodes of another length have scores of another size.
+  if (wanted.env.max_steps != stored.env.max_steps) state.reporting.best_return = -INFINITY;
   if (wanted.evaluation_period() != stored.evaluation_period())
     state.reporting.scheduled_evaluations = counts.env_steps / wanted.evaluation_period();
 }
 
 std::string changes_text(const std::vector<SettingChange>& changes) {
   using Json = nlohmann::ordered_json;
-  // The settings that may change are numbers, flags, text and lists, whose TOML is JSON too.
-  const auto value = [](const std::string& toml) { return Json::parse(toml, nullptr, false); };
+  // The TOML of a number, a flag, text or a list is JSON too. A table stays as text.
+  const auto value = [](const std::string& toml) {
+    return Json::accept(toml) ? Json::parse(toml) : Json(toml);
+  };
   std::string text;
   for (const SettingChange& change : changes) {
     const Json line{{"env_steps", change.env_steps},

@@ -120,7 +120,10 @@ def test_a_run_from_a_file_copies_a_good_agent_and_resumes_without_the_file(cart
     Path("log.npz").unlink()
     too_small = run("train", "--resume", "split", *sets("replay.capacity=100"), status=2)
     assert "raise replay.capacity" in too_small.stderr
-    assert report("train", "--resume", "split")["weights_sha256"] == whole["weights_sha256"]
+    assert (
+        report("train", "--data", "log.npz", "--resume", "--out", "split")["weights_sha256"]
+        == whole["weights_sha256"]
+    )
     run("train", "--resume", "split", *sets("train.offline=false", "train.env_steps=20000"))
     assert metrics_of(Path("split"))[-1]["episodes"] > 0
 
@@ -135,6 +138,14 @@ def test_a_game_is_saved_with_its_players_and_masks(tictactoe):
     run("train", "--data", "games.npz", *BRIEFLY, "--out", "run")
     result = report("eval", "run", "--opponent", "random")
     assert result["wins"] > 4 * result["losses"]
+    run("train", "--resume", "run", *sets("train.offline=false", "train.env_steps=10000"))
+    assert metrics_of(Path("run"))[-1]["episodes"] > 0
+
+
+def test_true_scores_are_not_mixed_with_clipped_ones(cartpole):
+    run("eval", cartpole[0], "--episodes", 1, "--save-episodes", "log.npz")
+    clipping = ["cartpole", "--data", "log.npz", *sets("env.clip_rewards=true")]
+    assert "have true scores" in run("train", *clipping, status=2).stderr
 
 
 def test_an_environment_beside_the_data_is_played_unless_the_run_is_offline(cartpole):

@@ -139,6 +139,7 @@ def test_choices_may_be_lists_and_a_sweep_in_which_all_fail_says_why():
     assert "cannot make gym:Nowhere-v0" in refused
     trials = json.loads(Path("sweep/sweep.json").read_text())["trials"]
     assert [trial["settings"]["search.value_bounds"] for trial in trials] == [[0, 1], [0, 2]]
+    assert states(report("sweep", "cartpole", *BRIEF, *over)) == ["complete"] * 2
 
 
 def test_a_folder_of_the_users_is_left_alone():

@@ -9,9 +9,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from muzero._engine import Cancelled, StopSignal
+from muzero._engine import Cancelled, InputError, StopSignal
 from muzero._sweep.space import assignments
-from muzero._sweep.state import Request, Trial
+from muzero._sweep.state import Request, Trial, run_folder, trial_folder
 
 # A run saves and stops when its input closes, so it never outlives the sweep, even a killed one.
 PROGRAM = """
@@ -31,14 +31,6 @@ LOG_FILE = "log.txt"
 
 class RunFailed(Exception):
     """Its message is the last line of the run's error."""
-
-
-def trial_folder(request: Request, trial: Trial) -> Path:
-    return Path(request.out, f"trial-{trial.number}")
-
-
-def run_folder(request: Request, trial: Trial, seed: int) -> Path:
-    return trial_folder(request, trial) / f"seed-{seed}"
 
 
 def _seconds_trained(run: Path) -> float:
@@ -68,6 +60,10 @@ class Runs:
 
     def _score(self, trial: Trial, seed: int, share: float) -> float:
         request = self._request
+        if request.file_checksum() != request.definition["settings file"]:
+            raise InputError(
+                f"{request.target} was edited during the sweep: restore it, and repeat the command"
+            )
         run = run_folder(request, trial, seed).absolute()
         seconds = request.seconds and max(share * request.seconds - _seconds_trained(run), 1e-3)
         words = ["train", request.target, "--resume"] if request.target else ["train", "--resume"]

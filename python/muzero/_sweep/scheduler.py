@@ -17,14 +17,21 @@ from muzero._engine import (
     write_atomically,
 )
 from muzero._sweep import study
-from muzero._sweep.runs import LOG_FILE, RunFailed, Runs, run_folder, trial_folder
+from muzero._sweep.runs import LOG_FILE, RunFailed, Runs
 from muzero._sweep.space import Space, assignments
-from muzero._sweep.state import STAGES, STATE_FILE, Request, Trial, load_trials, save_trials
+from muzero._sweep.state import (
+    STAGES,
+    STATE_FILE,
+    Request,
+    Trial,
+    load_trials,
+    run_folder,
+    save_trials,
+    trial_folder,
+)
 
 DEFAULT_TRIALS = 20
 MAX_TRIALS = 1000
-# If the first this many trials fail in one way, so would the rest.
-LIKE_FAILURES = 3
 # The runs of a sweep that was killed take a few seconds to save.
 SECONDS_TO_WAIT_FOR_LOCK = 10
 LOCK_FILE = "sweep.lock"
@@ -116,9 +123,6 @@ class Sweep:
                 trial.state, trial.error = "running", ""
                 yield trial
         while len(self._trials) < self._budget and not self._stop.interrupted():
-            errors = [trial.error for trial in self._trials if trial.state != "running"]
-            if len(errors) >= LIKE_FAILURES and all(errors) and len(set(errors)) == 1:
-                return
             if (point := study.next_point(self._space, self._trials, self._budget)) is None:
                 return
             settings = {}

@@ -1,7 +1,9 @@
 """What a sweep was asked to do, and sweep.json, which holds all that it has found."""
 
+import functools
 import hashlib
 import json
+import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -35,14 +37,16 @@ class Request:
     device: str
     cores: int
 
+    def file_checksum(self) -> str:
+        file = Path(self.target)
+        return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+    @functools.cached_property
     def definition(self) -> dict[str, Any]:
         """What must stay the same for trials to be comparable, by the flag that gives it."""
-        file = Path(self.target)
         return {
             "preset": self.target,
-            "settings file": hashlib.sha256(file.read_bytes()).hexdigest()
-            if file.is_file()
-            else "",
+            "settings file": self.file_checksum(),
             "--env": self.env,
             "--set": self.assignments,
             "--over": self.over,
@@ -65,12 +69,23 @@ class Trial:
     stage_scores: list[list[float]] = field(default_factory=list)
     error: str = ""
 
+    def __post_init__(self) -> None:
+        self.number = int(self.number)  # It is read from a file, and becomes part of a path.
+
     def mean_scores(self) -> list[float]:
         return [sum(scores) / len(scores) for scores in self.stage_scores]
 
     def standing(self) -> tuple[int, float]:
         """Sorts worse trials first. One that was stopped is worse than all that went further."""
         return len(self.stage_scores), self.mean_scores()[-1] if self.stage_scores else 0
+
+
+def trial_folder(request: Request, trial: Trial) -> Path:
+    return Path(request.out, f"trial-{trial.number}")
+
+
+def run_folder(request: Request, trial: Trial, seed: int) -> Path:
+    return trial_folder(request, trial) / f"seed-{seed}"
 
 
 def load_trials(request: Request) -> list[Trial]:
@@ -83,14 +98,19 @@ def load_trials(request: Request) -> list[Trial]:
         trials = [] if is_later else [Trial(**trial) for trial in stored["trials"]]
         changed = [
             name
-            for name, value in request.definition().items()
+            for name, value in request.definition.items()
             if not is_later and stored["definition"][name] != value
         ]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: {error!r}") from None
     if is_later:
         raise InputError(f"{path} was written by a later muzero: upgrade to read it")
-    if changed and trials:
+    if changed and all(trial.state == "failed" and not trial.stage_scores for trial in trials):
+        # The command has been corrected, and the old one left nothing of use.
+        for trial in trials:
+            shutil.rmtree(trial_folder(request, trial), ignore_errors=True)
+        return []
+    if changed:
         raise InputError(
             f"the sweep in {request.out} was begun with another {', '.join(changed)}: repeat its"
             " command to continue it, or name another --out"
@@ -101,7 +121,7 @@ def load_trials(request: Request) -> list[Trial]:
 def save_trials(request: Request, trials: list[Trial], importances: dict[str, float]) -> None:
     stored = {
         "format": FORMAT,
-        "definition": request.definition(),
+        "definition": request.definition,
         "trials": [asdict(trial) for trial in trials],
         "importances": importances,
     }

@@ -42,13 +42,16 @@ function trendOf(run) {
   if (!clearlyAbove(last, first) && !clearlyAbove(before, first)) verdict = "flat";
   else if (change(last, before)) verdict = "rising";
   else if (change(before, last) && meanOf(before) - meanOf(last) > gain / 5) verdict = "falling";
-  // A run may have done all its learning before the curve's first point.
+  // A run may have done all its learning before the curve's first point. But a search of the real rules beats random
+  // play even with no training.
   const { random, episodes } = run.baselines ?? {};
-  if (verdict === "flat" && random && signOf(random, episodes) > 0) verdict = "level";
+  if (verdict === "flat" && random && signOf(random, episodes) > 0 && run.settings["network.real_rules"] !== "true") verdict = "level";
   // A fixed opponent soon loses every game, so only the run's own past shows further progress.
   if (Array.isArray(run.ratings) && verdict !== "falling") {
-    const [halfway, latest] = [run.ratings[Math.floor((run.ratings.length - 1) / 2)], run.ratings.at(-1)];
-    if (latest.elo - halfway.elo > Math.hypot(latest.margin, halfway.margin)) verdict = "rising";
+    const latest = run.ratings.at(-1);
+    const hasPassed = (earlier) => latest.elo - earlier.elo > Math.hypot(latest.margin, earlier.margin);
+    if (hasPassed(run.ratings[Math.floor((run.ratings.length - 1) / 2)])) verdict = "rising";
+    else if (verdict === "flat" && hasPassed(run.ratings[0])) verdict = "level";
   }
   return { verdict, what, first: meanOf(first), before: meanOf(before), last: meanOf(last) };
 }
