@@ -1,60 +1,104 @@
 #!/usr/bin/env python3
-"""Learns from the episodes of a half-trained agent, and compares the result with that agent and
-with a copy of its moves. LunarLander needs the packages in bench/suite/requirements.txt.
+"""Learns from the episodes of a half-trained LunarLander agent, and compares the result with that
+agent and with a copy of its moves. It needs the packages in bench/suite/requirements.txt.
 
 ./run exec python bench/offline.py
 """
 
 import argparse
-import math
+import statistics
 import tempfile
 import time
-import tomllib
 from pathlib import Path
 
+import gymnasium
 import muzero
+import numpy as np
+import torch
+from torch import nn
 
+ENVIRONMENT = "LunarLander-v3"
 LOGGED_EPISODES = 200
 SCORED_EPISODES = 200
-# The logged episodes have seed 0, so no agent is scored on those.
-SCORING_SEED = 1
+CLONING_UPDATES = 10_000
 
 
-def score_text(agent: muzero.Agent, simulations: int | None = None) -> str:
-    result = muzero.evaluate(
-        agent, episodes=SCORED_EPISODES, seed=SCORING_SEED, simulations=simulations
+def clone_behaviour(log: Path, seed: int) -> nn.Module:
+    """An ordinary classifier from observations to the logged actions, which shares no code with muzero."""
+    with np.load(log) as arrays:
+        last_rows = np.cumsum(arrays["lengths"] + 1) - 1
+        observations = torch.from_numpy(np.delete(arrays["observations"], last_rows, axis=0))
+        actions = torch.from_numpy(arrays["actions"])
+    torch.manual_seed(seed)
+    network = nn.Sequential(
+        nn.BatchNorm1d(8),
+        nn.Linear(8, 256),
+        nn.ReLU(),
+        nn.Linear(256, 256),
+        nn.ReLU(),
+        nn.Linear(256, 4),
     )
-    return f"{result.mean_return:.0f} ± {result.std_return / math.sqrt(result.episodes):.0f}"
+    optimizer = torch.optim.Adam(network.parameters(), 1e-3)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, CLONING_UPDATES)
+    for _ in range(CLONING_UPDATES):
+        rows = torch.randint(len(actions), (256,))
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(network(observations[rows]), actions[rows]).backward()
+        optimizer.step()
+        schedule.step()
+    return network.eval()
 
 
-def compare(arguments: argparse.Namespace, seed: int, folder: Path) -> list[str]:
+def returns_of_clone(network: nn.Module) -> list[float]:
+    envs = gymnasium.make_vec(ENVIRONMENT, SCORED_EPISODES, vectorization_mode="sync")
+    observations, _ = envs.reset(seed=0)
+    returns, playing = np.zeros(SCORED_EPISODES), np.ones(SCORED_EPISODES, bool)
+    while playing.any():
+        with torch.no_grad():
+            actions = network(torch.from_numpy(observations)).argmax(1).numpy()
+        observations, rewards, terminated, truncated, _ = envs.step(actions)
+        returns += playing * rewards
+        playing &= ~(terminated | truncated)
+    return returns.tolist()
+
+
+def returns_of(agent: muzero.Agent, simulations: int | None = None) -> list[float]:
+    # The logged episodes have seed 0, so no agent is scored on those.
+    return muzero.evaluate(agent, episodes=SCORED_EPISODES, seed=1, simulations=simulations).returns
+
+
+def score_text(returns: list[float]) -> str:
+    return (
+        f"{statistics.fmean(returns):.0f} ± {statistics.stdev(returns) / len(returns) ** 0.5:.0f}"
+    )
+
+
+def compare(steps: int, seed: int, folder: Path) -> list[str]:
     log = folder / "episodes.npz"
-    teacher = muzero.train(
-        arguments.env, seed=seed, env_steps=arguments.steps, out=folder / "teacher", verbose=0
-    )
-    muzero.evaluate(teacher, episodes=LOGGED_EPISODES, save_episodes=log)
-    copying = {"reanalyse.imitation": 1}
-    clone = muzero.train(episodes=log, seed=seed, settings=copying, out=folder / "clone", verbose=0)
-    settings = tomllib.loads("\n".join(arguments.set))
+    logged = muzero.train(env=ENVIRONMENT, seed=seed, env_steps=steps, out=folder / "a", verbose=0)
+    muzero.evaluate(logged, episodes=LOGGED_EPISODES, save_episodes=log)
     started = time.monotonic()
-    ours = muzero.train(episodes=log, seed=seed, settings=settings, out=folder / "ours", verbose=0)
+    offline = muzero.train(episodes=log, seed=seed, out=folder / "b", verbose=0)
     seconds = time.monotonic() - started
-    scores = [score_text(teacher), score_text(clone, 0), score_text(ours), score_text(ours, 0)]
+    cloned = returns_of_clone(clone_behaviour(log, seed))
+    scores = map(
+        score_text, [returns_of(logged), cloned, returns_of(offline), returns_of(offline, 0)]
+    )
     return [str(seed), *scores, f"{seconds:.0f} s"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--env", default="gym:LunarLander-v3")
-    parser.add_argument("--steps", type=int, default=20_000, help="the logged agent's training")
+    parser.add_argument("--steps", type=int, default=30_000, help="the logged agent's training")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
-    parser.add_argument("--set", action="append", default=[], help="for the offline run")
     arguments = parser.parse_args()
-    print("| Seed | The logged agent | Behaviour cloning | Offline | With no search | Time |")
+    print(
+        "| Seed | The logged agent | Behaviour cloning | Offline | The same, with no search | Time |"
+    )
     print("|---|---|---|---|---|---|")
     for seed in arguments.seeds:
         with tempfile.TemporaryDirectory() as folder:
-            print("|", " | ".join(compare(arguments, seed, Path(folder))), "|", flush=True)
+            print("|", " | ".join(compare(arguments.steps, seed, Path(folder))), "|", flush=True)
 
 
 if __name__ == "__main__":

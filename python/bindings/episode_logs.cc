@@ -39,6 +39,7 @@ std::shared_ptr<const EpisodeLog> episode_log_from(nb::object given) {
   if (given.is_none()) return nullptr;
   const auto log = std::make_shared<EpisodeLog>();
   log->settings = nb::cast<std::string>(given.attr("settings"));
+  log->steps = nb::cast<int64_t>(given.attr("steps"));
   if (const nb::object spaces = given.attr("spaces"); !spaces.is_none()) {
     log->source = without_games(spaces_from(spaces));
     log->source->tables = tables_of(spaces);

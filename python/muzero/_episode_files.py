@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,16 +21,6 @@ FORMAT = 1
 PER_POSITION = ("observations", "players")
 PER_MOVE = ("actions", "rewards", "action_masks", "chances")
 Arrays = dict[str, NDArray[Any]]
-# What NumPy and zipfile raise for bytes that are not what they claim to be.
-DAMAGE = (
-    OSError,
-    EOFError,
-    ValueError,
-    RuntimeError,
-    MemoryError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
 
 
 def _named_arrays(name: str, nested: Any) -> Arrays:
@@ -118,7 +107,7 @@ def _load_arrays(path: Path) -> Arrays:
             raise InputError(f"its arrays take {size / 1e9:.1f} GB, which is more than the memory")
         with np.lib.npyio.NpzFile(path.open("rb"), own_fid=True, allow_pickle=False) as file:
             return {name: np.asarray(file[name]) for name in file.files}
-    except DAMAGE as error:
+    except Exception as error:  # NumPy and zipfile raise many kinds for damaged bytes.
         raise InputError(f"cannot read {path} as an .npz file of episodes: {error}") from None
 
 

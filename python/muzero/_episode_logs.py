@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,12 @@ Episodes = Iterable[LoggedEpisode] | str | os.PathLike[str]
 
 @dataclass
 class EpisodeLog:
-    """The engine reads `spaces` and `settings`, and calls `encoded`."""
+    """The engine reads `spaces`, `settings` and `steps`, and calls `encoded`."""
 
     episodes: Iterable[LoggedEpisode]
     spaces: DescribedSpaces | None = None
     settings: str = ""  # TOML whose env section says where they were played.
+    steps: int = 0  # Unless it is unknown.
 
     def encoded(
         self, spaces: Mapping[str, Any], is_preview: bool, needs_chance_labels: bool
@@ -67,7 +68,8 @@ def open_log(
         spaces = DescribedSpaces(
             Codec.for_spaces(given.observation_space, given.action_space), 1, 0
         )
-        log = EpisodeLog(_minari.episodes_of(given), spaces, _minari.environment_settings(given))
+        settings = _minari.environment_settings(given)
+        log = EpisodeLog(_minari.episodes_of(given), spaces, settings, int(given.total_steps))
     elif isinstance(given, Iterable) and not isinstance(given, Mapping):
         log = EpisodeLog(given)
     else:
@@ -82,4 +84,7 @@ def open_log(
             max(_count_of_labels(listed, "players"), 1),
             _count_of_labels(listed, "chances"),
         )
+    if isinstance(log.episodes, list):
+        rewards = [each.get("rewards") for each in log.episodes if isinstance(each, Mapping)]
+        log.steps = sum(len(column) for column in rewards if isinstance(column, Sized))
     return log

@@ -269,15 +269,28 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, bool has_exac
   s.train.warmup_steps = std::min(s.train.warmup_steps, chosen.train.env_steps / 10);
 }
 
-/// A step is now a search of a logged position. Nothing will correct what the model gets wrong
-/// about actions that the log lacks, so the policy is held near the log's.
-void fit_to_offline(const Settings& chosen, Settings& s) {
-  constexpr double kUpdates = 10'000;
+/// Nothing will correct what the model gets wrong about actions that the log lacks. So the policy
+/// stays a copy of the log's, and the gain comes from a search among the actions that it allows.
+void fit_to_log(const RandomPlay& play, Settings& s) {
+  s.replay.imitation = kOfflineImitation;
+  s.search.prior_temperature = s.search.sample_widening = 1;
+  s.search.simulations = 16;
+  s.search.gumbel_scale = 0.04;
+  s.targets.loss_weights.consistency *= 5;
+  // A stretch that an episode's end cuts short would count in full.
+  s.reanalyse.moves = std::min(s.reanalyse.moves, static_cast<int>(std::ceil(play.mean_length())));
+}
+
+/// Offline, a step is a search of a logged position.
+void set_offline_length(const Settings& chosen, int64_t logged_steps, Settings& s) {
+  constexpr double kFewestUpdates = 5000;
+  constexpr double kPassesOverLog = 8;
+  const double updates = std::max(
+      kFewestUpdates, kPassesOverLog * static_cast<double>(logged_steps) / chosen.train.batch_size);
   s.train.open_ended = false;
   s.train.warmup_steps = 0;
   s.train.updates_per_step = kRowsPerSearch / chosen.train.batch_size;
-  s.train.env_steps = std::llround(kUpdates / s.train.updates_per_step);
-  s.replay.imitation = kOfflineImitation;
+  s.train.env_steps = std::llround(updates / s.train.updates_per_step);
 }
 
 /// Keeps the targets and the actors' weights fresh, however many updates a step earns.
@@ -359,6 +372,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     fit_to_chance(play, chosen, s);
     fit_reward_offset(play, chosen, s);
   }
+  if (offline) fit_to_log(play, s);
   if (limits.interrupted()) throw Cancelled();
   if (!rules.real_rules && !offline) s.env.workers = workers_for(play, source, chosen);
 
@@ -369,7 +383,7 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
                              spaces.action_vector_size() == 0 && !chosen.network.real_rules;
   defer_to_user_choices(chosen, with_choices, s);
   set_update_rate(with_choices(s), spaces, real_rules && !rules_have_luck, s);
-  if (offline) fit_to_offline(with_choices(s), s);
+  if (offline) set_offline_length(with_choices(s), wishes.offline_log->steps, s);
   keep_pace_with_updates(with_choices(s), s);
   return {with_choices(s), play.moves < RandomPlay::kMoves && !offline ? play.moves : 0, rules};
 }

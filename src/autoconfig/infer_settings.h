@@ -9,7 +9,7 @@ namespace muzero {
 using UserChoices = std::function<Settings(Settings)>;
 
 /// The reanalyse.imitation of an offline run, unless the user chooses another.
-inline constexpr double kOfflineImitation = 0.5;
+inline constexpr double kOfflineImitation = 1;
 
 struct InferredSettings {
   Settings settings;

@@ -322,7 +322,7 @@ std::vector<Field> other_fields(Settings& s) {
        "episode's end cuts short still counts in full towards `share`."},
       {"reanalyse.imitation", &s.replay.imitation, kShare,
        "The share of a reanalysed logged position's policy target that stays on the logged action. "
-       "1 is behaviour cloning."},
+       "With 1, which an offline run has by default, only the search improves on the log."},
       {"reanalyse.target_updates", &s.reanalyse.target_updates, kCount,
        "The updates between refreshes of the target network, and of the bootstrap values of "
        "truncated logged episodes."},

@@ -30,6 +30,8 @@ struct EpisodeLog {
   /// Settings as TOML, whose env section names the environment that was played. It is empty if that
   /// is unknown.
   std::string settings = {};
+  /// How many moves they have, or 0 if that is unknown until they have been read.
+  int64_t steps = 0;
 };
 
 /// A source for a run that has no environment. Asking it for games is an error.

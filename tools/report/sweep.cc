@@ -18,7 +18,7 @@ Json trial_row(const Json& stored) {
   Json row{{"number", stored.at("number").get<int>()},
            {"state", stored.at("state").get<std::string>()},
            {"error", stored.at("error").get<std::string>()},
-           {"settings", stored.at("settings").get<Json::object_t>()},
+           {"settings", stored.at("settings").get_ref<const Json::object_t&>()},
            {"stages", stages.size()},
            {"seed_scores", scores},
            {"score", nullptr}};

@@ -125,7 +125,7 @@ class Sweep:
         while len(self._trials) < self._budget and not self._stop.interrupted():
             if (point := study.next_point(self._space, self._trials, self._budget)) is None:
                 return
-            settings = {}
+            settings: dict[str, Any] = {}
             for key, value in point.items():
                 settings |= self._space.settings_at({key: value})
             self._trials.append(Trial(len(self._trials), point, settings))
@@ -171,7 +171,11 @@ class Sweep:
         return path
 
     def _described(self, trial: Trial) -> dict[str, Any]:
-        described = {"trial": trial.number, "state": trial.state, "settings": trial.settings}
+        described: dict[str, Any] = {
+            "trial": trial.number,
+            "state": trial.state,
+            "settings": trial.settings,
+        }
         if trial.stage_scores:
             described |= {
                 "run": str(self._best_run(trial)),
