@@ -18,6 +18,8 @@ import torch
 from torch import nn
 
 ENVIRONMENT = "LunarLander-v3"
+# Random play scores about -190, and a trained agent 250.
+HALF_TRAINED_SCORE = 75
 LOGGED_EPISODES = 200
 SCORED_EPISODES = 200
 CLONING_UPDATES = 10_000
@@ -73,12 +75,20 @@ def score_text(returns: list[float]) -> str:
     )
 
 
-def compare(steps: int, seed: int, folder: Path) -> list[str]:
+def compare(steps: int | None, seed: int, folder: Path) -> list[str]:
     log = folder / "episodes.npz"
-    logged = muzero.train(env=ENVIRONMENT, seed=seed, env_steps=steps, out=folder / "a", verbose=0)
+    logged = muzero.train(
+        env=ENVIRONMENT,
+        settings={"eval.every_steps": 0 if steps else 2000},
+        seed=seed,
+        env_steps=steps,
+        until=None if steps else HALF_TRAINED_SCORE,
+        out=folder / "logged",
+        verbose=0,
+    )
     muzero.evaluate(logged, episodes=LOGGED_EPISODES, save_episodes=log)
     started = time.monotonic()
-    offline = muzero.train(episodes=log, seed=seed, out=folder / "b", verbose=0)
+    offline = muzero.train(episodes=log, seed=seed, out=folder / "offline", verbose=0)
     seconds = time.monotonic() - started
     cloned = returns_of_clone(clone_behaviour(log, seed))
     scores = map(
@@ -89,7 +99,9 @@ def compare(steps: int, seed: int, folder: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=30_000, help="the logged agent's training")
+    parser.add_argument(
+        "--steps", type=int, help="train the logged agent for this long, whatever its score"
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     arguments = parser.parse_args()
     print(

@@ -277,6 +277,8 @@ void fit_to_log(const RandomPlay& play, Settings& s) {
   s.search.simulations = 16;
   s.search.gumbel_scale = 0.04;
   s.targets.loss_weights.consistency *= 5;
+  // The data never changes, so a long average loses little, and steadies the values.
+  s.optimizer.average_share = 0.4;
   // A stretch that an episode's end cuts short would count in full.
   s.reanalyse.moves = std::min(s.reanalyse.moves, static_cast<int>(std::ceil(play.mean_length())));
 }
