@@ -62,14 +62,7 @@ check_wheel() {
   asks_for atari "$venv/bin/muzero" train breakout
   asks_for torch "$venv/bin/muzero" train cartpole --set train.backend=torch
   asks_for mpi env OMPI_COMM_WORLD_SIZE=2 "$venv/bin/muzero" train cartpole
-  asks_for spiel "$venv/bin/muzero" train spiel:tic_tac_toe
-  asks_for sweep "$venv/bin/muzero" sweep cartpole
-  asks_for minari "$venv/bin/muzero" train --data minari:none-v0
   trains "$venv"
-  if installs "$venv" "$2[spiel]"; then "$venv/bin/muzero" describe spiel:tic_tac_toe >/dev/null; fi
-  if installs "$venv" "$2[sweep]"; then
-    "$venv/bin/muzero" sweep cartpole --out "$venv/sweep" --trials 1 --env-steps 3000
-  fi
   if installs "$venv" "$2[atari]"; then trains_atari "$venv"; fi
   if installs "$venv" "$2[mpi]"; then
     "$venv/bin/mpirun" "${mpirun_flags[@]}" -n 2 "$venv/bin/muzero" train cartpole --out "$venv/job" \

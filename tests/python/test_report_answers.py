@@ -49,7 +49,7 @@ def test_a_trained_run_is_told_from_an_untrained_one(browser, cartpole):
     ("curve", "learning", "advice"),
     [
         (lambda x: 100 * x, "Yes, still improving", "Train for longer"),
-        (lambda x: min(300 * x, 100), "Yes, and it has levelled off", "Sweep, if you need more"),
+        (lambda x: min(300 * x, 100), "Yes, but not clearly of late", "Sweep, if you need more"),
         (lambda x: 100 * (0.2 < x < 0.75), "It did, and then got worse", "Use the best weights"),
         (lambda _: 50, "Not yet", "Train for longer"),
     ],
@@ -66,7 +66,7 @@ def test_the_curve_decides_the_trend_and_the_advice(curve, learning, advice, bro
     Path("run/metrics.jsonl").write_text("".join(json.dumps(x | timings) + "\n" for x in lines))
     open_report(browser, "run")
     unmeasured = ["Not measured"] * 2
-    assert verdicts(browser) == [learning, *unmeasured, "Most to the environment", advice]
+    assert verdicts(browser) == [learning, *unmeasured, "The environment", advice]
     assert "80% to the environment" in page_text(browser)
     assert "env.workers" in page_text(browser)
 
@@ -87,6 +87,7 @@ def test_a_games_kept_weights_are_rated(browser):
     assert first["elo"] + first["margin"] < latest["elo"] - latest["margin"]
     open_report(browser, "run")
     assert len(find(browser, ".ratings .band")) == 1
+    assert verdicts(browser)[0].startswith("Yes")
     assert verdicts(browser)[1] == "Better"
     shutil.rmtree("run/weights")
     open_report(browser, "run")

@@ -3,8 +3,8 @@
 function isItLearning(run) {
   const { verdict, what, first, before, last } = trendOf(run);
   if (verdict === "unknown") return ["Cannot tell", "The run has too few scores to show a trend."];
-  const verdicts = { rising: "Yes, still improving", level: "Yes, and it has levelled off", falling: "It did, and then got worse", flat: "Not yet" };
-  const course = `The ${what} began at ${shortNumber(first)}. It averaged ${shortNumber(before)} in the third quarter of the run, and ${shortNumber(last)} in the last.`;
+  const verdicts = { rising: "Yes, still improving", level: "Yes, but not clearly of late", falling: "It did, and then got worse", flat: "Not yet" };
+  const course = !what ? "" : `The ${what} began at ${shortNumber(first)}. It averaged ${shortNumber(before)} in the third quarter of its curve, and ${shortNumber(last)} in the last.`;
   const rated = Array.isArray(run.ratings) ? ` Its rating has changed by ${Math.round(run.ratings.at(-1).elo - run.ratings[0].elo)} Elo since the first kept weights.` : "";
   return [verdicts[verdict], course + rated];
 }
@@ -19,7 +19,7 @@ function comparedWith(run, key, rival, verdicts) {
   const sentence = inMatches
     ? `In ${episodes} games against ${rival}, the agent takes ${percent(agent, 1)} ± ${percent(margin, 1)} of the points. A fair share is ${percent(other, 1)}.`
     : `On the same ${episodes} episodes, the agent scores ${shortNumber(agent)} and ${rival} scores ${shortNumber(other)}. The difference is ${shortNumber(agent - other)} ± ${shortNumber(margin)}.`;
-  return [verdicts[signOf(comparison, episodes) + 1], sentence, inMatches ? percent(agent, 1) : `${shortNumber(agent)} to ${shortNumber(other)}`];
+  return [verdicts[signOf(comparison, episodes) + 1], sentence, inMatches ? percent(agent, 1) : `${shortNumber(agent)} vs ${shortNumber(other)}`];
 }
 
 const againstRandomPlay = (run) => comparedWith(run, "random", "random play", ["Worse", "No clear difference", "Better"]);
@@ -39,7 +39,7 @@ function whereDoesTheTimeGo(run) {
   if (activities.length === 0) return ["Not measured", "The run has logged no timings yet."];
   const shares = activities.map(({ name, share }) => `${Math.round(100 * share)}% to ${name}`);
   const [{ name, share }] = activities;
-  return [`Most to ${name}`, `Of the threads' time, ${new Intl.ListFormat("en").format(shares)}.`, percent(share, 1)];
+  return [name[0].toUpperCase() + name.slice(1), `The threads give ${new Intl.ListFormat("en").format(shares)}.`, percent(share, 1)];
 }
 
 const REMEDIES_FOR_TIME = {

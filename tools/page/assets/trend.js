@@ -27,11 +27,20 @@ function learningCurve(run) {
   return { what: "evaluation", values: valuesOf("eval_return") };
 }
 
+// A fixed opponent soon loses every game, so only the run's own past shows further progress.
+function verdictWithRatings({ ratings }, verdict) {
+  if (!Array.isArray(ratings) || verdict === "falling") return verdict;
+  const latest = ratings.at(-1);
+  const hasPassed = (earlier) => latest.elo - earlier.elo > Math.hypot(latest.margin, earlier.margin);
+  if (hasPassed(ratings[Math.floor((ratings.length - 1) / 2)])) return "rising";
+  return verdict !== "rising" && hasPassed(ratings[0]) ? "level" : verdict;
+}
+
 // The verdict is "rising", "level" after a gain, "falling" after a gain, "flat" or "unknown".
 function trendOf(run) {
   const FEWEST_POINTS = 6;
   const { what, values } = learningCurve(run);
-  if (values.length < FEWEST_POINTS) return { verdict: "unknown" };
+  if (values.length < FEWEST_POINTS) return { verdict: verdictWithRatings(run, "unknown") };
   const quarter = Math.max(Math.floor(values.length / 4), 2);
   const first = values.slice(0, Math.max(Math.floor(values.length / 20), 2));
   const [before, last] = [values.slice(-2 * quarter, -quarter), values.slice(-quarter)];
@@ -46,12 +55,5 @@ function trendOf(run) {
   // play even with no training.
   const { random, episodes } = run.baselines ?? {};
   if (verdict === "flat" && random && signOf(random, episodes) > 0 && run.settings["network.real_rules"] !== "true") verdict = "level";
-  // A fixed opponent soon loses every game, so only the run's own past shows further progress.
-  if (Array.isArray(run.ratings) && verdict !== "falling") {
-    const latest = run.ratings.at(-1);
-    const hasPassed = (earlier) => latest.elo - earlier.elo > Math.hypot(latest.margin, earlier.margin);
-    if (hasPassed(run.ratings[Math.floor((run.ratings.length - 1) / 2)])) verdict = "rising";
-    else if (verdict === "flat" && hasPassed(run.ratings[0])) verdict = "level";
-  }
-  return { verdict, what, first: meanOf(first), before: meanOf(before), last: meanOf(last) };
+  return { verdict: verdictWithRatings(run, verdict), what, first: meanOf(first), before: meanOf(before), last: meanOf(last) };
 }
