@@ -86,8 +86,7 @@ CLI::App* add_sweep(CLI::App& app, SweepArguments& a) {
   CLI::App* command = add_command(
       app, "sweep", "Search for good settings by training many times", "PRESET|FILE|ENV", a,
       "  muzero sweep cartpole --over search.simulations=4,8,16 --seeds 1-3\n"
-      "  muzero sweep gym:Acrobot-v1 --over optimizer.learning_rate=3e-4..1e-2 --trials 12 --time "
-      "1m");
+      "  muzero sweep gym:Acrobot-v1 --over train.td_lambda=0.5..1 --time 1m");
   command->get_option("--threads")->description("How many threads each trial uses");
   command
       ->add_option("--over", a.over,

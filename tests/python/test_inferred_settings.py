@@ -351,7 +351,7 @@ def test_evaluate_takes_simulations():
         muzero.evaluate(agent, episodes=5, simulations=n).returns for n in (0, None, 0)
     )
     assert bare == same != own
-    with pytest.raises(muzero.InputError, match="simulations must be from 0"):
+    with pytest.raises(muzero.InputError, match="simulations must be a whole number from 0"):
         muzero.evaluate(agent, simulations=-1)
 
 
