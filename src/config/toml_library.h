@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 // toml++ 3.3 marks two cases as unreachable that a user's file can reach: an accented letter where
 // it looks for white space, and a table header that starts with no key. It handles both correctly
 // once those compiler hints are removed.

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/buffer.h"
 #include "simd/operations.h"
 
 namespace muzero {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/buffer.h"
 #include "simd/operations.h"
 
 namespace muzero {
