@@ -2,6 +2,9 @@ import json
 import os
 import signal
 import subprocess
+import sys
+import time
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -15,6 +18,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def run(*words, status=0, **options):
+    """Runs the `muzero` command, and checks its exit status."""
     done = subprocess.run(
         ["muzero", *map(str, words)], capture_output=True, text=True, check=False, **options
     )
@@ -22,12 +26,36 @@ def run(*words, status=0, **options):
     return done
 
 
+def run_after_python(source, *words, **options):
+    """Runs the `muzero` command in a Python process that first runs `source`."""
+    program = f"import sys\n{source}\nfrom muzero.__main__ import main\nsys.exit(main())"
+    command = [sys.executable, "-c", program, *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
 def report(*words, **options):
+    """Runs the `muzero` command with --json, and returns the parsed result."""
     return json.loads(run(*words, "--json", **options).stdout)
 
 
 def sets(*assignments):
+    """The --set arguments for assignments of the form "key=value"."""
     return [word for assignment in assignments for word in ("--set", assignment)]
+
+
+def sets_from(settings):
+    return sets(*(f"{key}={value}" for key, value in settings.items()))
+
+
+def wait_for(condition, seconds=120, interval=0.005):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(interval)
+
+
+def settings_of(folder):
+    return tomllib.loads(Path(folder, "config.toml").read_text())
 
 
 def metrics_of(folder):
@@ -56,6 +84,8 @@ def made_once(factory, name, fill):
 
 
 def trained(factory, preset):
+    """Trains the preset once, and returns the run's folder and the command's result."""
+
     def train(folder):
         done = run("train", preset, "--out", folder / "my run é", "--threads", 2, "--json")
         (folder / "result.json").write_text(done.stdout)

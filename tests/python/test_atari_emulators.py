@@ -2,11 +2,9 @@
 
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
-from conftest import ROOT, metrics_of, report, run, sets
+from conftest import ROOT, metrics_of, report, run, run_after_python, sets
 
 THROUGH_PYTHON = {**os.environ, "MUZERO_ATARI": "python"}
 BRIEF = [
@@ -19,17 +17,6 @@ BRIEF = [
         "eval.episodes=0",
     ),
 ]
-
-
-def command_after(lines, *words):
-    program = f"import sys\n{lines}\nfrom muzero.__main__ import main\nsys.exit(main())"
-    return subprocess.run(
-        [sys.executable, "-c", program, *map(str, words)],
-        env=THROUGH_PYTHON,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
 
 
 @pytest.mark.parametrize("changes", [[], ["env.game=ms_pacman", "env.color=rgb"]])
@@ -49,14 +36,14 @@ def test_a_run_from_another_version_of_ale_resumes_with_its_episodes_cut(tmp_pat
     shutil.copytree(stored, "run")
     before = metrics_of(stored)[-1]
     resume = ["train", "--resume", "run", "--env-steps", before["env_steps"] + 100]
-    done = command_after("import ale_py; ale_py.__version__ = '99'", *resume)
+    done = run_after_python("import ale_py; ale_py.__version__ = '99'", *resume, env=THROUGH_PYTHON)
     assert done.returncode == 0, done.stderr
     assert "cut short" in done.stderr
     assert metrics_of(tmp_path / "run")[-1]["updates"] > before["updates"]
 
 
 def test_without_either_the_error_says_what_to_install():
-    done = command_after("sys.modules['ale_py'] = None", "train", "breakout")
+    done = run_after_python("sys.modules['ale_py'] = None", "train", "breakout", env=THROUGH_PYTHON)
     assert done.returncode == 2
     assert 'pip install "muzero[atari]"' in done.stderr
 

@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import tomllib
 from pathlib import Path
 
 import muzero
 import pytest
-from conftest import contents_of, made_once, metrics_of, report, run, sets
+from conftest import contents_of, made_once, metrics_of, report, run, sets, settings_of
 
 BEGIN = ["cartpole", "--threads", 2, *sets("train.env_steps=6000", "eval.episodes=2")]
 
@@ -34,7 +33,7 @@ def changes():
 
 def stored(key):
     section, name = key.split(".")
-    return tomllib.loads(Path("run/config.toml").read_text())[section][name]
+    return settings_of("run")[section][name]
 
 
 def test_a_new_learning_rate_is_used_recorded_and_kept(begun):

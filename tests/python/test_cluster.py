@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import metrics_of, report, run, sets
+from conftest import metrics_of, report, run, sets, wait_for
 
 MPIRUN = [
     "mpirun",
@@ -55,13 +55,6 @@ def steps():
     return json.loads(lines[-2])["env_steps"] if len(lines) > 1 else 0
 
 
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.fixture
 def start():
     jobs = []
@@ -72,7 +65,11 @@ def start():
         jobs.append(
             subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         )
-        wait_for(lambda: Path("run/latest.safetensors").exists() and steps() > 0)
+        wait_for(
+            lambda: Path("run/latest.safetensors").exists() and steps() > 0,
+            seconds=60,
+            interval=0.05,
+        )
         return jobs[-1]
 
     yield started
@@ -214,7 +211,7 @@ def test_fault_tolerant_training_goes_on_without_a_killed_actor(start):
     job = start(4, *ENDLESS, *sets("cluster.learners=2"), options=["--with-ft", "ulfm"])
     signal_rank(3, signal.SIGKILL)
     goal = steps() + 20_000
-    wait_for(lambda: steps() > goal)
+    wait_for(lambda: steps() > goal, seconds=60, interval=0.05)
     signal_rank(0, signal.SIGTERM)
     assert "rank 3, an actor, has died" in job.communicate(timeout=30)[0]
     assert report("train", "--resume", "run", "--env-steps", steps() + 5000)["env_steps"] > goal

@@ -1,15 +1,14 @@
 """Tests of env.args: keyword arguments for an environment, which are stored with the run."""
 
 import json
-import tomllib
 from pathlib import Path
 
 import muzero
 import pytest
-from conftest import report, run, sets
+from conftest import report, run, sets, sets_from, settings_of
 from toys import SHORT_RUN, Guess
 
-BRIEF = sets(*(f"{key}={value}" for key, value in SHORT_RUN.items()))
+BRIEF = sets_from(SHORT_RUN)
 RECORDER = """
 import json, gymnasium
 def make(**arguments):
@@ -20,7 +19,7 @@ def make(**arguments):
 
 
 def stored_arguments(folder):
-    return tomllib.loads(Path(folder, "config.toml").read_text())["env"]["args"]
+    return settings_of(folder)["env"]["args"]
 
 
 def test_gymnasium_gets_them_in_training_on_a_resume_and_in_evaluation():

@@ -5,12 +5,11 @@ import itertools
 import os
 import threading
 import time
-import tomllib
-from pathlib import Path
 
 import muzero
 import numpy as np
 import pytest
+from conftest import settings_of
 from gymnasium import spaces
 from muzero._spaces import Codec
 from muzero._views import make_view
@@ -126,7 +125,7 @@ class Slow(Guess):
 def train(env, settings=None, out="run", **options):
     settings = {**SHORT_RUN, "train.env_steps": 200, "eval.episodes": 0, **(settings or {})}
     muzero.train(env=env, settings=settings, out=out, threads=2, verbose=0, **options)
-    return tomllib.loads(Path(out, "config.toml").read_text())["env"]["workers"]
+    return settings_of(out)["env"]["workers"]
 
 
 def test_a_slow_environment_gets_workers_and_learns_the_same():

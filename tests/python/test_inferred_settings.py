@@ -3,14 +3,13 @@
 import json
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 from typing import ClassVar
 
 import muzero
 import numpy as np
 import pytest
-from conftest import ROOT, metrics_of, report
+from conftest import ROOT, metrics_of, report, settings_of
 from gymnasium import spaces, vector, wrappers
 from safetensors.numpy import load_file
 from toys import SHORT_RUN, Guess, GuessWithState
@@ -31,7 +30,7 @@ def train(env, steps, settings=None, **options):
 
 def inferred(env, settings=None):
     train(env, 1, settings)
-    return tomllib.loads(Path("run/config.toml").read_text())
+    return settings_of("run")
 
 
 @pytest.mark.parametrize(
@@ -134,7 +133,7 @@ def test_an_open_ended_run_uses_all_its_time():
 def test_the_recipe_makes_room_for_a_users_choice(choice):
     agent = train(GuessWithState, 4000, {**QUICK_TO_LEARN, **choice})
     assert muzero.evaluate(agent, GuessWithState, episodes=40).mean_return > 2
-    stored = tomllib.loads(Path("run/config.toml").read_text())["network"]
+    stored = settings_of("run")["network"]
     assert stored["adaptive_supports"] != any("value" in key for key in choice)
 
 
@@ -253,9 +252,9 @@ def test_a_resumed_run_ends_on_the_same_weights():
 
 def test_a_run_can_start_from_a_network_that_the_first_release_inferred():
     start = ROOT / "tests/data/formats/1/gymnasium"
-    stored = tomllib.loads((start / "config.toml").read_text())
+    stored = settings_of(start)
     train(f"py:{ROOT}/tests/data/games/1/games.py:walk", 2500, init_from=start)
-    settings = tomllib.loads(Path("run/config.toml").read_text())
+    settings = settings_of("run")
     assert stored["network"].items() <= settings["network"].items()
     assert settings["train"]["discount"] == stored["train"]["discount"]
 

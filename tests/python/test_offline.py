@@ -3,7 +3,6 @@
 import functools
 import json
 import shutil
-import tomllib
 import zipfile
 from pathlib import Path
 
@@ -12,13 +11,13 @@ import minari
 import muzero
 import numpy as np
 import pytest
-from conftest import metrics_of, report, run, sets
+from conftest import metrics_of, report, run, sets, sets_from, settings_of
 from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
 from toys import SHORT_RUN, Guess, MaskedGuess
 
 BRIEF = {"train.env_steps": 8000, "train.batch_size": 32}
-BRIEFLY = sets(*(f"{key}={value}" for key, value in BRIEF.items()))
+BRIEFLY = sets_from(BRIEF)
 GUESS_SPACES = {"observation_space": spaces.Discrete(3), "action_space": spaces.Discrete(3)}
 
 
@@ -177,7 +176,7 @@ def test_a_minari_dataset_trains_and_names_its_environment():
     list(random_episodes(env, 200))
     env.create_dataset("lake/random-v0")
     run("train", "--data", "minari:lake/random-v0", *BRIEFLY, "--out", "run")
-    stored = tomllib.loads(Path("run/config.toml").read_text())["env"]
+    stored = settings_of("run")["env"]
     assert stored["name"] == "gym:FrozenLake-v1"
     assert stored["args"] == lake | {"max_episode_steps": 100}
     assert report("eval", "run", "--episodes", 2)["returns"] == [1, 1]

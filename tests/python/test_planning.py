@@ -5,16 +5,14 @@ import random
 import runpy
 import threading
 import time
-import tomllib
 import warnings
-from pathlib import Path
 
 import gymnasium
 import muzero
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT, made_once, report, run
+from conftest import ROOT, made_once, report, run, settings_of
 from gymnasium import spaces
 from toys import SHORT_RUN
 
@@ -81,7 +79,7 @@ def train_briefly(env, settings=None, **options):
 
 
 def network_of(folder):
-    return tomllib.loads((Path(folder) / "config.toml").read_text())["network"]
+    return settings_of(folder)["network"]
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,10 @@
 """Tests of how train.precision is chosen, stored and checked."""
 
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
-from conftest import report, run, sets
+from conftest import report, run, sets, settings_of
 
 SHORT = ("--threads", 2, *sets("eval.episodes=0"))
 
@@ -15,7 +14,7 @@ def train(out, steps, *options):
 
 
 def stored_precision(run_folder):
-    return tomllib.loads(Path(run_folder, "config.toml").read_text())["train"]["precision"]
+    return settings_of(run_folder)["train"]["precision"]
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="it reads the processor's flags")

@@ -1,10 +1,8 @@
 import json
 import re
-import subprocess
-import sys
 
 import pytest
-from conftest import metrics_of, report, run, sets
+from conftest import metrics_of, report, run, run_after_python, sets
 
 PRESETS = [preset["name"] for preset in report("list")["presets"]]
 SHORT_RUN = sets(
@@ -76,12 +74,7 @@ def test_check_fails_when_an_evaluator_strays():
 
 
 def without_pytorch(*words):
-    program = (
-        "import sys; sys.modules['torch'] = None\n"
-        "from muzero.__main__ import main; sys.exit(main())"
-    )
-    command = [sys.executable, "-c", program, *words]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
+    return run_after_python("sys.modules['torch'] = None", *words)
 
 
 def test_a_card_is_not_passed_for_lack_of_pytorch():

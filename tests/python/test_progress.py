@@ -8,7 +8,7 @@ import sys
 import termios
 
 import pytest
-from conftest import sets
+from conftest import sets_from
 from jupyter_client.manager import run_kernel
 
 ENDLESS = {"train.env_steps": 1e9, "eval.every_steps": 2000, "eval.episodes": 2}
@@ -21,8 +21,7 @@ def training(seconds):
 def command(caller, seconds):
     if caller == "python":
         return [sys.executable, "-c", training(seconds)]
-    assignments = sets(*(f"{key}={value}" for key, value in ENDLESS.items()))
-    return ["muzero", "train", "cartpole", "--time", str(seconds), *assignments]
+    return ["muzero", "train", "cartpole", "--time", str(seconds), *sets_from(ENDLESS)]
 
 
 def progress_lines(text):

@@ -4,11 +4,10 @@ import pty
 import signal
 import struct
 import subprocess
-import time
 import tomllib
 
 import pytest
-from conftest import contents_of, metrics_of, report, run, sets
+from conftest import contents_of, metrics_of, report, run, sets, settings_of, wait_for
 from safetensors import safe_open
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -56,10 +55,7 @@ def start(*words):
 
 def wait_for_metrics(folder, lines):
     path = folder / "metrics.jsonl"
-    deadline = time.monotonic() + 120
-    while not path.exists() or path.read_text().count("\n") < lines:
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
+    wait_for(lambda: path.exists() and path.read_text().count("\n") >= lines)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -113,7 +109,7 @@ def test_weights_open_with_the_safetensors_package(cartpole):
         assert stored.get_tensor("representation.1.weight").shape == (64, 4)
         assert int(stored.metadata()["updates"]) == result["updates"]
         settings = tomllib.loads(stored.metadata()["settings"])
-    assert settings == tomllib.loads((folder / "config.toml").read_text())
+    assert settings == settings_of(folder)
     assert settings["version"] == run("--version").stdout.strip()
     raw = (folder / "latest.safetensors").read_bytes()
     tensor_bytes = raw[8 + struct.unpack_from("<Q", raw)[0] :]

@@ -1,11 +1,10 @@
 """Games that are not zero-sum games of two, and how self-play is judged."""
 
-import tomllib
 from pathlib import Path
 
 import muzero
 import pytest
-from conftest import metrics_of, report, run, sets
+from conftest import metrics_of, report, run, sets, settings_of
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
@@ -71,7 +70,7 @@ def test_two_players_learn_to_cooperate():
         return Round(2, lambda moves: [1, 1] if moves == [1, 1] else [0.4 * (moves[0] == 0)] * 2)
 
     agent = muzero.train(env=make_env, env_steps=2000, out="run")
-    assert tomllib.loads(Path("run/config.toml").read_text())["network"]["value_per_player"]
+    assert settings_of("run")["network"]["value_per_player"]
     assert muzero.evaluate(agent, make_env, episodes=2).returns == [1, 1]
 
 

@@ -1,13 +1,12 @@
 """OpenSpiel's games, as spiel:GAME."""
 
-import tomllib
 from pathlib import Path
 
 import muzero
 import numpy as np
 import pyspiel
 import pytest
-from conftest import run, sets
+from conftest import run, sets, settings_of
 from muzero import _engine
 from muzero._spiel import SpielGame, SpielStart
 
@@ -63,7 +62,7 @@ def test_other_games_are_refused_by_name(name, words):
 
 def test_a_board_game_gets_a_tower_and_is_played_in_its_own_words():
     run("train", "spiel:hex(board_size=4)", "--out", "run", "--env-steps", 100, *BRIEF)
-    network = tomllib.loads(Path("run/config.toml").read_text())["network"]
+    network = settings_of("run")["network"]
     assert network["real_rules"]
     assert network["policy_per_cell"]
     assert {"residual", "global_pool"} <= {layer["type"] for layer in network["representation"]}

@@ -3,12 +3,11 @@
 import json
 import signal
 import subprocess
-import time
 import tomllib
 from pathlib import Path
 
 import pytest
-from conftest import contents_of, metrics_of, report, run, sets
+from conftest import contents_of, metrics_of, report, run, sets, wait_for
 
 BRIEF = [*sets("train.env_steps=4000", "eval.episodes=0"), "--episodes", 10, "--out", "sweep"]
 GRID = ["cartpole", *BRIEF, "--over", "search.simulations=2,4", "--over", "train.discount=.9,.99"]
@@ -80,10 +79,7 @@ def test_a_sweep_that_is_killed_goes_on_to_the_same_result(number):
     whole = report("sweep", *words, "--out", "whole")
     command = ["muzero", "sweep", *map(str, words), "--out", "sweep"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        deadline = time.monotonic() + 120
-        while not Path("sweep/trial-2/seed-0/config.toml").exists():
-            assert time.monotonic() < deadline
-            time.sleep(0.005)
+        wait_for(Path("sweep/trial-2/seed-0/config.toml").exists)
         process.send_signal(number)
         assert ("Interrupted" in process.communicate()[0]) == (number == signal.SIGINT)
     assert "running" in states(json.loads(Path("sweep/sweep.json").read_text()))

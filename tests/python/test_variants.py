@@ -1,6 +1,5 @@
 """Each variant learns a toy problem that needs it."""
 
-import tomllib
 from typing import ClassVar
 
 import gymnasium
@@ -8,7 +7,7 @@ import muzero
 import numpy as np
 import pytest
 import torch
-from conftest import metrics_of, report, sets
+from conftest import metrics_of, report, sets, settings_of
 from gymnasium import spaces
 
 QUICK = {
@@ -258,7 +257,7 @@ def test_a_presets_replay_grows_to_hold_a_log_but_the_users_does_not(tmp_path):
     swing = {"observations": [[1, 0, 0]] * 200, "actions": [[0]] * 200, "rewards": [0] * 200}
     options = {"verbose": 0, "threads": 1, "episodes": [swing] * 150}
     muzero.train("pendulum", out="run", env_steps=500, **options)
-    stored = tomllib.loads((tmp_path / "run/config.toml").read_text())
+    stored = settings_of(tmp_path / "run")
     assert stored["replay"]["capacity"] == 50_000
     muzero.train("pendulum", out="run", env_steps=5000, resume=True, verbose=0)
     assert metrics_of(tmp_path / "run")[-1]["env_steps"] >= 5000
