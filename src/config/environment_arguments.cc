@@ -24,8 +24,9 @@ std::string arguments_text(toml::table table) {
   return inline_text(table);
 }
 
-/// A table with the one key "value". A word needs no quotes, but text that only nearly is a number,
-/// a list or None is refused, since the environment would silently get a string.
+/// Returns a table with the one key "value". A word needs no quotes. Text that is not TOML but
+/// looks like a number, a list or None is refused, since the environment would silently get a
+/// string.
 toml::table parse_argument(const std::string& text, const std::string& what) {
   if (text == "True" || text == "False") return toml::table{{"value", text == "True"}};
   const std::optional<double> number = parse_number(text);
@@ -58,9 +59,9 @@ void merge_arguments(const toml::node& table, const std::string& what, std::stri
 
 void assign_argument(const std::string& name, const std::string& text, const std::string& what,
                      std::string& arguments) {
-  constexpr int kDeepest = 16;
+  constexpr int kMaxNesting = 16;
   if (name.empty() || name.starts_with('.') || name.ends_with('.') ||
-      std::ranges::count(name, '.') > kDeepest)
+      std::ranges::count(name, '.') > kMaxNesting)
     throw InputError(what + " does not name an argument: write env.args.NAME");
   toml::table all = arguments_table(arguments);
   toml::table* table = &all;

@@ -8,7 +8,7 @@
 
 namespace muzero {
 
-/// Lays a table of arguments over those in `arguments`. An empty table removes them all.
+/// Merges a table into `arguments`, replacing those of the same name. An empty table clears them.
 void merge_arguments(const toml::node& table, const std::string& what, std::string& arguments);
 
 /// Sets one argument from the text of a command line. Dots in `name` lead into nested tables.

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tables of fields share.
+// Ranges and helpers that the tables in fields.cc and agent_fields.cc share.
 
 #include "config/fields.h"
 

@@ -11,7 +11,7 @@ struct Settings;
 
 enum class PresetEdition : uint8_t { current, first };
 
-/// Today's name for the preset that had this one in the first release.
+/// The current name of the preset that the first release called `preset`.
 std::string_view successor_of_first_edition(std::string_view preset);
 
 /// The settings, as TOML, that turn a preset back into that of the first release.

@@ -10,12 +10,12 @@ struct Preset {
   std::string_view name;
   std::string_view text;
 
-  /// Its first line, which is a comment.
+  /// The text of the comment on its first line.
   std::string_view summary() const { return text.substr(2, text.find('\n') - 2); }
 };
 
 std::span<const Preset> presets();
-/// Null if there is none of that name.
+/// Returns null if no preset has that name.
 const Preset* find_preset(std::string_view name, std::span<const Preset> among = presets());
 
 }  // namespace muzero

@@ -86,7 +86,7 @@ std::string allowed_values(const Field& field) {
          range_text(field.range);
 }
 
-/// `place` is the line that named the file, if any did.
+/// `place` starts any error message. It is the line that named the file, or is empty.
 std::string read_settings_file(const Path& path, const std::string& place) {
   if (std::error_code unreachable; std::filesystem::is_directory(path, unreachable))
     throw InputError(
@@ -127,8 +127,8 @@ class Reader {
 
   void read(std::string_view text, const std::string& origin, const Path& folder) {
     toml::table table = parse_toml(text, origin);
-    if (const toml::node* format = table.get("format");
-        format != nullptr &&
+    const toml::node* format = table.get("format");
+    if (format != nullptr &&
         read_count(*format, place_of(*format, origin) + ": format", {1, 1e9}) > kFormat) {
       throw InputError(origin + " was written by a later muzero: upgrade to read it");
     }
@@ -278,15 +278,15 @@ std::vector<std::string> ignored_environment_options(const EnvSettings& env) {
 }
 
 std::vector<std::string> learning_differences(const Settings& a, const Settings& b) {
-  std::vector<std::string> others{
+  std::vector<std::string> ignored{
       "train.threads",    "train.device", "train.precision", "train.backend", "actor.backend",
       "actor.cuda_graph", "env.rom_dir",  "env.workers",     "cluster.",      "eval.",
       "metrics.",         "checkpoint.",  "train.cuda_graph"};
-  // The user's code may have moved.
+  // The name of the user's own environment has a path in it, and the file may have moved.
   if (EnvironmentName(a.env.name).runs_code && EnvironmentName(b.env.name).runs_code)
-    others.emplace_back("env.name");
+    ignored.emplace_back("env.name");
   std::vector<std::string> keys = differences(a, b);
-  std::erase_if(keys, [&](const std::string& key) { return starts_with_any(key, others); });
+  std::erase_if(keys, [&](const std::string& key) { return starts_with_any(key, ignored); });
   return keys;
 }
 
@@ -317,8 +317,9 @@ std::string settings_reference() {
       "to give them.\n";
   std::string section;
   for (const Field& field : fields_of(defaults)) {
-    if (const std::string own = field.key.substr(0, field.key.find('.')); own != section) {
-      section = own;
+    const std::string field_section = field.key.substr(0, field.key.find('.'));
+    if (field_section != section) {
+      section = field_section;
       text += "\n## " + section + "\n\n| Key | Default | Values | Meaning |\n|---|---|---|---|\n";
     }
     text += fmt::format("| `{}` | `{}` | {} | {} |\n", field.key, value_as_toml(field),

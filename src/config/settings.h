@@ -76,7 +76,7 @@ struct SelfPlaySettings {
   bool plays = true;
 };
 
-/// What a learner needs of them.
+/// What a learner needs of the settings.
 struct LearnerSettings {
   TrainSettings train;
   TargetSettings targets;
@@ -121,7 +121,7 @@ struct Settings {
   LearnerSettings learner() const { return {train, targets, optimizer, compute}; }
 
  private:
-  /// The steps that a setting gives, or if it is 0, one of that many parts of the run.
+  /// A period in steps: `setting`, or if that is 0, the run's length divided by `parts`.
   int64_t period(int64_t setting, int64_t parts) const {
     return setting > 0 ? setting : std::max<int64_t>(train.env_steps / parts, 1);
   }
@@ -139,7 +139,7 @@ std::string to_toml(const Settings& settings);
 /// Every key, with its value as TOML.
 std::vector<std::pair<std::string, std::string>> setting_texts(Settings settings);
 inline constexpr std::string_view kArgumentPrefix = "env.args.";
-/// The same for each of the environment's arguments, whose keys start with that.
+/// Each of the environment's arguments, with its value as TOML. Keys start with kArgumentPrefix.
 std::vector<std::pair<std::string, std::string>> argument_texts(const EnvSettings& env);
 /// The keys whose values differ.
 std::vector<std::string> differences(const Settings& a, const Settings& b);
@@ -159,7 +159,7 @@ struct GraphFile {
   Shape input;
   Layers layers;
 };
-/// Nothing if the text has neither of a network file's keys.
+/// Returns nothing if the text has neither `input` nor `layers`.
 std::optional<GraphFile> parse_graph_file(std::string_view text, const std::string& origin);
 
 inline constexpr uint64_t kLargestSettingsFile = 1'000'000;

@@ -160,7 +160,7 @@ std::string normalise_whitespace(std::string_view text) {
   return normalised;
 }
 
-/// That line of the text, for an error message. Lines count from 1.
+/// Quotes one line of the text for an error message. Lines count from 1.
 std::string quoted_line(const std::string& text, size_t number) {
   constexpr size_t kLongestShown = 200;
   std::istringstream lines(text);

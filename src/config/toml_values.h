@@ -8,12 +8,12 @@ namespace muzero {
 // Readers throw an InputError that starts with `what`, which says where the value stands.
 
 toml::table parse_toml(std::string_view text, const std::string& origin);
-/// "origin, line N"
+/// Says where a node stands, as "origin, line N".
 std::string place_of(const toml::node& node, const std::string& origin);
 
 bool read_flag(const toml::node& node, const std::string& what);
 double read_number(const toml::node& node, const std::string& what, Range range);
-/// Takes 1e5 and 100.0 too.
+/// Reads a whole number, which may also be written as 1e5 or 100.0.
 int64_t read_count(const toml::node& node, const std::string& what, Range range);
 std::string read_text(const toml::node& node, const std::string& what);
 size_t read_choice(const toml::node& node, const std::string& what,
