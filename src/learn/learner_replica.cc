@@ -62,7 +62,7 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
   const bool has_data = replay.size() > 0;
   replay.set_progress(progress);
   if (queue_ != nullptr) {
-    if (has_data && updates > 0) learn_ahead(updates, progress, replay, sums, stop);
+    if (has_data && updates > 0) learn_pipelined(updates, progress, replay, sums, stop);
     return;
   }
   Sampler& sampler = samplers_[0];
@@ -71,14 +71,14 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
     const double rate = next_rate(progress);
     const Batch* batch =
         has_data ? &sampler.sample(replay, settings_.train.seed, updates_, pool_) : nullptr;
-    follow_statistics(batch);
+    update_shared_statistics(batch);
     const Losses losses = has_data ? learner_->compute_gradients(*batch, root_values_) : Losses();
-    if (!std::isfinite(total_of(losses))) report_divergence();
+    if (!std::isfinite(total_of(losses))) throw_diverged();
     if (roles_.learners > 1)
       combine_gradients(*learner_, has_data ? static_cast<float>(rows() / total_rows) : 0,
                         spec_.layout.parameters, sums_);
     const double gradient_norm = learner_->apply_gradients(rate);
-    if (!std::isfinite(gradient_norm)) report_divergence();
+    if (!std::isfinite(gradient_norm)) throw_diverged();
     if (!has_data) continue;
     sampler.report(root_values_, replay);
     sums.add_update(losses, gradient_norm, rate);
@@ -89,16 +89,20 @@ void LearnerReplica::learn(int64_t updates, double progress, double total_rows, 
   learner_->set_statistics(statistics);
 }
 
-void LearnerReplica::learn_ahead(int64_t updates, double progress, Replay& replay, MetricSums& sums,
-                                 const StopSignal* stop) {
+void LearnerReplica::learn_pipelined(int64_t updates, double progress, Replay& replay,
+                                     MetricSums& sums, const StopSignal* stop) {
   std::vector<float> statistics;
   if (has_running_statistics(spec_)) statistics = learner_->statistics();
-  std::optional<std::pair<int, double>> under_way;  // an update's slot and learning rate
+  struct StartedUpdate {
+    int slot;
+    double rate;
+  };
+  std::optional<StartedUpdate> under_way;
   const auto finish_update = [&] {
     if (!under_way) return;
     const auto [slot, rate] = *under_way;
     const UpdateResult result = queue_->finish(slot);
-    if (!std::isfinite(total_of(result.losses) + result.gradient_norm)) report_divergence();
+    if (!std::isfinite(total_of(result.losses) + result.gradient_norm)) throw_diverged();
     samplers_[slot].report(result.root_values, replay);
     sums.add_update(result.losses, result.gradient_norm, rate);
   };
@@ -114,7 +118,7 @@ void LearnerReplica::learn_ahead(int64_t updates, double progress, Replay& repla
     const double rate = next_rate(progress);
     queue_->start(slot, batch, rate, statistics);
     finish_update();
-    under_way = {slot, rate};
+    under_way = StartedUpdate{slot, rate};
   }
   finish_update();
 }
@@ -135,7 +139,7 @@ void LearnerReplica::update_statistics(const Batch& batch, std::span<float> stat
   update_running_statistics(spec_, batch, earlier_batches, statistics);
 }
 
-void LearnerReplica::follow_statistics(const Batch* batch) {
+void LearnerReplica::update_shared_statistics(const Batch* batch) {
   if (!statistics_are_due()) return;
   std::vector<float> statistics = learner_->statistics();
   if (batch != nullptr) update_statistics(*batch, statistics);
@@ -146,11 +150,11 @@ void LearnerReplica::follow_statistics(const Batch* batch) {
 
 Weights LearnerReplica::weights() const {
   Weights weights = learner_->weights();
-  if (!all_finite(weights.parameters) || !all_finite(weights.statistics)) report_divergence();
+  if (!all_finite(weights.parameters) || !all_finite(weights.statistics)) throw_diverged();
   return weights;
 }
 
-void LearnerReplica::report_divergence() const {
+void LearnerReplica::throw_diverged() const {
   throw Error(
       fmt::format("training diverged: a NaN or an infinity came up at update {}. The last "
                   "checkpoint is untouched. Lower optimizer.learning_rate, or clip gradients with "

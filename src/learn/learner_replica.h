@@ -42,15 +42,16 @@ class LearnerReplica {
  private:
   /// What `learn` does with an UpdateQueue. Each batch is gathered while the update before it
   /// runs, so priorities are one update older than otherwise.
-  void learn_ahead(int64_t updates, double progress, Replay& replay, MetricSums& sums,
-                   const StopSignal* stop);
+  void learn_pipelined(int64_t updates, double progress, Replay& replay, MetricSums& sums,
+                       const StopSignal* stop);
   /// The learning rate of the next update.
   double next_rate(double progress) const;
   bool statistics_are_due() const;
   void update_statistics(const Batch& batch, std::span<float> statistics) const;
-  /// Updates the running statistics, if that is due. `batch` is null if this replay is empty.
-  void follow_statistics(const Batch* batch);
-  [[noreturn]] void report_divergence() const;
+  /// Updates the running statistics if that is due, and averages them over the learners. `batch` is
+  /// null if this learner's replay is empty.
+  void update_shared_statistics(const Batch* batch);
+  [[noreturn]] void throw_diverged() const;
 
   LearnerSettings settings_;
   const ModelSpec& spec_;

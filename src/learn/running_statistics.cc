@@ -7,7 +7,7 @@
 namespace muzero {
 namespace {
 
-// Each is what one batch counts for. Targets move as the agent learns, and faster than inputs do.
+// The least weight of a new batch in a running average. Targets change faster than inputs do.
 constexpr double kLeastInputShare = 0.001;
 constexpr double kLeastTargetShare = 0.01;
 constexpr float kRangeShrinkage = 0.25F;  // the range shrinks at this share of the centre's pace
@@ -50,7 +50,7 @@ void update_input(const Node& node, const float* values, int rows, ptrdiff_t str
   }
 }
 
-/// It reorders the numbers.
+/// Returns the median, and reorders the numbers.
 float median_of(std::vector<float>& numbers) {
   const auto middle = numbers.begin() + std::ssize(numbers) / 2;
   std::ranges::nth_element(numbers, middle);
@@ -69,7 +69,7 @@ void update_support(const Support& support, const std::string& head, int players
     }
   }
   if (targets.empty()) return;
-  // The first targets are soon far off, so they fade faster than in a plain average.
+  // The first targets are soon out of date, so they fade faster than in a plain average.
   const auto share = static_cast<float>(share_of_batch(earlier_batches / 4, kLeastTargetShare));
   TargetStatistics known = TargetStatistics::read(&statistics[support.statistics]);
   // The range grows at once and shrinks slowly, since most batches lack a rare reward.

@@ -8,7 +8,7 @@ namespace muzero {
 /// falling learning rate would, but needs no knowledge of when the run will stop.
 class WeightAverage {
  public:
-  /// It spans about that share of the updates so far. With 0 it stays empty.
+  /// The average spans about that share of the updates so far. With 0 it stays empty.
   explicit WeightAverage(double share) : share_(share) {}
 
   /// Takes in the updates that the learner has made since it had made `updates_before`.

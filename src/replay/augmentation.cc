@@ -52,12 +52,14 @@ Augmentation draw_augmentation(const TargetSettings& settings, Random random) {
 void augment(const InputLayout& layout, const Augmentation& augmentation, float* row) {
   const auto [down, across, brightness] = augmentation;
   if (down == 0 && across == 0 && brightness == 1) return;
-  for (size_t part = 0; part < layout.shapes().size(); row += layout.shapes()[part++].size()) {
+  for (size_t part = 0; part < layout.shapes().size(); ++part) {
     const Shape& shape = layout.shapes()[part];
+    float* image = row;
+    row += shape.size();
     if (shape.pixels() == 1) continue;
-    shift_image(shape, down, across, row);
+    shift_image(shape, down, across, image);
     const int frame_channels = layout.history() * layout.stacks()[part].shape().channels;
-    if (brightness != 1) brighten(shape, frame_channels, brightness, row);
+    if (brightness != 1) brighten(shape, frame_channels, brightness, image);
   }
 }
 

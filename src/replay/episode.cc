@@ -63,7 +63,10 @@ Episode Episode::excerpt(int first, int end) const {
 }
 
 void Episode::append(const Episode& piece) {
-  for (const Move& move : piece.moves) moves.emplace_back(move).frame_end += frames.size();
+  for (Move move : piece.moves) {
+    move.frame_end += frames.size();
+    moves.push_back(move);
+  }
   frames += piece.frames;
   for (const auto column : kFloatColumns)
     (this->*column).insert((this->*column).end(), (piece.*column).begin(), (piece.*column).end());

@@ -73,7 +73,7 @@ struct Episode {
   /// all of them, starting with the player to move.
   std::vector<float> player_values = {}, player_advantages = {}, final_values = {};
 
-  /// Whether the user gave it, and no actor played it.
+  /// Whether it comes from the user's log, and not from an actor.
   bool logged() const { return game == kLoggedGame; }
   int length() const { return static_cast<int>(moves.size()); }
   int players() const { return static_cast<int>(rewards.size() / moves.size()); }
@@ -85,7 +85,7 @@ struct Episode {
   /// Adds every player's reward for the first move that has none. This is for one player, or a
   /// zero-sum game, where the other player loses what the mover gains.
   void add_rewards(int players, float movers_reward);
-  /// The same for any other game.
+  /// Adds the rewards of a game in which each player has a reward of its own.
   void add_rewards(int players, const Outcome& outcome);
   /// Copies the moves from `first` up to `end`, with only their frames, actions and action masks.
   Episode excerpt(int first, int end) const;
@@ -107,7 +107,7 @@ struct Episode {
   std::span<const float> action_vector(int move) const { return entries_of(action_vectors, move); }
   /// The reward of the player who made the move.
   float reward(int move) const { return entries_of(rewards, move)[moves[move].player]; }
-  /// Every player's reward, starting with that one.
+  /// Every player's reward, starting with the player who made the move.
   PerPlayer rewards_from_mover(int move) const;
   /// The first player's undiscounted return.
   double score() const;
@@ -124,10 +124,11 @@ struct Episode {
     return !logged() || ending != Ending::truncated || move + 1 < length() || !last_frame.empty() ||
            moves[move].reanalysed;
   }
-  /// The n-step value of a position, for its player, or that of the action taken there.
+  /// The n-step value of a position for its player. With `of_action`, it is the value of the action
+  /// taken there.
   float value_target(int move, int steps, float discount, bool of_action = false) const;
 
-  /// The same as a λ-return, which mixes the n-step values up to n = `steps`.
+  /// Like `value_target`, but a λ-return, which mixes the n-step values up to n = `steps`.
   float lambda_return(int move, int steps, float discount, float lambda, bool of_action) const;
 
   /// Where each player has a value of its own: the λ-return of each, starting with the player to
@@ -173,6 +174,11 @@ struct Episode {
     return ending == Ending::truncated ? PlayerValue{final_player, final_value} : PlayerValue{};
   }
   PerPlayer player_values_before(int move) const;
+  /// Whether this is the last move of a truncated logged episode. Its own stored value is then its
+  /// target, since that is kept up to date and `final_value` is not.
+  bool ends_truncated_log(int move) const {
+    return logged() && ending == Ending::truncated && move + 1 == length();
+  }
   /// The first move that an n-step value or a λ-return does not follow.
   int end_of_n_steps(int move, int steps, bool of_action) const;
   int end_of_lambda_return(int move, int steps, bool of_action) const;

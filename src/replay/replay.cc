@@ -116,7 +116,7 @@ Replay::Draw Replay::draw_to_learn(Random& random) const {
     const Draw any = draw(random);
     if (any.episode->logged() && !any.episode->moves[any.move].reanalysed) return any;
   }
-  // An entry outlives its position's eviction, but few do.
+  // A few of the window's entries refer to evicted positions, so a draw may have to be repeated.
   constexpr int kAttempts = 8;
   // Early in a run the targets improve fastest, so only the window's newest part is used.
   constexpr int64_t kLeastUsed = 512;
@@ -165,7 +165,7 @@ void Replay::revise(const Revision& revision) {
 
 void Replay::revise_logged(const std::function<bool(Episode&)>& revise) {
   for (auto& [key, stored] : episodes_) {
-    if (!stored.episode.logged()) break;  // they sort first
+    if (!stored.episode.logged()) break;  // logged episodes sort first
     if (revise(stored.episode)) stored.revised = stored.chunk != kNoChunk;
   }
 }

@@ -57,7 +57,7 @@ class Replay {
 
   int64_t size() const { return end_ - begin_; }
   size_t bytes() const { return episode_bytes_ + size() * sizeof(Slot); }
-  /// What an ended episode adds to that.
+  /// What an ended episode adds to `bytes()`.
   static size_t bytes_for(const Episode& episode) {
     return episode.bytes() + episode.length() * sizeof(Slot);
   }
@@ -69,7 +69,7 @@ class Replay {
   /// Draws a position to learn from: with replay.window, one of those that were searched last.
   /// Logged positions that were never searched keep the share that they have of the whole replay.
   Draw draw_to_learn(Random& random) const;
-  /// The moves of a drawn position's episode, from the first, that can be drawn.
+  /// How many moves of this position's episode, counted from its first, are ready to be drawn.
   int ready_moves(int64_t position) const {
     return slots_[slot_of(position)].stored->positions_added;
   }
@@ -86,8 +86,8 @@ class Replay {
   /// Offers each of the user's logged episodes to `revise`, which says whether it changed moves.
   void revise_logged(const std::function<bool(Episode&)>& revise);
 
-  /// Apart from reanalysis, ended episodes never change, so each goes into one chunk, once. Returns
-  /// the next chunk to store under `id`, or nothing if every ended episode is in one.
+  /// Returns the next chunk to store under `id`, or nothing if every ended episode is in one. Apart
+  /// from reanalysis, ended episodes never change, so each is written only once.
   std::string next_chunk(int64_t id);
 
   /// Returns what the chunks lack: the open episodes, the revisions, the positions and their

@@ -16,12 +16,12 @@ struct RewardOffset {
   int64_t steps = 0;
   double discount = 1;
 
-  /// What is left of a move's reward. `move` counts from 0.
+  /// A move's reward with the offset taken out. `move` counts from 0.
   float net(float gross, int64_t move, bool terminated) const {
     return static_cast<float>(gross - (terminated ? value_from(move) : sum_over(move, move + 1)));
   }
 
-  /// All that `net` takes from an episode of that many moves.
+  /// The total that `net` takes out of an episode of that many moves.
   double taken_from(int64_t moves, bool terminated) const {
     return terminated ? sum_over(0, moves - 1) + value_from(moves - 1) : sum_over(0, moves);
   }

@@ -5,7 +5,7 @@
 namespace muzero {
 namespace {
 
-/// Asks early for what write_row will read, so that the cache misses of a large replay overlap.
+/// Prefetches what write_row will read, so that the cache misses of a large replay overlap.
 void prefetch(const Replay::Draw& draw, int lookahead) {
   const Episode& episode = *draw.episode;
   const int end = std::min(draw.move + lookahead + 1, episode.length());

@@ -4,8 +4,8 @@
 
 namespace muzero {
 
-/// A chunk is a file of ended episodes, which a run writes once. These two convert in each
-/// direction.
+/// A chunk is a file of ended episodes, which a run writes once. These functions encode and
+/// decode one.
 std::string chunk_bytes(const std::vector<const Episode*>& episodes);
 std::vector<Episode> chunk_episodes(std::string_view bytes);
 

@@ -8,8 +8,8 @@
 namespace muzero {
 namespace {
 
-/// The frames that the network sees at `move`. They last until this thread's next call, which need
-/// not unpack them again: those before `first_unread` are taken to be in place.
+/// Returns the frames that the network sees at `move`, which stay valid until this thread's next
+/// call. Frames before `first_unread` are not decompressed: an earlier call must have read them.
 std::span<const InputLayout::Moment> read_moments(const Episode& episode, int move,
                                                   const InputLayout& layout,
                                                   const Symmetry* symmetry, int first_unread = 0) {
