@@ -6,23 +6,26 @@
 namespace muzero {
 namespace {
 
-/// A search makes many steps for each move, so beyond this a model's cheap ones are worth more.
+/// A search makes many steps for each move, so a learned model is better if a step takes this long.
 constexpr double kSlowStepSeconds = 1e-3;
-constexpr const char* kSlow = "a step takes over a millisecond, and each simulation would be one";
-constexpr const char* kHidden =
+constexpr const char* kSlowStepReason =
+    "a step takes over a millisecond, and each simulation would be one";
+constexpr const char* kHiddenStateReason =
     "the observation hides part of the state, which a search of copies would see";
 
-/// The least of several times, so that other work on the machine does not decide.
+/// Times one simulated step. It returns the least of several tries, so that other work on the
+/// machine does not decide.
 double seconds_to_simulate(const EnvironmentSource& source) {
   constexpr int kTries = 10;
   ProbeGame trial(source);
   Random random(0, Stream::check);
   const std::unique_ptr<Game> game = trial.environment->clone(0);
   double least = INFINITY;
-  // An adapter checks the first steps of its copies with further steps.
+  // The first tries can be slow, since an adapter checks the first steps of its copies with further
+  // steps. So a step that is only somewhat slow gets more tries.
   constexpr double kSurelySlow = 10 * kSlowStepSeconds;
-  for (int i = 0;
-       i < 10 * kTries && least >= kSlowStepSeconds && (i < kTries || least < kSurelySlow); ++i) {
+  for (int i = 0; i < 10 * kTries && least >= kSlowStepSeconds; ++i) {
+    if (i >= kTries && least >= kSurelySlow) break;
     const int action = random_action(trial.now, random);
     const Stopwatch stopwatch;
     SampledStep drawn{game->clone()};
@@ -33,13 +36,14 @@ double seconds_to_simulate(const EnvironmentSource& source) {
 }
 
 /// Says why the search might see more than the player does, or returns an empty string.
-std::string risk_of_seeing_more(const EnvironmentSource& source, const ProbeLimits& limits) {
+std::string hidden_state_risk(const EnvironmentSource& source, const ProbeLimits& limits) {
   constexpr int kFewestPairs = 10;
   if (source.perfect_information) return "";
   const std::optional<bool> hides = source.hides_state ? source.hides_state() : std::nullopt;
-  if (hides == true) return kHidden;
+  if (hides == true) return kHiddenStateReason;
   const LookAlikeCheck look_alikes = compare_look_alikes(source, limits);
-  if (look_alikes.differed || check_for_leaks(source, limits).leak_observed) return kHidden;
+  if (look_alikes.differed || check_for_leaks(source, limits).leak_observed)
+    return kHiddenStateReason;
   if (limits.spent())
     return "the time limit left no room to check that the observation shows the whole state";
   if (hides == false || look_alikes.pairs >= kFewestPairs) return "";
@@ -49,7 +53,7 @@ std::string risk_of_seeing_more(const EnvironmentSource& source, const ProbeLimi
 
 }  // namespace
 
-bool steps_have_luck(const EnvironmentSource& source) {
+bool has_stochastic_steps(const EnvironmentSource& source) {
   constexpr int kMoves = 30;
   ProbeGame trial(source);
   OutcomeHasher keys(trial.now.frame.size(), trial.now.legal.size());
@@ -72,27 +76,29 @@ bool steps_have_luck(const EnvironmentSource& source) {
 
 RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play,
                          const RulesCircumstances& circumstances, const ProbeLimits& limits) {
-  const bool alone = source.spaces.players == 1;
-  if (alone && !source.offers_state) return {};
+  const bool single_player = source.spaces.players == 1;
+  if (single_player && !source.offers_state) return {};
   const auto learned = [](std::string reason) { return RulesChoice{false, std::move(reason)}; };
   if (circumstances.wants_model) return learned("your own settings or modules are for one");
-  // Self-play can always make more games, so only a lone player's steps are taken to be scarce.
-  if (alone && circumstances.steps_are_limited)
+  // Self-play can always make more games, so only single-player steps count as scarce.
+  if (single_player && circumstances.steps_are_limited)
     return learned("the steps are limited, and each simulation of the real rules would be one");
-  if (source.spaces.action_vector_size() > 0 && alone)
+  if (source.spaces.action_vector_size() > 0 && single_player)
     return learned(
         "its actions must be sampled, which needs more moves than the real rules leave time for");
   if (!limits.allows_several_instances) return learned("only one game may be open at a time");
-  if (circumstances.needs_history && !source.perfect_information) return learned(kHidden);
-  if (play.seconds > 4 * kSlowStepSeconds * play.moves) return learned(kSlow);
+  if (circumstances.needs_history && !source.perfect_information)
+    return learned(kHiddenStateReason);
+  if (play.seconds > 4 * kSlowStepSeconds * play.moves) return learned(kSlowStepReason);
   if (std::string problem = source.copy_problem(); !problem.empty())
     return learned(std::move(problem));
   if (!ProbeGame(source).environment->clone(0)) return learned("its games cannot be copied");
-  if (seconds_to_simulate(source) >= kSlowStepSeconds) return learned(kSlow);
-  if (std::string risk = risk_of_seeing_more(source, limits); !risk.empty())
+  if (seconds_to_simulate(source) >= kSlowStepSeconds) return learned(kSlowStepReason);
+  if (std::string risk = hidden_state_risk(source, limits); !risk.empty())
     return learned(std::move(risk));
-  // A model lets a lone player learn from many times the moves, and its values average the luck.
-  if (alone && steps_have_luck(source))
+  // With a model, a single player learns from many times as many moves, and the values average over
+  // the random outcomes.
+  if (single_player && has_stochastic_steps(source))
     return learned("its steps have luck, which a short search of the real rules could only sample");
   return {true, "its games can be copied, steps are cheap, and the observation hides nothing"};
 }

@@ -11,7 +11,7 @@ struct RulesChoice {
   std::string reason = {};
 };
 
-/// What else bears on that choice.
+/// What bears on that choice, apart from the environment itself.
 struct RulesCircumstances {
   /// The user's own settings or modules are for a learned model.
   bool wants_model;
@@ -22,7 +22,7 @@ struct RulesCircumstances {
 };
 
 /// Whether steps of the game's copies draw at random. It is false if there are no copies.
-bool steps_have_luck(const EnvironmentSource& source);
+bool has_stochastic_steps(const EnvironmentSource& source);
 
 RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play,
                          const RulesCircumstances& circumstances, const ProbeLimits& limits);

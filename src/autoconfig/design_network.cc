@@ -1,6 +1,6 @@
 #include "autoconfig/design_network.h"
 
-#include <utility>
+#include <algorithm>
 
 #include "model/input.h"
 
@@ -20,11 +20,12 @@ Layers convolutions(const std::string& input, int side) {
   do {
     const bool shrinks = side > kLargestBoard;
     layers.push_back({.type = "conv",
-                      .units = std::exchange(channels, 32),
+                      .units = channels,
                       .kernel = shrinks ? 4 : 3,
                       .stride = shrinks ? 2 : 1,
                       .padding = shrinks ? 1 : 0,
                       .activation = Activation::relu});
+    channels = 32;
     side /= 2;
   } while (side > kLargestBoard);
   layers.front().from = {input};
@@ -73,7 +74,7 @@ void design_dynamics_and_prediction(int width, int latent_size, NetworkSettings&
   network.prediction = {hidden_layer(width)};
 }
 
-// With a weight of its own for each count, a network learns the noise of its targets by heart.
+// With a separate weight for each count, a network would overfit the noise in its targets.
 void design_network_for_counts(int rows, int columns, NetworkSettings& network) {
   constexpr int kWidth = 128;
   network.standardize_inputs = false;

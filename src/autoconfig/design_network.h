@@ -10,7 +10,7 @@ void design_network(const Spaces& spaces, NetworkSettings& network);
 /// The same for an observation that starts with a table of counts written one-hot.
 void design_network_for_counts(int rows, int columns, NetworkSettings& network);
 
-/// The part of that which reads a latent vector. The dynamics end on a layer norm.
+/// Fills in the layers that read a latent vector. The dynamics end on a layer norm.
 void design_dynamics_and_prediction(int width, int latent_size, NetworkSettings& network);
 
 Layer hidden_layer(int units);

@@ -57,13 +57,13 @@ Layers transformer(const Spaces& spaces, const Grid& grid) {
   return layers;
 }
 
-/// For a latent state that keeps the grid's cells.
+/// Designs the dynamics and the heads for a latent state that keeps the grid's cells.
 void design_heads_by_cell(const Grid& grid, NetworkSettings& network) {
   const int channels = grid.entities ? kEntityChannels : kBoardChannels;
   network.policy_per_cell = true;
   network.action_encoding = ActionEncoding::board;
   network.representation.push_back({.type = "layer_norm"});
-  // Dynamics that no search runs are kept small.
+  // With the real rules the search never runs the dynamics, so they are kept small.
   const int kernel = grid.entities || network.real_rules ? 1 : 3;
   network.dynamics = {named(convolution(channels, kernel), "hidden"),
                       convolution(channels, 1, Activation::none),

@@ -14,10 +14,11 @@ namespace {
 /// How often the learner draws each search's result, on average.
 constexpr double kRowsPerSearch = 4;
 
-/// Keeps the stored settings readable.
+/// Rounds to three significant digits, which keeps the stored settings readable.
 double rounded(double number) { return std::stod(fmt::format("{:.3g}", number)); }
 
-/// A setting is the user's if it comes out the same from two different values.
+/// Whether the user chose a setting. If so, applying the user's choices gives it the same value
+/// from two different starting values.
 template <class FieldOf>
 bool is_chosen(const UserChoices& with_choices, Settings one, const FieldOf& field_of) {
   using Value = std::remove_reference_t<decltype(field_of(one))>;
@@ -31,7 +32,7 @@ bool chooses_env_steps(const UserChoices& with_choices, const Settings& s) {
   return is_chosen(with_choices, s, [](auto&& of) -> auto& { return of.train.env_steps; });
 }
 
-/// What is the same for every environment.
+/// The settings that every environment starts from.
 Settings common_settings() {
   Settings s;
   s.env.max_steps = 27'000;
@@ -69,9 +70,13 @@ Settings common_settings() {
   return s;
 }
 
+int games_in_whole_groups(int games, const EnvironmentSource& source) {
+  return (games + source.group - 1) / source.group * source.group;
+}
+
 void fit_to_spaces(const EnvironmentSource& source, Settings& s) {
   const Spaces& spaces = source.spaces;
-  s.actor.games = (s.actor.games + source.group - 1) / source.group * source.group;
+  s.actor.games = games_in_whole_groups(s.actor.games, source);
   if (spaces.actions > s.search.simulations || spaces.players > 1) s.search.simulations = 16;
   if (!spaces.factors.empty()) s.search.samples = s.search.simulations;
   if (!spaces.low.empty()) {
@@ -99,10 +104,10 @@ void fit_to_random_play(const RandomPlay& play, const EnvironmentSource& source,
     s.targets.discount = 0.995;
     s.targets.td_lambda = 0.96;
   }
-  // Where nothing ends an episode, a mishap such as a fall fills all the rest of it, and the agent
-  // learns to make the best of that. A rare reward, however, may take a long episode to find.
-  // A vector environment spreads the probe over too many games to tell, and may be unable to reset
-  // one of them alone.
+  // If episodes never end, the state after a mishap such as a fall fills most of the data, so most
+  // episodes are cut short. There are two exceptions. A rare reward may take a long episode to
+  // find. A vector environment spreads random play over too many games to tell whether they end,
+  // and may be unable to reset one of them alone.
   if (play.moves == RandomPlay::kMoves && !source.seeded_once && play.rewarded_share() > 0.1 &&
       std::ranges::none_of(play.episodes, &RandomEpisode::ended))
     s.actor.short_episode_steps = 100;
@@ -131,16 +136,16 @@ bool wants_model(const Settings& chosen) {
          chosen.train.reward_offset != 0 || network.action_history;
 }
 
-/// The real rules give exact rewards, so the search is trusted more. Its targets are never renewed.
-void fit_to_real_rules(const RandomPlay& play, const EnvironmentSource& source, bool has_luck,
+/// The real rules give exact rewards, so the search is trusted more. There is no reanalysis.
+void fit_to_real_rules(const RandomPlay& play, const EnvironmentSource& source, bool is_stochastic,
                        Settings& s) {
   constexpr int kGames = 64;
-  s.actor.games = (kGames + source.group - 1) / source.group * source.group;
+  s.actor.games = games_in_whole_groups(kGames, source);
   s.search.simulations = 16;
   s.search.gumbel_scaling = QScaling::range;
   s.search.gumbel_scale = 0.1;
   s.search.prior_temperature = 1;
-  if (has_luck) {
+  if (is_stochastic) {
     // Sampled Qs are noisy, and a policy that trusted them would soon stop trying other moves.
     s.search.gumbel_scale = 0.025;
     s.search.prior_temperature = 1.5;
@@ -150,7 +155,7 @@ void fit_to_real_rules(const RandomPlay& play, const EnvironmentSource& source, 
   s.targets.loss_weights.reward = 1;
   s.replay.window = 0;
   s.replay.capacity = 50'000;
-  // A discount would make it put off its costs to the last moves.
+  // In episodes of a fixed length, a discount would make the agent put off costs to the last moves.
   if (play.fixed_length().value_or(0) > 0) s.targets.discount = 1;
   if (source.spaces.players == 1) return;
   s.actor.random_share = 0.02;
@@ -168,7 +173,8 @@ void fit_to_chance(const RandomPlay& play, const Settings& chosen, Settings& s) 
   // Stored actions were chosen after the random outcome was seen, so a deterministic model wrongly
   // learns that the action causes the outcome. A deeper search would exploit that error.
   s.search.max_depth = 1;
-  // A rare reward needs long returns to reach the start. Frequent ones only make those noisy.
+  // A rare reward needs long returns to reach the start. With frequent rewards, long returns only
+  // add noise.
   if (play.unusual_reward_share() < 0.004) return;
   s.targets.td_lambda = 0.5;
   s.targets.unroll_steps = 1;
@@ -232,7 +238,8 @@ void defer_to_user_choices(const Settings& chosen, const UserChoices& with_choic
     s.search.gumbel_scale = chosen.search.gumbel_scaling == QScaling::range ? 0.03 : 0.011;
 }
 
-/// For a fixed support. One far wider than the returns would drown small differences between them.
+/// The limit of a fixed value support. A support far wider than the returns would blur small
+/// differences between them.
 double value_limit_for(const RandomPlay& play, const Settings& chosen) {
   constexpr double kFewestRewards = 8;
   const double horizon = 1 / std::max(1 - chosen.targets.discount, 1e-3);
@@ -255,15 +262,15 @@ void set_update_rate(const Settings& chosen, const Spaces& spaces, bool has_exac
   const double row_flops = Unroll(spec, chosen.targets.unroll_steps).flops();
   while (s.train.batch_size > 32 && s.train.batch_size * row_flops > kMostFlopsPerUpdate)
     s.train.batch_size /= 2;
-  // A move of the real rules takes many steps, and so is worth more rows. With luck, however, the
-  // network would learn the noise of its targets by heart.
+  // A move of the real rules takes many steps, and so is worth more rows. If the steps are
+  // stochastic, however, the network would overfit the noise in its targets.
   const double rows_per_step = has_exact_targets
                                    ? std::clamp(2 * kLearningFlopsPerStep / row_flops, 4.0, 32.0)
                                    : std::clamp(kLearningFlopsPerStep / row_flops, 4.0, 10.0);
   const double usual = rows_per_step / s.train.batch_size;
   const double for_few_steps = std::min(
       updates_of_a_short_run / static_cast<double>(chosen.train.env_steps), kMostUpdatesPerStep);
-  // Self-play can always make more games, so only a lone player's steps are taken to be scarce.
+  // Self-play can always make more games, so only single-player steps count as scarce.
   const bool steps_are_scarce = !s.train.open_ended && spaces.players == 1;
   s.train.updates_per_step = rounded(steps_are_scarce ? std::max(usual, for_few_steps) : usual);
   s.train.warmup_steps = std::min(s.train.warmup_steps, chosen.train.env_steps / 10);
@@ -312,7 +319,7 @@ void choose_layers(const EnvironmentSource& source, const RandomPlay& play, cons
   const NetworkSettings& network = chosen.network;
   s.network.stacked_images = network.stacked_images;
   s.network.real_rules = network.real_rules;
-  // These read a latent vector, or an action that is one-hot.
+  // A grid network is ruled out by anything that reads a latent vector or a one-hot action.
   const bool allows_grid = !wishes.has_modules && network.chance == Chance::none &&
                            network.prefix_units == 0 && network.projector.empty() &&
                            network.prediction.empty() && network.policy.empty() &&
@@ -327,7 +334,7 @@ void choose_layers(const EnvironmentSource& source, const RandomPlay& play, cons
   } else {
     design_network(source.spaces, s.network);
   }
-  // Standardising would blow up the rare bits, and lose the zeros that products skip.
+  // Standardising would magnify the rare bits, and remove the zeros that matrix products skip.
   if (source.spaces.players > 1 && observes_only_bits(source.spaces, play))
     s.network.standardize_inputs = false;
 }
@@ -366,8 +373,8 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
     s.network.real_rules = s.network.auxiliary_model = rules.real_rules;
   }
   const bool real_rules = with_choices(s).network.real_rules;
-  const bool rules_have_luck = real_rules && steps_have_luck(source);
-  if (real_rules) fit_to_real_rules(play, source, rules_have_luck, s);
+  const bool stochastic_rules = real_rules && has_stochastic_steps(source);
+  if (real_rules) fit_to_real_rules(play, source, stochastic_rules, s);
 
   const Settings chosen = with_choices(s);
   if (spaces.players == 1) {
@@ -380,11 +387,11 @@ InferredSettings infer_settings(const EnvironmentSource& source, const UserChoic
 
   choose_layers(source, play, chosen, wishes, s);
   s.network.value_limit = value_limit_for(play, chosen);
-  // What is hidden may be the effect of an earlier action.
+  // The state that the observation hides may be the effect of an earlier action.
   s.network.action_history = s.network.history > 1 && chosen.network.history > 1 &&
                              spaces.action_vector_size() == 0 && !chosen.network.real_rules;
   defer_to_user_choices(chosen, with_choices, s);
-  set_update_rate(with_choices(s), spaces, real_rules && !rules_have_luck, s);
+  set_update_rate(with_choices(s), spaces, real_rules && !stochastic_rules, s);
   if (offline) set_offline_length(with_choices(s), wishes.offline_log->steps, s);
   keep_pace_with_updates(with_choices(s), s);
   return {with_choices(s), play.moves < RandomPlay::kMoves && !offline ? play.moves : 0, rules};

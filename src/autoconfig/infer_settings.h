@@ -33,8 +33,8 @@ struct UserWishes {
 InferredSettings infer_settings(const EnvironmentSource& source, const UserChoices& with_choices,
                                 const ProbeLimits& limits, const UserWishes& wishes = {});
 
-/// For settings that have a network already: whether they need network.value_per_player, which the
-/// user has left open.
+/// Whether settings that already have a network need network.value_per_player turned on. It is
+/// false if the user has chosen that setting.
 bool needs_value_per_player(const EnvironmentSource& source, const UserChoices& with_choices,
                             const ProbeLimits& limits);
 

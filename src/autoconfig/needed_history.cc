@@ -42,7 +42,8 @@ class Regression {
     Numbers row{1};
     row.insert(row.end(), now.begin(), now.end());
     row.insert(row.end(), action.begin(), action.end());
-    // Without these, the past would seem to help wherever the dynamics are merely not linear.
+    // Without these random features, the past would seem to help wherever the dynamics are merely
+    // nonlinear.
     for (size_t first = 0; first < weights_.size(); first += linear_features()) {
       const double* weights = &weights_[first];
       row.push_back(std::tanh(
@@ -109,8 +110,9 @@ class Regression {
   Numbers weights_, means_, spreads_;
 };
 
-/// Both errors are shares of the target's variance. The present's fit is never perfect, and the
-/// past always removes a little of its error. So the smaller that is, the more of it must go.
+/// Both errors are shares of the target's variance. A fit on the present is never perfect, and the
+/// past always removes a little of its error. So the smaller that error is, the larger the share of
+/// it that the past must remove.
 bool past_explains(double from_present, double with_past) {
   return from_present > 0.03 && with_past / from_present < std::min(0.1, from_present / 4);
 }
@@ -139,7 +141,7 @@ int needed_history(const RandomPlay& play, const Spaces& spaces) {
   int history = 1;
   for (size_t target = 0; target < regression.targets(); ++target) {
     const double variance = errors[1][target];
-    // Rare events can be fitted by heart, and a constant's variance is only rounding error.
+    // Rare events are easily overfitted, and a constant's variance is only rounding error.
     if (events[target] < kFewestEvents || variance <= 1e-12 * errors[0][target]) continue;
     const auto error_with = [&](size_t lags) {
       return errors[regression.features_up_to(lags)][target] / variance;

@@ -153,7 +153,8 @@ std::optional<std::array<int, 2>> find_one_hot_counts(const EnvironmentSource& s
       ptrdiff_t& before =
           latest.try_emplace({play.episodes_of_positions[i], row}, number).first->second;
       changes += number != before ? 1 : 0;
-      distance += static_cast<double>(std::abs(number - std::exchange(before, number)));
+      distance += static_cast<double>(std::abs(number - before));
+      before = number;
     }
   }
   if (distance >= kMostChange * columns * changes) return std::nullopt;

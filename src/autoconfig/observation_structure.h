@@ -20,7 +20,7 @@ struct Grid {
 /// The tensor that a network should be built around, if there is one.
 std::optional<Grid> find_grid(const EnvironmentSource& source, const RandomPlay& play);
 
-/// If the observation is a table whose rows are counts written one-hot: its rows and columns.
+/// Returns the observation's rows and columns, if it is a table whose rows are one-hot counts.
 std::optional<std::array<int, 2>> find_one_hot_counts(const EnvironmentSource& source,
                                                       const RandomPlay& play);
 

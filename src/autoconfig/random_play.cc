@@ -107,7 +107,8 @@ RandomPlay::Moments RandomPlay::reward_moments() const {
   for (const RandomEpisode& episode : episodes) {
     for (const RandomMove& move : episode.moves) {
       const double distance = move.reward - mean;
-      mean += distance / ++count;
+      ++count;
+      mean += distance / count;
       squares += distance * (move.reward - mean);
     }
   }

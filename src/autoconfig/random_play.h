@@ -26,7 +26,7 @@ struct RandomPlay {
   static constexpr size_t kLargestObservation = 64;
 
   RandomPlay(const EnvironmentSource& source, const ProbeLimits& limits);
-  /// For a run that may not play, a log's first moves stand in.
+  /// An offline run may not play, so it uses the first moves of its log.
   RandomPlay(const EpisodeLog& log, const Spaces& spaces);
 
   /// The share of the moves that had a positive reward.
@@ -47,7 +47,7 @@ struct RandomPlay {
   /// is 0 if none terminated.
   std::optional<int64_t> fixed_length() const;
 
-  /// Of the episodes, counting those that were still going on.
+  /// The episodes' mean length, counting those that had not ended.
   double mean_length() const {
     return static_cast<double>(moves) / static_cast<double>(episodes.size());
   }
@@ -63,7 +63,7 @@ struct RandomPlay {
   bool rewards_only_at_end = true;
   /// Fewer than kMoves if the time ran out.
   int moves = 0;
-  /// What all the moves took, by the clock and in this process's time on a processor.
+  /// The wall time and this process's CPU time that all the moves took.
   double seconds = 0, processor_seconds = 0;
   double largest_reward = 0;  // of either sign, for any player
 
