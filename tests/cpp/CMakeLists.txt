@@ -6,7 +6,7 @@ endif()
 
 set(source_folder MUZERO_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# The PyTorch back end is Python code, so the tests that hold the SIMD one against it embed Python.
+# The PyTorch back end is Python code, so the tests that compare the SIMD one with it embed Python.
 add_library(muzero_test_pytorch STATIC pytorch.cc)
 target_link_libraries(muzero_test_pytorch PUBLIC muzero GTest::gtest)
 target_compile_definitions(muzero_test_pytorch PUBLIC ${source_folder})
@@ -38,7 +38,7 @@ target_link_libraries(muzero_fuzz_targets PUBLIC muzero muzero_maze_files muzero
 target_compile_definitions(muzero_fuzz_targets PUBLIC ${source_folder})
 target_compile_options(muzero_fuzz_targets PUBLIC -O1)
 
-# Without libFuzzer it cannot link, but the linter still needs to know of it.
+# The fuzzer cannot link without libFuzzer, but it is always defined so that the linter sees it.
 add_executable(muzero_fuzzer EXCLUDE_FROM_ALL ../fuzz/fuzzer.cc)
 target_link_libraries(muzero_fuzzer PRIVATE muzero_fuzz_targets)
 target_link_options(muzero_fuzzer PRIVATE -fsanitize=fuzzer)
@@ -65,6 +65,6 @@ target_link_libraries(muzero_extending_tests PRIVATE muzero_fuzz_targets muzero_
                       GTest::gtest_main)
 gtest_discover_tests(muzero_extending_tests DISCOVERY_MODE PRE_TEST)
 
-# For the Python tests, which hold the learners against plain PyTorch.
+# The Python tests use this to compare the learners with plain PyTorch.
 add_executable(muzero_dump_updates dump_updates.cc)
 target_link_libraries(muzero_dump_updates PRIVATE muzero_bench muzero_test_pytorch nlohmann_json::nlohmann_json)

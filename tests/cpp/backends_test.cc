@@ -140,9 +140,9 @@ TEST_P(EachTarget, ARowsResultDoesNotDependOnItsBatch) {
 constexpr int kLearnedRows = 41;
 constexpr int kLearnedMoves = 3;
 
-enum Learned : uint8_t { kLosses, kRootValues, kGradients, kStatistics };
+/// The index of each tensor in the result of `learn_twice`.
+enum LearnedTensor : uint8_t { kLosses, kRootValues, kGradients, kStatistics };
 
-/// Returns the tensors that Learned numbers.
 Tensors learn_twice(const ModelSpec& spec, Learner& learner, int weights_seed) {
   std::vector<float> root_values(kLearnedRows);
   learner.restore(LearnerState::starting_from(random_weights(spec.layout, weights_seed)));
@@ -155,12 +155,13 @@ Tensors learn_twice(const ModelSpec& spec, Learner& learner, int weights_seed) {
   return {losses, root_values, learner.gradients(), learner.weights().statistics};
 }
 
-// As in GradientCheck, the gradients get several sets of weights to agree on.
+// Rounding can flip a ReLU, which changes the gradients. So, as in GradientCheck, they need to
+// agree for only one of several sets of weights.
 void expect_same_learning(const ModelSpec& spec, Learner& learner,
                           const std::function<Tensors(int seed)>& reference_for) {
-  Disagreement worst;
+  Disagreement best;
   for (const int seed : {0, 1, 2}) {
-    if (seed > 0 && worst.error < kGradientTolerance && !shares_pytorch_results()) break;
+    if (seed > 0 && best.error < kGradientTolerance && !shares_pytorch_results()) break;
     const Tensors tested = learn_twice(spec, learner, seed);
     const Tensors reference = reference_for(seed);
     ASSERT_EQ(tested[kLosses].size(), reference[kLosses].size());
@@ -171,9 +172,9 @@ void expect_same_learning(const ModelSpec& spec, Learner& learner,
     EXPECT_LT(relative_error(tested[kStatistics], reference[kStatistics]), 1e-4);
     const Disagreement found =
         compare_gradients(spec.layout, tested[kGradients], reference[kGradients]);
-    if (seed == 0 || found.error < worst.error) worst = found;
+    if (seed == 0 || found.error < best.error) best = found;
   }
-  EXPECT_LT(worst.error, kGradientTolerance) << worst.tensor;
+  EXPECT_LT(best.error, kGradientTolerance) << best.tensor;
 }
 
 void expect_gradients_match_autograd(const ModelSpec& spec, const Kernels& kernels) {
@@ -368,7 +369,7 @@ TEST(TorchEvaluator, FixedShapeStepsAreExactAndBfloat16IsClose) {
   const std::unique_ptr<Model> fixed = torch_backend().make_model(spec, {.cuda_graph = true});
   EXPECT_LT(worst_error(spec, *fixed, 6), 1e-6);
 
-  // Fewer rows than were recorded leave every other slot alone.
+  // A step with fewer rows than the fixed shape has must not write to any other slot.
   const std::unique_ptr<Evaluator> evaluator = fixed->evaluator(3, 6);
   Predictions out(3, spec.actions.count);
   evaluator->initial(3, random_numbers(size_t{3} * spec.input.size(), 0).data(), out);

@@ -49,8 +49,10 @@ TEST(Shared, AggregatedValuesCombineBySumMeanOrFirst) {
                                       {Aggregation::first, 1.0F}}) {
       for (const size_t size : {0, 1, 1000}) {
         Floats values(size), expected(size);
-        for (size_t i = 0; i < size; ++i)
-          std::tie(values[i], expected[i]) = std::pair(own * (i + 1), factor * (i + 1));
+        for (size_t i = 0; i < size; ++i) {
+          values[i] = own * (i + 1);
+          expected[i] = factor * (i + 1);
+        }
         Aggregated<float>(ranks, kRanks, how).combine(values);
         EXPECT_EQ(values, expected);
       }
@@ -61,8 +63,10 @@ TEST(Shared, AggregatedValuesCombineBySumMeanOrFirst) {
 TEST(Shared, ACachedCopyStaysFixedUntilItsWorkerAsks) {
   on_every_rank([](Transport& ranks) {
     Cached<Weights> cached(ranks, Tag::weights);
-    for (int version = 1; ranks.rank() == 0 && version <= 3; ++version)
-      EXPECT_EQ(cached.publish({Floats(2, version)}, {0, 1, 2}), version);
+    if (ranks.rank() == 0) {
+      for (int version = 1; version <= 3; ++version)
+        EXPECT_EQ(cached.publish({Floats(2, version)}, {0, 1, 2}), version);
+    }
     Floats barrier(kRanks);
     Aggregated<float>(ranks, kRanks, Aggregation::sum).combine(barrier);
     EXPECT_TRUE(cached.advance_to(1));
@@ -82,7 +86,7 @@ TEST(Shared, TheCoordinatorReadsEachWorkersOwnValue) {
   });
 }
 
-TEST(Shared, ATableIsFetchedByTheCoordinatorAloneAndBuiltOnceEach) {
+TEST(Shared, ATableIsFetchedByTheCoordinatorAloneAndBuiltOnceOnEachRank) {
   on_every_rank([](Transport& ranks) {
     int builds = 0;
     const Lookup<size_t> lookup(
@@ -109,7 +113,7 @@ Batch rows_of(const Batch& whole, const ModelSpec& spec, int first, int rows) {
 TEST(Shared, TwoLearnersWithHalfABatchEachMatchOneLearner) {
   on_every_rank([](Transport& ranks) {
     if (ranks.rank() == 2) return;
-    const auto updated = [&](int rows) {
+    const auto weight_change = [&](int rows) {
       const Settings settings =
           settings_with("cartpole", {fmt::format("train.batch_size={}", rows), "optimizer.name=sgd",
                                      "train.precision=float32"});
@@ -129,7 +133,7 @@ TEST(Shared, TwoLearnersWithHalfABatchEachMatchOneLearner) {
       std::ranges::transform(change, before.parameters, change.begin(), std::minus());
       return change;
     };
-    EXPECT_LT(relative_error(updated(16), updated(32)), 1e-5);
+    EXPECT_LT(relative_error(weight_change(16), weight_change(32)), 1e-5);
   });
 }
 

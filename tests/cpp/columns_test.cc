@@ -14,7 +14,7 @@ struct OldRow {
   }
 };
 
-/// The same, in another order and with two more members.
+/// Has OldRow's members in another order, and two more.
 struct NewRow {
   std::string label = "none";
   std::vector<float> values;

@@ -15,7 +15,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-Json named(const WeightLayout& layout, const Weights& weights) {
+Json tensors_by_name(const WeightLayout& layout, const Weights& weights) {
   Json tensors;
   for (const TensorInfo& tensor : layout.tensors) {
     tensors[tensor.name] = {
@@ -36,21 +36,21 @@ Json dump(const Settings& settings) {
       make_learner(settings.compute, spec, settings.optimizer, settings.train.batch_size,
                    settings.targets.unroll_steps, pool);
   learner->restore(LearnerState::starting_from(random_weights(spec.layout, 0)));
-  Json record{{"before", named(spec.layout, learner->weights())}};
+  Json record{{"before", tensors_by_name(spec.layout, learner->weights())}};
   for (int update = 0; update < 3; ++update) {
     const Batch batch =
         random_batch(spec, settings.train.batch_size, settings.targets.unroll_steps, update);
     std::vector<float> root_values(batch.rows());
     const double loss = total_of(learner->compute_gradients(batch, root_values));
-    Json entry{
-        {"loss", loss},
-        {"gradients", named(spec.layout, {learner->gradients(), learner->weights().statistics})}};
+    Json entry{{"loss", loss},
+               {"gradients", tensors_by_name(spec.layout, {learner->gradients(),
+                                                           learner->weights().statistics})}};
     for (int i = 0; i < batch.columns(); ++i)
       entry[spec.columns[i].name] = std::vector(batch.column(i).begin(), batch.column(i).end());
     record["updates"].push_back(entry);
     learner->apply_gradients(settings.optimizer.learning_rate);
   }
-  record["after"] = named(spec.layout, learner->weights());
+  record["after"] = tensors_by_name(spec.layout, learner->weights());
   return record;
 }
 

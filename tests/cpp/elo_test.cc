@@ -14,7 +14,7 @@ TEST(Elo, TwoAgentsDifferByTheLogOddsOfTheirMatch) {
               1e-6);
 }
 
-TEST(Elo, AFairShareAmongThreePlayersIsNoDifferenceAndACleanSweepIsFinite) {
+TEST(Elo, WinningAThirdOfThreePlayerGamesRatesEvenAndWinningAllRatesFinite) {
   EXPECT_NEAR(fit_ratings(2, 3, std::array{MatchResult{1, 0, 10, 30}})[1].elo, 0, 1e-6);
   const auto ratings =
       fit_ratings(3, 2, std::array{MatchResult{1, 0, 1000, 1000}, MatchResult{2, 1, 1000, 1000}});
@@ -31,8 +31,9 @@ TEST(Elo, IntervalsCoverTheTrueRatingsNineteenTimesInTwenty) {
     for (int agent = 0; agent < 4; ++agent) {
       for (int rival = 0; rival < agent; ++rival) {
         MatchResult& match = matches.emplace_back(MatchResult{agent, rival, 0, kGames});
-        const double chance = 1 / (1 + std::pow(10, (kTrue[rival] - kTrue[agent]) / 400));
-        for (int game = 0; game < kGames; ++game) match.points += random.uniform() < chance ? 1 : 0;
+        const double win_probability = 1 / (1 + std::pow(10, (kTrue[rival] - kTrue[agent]) / 400));
+        for (int game = 0; game < kGames; ++game)
+          match.points += random.uniform() < win_probability ? 1 : 0;
       }
     }
     for (size_t agent = 0; const Rating& rating : fit_ratings(4, 2, matches))

@@ -24,7 +24,8 @@ struct OneGameEnvironment {
     environment->step({&action, 1}, {&now, 1});
     return now.outcome;
   }
-  /// Plays at random until the episode ends or the limit, and returns a record of every time step.
+  /// Plays at random to the end of the episode or to `max_moves`, and returns a record of each
+  /// step.
   std::string play(uint64_t seed, int max_moves = 100'000) {
     Random random(seed, Stream::check);
     ByteWriter record;
@@ -91,7 +92,7 @@ TEST_P(Conformance, ASavedGameContinuesIdenticallyInAnotherInstance) {
   }
 }
 
-TEST_P(Conformance, NoActionLeavesTheGameUnchanged) {
+TEST_P(Conformance, AStepWithNoActionLeavesTheGameUnchanged) {
   OneGameEnvironment game(settings());
   game.reset(0);
   const std::optional<std::string> before = game.environment->save(0);
@@ -196,8 +197,11 @@ OpponentRecord play_opponents(const char* name, const std::array<Opponent, 2>& p
   Random random(0, Stream::check);
   OpponentRecord results;
   for (int i = 0; i < games; ++i) {
-    for (game.reset(i); !game.now.outcome.ended();)
-      game.step(players[(game.now.player + i) % 2](*game.environment, 0, game.now, random));
+    game.reset(i);
+    while (!game.now.outcome.ended()) {
+      const Opponent& mover = players[(game.now.player + i) % 2];
+      game.step(mover(*game.environment, 0, game.now, random));
+    }
     const float reward = game.now.outcome.rewards[i % 2];
     if (reward < 0) ++results.losses;
     if (reward == 0) ++results.draws;

@@ -1,5 +1,5 @@
-// The examples of docs/extending.md, at work together. They register themselves with the whole
-// process, so these tests are a program of their own.
+// Trains with all the examples of docs/extending.md together. They register themselves with the
+// whole process, so these tests are a program of their own.
 
 #include "helpers.h"
 #include "pytorch.h"
@@ -30,9 +30,11 @@ void expect_learning_with(const std::string& backend) {
   EXPECT_LT(losses.back(), 0.7 * losses.front());
 }
 
-TEST(Extending, AGameALayerAHeadAndARuleLearnOnTheSimdBackEnd) { expect_learning_with("simd"); }
+TEST(Extending, ACustomGameLayerHeadAndSearchRuleLearnOnTheSimdBackEnd) {
+  expect_learning_with("simd");
+}
 
-TEST(Extending, TheyNeedNothingMoreToLearnOnPyTorch) {
+TEST(Extending, ACustomGameLayerHeadAndSearchRuleLearnOnPyTorch) {
   REQUIRE_PYTORCH();
   expect_learning_with("torch");
 }

@@ -10,7 +10,7 @@
 namespace muzero {
 namespace {
 
-TEST(RewardOffset, TakesTheSameReturnFromEveryEpisode) {
+TEST(RewardOffset, SubtractsTheSameReturnFromEveryEpisode) {
   for (const RewardOffset offset : {RewardOffset{8, 0, 0.5}, {8, 3, 0.5}, {-8, 3, 1}}) {
     for (int length = 1; length <= 5; ++length) {
       double discounted = 0;
@@ -50,7 +50,7 @@ TEST(LambdaReturns, WithLambdaOneAreNStepValuesForEitherPlayer) {
   }
 }
 
-TEST(LambdaReturns, FollowARandomMoveOnlyIfItTurnedOutWell) {
+TEST(LambdaReturns, ContinuePastARandomMoveOnlyIfItTurnedOutWell) {
   const auto first_value = [](float reward_of_random_move) {
     Episode episode = episode_of({0, reward_of_random_move}, Ending::terminated);
     episode.moves[1].explored = true;
@@ -60,7 +60,7 @@ TEST(LambdaReturns, FollowARandomMoveOnlyIfItTurnedOutWell) {
   EXPECT_EQ(first_value(100), 100);
 }
 
-TEST(LambdaReturns, LeaveOutTheLossThatTheSearchForesaw) {
+TEST(LambdaReturns, SubtractTheAdvantageOfLaterMoves) {
   Episode episode = episode_of({0, 12}, Ending::terminated);
   episode.moves[1].advantage = -5;
   // The search expected 20 - 5 of the second move, which gave 3 less.

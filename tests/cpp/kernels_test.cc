@@ -1,7 +1,8 @@
-// Single kernels, against plain loops in double precision.
+// Compares single kernels with plain loops in double precision.
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -57,8 +58,8 @@ double worst_product_error(const Kernels& kernels, Matrix& a, Matrix& b) {
       const double error = dot_error(
           product.at(i, j), b.rows, [&](int k) { return a.at(i, k); },
           [&](int k) { return b.at(k, j); });
-      if (!(error <= worst)) worst = error;
-      if (std::isnan(worst)) return worst;
+      if (std::isnan(error)) return error;
+      worst = std::max(worst, error);
     }
   }
   return worst;
@@ -104,9 +105,10 @@ TEST_P(EachKernel, ARowsProductDoesNotDependOnItsPlaceInTheBatch) {
 
 TEST_P(EachKernel, OuterProductsAreRightWhicheverSideIsSparse) {
   for (const auto& [a_share, b_share] : {std::pair(1.0, 1.0), {0.05, 1.0}, {1.0, 0.05}}) {
-    for (const auto& [rows, in_int16] : {std::pair(1, true), {75, true}, {2, false}, {75, false}}) {
+    for (const auto& [rows, uses_int16] :
+         {std::pair(1, true), {75, true}, {2, false}, {75, false}}) {
       Matrix a(rows, 133, 0, a_share), b(rows, 150, 1, b_share), sum(133, 150, 2);
-      OuterProducts work{rows, 133, 150, a.in(), b.in(), sum.out(), false, in_int16};
+      OuterProducts work{rows, 133, 150, a.in(), b.in(), sum.out(), false, uses_int16};
       add_outer_products(*GetParam(), work);
       work.accumulate = true;
       add_outer_products(*GetParam(), work);
@@ -114,7 +116,7 @@ TEST_P(EachKernel, OuterProductsAreRightWhicheverSideIsSparse) {
         ASSERT_LT(dot_error(
                       sum.all()[i] / 2, rows, [&](int k) { return a.at(k, i / 150); },
                       [&](int k) { return b.at(k, i % 150); }),
-                  in_int16 ? kInt16Error : kFloat32Error)
+                  uses_int16 ? kInt16Error : kFloat32Error)
             << rows << " rows at " << a_share << " and " << b_share;
       }
     }
@@ -198,12 +200,13 @@ TEST_P(EachKernel, TruncatedNormalsFollowTheirDistribution) {
                            *GetParam());
     std::ranges::sort(draws);
     double distance = 0;
-    for (double below = 0; const double draw : draws) {
+    for (double draws_so_far = 0; const double draw : draws) {
       const double expected = (tail(low) - tail(draw)) / (tail(low) - tail(high));
-      distance =
-          std::max(distance, std::abs(++below / static_cast<double>(draws.size()) - expected));
+      ++draws_so_far;
+      const double observed = draws_so_far / static_cast<double>(draws.size());
+      distance = std::max(distance, std::abs(observed - expected));
     }
-    // By Kolmogorov and Smirnov, a true sample is this far off once in 10,000 times.
+    // A correct sample has a Kolmogorov-Smirnov distance this large once in 10,000 times.
     EXPECT_LT(distance, 0.007) << low << " to " << high;
     EXPECT_GE(draws.front(), low);
     EXPECT_LE(draws.back(), high);

@@ -23,7 +23,7 @@ TEST(Migration, TheCommandThatBeganAReleasedRunResumesIt) {
   EXPECT_EQ(presets, 12);
 }
 
-TEST(Migration, SettingsThatFitOnlyAPresetsReleasedNetworkGetThatOne) {
+TEST(Migration, OverridesThatFitOnlyTheReleasedNetworkSelectIt) {
   const auto prepared = [](const char* assignment) {
     return prepare({.preset = "2048", .overrides = {assignment}}, [](const std::string&) {}).first;
   };

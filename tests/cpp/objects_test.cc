@@ -33,7 +33,7 @@ ObjectTracker tracker_after(const std::vector<std::vector<Box>>& screens) {
   return tracker;
 }
 
-TEST(Sprites, AreTheSmallThingsThatTheSceneryLacks) {
+TEST(Sprites, AreSmallShapesThatAreNotInTheScenery) {
   const Box wall{0, 0, 100, 8, kWhite}, lamp{20, 20, 4, 4}, ball{156, 196, 4, 4, kGreen};
   const std::vector<Sprite> found =
       find_sprites(screen_with({wall, lamp, ball}), nullptr, screen_with({lamp}));
@@ -44,7 +44,7 @@ TEST(Sprites, AreTheSmallThingsThatTheSceneryLacks) {
   EXPECT_EQ(found[0].color, (std::array<float, 3>{0, 192, 0}));
 }
 
-TEST(Sprites, StripesMakeOneAndColorsSideBySideMakeTwo) {
+TEST(Sprites, StackedColoursMakeOneSpriteAndColoursSideBySideMakeTwo) {
   const auto count = [](const std::vector<Box>& boxes) {
     return find_sprites(screen_with(boxes), nullptr, screen_with({})).size();
   };
@@ -70,7 +70,7 @@ TEST(ObjectTracker, ADigitThatChangesInPlaceIsNoObject) {
   EXPECT_FLOAT_EQ(objects[0].velocities[0].y, -2);
 }
 
-TEST(ObjectTracker, AnObjectOutlastsTwoMovesUnseen) {
+TEST(ObjectTracker, AnUnseenObjectIsKeptForTwoMoves) {
   const auto objects =
       tracker_after({{{10, 10, 4, 4}}, {{15, 10, 4, 4}}, {}, {}, {{30, 10, 4, 4}}}).objects();
   ASSERT_EQ(objects.size(), 1);
@@ -86,7 +86,7 @@ TEST(ObjectTracker, AnObjectThatRestsBecomesSceneryUntilItMovesAgain) {
   EXPECT_EQ(tracker.objects().size(), 1);
 }
 
-TEST(ObjectTracker, ASwarmComesAfterWhatIsOneOfAKind) {
+TEST(ObjectTracker, AUniqueObjectIsListedBeforeThoseThatLookAlike) {
   const auto at = [](int top) -> std::vector<Box> {
     return {{10, top, 4, 4}, {50, top, 4, 4}, {90, top, 4, 4, kGreen}, {130, top, 4, 4}};
   };

@@ -12,9 +12,9 @@
 namespace muzero {
 namespace {
 
-/// Three players. The first ends the game for (0.3, 0, 0), or hands over to the third, who takes
-/// either (1, 0, 0.5) or (0, 1, 0.2). A search that took the others for enemies would not hand
-/// over.
+/// A game for three players. The first ends the game for (0.3, 0, 0), or hands over to the third,
+/// who takes either (1, 0, 0.5) or (0, 1, 0.2). A search that took the others for enemies would not
+/// hand over.
 class Handover final : public PlainGame<Handover, int> {
  public:
   Spaces spaces() const override { return {{{"player", DataType::uint8, {1}}}, 2, 3, false}; }
@@ -52,10 +52,11 @@ class Trap final : public PlainGame<Trap, int> {
 };
 
 /// The first player ends the game with a sure 0.3, or with a toss that pays `usual` three times in
-/// four, and otherwise its opposite.
+/// four, and otherwise its opposite. The toss is the top two bits of the seed.
 class Gamble final : public PlainGame<Gamble, uint64_t> {
  public:
-  Gamble(float usual, uint64_t odd_quarter) : usual_(usual), odd_quarter_(odd_quarter) {}
+  Gamble(float usual, uint64_t unusual_quarter)
+      : usual_(usual), unusual_quarter_(unusual_quarter) {}
 
   Spaces spaces() const override { return {{{"nothing", DataType::uint8, {1}}}, 2, 2}; }
   void reset(uint64_t seed) override { state_ = seed; }
@@ -65,18 +66,19 @@ class Gamble final : public PlainGame<Gamble, uint64_t> {
   }
   void observe(std::span<uint8_t> frame) const override { frame[0] = 0; }
   Outcome step(int action) override {
-    const float toss = state_ >> 62 == odd_quarter_ ? -usual_ : usual_;
+    const uint64_t quarter = state_ >> 62;
+    const float toss = quarter == unusual_quarter_ ? -usual_ : usual_;
     const float reward = action == 0 ? 0.3F : toss;
     return {{reward, -reward}, true};
   }
 
  private:
   float usual_;
-  uint64_t odd_quarter_;
+  uint64_t unusual_quarter_;
 };
 
 struct Switches {
-  uint8_t set;    // a bit for each
+  uint8_t set;    // one bit for each switch
   uint8_t first;  // the one that was set first
 };
 
@@ -99,7 +101,8 @@ class SwitchBoard final : public PlainGame<SwitchBoard, Switches> {
     return !order_matters_;
   }
   void mask(std::span<uint8_t> legal) const override {
-    for (int action = 0; action < switches_; ++action) legal[action] = ~state_.set >> action & 1;
+    for (int action = 0; action < switches_; ++action)
+      legal[action] = (state_.set & (1 << action)) == 0 ? 1 : 0;
   }
   Outcome step(int action) override {
     if (state_.set == 0) state_.first = action;
@@ -129,12 +132,12 @@ struct UntrainedSearch {
     history.push(frame, kNoAction);
     return history;
   }
-  SearchResult as_in_training(const Game& game) const {
+  SearchResult training_search(const Game& game) const {
     Planner planner({spec, *model, settings.search}, 1);
     planner.add(history_of(game), legal_moves(game), game.clone(), Random(0, Stream::game_copies));
     return planner.search()[0];
   }
-  SearchResult at_length(const Game& game, const Budget& budget) {
+  SearchResult long_search(const Game& game, const Budget& budget) {
     return long_planner.plan(history_of(game), legal_moves(game), game.clone(),
                              Random(0, Stream::game_copies), budget);
   }
@@ -152,18 +155,18 @@ int total_visits(const std::vector<int>& visits) {
 
 TEST(SeveralPlayers, EachSeeksItsOwnReturn) {
   const Handover game;
-  for (const SearchResult& result : {UntrainedSearch(game).as_in_training(game),
-                                     UntrainedSearch(game, "puct").as_in_training(game),
-                                     UntrainedSearch(game).at_length(game, {500})}) {
+  for (const SearchResult& result : {UntrainedSearch(game).training_search(game),
+                                     UntrainedSearch(game, "puct").training_search(game),
+                                     UntrainedSearch(game).long_search(game, {500})}) {
     EXPECT_EQ(result.action, 1);
     EXPECT_FLOAT_EQ(result.q[0], 0.3F);
     EXPECT_GT(result.q[1], 0.75F);
   }
 }
 
-TEST(SeveralPlayers, TheSearchValuesThePositionForEach) {
+TEST(SeveralPlayers, TheSearchValuesThePositionForEachPlayer) {
   const Handover game;
-  const SearchResult result = UntrainedSearch(game).as_in_training(game);
+  const SearchResult result = UntrainedSearch(game).training_search(game);
   EXPECT_NEAR(result.player_values[1], 0, 0.15);
   EXPECT_NEAR(result.player_values[2], 0.5, 0.1);
 }
@@ -172,7 +175,7 @@ TEST(LongSearch, FindsTheBestMoveWherePlayersDoNotAlternate) {
   ExtraTurns game;
   for (uint64_t seed = 0; seed < ExtraTurns::kMostStones; ++seed) {
     game.reset(seed);
-    const SearchResult result = UntrainedSearch(game).at_length(game, {3000});
+    const SearchResult result = UntrainedSearch(game).long_search(game, {3000});
     EXPECT_EQ(minimax(game, result.action), minimax(game)) << seed;
     EXPECT_FLOAT_EQ(result.q[result.action], minimax(game)) << seed;
     EXPECT_FLOAT_EQ(result.root_value, minimax(game)) << seed;
@@ -182,7 +185,7 @@ TEST(LongSearch, FindsTheBestMoveWherePlayersDoNotAlternate) {
 
 TEST(LongSearch, SeesAWinningReplyThatItsSimulationsWouldNeverReach) {
   const Trap game;
-  const SearchResult result = UntrainedSearch(game).at_length(game, {120});
+  const SearchResult result = UntrainedSearch(game).long_search(game, {120});
   EXPECT_EQ(result.action, Trap::kDraw);
   EXPECT_FLOAT_EQ(result.q[Trap::kBait], -0.5F);
 }
@@ -190,34 +193,34 @@ TEST(LongSearch, SeesAWinningReplyThatItsSimulationsWouldNeverReach) {
 TEST(LongSearch, ProvesThroughTranspositionsWhatATreeOfItsSizeCouldNot) {
   SwitchBoard game(8, false);
   UntrainedSearch search(game);
-  const SearchResult first = search.at_length(game, {600});
+  const SearchResult first = search.long_search(game, {600});
   EXPECT_EQ(first.root_value, 1);
   EXPECT_EQ(total_visits(first.visits), 600);
   game.step(first.action);
-  EXPECT_EQ(search.at_length(game, {600}).root_value, -1);
+  EXPECT_EQ(search.long_search(game, {600}).root_value, -1);
 }
 
 TEST(LongSearch, KeepsPositionsApartThatOnlyLookAlike) {
   const SwitchBoard game(5, true);
-  const SearchResult result = UntrainedSearch(game).at_length(game, {3000});
+  const SearchResult result = UntrainedSearch(game).long_search(game, {3000});
   EXPECT_EQ(result.action, SwitchBoard::kWinningStart);
   for (int action = 0; action < 5; ++action)
     EXPECT_EQ(result.q[action] > 0, action == SwitchBoard::kWinningStart) << action;
 }
 
-TEST(LongSearch, IsNotMisledByItsFirstDraw) {
-  // The first draw falls in one of the four quarters.
-  for (uint64_t odd_quarter = 0; odd_quarter < 4; ++odd_quarter) {
+TEST(LongSearch, IsNotMisledByItsFirstRandomOutcome) {
+  // In one of these four games, the first toss that the search sees is the unusual one.
+  for (uint64_t unusual_quarter = 0; unusual_quarter < 4; ++unusual_quarter) {
     for (const float usual : {1.0F, -1.0F}) {
-      const Gamble game(usual, odd_quarter);
-      const SearchResult result = UntrainedSearch(game).at_length(game, {2000});
-      EXPECT_EQ(result.action, usual > 0 ? 1 : 0) << odd_quarter;
-      EXPECT_NEAR(result.q[1], usual / 2, 0.2) << odd_quarter;
+      const Gamble game(usual, unusual_quarter);
+      const SearchResult result = UntrainedSearch(game).long_search(game, {2000});
+      EXPECT_EQ(result.action, usual > 0 ? 1 : 0) << unusual_quarter;
+      EXPECT_NEAR(result.q[1], usual / 2, 0.2) << unusual_quarter;
     }
   }
 }
 
-TEST(LongSearch, PlaysEvaluationsOfManySimulations) {
+TEST(LongSearch, IsUsedByEvaluationsWithOverAHundredSimulations) {
   const Trap game;
   const UntrainedSearch search(game);
   const auto first_seats_return = [&](int simulations, int threads) {
@@ -225,7 +228,7 @@ TEST(LongSearch, PlaysEvaluationsOfManySimulations) {
     const EvaluationOptions options{.episodes = 1, .max_steps = 1, .move_budget = {simulations}};
     SearchSettings settings = search.settings.search;
     settings.simulations = simulations;
-    const EnvironmentSource source = batched([](Purpose) { return std::make_unique<Trap>(); });
+    const EnvironmentSource source = source_of<Trap>();
     return evaluate({search.spec, *search.model, settings}, source, options, pool)->returns[0];
   };
   EXPECT_EQ(first_seats_return(100, 1), 0.5);
@@ -233,28 +236,28 @@ TEST(LongSearch, PlaysEvaluationsOfManySimulations) {
   EXPECT_EQ(first_seats_return(101, 3), 0);
 }
 
-TEST(LongSearch, KeepsTheSubtreeOfThePositionThatCameAbout) {
+TEST(LongSearch, ReusesTheSubtreeOfTheMoveThatWasPlayed) {
   ExtraTurns game;
   game.reset(7);
   UntrainedSearch search(game);
-  const SearchResult first = search.at_length(game, {1000});
+  const SearchResult first = search.long_search(game, {1000});
   game.step(first.action);
   // The visit that made the new root went to none of its actions.
-  EXPECT_EQ(total_visits(search.at_length(game, {100}).visits),
+  EXPECT_EQ(total_visits(search.long_search(game, {100}).visits),
             first.visits[first.action] - 1 + 100);
   game.reset(7);
-  EXPECT_EQ(total_visits(search.at_length(game, {100}).visits), 100);
+  EXPECT_EQ(total_visits(search.long_search(game, {100}).visits), 100);
 }
 
 TEST(LongSearch, StopsAtTheFirstLimitThatItReaches) {
   ExtraTurns game;
   game.reset(7);
-  EXPECT_EQ(total_visits(UntrainedSearch(game).at_length(game, {50, 1000.0}).visits), 50);
-  EXPECT_LT(total_visits(UntrainedSearch(game).at_length(game, {100'000'000, 0.01}).visits),
+  EXPECT_EQ(total_visits(UntrainedSearch(game).long_search(game, {50, 1000.0}).visits), 50);
+  EXPECT_LT(total_visits(UntrainedSearch(game).long_search(game, {100'000'000, 0.01}).visits),
             100'000'000);
 }
 
-TEST(Session, SearchesAGameOfThreeAndLeavesItAsItIs) {
+TEST(Session, SearchesAThreePlayerGameWithoutChangingIt) {
   const TemporaryFolder folder;
   const Agent agent =
       train([] { return std::make_unique<Handover>(); }, {.out = folder / "run",

@@ -8,13 +8,15 @@
 namespace muzero {
 namespace {
 
+/// Makes up to three random changes, each of which overwrites a byte, flips a bit, erases or
+/// repeats some bytes, or cuts off the end.
 std::string damaged(std::string bytes, Random& random) {
   constexpr std::string_view kSpecialBytes{"\0\1\x7f\x80\xff-9e.,:\"[]{}\n", 17};
   for (int changes = 1 + random.below(3); changes > 0 && !bytes.empty(); --changes) {
     const int at = random.below(static_cast<int>(bytes.size()));
     const int kind = random.below(10);
     if (kind < 4) bytes[at] = kSpecialBytes[random.below(kSpecialBytes.size())];
-    if (kind >= 4 && kind < 7) bytes[at] = static_cast<char>(bytes[at] ^ 1 << random.below(8));
+    if (kind >= 4 && kind < 7) bytes[at] = static_cast<char>(bytes[at] ^ (1 << random.below(8)));
     if (kind == 7) bytes.erase(at, 1 + random.below(16));
     if (kind == 8) bytes.insert(at, bytes.substr(random.below(at + 1), 1 + random.below(64)));
     if (kind == 9) bytes.resize(at);

@@ -33,7 +33,7 @@ bool shares_pytorch_results() { return std::getenv("MUZERO_PYTORCH_RESULTS") != 
 Tensors from_pytorch(const std::function<Tensors()>& compute) {
   const char* folder = std::getenv("MUZERO_PYTORCH_RESULTS");
   if (folder == nullptr) return compute();
-  // The name ends on the kernels' own, which differs between processors.
+  // A test's name ends with that of its kernels, which differs between processors and is left out.
   const std::string test = testing::UnitTest::GetInstance()->current_test_info()->name();
   static std::map<std::string, int> calls;
   const Path file =

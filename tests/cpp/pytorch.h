@@ -8,7 +8,7 @@
 namespace muzero {
 
 /// Starts Python inside the tests, and imports the package, which registers the PyTorch back end.
-/// False in a build without the package, such as the sanitizers'.
+/// Returns false in a build without the package, such as the sanitizers'.
 bool start_pytorch();
 
 #define REQUIRE_PYTORCH() \

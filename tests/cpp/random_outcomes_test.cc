@@ -4,6 +4,7 @@
 #include "env/plain_game.h"
 #include "helpers.h"
 #include "simd/simd_model.h"
+#include "toy_games.h"
 
 namespace muzero {
 namespace {
@@ -37,11 +38,6 @@ class CoinToss final : public PlainGame<CoinToss<kShown, kReseeds>, CoinTossStat
     return kReseeds;
   }
 };
-
-template <class Toss>
-EnvironmentSource source_of() {
-  return batched([](Purpose) { return std::make_unique<Toss>(); });
-}
 
 SearchResult search_start(const EnvironmentSource& source, const char* algorithm, uint64_t seed) {
   const Settings settings = settings_with(

@@ -26,7 +26,7 @@ Batch row_of(const Episode& episode, int move, int td_steps, float discount, int
   return batch;
 }
 
-TEST(Targets, MatchAHandComputedEpisode) {
+TEST(Targets, MatchAWorkedExample) {
   const Batch batch = row_of(episode_of({1, 2, 3}, Ending::terminated), 0, 2, 0.5);
   EXPECT_EQ(column_of(batch, "reward"), (Floats{1, 2, 3, 0}));
   EXPECT_EQ(column_of(batch, "reward weight"), (Floats{0.25, 0.25, 0.25, 0.25}));

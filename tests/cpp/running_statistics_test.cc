@@ -37,7 +37,7 @@ TEST(AdaptiveSupport, DecodesEveryTargetInItsRangeWithNoBias) {
   }
 }
 
-TEST(AdaptiveSupport, BinsThatNoTargetReachesCountAsNearOnes) {
+TEST(AdaptiveSupport, TheOutermostBinsStayCloseToTheRangeOfTheTargets) {
   std::vector<float> offsets(48);
   AdaptiveSupport(48, {0, 1, -2, 2}).write_offsets(offsets.data());
   EXPECT_GT(offsets.front(), -4);
@@ -103,7 +103,7 @@ TEST(Inputs, EarlierFramesCanBeDifferencesFromTheNext) {
   EXPECT_EQ(row, (std::vector<float>{0, -5, -8, 0, 9, 7, 0, 0.5, 1, 0, 4, 0, -1, 3, 1, 0, 0.5, 1}));
 }
 
-TEST(Inputs, TheFirstFrameCanStandForThoseBeforeIt) {
+TEST(Inputs, TheHistoryCanBePaddedWithTheFirstFrame) {
   const InputLayout layout({{{"x", DataType::uint8, {1}}}, 2},
                            {.history = 4, .history_padding = HistoryPadding::first_frame});
   FrameHistory history(layout);

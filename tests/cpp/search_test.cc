@@ -93,7 +93,8 @@ struct ExactModel final : Evaluator {
   void recurrent(std::span<const int> parents, std::span<const int> taken,
                  std::span<const int> children, Predictions& out) override {
     const Game& parent = *slots[parents[0]];
-    Game& child = *(slots[children[0]] = parent.clone());
+    slots[children[0]] = parent.clone();
+    Game& child = *slots[children[0]];
     const Outcome outcome = child.step(taken[0]);
     out.reward[0] = outcome.rewards[parent.player()];
     out.discount[0] = child.player() == parent.player() ? 1 : -1;
@@ -161,7 +162,7 @@ void check_case(const Json& given, int spread) {
 }
 
 TEST(Gumbel, ScalingByDeviationSeesSmallRewardsBesideAHugePenalty) {
-  const auto odds_of_best = [](QScaling scaling, float unit) {
+  const auto log_odds_of_best = [](QScaling scaling, float unit) {
     TableModel model;
     model.next_state = {{0, 0, 0}};
     model.reward = {{unit, 0, -1000 * unit}};
@@ -175,10 +176,10 @@ TEST(Gumbel, ScalingByDeviationSeesSmallRewardsBesideAHugePenalty) {
     const std::vector<float> policy = search->run(model, 1, root, {}, {})[0].policy;
     return std::log(policy[0] / policy[1]);
   };
-  EXPECT_LT(odds_of_best(QScaling::range, 1), 0.001);
+  EXPECT_LT(log_odds_of_best(QScaling::range, 1), 0.001);
   // The two likely actions are two mean deviations apart, and the scale is (50 + 1) × 0.01.
   for (const float unit : {1e-9F, 1.0F, 1e9F})
-    EXPECT_NEAR(odds_of_best(QScaling::deviation, unit), 2 * 0.51, 0.01);
+    EXPECT_NEAR(log_odds_of_best(QScaling::deviation, unit), 2 * 0.51, 0.01);
 }
 
 TEST(Gumbel, ThePriorTakesItsShareOfTheTargetValue) {
@@ -203,7 +204,8 @@ TEST(Search, MatchesTheReferenceCases) {
 
 TEST(Search, SparseIdsAmongThousandsOfActionsMatchTheReferenceCases) {
   for (const Json& given : Json::parse(read_source_file("tests/data/search_cases.json"))) {
-    // Extra actions widen the range of a fully visited Gumbel node's Qs; 18 are never all visited.
+    // Extra actions would widen the range of Q values at a Gumbel node whose actions were all
+    // visited. That never happens in the cases with 18 actions.
     if (given["policy"] == "puct" || given["legal"].size() == 18) check_case(given, 667);
   }
 }

@@ -4,7 +4,7 @@
 
 namespace muzero {
 
-// Odd sizes throughout, so that every kernel meets a partial vector.
+// The sizes are odd, so that every kernel meets a partial vector.
 inline constexpr const char* kWithoutBatchNorm = R"([network]
 value_bins = 11
 reward_bins = 1
@@ -88,7 +88,7 @@ prefix = [{ type = "batch_norm", activation = "tanh" }]
 projector = [{ type = "dense", units = 21, norm = "batch" }]
 predictor = [{ type = "dense", units = 10, norm = "batch", activation = "tanh" }, { type = "dense", units = 21 }])";
 
-// Wide enough to be trained on Winograd tiles.
+// These convolutions are wide enough to be trained on Winograd tiles.
 inline constexpr const char* kWideConvolutions = R"([network]
 representation = [
   { type = "conv", units = 80, from = "image", activation = "tanh" },
@@ -97,7 +97,7 @@ representation = [
 ]
 dynamics = [{ type = "conv", units = 64, kernel = 1 }, { type = "residual", norm = "batch", activation = "tanh" }])";
 
-// On Winograd tiles with a stride of 2, and with channels that fill no whole vector.
+// These use Winograd tiles with a stride of 2, and their channels leave a partial vector.
 inline constexpr const char* kStridedConvolutions = R"([network]
 representation = [
   { type = "conv", units = 96, stride = 2, activation = "tanh" },

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 
 #include "env/environment.h"
 #include "env/plain_game.h"
@@ -38,22 +39,27 @@ class ExtraTurns final : public PlainGame<ExtraTurns, Pile> {
   }
 };
 
+/// An environment whose games are each constructed from `arguments`.
+template <class Toy, class... Arguments>
+EnvironmentSource source_of(Arguments... arguments) {
+  return batched([=](Purpose) { return std::make_unique<Toy>(arguments...); });
+}
+
 inline std::vector<uint8_t> legal_moves(const Game& game) {
   std::vector<uint8_t> legal(game.spaces().actions, 1);
   game.mask(legal);
   return legal;
 }
 
+/// What the position is worth to the player to move, under best play.
+inline float minimax(const Game& game);
+
 /// What `action` is worth to the player who takes it, under best play.
 inline float minimax(const Game& game, int action) {
   const std::unique_ptr<Game> next = game.clone();
   const Outcome outcome = next->step(action);
   if (outcome.ended()) return outcome.rewards[game.player()];
-  float best = -1;
-  const std::vector<uint8_t> legal = legal_moves(*next);
-  for (int reply = 0; reply < std::ssize(legal); ++reply) {
-    if (legal[reply] != 0) best = std::max(best, minimax(*next, reply));
-  }
+  const float best = minimax(*next);
   return next->player() == game.player() ? best : -best;
 }
 

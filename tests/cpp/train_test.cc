@@ -32,11 +32,6 @@ class ConstantReward final : public Game {
   int steps_ = 0;
 };
 
-template <class Toy, class... Arguments>
-EnvironmentSource source_of(Arguments... arguments) {
-  return batched([=](Purpose) { return std::make_unique<Toy>(arguments...); });
-}
-
 /// Searches a game's position with a stored agent.
 SearchResult plan(const Path& run, const Game& game) {
   const Snapshot snapshot = load_snapshot(run);
@@ -88,7 +83,7 @@ std::string notices_of(const Settings& settings, const EnvironmentSource& source
   return notices;
 }
 
-TEST(Training, WarnsOfWhatTheSupportsWouldClip) {
+TEST(Training, WarnsOfValuesAndRewardsBeyondTheirSupports) {
   const TemporaryFolder folder;
   const Settings settings = settings_with("cartpole", {"train.env_steps=2000"});
   EXPECT_EQ(notices_of(settings, source_of<ConstantReward>(), {.out = folder / "fits"}), "");
@@ -96,7 +91,7 @@ TEST(Training, WarnsOfWhatTheSupportsWouldClip) {
       notices_of(settings, source_of<ConstantReward>(-50.0F), {.out = folder / "clips"});
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.value_limit = 110", notices);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "beyond network.reward_limit = 1", notices);
-  // Each once when it first happens, and once at the end.
+  // Each warning is given when the clipping first happens, and again at the end.
   EXPECT_EQ(std::ranges::count(notices, '\n'), 4);
 }
 
@@ -173,7 +168,7 @@ TEST(Actor, TheReplayRebuildsWhatTheActorSawAcrossResets) {
   }
 }
 
-TEST(Actor, GamesDifferFromEachOtherAndNotWithTheirActor) {
+TEST(Actor, GamesDifferFromEachOtherAndDoNotDependOnTheNumberOfActors) {
   const Settings settings = settings_with("cartpole", {"actor.games=12"});
   const EnvironmentSource source = open_environment(settings.env);
   const ModelSpec spec(settings.network, source.spaces, 1);

@@ -1,5 +1,5 @@
-// The PyTorch learner's queue, which gets frames as bytes, against the SIMD learner, which gets
-// floats.
+// Compares the PyTorch learner's queue, which gets frames as bytes, with the SIMD learner, which
+// gets them as floats.
 
 #include "model/update_queue.h"
 
@@ -27,7 +27,7 @@ name = "sgd"
 clip_norm = 0.5
 )";
 
-/// Short episodes, so that many rows reach back before the start.
+/// The episodes are short, so that many rows' histories reach back before the start.
 Replay replay_of_random_frames(const Settings& settings, const Spaces& spaces) {
   Replay replay(settings.replay, settings.targets.lookahead());
   Random random(0, Stream::check);
@@ -37,7 +37,7 @@ Replay replay_of_random_frames(const Settings& settings, const Spaces& spaces) {
   for (int number = 0; number < 4; ++number) {
     Episode episode{.number = number, .ending = Ending::terminated};
     for (int move = 0; move < 5; ++move) {
-      // Below 64, bytes make small floats too.
+      // Bytes below 64 also give small, finite numbers where they are read as floats.
       std::ranges::generate(frame, [&] { return random.below(64); });
       episode.add({.action = random.below(spaces.actions), .value = 1}, frame, policy, legal, {},
                   {});
@@ -51,7 +51,7 @@ Replay replay_of_random_frames(const Settings& settings, const Spaces& spaces) {
 void expect_queue_learns_alike(const std::vector<std::string>& overrides) {
   constexpr int kRows = 12;
   constexpr double kRate = 0.1;
-  // The floats do not start on a float's boundary.
+  // The screen has an odd number of bytes, so the floats after it are not aligned.
   const Spaces spaces{{{"screen", DataType::uint8, {5, 7, 3}, 1.0F / 64},
                        {"numbers", DataType::float32, {2}},
                        {"stack", DataType::uint8, {2, 4, 3, 3}, 1.0F / 64}},

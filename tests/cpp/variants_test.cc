@@ -46,7 +46,8 @@ TEST(Pendulum, FollowsGymnasiumStepForStep) {
       nlohmann::json::parse(read_source_file("tests/data/pendulum_gymnasium.json"));
   Pendulum game;
   for (int64_t step = 0; step < 200; ++step) {
-    // From each recorded state, since a swing magnifies the last bit of a sine.
+    // A swing amplifies a difference in the last bit of a sine, so each step starts from
+    // Gymnasium's recorded state.
     const auto& states = recording["states"];
     game.restore(saved(PendulumState{states[step][0], states[step][1], step}));
     const Outcome outcome = game.steer(Floats{recording["torques"][step]});
@@ -58,7 +59,7 @@ TEST(Pendulum, FollowsGymnasiumStepForStep) {
   }
 }
 
-TEST(TwentyFortyEight, ATileMergesOnceAndTheOutcomeNamesTheNewOne) {
+TEST(TwentyFortyEight, ATileMergesOnceAndTheChanceOutcomeIdentifiesTheNewTile) {
   TwentyFortyEight game;
   game.restore(saved(Tiles2048{{1, 1, 2, 0, 1, 1, 1, 1, 3, 0, 3, 3, 1, 2, 1, 2}}));
   const Outcome outcome = game.step(2);
@@ -71,7 +72,7 @@ TEST(TwentyFortyEight, ATileMergesOnceAndTheOutcomeNamesTheNewOne) {
   EXPECT_EQ(legal_moves(game), (std::vector<uint8_t>{0, 1, 0, 0}));
 }
 
-TEST(TwentyFortyEight, ASearchSeesTheRewardsOfTrainingWhileEvaluationKeepsScore) {
+TEST(TwentyFortyEight, AnEvaluationReportsTheRealScoreWhileItsSearchSeesClippedRewards) {
   const std::unique_ptr<Environment> environment =
       open_environment({.name = "2048", .clip_rewards = true}).make(1, Purpose::evaluation);
   std::vector steps(1, TimeStep(TwentyFortyEight().spaces()));
@@ -82,7 +83,7 @@ TEST(TwentyFortyEight, ASearchSeesTheRewardsOfTrainingWhileEvaluationKeepsScore)
   EXPECT_EQ(steps[0].outcome.rewards[0], 16 + 64);
 }
 
-TEST(TwentyFortyEight, AnObservationIsEnoughToSetItUp) {
+TEST(TwentyFortyEight, APositionCanBeSetFromItsObservation) {
   const Tiles2048 tiles{{0, 1, 2, 15, 7, 0, 0, 3, 11, 11, 0, 4, 1, 0, 9, 0}};
   TwentyFortyEight game, other;
   game.restore(saved(tiles));
@@ -162,7 +163,7 @@ Planner pendulum_planner(const Variant& variant) {
   return planner;
 }
 
-TEST(Variants, AnotherContinuousActionIsValuedAsASampleIs) {
+TEST(Variants, AGivenContinuousActionGetsTheSameAdvantageAsAnEqualSample) {
   const Variant variant("pendulum", {"search.max_depth=1"});
   Planner planner = pendulum_planner(variant);
   const SearchResult found = planner.search()[0];
@@ -237,7 +238,7 @@ TEST(Variants, BackEndsAgreeOnValuePrefixesAndContinuousActions) {
 }
 
 /// An episode whose rewards are 1, 2, 3, … and whose search values are 10, 20, 30, …
-Episode chain(const Variant& variant, int length) {
+Episode counting_episode(const Variant& variant, int length) {
   Episode episode{.ending = Ending::terminated};
   const int actions = variant.spec.actions.count;
   for (int i = 0; i < length; ++i) {
@@ -263,7 +264,7 @@ Batch row_of(const Variant& variant, const Episode& episode, int64_t updates = 0
 TEST(VariantTargets, AnAfterstateHasTheActionsValueAndTheOutcomeHasTheReward) {
   const Variant variant("2048-stochastic", {"train.discount=1", "train.td_steps=1",
                                             "train.unroll_steps=2", "train.symmetries=false"});
-  Episode episode = chain(variant, 5);
+  Episode episode = counting_episode(variant, 5);
   episode.moves[0].explored = true;
   const Batch batch = row_of(variant, episode);
   EXPECT_EQ(column_of(batch, "action"), (Floats{0, 24, 0, 25}));
@@ -278,7 +279,7 @@ TEST(VariantTargets, ValuePrefixesSumRewardsAndOldEpisodesGetShorterTdSteps) {
                                      "network.prefix_units=4", "network.prefix_horizon=3",
                                      "train.td_shrink_updates=10", "train.search_value_after=50",
                                      "train.search_value_age=60"});
-  const Episode episode = chain(variant, 9);
+  const Episode episode = counting_episode(variant, 9);
   EXPECT_EQ(column_of(row_of(variant, episode), "reward"), (Floats{1, 3, 6, 4, 9}));
   for (const auto& [updates, target] : {std::pair(9, 46), {10, 33}, {59, 21}, {60, 10}})
     EXPECT_EQ(column_of(row_of(variant, episode, updates), "value")[0], target);
@@ -288,7 +289,7 @@ TEST(VariantTargets, ASymmetryMovesTheBoardThePolicyAndTheActionTogether) {
   const Variant variant("tictactoe", {"train.symmetries=true"});
   std::set<int> corners;
   for (int seed = 0; seed < 50; ++seed) {
-    const Batch batch = row_of(variant, chain(variant, 3), 0, seed);
+    const Batch batch = row_of(variant, counting_episode(variant, 3), 0, seed);
     const auto corner = static_cast<size_t>(column_of(batch, "action")[0]);
     EXPECT_EQ(column_of(batch, "observation")[3 * corner], 1);
     EXPECT_EQ(column_of(batch, "policy")[corner], 1);
@@ -301,7 +302,8 @@ TEST(VariantTargets, AugmentationShiftsWithEdgePaddingAndScalesIntensity) {
   const Variant variant("tictactoe", {"train.augment_shift=1", "train.augment_intensity=0.1"});
   std::set<int64_t> lit_counts;
   for (int seed = 0; seed < 50; ++seed) {
-    const Floats inputs = column_of(row_of(variant, chain(variant, 3), 0, seed), "observation");
+    const Floats inputs =
+        column_of(row_of(variant, counting_episode(variant, 3), 0, seed), "observation");
     lit_counts.insert(std::ranges::count_if(
         inputs, [](float value) { return value > 0.79 && value < 1.21 && value != 1; }));
   }

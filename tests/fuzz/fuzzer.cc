@@ -16,7 +16,7 @@ const muzero::FuzzTarget* target = nullptr;
 extern "C" int LLVMFuzzerInitialize(int* count, char*** words) {
   using namespace muzero;
   const Path given = *count > 1 ? (*words)[1] : "";
-  // A file to try once lies in such a folder.
+  // A single file can be given instead, and the name of its folder then picks the target.
   const Path corpus = std::filesystem::is_regular_file(given) ? given.parent_path() : given;
   for (const FuzzTarget& each : fuzz_targets()) {
     if (corpus.filename() == each.name) target = &each;

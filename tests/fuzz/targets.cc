@@ -86,10 +86,10 @@ void read_zanj(std::string_view bytes) {
 Inputs zanj_examples() {
   Inputs inputs = data_files("mazes");
   for (const std::string& file : data_files("mazes")) {
-    std::string bare;
+    std::string unzipped;
     for (const auto& [name, content] : maze::unzip(file))
-      bare += fmt::format("{}{}\n{}", kMember, name, content);
-    if (bare.size() < 65'536) inputs.push_back(bare);
+      unzipped += fmt::format("{}{}\n{}", kMember, name, content);
+    if (unzipped.size() < 65'536) inputs.push_back(unzipped);
   }
   return inputs;
 }

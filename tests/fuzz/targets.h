@@ -11,7 +11,7 @@ namespace muzero {
 struct FuzzTarget {
   const char* name;
   void (*read)(std::string_view bytes);
-  /// Good inputs, to start from.
+  /// Returns the inputs that fuzzing starts from.
   std::vector<std::string> (*examples)();
 
   /// Whether the reader accepted the input.
