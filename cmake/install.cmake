@@ -1,4 +1,4 @@
-# The modules are found beside the engine's library. In a wheel all of it lies in the package.
+# The modules are found beside the engine's library. In a wheel, all of them go in the package.
 set(libraries muzero_commands)
 foreach(module muzero_tools muzero_maze_files muzero_atari muzero_mpi)
   if(TARGET ${module})

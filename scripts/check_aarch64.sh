@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Cross-compiles the engine for aarch64, and runs the kernels' and the search's tests under
-# qemu-user. PyTorch's results, which the kernels are held against, are computed on this machine.
+# qemu-user. PyTorch's results, which the kernels are compared with, are computed on this machine.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build/aarch64
@@ -21,7 +21,7 @@ export MUZERO_EXTRAS="test torch"
 [ -d "$build/tools-venv" ] || python3 -m venv "$build/tools-venv"
 export PATH=$build/tools-venv/bin:$PATH
 pip install --quiet --disable-pip-version-check cmake ninja 'py-rattler==0.30.*' patchelf
-# These are only headers, so this processor's packages serve.
+# These are only headers, so the packages for this machine's processor will do.
 python "$root/scripts/fetch_libraries.py" "$(uname -m)" "$build/headers" tomlplusplus=3.3 cli11=2 \
   nlohmann_json=3 utfcpp=4
 cross_compile=(cmake -G Ninja --toolchain "$root/cmake/aarch64.cmake" -DCMAKE_BUILD_TYPE=Release)
@@ -34,7 +34,7 @@ cmake --build "$build/gtest" --target install
 cmake --build "$build/muzero"
 
 on_arm() { qemu-aarch64 -L /usr/aarch64-linux-gnu "$build/muzero/bin/$1" "${@:2}"; }
-# Emulation is slow, so the tests are dealt to two processes.
+# Emulation is slow, so the tests are split between two processes.
 GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=0 on_arm muzero_kernel_tests --gtest_brief=1 &
 first_half=$!
 GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=1 on_arm muzero_kernel_tests --gtest_brief=1

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Fails if a folder includes one that comes later in the order of the CMake files, or if a
-call that only Linux has is out of its place."""
+Linux-only call is made outside SYSTEM_FILE."""
 
 import re
 import sys
@@ -20,7 +20,7 @@ def listed_folders(root: Path, parent: str) -> list[Path]:
 
 
 def linux_only_calls(root: Path) -> list[str]:
-    """They belong in one file, so that a port to another system has one place to look."""
+    """Such calls belong in one file, so that a port to another system has one place to look."""
     sources = [
         path
         for folder in ("src", "tools", "cli", "modules", "python")

@@ -18,7 +18,7 @@ extras_for() {
   esac
 }
 
-# Another program cannot ask for what it lacks, so it gets all that it may use.
+# Only muzero can ask for a missing extra, so any other program gets all the extras that it may use.
 extras_for_program() {
   case ${1##*/} in
     python*) echo atari python torch ;;

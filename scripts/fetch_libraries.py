@@ -15,7 +15,7 @@ from pathlib import Path
 
 from rattler import MatchSpec, PrefixRecord, VirtualPackage, install, solve
 
-# The compiler's own must be used, and the system has them.
+# These are not fetched, since the build must use the runtime libraries of the system's compiler.
 RUNTIMES = {"libgcc", "libgcc-ng", "libstdcxx", "libstdcxx-ng", "libgomp", "_openmp_mutex"}
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
@@ -42,8 +42,11 @@ def gather_licenses(prefix: Path) -> None:
             shutil.copytree(licenses, prefix / "licenses" / record.name.normalized)
 
 
-def hide_dependencies(prefix: Path, packages: list[str]) -> None:
-    """Leaves only their renamed libraries. The rest would hide the copies that are installed."""
+def strip_dependencies(prefix: Path, packages: list[str]) -> None:
+    """Removes all of the packages' dependencies except for their renamed libraries.
+
+    Their other files would hide the copies that are installed on the system.
+    """
     for record in installed_records(prefix):
         if not any(MatchSpec(package).matches(record) for package in packages):
             for file in record.files:
@@ -86,7 +89,7 @@ def main(processor: str, prefix: Path, packages: list[str]) -> None:
         sys.exit(f"Could not fetch the libraries from conda-forge: {error}")
     gather_licenses(prefix)
     rename_libraries(prefix / "lib")
-    hide_dependencies(prefix, packages)
+    strip_dependencies(prefix, packages)
     done.write_text("\n".join(packages))
 
 

@@ -85,7 +85,7 @@ set_up_environment() {
   exclusively prepare_environment
 }
 
-# What only the tests need, so that a user's first run does not wait for it.
+# The tests' tools are installed separately, so that a user's first run does not wait for them.
 install_test_tools() {
   local pip=("$prefix/bin/python" -m pip install --quiet) browser=$root/.cache/browser
   if ! cmp -s "$root/tests/requirements.txt" "$prefix/muzero-tests.txt"; then
