@@ -85,7 +85,7 @@ def test_an_exception_from_another_signal_handler_stops_the_job():
 
 
 def test_a_second_ctrl_c_does_not_wait_for_the_work():
-    released = threading.Event()
+    released, finished = threading.Event(), threading.Event()
 
     def work():
         signal.raise_signal(signal.SIGINT)
@@ -93,10 +93,12 @@ def test_a_second_ctrl_c_does_not_wait_for_the_work():
             time.sleep(0.001)
         signal.raise_signal(signal.SIGINT)
         released.wait(TIMEOUT_SECONDS)
+        finished.set()
 
     job = Job()
     with pytest.raises(KeyboardInterrupt):
         job.run(work)
+    assert not finished.is_set()
     released.set()
 
 

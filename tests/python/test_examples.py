@@ -117,8 +117,11 @@ def test_the_posterior_predictive_replicas_look_like_the_data():
 
 
 @pytest.mark.filterwarnings("ignore:stopping at")
-@pytest.mark.parametrize("page", ["docs/mazes.md", "docs/modules.md"])
-def test_the_other_pages_run(page, tmp_path):
+@pytest.mark.parametrize(
+    ("page", "written"),
+    [("docs/mazes.md", "long.zanj"), ("docs/modules.md", "runs/mine/latest.safetensors")],
+)
+def test_the_maze_and_module_guides_run(page, written):
     for block in blocks(page, "python"):
         exec(block, {})
-    assert list(tmp_path.glob("long.zanj")) or list(tmp_path.glob("runs/*/latest.safetensors"))
+    assert Path(written).exists()

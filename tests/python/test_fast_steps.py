@@ -53,18 +53,18 @@ def test_other_forms_are_still_encoded_right(observation):
 
 
 @pytest.mark.parametrize(
-    ("space", "observation"),
+    ("space", "observation", "message"),
     [
-        (FLOATS, GRID.T.copy()),
-        (FLOATS, None),
-        (spaces.Discrete(5, start=2), 7),
-        (spaces.Discrete(5, start=2), 1),
-        (spaces.Discrete(5), 2**70),
-        (NESTED, {"a": (0,), "b": np.zeros(2, bool)}),
+        (FLOATS, GRID.T.copy(), r"must be numbers of shape \(2, 3\)"),
+        (FLOATS, None, "is a NoneType"),
+        (spaces.Discrete(5, start=2), 7, "outside its 5 values"),
+        (spaces.Discrete(5, start=2), 1, "outside its 5 values"),
+        (spaces.Discrete(5), 2**70, "outside its 5 values"),
+        (NESTED, {"a": (0,), "b": np.zeros(2, bool)}, "the observation has no 'a.1'"),
     ],
 )
-def test_mistakes_are_still_explained(space, observation):
-    with pytest.raises(muzero.InputError):
+def test_an_invalid_observation_is_refused_with_its_cause(space, observation, message):
+    with pytest.raises(muzero.InputError, match=message):
         Codec.for_spaces(space, spaces.Discrete(2)).encode(observation)
 
 
