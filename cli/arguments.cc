@@ -17,9 +17,6 @@
 namespace muzero::cli {
 namespace {
 
-constexpr int kFailure = 1;
-constexpr int kBadInput = 2;
-constexpr int kInterrupted = 130;
 constexpr int64_t kLargestSeed = 1'000'000'000'000'000;
 
 CLI::App* add_command(CLI::App& app, const char* name, const char* summary, const char* target,
@@ -282,7 +279,7 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
         fmt::format("there is no command '{}'; {}", words[0], suggestion(words[0], names)));
   }
   try {
-    std::ranges::reverse(words);  // as CLI11 takes them
+    std::ranges::reverse(words);  // CLI11 takes the words in reverse order.
     app.parse(words);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kBadInput;
@@ -310,6 +307,10 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
 
 }  // namespace
 
+int exit_status_of(const std::exception& error) {
+  return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailure;
+}
+
 int run_command(const std::vector<std::string>& words, const PythonOpener& python) {
   set_caller(Caller::command);
   try {
@@ -333,7 +334,7 @@ int run_command(const std::vector<std::string>& words, const PythonOpener& pytho
     return kFailure;
   } catch (const std::exception& error) {
     std::cerr << "muzero: " << error.what() << '\n';
-    return dynamic_cast<const InputError*>(&error) != nullptr ? kBadInput : kFailure;
+    return exit_status_of(error);
   }
 }
 

@@ -20,8 +20,8 @@ int rows_within_budget(double row_flops) {
   return static_cast<int>(std::clamp(kFlopsToSpend / row_flops, 2.0, 50.0));
 }
 
-Json verdict(const std::string& evaluator, const char* weights, const Disagreement& worst,
-             double tolerance) {
+Json check_result(const std::string& evaluator, const char* weights, const Disagreement& worst,
+                  double tolerance) {
   return {{"evaluator", evaluator},
           {"weights", weights},
           {"worst_tensor", worst.tensor},
@@ -29,7 +29,7 @@ Json verdict(const std::string& evaluator, const char* weights, const Disagreeme
           {"passed", worst.error <= tolerance}};
 }
 
-/// Holds each set of SIMD kernels, and the PyTorch back end as training would use it, against plain
+/// Compares each set of SIMD kernels, and the PyTorch back end as training would use it, with plain
 /// PyTorch on the CPU.
 class Comparison {
  public:
@@ -40,7 +40,7 @@ class Comparison {
       precision_errors_.push_back({Precision::bfloat16});
   }
 
-  Json of_outputs(const EnvironmentSource& source, Weights trained) {
+  Json check_outputs(const EnvironmentSource& source, Weights trained) {
     const std::vector<float> inputs =
         sample_inputs(source, spec_.input,
                       rows_within_budget(spec_.representation.flops() +
@@ -59,12 +59,13 @@ class Comparison {
         const Disagreement worst = std::ranges::max(
             compare_outputs(spec_, unrolled_outputs(spec_, *model, inputs), expected), {},
             &Disagreement::error);
-        checks.push_back(verdict(evaluator, name, worst, kAgreementTolerance));
+        checks.push_back(check_result(evaluator, name, worst, kAgreementTolerance));
       };
       for (const Kernels* kernels : supported_kernels())
         check(make_simd_model(spec_, &pool_, *kernels), kernels->name);
       for (PrecisionError& error : precision_errors_) {
-        const std::unique_ptr<Model> model = make_model(working_in(error.precision), spec_, pool_);
+        const std::unique_ptr<Model> model =
+            make_model(compute_settings_for(error.precision), spec_, pool_);
         model->load(weights);
         for (const Disagreement& found :
              compare_outputs(spec_, unrolled_outputs(spec_, *model, inputs), expected)) {
@@ -79,14 +80,14 @@ class Comparison {
     return checks;
   }
 
-  Json of_gradients(const Spaces& spaces) {
+  Json check_gradients(const Spaces& spaces) {
     ModelSpec spec(settings_.network, spaces, settings_.targets.discount);
-    // A second move passes a gradient from the dynamics to themselves, where that is affordable.
+    // Two moves also test the gradient between dynamics steps, so use two if that is affordable.
     const int moves = Unroll(spec, 2).flops() < kFlopsToSpend ? 2 : 1;
     // With only a few rows, batch norm magnifies rounding errors.
     const int rows = std::clamp(rows_within_budget(Unroll(spec, moves).flops()), 3, 8);
-    // Among millions of activations, rounding puts some across a ReLU's kink with any weights. A
-    // slight bend makes that a small error, and a wrong gradient is still a large one.
+    // Among millions of activations, rounding always moves some to the other side of a ReLU's kink.
+    // A nearly linear leaky ReLU makes that a small error, while a wrong gradient is still large.
     constexpr int64_t kMostActivationsWithKinks = 2'000'000;
     if (rows * (spec.representation.activations() + moves * spec.dynamics.activations()) >
         kMostActivationsWithKinks) {
@@ -98,14 +99,15 @@ class Comparison {
     GradientCheck gradients(spec, rows, moves, *reference);
     Json checks = Json::array();
     const auto check = [&](const std::unique_ptr<Learner>& learner, const std::string& name) {
-      checks.push_back(verdict(name, "random", gradients.compare(*learner, gradient_tolerance_),
-                               gradient_tolerance_));
+      checks.push_back(check_result(
+          name, "random", gradients.compare(*learner, gradient_tolerance_), gradient_tolerance_));
     };
     for (const Kernels* kernels : supported_kernels())
       check(make_simd_learner(spec, {}, rows, moves, pool_, *kernels), kernels->name);
     for (PrecisionError& error : precision_errors_) {
-      error.gradient = gradients.overall_error(*make_learner(
-          working_in(error.precision), spec, GradientCheck::kOptimizer, rows, moves, pool_));
+      error.gradient =
+          gradients.overall_error(*make_learner(compute_settings_for(error.precision), spec,
+                                                GradientCheck::kOptimizer, rows, moves, pool_));
     }
     if (device_ != "cpu" || settings_.compute.learns_with_torch()) {
       check(torch_backend().make_learner(spec, GradientCheck::kOptimizer, moves,
@@ -118,7 +120,7 @@ class Comparison {
   /// Known once the gradients have been compared.
   double gradient_tolerance() const { return gradient_tolerance_; }
   /// Known once both the outputs and the gradients have been compared.
-  Json of_precisions() const {
+  Json precisions_json() const {
     Json list = Json::array();
     for (const auto& [precision, outputs, gradient] : precision_errors_) {
       list.push_back({{"precision", name_of(precision)},
@@ -135,7 +137,7 @@ class Comparison {
     double outputs = 0, gradient = 0;
   };
 
-  ComputeSettings working_in(Precision precision) const {
+  ComputeSettings compute_settings_for(Precision precision) const {
     return {.threads = pool_.size(),
             .device = precision == Precision::bfloat16 ? device_ : "cpu",
             .precision = precision};
@@ -157,7 +159,7 @@ bool all_passed(const Json& checks) {
   return std::ranges::all_of(checks, [](const Json& check) { return check["passed"].get<bool>(); });
 }
 
-/// `subject` says what was compared, if not the outputs under the check's own weights.
+/// `subject` labels each line. If it is empty, the label names the weights that the check used.
 void print_checks(const Json& checks, const std::string& subject = "") {
   for (const Json& check : checks) {
     std::cout << fmt::format(
@@ -199,7 +201,7 @@ int check_command(const Common& arguments) {
     for (const std::string& finding : findings) std::cout << "  " << finding << '\n';
   }
   const std::string device = arguments.device.empty() ? "cpu" : arguments.device;
-  // A card that was asked for is never skipped: without PyTorch, that is an error below.
+  // A GPU that was asked for is never skipped: without PyTorch, that is an error below.
   if (device == "cpu" && (!has_torch_backend() || !torch_backend().installed())) {
     if (arguments.json) {
       print_json({{"passed", true},
@@ -215,8 +217,8 @@ int check_command(const Common& arguments) {
   torch_backend().require_device(device);
   torch_backend().turn_off_tf32();
   Comparison comparison(spec, target.settings, device, arguments.threads.value_or(usable_cores()));
-  const Json outputs = comparison.of_outputs(source, std::move(target.weights));
-  const Json gradients = comparison.of_gradients(target.spaces);
+  const Json outputs = comparison.check_outputs(source, std::move(target.weights));
+  const Json gradients = comparison.check_gradients(target.spaces);
   const bool passed = all_passed(outputs) && all_passed(gradients);
   if (arguments.json) {
     print_json({{"passed", passed},
@@ -225,11 +227,11 @@ int check_command(const Common& arguments) {
                 {"environment", findings},
                 {"checks", outputs},
                 {"gradient_checks", gradients},
-                {"precisions", comparison.of_precisions()}});
+                {"precisions", comparison.precisions_json()}});
   } else {
     print_checks(outputs);
     print_checks(gradients, "gradient");
-    print_precisions(comparison.of_precisions());
+    print_precisions(comparison.precisions_json());
   }
   if (!passed) {
     std::cerr << fmt::format(

@@ -26,12 +26,13 @@ struct Common {
   /// What --set, --threads and --device say, as `key=value`.
   std::vector<std::string> overrides() const;
   void apply_to(Settings& settings) const;
-  /// Opens a stored run's environment, or the one that --env names. It refuses to run code that
-  /// only the run names.
+  /// Opens a stored run's environment, or the one that --env names. An environment that runs
+  /// code must be named with --env, so that a run's files alone cannot make code run.
   EnvironmentSource open_stored(Settings& settings) const;
   /// The recipe for a target that is a preset, a TOML file or `gym:ID`, or is empty with --env.
   Recipe recipe() const;
-  /// A preset's settings or a run's, with any weights. Stored weights need no environment.
+  /// Loads a preset's or a run's settings, with the weights if there are any. The environment is
+  /// opened only if there are none, since stored weights come with their spaces.
   std::pair<Snapshot, std::optional<EnvironmentSource>> load_target() const;
 };
 
@@ -52,7 +53,7 @@ struct SweepArguments : Common {
   bool no_early_stopping = false;
 };
 
-/// For commands that play with a run's weights.
+/// The flags of the commands that play with a run's weights.
 struct AgentArguments : Common {
   int64_t seed = 0;
   std::optional<int> simulations;
@@ -60,7 +61,7 @@ struct AgentArguments : Common {
   std::optional<double> speed;
   std::string move_time;
 
-  /// It has seconds only with --move-time.
+  /// The search budget for one move. It has a time limit only with --move-time.
   Budget move_budget() const;
   /// Loads the agent with the flags applied, and opens its environment.
   std::pair<Snapshot, EnvironmentSource> open_agent() const;
@@ -93,7 +94,7 @@ struct BenchArguments : Common {
   std::string export_to;
 };
 
-// Each returns the exit status.
+// Each command returns its exit status.
 int train_command(const TrainArguments& arguments);
 int sweep_command(const SweepArguments& arguments);
 int eval_command(const EvalArguments& arguments);
@@ -111,7 +112,7 @@ std::vector<int64_t> parse_seeds(const std::string& text);
 std::optional<int64_t> checked_env_steps(std::optional<double> steps);
 /// Throws unless --opponent could take that name.
 void require_opponent(const std::string& name);
-/// The text as one word of a shell's command line.
+/// Quotes the text, where needed, so that a shell reads it as one word.
 std::string shell_word(const std::string& text);
 /// Whether a command's target is a run or a weights file, and not a preset or a TOML file.
 bool names_weights(const std::string& target);

@@ -70,8 +70,9 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
         "Mean return {:.2f} ± {:.2f} over {:g} episodes, from {:g} to {:g}; mean length {:.1f}.\n",
         result.mean(), result.deviation(), episodes, least, most, mean_length);
   }
-  if (!json && !opponent.empty()) print_seats(result);
-  if (!json) std::cout << "Distinct episodes: " << result.distinct << " of " << episodes << ".\n";
+  if (json) return;
+  if (!opponent.empty()) print_seats(result);
+  std::cout << "Distinct episodes: " << result.distinct << " of " << episodes << ".\n";
 }
 
 /// Records the evaluation's first episode by playing it separately. An episode depends only on its

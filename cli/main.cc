@@ -8,13 +8,14 @@
 
 int main(int count, char** words) {
   using muzero::cli::Interpreter;
-  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on files' sizes is an error like a full disk
+  // A write past the file size limit then fails with an error, as it does on a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   const std::vector<std::string> arguments(words + 1, words + count);
   const auto restart = [&](Interpreter interpreter, const std::exception& reason) {
     muzero::cli::restart_in_python(interpreter, arguments);
     std::cerr << "muzero: " << reason.what()
               << ", and python3 does not start: " << std::strerror(errno) << '\n';
-    return 2;
+    return muzero::cli::kBadInput;
   };
   try {
     return muzero::cli::run_command(arguments, nullptr);

@@ -52,7 +52,7 @@ double best_other_score(const Match& match, int seat) {
   return best;
 }
 
-/// A person against the agent, which takes all the other seats.
+/// A game between a person and the agent, which takes all the other seats.
 class InteractiveGame {
  public:
   InteractiveGame(Match& match, int seat, Output out) : match_(match), seat_(seat), out_(out) {}
@@ -114,7 +114,7 @@ class InteractiveGame {
     return false;
   }
 
-  /// Asks until the position changes. False if the person leaves.
+  /// Asks until the position changes. Returns false if the person quits.
   bool take_turn() {
     for (std::string line; out_.stream << prompt() << std::flush && std::getline(std::cin, line);) {
       if (isatty(STDIN_FILENO) == 0) out_.stream << printable(trimmed(line)) << '\n';
@@ -124,13 +124,13 @@ class InteractiveGame {
         match_.play({seat_, action, {}});
         return true;
       }
-      const auto says = [&](std::string_view word) {
+      const auto abbreviates = [&](std::string_view word) {
         return !line.empty() && word.starts_with(line);
       };
-      if (says("quit")) return false;
-      if (says("undo")) {
+      if (abbreviates("quit")) return false;
+      if (abbreviates("undo")) {
         if (undo()) return true;
-      } else if (says("hint") && !match_.over()) {
+      } else if (abbreviates("hint") && !match_.over()) {
         const SearchResult& result = match_.think();
         out_.stream << "The agent would play " << match_.name_of(match_.chosen_turn(result))
                     << ". Values are from your side:\n"

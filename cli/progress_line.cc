@@ -15,7 +15,7 @@ void ProgressLine::show(const Progress& progress) {
   if (since_shown_.seconds() < (on_terminal_ ? 0.1 : 5)) return;
   since_shown_ = {};
   if (on_terminal_) {
-    // A line that wrapped could not be drawn again.
+    // The line must fit the terminal, since a carriage return cannot redraw one that has wrapped.
     const int columns = terminal_size(STDERR_FILENO).columns;
     std::cerr << fmt::format("\r{}\033[K", progress_text(progress, columns - 1));
   } else {

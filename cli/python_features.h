@@ -1,6 +1,6 @@
 #pragma once
 
-// The parts of the commands that are written in Python, since the libraries that they use are.
+// Some parts of the commands are written in Python, because they use Python libraries.
 
 #include "agent/snapshot.h"
 #include "env/episode_log.h"

@@ -23,8 +23,11 @@ void require_agreement(Job& job, const Settings& own) {
   copy_local_settings({}, shared);
   ByteWriter greeting;
   greeting(std::string(engine_version()), to_toml(shared));
-  if (job.rank() > 0) job.send(0, Tag::greeting, greeting.bytes());
-  for (int rank = 1; job.rank() == 0 && rank < job.size(); ++rank) {
+  if (job.rank() > 0) {
+    job.send(0, Tag::greeting, greeting.bytes());
+    return;
+  }
+  for (int rank = 1; rank < job.size(); ++rank) {
     std::string version, text;
     ByteReader{job.receive(rank, Tag::greeting)}(version, text);
     if (version != engine_version())

@@ -1,7 +1,7 @@
 #pragma once
 
-// Starting a command again, where it turns out to need more than this process has. That is safe
-// because a command finds out before it writes anything.
+// Restarts a command that turns out to need Python or an optional part. That is safe because a
+// command finds out what it needs before it writes anything.
 
 #include <string>
 #include <vector>

@@ -67,8 +67,7 @@ void print_sweep(const Json& result, const SweepArguments& arguments) {
 int sweep_command(const SweepArguments& arguments) {
   if (arguments.target.empty() && arguments.env.empty())
     throw InputError("name a preset, a TOML file or an environment to sweep");
-  if (const std::string& opponent = arguments.opponent; !opponent.empty())
-    require_opponent(opponent);
+  if (!arguments.opponent.empty()) require_opponent(arguments.opponent);
   const Json request = sweep_request(arguments);
   const PythonFeatures& python = python_features("sweep");
   install_stop_handlers();

@@ -7,7 +7,7 @@ namespace muzero::cli {
 
 using Action = std::function<int()>;
 
-// Parsing one of the commands that these add sets `action`.
+// Each adds a group of subcommands. When one of those is parsed, `action` is set to run it.
 void add_profile(CLI::App& app, Action& action);
 void add_maze(CLI::App& app, Action& action);
 

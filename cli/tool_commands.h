@@ -7,7 +7,7 @@
 namespace muzero::cli {
 
 /// What the tools module exports: the commands that training and playing do not need. They are
-/// apart so that a first build is short. Each returns the exit status.
+/// built separately to keep the first build short. Each returns the exit status.
 struct ToolCommands {
   template <class Arguments>
   using Command = int (*)(const Arguments&);

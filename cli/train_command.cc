@@ -1,6 +1,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/core_binding.h"
 #include "cli/progress_line.h"
@@ -68,15 +69,18 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
     options.on_message = [&](const std::string& message) { progress.print(message); };
     result = train(settings, source, options);
   }
-  if (json) std::cerr << time_table(result);
-  if (!json) print_summary(result, settings, source.spaces.players, options.out);
-  constexpr std::array kStops{"env_steps", "time", "until", "interrupted"};
+  if (json) {
+    std::cerr << time_table(result);
+  } else {
+    print_summary(result, settings, source.spaces.players, options.out);
+  }
+  constexpr std::array kStopNames{"env_steps", "time", "until", "interrupted"};
   Json object{{"run", options.out.string()},
               {"env_steps", result.counts.env_steps},
               {"updates", result.counts.updates},
               {"seconds", result.seconds},
               {"weights_sha256", result.weights_sha256},
-              {"stopped_by", kStops[static_cast<size_t>(result.stop)]},
+              {"stopped_by", kStopNames[static_cast<size_t>(result.stop)]},
               {"busy_share", busy_share(result)}};
   for (size_t i = 0; i < result.phases.size(); ++i)
     object["phase_seconds"][kPhaseNames[i]] = result.phases[i];
@@ -126,9 +130,9 @@ Recipe given_recipe(const TrainArguments& arguments) {
   recipe.init_from = arguments.init_from;
   // A checkpoint holds the episodes, so their file may be gone by the time of a resume.
   const Path folder = arguments.out.empty() ? arguments.target : arguments.out;
-  const bool has_them =
+  const bool has_checkpoint =
       arguments.resume && !folder.empty() && std::filesystem::exists(folder / "latest.safetensors");
-  if (!arguments.data.empty() && !has_them)
+  if (!arguments.data.empty() && !has_checkpoint)
     recipe.log = python_features("--data").open_episodes(arguments.data);
   // A rank need not have the run's folder, so it takes a target that names nothing else to be that
   // folder.
@@ -157,18 +161,19 @@ void require_python_early(const Recipe& recipe, bool resume) {
   Settings settings = given_settings(recipe);
   const bool takes_stored_settings =
       resume && (recipe.preset.empty() || !settings.network.has_layers());
-  const bool sees_run = !recipe.continues.empty() && RunFolder::holds_run(recipe.continues);
-  if (takes_stored_settings && sees_run)
+  const bool has_run_folder = !recipe.continues.empty() && RunFolder::holds_run(recipe.continues);
+  if (takes_stored_settings && has_run_folder)
     settings = given_settings(recipe, RunFolder::stored_settings(recipe.continues));
   const EnvironmentName name(settings.env.name);
   if (name.has_prefix() || (name.type != nullptr && name.steps_in_python()))
     throw NeedsPython(settings.env.name);
   // A rank without the run's folder learns only later whether the run used PyTorch.
   const bool may_need_torch =
-      takes_stored_settings && !sees_run && launched_as_rank() && has_python_package();
+      takes_stored_settings && !has_run_folder && launched_as_rank() && has_python_package();
   if (settings.compute.needs_torch() || may_need_torch) throw NeedsPyTorch();
 }
 
+/// Trains as one rank of `job`, or alone if `job` is null.
 void train_as(Job* job, const TrainArguments& arguments, const Recipe& given,
               TrainOptions options) {
   const Notify explain = [](const std::string& text) { std::cerr << text << '\n'; };
@@ -217,8 +222,7 @@ int train_command(const TrainArguments& arguments) {
   try {
     train_as(job.get(), arguments, given, options);
   } catch (const std::exception& error) {
-    job->abort(fmt::format("rank {}: {}", job->rank(), error.what()),
-               dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1);
+    job->abort(fmt::format("rank {}: {}", job->rank(), error.what()), exit_status_of(error));
   }
   std::cout.flush();
   job->leave();

@@ -10,7 +10,7 @@
 namespace muzero::cli {
 namespace {
 
-/// Sets `compute` to what a network was run with.
+/// Runs the benchmark. If it uses a network, `compute` is set to the settings that it ran with.
 Measurement measure(const BenchArguments& arguments, int threads, ComputeSettings& compute) {
   const std::string& work = arguments.target;
   const BenchOptions options{arguments.batch, arguments.seconds, arguments.export_to};

@@ -36,7 +36,8 @@ std::vector<Row> grouped_rows(const Profile& profile, const std::string& group) 
     // A group's functions call each other, so their totals cannot be added. This is a lower bound.
     const double total =
         std::max({sum.total_seconds, row.total_seconds, sum.self_seconds + row.self_seconds});
-    (sum += row).total_seconds = total;
+    sum += row;
+    sum.total_seconds = total;
   }
   std::vector<Row> rows;
   rows.reserve(groups.size());
@@ -60,8 +61,9 @@ std::vector<Row> caller_or_callee_rows(const Profile& profile, const std::string
     throw InputError(fmt::format("{} has no function like '{}'", profile.title, pattern));
   Profile found;
   for (const Edge& edge : profile.edges) {
-    if (is_requested(callers ? edge.callee.name : edge.caller))
-      found.rows.emplace_back(edge.callee).name = callers ? edge.caller : edge.callee.name;
+    if (!is_requested(callers ? edge.callee.name : edge.caller)) continue;
+    Row& row = found.rows.emplace_back(edge.callee);
+    if (callers) row.name = edge.caller;
   }
   return merge({found, {}}).rows;
 }

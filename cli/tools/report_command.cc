@@ -36,7 +36,7 @@ Json episode_of(const report::RunRecord& run, ReportArguments arguments) {
 
 /// Opens a run's agent for `play`. Where that fails, the result is a sentence that says why.
 template <class Play>
-Json played_with(const report::RunRecord& run, ReportArguments arguments, const Play& play) {
+Json play_with_agent(const report::RunRecord& run, ReportArguments arguments, const Play& play) {
   if (!has_checkpoint(run)) return kNoCheckpoint;
   arguments.target = run.folder.string();
   try {
@@ -55,20 +55,20 @@ void play_comparisons(std::vector<report::RunRecord>& runs, const ReportArgument
   if (episodes == 1) throw InputError("--episodes must be 0, or at least 2 to give an interval");
   report::PlayBudget budget{episodes, static_cast<uint64_t>(arguments.seed),
                             parse_duration(arguments.time, "--time")};
-  bool rates_first = false;
+  bool should_rate_first_run = false;
   for (report::RunRecord& run : runs) {
     run.baselines = episodes == 0 ? "No episodes were asked for."
                                   : "The time for playing ran out. Raise --time.";
     if (episodes == 0 || budget.stopwatch.seconds() > budget.seconds) continue;
-    run.baselines =
-        played_with(run, arguments, [&](const Snapshot& snapshot, const EnvironmentSource& source) {
-          if (&run == runs.data()) rates_first = report::is_competitive(snapshot);
+    run.baselines = play_with_agent(
+        run, arguments, [&](const Snapshot& snapshot, const EnvironmentSource& source) {
+          if (&run == &runs.front()) should_rate_first_run = report::is_competitive(snapshot);
           return report::compare_with_baselines(LoadedAgent(snapshot), source, budget);
         });
   }
-  if (!rates_first) return;
+  if (!should_rate_first_run) return;
   budget.stopwatch = {};
-  runs[0].ratings = played_with(
+  runs[0].ratings = play_with_agent(
       runs[0], arguments, [&](const Snapshot& snapshot, const EnvironmentSource& source) {
         return report::rate_kept_weights(runs[0].folder, snapshot, source, budget);
       });
