@@ -10,7 +10,7 @@ double mean_of(std::span<const double> numbers) {
   return std::reduce(numbers.begin(), numbers.end()) / static_cast<double>(numbers.size());
 }
 
-/// Both played the same episodes, so the error is that of their differences.
+/// Both sides played the same episodes, so the standard error is that of the paired differences.
 Json comparison(std::span<const double> agent, std::span<const double> other) {
   std::vector<double> differences(agent.size());
   std::ranges::transform(agent, other, differences.begin(), std::minus());
@@ -71,7 +71,11 @@ Json compare_with_baselines(const LoadedAgent& agent, const EnvironmentSource& s
   Json found{{"episodes", budget.episodes},
              {"in_matches", in_matches},
              {"simulations", agent.planner_setup().search.simulations}};
-  (in_matches ? compare_in_matches : compare_returns)(agent, source, budget, found);
+  if (in_matches) {
+    compare_in_matches(agent, source, budget, found);
+  } else {
+    compare_returns(agent, source, budget, found);
+  }
   return found;
 }
 

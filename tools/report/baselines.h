@@ -11,7 +11,7 @@ struct PlayBudget {
   double seconds;
   Stopwatch stopwatch = {};
 
-  /// Options for an evaluation that is cancelled when the time is up. This must outlive them.
+  /// Options for an evaluation that is cancelled when the time is up. The budget must outlive them.
   EvaluationOptions options() const {
     return {.episodes = episodes, .seed = seed, .cancelled = [this] {
               return stopwatch.seconds() > seconds;

@@ -11,7 +11,7 @@ namespace {
 
 using Matrix = std::vector<std::vector<double>>;
 
-/// By Gauss-Jordan elimination, which needs no pivoting for a positive definite matrix.
+/// Uses Gauss-Jordan elimination, which needs no pivoting for a positive definite matrix.
 Matrix inverse_of(Matrix matrix) {
   const size_t size = matrix.size();
   for (size_t pivot = 0; pivot < size; ++pivot) {
@@ -32,22 +32,22 @@ Matrix inverse_of(Matrix matrix) {
 std::vector<Rating> fit_ratings(int agents, int players, std::span<const MatchResult> matches) {
   constexpr int kNewtonSteps = 100;
   constexpr double kEloPerLogit = 400 / std::numbers::ln10;
-  constexpr double kDeviationsFor95 = 1.96;
+  constexpr double kStandardErrorsFor95Percent = 1.96;
   std::vector<double> strengths(agents);
   Matrix covariance;
   for (int step = 0; step < kNewtonSteps; ++step) {
-    // Only differences are known. Adding 1 / agents to every entry fixes the mean, and adds the
-    // same to every entry of the inverse.
+    // Matches determine only the differences between strengths. Adding 1 / agents to every entry
+    // fixes their mean, and adds the same amount to every entry of the inverse.
     Matrix information(agents, std::vector(agents, 1.0 / agents));
     std::vector<double> gradient(agents);
     for (const auto& [agent, rival, points, games] : matches) {
       const double expected =
           1 / (1 + (players - 1) * std::exp(strengths[rival] - strengths[agent]));
       // One more game, which is drawn, keeps the rating of an agent that never loses finite.
-      const double surprise = points + 1.0 / players - (games + 1) * expected;
+      const double residual = points + 1.0 / players - (games + 1) * expected;
       const double weight = (games + 1) * expected * (1 - expected);
-      gradient[agent] += surprise;
-      gradient[rival] -= surprise;
+      gradient[agent] += residual;
+      gradient[rival] -= residual;
       information[agent][agent] += weight;
       information[rival][rival] += weight;
       information[agent][rival] -= weight;
@@ -63,8 +63,8 @@ std::vector<Rating> fit_ratings(int agents, int players, std::span<const MatchRe
   std::vector<Rating> ratings;
   for (int agent = 0; agent < agents; ++agent) {
     const double variance = covariance[agent][agent] - 1.0 / agents;
-    ratings.push_back(
-        {kEloPerLogit * strengths[agent], kEloPerLogit * kDeviationsFor95 * std::sqrt(variance)});
+    ratings.push_back({kEloPerLogit * strengths[agent],
+                       kEloPerLogit * kStandardErrorsFor95Percent * std::sqrt(variance)});
   }
   return ratings;
 }

@@ -8,7 +8,8 @@ namespace muzero::report {
 /// The games that one agent played against another, who took all the other seats.
 struct MatchResult {
   int agent, rival;
-  double points;  // the agent's
+  /// The total that `agent` won in these games.
+  double points;
   int games;
 };
 

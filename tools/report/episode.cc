@@ -85,8 +85,9 @@ Json tree_of(const Match& match, int chosen) {
   return {{"nodes", shown}, {"left_out", nodes.size() - shown.size()}};
 }
 
-/// The turns with the rewards that the network learned to predict.
-std::vector<Match::Turn> net_of(const RewardOffset& offset, std::vector<Match::Turn> turns) {
+/// Subtracts the offset from the rewards, which leaves what the network learned to predict.
+std::vector<Match::Turn> subtract_reward_offset(const RewardOffset& offset,
+                                                std::vector<Match::Turn> turns) {
   for (int64_t move = 0; Match::Turn& turn : turns)
     turn.outcome.rewards[0] = offset.net(turn.outcome.rewards[0], move++, turn.outcome.terminated);
   return turns;
@@ -96,23 +97,23 @@ std::vector<Match::Turn> net_of(const RewardOffset& offset, std::vector<Match::T
 /// episode bootstraps from the search's value.
 std::vector<double> discounted_returns(Match& match, std::span<const Match::Turn> turns,
                                        double discount) {
-  const bool can_go_on =
+  const bool should_bootstrap =
       !match.position().outcome.terminated && std::ranges::max(match.position().legal) != 0;
   const int players = match.spaces().players;
-  std::vector<double> to_come(players);  // by seat
-  if (can_go_on) {
+  std::vector<double> return_by_seat(players);
+  if (should_bootstrap) {
     const SearchResult& last = match.think();
     for (int later = 0; later < players; ++later) {
       const float if_zero_sum = later == 0 ? last.target_value : -last.target_value;
-      to_come[(match.position().player + later) % players] =
+      return_by_seat[(match.position().player + later) % players] =
           last.player_values.empty() ? if_zero_sum : last.player_values[later];
     }
   }
-  std::vector<double> returns(turns.size() + 1, to_come[match.position().player]);
+  std::vector<double> returns(turns.size() + 1, return_by_seat[match.position().player]);
   for (size_t at = turns.size(); at-- > 0;) {
     for (int player = 0; player < players; ++player)
-      to_come[player] = turns[at].outcome.reward(player) + discount * to_come[player];
-    returns[at] = to_come[turns[at].player];
+      return_by_seat[player] = turns[at].outcome.reward(player) + discount * return_by_seat[player];
+    returns[at] = return_by_seat[turns[at].player];
   }
   return returns;
 }
@@ -138,7 +139,8 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
     match.play(turn);
   }
   const Settings& settings = agent.snapshot().settings;
-  const std::vector<Match::Turn> turns = net_of(settings.reward_offset(), match.turns());
+  const std::vector<Match::Turn> turns =
+      subtract_reward_offset(settings.reward_offset(), match.turns());
   const std::vector<double> returns = discounted_returns(match, turns, settings.targets.discount);
   ModelRollout rollout(agent.planner_setup());
   for (size_t at = 0; at < steps.size(); ++at) {

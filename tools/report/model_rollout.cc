@@ -11,7 +11,8 @@ ModelRollout::ModelRollout(const PlannerSetup& setup)
 
 void ModelRollout::step(int action, std::span<const float> action_vector) {
   const std::array parent{slot_};
-  const std::array child{slot_ = 1 - slot_};
+  slot_ = 1 - slot_;
+  const std::array child{slot_};
   if (action_vector.empty()) {
     evaluator_->recurrent(parent, std::array{action}, child, predicted_);
   } else {

@@ -20,7 +20,7 @@ std::vector<Path> runs_inside(const Path& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     if (is_run(entry.path())) inner.push_back(entry.path());
   }
-  // So that seed-10 follows seed-9.
+  // Shorter names come first, so that seed-10 follows seed-9.
   std::ranges::sort(inner, {}, [](const Path& run) { return std::pair(run.native().size(), run); });
   return inner;
 }
@@ -38,7 +38,7 @@ std::vector<Path> runs_in(const Path& path) {
   return runs;
 }
 
-/// The settings that resumes changed. A line that cannot be read is only missing from the page.
+/// The settings that resumes changed. A line that cannot be read is skipped.
 Json changes_of(const Path& run) {
   constexpr uint64_t kLargestFile = 10'000'000;
   Json changes = Json::array();
@@ -51,7 +51,8 @@ Json changes_of(const Path& run) {
   return changes;
 }
 
-/// A long run keeps every evaluation, and an even share of its other lines.
+/// The metrics as one column for each key. A long run is thinned to evenly spaced lines, but every
+/// evaluation is kept.
 Json columns_of(const std::vector<Scalars>& lines) {
   constexpr size_t kMostLines = 2000;
   const size_t stride = lines.size() / kMostLines + 1;

@@ -10,7 +10,8 @@
 namespace muzero::report {
 namespace {
 
-/// Evenly spaced, oldest first. One round may have been kept under several names.
+/// Loads an evenly spaced choice of the kept weights, oldest first, and then the latest. The same
+/// weights may have been kept under several names, so repeats are left out.
 std::deque<LoadedAgent> entrants_of(const Path& run, const Snapshot& latest) {
   constexpr size_t kMostKept = 7;
   std::vector<int64_t> kept = kept_steps(run);

@@ -1,6 +1,6 @@
 const settingText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
-// The trials' scores against one setting. Choices that are no numbers lie side by side.
+// The trials' scores against one setting. Values that are not numbers are spaced evenly along the axis.
 function scoreChart(key, trials) {
   const values = trials.map((trial) => trial.settings[key]);
   const choices = [...new Set(values.map(settingText))].sort();

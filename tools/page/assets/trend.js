@@ -3,7 +3,7 @@
 const meanOf = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 const lastOf = (run, key) => run.columns[key]?.findLast((value) => value !== null);
 
-function squaredErrorOf(values) {
+function varianceOfMean(values) {
   const mean = meanOf(values);
   return values.length < 2 ? 0 : meanOf(values.map((value) => (value - mean) ** 2)) / (values.length - 1);
 }
@@ -11,10 +11,10 @@ function squaredErrorOf(values) {
 // Whether the mean of `higher` is above that of `lower` by two standard errors.
 function clearlyAbove(higher, lower) {
   const rounding = 1e-9 * Math.abs(meanOf(lower));
-  return meanOf(higher) - meanOf(lower) > 2 * Math.sqrt(squaredErrorOf(higher) + squaredErrorOf(lower)) + rounding;
+  return meanOf(higher) - meanOf(lower) > 2 * Math.sqrt(varianceOfMean(higher) + varianceOfMean(lower)) + rounding;
 }
 
-// 1, -1, or 0 if the difference of a comparison's two means is within its 95% confidence interval.
+// The sign of the difference between a comparison's two means, or 0 if it is not significant at the 95% level.
 function signOf(comparison, episodes) {
   const difference = comparison.agent - comparison.other;
   return Math.abs(difference) > studentT(episodes - 1) * comparison.standard_error + 1e-9 * Math.abs(comparison.other) ? Math.sign(difference) : 0;
@@ -46,11 +46,11 @@ function trendOf(run) {
   const [before, last] = [values.slice(-2 * quarter, -quarter), values.slice(-quarter)];
   const gain = Math.max(meanOf(before), meanOf(last)) - meanOf(first);
   // A change of under a twentieth of the gain is not worth acting on.
-  const change = (a, b) => clearlyAbove(a, b) && meanOf(a) - meanOf(b) > gain / 20;
+  const isWellAbove = (a, b) => clearlyAbove(a, b) && meanOf(a) - meanOf(b) > gain / 20;
   let verdict = "level";
   if (!clearlyAbove(last, first) && !clearlyAbove(before, first)) verdict = "flat";
-  else if (change(last, before)) verdict = "rising";
-  else if (change(before, last) && meanOf(before) - meanOf(last) > gain / 5) verdict = "falling";
+  else if (isWellAbove(last, before)) verdict = "rising";
+  else if (isWellAbove(before, last) && meanOf(before) - meanOf(last) > gain / 5) verdict = "falling";
   // A run may have done all its learning before the curve's first point. But a search of the real rules beats random
   // play even with no training.
   const { random, episodes } = run.baselines ?? {};
