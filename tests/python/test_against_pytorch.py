@@ -1,4 +1,4 @@
-"""Both learners against losses that are written out here, and PyTorch's own optimisers."""
+"""Compares both learners with the losses written out here, and with PyTorch's optimisers."""
 
 import json
 import subprocess
@@ -190,16 +190,16 @@ VARIANTS = {
         ("learned codes", "layer", "sgd"),
     ],
 )
-def test_gradients_and_updates_are_pytorchs(backend, variant, norm, optimizer, tmp_path):
+def test_gradients_and_updates_match_pytorchs(backend, variant, norm, optimizer, tmp_path):
     extra_settings, loss_of = VARIANTS[variant]
     text = SETTINGS.format(backend=backend, optimizer=optimizer, block=BLOCK.format(norm=norm))
     (tmp_path / "settings.toml").write_text(text + extra_settings)
     record = json.loads(subprocess.check_output(["muzero_dump_updates", "settings.toml"]))
     weights = tensors_of(record["before"])
     trained = {name: x.requires_grad_() for name, x in weights.items() if "running" not in name}
-    stepper = OPTIMIZERS[optimizer](trained.values())
+    torch_optimizer = OPTIMIZERS[optimizer](trained.values())
     for batch in record["updates"]:
-        stepper.zero_grad()
+        torch_optimizer.zero_grad()
         loss = loss_of(weights, batch)
         loss.backward()
         assert batch["loss"] == pytest.approx(loss.item(), 1e-5)
@@ -207,6 +207,6 @@ def test_gradients_and_updates_are_pytorchs(backend, variant, norm, optimizer, t
         for name, tensor in trained.items():
             assert (gradients[name] - tensor.grad).abs().max() < 1e-4 * tensor.grad.abs().max()
         assert torch.nn.utils.clip_grad_norm_(trained.values(), 5) > 5
-        stepper.step()
+        torch_optimizer.step()
     for name, tensor in tensors_of(record["after"]).items():
         torch.testing.assert_close(tensor, weights[name].detach(), rtol=0, atol=1e-4)

@@ -51,7 +51,7 @@ def test_a_saved_agent_acts_the_same_alone_on_threads_and_in_batches(cartpole):
         ([0] * 4, {"simulations": -1}, "simulations must be"),
     ],
 )
-def test_bad_requests_are_named(cartpole, observation, options, message):
+def test_a_bad_argument_of_act_is_refused_with_its_cause(cartpole, observation, options, message):
     with pytest.raises(ValueError, match=message):
         muzero.load(cartpole[0]).act(observation, **options)
 
@@ -81,8 +81,8 @@ def test_a_session_uses_the_actions_that_were_really_played():
 
     assert value_after(forced(0)) != value_after(forced(1))
     assert value_after(forced(0), lambda session: session.played(1)) == value_after(forced(1))
-    unasked = value_after(forced(0), lambda session: session.played(2, observation=1))
-    assert unasked == value_after(forced(0), forced(2))
+    with_unsearched_move = value_after(forced(0), lambda session: session.played(2, observation=1))
+    assert with_unsearched_move == value_after(forced(0), forced(2))
     with pytest.warns(UserWarning, match="has missed"):
         agent.session().played(1)
     with pytest.raises(muzero.InputError, match="not one of the 3 actions"):
@@ -196,9 +196,9 @@ def test_to_torch_gives_the_same_outputs(kind):
     assert torch.equal(generator, torch.get_rng_state())
     latent = networks["representation"](torch.tensor(observation)[None])
     logits, value = networks["prediction"](latent)
-    bare = agent.plan(observation, simulations=0)
-    assert bare.policy == pytest.approx(logits.softmax(1)[0].tolist(), abs=1e-5)
-    assert bare.root_value == pytest.approx(value.item(), rel=1e-4)
+    unsearched = agent.plan(observation, simulations=0)
+    assert unsearched.policy == pytest.approx(logits.softmax(1)[0].tolist(), abs=1e-5)
+    assert unsearched.root_value == pytest.approx(value.item(), rel=1e-4)
     once = agent.plan(observation, simulations=1)
     latent, reward, discount = networks["dynamics"](latent, torch.tensor([once.action]))
     q = reward + discount * networks["prediction"](latent)[1]
@@ -209,10 +209,12 @@ def test_to_torch_takes_the_differences_between_frames_itself():
     network = {"history": 2, "history_differences": True}
     agent = muzero.train("cartpole", settings={**SHORT_RUN, "network": network}, verbose=0)
     session = agent.session()
-    bare = [session.plan(observation, simulations=0) for observation in OBSERVATIONS[:2]][-1]
+    unsearched = [session.plan(observation, simulations=0) for observation in OBSERVATIONS[:2]][-1]
     networks = agent.to_torch()
     latent = networks["representation"](torch.tensor(np.concatenate(OBSERVATIONS[:2]))[None])
-    assert bare.root_value == pytest.approx(networks["prediction"](latent)[1].item(), rel=1e-4)
+    assert unsearched.root_value == pytest.approx(
+        networks["prediction"](latent)[1].item(), rel=1e-4
+    )
 
 
 WITH_TORCH = """
@@ -231,7 +233,7 @@ assert torch.get_num_threads() == 1 and torch.equal(before, torch.get_rng_state(
 
 
 @pytest.mark.parametrize("first_line", ["", "import torch"])
-def test_torch_may_come_before_or_after_and_is_left_alone(first_line):
+def test_torch_may_be_imported_before_or_after_and_keeps_its_global_state(first_line):
     subprocess.run([sys.executable, "-c", WITH_TORCH.format(first_line)], check=True)
 
 

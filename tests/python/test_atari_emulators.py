@@ -1,4 +1,4 @@
-"""ALE's C++ library, and its Python package in the library's place."""
+"""Atari runs on ALE's C++ library, or on ALE's Python package in its place."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ BRIEF = [
 
 
 @pytest.mark.parametrize("changes", [[], ["env.game=ms_pacman", "env.color=rgb"]])
-def test_both_give_the_same_frames_and_resume_each_others_runs(changes):
+def test_both_emulators_give_the_same_frames_and_resume_each_others_runs(changes):
     """The weights depend on every frame and reward."""
     train = ["train", "breakout", *BRIEF, *sets(*changes), "--env-steps"]
     native = report(*train, 800, "--out", "native")
@@ -42,7 +42,7 @@ def test_a_run_from_another_version_of_ale_resumes_with_its_episodes_cut(tmp_pat
     assert metrics_of(tmp_path / "run")[-1]["updates"] > before["updates"]
 
 
-def test_without_either_the_error_says_what_to_install():
+def test_without_an_emulator_the_error_says_what_to_install():
     done = run_after_python("sys.modules['ale_py'] = None", "train", "breakout", env=THROUGH_PYTHON)
     assert done.returncode == 2
     assert 'pip install "muzero[atari]"' in done.stderr

@@ -63,7 +63,7 @@ def test_a_users_own_file_in_the_folder_is_kept(tmp_path):
     assert (tmp_path / "config.toml").read_text() == "mine"
 
 
-def test_weights_refuse_what_they_do_not_fit(cartpole, tictactoe):
+def test_evaluation_refuses_settings_and_opponents_that_do_not_fit_the_weights(cartpole, tictactoe):
     folder = cartpole[0]
     assert "has one" in run("eval", folder, "--opponent", "random", status=2).stderr
     assert "trained on" in run("eval", folder, "--set", "env.name=connect4", status=2).stderr

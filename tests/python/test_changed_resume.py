@@ -13,7 +13,7 @@ BEGIN = ["cartpole", "--threads", 2, *sets("train.env_steps=6000", "eval.episode
 
 @pytest.fixture
 def begun(tmp_path_factory):
-    """A copy, in `run`, of a run that is halfway. Returns its steps."""
+    """Copies a half-finished run to `run`, and returns the number of steps that it has taken."""
     folder = made_once(
         tmp_path_factory,
         "begun",
@@ -31,13 +31,13 @@ def changes():
     return [json.loads(line) for line in Path("run/changes.jsonl").read_text().splitlines()]
 
 
-def stored(key):
+def stored_setting(key):
     section, name = key.split(".")
     return settings_of("run")[section][name]
 
 
 def test_a_new_learning_rate_is_used_recorded_and_kept(begun):
-    before = stored("optimizer.learning_rate")
+    before = stored_setting("optimizer.learning_rate")
     done = run(
         "train",
         *("--resume", "run", "--env-steps", 4500),
@@ -90,7 +90,7 @@ def test_a_smaller_replay_keeps_the_newest_positions_and_a_larger_one_grows(begu
 )
 def test_each_change_takes_effect_and_can_be_undone(assignment, begun):
     key = assignment.partition("=")[0]
-    before = stored(key)
+    before = stored_setting(key)
     shutil.copytree("run", "unchanged")
     unchanged = report("train", "--resume", "unchanged", "--env-steps", 4500)
     assert resume(assignment, to=4500)["weights_sha256"] != unchanged["weights_sha256"]
@@ -119,7 +119,7 @@ def test_python_and_an_edited_config_change_settings_too(begun):
     "assignment",
     ["train.discount=0.5", "optimizer.name=sgd", "search.samples=2", "network.value_bins=7"],
 )
-def test_what_would_spoil_the_stored_data_is_refused(assignment, begun):
+def test_a_change_that_would_invalidate_the_stored_data_is_refused(assignment, begun):
     before = contents_of(Path("run"))
     refused = run("train", "--resume", "run", *sets(assignment), status=2)
     assert f"another {assignment.partition('=')[0]}, which a resume cannot" in refused.stderr

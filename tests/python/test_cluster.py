@@ -50,29 +50,30 @@ def train(ranks, *words):
     return json.loads(mpirun(ranks, "muzero", "train", *words, "--json").stdout)
 
 
-def steps():
+def logged_steps():
     lines = Path("run/metrics.jsonl").read_text().split("\n")
     return json.loads(lines[-2])["env_steps"] if len(lines) > 1 else 0
 
 
 @pytest.fixture
 def start():
+    """Gives a function that starts a job, in which rank N writes its process id to `pidN`."""
     jobs = []
 
-    def started(ranks, *words, options=()):
-        noted = 'echo $$ > pid$OMPI_COMM_WORLD_RANK; exec muzero train "$@"'
-        command = [*MPIRUN, *options, "-n", str(ranks), "sh", "-c", noted, "sh", *map(str, words)]
+    def start_job(ranks, *words, options=()):
+        script = 'echo $$ > pid$OMPI_COMM_WORLD_RANK; exec muzero train "$@"'
+        command = [*MPIRUN, *options, "-n", str(ranks), "sh", "-c", script, "sh", *map(str, words)]
         jobs.append(
             subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         )
         wait_for(
-            lambda: Path("run/latest.safetensors").exists() and steps() > 0,
+            lambda: Path("run/latest.safetensors").exists() and logged_steps() > 0,
             seconds=60,
             interval=0.05,
         )
         return jobs[-1]
 
-    yield started
+    yield start_job
     for job in jobs:
         job.terminate()
 
@@ -176,11 +177,11 @@ def test_only_the_coordinator_needs_the_folder_and_the_mazes():
             "train",
             *words,
         )
-    assert steps() >= 4000
+    assert logged_steps() >= 4000
     assert not list(Path("elsewhere").iterdir())
 
 
-def test_a_python_environment():
+def test_a_python_environment_trains_on_several_ranks():
     assert train(2, "gym:CartPole-v1", "--out", "run", "--env-steps", 4000)["updates"] > 0
 
 
@@ -210,11 +211,13 @@ def test_a_slow_actor_changes_neither_the_pace_nor_the_age_of_weights(start):
 def test_fault_tolerant_training_goes_on_without_a_killed_actor(start):
     job = start(4, *ENDLESS, *sets("cluster.learners=2"), options=["--with-ft", "ulfm"])
     signal_rank(3, signal.SIGKILL)
-    goal = steps() + 20_000
-    wait_for(lambda: steps() > goal, seconds=60, interval=0.05)
+    goal = logged_steps() + 20_000
+    wait_for(lambda: logged_steps() > goal, seconds=60, interval=0.05)
     signal_rank(0, signal.SIGTERM)
     assert "rank 3, an actor, has died" in job.communicate(timeout=30)[0]
-    assert report("train", "--resume", "run", "--env-steps", steps() + 5000)["env_steps"] > goal
+    assert (
+        report("train", "--resume", "run", "--env-steps", logged_steps() + 5000)["env_steps"] > goal
+    )
 
 
 @pytest.mark.parametrize(
@@ -231,7 +234,7 @@ def test_any_other_fault_ends_the_job_and_names_the_rank(start, rank, number, op
     signal_rank(rank, number)
     assert message in job.communicate(timeout=30)[0]
     assert job.returncode != 0
-    assert train(2, "--resume", "run", "--env-steps", steps() + 1000)["updates"] > 0
+    assert train(2, "--resume", "run", "--env-steps", logged_steps() + 1000)["updates"] > 0
 
 
 STUCK = """

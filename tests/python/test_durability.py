@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 from conftest import contents_of, metrics_of, report, run, sets
-from test_runs import SHORT, start, untimed
+from test_runs import SHORT, metrics_without_timings, start
 
 EVERY_ROUND = sets("checkpoint.seconds=0")
 
 
-def latest_number():
-    states = Path("run/checkpoints/manifest.json")
-    return json.loads(states.read_text())["generations"][0]["state"] if states.exists() else 0
+def latest_checkpoint_number():
+    manifest = Path("run/checkpoints/manifest.json")
+    return json.loads(manifest.read_text())["generations"][0]["state"] if manifest.exists() else 0
 
 
 def test_a_hundred_kills_at_random_moments_change_nothing():
@@ -27,11 +27,11 @@ def test_a_hundred_kills_at_random_moments_change_nothing():
     rng = random.Random(9)
     partial_writes = 0
     for _ in range(100):
-        before = latest_number()
+        before = latest_checkpoint_number()
         process = start(*words, "--out", "run", "--env-steps", "1e9", *EVERY_ROUND)
-        # Some are killed as they start up, and the rest once they have got somewhere.
+        # Some are killed as they start up, and the rest after two more checkpoints.
         wait = rng.random() < 0.7
-        while wait and latest_number() < before + 2 and process.poll() is None:
+        while wait and latest_checkpoint_number() < before + 2 and process.poll() is None:
             time.sleep(0.001)
         time.sleep(rng.uniform(0, 0.02))
         process.kill()
@@ -45,7 +45,7 @@ def test_a_hundred_kills_at_random_moments_change_nothing():
     )
     assert partial_writes > 0, "no kill fell within a checkpoint"
     assert killed["weights_sha256"] == whole["weights_sha256"]
-    assert untimed(Path("run")) == untimed(Path("whole"))
+    assert metrics_without_timings(Path("run")) == metrics_without_timings(Path("whole"))
     assert report("eval", "run", "--weights", "best") == report(
         "eval", "whole", "--weights", "best"
     )
@@ -53,7 +53,7 @@ def test_a_hundred_kills_at_random_moments_change_nothing():
 
 @pytest.fixture
 def halfway():
-    """Stops a run halfway, and returns a check that it can still end as if it never had."""
+    """Stops a run halfway, and returns a check that it can still end as if it had never stopped."""
     whole = report("train", *SHORT, "--out", "whole")
     run("train", *SHORT, "--out", "run", "--env-steps", 4000, *EVERY_ROUND)
 
@@ -72,7 +72,7 @@ def flip_a_bit(path, at):
 
 
 def latest_state():
-    return Path(f"run/checkpoints/state-{latest_number()}.bin")
+    return Path(f"run/checkpoints/state-{latest_checkpoint_number()}.bin")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def latest_state():
         (lambda: Path("run/checkpoints/manifest.json").unlink(), "using its copy"),
     ],
 )
-def test_damage_is_caught_and_worked_around(halfway, damage, warning):
+def test_a_resume_warns_of_a_damaged_file_and_recovers(halfway, damage, warning):
     damage()
     assert warning in halfway()
 
@@ -102,7 +102,7 @@ def test_damaged_weights_are_refused_until_a_resume_writes_them_again(halfway):
 
 
 @pytest.mark.usefixtures("halfway")
-def test_with_no_whole_checkpoint_nothing_is_overwritten():
+def test_with_no_intact_checkpoint_nothing_is_overwritten():
     for state in Path("run/checkpoints").glob("state-*"):
         flip_a_bit(state, 100)
     before = contents_of(Path("run"))

@@ -22,7 +22,7 @@ def stored_arguments(folder):
     return settings_of(folder)["env"]["args"]
 
 
-def test_gymnasium_gets_them_in_training_on_a_resume_and_in_evaluation():
+def test_gymnasium_gets_the_arguments_in_training_on_a_resume_and_in_evaluation():
     arguments = sets("env.args.map_name=8x8", "env.args.max_episode_steps=1")
     run("train", "gym:FrozenLake-v1", *arguments, *BRIEF, "--env-steps", 600, "--out", "run")
     assert stored_arguments("run") == {"map_name": "8x8", "max_episode_steps": 1}
@@ -59,7 +59,7 @@ def test_each_value_arrives_with_the_type_that_it_was_written_with():
 
 
 @pytest.mark.parametrize("workers", [0, 2])
-def test_a_factory_gets_them_from_python(workers):
+def test_a_factory_gets_the_arguments_from_python(workers):
     def make(prize, notes):
         assert notes == {"seen": []}, "another game's change shows"
         notes["seen"].append(1)
@@ -73,7 +73,7 @@ def test_a_factory_gets_them_from_python(workers):
     assert 1 <= max(muzero.evaluate(agent, lambda: Guess(), episodes=20).returns) <= 3
 
 
-def test_openspiel_gets_them_as_parameters():
+def test_openspiel_gets_the_arguments_as_parameters():
     described = run("describe", "spiel:hex(swap=true)", *sets("env.args.board_size=3")).stdout
     assert "10 actions" in described
 
@@ -94,6 +94,6 @@ def test_a_wrong_argument_is_refused(assignment, message):
     assert not Path("runs").exists()
 
 
-def test_a_factory_that_does_not_take_them_is_refused():
+def test_a_factory_that_does_not_take_the_arguments_is_refused():
     with pytest.raises(muzero.InputError, match=r"takes \(\), and env.args has size"):
         muzero.train(env=lambda: Guess(), settings={"env.args.size": 3})

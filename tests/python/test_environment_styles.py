@@ -169,7 +169,7 @@ class CustomMask(Guess):
         ),
     ],
 )
-def test_masks_of_other_types_and_in_other_places(options):
+def test_masks_of_other_types_and_in_other_places_are_obeyed(options):
     env = partial(CustomMask, **options)
     assert muzero.evaluate(train(env), env, episodes=10).returns == [3] * 10
 
@@ -414,8 +414,8 @@ def test_a_resume_restores_only_plain_per_game_state():
     train(partial(HoldsNonState, second, "new"), SINGLE_GAME, out="run", resume=True, env_steps=204)
     assert set(second.pop("notes")) == {"new"}
     assert second == {"new": True}
-    [game] = json.loads(Path("run/checkpoints/manifest.json").read_text())["generations"][:1]
-    assert b"table" not in Path(f"run/checkpoints/state-{game['state']}.bin").read_bytes()
+    [checkpoint] = json.loads(Path("run/checkpoints/manifest.json").read_text())["generations"][:1]
+    assert b"table" not in Path(f"run/checkpoints/state-{checkpoint['state']}.bin").read_bytes()
 
 
 class IncompleteSetState(GuessWithState):

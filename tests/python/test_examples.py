@@ -39,7 +39,7 @@ def test_the_planning_guide_runs(monkeypatch):
     assert not names["env"].to_visit.any()
 
 
-def test_the_pages_network_trains(tmp_path):
+def test_the_network_guides_example_trains(tmp_path):
     for block in blocks("docs/networks.md", "toml"):
         (tmp_path / "mine.toml").write_text(block)
         assert report("train", "mine.toml", "--until", 100)["stopped_by"] == "until"
@@ -91,17 +91,21 @@ def test_the_cpp_examples_build_against_an_install(tmp_path):
     ):
         subprocess.run(["cmake", *words], check=True)
     # The installed command finds the installed Python package by itself.
-    bare = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    checked = subprocess.check_output(["installed/bin/muzero", "check", "cartpole"], env=bare)
+    without_pythonpath = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    checked = subprocess.check_output(
+        ["installed/bin/muzero", "check", "cartpole"], env=without_pythonpath
+    )
     assert b"agrees with PyTorch" in checked
     shutil.rmtree(tmp_path / "installed/lib/muzero-python")
     with_torch = ["installed/bin/muzero", "train", "cartpole", *sets("train.backend=torch")]
-    refused = subprocess.run(with_torch, env=bare, capture_output=True, text=True, check=False)
+    refused = subprocess.run(
+        with_torch, env=without_pythonpath, capture_output=True, text=True, check=False
+    )
     assert refused.returncode == 2
     assert "needs muzero's Python package" in refused.stderr
     command = ["installed/bin/muzero", "train", "--env", "build/libcorridor.so"]
     subprocess.run([*command, "--env-steps", "30000", *sets("train.discount=0.9")], check=True)
-    # It goes on with the library's run, which has all its steps, and then trains one of its own.
+    # The program resumes the library's finished run, and then trains a run of its own.
     for folder in ("runs/libcorridor", "runs/corridor"):
         played = subprocess.check_output(["build/train_corridor", folder], text=True)
         assert played == "<<>>>>> out\n"

@@ -23,7 +23,7 @@ NESTED = spaces.Dict(
 )
 
 
-def slow_frame(codec, observation):
+def encode_in_python(codec, observation):
     return b"".join(leaf.encode(observation) for leaf in codec.leaves)
 
 
@@ -40,14 +40,14 @@ def slow_frame(codec, observation):
 )
 def test_the_usual_observations_are_encoded_in_cpp_as_in_python(space, observation):
     codec = Codec.for_spaces(space, spaces.Discrete(2))
-    assert codec.fast.frame(observation) == slow_frame(codec, observation)
+    assert codec.fast.frame(observation) == encode_in_python(codec, observation)
 
 
 @pytest.mark.parametrize(
     "observation",
     [GRID.tolist(), np.asfortranarray(GRID), GRID[::-1], GRID.astype(">f4"), GRID > 0],
 )
-def test_other_forms_are_still_encoded_right(observation):
+def test_observations_of_other_types_and_layouts_are_encoded_correctly(observation):
     codec = Codec.for_spaces(FLOATS, spaces.Discrete(2))
     assert codec.encode(observation) == np.array(observation, np.float32).tobytes()
 
@@ -108,7 +108,7 @@ class ChangesItsForms(MaskedGuess):
         return observation, *outcome, info
 
 
-def test_games_that_the_engine_steps_itself_give_what_a_batch_does():
+def test_games_stepped_by_the_engine_train_the_same_weights_as_a_python_batch():
     # A mask in a method keeps the games in their batch.
     for place in ("info", "method"):
         train(functools.partial(ChangesItsForms, place), out=place)
@@ -123,6 +123,7 @@ class Slow(Guess):
 
 
 def train(env, settings=None, out="run", **options):
+    """Trains briefly, and returns the run's number of environment workers."""
     settings = {**SHORT_RUN, "train.env_steps": 200, "eval.episodes": 0, **(settings or {})}
     muzero.train(env=env, settings=settings, out=out, threads=2, verbose=0, **options)
     return settings_of(out)["env"]["workers"]

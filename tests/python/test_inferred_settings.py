@@ -50,7 +50,7 @@ def test_memory_is_used_only_where_the_observation_hides_something(task, history
 
 
 @pytest.mark.parametrize(("env", "discount"), [("Pendulum-v1", 0.99), ("CartPole-v1", 0.995)])
-def test_the_horizon_is_longer_where_survival_pays(env, discount):
+def test_the_discount_is_higher_where_survival_is_rewarded(env, discount):
     assert inferred(env)["train"]["discount"] == discount
 
 
@@ -67,7 +67,9 @@ def slippery_lake_with_a_cost_per_step():
         ("Blackjack-v1", 1, 0.5),
     ],
 )
-def test_chance_shortens_the_search_and_frequent_rewards_the_returns(env, max_depth, td_lambda):
+def test_chance_limits_the_search_depth_and_frequent_rewards_lower_td_lambda(
+    env, max_depth, td_lambda
+):
     settings = inferred(env)
     assert settings["search"]["max_depth"] == max_depth
     assert settings["train"]["td_lambda"] == td_lambda
@@ -76,7 +78,7 @@ def test_chance_shortens_the_search_and_frequent_rewards_the_returns(env, max_de
 @pytest.mark.parametrize(
     ("task", "steps"), [("scale", 15_000), ("memory", 15_000), ("exploration", 40_000)]
 )
-def test_it_learns_a_task_that_needs_one_ability(task, steps):
+def test_inferred_settings_learn_a_task_that_needs_one_ability(task, steps):
     agent = train(TASKS[task].make, steps)
     assert muzero.evaluate(agent, TASKS[task].make, episodes=40).mean_return >= TASKS[task].target
 
@@ -96,7 +98,7 @@ def test_values_are_right_at_any_scale(offset, prize, discount):
 
 
 @pytest.mark.parametrize(("env", "steps"), [(Guess, 25_000), ("gym:Pendulum-v1", 100_000)])
-def test_few_steps_earn_more_updates_and_reanalysis(env, steps):
+def test_a_small_step_budget_gets_more_updates_and_reanalysis(env, steps):
     few = inferred(env, {"train.env_steps": steps})
     assert few["train"]["updates_per_step"] == 0.4
     assert few["reanalyse"]["share"] > 0.9
@@ -130,7 +132,7 @@ def test_an_open_ended_run_uses_all_its_time():
     ],
     ids=lambda choice: next(iter(choice)),
 )
-def test_the_recipe_makes_room_for_a_users_choice(choice):
+def test_inferred_settings_adapt_to_a_users_choice(choice):
     agent = train(GuessWithState, 4000, {**QUICK_TO_LEARN, **choice})
     assert muzero.evaluate(agent, GuessWithState, episodes=40).mean_return > 2
     stored = settings_of("run")["network"]
@@ -167,7 +169,9 @@ class Endless(Guess):
 @pytest.mark.parametrize(
     ("env", "short_episode_steps"), [(Endless, 100), (lambda: Endless(prize=-1), 0), (Guess, 0)]
 )
-def test_games_are_cut_short_where_they_pay_and_never_end(env, short_episode_steps):
+def test_episodes_are_truncated_where_rewards_are_positive_and_nothing_terminates(
+    env, short_episode_steps
+):
     assert inferred(env)["actor"]["short_episode_steps"] == short_episode_steps
 
 
@@ -185,13 +189,15 @@ def with_offset(make, offset):
         (with_offset(TASKS["frozen-lake"].make, 1000), 0, 0),
     ],
 )
-def test_an_offset_is_left_out_where_the_agent_cannot_change_the_length(env, offset, steps):
+def test_a_reward_offset_is_subtracted_where_the_agent_cannot_change_the_episode_length(
+    env, offset, steps
+):
     settings = inferred(env)["train"]
     assert settings["reward_offset"] == pytest.approx(offset, abs=0.05)
     assert settings["offset_steps"] == steps
 
 
-def test_a_large_offset_hides_nothing_and_is_part_of_scores_and_values():
+def test_a_large_reward_offset_does_not_stop_learning_and_counts_in_scores_and_values():
     env = with_offset(Guess, 1000)
     agent = train(env, 4000, QUICK_TO_LEARN)
     assert muzero.evaluate(agent, env, episodes=10).mean_return == 3003
@@ -346,15 +352,15 @@ def test_a_run_that_stays_at_random_play_says_why(env, updates_per_step, cause):
 
 def test_evaluate_takes_simulations():
     agent = muzero.train("cartpole", env_steps=4000, verbose=0)
-    bare, own, same = (
+    unsearched, own, same = (
         muzero.evaluate(agent, episodes=5, simulations=n).returns for n in (0, None, 0)
     )
-    assert bare == same != own
+    assert unsearched == same != own
     with pytest.raises(muzero.InputError, match="simulations must be a whole number from 0"):
         muzero.evaluate(agent, simulations=-1)
 
 
-def test_the_suite_keeps_its_results_and_goes_on_where_it_stopped():
+def test_the_benchmark_suite_keeps_its_results_and_resumes_where_it_stopped():
     def suite(seeds, *words):
         options = [
             "--tasks",

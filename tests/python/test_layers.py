@@ -4,7 +4,7 @@ from pathlib import Path
 from conftest import ROOT
 
 
-def test_an_include_against_the_order_is_found():
+def test_an_include_that_breaks_the_order_of_the_layers_is_found():
     files = {
         "src/CMakeLists.txt": "muzero_folder(low)\nmuzero_folder(high)\n",
         "src/low/a.h": '#include "muzero/game.h"\n#include "high/b.h"\n',

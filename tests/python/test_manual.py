@@ -32,7 +32,7 @@ def test_the_tutorial_ends_with_an_agent_that_makes_a_profit():
     assert report("describe", "runs/battery-sweep/best.toml")["memory_bytes"] > 0
 
 
-def test_the_readme_trains_on_an_environment_of_the_users():
+def test_the_readmes_example_trains_on_a_custom_environment():
     env = gymnasium.make("CartPole-v1")
     names = {"MyEnv": lambda: gymnasium.make("CartPole-v1"), "observation": env.reset()[0]}
     [block] = blocks("README.md", "python")

@@ -149,7 +149,7 @@ def test_generators_match_the_passage_frequencies_of_maze_dataset(generator, par
     assert ours.sum((1, 2, 3)).mean() == pytest.approx(expected.sum((1, 2, 3)).mean(), rel=0.08)
 
 
-def test_endpoint_rules():
+def test_generated_mazes_obey_the_endpoint_rules():
     run(
         "maze",
         "generate",

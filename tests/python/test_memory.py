@@ -10,13 +10,13 @@ def estimate(*words):
 
 
 def test_the_estimate_is_within_twice_a_runs_peak():
-    # In a process of its own, since a child's peak starts at its parent's size.
+    # The script runs in its own process, since a child's peak starts at its parent's size.
     command = [sys.executable, ROOT / "bench/memory.py", "tictactoe", "--threads", "1"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-# Peaks from bench/memory.py, whose runs are too long to repeat here.
+# These peaks come from bench/memory.py, whose runs are too long to repeat here.
 @pytest.mark.parametrize(
     ("preset", "peak"), [("maze", 211e6), ("connect4", 396e6), ("pendulum", 34e6)]
 )
@@ -30,5 +30,5 @@ def test_frames_count_at_their_compressed_size():
     assert estimate("2048", *large) - estimate("2048") < 0.8 * positions * raw_frame
 
 
-def test_pytorch_itself_counts():
+def test_the_estimate_includes_the_pytorch_library():
     assert estimate("cartpole", *sets("train.backend=torch")) - estimate("cartpole") > 100e6

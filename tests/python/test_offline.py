@@ -17,7 +17,7 @@ from minari.data_collector import EpisodeBuffer
 from toys import SHORT_RUN, Guess, MaskedGuess
 
 BRIEF = {"train.env_steps": 8000, "train.batch_size": 32}
-BRIEFLY = sets_from(BRIEF)
+BRIEF_FLAGS = sets_from(BRIEF)
 GUESS_SPACES = {"observation_space": spaces.Discrete(3), "action_space": spaces.Discrete(3)}
 
 
@@ -44,14 +44,14 @@ def arrays_of(path):
         return dict(file)
 
 
-def test_it_learns_to_play_well_from_random_play_alone():
+def test_an_agent_learns_to_play_well_from_random_play_alone():
     agent = train(random_episodes(Guess(), 200), **GUESS_SPACES, out="run")
     assert muzero.evaluate(agent, Guess, episodes=20).mean_return == 3
     assert metrics_of(Path("run"))[-1]["episodes"] == 0
     assert metrics_of(Path("run"))[-1]["replay_steps"] == 600
 
 
-def test_with_full_imitation_it_copies_even_bad_moves():
+def test_with_full_imitation_an_agent_copies_even_bad_moves():
     wrong = [{"observations": [n], "actions": [(n + 1) % 3], "rewards": [0]} for n in range(3)]
     right = [{"observations": [n], "actions": [n], "rewards": [1]} for n in range(3)]
     for imitation, expected in [(1, [1, 2, 0]), (0, [0, 1, 2])]:
@@ -82,7 +82,7 @@ def test_nested_spaces_and_continuous_actions_are_learned_saved_and_read_back():
     both = {"observation_space": Aim.observation_space, "action_space": Aim.action_space}
     agent = train(random_episodes(Aim(), 1000), {"train.env_steps": 16000}, **both)
     played = muzero.evaluate(agent, Aim, episodes=200, save_episodes="aim.npz")
-    assert played.mean_return > 0.6  # Random play has -0.6.
+    assert played.mean_return > 0.6  # Random play scores -0.6.
     arrays = arrays_of("aim.npz")
     misses = abs(arrays["actions.push"] - arrays["observations.target"][::2])[:, 0]
     matches = arrays["actions.switch"] + 5 == arrays["observations.more.0"][::2]
@@ -107,15 +107,15 @@ def test_a_saved_episode_is_what_the_environment_did():
             assert observation == pytest.approx(next(observations), abs=1e-4)
         assert terminated == ended
     # The offline run knows where its episodes were played.
-    run("train", "--data", "log.npz", *BRIEFLY, "--out", "offline")
+    run("train", "--data", "log.npz", *BRIEF_FLAGS, "--out", "offline")
     assert max(report("eval", "offline")["lengths"]) <= 12
 
 
 def test_a_run_from_a_file_copies_a_good_agent_and_resumes_without_the_file(cartpole):
     run("eval", cartpole[0], "--episodes", 10, "--save-episodes", "log.npz")
-    whole = report("train", "--data", "log.npz", *BRIEFLY)
+    whole = report("train", "--data", "log.npz", *BRIEF_FLAGS)
     assert report("eval", whole["run"], "--episodes", 10)["mean_return"] > 100
-    run("train", "--data", "log.npz", *BRIEFLY, "--env-steps", 4000, "--out", "split")
+    run("train", "--data", "log.npz", *BRIEF_FLAGS, "--env-steps", 4000, "--out", "split")
     Path("log.npz").unlink()
     too_small = run("train", "--resume", "split", *sets("replay.capacity=100"), status=2)
     assert "raise replay.capacity" in too_small.stderr
@@ -134,7 +134,7 @@ def test_a_game_is_saved_with_its_players_and_masks(tictactoe):
     assert arrays["action_masks"][np.arange(len(arrays["actions"])), arrays["actions"]].all()
     last_rewards = arrays["rewards"][np.cumsum(arrays["lengths"]) - 1]
     assert last_rewards[np.arange(400), np.arange(400) % 2].tolist() == played["returns"]
-    run("train", "--data", "games.npz", *BRIEFLY, "--out", "run")
+    run("train", "--data", "games.npz", *BRIEF_FLAGS, "--out", "run")
     result = report("eval", "run", "--opponent", "random")
     assert result["wins"] > 4 * result["losses"]
     run("train", "--resume", "run", *sets("train.offline=false", "train.env_steps=10000"))
@@ -175,7 +175,7 @@ def test_a_minari_dataset_trains_and_names_its_environment():
     env = minari.DataCollector(gymnasium.make("FrozenLake-v1", **lake))
     list(random_episodes(env, 200))
     env.create_dataset("lake/random-v0")
-    run("train", "--data", "minari:lake/random-v0", *BRIEFLY, "--out", "run")
+    run("train", "--data", "minari:lake/random-v0", *BRIEF_FLAGS, "--out", "run")
     stored = settings_of("run")["env"]
     assert stored["name"] == "gym:FrozenLake-v1"
     assert stored["args"] == lake | {"max_episode_steps": 100}
@@ -233,7 +233,7 @@ def small_file():
         ("observations", lambda old: old.astype(object), "cannot read log.npz"),
     ],
 )
-def test_a_bad_file_is_refused_by_its_fault(name, change, message, small_file):
+def test_a_bad_file_is_refused_with_its_cause(name, change, message, small_file):
     old = small_file.pop(name)
     np.savez("log.npz", **small_file, **({name: change(old)} if change else {}))
     with pytest.raises(muzero.InputError, match=message):
@@ -300,6 +300,6 @@ def test_what_an_offline_run_lacks_is_named(arguments, message):
     assert not Path("runs").exists()
 
 
-def test_episodes_are_saved_only_under_a_fitting_name(cartpole):
+def test_episodes_are_saved_only_to_an_npz_file_in_an_existing_folder(cartpole):
     for name, message in [("run.safetensors", "ends in .npz"), ("no/log.npz", "no folder")]:
         assert message in run("eval", cartpole[0], "--save-episodes", name, status=2).stderr

@@ -1,4 +1,4 @@
-"""train(networks=…) and load(networks=…)."""
+"""Tests of the user's own PyTorch modules, given as train(networks=…) and load(networks=…)."""
 
 import copy
 import json
@@ -14,6 +14,7 @@ import pytest
 import torch
 from conftest import run
 from gymnasium import spaces
+from muzero._torch.user_modules import TRIAL_ROWS
 from safetensors.torch import load_file
 from torch import nn
 
@@ -55,8 +56,8 @@ class Calls(nn.Module):
         return self.function(*arguments)
 
 
-def with_state():
-    """Batch norm, dropout, a frozen layer, a shared layer, whole numbers and a mask."""
+def stateful_networks():
+    """Has batch norm, dropout, a frozen layer, a shared layer, an integer buffer and a mask."""
     torch.manual_seed(0)
     shared = nn.Linear(12, 12)
     first = nn.Sequential(nn.Linear(4, 12), nn.BatchNorm1d(12), nn.Dropout(0.2), shared)
@@ -87,7 +88,7 @@ def test_any_one_function_may_be_given_and_the_rest_fits_it(preset, make):
 
 
 def test_copies_are_trained_from_the_modules_own_weights():
-    networks = with_state()
+    networks = stateful_networks()
     before = copy.deepcopy(networks["representation"].state_dict())
     generator = torch.get_rng_state()
     agent = train(networks)
@@ -114,12 +115,12 @@ def test_copies_are_trained_from_the_modules_own_weights():
 
 @pytest.mark.parametrize("preset", [None, "cartpole"])
 def test_a_resumed_run_ends_on_the_same_weights(preset):
-    train(with_state(), preset, env="cartpole", env_steps=800, out="whole")
-    train(with_state(), preset, env="cartpole", env_steps=400)
-    train(with_state(), preset, env="cartpole", env_steps=800, resume=True)
+    train(stateful_networks(), preset, env="cartpole", env_steps=800, out="whole")
+    train(stateful_networks(), preset, env="cartpole", env_steps=400)
+    train(stateful_networks(), preset, env="cartpole", env_steps=800, resume=True)
     whole, resumed = (load_file(f"{name}/latest.safetensors") for name in ("whole", "run"))
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
-    train(with_state(), preset, env="cartpole", env_steps=200, init_from="run", out="next")
+    train(stateful_networks(), preset, env="cartpole", env_steps=200, init_from="run", out="next")
 
 
 @pytest.mark.parametrize(
@@ -193,9 +194,9 @@ def test_the_representation_gets_each_part_in_the_shape_of_its_space(history):
         "table": Fixed.shown["table"],
         "which": np.eye(3)[Fixed.shown["which"]],
     }
-    # The first calls are the trials, and the rest are the search's and the learner's.
+    # Calls with TRIAL_ROWS rows only check the module. The rest come from the search and learner.
     for parts in seen[-200:]:
-        if len(parts["table"]) == 7:
+        if len(parts["table"]) == TRIAL_ROWS:
             continue
         for name, values in expected.items():
             wanted = values if history == 1 else np.stack([values] * history)
@@ -215,7 +216,7 @@ def test_an_image_latent_goes_with_a_presets_convolutions():
     assert kept["representation"][-1]["shape"] == [height, width, channels]
 
 
-RANK = """
+RANK_SCRIPT = """
 import os, muzero, torch
 networks = {"representation": torch.nn.Linear(4, 8)}
 settings = {"cluster.learners": 2, "train.warmup_steps": 100, "eval.episodes": 0}
@@ -229,7 +230,7 @@ agent.save(f"rank{os.environ['OMPI_COMM_WORLD_RANK']}.safetensors")
 def test_the_ranks_of_a_job_train_one_agent_and_all_return_it():
     from test_cluster import MPIRUN
 
-    subprocess.run([*MPIRUN, "-n", "3", sys.executable, "-c", RANK], check=True, timeout=200)
+    subprocess.run([*MPIRUN, "-n", "3", sys.executable, "-c", RANK_SCRIPT], check=True, timeout=200)
     trained = load_file("run/latest.safetensors")
     for rank in range(3):
         returned = load_file(f"rank{rank}.safetensors")

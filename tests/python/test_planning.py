@@ -132,10 +132,10 @@ def test_act_searches_the_environment_and_leaves_it_unchanged(lock_run, make_env
     for seed in range(6):
         observation, _ = env.reset(seed=seed)
         for move in range(3):
-            luck = env.np_random.bit_generator.state
+            generator_state = env.np_random.bit_generator.state
             action = agent.act(observation, env=env, **budget)
             assert len(env.unwrapped.entered) == env.episode_lengths == move
-            assert env.np_random.bit_generator.state == luck
+            assert env.np_random.bit_generator.state == generator_state
             observation, reward, *_ = env.step(action)
         assert reward == 1
 
@@ -163,7 +163,7 @@ def test_a_session_keeps_its_subtree(lock_run):
     assert restored.plan(observation, env=env, simulations=10).visits.sum() == 10
 
 
-def test_programs_that_give_no_environment_keep_working(lock_run):
+def test_without_an_environment_the_agent_warns_and_acts_without_search(lock_run):
     agent = muzero.load(lock_run)
     observation, _ = Lock().reset(seed=0)
     with pytest.warns(UserWarning, match="env=env") as warned:
@@ -190,14 +190,14 @@ def test_act_refuses_what_it_cannot_search(lock_run, options, words):
         muzero.load(lock_run).act(np.zeros(5, np.float32), **options)
 
 
-def test_a_learned_model_takes_a_time_too(cartpole, tictactoe):
+def test_a_learned_model_takes_a_time_limit_too(cartpole, tictactoe):
     plan = muzero.load(cartpole[0]).plan(np.zeros(4, np.float32), time=60, simulations=3000)
     assert plan.visits.sum() == 3000
     assert report("eval", tictactoe[0], "--move-time", "2ms", "--episodes", 2)["episodes"] == 2
     assert "--move-time" in run("eval", tictactoe[0], "--move-time", "soon", status=2).stderr
 
 
-def test_rows_of_entities_get_attention_and_a_policy_that_points():
+def test_rows_of_entities_get_attention_and_a_policy_output_for_each_row():
     agent = train_briefly(lambda: Routing(6), out="run")
     network = network_of("run")
     assert network["policy_per_cell"]

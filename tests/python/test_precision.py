@@ -18,7 +18,7 @@ def stored_precision(run_folder):
 
 
 @pytest.mark.skipif(not Path("/proc/cpuinfo").exists(), reason="it reads the processor's flags")
-def test_the_processors_features_choose_and_the_run_stores_the_choice():
+def test_the_precision_follows_the_processors_features_and_is_stored():
     flags = set(re.findall(r"\w+", Path("/proc/cpuinfo").read_text()))
     wanted = {"avx512_vnni"} if "avx512bw" in flags else {"avx_vnni", "vaes"}
     train("run", 1)
@@ -47,7 +47,7 @@ def test_cartpole_is_solved_in_int16():
 
 def test_check_states_each_precisions_error():
     checked = report("check", "tictactoe", *sets("train.precision=bfloat16"))
-    exact, whole, rounded = checked["precisions"]
+    float32, int16, bfloat16 = checked["precisions"]
     assert [entry["precision"] for entry in checked["precisions"]] == [
         "float32",
         "int16",
@@ -55,6 +55,6 @@ def test_check_states_each_precisions_error():
     ]
     assert [entry["is_used"] for entry in checked["precisions"]] == [False, False, True]
     for error in ("output_error", "gradient_error"):
-        assert exact[error] < 1e-4
-        assert exact[error] < whole[error] < rounded[error] < 1
+        assert float32[error] < 1e-4
+        assert float32[error] < int16[error] < bfloat16[error] < 1
     assert "In int16, an output is off by" in run("check", "tictactoe").stdout

@@ -60,12 +60,12 @@ def test_the_notebook_network_has_its_published_size():
     assert "Training needs about" in text
 
 
-def test_any_atari_game_by_name():
+def test_any_atari_game_can_be_chosen_by_name():
     described = report("describe", "breakout", *sets("env.game=pong"))
     assert [1, 1, 6] in [layer["shape"] for layer in described["layers"]["prediction"]]
 
 
-def test_check_fails_when_an_evaluator_strays():
+def test_check_fails_when_an_evaluator_disagrees_with_pytorch():
     # So deep a random stack is chaotic, and magnifies any difference in rounding.
     layers = '[{type="dense",units=32,norm="layer",activation="tanh",repeat=900,name="hidden"}]'
     done = run("check", "cartpole", *sets(f"network.dynamics={layers}"), status=1)
@@ -77,7 +77,7 @@ def without_pytorch(*words):
     return run_after_python("sys.modules['torch'] = None", *words)
 
 
-def test_a_card_is_not_passed_for_lack_of_pytorch():
+def test_checking_a_gpu_without_pytorch_says_what_to_install():
     done = without_pytorch("check", "cartpole", "--device", "cuda")
     assert done.returncode == 2
     assert 'pip install "muzero[torch]"' in done.stderr

@@ -45,7 +45,7 @@ def rules(file):
     return [finding["rule"] for finding in findings(file)]
 
 
-def test_sorting_filtering_and_coverage():
+def test_top_sorts_filters_and_states_its_coverage():
     assert names(BEFORE, "--sort", "total")[0] == "{built-in method builtins.exec}"
     assert names(BEFORE, "--filter", "TRAIN.py*(f", "--sort", "calls") == [
         "/srv/app/train.py:12(flatten)",
@@ -58,7 +58,7 @@ def test_sorting_filtering_and_coverage():
 
 
 @pytest.mark.parametrize("file", [BEFORE, FIXTURES / "stats_and_callers.txt"])
-def test_callers_and_callees(file):
+def test_top_lists_callers_and_callees(file):
     assert {row["name"]: row["calls"] for row in top(file, "--callers", "(mean)")[0]["rows"]} == {
         "/srv/app/train.py:22(evaluate)": 1,
         "/srv/app/train.py:24(train)": 12,
@@ -69,7 +69,7 @@ def test_callers_and_callees(file):
     ]
 
 
-def test_grouping():
+def test_top_groups_by_package_category_file_and_thread():
     file = table(
         (1, 4, 4, "/v/site-packages/numpy/core/a.py:1(f)"),
         (1, 3, 3, "{method 'dot' of 'numpy.ndarray' objects}"),
@@ -91,7 +91,7 @@ def test_grouping():
     assert "needs a trace" in run("profile", "top", BEFORE, "--group", "thread", status=2).stderr
 
 
-def test_merging():
+def test_merging_adds_up_calls_and_times():
     assert top(BEFORE, AFTER, "--merge")[0]["total_calls"] == 33051 + 13046
     assert times(top(TRACE, TRACE, "--merge")[0])["load"] == (6, 3_600_000, 3_600_000)
 
@@ -142,7 +142,7 @@ def test_a_row_missing_from_a_reduced_table_is_unknown():
     assert next(row for row in rows if "flatten" in row["name"])["after"] is None
 
 
-def test_aligning_our_yolo_with_another_trace():
+def test_diff_aligns_our_yolo_layers_with_another_trace():
     run(
         "bench",
         "network",
@@ -170,7 +170,7 @@ def test_aligning_our_yolo_with_another_trace():
     ]
 
 
-def test_findings_about_calls():
+def test_explain_finds_costly_patterns_of_calls():
     assert rules(BEFORE) == ["waiting"]
     assert rules(AFTER) == []
     assert rules(table((90, 0, 0.001, "a.py:1(f)"), (9, 0.001, 0.001, "a.py:2(g)"))) == [
@@ -193,7 +193,7 @@ def test_findings_about_calls():
     assert rules(table(loop, (1, 1, 9, "mine.py:9(main)"))) == []
 
 
-def test_findings_about_threads():
+def test_explain_finds_poor_use_of_threads():
     chain = [complete_event("MatMul", 10 * i, 9) for i in range(10)]
     assert rules(
         trace(*chain, complete_event("Const", 0, 1, tid=2), complete_event("Run", 0, 100, tid=3))
@@ -226,7 +226,7 @@ def test_pythons_pstats_opens_tables_and_traces(name):
     assert set(names("printed.txt")) == set(names(FIXTURES / name))
 
 
-def test_folded_stacks_and_speedscope():
+def test_profiles_convert_to_folded_stacks_and_speedscope():
     def converted(file, to):
         return run("profile", "convert", file, "--to", to, "-o", "-").stdout
 

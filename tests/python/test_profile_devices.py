@@ -24,7 +24,7 @@ def host_microseconds(device):
     return {name: time for name, time in times.items() if time}
 
 
-def test_an_idle_device_behind_a_slow_first_launch():
+def test_an_idle_device_is_found_despite_a_slow_first_launch():
     events = [launch(0, 90_000), kernel(90_000, 100)]
     for ts in range(90_500, 100_000, 500):
         events += [launch(ts), kernel(ts + 10, 100)]

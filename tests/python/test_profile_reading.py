@@ -91,7 +91,7 @@ def test_a_quoted_or_pasted_table_reads_the_same(paste):
     assert without_titles(read(pasted)) == without_titles(top(FIXTURES / "pasted_reduced.txt"))
 
 
-def test_a_table_inside_a_triple_quoted_string_in_a_notebook():
+def test_a_table_inside_a_triple_quoted_string_in_a_notebook_is_read():
     source = 'trace="""ncalls tottime percall cumtime percall filename:lineno(function)\n0 0.000 0.500 a.py:1(f)\n3/0 1.000 0.333 2.000 C:\\x y.py:2(g)"""'
     [profile] = read("Title\n" + json.dumps({"cells": [{"source": source}]}))
     assert times(profile) == {
@@ -100,7 +100,7 @@ def test_a_table_inside_a_triple_quoted_string_in_a_notebook():
     }
 
 
-def test_the_samplers_table_and_dump():
+def test_the_samplers_table_and_dump_read_the_same():
     [table] = read(
         "nsamples sample% tottime (ms) cumul% cumtime (ms) filename:lineno(function)\n43/418 7.9 43.000 76.8 418.000 a.py:6(f)\n"
     )
@@ -111,14 +111,14 @@ def test_the_samplers_table_and_dump():
 
 
 @pytest.mark.parametrize("version", range(5))
-def test_every_version_of_marshal(version):
+def test_every_version_of_marshal_reads_the_same(version):
     stats = marshal.loads((FIXTURES / "train_before.prof").read_bytes())
     assert without_titles(read(marshal.dumps(stats, version))) == without_titles(
         top(FIXTURES / "train_before.prof")
     )
 
 
-def test_a_python_2_dump():
+def test_a_python_2_dump_is_read():
     def tagged(code, number):
         return code + struct.pack("<i", number)
 
@@ -137,7 +137,7 @@ def test_a_python_2_dump():
     assert profile["total_calls"] == 2**41
 
 
-def test_nesting_recursion_and_overlap():
+def test_nesting_recursion_and_overlap_give_the_right_times():
     events = [
         complete_event("f", 2, 3),
         complete_event("f", "0", "10"),
@@ -187,7 +187,7 @@ def test_malformed_json_from_kineto_is_accepted():
     assert list(times(profile)) == ["C:\\Users\x01😀"]
 
 
-def test_a_trace_larger_than_the_readers_window():
+def test_a_trace_larger_than_the_readers_window_is_read_whole():
     events = [
         complete_event("é\\" * (i % 40) + "s", i, 0.5, args={"k": [i, {"name": "x"}]})
         for i in range(30_000)
@@ -214,7 +214,7 @@ def test_a_truncated_file_gives_its_complete_rows(name, length):
     assert set() < set(times(cut)) < set(times(top(FIXTURES / name)[0]))
 
 
-def test_standard_input_and_several_profiles_in_a_file():
+def test_standard_input_and_several_profiles_in_a_file_are_read():
     names = ["wide_numbers.txt", "tensorboard_style.txt", "pasted_reduced.txt"]
     piped = top("-", input="\n".join((FIXTURES / name).read_text() for name in names))
     assert without_titles(piped) == without_titles(top(*(FIXTURES / name for name in names)))

@@ -26,7 +26,7 @@ TORCH_LEARNER = {
     "actor.games": 8,
     "eval.episodes": 0,
 }
-# By name: a preset or an environment, and more settings.
+# Each run has a preset or an environment, and settings to add.
 RUNS = {
     "inferred": ("gym:CartPole-v1", {}),
     "batch norm and bytes": ("connect4", {}),
@@ -104,7 +104,7 @@ def test_a_recorded_update_waits_for_nothing_and_learns_the_same(name, monkeypat
         torch.testing.assert_close(recorded[key], tensor)
 
 
-def test_every_tensor_is_aligned_and_frames_cross_as_bytes(monkeypatch):
+def test_every_tensor_is_aligned_and_frames_reach_the_device_as_bytes(monkeypatch):
     queues = []
     start = update_queue.UpdateQueue.start
     monkeypatch.setattr(
@@ -123,7 +123,7 @@ def test_every_tensor_is_aligned_and_frames_cross_as_bytes(monkeypatch):
     assert 0 not in queue._floats.views
 
 
-def test_two_owners_never_record_on_one_stream(monkeypatch):
+def test_two_owners_never_share_a_cuda_stream(monkeypatch):
     pool = itertools.cycle(range(device.STREAMS_IN_POOL))
     monkeypatch.setattr(torch.cuda, "Stream", lambda *_: SimpleNamespace(cuda_stream=next(pool)))
 

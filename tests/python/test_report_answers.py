@@ -36,8 +36,8 @@ def test_a_trained_run_is_told_from_an_untrained_one(browser, cartpole):
     assert learning.startswith("Yes")
     assert against_random == "Better"
     assert 15 < baselines["random"]["other"] < 30
-    bare = report("eval", cartpole[0], "--episodes", 40, "--seed", 3, "--simulations", 0)
-    assert baselines["policy"]["other"] == pytest.approx(bare["mean_return"])
+    unsearched = report("eval", cartpole[0], "--episodes", 40, "--seed", 3, "--simulations", 0)
+    assert baselines["policy"]["other"] == pytest.approx(unsearched["mean_return"])
     assert fits_the_window(browser)
 
     run("train", "cartpole", "--env-steps", 1, "--out", "untrained")

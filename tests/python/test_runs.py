@@ -37,7 +37,7 @@ VARIANTS = {
 }
 
 
-def untimed(folder):
+def metrics_without_timings(folder):
     return [
         {
             key: value
@@ -67,7 +67,9 @@ def test_a_run_resumed_halfway_equals_one_never_stopped(variant, tmp_path):
     resumed = report("train", "--resume", "split")
     assert 0 < half["updates"] < whole["updates"]
     assert resumed["weights_sha256"] == whole["weights_sha256"] != half["weights_sha256"]
-    assert untimed(tmp_path / "split") == untimed(tmp_path / "whole")
+    assert metrics_without_timings(tmp_path / "split") == metrics_without_timings(
+        tmp_path / "whole"
+    )
 
 
 def test_the_seed_decides_the_weights():
@@ -78,7 +80,7 @@ def test_the_seed_decides_the_weights():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_loses_nothing(number, cartpole, tmp_path):
+def test_a_run_stopped_by_a_signal_resumes_exactly(number, cartpole, tmp_path):
     interval = 0.2 if number == signal.SIGKILL else 1000
     command = ["cartpole", "--threads", 2, "--out", "run", "--resume"]
     command += sets(f"checkpoint.seconds={interval}")
@@ -93,7 +95,7 @@ def test_a_signal_loses_nothing(number, cartpole, tmp_path):
         assert "Interrupted" in summary
         assert (tmp_path / "run/latest.safetensors").exists()
     assert report("train", *command)["weights_sha256"] == cartpole[1]["weights_sha256"]
-    assert untimed(tmp_path / "run") == untimed(cartpole[0])
+    assert metrics_without_timings(tmp_path / "run") == metrics_without_timings(cartpole[0])
 
 
 def test_a_nan_loss_is_named_and_the_last_checkpoint_stays():
@@ -167,7 +169,7 @@ def test_evaluation_repeats_for_a_seed_at_any_thread_count(tictactoe):
     first = report(*words, "--threads", 1)
     assert report(*words, "--threads", 3) == first
     assert report(*words, "--seed", 1)["lengths"] != first["lengths"]
-    # A won game is the agent's last move, so its length shows the seat.
+    # A won game ends on the agent's move, so its length shows the agent's seat.
     assert all(first["lengths"][i] % 2 != i % 2 for i in range(100) if first["returns"][i] > 0)
 
 

@@ -67,7 +67,7 @@ def test_extremes_stay_within_their_bounds():
     assert muzero.truncated_normal(-1e308, 1, 1e308, INF) == 1e308
 
 
-def test_broadcasting_and_seeds():
+def test_parameters_broadcast_and_a_seed_repeats_the_draws():
     draws = muzero.truncated_normal([[0], [10]], 1, [[-1], [9]], [[1], [11]], (2, 3), seed=5)
     assert (np.abs(draws - [[0], [10]]) < 1).all()
     assert len(set(draws.flat)) == 6

@@ -12,7 +12,7 @@ from unittest.mock import AsyncMock, Mock
 import pytest
 from conftest import ROOT, contents_of, run
 
-# It notes its arguments, and like the real ones empties the folder if told to create or prune.
+# This fake solver logs its arguments. Like a real one, it empties the folder to create or prune.
 SOLVER = """#!/bin/sh
 case "$*" in --version) echo "$VERSION"; exit ;; esac
 echo "$*" >>calls
@@ -25,7 +25,7 @@ PYTHON = """#!/bin/sh
 [ "$1" = -m ] || exec solver "$@"
 """
 PROGRAMS = "awk bash cat comm cp date dirname grep ls mkdir rm sed sort tail touch true xargs"
-# By tool: its program, what that prints as its version, and the call that updates.
+# Each tool has a program, the version that it prints, and the call that updates an environment.
 TOOLS = {
     "micromamba": ("micromamba", "2.9.0", "install --yes"),
     "mamba 2": ("mamba", "2.5.0", "install --yes"),

@@ -44,7 +44,7 @@ class Round(AECEnv):
 
 
 def trust(moves):
-    """The first player is safe with 0.3. If it trusts the last, that one's own best pays it 1."""
+    """The first player takes a safe 0.3, or trusts the last, whose own best move pays it 1."""
     if moves[0] == 0:
         return [0.3, 0.1 * moves[1], 0]
     return [1, 0.1 * moves[1], 0.5] if moves[2] else [0, 0.1 * moves[1], 0.2]

@@ -60,7 +60,7 @@ def test_other_games_are_refused_by_name(name, words):
     assert not Path("run").exists()
 
 
-def test_a_board_game_gets_a_tower_and_is_played_in_its_own_words():
+def test_a_board_game_gets_a_residual_network_and_is_played_in_its_own_notation():
     run("train", "spiel:hex(board_size=4)", "--out", "run", "--env-steps", 100, *BRIEF)
     network = settings_of("run")["network"]
     assert network["real_rules"]

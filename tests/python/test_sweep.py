@@ -87,7 +87,7 @@ def test_a_sweep_that_is_killed_goes_on_to_the_same_result(number):
     assert json.dumps(resumed) == json.dumps(whole).replace('"whole', '"sweep')
 
 
-def test_more_trials_extend_a_sweep_and_another_question_is_refused():
+def test_more_trials_extend_a_sweep_and_other_options_are_refused():
     words = ["sweep", "cartpole", *BRIEF, "--no-early-stopping"]
     [first] = report(*words, "--trials", 1)["trials"]
     assert "optimizer.learning_rate" in first["settings"]
@@ -138,7 +138,7 @@ def test_choices_may_be_lists_and_a_sweep_in_which_all_fail_says_why():
     assert states(report("sweep", "cartpole", *BRIEF, *over)) == ["complete"] * 2
 
 
-def test_a_folder_of_the_users_is_left_alone():
+def test_a_users_own_folder_is_left_alone():
     Path("sweep").mkdir()
     Path("sweep/best.toml").write_text("mine")
     assert "holds no sweep" in run("sweep", *GRID, status=2).stderr

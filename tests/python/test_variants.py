@@ -139,7 +139,7 @@ def test_only_chance_nodes_see_what_a_coin_is_worth(chance, worth):
 
 
 class Lock(gymnasium.Env):
-    """Opens for its whole code alone. Any wrong key ends the episode."""
+    """Opens only for its whole code. Any wrong key ends the episode."""
 
     observation_space = spaces.Discrete(9)
     action_space = spaces.Discrete(4)
@@ -246,7 +246,7 @@ def test_inferred_settings_imitate_a_small_log():
         ({"reward": 1}, "unknown key 'reward'"),
     ],
 )
-def test_a_bad_log_is_named(change, message, tmp_path):
+def test_a_bad_log_is_refused_with_its_cause(change, message, tmp_path):
     good = {"observations": [0, 1], "actions": [0], "rewards": [0], "truncated": True}
     with pytest.raises(muzero.InputError, match=message):
         train(Lock, {}, episodes=[good, {**good, **change}], out="run")
@@ -387,6 +387,6 @@ def test_reanalysed_runs_resume_exactly(preset, extra, tmp_path):
 
 
 def test_a_native_agent_swings_gymnasiums_pendulum():
-    # The whole preset: half-way, the score depends on the seed and the processor.
+    # The preset runs to its end, since halfway the score depends on the seed and the processor.
     agent = muzero.train("pendulum", verbose=0, threads=2)
     assert muzero.evaluate(agent, "Pendulum-v1").mean_return > -200
