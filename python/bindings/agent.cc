@@ -19,7 +19,7 @@ struct KeptTree {
 };
 
 /// `frames` has an episode's recent frames, oldest first, with the action that led to each. The
-/// last one is left in `step`.
+/// last frame and the mask are left in `step`.
 FrameHistory read_history(const LoadedAgent& agent, nb::handle frames,
                           std::span<const uint8_t> mask, TimeStep& step) {
   FrameHistory history(agent.planner_setup().spec.input);

@@ -35,8 +35,8 @@ auto call_python(const Call& call) {
   }
 }
 
-/// The same for many calls in a row, which only one thread makes at a time. NumPy lets go of the
-/// GIL within a step, and a thread that waited for the GIL itself would take it every time.
+/// Like `call_python`, for many calls in a row. Threads take turns on a mutex of their own: NumPy
+/// releases the GIL within a step, and a thread waiting for the GIL would take it every time.
 void call_python_in_turn(const std::function<void()>& calls);
 
 /// Seeds are passed on to libraries that accept only 31 bits.
@@ -46,7 +46,7 @@ inline uint64_t short_seed(uint64_t seed) { return seed >> 33; }
 PythonOpener opener_from(nb::object open);
 /// `description` is a muzero._spiel.SpielGame.
 EnvironmentSource spiel_source(const nb::object& description);
-/// That game, in the position of a pyspiel.State.
+/// The described game, in the position of a pyspiel.State.
 std::unique_ptr<Game> spiel_game_at(const nb::object& description, const nb::object& state);
 /// A copy of a Python game: a state that a muzero._simulator.Simulator steps, and its time step.
 std::unique_ptr<Game> python_game_copy(Shared simulator, std::shared_ptr<const Spaces> spaces,
@@ -66,7 +66,7 @@ std::string episode_file(std::span<const LoggedEpisode> episodes, const Spaces& 
                          const Settings& settings);
 
 nb::bytes as_bytes(std::string_view bytes);
-/// Rows of action, visits, q, root_value, policy and samples, as bytes.
+/// The fields of a muzero._search.PackedResults, each with a row for every result.
 nb::tuple pack_results(std::span<const SearchResult> results);
 
 void register_torch_backend();

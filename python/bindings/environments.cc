@@ -98,7 +98,13 @@ class PythonEnvironment final : public Environment {
     bool all_direct = true;
     for (size_t i = 0; i < actions.size(); ++i)
       all_direct = all_direct && (actions[i] == kNoAction || direct_games_[i]);
-    call_python([&] { all_direct ? step_directly(actions, steps) : step_batch(actions, steps); });
+    call_python([&] {
+      if (all_direct) {
+        step_directly(actions, steps);
+      } else {
+        step_batch(actions, steps);
+      }
+    });
     for (size_t i = 0; i < actions.size(); ++i) {
       if (actions[i] != kNoAction) latest_[i] = steps[i];
     }
@@ -232,7 +238,7 @@ void read_view(const nb::object& view, TimeStep& step) {
 
 void call_python_in_turn(const std::function<void()>& calls) {
   static std::recursive_mutex turn;
-  // Waking a thread takes about as long as a turn, so it waits awake at first.
+  // Waking a thread takes about as long as a turn, so it spins before it sleeps.
   constexpr double kSpinSeconds = 2e-3;
   std::unique_lock lock(turn, std::defer_lock);
   for (const Stopwatch waited; !lock.try_lock() && waited.seconds() < kSpinSeconds;)

@@ -32,7 +32,7 @@ class ArrayMemory {
   bool valid_;
 };
 
-/// A dict's entry, or null if it has none, or is no plain dict.
+/// A dict's entry, or null if the key is missing or the object is not a plain dict.
 nb::handle entry_of(nb::handle dict, nb::handle key) {
   return PyDict_CheckExact(dict.ptr()) ? PyDict_GetItem(dict.ptr(), key.ptr()) : nullptr;
 }
@@ -123,7 +123,9 @@ std::optional<Outcome> FastEncoder::write_step(nb::handle returned, uint8_t* fra
 bool FastEncoder::write_frame(nb::handle observation, uint8_t* out) const {
   for (const Leaf& leaf : leaves_) {
     nb::handle part = observation;
-    for (const nb::handle key : leaf.path) part = part ? part_of(part, key) : part;
+    for (const nb::handle key : leaf.path) {
+      if (part) part = part_of(part, key);
+    }
     if (!part || !write_leaf(leaf, part, out)) return false;
     out += leaf.size();
   }
@@ -156,7 +158,7 @@ bool FastEncoder::write_leaf(const Leaf& leaf, nb::handle part, uint8_t* out) co
   return true;
 }
 
-/// It takes one byte for each action, each 0 or 1.
+/// Accepts only an array with one byte for each action, each 0 or 1.
 bool FastEncoder::write_mask(nb::handle mask, uint8_t* out) const {
   if (!mask.type().is(numpy_array_)) return false;
   const ArrayMemory array(mask);

@@ -71,7 +71,7 @@ class SpielGame final : public Game, public GameAdapter {
       } else {
         state_->attr("apply_action")(action);
       }
-      drew_ = false;
+      last_step_was_random_ = false;
       resolve_chance();
       return terminal_ || rules_->pays_during_play ? collect_rewards() : Outcome();
     });
@@ -133,7 +133,7 @@ class SpielGame final : public Game, public GameAdapter {
         [&] { return nb::cast<std::string>(state_->attr("action_to_string")(player_, action)); });
   }
 
-  bool last_step_used_randomness() const override { return drew_; }
+  bool last_step_used_randomness() const override { return last_step_was_random_; }
   bool has_own_reseed() const override { return true; }
   std::string position() const override { return std::to_string(player_) + text(); }
   void while_locked(const std::function<void()>& work) const override { call_python_in_turn(work); }
@@ -142,7 +142,8 @@ class SpielGame final : public Game, public GameAdapter {
   void resolve_chance() {
     int next = 0;
     while ((next = nb::cast<int>(state_->attr("current_player")())) == kChancePlayer) {
-      // A search spreads its seeds evenly, so the first draw after one takes it as it is.
+      // A search spreads its seeds evenly over their range. The first draw after reseed() uses the
+      // seed itself, so that the chance outcomes are spread evenly too.
       double left = first_draw_ ? *first_draw_ : random_.uniform();
       first_draw_.reset();
       nb::object chosen;
@@ -152,7 +153,7 @@ class SpielGame final : public Game, public GameAdapter {
         if (left < 0) break;
       }
       state_->attr("apply_action")(chosen);
-      drew_ = true;
+      last_step_was_random_ = true;
     }
     first_draw_.reset();
     terminal_ = next == kTerminalPlayer;
@@ -174,7 +175,7 @@ class SpielGame final : public Game, public GameAdapter {
   std::shared_ptr<const Observer> observer_;
   Shared state_;  // clones share it until one of them steps
   int player_ = 0;
-  bool terminal_ = false, drew_ = false;
+  bool terminal_ = false, last_step_was_random_ = false;
   std::array<double, kMostPlayers> returns_{};
   Random random_;
   std::optional<double> first_draw_;

@@ -30,7 +30,7 @@ class TorchEvaluator final : public Evaluator {
   void recurrent(std::span<const int> parents, std::span<const int> actions,
                  std::span<const int> children, Predictions& out) override {
     int64_t* next = edges_;
-    // A recorded step always runs every row, so the unused ones go to a spare slot.
+    // A recorded CUDA graph always runs every row, so the unused ones go to a spare slot.
     for (const auto& [numbers, filler] :
          {std::pair(parents, 0), {actions, 0}, {children, spare_slot_}})
       next = std::fill_n(std::ranges::copy(numbers, next).out, rows_ - numbers.size(), filler);

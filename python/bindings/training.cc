@@ -35,7 +35,8 @@ Notify callback_for(nb::handle request, const char* method) {
   };
 }
 
-/// What a muzero._training.Request asks for. It is made with the GIL, and `train` runs without.
+/// The run that a muzero._training.Request asks for. It is constructed with the GIL held, and
+/// trains with the GIL released.
 class RequestedRun {
  public:
   RequestedRun(nb::handle request, StopSignal& stop)
@@ -66,7 +67,7 @@ class RequestedRun {
   void train_alone() {
     recipe_.allows_workers = true;
     auto [settings, source] = prepare(resolve_folder(), callback_for(request_, "say"));
-    lead(settings, source);
+    train_and_report(settings, source);
   }
 
   /// Returns the file of the final weights, since only the coordinator has the run's folder.
@@ -77,7 +78,7 @@ class RequestedRun {
     cli::warn_of_core_binding(&job, given_settings(recipe_).compute.threads);
     options_.job = &job;
     if (job.rank() == 0) {
-      lead(settings, source);
+      train_and_report(settings, source);
     } else {
       train(settings, source, options_);
     }
@@ -99,13 +100,15 @@ class RequestedRun {
     return recipe;
   }
 
-  /// Trains, with all that only a lone process or a job's coordinator does.
-  void lead(Settings& settings, const EnvironmentSource& source) {
+  /// Trains as a lone process or as a job's coordinator. Only these read logged episodes, open the
+  /// evaluation environment and report progress.
+  void train_and_report(Settings& settings, const EnvironmentSource& source) {
     options_.episodes = read_logged_episodes(recipe_, source.spaces, settings);
     if (!evaluation_name_.empty()) {
       EnvSettings other = settings.env;
       other.name = evaluation_name_;
-      other.workers = given_settings(recipe_).env.workers;  // inferred ones suit only the other
+      // An inferred number of workers suits only the training environment.
+      other.workers = given_settings(recipe_).env.workers;
       options_.evaluation_source = open_environment(other, open_evaluation_);
     }
     Stopwatch since_shown;
