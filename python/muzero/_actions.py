@@ -57,7 +57,7 @@ class _Choices:
         self.counts = np.asarray(description["counts"])
         self._starts = np.asarray(description["starts"], description["dtype"])
         self.size = self.counts.size
-        self.first = 0  # Its place in the vector.
+        self.first = 0  # The index of its first entry in the action vector.
 
     def decode(self, vector: Sequence[float]) -> Any:
         if self.counts.ndim == 0:

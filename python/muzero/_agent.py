@@ -36,7 +36,7 @@ class PlanRequest(NamedTuple):
     simulations: int | None
     seconds: float | None
     seed: int | None
-    moves: int  # Those that the episode has had.
+    moves: int  # How many moves the episode has had so far.
 
 
 class Agent:
@@ -186,7 +186,8 @@ class Agent:
                 self._warn_if_it_needs_env()
             yield None, None
         elif is_spiel_state(env):
-            yield self._spiel_starts.at(env) if searches_rules else None, None
+            start = self._spiel_starts.at(env) if searches_rules else None
+            yield start, None
         elif searches_rules:
             with self._live_envs.searched(env, observation, self._codec) as start_and_mask:
                 yield start_and_mask
@@ -223,7 +224,7 @@ class Session:
         self._history: deque[tuple[bytes, int]] = deque(maxlen=agent._loaded.history())
         self._moves = 0
         self._last_action = NO_ACTION
-        self._awaits_action = False  # whether the next `played` is for the position last seen
+        self._awaits_action = False  # Whether the next `played` is for the position last seen.
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_tree": None}
@@ -264,8 +265,10 @@ class Session:
             raise InputError(f"time must be a positive number of seconds, and is {time}")
         agent = self._agent
         # An OpenSpiel state is its own observation.
-        if is_spiel_state(env) or (env is None and is_spiel_state(observation)):
-            observation = env = observation if env is None else env
+        if is_spiel_state(env):
+            observation = env
+        elif env is None and is_spiel_state(observation):
+            env = observation
         if self._keeps_tree and not self._tree:
             self._tree = _engine.KeptTree(agent._loaded)
         with agent._start_from(env, observation, simulations) as (start, env_mask):
@@ -273,12 +276,14 @@ class Session:
                 observation, env_mask if action_mask is None else action_mask
             )
             frame_and_action = (frame, self._last_action)
+            # Preparing the search counts against the time, but leaves it at least half.
+            seconds = None if time is None else max(time - (monotonic() - started), time / 2)
             request = PlanRequest(
                 [*self._history, frame_and_action],
                 mask,
                 start,
                 simulations,
-                None if time is None else max(time - (monotonic() - started), time / 2),
+                seconds,
                 None if deterministic else secrets.randbits(64),
                 self._moves,
             )

@@ -15,7 +15,7 @@ MAX_THREADS = 4096
 
 
 def whole_number(name: str, value: Any, low: float, high: float) -> int:
-    """Takes 1e5 too."""
+    """Checks that the value is whole and in range. A float such as 1e5 is accepted."""
     is_whole = isinstance(value, numbers.Real) and value % 1 == 0
     if not (is_whole and low <= int(value) <= high):
         raise InputError(
@@ -42,10 +42,10 @@ def toml_value(value: Any) -> str:
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
         return "[" + ",\n".join(map(toml_value, value)) + "]"
-    if isinstance(value, str | os.PathLike | bool):
-        return json.dumps(
-            value if isinstance(value, bool) else os.fspath(value), ensure_ascii=False
-        )
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str | os.PathLike):
+        return json.dumps(os.fspath(value), ensure_ascii=False)
     if isinstance(value, int | float):
         return repr(value)
     raise InputError(

@@ -25,7 +25,8 @@ class Job(Generic[Result]):
     def run(self, work: Callable[[], Result]) -> Result | None:
         """Returns the work's result, or None if an interrupt cancelled it."""
         future: Future[Result | None] = Future()
-        # An exception inside a wait for the future could leave its lock held. This one is atomic.
+        # An exception during a wait for the future could leave the future's lock held. So the wait
+        # is on a plain lock, whose acquire() is atomic.
         working = threading.Lock()
         working.acquire()
 

@@ -17,7 +17,7 @@ NO_ACTION = -1
 
 
 class DirectGame(NamedTuple):
-    """What the engine needs to step a game itself, which spares it the making of a View."""
+    """What the engine needs to step a game itself, without building a View."""
 
     play: Callable[[Action], Any]  # Returns what the environment's step() did.
     encoder: FastEncoder
@@ -67,7 +67,7 @@ class LocalBatch:
 
     def direct_game(self, game: int) -> DirectGame | None:
         chosen = self._games[game]
-        if not (isinstance(chosen, GymGame) and chosen.step_tells_all()):
+        if not (isinstance(chosen, GymGame) and chosen.step_result_is_complete()):
             return None
         return DirectGame(chosen.play, chosen.codec.fast, chosen.view_of, self._stop)
 

@@ -18,15 +18,15 @@ COMPARED_MOVES = 40
 EPISODE_PAIRS = 12
 PARTS_PER_PAIR = 8
 TRIED_ACTIONS = 3
-LONGEST_FUTURE = 60
+MAX_ROLLOUT_LENGTH = 60
 
 
 def _has_ended(view: View) -> bool:
     return view.terminated or view.truncated
 
 
-class _Trial:
-    """One game, whose steps take all their luck from a seed."""
+class _SeededGame:
+    """One game, whose steps take all their randomness from a seed."""
 
     def __init__(self, game: Game, stop: StopSignal) -> None:
         self.game = game
@@ -62,12 +62,12 @@ class _Trial:
 
 
 @contextmanager
-def _trial_of(factory: CheckedFactory, stop: StopSignal) -> Iterator[_Trial]:
+def _open_seeded(factory: CheckedFactory, stop: StopSignal) -> Iterator[_SeededGame]:
     game = factory.open_game()
     opened = game.env
     try:
         with keeping_globals():
-            yield _Trial(game, stop)
+            yield _SeededGame(game, stop)
     finally:
         close_env(opened)
 
@@ -76,7 +76,7 @@ def copy_problem(factory: CheckedFactory, stop: StopSignal) -> str:
     """Says why copies cannot stand for the game, or returns "" if they play as it does."""
     how = "copy.deepcopy"
     try:
-        with _trial_of(factory, stop) as real, _trial_of(factory, stop) as spare:
+        with _open_seeded(factory, stop) as real, _open_seeded(factory, stop) as spare:
             if real.game.offers_state:
                 how = "get_state() and set_state()"
             spare.reset(0)
@@ -86,11 +86,11 @@ def copy_problem(factory: CheckedFactory, stop: StopSignal) -> str:
                     view = real.reset(1 + move)
                 state = real.game.copy()
                 action = real.random_action(view, move)
-                # Another move comes first, which would show in all that the copies share.
+                # Another move is tried first, to expose any state that the copies wrongly share.
                 spare.step(real.random_action(view, COMPARED_MOVES + move), move, state)
-                foreseen = spare.step(action, move, state)
+                predicted = spare.step(action, move, state)
                 view = real.step(action, move)
-                if not _are_same(foreseen, view):
+                if not _are_same(predicted, view):
                     return f"a copy made with {how} went on differently from its game"
     except Cancelled:
         raise
@@ -104,7 +104,7 @@ def _are_same(one: View, other: View) -> bool:
 
 
 def _look_alike(one: View, other: View) -> bool:
-    """A mask that allows everything may be left out."""
+    """Whether the agent would see the same in both. No mask is the same as an all-true mask."""
 
     def seen(view: View) -> tuple[bytes, bytes | None, int, bool]:
         return (
@@ -118,32 +118,33 @@ def _look_alike(one: View, other: View) -> bool:
 
 
 class _HiddenStateSearch:
-    """Changes one number of a state to what other luck made it, and watches for that to show.
+    """Looks for random state that the observation does not show.
 
-    If the next observation does not show it and later steps do, it was hidden. So was anything that
-    reset() drew and the observation does not show, since random play may never come upon it.
+    It replaces one value in a state with the value from an episode that had another seed. The value
+    is hidden if the next observation stays the same and later steps differ. A value that reset()
+    drew counts as hidden even if later steps agree, since random play may never reach its effect.
     """
 
-    def __init__(self, trial: _Trial) -> None:
-        self._trial = trial
+    def __init__(self, seeded: _SeededGame) -> None:
+        self._seeded = seeded
         self._choose = random.Random(0)
         self.conclusive = False
 
-    def _played(self, seed: int, moves: int) -> tuple[View, GameCopy]:
-        view = self._trial.reset(seed)
-        state = self._trial.game.copy()
+    def _play_randomly(self, seed: int, moves: int) -> tuple[View, GameCopy]:
+        view = self._seeded.reset(seed)
+        state = self._seeded.game.copy()
         for move in range(moves):
-            following = self._trial.step(self._trial.random_action(view, move), seed + move)
+            following = self._seeded.step(self._seeded.random_action(view, move), seed + move)
             if _has_ended(following):
                 break
-            view, state = following, self._trial.game.copy()
+            view, state = following, self._seeded.game.copy()
         return view, state
 
     def finds_any(self) -> bool:
         for pair in range(EPISODE_PAIRS):
             moves = 0 if pair % 2 else 2 * pair
-            view, state = self._played(1000 * pair, moves)
-            _, other = self._played(1000 * pair + 500, moves)
+            view, state = self._play_randomly(1000 * pair, moves)
+            _, other = self._play_randomly(1000 * pair + 500, moves)
             if self._observes_with_noise(view, state):
                 return True
             found = list(differences(state.state, other.state, self._choose))
@@ -155,29 +156,27 @@ class _HiddenStateSearch:
     def _differ(self, one: GameCopy, other: GameCopy) -> bool:
         return any(differences(one.state, other.state, self._choose))
 
-    def _after(self, state: GameCopy, action: Action, seed: int) -> tuple[View, GameCopy]:
-        return self._trial.step(action, seed, state), self._trial.game.copy()
+    def _step_from(self, state: GameCopy, action: Action, seed: int) -> tuple[View, GameCopy]:
+        return self._seeded.step(action, seed, state), self._seeded.game.copy()
 
     def _observes_with_noise(self, view: View, state: GameCopy) -> bool:
-        action = self._trial.random_action(view, 0)
-        (one, one_state), (other, other_state) = (
-            self._after(state, action, seed) for seed in (1, 2)
-        )
+        action = self._seeded.random_action(view, 0)
+        one, one_state = self._step_from(state, action, seed=1)
+        other, other_state = self._step_from(state, action, seed=2)
         self.conclusive = self.conclusive or not _has_ended(one)
         return one.frame != other.frame and not self._differ(one_state, other_state)
 
     def _is_hidden(self, view: View, state: GameCopy, path: Path, value: object) -> bool:
         duplicate = (
-            copied(state.state, {}) if self._trial.game.offers_state else copied_env(state.state)
+            copied(state.state, {}) if self._seeded.game.offers_state else copied_env(state.state)
         )
         never_shows = state.steps == 0
         try:
             changed = state._replace(state=with_part(duplicate, path, value))
             for seed in range(TRIED_ACTIONS):
-                action = self._trial.random_action(view, seed)
-                (one, one_state), (other, other_state) = (
-                    self._after(start, action, seed) for start in (state, changed)
-                )
+                action = self._seeded.random_action(view, seed)
+                one, one_state = self._step_from(state, action, seed)
+                other, other_state = self._step_from(changed, action, seed)
                 if (
                     _has_ended(one)
                     or not _look_alike(one, other)
@@ -185,7 +184,7 @@ class _HiddenStateSearch:
                 ):
                     return False
                 never_shows = never_shows and one.rewards == other.rewards
-                if seed == 0 and self._future(one, one_state) != self._future(other, other_state):
+                if seed == 0 and self._rollout(one, one_state) != self._rollout(other, other_state):
                     return True
         except Cancelled:
             raise
@@ -193,23 +192,24 @@ class _HiddenStateSearch:
             return False
         return never_shows
 
-    def _future(self, view: View, state: GameCopy) -> list[View]:
-        self._trial.game.load_copy(state)
+    def _rollout(self, view: View, state: GameCopy) -> list[View]:
+        self._seeded.game.load_copy(state)
         views = [view._replace(rewards=())]
-        while len(views) < LONGEST_FUTURE and not _has_ended(views[-1]):
+        while len(views) < MAX_ROLLOUT_LENGTH and not _has_ended(views[-1]):
             views.append(
-                self._trial.step(self._trial.random_action(views[-1], len(views)), len(views))
+                self._seeded.step(self._seeded.random_action(views[-1], len(views)), len(views))
             )
         return views
 
 
 def hides_state(factory: CheckedFactory, stop: StopSignal) -> bool | None:
-    """Whether luck leaves something in the state that the observation hides. None is unknown."""
-    with _trial_of(factory, stop) as trial:
-        reseed = outermost_attribute(trial.game.chain, "reseed")
+    """Whether the state has a random part that the observation hides, or None if unknown."""
+    with _open_seeded(factory, stop) as seeded:
+        reseed = outermost_attribute(seeded.game.chain, "reseed")
         if callable(reseed) and accepts_arguments(reseed, 0):
-            return None  # It draws what is hidden afresh, which only its copies' steps can show.
-        search = _HiddenStateSearch(trial)
+            # Its reseed() redraws what is hidden, which only the steps of its copies can show.
+            return None
+        search = _HiddenStateSearch(seeded)
         if search.finds_any():
             return True
         return False if search.conclusive else None

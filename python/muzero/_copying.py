@@ -7,7 +7,7 @@ import numpy as np
 
 from muzero._introspection import wrapper_chain
 
-# Values of these types never change, or only draw, so a copy can share them.
+# A copy can share values of these types, which never change or are only used for rendering.
 _SHARED_TYPES: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
 
 
@@ -62,7 +62,7 @@ def copied_env(env: Any) -> Any:
         if not hasattr(kind := type(member), "__deepcopy__")
         and (
             isinstance(member, EzPickle)
-            or not (hasattr(kind, "__setstate__") or hasattr(kind, "__slots__") and kind.__slots__)
+            or not (hasattr(kind, "__setstate__") or getattr(kind, "__slots__", ()))
         )
     ]
     for member in by_attributes:

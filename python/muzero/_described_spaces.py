@@ -13,9 +13,8 @@ class DescribedSpaces:
         self.tensors = [leaf.tensor() for leaf in codec.leaves]
         self.actions = codec.actions
         has_names = not (codec.box or codec.vectors) and codec.actions <= MAX_NAMED_ACTIONS
-        self.action_names = [
-            str(codec.decode_action(action)) for action in range(codec.actions * has_names)
-        ]
+        named_actions = range(codec.actions) if has_names else range(0)
+        self.action_names = [str(codec.decode_action(action)) for action in named_actions]
         self.low, self.high = codec.low.ravel().tolist(), codec.high.ravel().tolist()
         self.factors: list[int] = []
         if vectors := codec.vectors:

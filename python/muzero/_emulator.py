@@ -26,7 +26,7 @@ class Emulator:
     def __init__(self, rom: Path) -> None:
         import ale_py
 
-        self._package: Any = ale_py  # its type stubs differ between versions
+        self._package: Any = ale_py  # Its type stubs differ between versions.
         self._ale = ale_py.ALEInterface()
         self._ale.setInt("random_seed", 1)
         self._ale.setFloat("repeat_action_probability", 0)
@@ -58,7 +58,8 @@ class Emulator:
         return self._rgb
 
     def save(self) -> bytes:
-        # Before ale-py 0.12, `serialize` decodes these bytes as text, and this gives them in a tuple.
+        # Before ale-py 0.12, `serialize` decodes the bytes as text, so `__getstate__` is used. In
+        # those versions it returns the bytes in a tuple.
         state = self._ale.cloneState(include_rng=True).__getstate__()
         return state if isinstance(state, bytes) else state[0]
 

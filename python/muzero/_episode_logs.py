@@ -26,7 +26,7 @@ class EpisodeLog:
     episodes: Iterable[LoggedEpisode]
     spaces: DescribedSpaces | None = None
     settings: str = ""  # TOML whose env section says where they were played.
-    steps: int = 0  # Unless it is unknown.
+    steps: int = 0  # The total number of moves, or 0 if that is unknown.
 
     def encoded(
         self, spaces: Mapping[str, Any], is_preview: bool, needs_chance_labels: bool

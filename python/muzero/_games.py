@@ -28,7 +28,7 @@ class Position(NamedTuple):
 
 
 class GameCopy(NamedTuple):
-    """A game's state. Nothing changes it, and it is never written to disk."""
+    """A game's state. It is never modified, and it is never written to disk."""
 
     state: Any  # What get_state() gave, or else a copy of the whole environment.
     steps: int
@@ -71,7 +71,7 @@ class Game(ABC):
     def _reset(self, seed: int) -> Position: ...
 
     @abstractmethod
-    def _present(self, observation: Any) -> Position:
+    def _current_position(self, observation: Any) -> Position:
         """The position of an environment that someone else has stepped."""
 
     @abstractmethod
@@ -96,7 +96,7 @@ class Game(ABC):
 
         Returns the environment's own mask, or None, and the player to move.
         """
-        _, info, player = self._present(observation)
+        _, info, player = self._current_position(observation)
         self._has_been_reset = True
         self._masks.locate(info, observation)
         return self._masks.find(info), player
@@ -193,12 +193,14 @@ class Game(ABC):
 
     def copy(self) -> GameCopy:
         """The state for `load_copy`. With get_state(), it leaves out the random generators."""
-        return self.hand_over() if self.offers_state else self._whole(copied_env(self.env))
+        if self.offers_state:
+            return self.hand_over()
+        return self._copy_holding(copied_env(self.env))
 
     def hand_over(self) -> GameCopy:
         """As `copy`, for a game that will load another copy before it steps again."""
         if not self.offers_state:
-            return self._whole(self.env)
+            return self._copy_holding(self.env)
         memo: dict[int, Any] = {}
         return GameCopy(
             copied(self._get_state(), memo),
@@ -207,7 +209,7 @@ class Game(ABC):
             copied(self._wrapper_state.save(), memo) if self._wrapper_state.tracks_any else {},
         )
 
-    def _whole(self, env: Any) -> GameCopy:
+    def _copy_holding(self, env: Any) -> GameCopy:
         return GameCopy(env, self.steps, copied(self._episode_data, {}), {})
 
     def load_copy(self, copy: GameCopy) -> None:

@@ -15,7 +15,7 @@ OLD_STEP_MESSAGE = (
     " info, where truncated is true at a time limit and terminated at any other end"
 )
 
-# Calling View() would take as long as all the rest of a step's overhead.
+# This builds a View directly. Calling View() would double the overhead of a step.
 _new_tuple = tuple.__new__
 
 
@@ -47,16 +47,16 @@ class GymGame(Game):
         observation, info = result
         return Position(observation, _checked_info(info), player=0)
 
-    def _present(self, observation: Any) -> Position:
+    def _current_position(self, observation: Any) -> Position:
         return Position(observation, {}, player=0)
 
     def _view_after_reset(self, observation: Any, info: Mapping[str, Any], player: int) -> View:
         as_a_step = observation, 0.0, False, False, info
-        if self.step_tells_all() and (fields := self.codec.fast.step(as_a_step)):
+        if self.step_result_is_complete() and (fields := self.codec.fast.step(as_a_step)):
             return _new_tuple(View, fields)
         return super()._view_after_reset(observation, info, player)
 
-    def step_tells_all(self) -> bool:
+    def step_result_is_complete(self) -> bool:
         """Whether a step's View follows from what step() returns, as FastEncoder reads it."""
         return not (self.chance_outcomes or self._masks.attribute_name)
 

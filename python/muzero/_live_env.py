@@ -25,7 +25,7 @@ def game_around(env: Any, codec: Codec) -> Game:
     """The adapter for an environment that must have the agent's spaces."""
     if hasattr(env, "single_observation_space"):
         raise InputError("env must be a single environment, and is a vector of them")
-    if callable(env) and not hasattr(env, "unwrapped") or isinstance(env, str | type):
+    if (callable(env) and not hasattr(env, "unwrapped")) or isinstance(env, str | type):
         raise InputError(
             "env must be the environment that you are stepping, and not its id or factory"
         )
@@ -41,7 +41,7 @@ def game_around(env: Any, codec: Codec) -> Game:
 
 
 class LiveEnvs:
-    """Remembers where each kind of environment gets its luck, which takes many steps to find."""
+    """Remembers where each kind of environment gets its randomness, which is slow to find out."""
 
     def __init__(self) -> None:
         self._randomness: dict[tuple[type, ...], RandomnessSources] = {}
@@ -71,7 +71,7 @@ class LiveEnvs:
                     restore_globals(simulator.first_globals)
 
     def _spare_game(self, env: Any, codec: Codec) -> Game:
-        """A copy of the environment. One that holds a file or a lock must serve as its own."""
+        """A copy of the environment to search on, or the original if it cannot be copied."""
         try:
             spare = copied_env(env)
         except Exception as error:

@@ -11,7 +11,7 @@ from muzero._engine import InputError
 from muzero._introspection import accepts_arguments, outermost_attribute
 
 MASK_NAMES = ("action_mask", "action_masks")
-# A dict is recognised far sooner than any other Mapping.
+# isinstance() is much faster for dict than for Mapping, so dict is tried first.
 MAPPINGS = (dict, Mapping)
 MASK_LIKE_NAME = re.compile(
     r"(get_)?(\w*(action|move)s?_masks?|(legal|valid|avail|available)_(action|move)s)"
@@ -94,17 +94,15 @@ class MaskFinder:
 
     def _has_mask_attribute(self, name: str) -> bool:
         found = outermost_attribute(self._chain, name)
-        return (
-            accepts_arguments(found) if callable(found) else not isinstance(found, Mapping | None)
-        )
+        if callable(found):
+            return accepts_arguments(found)
+        return not isinstance(found, Mapping | None)
 
     def find(self, info: Mapping[str, Any]) -> Any:
         mask = mask_in(info)
-        return (
-            self._read_attribute(self.attribute_name)
-            if mask is None and self.attribute_name
-            else mask
-        )
+        if mask is None and self.attribute_name:
+            return self._read_attribute(self.attribute_name)
+        return mask
 
     def locate(self, info: Mapping[str, Any], observation: Any) -> list[str]:
         """Decides from the first position where to read the mask.

@@ -45,7 +45,7 @@ def episodes_of(dataset: Any) -> Iterator[LoggedEpisode]:
 
 
 def environment_settings(dataset: Any) -> str:
-    """The env section that makes the dataset's environment, or nothing if none can."""
+    """The env section that makes the dataset's environment, or "" if that is impossible."""
     import gymnasium
 
     spec = dataset.env_spec

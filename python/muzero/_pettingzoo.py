@@ -61,8 +61,8 @@ class PettingZooGame(Game):
         observation = self.env.observe(agent)
         return Position(observation, self.env.infos.get(agent) or {}, self.agents.index(agent))
 
-    def _present(self, observation: Any) -> Position:
-        # What the players have earned so far is no reward of the next step.
+    def _current_position(self, observation: Any) -> Position:
+        # What the players have earned so far must not count as the next step's reward.
         self._episode_data["counted"] = [
             reward_as_float(self._cumulative_reward(agent)) for agent in self.agents
         ]

@@ -33,7 +33,7 @@ def _set_state(generator: Generator, state: Any) -> None:
 
 
 def _pcg64_state(seed: int, number: int) -> Any:
-    """A state of NumPy's default generator. Its own seeding takes as long as many a step."""
+    """A state for NumPy's default generator, whose own seeding is slower than a typical step."""
     digest = hashlib.blake2s(b"%d %d" % (seed, number)).digest()
     state = {"state": int.from_bytes(digest[:16]), "inc": int.from_bytes(digest[16:]) | 1}
     return {"bit_generator": "PCG64", "state": state, "has_uint32": 0, "uinteger": 0}

@@ -50,12 +50,12 @@ class Simulator:
         *,
         keeps_globals: bool = False,
     ) -> None:
-        """With `keeps_globals`, it notes what the global generators were before it drew from them."""
+        """With `keeps_globals`, `first_globals` saves the global generators before any draw."""
         self._stop = stop
         self._randomness = randomness
         self._game = game
         self._opened_env = game.env
-        self._unseeded: list[Any] = []
+        self._last_fingerprint: list[Any] = []
         self._keeps_globals = keeps_globals
         self.first_globals: tuple[Any, Any] | None = None
         reseed = outermost_attribute(game.chain, "reseed")
@@ -95,7 +95,8 @@ class Simulator:
         if used_globals:
             self._randomness.uses_globals = True
         if used_globals and saved:
-            # They will be put back, so the search must not draw what the episode is going to.
+            # The global generators will be restored after the search. Unless it reseeds them, the
+            # search would see the very draws that the real episode is about to make.
             self.first_globals = self.first_globals or saved
             self._randomness.saved_globals = True
         # If both steps left the global generators in the same state, set_state() rewinds them.
@@ -114,11 +115,13 @@ class Simulator:
             reseed_globals(seed)
         if self.has_reseed:
             outermost_attribute(self._game.chain, "reseed")(seed)
-        # Until a generator has been drawn from, the last step left them as this one finds them.
-        before = generators.fingerprint() if is_seeded or not self._unseeded else self._unseeded
+        # Until some step draws from a generator, the last step's fingerprint is still valid.
+        before = self._last_fingerprint
+        if is_seeded or not before:
+            before = generators.fingerprint()
         view = self._game.step(action)
         used_generator = generators.fingerprint() != before
-        self._unseeded = before
+        self._last_fingerprint = before
         if used_generator and not is_seeded:
             self._randomness.own_generators = True
             return self._seeded_step(state, action, seed)

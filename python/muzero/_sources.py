@@ -29,7 +29,7 @@ class Source(DescribedSpaces):
     def __init__(
         self, factory: Factory, workers: int, stop: StopSignal, *, may_move: bool = False
     ) -> None:
-        """`may_move` is false if the environment must stay in this process unless the user asks."""
+        """`may_move` lets the engine move the games to worker processes without being asked."""
         from muzero._vector import VectorGames
         from muzero._workers import Workers, fingerprint
 
@@ -83,7 +83,7 @@ class Source(DescribedSpaces):
         return None if self.copy_problem else hides_state(self._factory, self._stop)
 
     def can_copy(self) -> bool:
-        """The author vouches for get_state(), but a deep copy must first prove itself."""
+        """An environment's own get_state() is trusted, but deep copies must first pass a check."""
         return self.offers_state or not self.copy_problem
 
     def make_simulator(self) -> Simulator:
@@ -113,7 +113,7 @@ class Opener:
         self, env: EnvArgument, stop: StopSignal, *, may_move: bool = False, evaluates: bool = False
     ) -> None:
         """`may_move` is as for a `Source`. `evaluates` says that env.args were chosen for training,
-        and perhaps for another factory than this one."""
+        and perhaps for a different factory."""
         self._evaluates = evaluates
         self._stop = stop
         self._may_move = may_move

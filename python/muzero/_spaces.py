@@ -192,7 +192,7 @@ class Codec:
         action: Description | None = None,
     ) -> None:
         """`box` describes a continuous action: its `low`, `high` and `dtype`. `action` describes
-        one that is neither that nor a single number."""
+        an action with several parts, as in muzero._actions."""
         self.vectors = ActionVectors(action) if action else None
         self.action_description = action or {}
         self.observation = observation
@@ -271,7 +271,7 @@ class Codec:
             return action + self.first_action
         if self.vectors:
             return self.vectors.decode(action)
-        # This is `scale_to_bounds`, whose NumPy calls would take longer than many a simulator's step.
+        # This repeats `scale_to_bounds` without NumPy, which would be slower than a typical step.
         values = [
             min(max(low + (value + 1) / 2 * width, low), high)
             for value, (low, width, high) in zip(action, self._ranges, strict=True)

@@ -93,7 +93,8 @@ class SpielGame:
         if board is None:
             size = self.make_observer().tensor.size
             shape = [size + self.players]
-            # Where each value of OpenSpiel's tensor goes in the frame, and each one-hot player starts.
+            # `places` has the frame index of each value of OpenSpiel's tensor. `player_places` has
+            # the index at which each one-hot encoding of the player to move starts.
             self.places, self.player_places = list(range(size)), [size]
         else:
             height, width, channels = board.shape
@@ -123,14 +124,15 @@ class SpielGame:
     def new_state(self, seed: int) -> Any:
         game = self._game
         parameters = game.get_parameters()
-        if seeds := [] if self.can_be_copied else [name for name in parameters if "seed" in name]:
-            # Such a game takes its luck from a parameter.
+        seeds = [name for name in parameters if "seed" in name]
+        if seeds and not self.can_be_copied:
+            # Such a game samples its own chance outcomes, from a seed among its parameters.
             parameters.update(dict.fromkeys(seeds, seed))
             game = _import_pyspiel().load_game(game.get_type().short_name, parameters)
         return game.new_initial_state()
 
     def state_after(self, history: list[int]) -> Any:
-        """None if these actions are not a game."""
+        """The state that these actions lead to, or None if one of them is illegal."""
         state = self._game.new_initial_state()
         for action in history:
             if action not in state.legal_actions():

@@ -15,7 +15,7 @@ from muzero._random_generators import is_generator
 # The way to a part: keys, indices and attribute names.
 Path = tuple[Any, ...]
 MAX_DEPTH = 12
-# The Mersenne Twister keeps this many numbers. Python's adds its place among them.
+# The Mersenne Twister keeps this many numbers. Python's state also holds an index into them.
 TWISTER_WORDS = 624
 SCALARS = (type(None), bool, int, float, str, bytes, np.generic, set, frozenset)
 
@@ -30,7 +30,7 @@ def _is_twister_state(value: Any) -> bool:
     )
 
 
-def _holds_luck(key: Any, value: Any) -> bool:
+def _is_random_state(key: Any, value: Any) -> bool:
     """Whether a part is a seed or a generator's state, which every simulated step replaces."""
     return (
         is_generator(value)
@@ -49,7 +49,7 @@ def _parts(value: Any) -> dict[Any, Any]:
         found = {}
     else:
         found = getattr(value, "__dict__", {})
-    return {key: part for key, part in found.items() if not _holds_luck(key, part)}
+    return {key: part for key, part in found.items() if not _is_random_state(key, part)}
 
 
 def differences(
@@ -63,15 +63,13 @@ def differences(
     if one is other or depth > MAX_DEPTH:
         return
     if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
+        # `one == one` is false for NaN, which must not count as a difference.
         if one.shape == other.shape and len(unequal := np.argwhere((one != other) & (one == one))):
             index = tuple(unequal[choose.randrange(len(unequal))])
             yield (index,), other[index]
     elif isinstance(one, SCALARS) or isinstance(other, SCALARS):
-        if (
-            not (isinstance(one, SCALARS) and isinstance(other, SCALARS))
-            or one != other
-            and one == one
-        ):
+        both_scalars = isinstance(one, SCALARS) and isinstance(other, SCALARS)
+        if not both_scalars or (one != other and one == one):
             yield (), other
     elif id(one) not in seen:
         seen.add(id(one))
@@ -82,9 +80,9 @@ def differences(
             if key in others
             for path, value in differences(part, others[key], choose, seen, depth + 1)
         ]
-        yield from (
-            choose.sample(found, 2) if isinstance(one, list | deque) and len(found) > 2 else found
-        )
+        if isinstance(one, list | deque) and len(found) > 2:
+            found = choose.sample(found, 2)
+        yield from found
 
 
 def with_part(state: Any, path: Path, value: Any) -> Any:
@@ -101,7 +99,7 @@ def with_part(state: Any, path: Path, value: Any) -> Any:
 
 
 def fingerprint(state: Any) -> str:
-    """A hash of all of a state but its generators."""
+    """A hash of a state, leaving out its seeds and random generators."""
     digest = hashlib.sha256()
     seen: set[int] = set()
 
@@ -110,12 +108,10 @@ def fingerprint(state: Any) -> str:
             digest.update(value.tobytes())
         elif isinstance(value, np.ndarray):
             add(value.tolist())
+        elif isinstance(value, set | frozenset):
+            digest.update(repr(sorted(map(repr, value))).encode())
         elif isinstance(value, SCALARS):
-            digest.update(
-                repr(
-                    sorted(map(repr, value)) if isinstance(value, set | frozenset) else value
-                ).encode()
-            )
+            digest.update(repr(value).encode())
         elif isinstance(value, dict | list | tuple | deque) or id(value) not in seen:
             seen.add(id(value))
             for key, part in _parts(value).items():

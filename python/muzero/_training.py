@@ -175,5 +175,6 @@ def train(
         return _from_bytes(final_weights_of_job, networks)
     if job.interrupted and not Path(request.out, "latest.safetensors").exists():
         raise KeyboardInterrupt
-    request.say(f"{'Interrupted. ' * job.interrupted}The run is in {request.out}")
+    prefix = "Interrupted. " if job.interrupted else ""
+    request.say(f"{prefix}The run is in {request.out}")
     return load(request.out, networks=networks)

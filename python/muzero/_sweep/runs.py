@@ -24,7 +24,8 @@ threading.Thread(target=stop_with_the_sweep, daemon=True).start()
 from muzero.__main__ import main
 sys.exit(main())
 """
-# The winner's score is partly luck, so `muzero eval` should meet other episodes by default.
+# The best score is partly luck. This is not the default seed of `muzero eval`, so a later
+# evaluation of the winner plays fresh episodes.
 EVALUATION_SEED = 1_000_003
 LOG_FILE = "log.txt"
 
@@ -40,7 +41,7 @@ def _seconds_trained(run: Path) -> float:
 
 
 def _flags(**values: object) -> list[str]:
-    """The words for each value that is given."""
+    """A command-line flag for each value that is given."""
     given = {name: value for name, value in values.items() if value not in (None, "")}
     return [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
 

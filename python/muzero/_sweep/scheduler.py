@@ -100,9 +100,8 @@ class Sweep:
         under_way: dict[Future[list[float]], Trial] = {}
 
         def start_stage(trial: Trial) -> None:
-            under_way[pool.submit(runs.scores, trial, self._stages[len(trial.stage_scores)])] = (
-                trial
-            )
+            share = self._stages[len(trial.stage_scores)]
+            under_way[pool.submit(runs.scores, trial, share)] = trial
 
         while True:
             while len(under_way) < jobs and (trial := next(waiting, None)):
@@ -117,7 +116,7 @@ class Sweep:
                     start_stage(trial)
 
     def _waiting_trials(self) -> Iterator[Trial]:
-        """Those that an earlier command left unfinished or failed in, and then new ones."""
+        """The unfinished and failed trials of an earlier command, followed by new trials."""
         for trial in [each for each in self._trials if each.state in ("running", "failed")]:
             if not self._stop.interrupted():
                 trial.state, trial.error = "running", ""
@@ -162,7 +161,7 @@ class Sweep:
         save_trials(self._request, self._trials, study.importances(self._space, self._trials))
 
     def _write_best(self, best: Trial) -> Path:
-        """The run's whole settings, less those that belong to the sweep and not to the task."""
+        """Writes the best run's settings, without the seed and threads that the sweep chose."""
         config = str(self._best_run(best) / "config.toml")
         text = given_settings(config, "", ["train.threads=0", "train.seed=0"])
         header = f"# The settings of trial {best.number}, whose score was {best.mean_scores()[-1]:.4g}.\n"

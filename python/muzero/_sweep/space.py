@@ -23,7 +23,7 @@ DEFAULT_OVER = (
     "train.discount=0.97,0.99,0.997",
     "train.td_lambda=0.5..1",
 )
-# A range whose ends are this far apart is searched on a logarithmic scale.
+# A range is searched on a logarithmic scale if the ratio of its ends is at least this.
 LEAST_LOGARITHMIC_RATIO = 8
 # Text in quotes, or any one character.
 TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|.""", re.DOTALL)

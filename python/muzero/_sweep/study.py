@@ -87,7 +87,7 @@ def should_stop(space: Space, trials: list[Trial], trial: Trial) -> bool:
 
 
 def importances(space: Space, trials: list[Trial]) -> dict[str, float]:
-    """Each setting's share in setting the best trials apart from the rest, by PED-ANOVA."""
+    """How much each setting separates the best trials from the rest, by PED-ANOVA."""
     ended = [trial for trial in trials if trial.state in ("complete", "stopped early")]
     standings = sorted({trial.standing() for trial in ended})
     if len(ended) < FEWEST_TRIALS_FOR_IMPORTANCES or len(standings) < 2:
