@@ -11,7 +11,7 @@ from muzero._introspection import wrapper_chain
 _SHARED_TYPES: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
 
 
-def _is_shared(kind: type) -> bool:
+def is_shared(kind: type) -> bool:
     from gymnasium import Space
     from gymnasium.envs.registration import EnvSpec
 
@@ -39,7 +39,7 @@ def copied(value: Any, memo: dict[int, Any]) -> Any:
         result = memo[id(value)] = {}
         for key, item in value.items():
             result[copied(key, memo)] = item if type(item) in _SHARED_TYPES else copied(item, memo)
-    elif _is_shared(kind):
+    elif is_shared(kind):
         _SHARED_TYPES.add(kind)
         result = value
     else:

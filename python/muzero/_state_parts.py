@@ -3,13 +3,16 @@
 import hashlib
 import inspect
 import random
+import uuid
 from collections import deque
 from collections.abc import Iterator
+from enum import Enum
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from muzero._copying import is_shared
 from muzero._random_generators import is_generator
 
 # The way to a part: keys, indices and attribute names.
@@ -40,15 +43,29 @@ def _is_random_state(key: Any, value: Any) -> bool:
     )
 
 
+def _is_code(value: Any) -> bool:
+    return isinstance(value, ModuleType) or inspect.isclass(value) or inspect.isroutine(value)
+
+
+def _slot_values(value: Any) -> dict[str, Any]:
+    return {
+        name: getattr(value, name)
+        for kind in type(value).__mro__
+        if "__slots__" in vars(kind)
+        for name, member in vars(kind).items()
+        if inspect.ismemberdescriptor(member) and hasattr(value, name)
+    }
+
+
 def _parts(value: Any) -> dict[Any, Any]:
     if isinstance(value, dict):
         found = value
     elif isinstance(value, list | tuple | deque):
         found = dict(enumerate(value))
-    elif isinstance(value, ModuleType) or inspect.isclass(value) or inspect.isroutine(value):
+    elif _is_code(value):
         found = {}
     else:
-        found = getattr(value, "__dict__", {})
+        found = {**getattr(value, "__dict__", {}), **_slot_values(value)}
     return {key: part for key, part in found.items() if not _is_random_state(key, part)}
 
 
@@ -93,31 +110,60 @@ def with_part(state: Any, path: Path, value: Any) -> Any:
     if isinstance(state, tuple):
         items = [*state[:key], with_part(state[key], rest, value), *state[key + 1 :]]
         return type(state)(*items) if hasattr(state, "_fields") else tuple(items)
+    if isinstance(key, str) and key in _slot_values(state):
+        # This also works on a frozen dataclass.
+        object.__setattr__(state, key, with_part(getattr(state, key), rest, value))
+        return state
     parts: Any = state if isinstance(state, dict | list | deque | np.ndarray) else vars(state)
     parts[key] = with_part(parts[key], rest, value)
     return state
 
 
+def _pickled_parts(value: Any) -> Any:
+    """What pickle would store of an object, which shows the state that compiled code holds."""
+    try:
+        reduced = value.__reduce_ex__(4)
+    except Exception:
+        # Nothing shows whether two such objects are alike, so they must not be taken for alike.
+        return None if is_shared(type(value)) else uuid.uuid4().hex
+    if isinstance(reduced, str):
+        return reduced
+    return [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
+
+
 def fingerprint(state: Any) -> str:
     """A hash of a state, leaving out its seeds and random generators."""
     digest = hashlib.sha256()
-    seen: set[int] = set()
+    # By their ids, the objects met so far and their numbers. Holding them keeps the ids unique.
+    seen: dict[int, tuple[int, Any]] = {}
 
     def add(value: Any) -> None:
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            digest.update(value.tobytes())
+            digest.update(repr(value.shape).encode() + value.tobytes())
         elif isinstance(value, np.ndarray):
             add(value.tolist())
         elif isinstance(value, set | frozenset):
-            digest.update(repr(sorted(map(repr, value))).encode())
-        elif isinstance(value, SCALARS):
+            add(tuple(sorted(value, key=repr)))
+        elif isinstance(value, (*SCALARS, Enum)):
             digest.update(repr(value).encode())
-        elif isinstance(value, dict | list | tuple | deque) or id(value) not in seen:
-            seen.add(id(value))
-            for key, part in _parts(value).items():
-                digest.update(f"({key}:".encode())
-                add(part)
+        elif _is_code(value):
+            digest.update(repr(getattr(value, "__func__", value)).encode())
+        elif id(value) in seen:
+            digest.update(f"#{seen[id(value)][0]}".encode())
+        else:
+            # Whether two equal tuples are the same object makes no difference to a game.
+            if type(value) is not tuple:
+                seen[id(value)] = len(seen), value
+            add_contents(value)
         digest.update(b")")
+
+    def add_contents(value: Any) -> None:
+        digest.update(f"({type(value).__qualname__}".encode())
+        for key, part in _parts(value).items():
+            add(key)
+            add(part)
+        if type(value) not in (dict, list, tuple):
+            add(_pickled_parts(value))
 
     add(state)
     return digest.hexdigest()
