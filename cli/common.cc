@@ -9,6 +9,7 @@
 #include "cli/result_stream.h"
 #include "config/presets.h"
 #include "core/text.h"
+#include "run/prepare.h"
 #include "run/run_folder.h"
 
 namespace muzero::cli {

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "model/torch_backend.h"
 #include "run/preflight.h"
+#include "run/prepare.h"
 
 namespace muzero::cli {
 namespace {

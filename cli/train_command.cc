@@ -12,6 +12,8 @@
 #include "config/presets.h"
 #include "core/text.h"
 #include "model/torch_backend.h"
+#include "run/logged_recipe.h"
+#include "run/prepare.h"
 #include "run/run_folder.h"
 #include "run/summary.h"
 #include "run/train.h"

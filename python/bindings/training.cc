@@ -7,6 +7,8 @@
 #include "cli/ranks.h"
 #include "cluster/shared_state.h"
 #include "core/text.h"
+#include "run/logged_recipe.h"
+#include "run/prepare.h"
 #include "run/run_folder.h"
 #include "run/summary.h"
 #include "run/train.h"

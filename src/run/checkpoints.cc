@@ -21,12 +21,12 @@ constexpr int kFormat = 2;
 constexpr size_t kGenerationsKept = 2;
 constexpr const char* kManifest = "manifest.json";
 constexpr const char* kManifestCopy = "manifest-copy.json";
+constexpr const char* kState = "state-";
+constexpr const char* kChunk = "replay-";
 
 std::string init_from_hint() {
   return fmt::format(". {} starts a new run from this one's weights", kInitFromOption);
 }
-constexpr const char* kState = "state-";
-constexpr const char* kChunk = "replay-";
 
 }  // namespace
 

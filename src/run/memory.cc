@@ -55,13 +55,13 @@ double learner_bytes(const Settings& settings, const ModelSpec& spec) {
   // Calls with a gradient keep every value. The gradients themselves, and the values of the other
   // calls, are held a few at a time.
   double activations = 0;
-  double passing = 0;
+  double transient = 0;
   for (const Call& call : unroll.calls) {
     if (call.with_gradient) activations += call.steps() * floats(call.graph->activations());
-    passing = std::max(passing, call.steps() * inference_bytes(*call.graph));
+    transient = std::max(transient, call.steps() * inference_bytes(*call.graph));
   }
   const bool on_host = settings.compute.on_cpu() || !settings.compute.learns_with_torch();
-  return settings.train.batch_size * (batch + (on_host ? activations + passing : 0));
+  return settings.train.batch_size * (batch + (on_host ? activations + transient : 0));
 }
 
 /// The searches of that many games, spread over the threads.
@@ -179,7 +179,7 @@ void require_memory_to_train(const Settings& settings, const ModelSpec& spec,
     need.replay /= settings.cluster.learners;
     return need;
   };
-  // Trying an environment out takes time, so a run that fits in the worst case is spared it.
+  // Measuring an environment takes time, so it is skipped if even the worst case fits.
   const double available = usable_memory();
   if (need_with({.compression = 1, .ends_per_move = 1}).total() <= available) return;
   require_memory(need_with(source.has_games ? measure_episodes(source, limits) : EpisodeSizes()),

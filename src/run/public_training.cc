@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "muzero/train.h"
-#include "run/recipe.h"
+#include "run/prepare.h"
 #include "run/run_folder.h"
 #include "run/train.h"
 

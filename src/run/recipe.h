@@ -36,21 +36,18 @@ struct Recipe {
   bool has_evaluation_env = false;
 };
 
-/// `base` with the recipe applied to it. Nothing is inferred, and no environment is opened.
+/// If `preset` holds an environment's name, this moves it to `env`.
+void separate_environment(Recipe& recipe);
+
+/// `base` with the recipe applied to it. Call `separate_environment` first.
+Settings apply_recipe(Settings base, const Recipe& recipe,
+                      PresetEdition edition = PresetEdition::current);
+
+/// Does both of those. Nothing is inferred, and no environment is opened.
 Settings given_settings(Recipe recipe, Settings base = {});
 
-/// Opens the environment and resolves the settings. If the recipe has no network, one is inferred,
-/// and `explain` is told what was chosen.
-std::pair<Settings, EnvironmentSource> prepare(const Recipe& recipe, const Notify& explain);
-
-/// The settings with which a recipe that has a network continues the run in `recipe.continues`. A
-/// preset or a default that has changed since the run began keeps the value that it had then.
-Settings settings_to_resume(const Recipe& recipe);
-
-/// Reads the recipe's logged episodes for the replay. It enlarges one that could not hold them,
-/// unless the user chose its size.
-std::vector<Episode> read_logged_episodes(const Recipe& recipe, const Spaces& spaces,
-                                          Settings& settings);
+/// Whether the user's own file or overrides set replay.capacity.
+bool chooses_capacity(Recipe recipe, Settings base);
 
 /// Throws if a stored run's environment would run code, which only the user may name.
 void require_no_code(const std::string& environment);

@@ -53,8 +53,8 @@ std::optional<Evaluation> RunEvaluations::evaluate_weights(const Weights& weight
   return evaluate({spec_, load(weights), settings_.search}, source_, options, pool);
 }
 
-std::optional<double> RunEvaluations::glance(const Weights& weights, int64_t steps,
-                                             const std::function<bool()>& cancelled) {
+std::optional<double> RunEvaluations::quick_estimate(const Weights& weights, int64_t steps,
+                                                     const std::function<bool()>& cancelled) {
   constexpr int kEpisodes = 10;
   const std::optional<Evaluation> result =
       evaluate_weights(weights, options_for(steps, kEpisodes, cancelled));

@@ -19,8 +19,8 @@ class RunEvaluations {
   bool play(const Weights& weights, int64_t steps, int episodes,
             const std::function<bool()>& cancelled);
   /// The mean return of a few episodes, which are not kept. Nothing if it was cancelled.
-  std::optional<double> glance(const Weights& weights, int64_t steps,
-                               const std::function<bool()>& cancelled);
+  std::optional<double> quick_estimate(const Weights& weights, int64_t steps,
+                                       const std::function<bool()>& cancelled);
   /// These play eval.episodes games that are not kept, or nothing if they are cancelled.
   std::optional<Evaluation> play_against(const Opponent& opponent, const Weights& weights,
                                          int64_t steps, const std::function<bool()>& cancelled);

@@ -4,24 +4,19 @@
 #include "agent/kept_weights.h"
 #include "agent/snapshot.h"
 #include "core/text.h"
-#include "core/timeline.h"
 #include "metrics/collapse_metrics.h"
 #include "metrics/diagnosis.h"
-#include "metrics/resource_usage.h"
 #include "run/ladder.h"
 #include "run/preflight.h"
 #include "run/resume.h"
 #include "run/run_folder.h"
+#include "run/run_limits.h"
+#include "run/run_metrics.h"
 
 namespace muzero {
 namespace {
 
 constexpr int kEpisodesForUntil = 100;
-/// This much set-up time does not count towards the time limit, so that even the shortest run
-/// trains.
-constexpr double kFreeSetUpSeconds = 2;
-/// How far the last round and the closing evaluation may run past the time limit.
-constexpr double kOvertimeSeconds = 5;
 
 /// Surrounds the rounds with evaluations, metrics and checkpoints, and says when to stop.
 class Run {
@@ -33,6 +28,7 @@ class Run {
         spec_(spec),
         options_(options),
         resuming_(options.resume && RunFolder::holds_run(options.out)),
+        limits_(settings, options),
         pool_(settings.compute.threads),
         evaluations_(settings, source, spec, options, pool_),
         ladder_(settings, spec, options, evaluations_),
@@ -64,11 +60,9 @@ class Run {
   TrainResult finish() {
     TrainResult result;
     if (options_.job != nullptr) options_.job->started();
-    time_limit_ = options_.seconds.value_or(INFINITY) +
-                  std::min(options_.stopwatch.seconds(), kFreeSetUpSeconds);
-    options_.stop->cancel_in(time_limit_ + kOvertimeSeconds - options_.stopwatch.seconds());
+    limits_.start();
     std::optional<Stop> stop;
-    while (!(stop = reason_to_stop())) {
+    while (!(stop = limits_.reason_to_stop(steps(), reached_return_))) {
       const int64_t earlier_steps = steps();
       if (!play_round()) continue;
       keep_weights();
@@ -86,53 +80,35 @@ class Run {
                       with_commas(static_cast<double>(steps())),
                       with_commas(static_cast<double>(settings_.train.env_steps))));
     }
-    if (evaluations_.at(steps()) == nullptr && settings_.eval.episodes > 0 && !interrupted())
+    if (evaluations_.at(steps()) == nullptr && settings_.eval.episodes > 0 &&
+        !limits_.interrupted())
       evaluate_at_end();
     if (const Evaluation* latest = evaluations_.at(steps())) result.evaluation = *latest;
     // Log after the last checkpoint, so that a resume drops this line and goes on with its sums.
-    if (reporting_.logged_at != steps()) log(interrupted() ? Scalars() : model_metrics());
+    if (reporting_.logged_at != steps()) log(limits_.interrupted() ? Scalars() : model_metrics());
     warn_of_failures();
     result.counts = rounds_.counts();
     const Timings timings = rounds_.stop();
     result.threads = static_cast<int>(timings.threads);
     result.phases = timings.phases;
     result.weights_sha256 = rounds_.weights().sha256();
-    result.metrics = latest_metrics();
+    result.metrics = metrics_.latest(rounds_);
     return result;
   }
 
  private:
   int64_t steps() const { return rounds_.counts().env_steps; }
   bool evaluates() const { return settings_.eval.episodes > 0 || options_.until_return; }
-  bool interrupted() const { return options_.stop->interrupted(); }
-  bool out_of_time() const { return options_.stopwatch.seconds() >= time_limit_; }
-
-  /// The count of steps at which the run stops, unless only its time limits it.
-  std::optional<int64_t> last_step() const {
-    if (!options_.env_steps && settings_.train.open_ended && options_.seconds) return std::nullopt;
-    const auto all = static_cast<double>(options_.env_steps.value_or(settings_.train.env_steps));
-    return static_cast<int64_t>(std::ceil(options_.share * all));
+  std::function<bool()> cancelled_by_limits() const {
+    return [this] { return limits_.interrupted() || limits_.out_of_time(); };
   }
 
   void report_progress() {
-    const double seconds = options_.stopwatch.seconds();
-    const double of_steps =
-        static_cast<double>(steps()) / static_cast<double>(last_step().value_or(INT64_MAX));
-    Progress progress{steps(), latest_metrics(),
-                      std::min(std::max(of_steps, seconds / time_limit_), 1.0),
-                      time_left_.after_round(steps(), rounds_.counts().updates, seconds,
-                                             last_step(), time_limit_)};
+    Progress progress = limits_.progress(rounds_.counts());
+    progress.metrics = metrics_.latest(rounds_);
     if (evaluates() && reporting_.best_return > -INFINITY)
       progress.best_evaluation = reporting_.best_return;
     options_.on_progress(progress);
-  }
-
-  std::optional<Stop> reason_to_stop() const {
-    if (interrupted()) return Stop::interrupted;
-    if (reached_return_) return Stop::until;
-    if (steps() >= last_step().value_or(INT64_MAX)) return Stop::env_steps;
-    if (out_of_time()) return Stop::time;
-    return std::nullopt;
   }
 
   /// False if the round was dropped, since it would have held up the stop.
@@ -153,12 +129,10 @@ class Run {
 
   void evaluate_at_end() {
     report_progress();
-    const auto cancelled = [this] {
-      return interrupted() || options_.stopwatch.seconds() >= time_limit_ + kOvertimeSeconds;
-    };
+    const auto cancelled = [this] { return limits_.interrupted() || limits_.out_of_overtime(); };
     if (!cancelled() && run_evaluation(settings_.eval.episodes, cancelled)) {
       save_checkpoint();
-    } else if (!interrupted()) {
+    } else if (!limits_.interrupted()) {
       options_.on_notice(
           "the time ran out before the last evaluation's episodes had ended, so the final weights "
           "have no score yet: evaluate them, or shorten such episodes with eval.max_steps");
@@ -182,7 +156,7 @@ class Run {
 
   Scalars play_ladder() {
     if (reached_return_ || settings_.eval.episodes == 0) return {};
-    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    const auto cancelled = cancelled_by_limits();
     return saving_on_failure(
         [&] { return ladder_.play(rounds_.weights(), steps(), reporting_.ladder, cancelled); });
   }
@@ -216,10 +190,10 @@ class Run {
 
   /// True if a few episodes were good enough to play a whole evaluation.
   bool try_target() {
-    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    const auto cancelled = cancelled_by_limits();
     const Weights weights = rounds_.weights();
     const std::optional<double> mean =
-        saving_on_failure([&] { return evaluations_.glance(weights, steps(), cancelled); });
+        saving_on_failure([&] { return evaluations_.quick_estimate(weights, steps(), cancelled); });
     if (!mean || mean < options_.until_return || !run_evaluation(kEpisodesForUntil, cancelled))
       return false;
     reached_return_ = reached_target();
@@ -231,7 +205,7 @@ class Run {
   }
 
   bool evaluate_on_schedule() {
-    const auto cancelled = [this] { return interrupted() || out_of_time(); };
+    const auto cancelled = cancelled_by_limits();
     const int episodes = settings_.eval.episodes > 0 || !options_.until_return
                              ? settings_.eval.episodes
                              : kEpisodesForUntil;
@@ -287,43 +261,13 @@ class Run {
     unsaved_best_ = snapshot();
   }
 
-  Scalars counters() {
-    const auto number = [](auto count) { return static_cast<double>(count); };
-    return {{"updates", number(rounds_.counts().updates)},
-            {"episodes", number(rounds_.counts().episodes)},
-            {"seconds", earlier_seconds_ + stopwatch_.seconds()},
-            {"replay_steps", number(rounds_.counts().replay_steps)},
-            {"replay_bytes", number(rounds_.counts().replay_bytes)}};
-  }
-
   void log(const Scalars& extras) {
-    Scalars line = counters();
-    const MetricSums sums = std::exchange(rounds_.metric_sums(), {});
-    if (const int64_t inherited = rounds_.counts().inherited_updates; inherited > 0)
-      line.emplace_back("inherited_updates", static_cast<double>(inherited));
-    sums.report(line);
-    line.insert(line.end(), extras.begin(), extras.end());
-    record_counter("env_steps", static_cast<double>(steps()));
-    for (const auto& [key, value] : line) record_counter(key, value);
-    usage_.report(rounds_.timings(), line);
+    const MetricSums sums = rounds_.metric_sums();
+    const Scalars line = metrics_.take_line(rounds_, extras);
     folder_.log(steps(), line);
     reporting_.logged_at = steps();
     options_.on_metrics(steps(), line);
-    for (const auto& [key, value] : line) last_logged_[key] = value;
     if (!evaluates() && sums.episodes > 0) keep_if_best(sums.returns / sums.episodes);
-  }
-
-  Scalars latest_metrics() {
-    Scalars metrics = counters();
-    for (const auto& [key, value] : last_logged_) {
-      if (!find_metric(metrics, key)) metrics.emplace_back(key, value);
-    }
-    Scalars fresh;
-    rounds_.metric_sums().report(fresh);
-    for (const auto& [key, value] : fresh) {
-      if (!last_logged_.contains(key)) metrics.emplace_back(key, value);
-    }
-    return metrics;
   }
 
   Snapshot snapshot() {
@@ -342,7 +286,7 @@ class Run {
     if (unsaved_best_ || reporting_.best_return == -INFINITY)
       save_snapshot(unsaved_best_.value_or(latest), folder_.path() / "best.safetensors");
     unsaved_best_.reset();
-    reporting_.seconds = earlier_seconds_ + stopwatch_.seconds();
+    reporting_.seconds = metrics_.seconds();
     reporting_.log_sizes = folder_.sync_logs();
     scope.reset();
     RunState state = rounds_.save(checkpoints_);
@@ -372,7 +316,7 @@ class Run {
     // With the best weights deleted, their score must not keep the next from being written.
     if (!std::filesystem::exists(folder_.path() / "best.safetensors"))
       reporting_.best_return = -INFINITY;
-    earlier_seconds_ = reporting_.seconds;
+    metrics_.resume_after(reporting_.seconds);
     const std::string restarted = rounds_.restore(std::move(state), checkpoints_);
     for (const SettingChange& change : setting_changes(settings_, stored, steps())) {
       reporting_.changes.push_back(change);
@@ -389,13 +333,13 @@ class Run {
             : "the environment's state was not saved, or was saved by another version of it"));
   }
 
-  Stopwatch stopwatch_;
-  ResourceUsage usage_;
+  RunMetrics metrics_;  // first, so that its clock counts the set-up
   const Settings& settings_;
   const EnvironmentSource& source_;
   const ModelSpec& spec_;
   const TrainOptions& options_;
   bool resuming_;
+  RunLimits limits_;
   ThreadPool pool_;
   RunEvaluations evaluations_;
   Ladder ladder_;
@@ -404,14 +348,10 @@ class Run {
   Checkpoints checkpoints_;
   Stopwatch since_checkpoint_;
   Reporting reporting_;
-  TimeLeft time_left_;
-  double earlier_seconds_ = 0;
   int64_t kept_through_ = 0;  // the steps up to which checkpoint.keep_steps has been served
   bool reached_return_ = false;
-  bool masked_ = false;
-  double time_limit_ = INFINITY;  // on the options' stopwatch
+  bool masked_ = false;  // whether any episode has had an illegal action
   std::optional<Snapshot> unsaved_best_;
-  std::map<std::string, double> last_logged_;
 };
 
 /// All that a rank other than the coordinator does.

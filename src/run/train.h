@@ -38,7 +38,7 @@ struct TrainOptions {
   /// Called with each line of metrics.jsonl.
   std::function<void(int64_t env_steps, const Scalars&)> on_metrics = [](int64_t, const Scalars&) {
   };
-  /// Called with each warning, and with each message that is none.
+  /// The first is called with each warning, and the second with every other message.
   Notify on_notice = [](const std::string&) {};
   Notify on_message = [](const std::string&) {};
 };

@@ -8,7 +8,7 @@
 #include "bench/measuring.h"
 #include "helpers.h"
 #include "learn/learner_replica.h"
-#include "run/recipe.h"
+#include "run/prepare.h"
 
 namespace muzero {
 namespace {

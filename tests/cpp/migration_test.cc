@@ -1,5 +1,6 @@
 #include "helpers.h"
-#include "run/recipe.h"
+#include "run/prepare.h"
+#include "run/preset_editions.h"
 #include "run/run_folder.h"
 
 namespace muzero {
