@@ -252,9 +252,10 @@ int run(std::vector<std::string> words, const PythonOpener& python) {
   const CLI::App* describing =
       add_command(app, "describe", "Show a network's layers, parameters, FLOPs and memory",
                   "PRESET|RUN", target, "  muzero describe breakout-notebook");
-  const CLI::App* checking = add_command(
-      app, "check", "Test the environment, and hold the network and its gradients against PyTorch",
-      "PRESET|RUN", target, "  muzero check runs/connect4");
+  const CLI::App* checking =
+      add_command(app, "check",
+                  "Test the environment, and compare the network and its gradients with PyTorch's",
+                  "PRESET|RUN", target, "  muzero check runs/connect4");
   const CLI::App* benching = add_bench(app, bench);
   Action tool;
   add_profile(app, tool);

@@ -33,7 +33,7 @@ void print_seats(const Evaluation& result) {
 }
 
 void print_result(const Evaluation& result, const std::string& opponent, bool json) {
-  const auto episodes = static_cast<double>(result.returns.size());
+  const size_t episodes = result.returns.size();
   if (json) {
     Json object{{"episodes", result.returns.size()}, {"distinct_episodes", result.distinct},
                 {"mean_return", result.mean()},      {"std_return", result.deviation()},
@@ -52,7 +52,7 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
     }
     print_json(object);
   } else if (!result.shortest_path_length.empty()) {
-    std::cout << fmt::format("Solved {:.1f}% of {:g}, and {:.1f}% within twice the shortest path",
+    std::cout << fmt::format("Solved {:.1f}% of {}, and {:.1f}% within twice the shortest path",
                              100 * result.solved(), episodes, 100 * result.solved(2));
     if (result.wins() > 0)
       std::cout << fmt::format("; its paths are {:.3f} times the shortest",
@@ -64,10 +64,10 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
                              100 * result.points());
   } else {
     const auto [least, most] = std::ranges::minmax(result.returns);
-    const double mean_length =
-        std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) / episodes;
+    const double mean_length = std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) /
+                               static_cast<double>(episodes);
     std::cout << fmt::format(
-        "Mean return {:.2f} ± {:.2f} over {:g} episodes, from {:g} to {:g}; mean length {:.1f}.\n",
+        "Mean return {:.2f} ± {:.2f} over {} episodes, from {:g} to {:g}; mean length {:.1f}.\n",
         result.mean(), result.deviation(), episodes, least, most, mean_length);
   }
   if (json) return;

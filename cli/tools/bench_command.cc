@@ -11,7 +11,8 @@ namespace muzero::cli {
 namespace {
 
 /// Runs the benchmark. If it uses a network, `compute` is set to the settings that it ran with.
-Measurement measure(const BenchArguments& arguments, int threads, ComputeSettings& compute) {
+Measurement measure(const BenchArguments& arguments, ComputeSettings& compute) {
+  const int threads = compute.threads;
   const std::string& work = arguments.target;
   const BenchOptions options{arguments.batch, arguments.seconds, arguments.export_to};
   if (!arguments.export_to.empty() && work != "search")
@@ -60,10 +61,10 @@ Measurement measure(const BenchArguments& arguments, int threads, ComputeSetting
 }  // namespace
 
 int bench_command(const BenchArguments& arguments) {
-  const int threads = arguments.threads.value_or(1);
-  ComputeSettings compute{.threads = threads};
+  ComputeSettings compute{.threads = arguments.threads.value_or(1)};
   TraceFile trace(arguments.trace);
-  const Measurement result = measure(arguments, threads, compute);
+  const Measurement result = measure(arguments, compute);
+  const int threads = compute.thread_count();
   record_counter(result.unit, result.rate);
   trace.write();
   const double gflops = result.rate * result.flops / 1e9;

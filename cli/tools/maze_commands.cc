@@ -18,7 +18,15 @@ namespace {
 
 /// Parses an argument as JSON, but also accepts a number such as ".5".
 Json parse_json_argument(const std::string& text, const std::string& what) {
-  Json json = Json::parse(text.starts_with('.') ? "0" + text : text, nullptr, false);
+  // People write .5, which JSON does not allow.
+  std::string strict;
+  for (const char letter : text) {
+    if (letter == '.' &&
+        (strict.empty() || std::string_view("[, ").find(strict.back()) != std::string_view::npos))
+      strict += '0';
+    strict += letter;
+  }
+  Json json = Json::parse(strict, nullptr, false);
   if (json.is_discarded()) throw InputError(fmt::format("{} cannot be '{}'", what, text));
   return json;
 }

@@ -120,6 +120,9 @@ Json compare_slices(const Profile& before, const Profile& after, const ProfileAr
 
 std::vector<Profile> read_two_profiles(const ProfileArguments& arguments) {
   std::vector<Profile> profiles;
+  if (arguments.merge && !arguments.picks.empty())
+    throw InputError(
+        "diff compares two picked profiles, or two merged files: drop --pick or --merge");
   if (arguments.merge && arguments.files.size() == 2) {
     for (const std::string& file : arguments.files)
       profiles.push_back(std::move(ProfileArguments{.files = {file}, .merge = true}.read()[0]));

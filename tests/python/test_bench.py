@@ -81,3 +81,7 @@ def test_the_signature_depends_on_search_settings_and_not_on_threads_or_time():
     assert signature in run("bench", "search", "--threads", 2, "--seconds", 0.05).stdout
     other = report("bench", "search", *QUICK, *sets("search.puct_init=1.3"))
     assert other["signature"] != signature
+
+
+def test_threads_that_a_setting_gives_are_reported():
+    assert report("bench", "search", *sets("train.threads=2"), *QUICK)["threads"] == 2

@@ -320,3 +320,12 @@ def test_an_isolated_start_that_is_the_goal_does_not_stop_training():
     maze.from_arrays(np.zeros((1, 2, 5, 5), bool), [[(1, 1)]]).save("lone.zanj")
     run("train", "maze", "--out", "run", "--env-steps", 6000, *sets("env.dataset=lone.zanj"))
     assert report("eval", "run")["mean_path_ratio"] == 1
+
+
+def test_a_filters_number_may_start_with_its_point():
+    command = ["maze", "filter", FILES / "full_jsonl.zanj"]
+    short = report(*command, "cut_percentile_shortest=.5", "-o", "short.zanj")
+    assert (
+        short["n_mazes"]
+        == report(*command, "cut_percentile_shortest=0.5", "-o", "b.zanj")["n_mazes"]
+    )

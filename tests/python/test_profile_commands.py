@@ -303,3 +303,8 @@ def test_a_long_trace_keeps_its_latest_slices():
     )
     assert "leaves out its first" in done.stderr
     assert 5000 < top("trace.json")[0]["slices"] < 15_000
+
+
+def test_a_diff_of_merged_files_refuses_to_ignore_a_pick():
+    done = run("profile", "diff", BEFORE, AFTER, "--merge", "--pick", "2,1", status=2)
+    assert "drop --pick or --merge" in done.stderr
