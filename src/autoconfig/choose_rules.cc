@@ -99,7 +99,8 @@ RulesChoice choose_rules(const EnvironmentSource& source, const RandomPlay& play
   // With a model, a single player learns from many times as many moves, and the values average over
   // the random outcomes.
   if (single_player && has_stochastic_steps(source))
-    return learned("its steps have luck, which a short search of the real rules could only sample");
+    return learned(
+        "its steps have random outcomes, which a short search of the real rules could only sample");
   return {true, "its games can be copied, steps are cheap, and the observation hides nothing"};
 }
 

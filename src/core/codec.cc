@@ -1,5 +1,6 @@
 #include "core/codec.h"
 
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 #include <zstd.h>
 
@@ -63,10 +64,7 @@ std::string sha256(std::initializer_list<std::string_view> parts) {
   if (!ok || EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1) {
     throw Error("OpenSSL could not compute a SHA-256");
   }
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string hex;
-  for (const unsigned char byte : digest) hex += {kDigits[byte >> 4], kDigits[byte & 15]};
-  return hex;
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 }  // namespace muzero

@@ -5,6 +5,9 @@
 
 namespace muzero {
 
+/// The most values that a tensor, or one row of a layer, may have.
+inline constexpr int64_t kMostValues = int64_t{1} << 28;
+
 /// One row's values lie in this order: height, width, channels. A vector is 1 × 1 × n.
 struct Shape {
   int height = 1;

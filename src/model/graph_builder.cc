@@ -9,7 +9,6 @@
 namespace muzero {
 namespace {
 
-constexpr int64_t kMostValues = int64_t{1} << 28;
 constexpr size_t kMostNodes = 10'000;
 constexpr double kDefaultSlope = 0.1;
 

@@ -129,9 +129,8 @@ InputLayout::InputLayout(const Spaces& spaces, const NetworkSettings& settings)
     throw InputError(fmt::format("network.reshaped_input: the observation has no '{}'", name));
   }
   size_t float_channels = 0;
-  constexpr size_t kMostValues = size_t{1} << 28;
   for (const TensorSpec& tensor : spaces.observation) {
-    if (size_ + tensor.values() * history_ > kMostValues) {
+    if (size_ + tensor.values() * history_ > size_t{kMostValues}) {
       throw InputError(
           fmt::format("the observation times network.history has more than the limit of {} values",
                       with_commas(kMostValues)));

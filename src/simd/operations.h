@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "model/graph.h"
 #include "simd/kernels.h"
 
@@ -62,6 +64,13 @@ struct Operation {
 
 /// The backward pass of a loss whose forward pass has saved each row's gradient.
 void add_saved_gradient(const NodeRun& run, const NodeGradients& gradients);
+
+/// Turns the gradient of a softmax's weights into that of its logits, times `factor`.
+inline void backward_through_softmax(int size, const float* weights, float factor,
+                                     float* __restrict gradients) {
+  const float mean = std::transform_reduce(weights, weights + size, gradients, 0.0F);
+  for (int i = 0; i < size; ++i) gradients[i] = factor * weights[i] * (gradients[i] - mean);
+}
 
 /// Each file in operations/ calls this as it is loaded. It always returns true.
 bool register_operation(Op op, Operation operation);

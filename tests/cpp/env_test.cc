@@ -94,10 +94,13 @@ TEST_P(Conformance, ASavedGameContinuesIdenticallyInAnotherInstance) {
 
 TEST_P(Conformance, AStepWithNoActionLeavesTheGameUnchanged) {
   OneGameEnvironment game(settings());
+  OneGameEnvironment untouched(settings());
   game.reset(0);
+  untouched.reset(0);
   const std::optional<std::string> before = game.environment->save(0);
   game.step(kNoAction);
   EXPECT_TRUE(game.environment->save(0) == before);
+  EXPECT_TRUE(game.play(1, 20) == untouched.play(1, 20));
 }
 
 TEST(CartPole, FollowsGymnasiumStepForStep) {

@@ -6,6 +6,7 @@
 
 #include "config/settings.h"
 #include "core/text.h"
+#include "muzero/error.h"
 
 namespace muzero {
 
@@ -41,7 +42,8 @@ class TemporaryFolder {
  public:
   TemporaryFolder() {
     std::string name = (std::filesystem::temp_directory_path() / "muzero-XXXXXX").string();
-    path_ = mkdtemp(name.data());
+    if (mkdtemp(name.data()) == nullptr) throw Error("cannot create " + name);
+    path_ = name;
   }
   ~TemporaryFolder() {
     std::error_code ignored;

@@ -198,6 +198,7 @@ TEST_P(EachKernel, TruncatedNormalsFollowTheirDistribution) {
     std::vector<double> draws(100'003);
     draw_truncated_normals({{&zero, 1}, {&one, 1}, {&low, 1}, {&high, 1}}, {}, 1, draws,
                            *GetParam());
+    ASSERT_TRUE(std::ranges::all_of(draws, [](double draw) { return std::isfinite(draw); }));
     std::ranges::sort(draws);
     double distance = 0;
     for (double draws_so_far = 0; const double draw : draws) {

@@ -203,11 +203,15 @@ TEST(Search, MatchesTheReferenceCases) {
 }
 
 TEST(Search, SparseIdsAmongThousandsOfActionsMatchTheReferenceCases) {
+  int checked = 0;
   for (const Json& given : Json::parse(read_source_file("tests/data/search_cases.json"))) {
     // Extra actions would widen the range of Q values at a Gumbel node whose actions were all
     // visited. That never happens in the cases with 18 actions.
-    if (given["policy"] == "puct" || given["legal"].size() == 18) check_case(given, 667);
+    if (given["policy"] != "puct" && given["legal"].size() != 18) continue;
+    check_case(given, 667);
+    ++checked;
   }
+  EXPECT_GT(checked, 0);
 }
 
 class EachRule : public testing::TestWithParam<std::string> {

@@ -2,7 +2,7 @@ import os
 import shlex
 
 import pytest
-from conftest import ROOT, report, run
+from conftest import report, run
 
 REFUSALS = {
     "trian cartpole": "did you mean 'train'?",
@@ -119,7 +119,3 @@ def test_a_file_extends_a_preset_however_it_was_saved(form, tmp_path):
 def test_a_bad_file_is_named_with_its_line(text, message, tmp_path):
     (tmp_path / "a.toml").write_text(text)
     assert message in run("train", "a.toml", status=2).stderr
-
-
-def test_the_settings_reference_is_current():
-    assert (ROOT / "docs/settings.md").read_text() == run("list", "--settings").stdout

@@ -111,9 +111,9 @@ def test_a_trained_models_predictions_match_the_episode(browser, cartpole):
     assert len(steps) == 50
     for step in steps:
         played = next(node for node in step["tree"]["nodes"][1:] if node["played"])
-        assert step["ahead"][0]["foreseen_value"] == played["value"] > 30
+        assert step["ahead"][0]["predicted_value"] == played["value"] > 30
         for prediction in step["ahead"]:
-            assert prediction["foreseen_reward"] == pytest.approx(prediction["reward"], abs=0.1)
+            assert prediction["predicted_reward"] == pytest.approx(prediction["reward"], abs=0.1)
             assert prediction["return"] == pytest.approx(1 / (1 - 0.99), rel=0.01)
 
 

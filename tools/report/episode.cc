@@ -151,9 +151,9 @@ Json record_episode(const LoadedAgent& agent, const EnvironmentSource& source, u
                         std::span(turns).subspan(at, std::min(kRolloutMoves, turns.size() - at)))) {
       const Match::Turn& turn = turns[then++];
       ahead.push_back({{"action", match.name_of(turn)},
-                       {"foreseen_reward", rounded(predicted.reward)},
+                       {"predicted_reward", rounded(predicted.reward)},
                        {"reward", rounded(turn.outcome.reward(turn.player))},
-                       {"foreseen_value", rounded(predicted.value)},
+                       {"predicted_value", rounded(predicted.value)},
                        {"return", rounded(returns[then])}});
     }
     steps[at].update({{"reward", rounded(turns[at].outcome.reward(turns[at].player))},

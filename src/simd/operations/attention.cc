@@ -2,7 +2,6 @@
 // queries, its keys and its values, each with one head after another.
 
 #include <cmath>
-#include <numeric>
 
 #include "simd/matrix.h"
 #include "simd/operations.h"
@@ -50,12 +49,8 @@ class AttentionHeads {
     find_weights(queries);
     mix(weights_, true, {of_output, channels_}, {of_queries + 2 * channels_, stride}, true);
     compare({of_output, channels_}, {queries + 2 * channels_, stride}, 1);
-    for (ptrdiff_t first = 0; first < ptrdiff_t{pixels_} * pixels_; first += pixels_) {
-      const float* weights = weights_ + first;
-      float* __restrict gradients = scores_ + first;
-      const float mean = std::transform_reduce(weights, weights + pixels_, gradients, 0.0F);
-      for (int i = 0; i < pixels_; ++i) gradients[i] = scale_ * weights[i] * (gradients[i] - mean);
-    }
+    for (ptrdiff_t first = 0; first < ptrdiff_t{pixels_} * pixels_; first += pixels_)
+      backward_through_softmax(pixels_, weights_ + first, scale_, scores_ + first);
     mix(scores_, false, {queries + channels_, stride}, {of_queries, stride}, true);
     mix(scores_, true, {queries, stride}, {of_queries + channels_, stride}, true);
   }

@@ -1,7 +1,5 @@
 // For each head, the mean of an image's pixels, weighted by the softmax of their scores.
 
-#include <numeric>
-
 #include "core/buffer.h"
 #include "simd/operations.h"
 
@@ -32,13 +30,6 @@ void attention_pool(const NodeRun& run, float* out) {
                       run.input() + row * image.size(), channels, run.kernels.panel,
                       out + row * heads * channels, channels});
   }
-}
-
-/// Turns the gradient of a softmax's weights into that of its logits, times `factor`.
-void backward_through_softmax(int size, const float* weights, float factor,
-                              float* __restrict gradients) {
-  const float mean = std::transform_reduce(weights, weights + size, gradients, 0.0F);
-  for (int i = 0; i < size; ++i) gradients[i] = factor * weights[i] * (gradients[i] - mean);
 }
 
 void attention_pool_backward(const NodeRun& run, const NodeGradients& gradients) {

@@ -33,7 +33,7 @@ function treeView({ nodes, left_out: leftOut }) {
 function modelUnrollView(ahead, players) {
   const title = element("h3", {}, "The model, unrolled from here");
   if (ahead.length === 0) return [title, note("This agent searches the real rules, and has no model of them.")];
-  const rows = ahead.map((step) => [step.action, ...[step.foreseen_reward, step.reward, step.foreseen_value, step.return].map((number) => number.toFixed(3))]);
+  const rows = ahead.map((step) => [step.action, ...[step.predicted_reward, step.reward, step.predicted_value, step.return].map((number) => number.toFixed(3))]);
   const sides = players > 1 ? note("A reward is the mover's, and what comes after is for the next player to move.") : "";
   return [title, sides, plainTable(["Move", "Predicted reward", "Real reward", "Predicted value after", "Real return after"], rows)];
 }
@@ -48,7 +48,7 @@ function episodeView({ steps, last_view: lastView, moves, score, players, zero_s
     points: steps.map((step, i) => ({ x: i + 1, y: value(step) * (zeroSum && step.player === 1 ? -1 : 1) })).filter((point) => Number.isFinite(point.y)),
   });
   const values = [series("real", (step) => step.return), series("by the network", (step) => step.tree.nodes[0].value), series("by the search", (step) => step.search_value)];
-  const rewards = [series("real", (step) => step.reward), series("by the network", (step) => step.ahead[0]?.foreseen_reward)];
+  const rewards = [series("real", (step) => step.reward), series("by the network", (step) => step.ahead[0]?.predicted_reward)];
 
   function show(wanted) {
     slider.value = wanted;
