@@ -24,6 +24,17 @@ TEST(Migration, TheCommandThatBeganAReleasedRunResumesIt) {
   EXPECT_EQ(presets, 12);
 }
 
+TEST(Migration, TheCommandThatBeganARunOfFormat2ResumesIt) {
+  int presets = 0;
+  for (const auto& folder :
+       std::filesystem::directory_iterator(kReleasedPresets.parent_path() / "2")) {
+    const Recipe recipe{.preset = folder.path().filename(), .continues = folder.path()};
+    EXPECT_EQ(to_toml(settings_to_resume(recipe)), to_toml(RunFolder::stored_settings(folder)));
+    ++presets;
+  }
+  EXPECT_EQ(presets, 15);
+}
+
 TEST(Migration, OverridesThatFitOnlyTheReleasedNetworkSelectIt) {
   const auto prepared = [](const char* assignment) {
     return prepare({.preset = "2048", .overrides = {assignment}}, [](const std::string&) {}).first;

@@ -21,7 +21,7 @@ def copy_run(folder):
 
 
 def test_every_released_format_has_its_fixtures():
-    assert {folder.parent.name for folder in FORMATS} == {"1"}
+    assert {folder.parent.name for folder in FORMATS} == {"1", "2"}
 
 
 @pytest.mark.parametrize(
@@ -92,6 +92,33 @@ def test_a_changed_preset_starts_from_its_released_network():
     for steps in (1, 1000):
         assert report(*command, "--env-steps", steps)["env_steps"] >= steps
     assert tomllib.loads(Path("new/config.toml").read_text())["network"]["least_scale"] == 0.05
+
+
+def test_a_released_episode_file_trains_to_the_run_that_it_gave():
+    folder = ROOT / "tests/data/formats/2/offline"
+    shutil.copytree(ROOT / "tests/data/games/2", "games")
+    expected = metrics_of(folder)[-1]
+    data = ROOT / "tests/data/episodes/1/slide.npz"
+    steps = expected["env_steps"]
+    report("train", folder / "config.toml", "--data", data, "--out", "run", "--env-steps", steps)
+    line = metrics_of(Path("run"))[-1]
+    assert line["replay_steps"] == 12 * 5
+    assert line["loss"] == pytest.approx(expected["loss"], rel=0.05)
+
+
+def test_a_released_sweep_is_reported_and_extended():
+    shutil.copytree(ROOT / "tests/data/sweeps/1", ".", dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/data/games/2", "games")
+    [stored] = json.loads(Path("sweep/sweep.json").read_text())["trials"]
+    env = ["--env", "py:games/games.py:Slide"]
+    run("report", "sweep", *env, "--moves", 5, "-o", "report.html")
+    words = ["--over", "optimizer.learning_rate=1e-3..1e-2", "--env-steps", 128, "--episodes", 5]
+    first, second = report("sweep", "small.toml", *env, *words, "--trials", 2, "--out", "sweep")[
+        "trials"
+    ]
+    assert first["settings"] == stored["settings"] != second["settings"]
+    assert first["seed_scores"] == stored["stage_scores"][-1]
+    assert second["state"] == "complete"
 
 
 def test_a_checkpoint_is_named_columns_that_any_safetensors_reader_opens():
