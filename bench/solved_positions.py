@@ -36,8 +36,8 @@ def observation_after(moves: str) -> np.ndarray:
     planes = np.zeros((ROWS, COLUMNS, 3), np.uint8)
     free_rows = [ROWS - 1] * COLUMNS
     for ply, digit in enumerate(moves):
-        column = int(digit) - 1
-        if not 0 <= column < COLUMNS or free_rows[column] < 0:
+        column = "1234567".find(digit)
+        if column < 0 or free_rows[column] < 0:
             raise ValueError(f"move {ply + 1} of {moves} is not legal")
         planes[free_rows[column], column, OPPONENT if (len(moves) - ply) % 2 else MOVER] = 1
         free_rows[column] -= 1
@@ -62,9 +62,11 @@ def read_sets(path: Path) -> dict[str, list[Position]]:
     sets = defaultdict(list)
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t", restval="")
+        rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or []]
         try:
             for row in rows:
-                sets[row["set"].strip()].append(position_of(row))
+                if any(row[name].strip() for name in rows.fieldnames):
+                    sets[row["set"].strip()].append(position_of(row))
         except KeyError as error:
             raise SystemExit(f"{path} has no column {error}") from None
         except ValueError as error:

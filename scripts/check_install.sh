@@ -36,6 +36,19 @@ trains_atari() {
     --set train.warmup_steps=1000
 }
 
+trains_on_minari() {
+  export MINARI_DATASETS_PATH=$1/datasets
+  "$1/bin/python" -W ignore -c "
+import gymnasium, minari
+env = minari.DataCollector(gymnasium.make('CartPole-v1'))
+for seed in range(5):
+    env.reset(seed=seed)
+    while not any(env.step(env.action_space.sample())[2:4]):
+        pass
+env.create_dataset('random-v0')"
+  "$1/bin/muzero" train --data minari:random-v0 --out "$1/offline" --env-steps 2000
+}
+
 # installs VENV REQUIREMENT: other projects' wheels for the newest Python come months late, so
 # there a missing one is only reported.
 installs() {
@@ -62,7 +75,17 @@ check_wheel() {
   asks_for atari "$venv/bin/muzero" train breakout
   asks_for torch "$venv/bin/muzero" train cartpole --set train.backend=torch
   asks_for mpi env OMPI_COMM_WORLD_SIZE=2 "$venv/bin/muzero" train cartpole
+  asks_for spiel "$venv/bin/muzero" train spiel:nim
+  asks_for sweep "$venv/bin/muzero" sweep cartpole
+  asks_for minari "$venv/bin/muzero" train --data minari:random-v0
   trains "$venv"
+  if installs "$venv" "$2[spiel]"; then
+    "$venv/bin/muzero" train spiel:tic_tac_toe --out "$venv/spiel" --env-steps 2000
+  fi
+  if installs "$venv" "$2[sweep]"; then
+    "$venv/bin/muzero" sweep cartpole --out "$venv/sweep" --trials 2 --env-steps 2000 --episodes 5
+  fi
+  if installs "$venv" "$2[minari]"; then trains_on_minari "$venv"; fi
   if installs "$venv" "$2[atari]"; then trains_atari "$venv"; fi
   if installs "$venv" "$2[mpi]"; then
     "$venv/bin/mpirun" "${mpirun_flags[@]}" -n 2 "$venv/bin/muzero" train cartpole --out "$venv/job" \

@@ -21,8 +21,9 @@ muzero_tests --gtest_brief=1
 for name in cartpole pendulum tictactoe connect4-alphazero 2048 2048-stochastic maze maze-10; do
   muzero train "$name" --out "$name" --threads 3 --trace trace.json --env-steps 400 \
     --set train.warmup_steps=200 --set actor.games=18 --set train.batch_size=24 \
-    --set reanalyse.share=0.2 --set replay.priority_exponent=0.5 --set eval.episodes=0
-  muzero train --resume "$name" --env-steps 800
+    --set reanalyse.share=0.2 --set replay.priority_exponent=0.5 --set eval.episodes=0 \
+    --set checkpoint.keep_steps=400
+  muzero train --resume "$name" --env-steps 800 --set actor.games=12 --set replay.capacity=600
   muzero eval "$name" --episodes 3 --threads 3 --set env.max_steps=20 --record game.gif
   printf 'hint\n1\nundo\n' | muzero play "$name" --set env.max_steps=20
   muzero report "$name" --set env.max_steps=20 -o report.html

@@ -121,6 +121,27 @@ def test_a_released_sweep_is_reported_and_extended():
     assert second["state"] == "complete"
 
 
+@pytest.mark.parametrize("state", ["running", "COMPLETE", None])
+def test_a_sweep_whose_trial_has_a_wrong_state_is_refused(state):
+    shutil.copytree(ROOT / "tests/data/sweeps/1/sweep", "sweep")
+    stored = json.loads(Path("sweep/sweep.json").read_text())
+    stored["trials"][0]["state"] = state
+    Path("sweep/sweep.json").write_text(json.dumps(stored))
+    error = run("sweep", "cartpole", "--out", "sweep", status=2).stderr
+    assert "sweep.json is damaged" in error
+    assert "trial 0" in error
+
+
+def test_a_damaged_record_of_changes_is_named_and_a_resume_restores_it():
+    _, env = copy_run(ROOT / "tests/data/formats/2/inferred")
+    changes = Path("run/changes.jsonl")
+    stored = changes.read_text()
+    changes.write_text(f"\n{stored},")
+    assert "changes.jsonl, line 3" in run("report", "run", "-o", "report.html", status=2).stderr
+    run("train", "--resume", "run", *env, "--env-steps", 1)
+    assert changes.read_text() == stored
+
+
 def test_a_checkpoint_is_named_columns_that_any_safetensors_reader_opens():
     result = report("train", "tictactoe", "--out", "run", "--env-steps", 500)
     latest = json.loads(Path("run/checkpoints/manifest.json").read_text())["generations"][0]

@@ -25,7 +25,9 @@ def measure(text):
 
 def test_a_move_that_changes_the_result_is_a_mistake():
     run("train", "connect4-alphazero", "--out", "run", "--env-steps", 1, *sets("eval.episodes=0"))
-    table = measure("\ufeff" + "\r\n".join([HEADER, *ROWS, ""])).stdout.splitlines()
+    table = measure(
+        "\ufeff" + "\r\n".join([HEADER.upper().replace("\t", " \t"), " ", *ROWS, "\t\t", ""])
+    ).stdout.splitlines()
     assert table[0] == "| Mistakes, % | Simulations | true | false |"
     assert table[2] == "| run | 200 | 0.0 | 100.0 |"
 

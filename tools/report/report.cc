@@ -38,15 +38,22 @@ std::vector<Path> runs_in(const Path& path) {
   return runs;
 }
 
-/// The settings that resumes changed. A line that cannot be read is skipped.
+/// The settings that resumes changed.
 Json changes_of(const Path& run) {
   constexpr uint64_t kLargestFile = 10'000'000;
   Json changes = Json::array();
   if (!std::filesystem::exists(run / kChangesFile)) return changes;
   std::istringstream lines(read_text_file(run / kChangesFile, kLargestFile));
+  int number = 0;
   for (std::string line; std::getline(lines, line);) {
-    if (Json change = Json::parse(line, nullptr, false); change.is_object())
-      changes.push_back(std::move(change));
+    ++number;
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    changes.push_back(Json::parse(line, nullptr, false));
+    if (!changes.back().is_object()) {
+      throw InputError(fmt::format(
+          "{}, line {}: this is not a JSON object. Delete the file; a resume writes it again",
+          (run / kChangesFile).string(), number));
+    }
   }
   return changes;
 }

@@ -6,7 +6,7 @@ import json
 import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from muzero._engine import InputError, write_atomically
 
@@ -16,6 +16,7 @@ STATE_FILE = "sweep.json"
 STAGES = (0.25, 0.5, 1.0)
 
 Point = dict[str, str | float | int]  # A value for each swept setting. Text is as --set takes it.
+State = Literal["running", "complete", "stopped early", "failed"]
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,18 @@ class Trial:
     number: int
     point: Point
     settings: dict[str, Any]  # The same values, with the types that the engine read them as.
-    state: Literal["running", "complete", "stopped early", "failed"] = "running"
+    state: State = "running"
     # For each stage so far, each seed's mean return.
     stage_scores: list[list[float]] = field(default_factory=list)
     error: str = ""
 
     def __post_init__(self) -> None:
         self.number = int(self.number)  # It is read from a file, and becomes part of a path.
+        if self.state not in get_args(State):
+            raise ValueError(f"trial {self.number} has the unknown state {self.state!r}")
+        stages = len(self.stage_scores)
+        if (self.state, stages) in (("complete", 0), ("running", len(STAGES))):
+            raise ValueError(f"trial {self.number}'s scores do not fit its state, {self.state}")
 
     def mean_scores(self) -> list[float]:
         return [sum(scores) / len(scores) for scores in self.stage_scores]
