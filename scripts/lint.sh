@@ -21,6 +21,7 @@ python scripts/check_layers.py
 ruff check .
 ruff format --check .
 mypy
+if [ $# = 0 ]; then python scripts/check_system_compiler.py "$build"; fi
 { if [ $# -gt 0 ]; then printf '%s\n' "$@"; else sources | grep '\.cc$'; fi; } | compilation_units |
   tr '\n' '\0' | xargs -0 -P "$(getconf _NPROCESSORS_ONLN)" -n 1 clang-tidy --quiet -p "$build" \
     --extra-arg="-isystem$CONDA_PREFIX/include" 2>&1 | { grep -v 'warnings\? generated' || true; }

@@ -1,6 +1,7 @@
 // Tests for partial observability. If the observation is the whole state, two states with the same
 // observation have the same future under the same actions and seeds.
 
+#include <algorithm>
 #include <map>
 
 #include "env/checks.h"
