@@ -25,8 +25,8 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* summary, cons
       app.add_subcommand(name, summary)->footer(std::string("Examples:\n") + examples);
   if (target != nullptr) command->add_option(target, common.target)->type_name("");
   if (std::string_view(name) != "bench")
-    command->add_option("--env", common.env,
-                        "gym:ID, spiel:GAME, py:FILE.py:FACTORY or LIBRARY.so");
+    command->add_option("--env", common.env, "gym:ID, spiel:GAME, py:FILE.py:FACTORY or LIBRARY.so")
+        ->transform(with_implied_prefix);
   command->add_option("--set", common.assignments, "Change a setting; may be repeated")
       ->type_name("KEY=VALUE")
       ->allow_extra_args(false);

@@ -36,6 +36,9 @@ struct Common {
   std::pair<Snapshot, std::optional<EnvironmentSource>> load_target() const;
 };
 
+/// " --env NAME" if a later command must name that environment again, and otherwise nothing.
+std::string env_flag_for(const std::string& environment);
+
 struct TrainArguments : Common {
   std::string out, seeds, init_from, time, data;
   std::optional<int64_t> seed;

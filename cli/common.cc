@@ -29,6 +29,14 @@ EnvironmentSource Common::open_stored(Settings& settings) const {
   return open_environment(settings.env, python);
 }
 
+std::string env_flag_for(const std::string& environment) {
+  const EnvironmentName name(environment);
+  if (!name.runs_code) return "";
+  // An object that Python gave has no name that the command could open.
+  if (name.kind == EnvironmentName::Kind::python_object) return " --env py:FILE.py:FACTORY";
+  return " --env " + shell_word(environment);
+}
+
 Recipe Common::recipe() const { return {target, env, overrides(), python}; }
 
 std::pair<Snapshot, std::optional<EnvironmentSource>> Common::load_target() const {

@@ -5,7 +5,6 @@
 #include "cli/python_features.h"
 #include "cli/signals.h"
 #include "core/system.h"
-#include "core/table.h"
 #include "core/text.h"
 
 namespace muzero::cli {
@@ -49,16 +48,17 @@ void print_sweep(const Json& result, const SweepArguments& arguments) {
                            best["score"].get<double>());
   std::string budget = arguments.time.empty() ? "" : " --time " + shell_word(arguments.time);
   if (arguments.env_steps) budget += fmt::format(" --env-steps {:.0f}", *arguments.env_steps);
-  Table table{{"importance", "setting"}};
+  const Json& shares = result["importances"];
   for (const auto& [key, value] : best["settings"].items()) {
-    const Json& shares = result["importances"];
-    table.push_back(
-        {shares.contains(key) ? fmt::format("{:.0f}%", 100 * shares[key].get<double>()) : "?",
-         printable(key + " = " + value.dump())});
+    std::cout << "  " << printable(key + " = " + value.dump());
+    if (shares.contains(key))
+      std::cout << fmt::format(" (importance {:.0f}%)", 100 * shares[key].get<double>());
+    std::cout << '\n';
   }
-  std::cout << format_table(table) << "Its run is in " << best["run"].get<std::string>()
+  std::cout << "Its run is in " << best["run"].get<std::string>()
             << ". To train with its settings: muzero train " << shell_word(best["file"]) << budget
             << "\nTo see every trial: muzero report " << shell_word(result["out"])
+            << env_flag_for(arguments.env.empty() ? arguments.target : arguments.env)
             << " -o report.html\n";
 }
 

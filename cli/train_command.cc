@@ -35,30 +35,25 @@ TrainOptions options_from(const TrainArguments& arguments) {
   return options;
 }
 
+std::string next_command(Stop stop, const Settings& settings, const std::string& folder) {
+  const std::string env = env_flag_for(settings.env.name);
+  if (stop == Stop::interrupted || stop == Stop::time)
+    return fmt::format("muzero train --resume {}{}", folder,
+                       settings.train.offline && settings.eval.episodes == 0 ? "" : env);
+  if (settings.env.name.empty()) return fmt::format("muzero report {} -o report.html", folder);
+  return fmt::format("muzero eval {}{}", folder, env);
+}
+
 void print_summary(const TrainResult& result, const Settings& settings, int players,
                    const Path& folder) {
   std::cout << (result.stop == Stop::interrupted ? "Interrupted at " : "Trained to ")
             << with_commas(static_cast<double>(result.counts.env_steps)) << " steps and "
             << with_commas(static_cast<double>(result.counts.updates)) << " updates in "
             << fmt::format("{:.1f}", result.seconds) << " s.\n";
-  std::cout << time_table(result);
-  if (const std::optional<Evaluation>& played = result.evaluation;
-      played && players > 1 && settings.eval.opponent != kSelfOpponent) {
-    std::cout << "Against " << settings.eval.opponent << " it wins " << played->wins() << ", draws "
-              << played->draws() << " and loses " << played->losses() << ".\n";
-  } else if (played) {
-    std::cout << fmt::format("It scores {:.1f} ± {:.1f} over {} episodes", played->mean(),
-                             played->deviation(), played->returns.size());
-    if (played->mostly_repeats())
-      std::cout << fmt::format(", of which only {} differ", played->distinct);
-    std::cout << ".\n";
-  } else if (const auto recent = find_metric(result.metrics, "episode_return");
-             recent && players == 1) {
-    std::cout << fmt::format("Its latest training episodes scored {:.1f}.\n", *recent);
-  }
-  const bool unfinished = result.stop == Stop::interrupted || result.stop == Stop::time;
-  std::cout << "The run is in " << folder.string() << ". Next: muzero "
-            << (unfinished ? "train --resume " : "eval ") << shell_word(folder.string()) << '\n';
+  std::cout << time_table(result, settings) << outcome_text(result, settings, players)
+            << "The run is in " << folder.string()
+            << ". Next: " << next_command(result.stop, settings, shell_word(folder.string()))
+            << '\n';
 }
 
 Json train_once(const Settings& settings, const EnvironmentSource& source, TrainOptions options,
@@ -72,7 +67,7 @@ Json train_once(const Settings& settings, const EnvironmentSource& source, Train
     result = train(settings, source, options);
   }
   if (json) {
-    std::cerr << time_table(result);
+    std::cerr << time_table(result, settings);
   } else {
     print_summary(result, settings, source.spaces.players, options.out);
   }

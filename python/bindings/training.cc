@@ -126,7 +126,9 @@ class RequestedRun {
       const nb::gil_scoped_acquire gil;
       request_.attr("on_metrics")(metrics_dict(steps, metrics));
     };
-    callback_for(request_, "say")(time_table(train(settings, source, options_)));
+    const TrainResult result = train(settings, source, options_);
+    callback_for(request_, "say")(time_table(result, settings) +
+                                  outcome_text(result, settings, source.spaces.players));
   }
 
   nb::handle request_;

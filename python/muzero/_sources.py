@@ -126,7 +126,8 @@ class Opener:
             self.name = _full_name(os.fspath(env))
         else:
             raise InputError(
-                f"env must be an id or a function that makes an environment, and is a {type(env).__name__}"
+                "env must be an id, or a class or function that makes environments, and is a"
+                f" {type(env).__name__} object. Training opens many, so give what makes them"
             )
 
     def __call__(self, name: str, workers: int, args: str) -> Source | SpielGame:

@@ -34,6 +34,15 @@ struct ThousandsGrouping : std::numpunct<char> {
 
 std::string_view last_part(std::string_view key) { return key.substr(key.rfind('.') + 1); }
 
+/// Such as "lr" for "learning_rate".
+std::string initials(std::string_view name) {
+  std::string letters;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (i == 0 || name[i - 1] == '_') letters += name[i];
+  }
+  return letters;
+}
+
 }  // namespace
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
@@ -54,8 +63,10 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
   size_t best_distance = kMaxComparedLength;
   for (const std::string& choice : choices) {
     // The right name in the wrong section is a near miss too.
-    const size_t distance = std::min(edit_distance(typed, choice),
-                                     1 + edit_distance(last_part(typed), last_part(choice)));
+    size_t distance = std::min(edit_distance(typed, choice),
+                               1 + edit_distance(last_part(typed), last_part(choice)));
+    if (last_part(typed).size() > 1 && last_part(typed) == initials(last_part(choice)))
+      distance = 1;
     if (distance < best_distance) {
       best_distance = distance;
       nearest = &choice;

@@ -51,6 +51,15 @@ EnvironmentName::EnvironmentName(const std::string& name) {
   }
 }
 
+std::string with_implied_prefix(const std::string& name) {
+  const EnvironmentName parsed(name);
+  if (parsed.kind != EnvironmentName::Kind::built_in || parsed.type != nullptr) return name;
+  if (name.ends_with(".py") || name.find(".py:") != std::string::npos) return "py:" + name;
+  const std::string_view before_version(name.data(), name.find_last_not_of("0123456789") + 1);
+  if (before_version.size() < name.size() && before_version.ends_with("-v")) return "gym:" + name;
+  return name;
+}
+
 EnvironmentSource open_environment(const EnvSettings& settings, const PythonOpener& python) {
   if (settings.name.empty()) {
     throw InputError(

@@ -105,6 +105,9 @@ struct EnvironmentName {
   const EnvironmentType* type = nullptr;
 };
 
+/// Adds the prefix that a name such as CartPole-v1 or maze.py:Maze lacks. Others stay as they are.
+std::string with_implied_prefix(const std::string& name);
+
 /// Opens the environments that are written in Python, or else the C++ caller's own game.
 using PythonOpener = std::function<EnvironmentSource(const EnvSettings&)>;
 

@@ -7,6 +7,12 @@
 namespace muzero {
 
 void separate_environment(Recipe& recipe) {
+  // A settings file may have any name, and a name with a slash is more likely a mistyped path.
+  std::error_code unreachable;
+  const std::string prefixed = with_implied_prefix(recipe.preset);
+  if (prefixed.starts_with("py:") || (recipe.preset.find('/') == std::string::npos &&
+                                      !std::filesystem::exists(recipe.preset, unreachable)))
+    recipe.preset = prefixed;
   if (EnvironmentName(recipe.preset).has_prefix()) {
     if (!recipe.env.empty())
       throw InputError(
@@ -36,7 +42,13 @@ bool chooses_capacity(Recipe recipe, Settings base) {
 }
 
 void require_no_code(const std::string& environment) {
-  if (!EnvironmentName(environment).runs_code) return;
+  const EnvironmentName name(environment);
+  if (!name.runs_code) return;
+  if (name.kind == EnvironmentName::Kind::python_object) {
+    throw InputError(fmt::format(
+        "the environment was a Python object, which an agent does not keep: give it with {}",
+        kEnvOption));
+  }
   throw InputError(fmt::format(
       "this run's environment is code ({}), which loading a run never runs: give it with {}",
       environment, kEnvOption));

@@ -61,6 +61,11 @@ class Run {
     TrainResult result;
     if (options_.job != nullptr) options_.job->started();
     limits_.start();
+    if (limits_.reason_to_stop(steps(), false) == Stop::env_steps) {
+      options_.on_message(fmt::format(
+          "The run already has {} steps, and they count towards its limit: raise that to train on.",
+          with_commas(static_cast<double>(steps()))));
+    }
     std::optional<Stop> stop;
     while (!(stop = limits_.reason_to_stop(steps(), reached_return_))) {
       const int64_t earlier_steps = steps();

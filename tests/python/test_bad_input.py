@@ -10,6 +10,7 @@ REFUSALS = {
     "train nowhere.toml": "cannot read nowhere.toml",
     "train cartpole --set search.simulatons=3": "did you mean 'search.simulations'?",
     "train cartpole --set train.learning_rate=3": "did you mean 'optimizer.learning_rate'?",
+    "train cartpole --set optimizer.lr=0.1": "did you mean 'optimizer.learning_rate'?",
     "train cartpole --set search.simulations": "takes key=value",
     "train cartpole --set search.simulations=many": "must be a whole number, and is 'many'",
     "train cartpole --set search.simulations=2.5": "must be a whole number",
