@@ -56,6 +56,7 @@ def train_baseline(trial: Trial) -> Result:
 
     torch.set_num_threads(trial.threads)
     clock = Clock(trial.seconds, trial.threads)
+    model: PPO | SAC
     if trial.agent == "ppo":
         games = make_vec_env(make, PPO_ENVIRONMENTS, trial.seed)
         model = PPO("MlpPolicy", games, n_steps=PPO_STEPS_PER_ROLLOUT, seed=trial.seed)

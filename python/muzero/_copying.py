@@ -62,7 +62,7 @@ def copied_env(env: Any) -> Any:
         if not hasattr(kind := type(member), "__deepcopy__")
         and (
             isinstance(member, EzPickle)
-            or not (hasattr(kind, "__setstate__") or getattr(kind, "__slots__", ()))
+            or not (hasattr(kind, "__setstate__") or bool(getattr(kind, "__slots__", ())))
         )
     ]
     for member in by_attributes:

@@ -99,10 +99,4 @@ std::vector<Disagreement> compare_outputs(const ModelSpec& spec, const Tensors& 
   return worst;
 }
 
-std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
-                                         const Model& reference, std::span<const float> inputs) {
-  return compare_outputs(spec, unrolled_outputs(spec, tested, inputs),
-                         unrolled_outputs(spec, reference, inputs));
-}
-
 }  // namespace muzero

@@ -33,8 +33,4 @@ Tensors unrolled_outputs(const ModelSpec& spec, const Model& model, std::span<co
 std::vector<Disagreement> compare_outputs(const ModelSpec& spec, const Tensors& tested_outputs,
                                           const Tensors& reference_outputs);
 
-/// Unrolls two models along the same random actions, and compares each kind of output.
-std::vector<Disagreement> compare_models(const ModelSpec& spec, const Model& tested,
-                                         const Model& reference, std::span<const float> inputs);
-
 }  // namespace muzero

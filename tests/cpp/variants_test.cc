@@ -228,9 +228,10 @@ TEST(Variants, BackEndsAgreeOnValuePrefixesAndContinuousActions) {
       const std::unique_ptr<Model> reference =
           torch_backend().make_model(variant.spec, {.cuda_graph = fixed_shape});
       reference->load(random_weights(variant.spec.layout, 0));
+      const auto inputs = random_numbers(size_t{7} * variant.spec.input.size(), 0);
       for (const auto& [tensor, error] :
-           compare_models(variant.spec, *variant.model, *reference,
-                          random_numbers(size_t{7} * variant.spec.input.size(), 0))) {
+           compare_outputs(variant.spec, unrolled_outputs(variant.spec, *variant.model, inputs),
+                           unrolled_outputs(variant.spec, *reference, inputs))) {
         EXPECT_LT(error, kAgreementTolerance) << preset << " " << tensor;
       }
     }

@@ -183,7 +183,7 @@ def with_action_space(space):
             partial(Guess, spaces.Dict(note=spaces.Sequence(spaces.Discrete(2)))),
             "observation.note is the unsupported",
         ),
-        (Guess(), "a function that makes an environment"),
+        (Guess(), "a class or function that makes environments"),
         (rps_v2.parallel_env, "must take turns"),
         (list, "returned a list"),
     ],
