@@ -51,7 +51,7 @@ ROWS = {
     "connect4-alphazero": Row("connect4-alphazero", (0, 1), AGAINST_MCTS),
     "2048": Row("2048", (0, 1), also_without_search("--episodes 200")),
     "2048-stochastic": Row("2048-stochastic", (0,), THOUSAND_EPISODES),
-    "minatar-breakout": Row("minatar-breakout", (0, 1), HUNDRED_EPISODES),
+    "minatar-breakout": Row("minatar-breakout", tuple(range(6)), HUNDRED_EPISODES),
     "breakout": Row("breakout", (0, 3), WHOLE_GAMES),
     "breakout-notebook": Row("breakout-notebook", (0,), also_without_search("--episodes 30")),
     "maze": Row("maze", (0,), THOUSAND_EPISODES),
