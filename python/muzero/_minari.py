@@ -9,6 +9,9 @@ from muzero._engine import InputError
 from muzero._logged import LoggedEpisode
 from muzero._masks import MASK_NAMES
 
+# Minari has no error class for a damaged dataset, and checks much of its layout with assertions.
+DAMAGE_ERRORS = (AssertionError, KeyError, OSError, RuntimeError, TypeError, ValueError)
+
 
 def is_dataset(value: Any) -> bool:
     return hasattr(value, "iterate_episodes")
@@ -26,12 +29,23 @@ def load_dataset(identifier: str) -> Any:
             f"Minari has no dataset '{identifier}' on this machine: fetch it with `minari download"
             f" {identifier}`"
         ) from None
-    except (ValueError, OSError) as error:
-        raise InputError(f"cannot open minari:{identifier}: {error}") from None
+    except DAMAGE_ERRORS as error:
+        raise InputError(f"cannot open minari:{identifier}: {error!r}") from None
+
+
+def _read_episodes(dataset: Any) -> Iterator[Any]:
+    """Minari reads each episode only when it is asked for, so damage can first show here."""
+    try:
+        yield from dataset.iterate_episodes()
+    except DAMAGE_ERRORS as error:
+        raise InputError(
+            f"Minari cannot read the episodes of '{dataset.id}' ({error!r}): download or make the"
+            " dataset again"
+        ) from None
 
 
 def episodes_of(dataset: Any) -> Iterator[LoggedEpisode]:
-    for episode in dataset.iterate_episodes():
+    for episode in _read_episodes(dataset):
         logged = {
             "observations": episode.observations,
             "actions": episode.actions,

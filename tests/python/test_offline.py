@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import gymnasium
+import h5py
 import minari
 import muzero
 import numpy as np
@@ -181,6 +182,32 @@ def test_a_minari_dataset_trains_and_names_its_environment():
     assert stored["args"] == lake | {"max_episode_steps": 100}
     assert report("eval", "run", "--episodes", 2)["returns"] == [1, 1]
     assert "minari download" in run("train", "--data", "minari:lake/other-v0", status=2).stderr
+
+
+def cut_short(folder):
+    path = folder / "main_data.hdf5"
+    path.write_bytes(path.read_bytes()[:3000])
+
+
+def drop_rewards(folder):
+    with h5py.File(folder / "main_data.hdf5", "a") as file:
+        del file["episode_2/rewards"]
+
+
+def empty_metadata(folder):
+    (folder / "metadata.json").write_text("{}")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.usefixtures("minari_folder")
+@pytest.mark.parametrize("damage", [cut_short, drop_rewards, empty_metadata])
+def test_a_damaged_minari_dataset_is_refused_by_name(damage):
+    env = minari.DataCollector(gymnasium.make("FrozenLake-v1"))
+    list(random_episodes(env, 4))
+    damage(Path(env.create_dataset("damaged-v0").storage.data_path))
+    said = run("train", "--data", "minari:damaged-v0", "--out", "run", status=2).stderr
+    assert "damaged-v0" in said
+    assert "Traceback" not in said
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
