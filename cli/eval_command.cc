@@ -67,8 +67,8 @@ void print_result(const Evaluation& result, const std::string& opponent, bool js
     const double mean_length = std::accumulate(result.lengths.begin(), result.lengths.end(), 0.0) /
                                static_cast<double>(episodes);
     std::cout << fmt::format(
-        "Mean return {:.2f} ± {:.2f} over {} episodes, from {:g} to {:g}; mean length {:.1f}.\n",
-        result.mean(), result.deviation(), episodes, least, most, mean_length);
+        "Mean return {:.2f} ± {:.2f} over {}, from {:g} to {:g}; mean length {:.1f}.\n",
+        result.mean(), result.deviation(), counted(episodes, "episode"), least, most, mean_length);
   }
   if (json) return;
   if (!opponent.empty()) print_seats(result);

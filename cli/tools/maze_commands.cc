@@ -49,8 +49,8 @@ int save_mazes_and_report(const maze::Dataset& dataset, const MazeArguments& arg
                 {"grid_n", dataset.grid},
                 {"bytes", bytes.size()}});
   } else {
-    std::cout << fmt::format("Wrote {} mazes to {}, {}.\n", dataset.size(), arguments.out,
-                             readable_bytes(static_cast<double>(bytes.size())));
+    std::cout << fmt::format("Wrote {} to {}, {}.\n", counted(dataset.size(), "maze"),
+                             arguments.out, readable_bytes(static_cast<double>(bytes.size())));
   }
   return 0;
 }

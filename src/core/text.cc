@@ -83,6 +83,10 @@ std::string with_commas(double count) {
   return fmt::format(std::locale(std::locale::classic(), new ThousandsGrouping), "{:.0Lf}", count);
 }
 
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string readable_bytes(double bytes) {
   constexpr std::array kUnits{"B", "kB", "MB", "GB", "TB"};
   size_t unit = 0;

@@ -21,6 +21,8 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
 
 /// Formats a count, such as "1,234,567".
 std::string with_commas(double count);
+/// A count with its noun, such as "1 episode" or "3 episodes".
+std::string counted(size_t count, std::string_view noun);
 /// Formats a size in decimal units, such as "1.5 MB".
 std::string readable_bytes(double bytes);
 

@@ -35,9 +35,9 @@ void check_run_folder(Settings& settings, const TrainOptions& options) {
                     fmt::format("the run in {} has another", options.out.string()));
   if (stored.compute.threads > 0 && settings.compute.threads != stored.compute.threads &&
       options.job == nullptr) {
-    options.on_notice(fmt::format(
-        "this run used {} threads; with {} it learns as well, but not bit for bit alike",
-        stored.compute.threads, settings.compute.threads));
+    options.on_notice(
+        fmt::format("this run used {}; with {} it learns as well, but not bit for bit alike",
+                    counted(stored.compute.threads, "thread"), settings.compute.threads));
   }
 }
 

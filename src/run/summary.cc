@@ -41,8 +41,8 @@ std::string outcome_text(const TrainResult& result, const Settings& settings, in
                               played->losses());
   }
   if (played) {
-    text += fmt::format("It scores {:.1f} ± {:.1f} over {} episodes", played->mean(),
-                        played->deviation(), played->returns.size());
+    text += fmt::format("It scores {:.1f} ± {:.1f} over {}", played->mean(), played->deviation(),
+                        counted(played->returns.size(), "episode"));
     if (played->mostly_repeats())
       text += fmt::format(", of which only {} differ", played->distinct);
     return text + ".\n";

@@ -22,7 +22,9 @@ def own_environment():
 def test_an_environment_needs_no_prefix_and_the_next_command_can_be_pasted(flag, typed, name):
     summary = run("train", *flag, typed, *BRIEF).stdout
     assert settings_of("run")["env"]["name"] == name
-    assert "Mean return" in run(*shlex.split(summary.split("Next: muzero ")[1])).stdout
+    next_command = shlex.split(summary.split("Next: muzero ")[1])
+    assert "over 100 episodes," in run(*next_command).stdout
+    assert "over 1 episode," in run(*next_command, "--episodes", 1).stdout
 
 
 def test_a_python_file_needs_its_factory_named():
