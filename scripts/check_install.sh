@@ -36,16 +36,22 @@ trains_atari() {
     --set train.warmup_steps=1000
 }
 
+# Minari's own recorder needs JAX, which the extra leaves out, so this fills its buffers directly.
 trains_on_minari() {
   export MINARI_DATASETS_PATH=$1/datasets
   "$1/bin/python" -W ignore -c "
 import gymnasium, minari
-env = minari.DataCollector(gymnasium.make('CartPole-v1'))
-for seed in range(5):
-    env.reset(seed=seed)
-    while not any(env.step(env.action_space.sample())[2:4]):
-        pass
-env.create_dataset('random-v0')"
+import numpy as np
+from minari.data_collector import EpisodeBuffer
+env = gymnasium.make('CartPole-v1')
+def episode(seed):
+    first, _ = env.reset(seed=seed)
+    actions = np.random.default_rng(seed).integers(2, size=6)
+    seen, rewards, terminations, _, _ = map(list, zip(*map(env.step, actions)))
+    return EpisodeBuffer(
+        observations=np.array([first, *seen]), actions=actions, rewards=rewards,
+        terminations=terminations, truncations=np.arange(6) == 5)
+minari.create_dataset_from_buffers('random-v0', [episode(seed) for seed in range(20)], env=env)"
   "$1/bin/muzero" train --data minari:random-v0 --out "$1/offline" --env-steps 2000
 }
 
